@@ -1,0 +1,72 @@
+//! A named set of problems, and how to tune them.
+
+mod file;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, Problem, invalid, limits, named_enum};
+
+named_enum! {
+    /// How candidates are chosen.
+    #[derive(Default)]
+    pub enum Strategy {
+        #[default]
+        Search = "search",
+        Random = "random",
+        Exhaustive = "exhaustive",
+    }
+}
+
+/// How a problem is tuned.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Method {
+    /// Empty for all that suit the device.
+    pub families: Vec<String>,
+    /// By family and parameter, the only values to try.
+    pub parameters: BTreeMap<String, BTreeMap<String, Vec<u32>>>,
+    pub strategy: Strategy,
+    /// Samples for each candidate. Without it, slow problems get fewer than fast ones.
+    pub repetitions: Option<u32>,
+    pub abandon_slow: bool,
+    pub check_every_repetition: bool,
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self {
+            families: Vec::new(),
+            parameters: BTreeMap::new(),
+            strategy: Strategy::Search,
+            repetitions: None,
+            abandon_slow: true,
+            check_every_repetition: false,
+        }
+    }
+}
+
+impl Method {
+    /// Checks a method that came from outside. Its families and parameters are the kernels' to check.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        match self.repetitions {
+            Some(count) if !(1..=limits::SAMPLES).contains(&(count as usize)) => {
+                Err(invalid!("repetitions is {count}, outside 1 to {}", limits::SAMPLES))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Campaign {
+    pub name: String,
+    pub description: String,
+    /// Campaigns of higher priority get more of the crowd's time.
+    pub priority: i32,
+    /// Fixes the order of candidates. Without it, every search gets a seed of its own.
+    pub seed: Option<u32>,
+    pub problems: Vec<Problem>,
+    pub method: Method,
+}

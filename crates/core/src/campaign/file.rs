@@ -1,0 +1,210 @@
+//! Reads a campaign from TOML or JSON.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Campaign, Method, Strategy};
+use crate::{Invalid, Precision, ProblemSet, Transposes, invalid, limits};
+
+const FORMAT: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    format: Option<u32>,
+    name: String,
+    #[serde(default)]
+    description: String,
+    #[serde(default)]
+    priority: i32,
+    seed: Option<u32>,
+    problems: Vec<Problems>,
+    #[serde(default, alias = "family")]
+    families: Value,
+    #[serde(default)]
+    parameters: BTreeMap<String, BTreeMap<String, Value>>,
+    strategy: Option<String>,
+    repetitions: Option<u32>,
+    abandon_slow: Option<bool>,
+    #[serde(default)]
+    check_every_repetition: bool,
+}
+
+/// Lists to multiply out. The size is `size`, or `m`, `n` and `k` as our JSON output has it.
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Problems {
+    #[serde(alias = "precisions")]
+    precision: Value,
+    #[serde(alias = "sizes")]
+    size: Value,
+    m: Value,
+    n: Value,
+    k: Value,
+    trans: Value,
+}
+
+impl FromStr for Campaign {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim_start_matches('\u{feff}');
+        let file: File = if text.trim_start().starts_with('{') {
+            serde_json::from_str(text).map_err(|error| invalid!("{error}"))?
+        } else {
+            toml::from_str(text).map_err(|error| invalid!("{}", error.to_string().trim_end()))?
+        };
+        file.into_campaign()
+    }
+}
+
+impl File {
+    fn into_campaign(self) -> Result<Campaign, Invalid> {
+        if let Some(format) = self.format.filter(|&format| format != FORMAT) {
+            return Err(invalid!("this release reads campaign format {FORMAT}, not {format}: upgrade gemmcrowd"));
+        }
+        let name = self.name.trim().to_owned();
+        let fits_a_url = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if !fits_a_url || !(1..=limits::NAME_CHARS).contains(&name.len()) {
+            return Err(invalid!("name must be 1 to {} letters, digits, - and _, not {name:?}", limits::NAME_CHARS));
+        }
+        limits::check_text("description", &self.description)?;
+
+        let mut set = ProblemSet::default();
+        for (index, problems) in self.problems.iter().enumerate() {
+            problems.add_to(&mut set).map_err(|error| invalid!("problems[{index}]: {error}"))?;
+        }
+        let problems = set.into_vec();
+        if problems.is_empty() {
+            return Err(invalid!("problems is empty: list at least one"));
+        }
+
+        let mut parameters = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (family, narrowed) in &self.parameters {
+            for (name, values) in narrowed {
+                let values = list(&format!("parameters.{family}.{name}"), values)?;
+                parameters.entry(family.to_lowercase()).or_default().insert(name.to_lowercase(), values);
+            }
+        }
+        let method = Method {
+            families: list::<String>("families", &self.families)?.iter().map(|name| name.to_lowercase()).collect(),
+            parameters,
+            strategy: self
+                .strategy
+                .map_or(Ok(Strategy::Search), |name| name.parse())
+                .map_err(|error| invalid!("strategy: {error}"))?,
+            repetitions: self.repetitions,
+            abandon_slow: self.abandon_slow.unwrap_or(true),
+            check_every_repetition: self.check_every_repetition,
+        };
+        method.validate()?;
+        Ok(Campaign { name, description: self.description, priority: self.priority, seed: self.seed, problems, method })
+    }
+}
+
+impl Problems {
+    fn add_to(&self, set: &mut ProblemSet) -> Result<(), Invalid> {
+        let mut sizes = list("size", &self.size)?;
+        match [list::<String>("m", &self.m)?, list("n", &self.n)?, list("k", &self.k)?].each_ref().map(Vec::as_slice) {
+            [[], [], []] if !sizes.is_empty() => {}
+            [[m], [n], [k]] if sizes.is_empty() => sizes.push(format!("{m}x{n}x{k}").parse()?),
+            _ => return Err(invalid!("give either size, or one value each for m, n and k")),
+        }
+        set.add(
+            &or_else(list("precision", &self.precision)?, Precision::S),
+            &sizes,
+            &or_else(list("trans", &self.trans)?, Transposes::NN),
+        )
+    }
+}
+
+fn or_else<T>(values: Vec<T>, default: T) -> Vec<T> {
+    if values.is_empty() { vec![default] } else { values }
+}
+
+/// A value, an array, or a string with commas as on the command line.
+fn list<T: FromStr<Err: std::fmt::Display>>(key: &str, value: &Value) -> Result<Vec<T>, Invalid> {
+    let parse = |text: &str| text.parse().map_err(|error| invalid!("{key} = {text:?}: {error}"));
+    match value {
+        Value::Null => Ok(Vec::new()),
+        Value::Array(items) => items.iter().try_fold(Vec::new(), |mut all, item| {
+            all.extend(list(key, item)?);
+            // Ranges expand, so a short file could otherwise ask for a very long list.
+            if all.len() > limits::PROBLEMS {
+                Err(invalid!("{key} lists more than {} values", limits::PROBLEMS))
+            } else {
+                Ok(all)
+            }
+        }),
+        Value::String(text) => {
+            text.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).map(parse).collect()
+        }
+        Value::Bool(flag) => Ok(vec![parse(&u8::from(*flag).to_string())?]),
+        other => Ok(vec![parse(&other.to_string())?]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TOML: &str = r#"
+        name = "skinny"
+        families = "Tiled"
+        strategy = "Random"
+        [[problems]]
+        precision = "s, double"
+        size = [64, "1Kx8x1K"]
+        [[problems]]
+        precision = "z"
+        m = 1
+        n = 2
+        k = 3
+        trans = "CN"
+        [parameters.tiled]
+        split_k = 4
+        tile_m = [32, 64]
+    "#;
+
+    #[test]
+    fn toml_and_json_give_the_same_campaign() {
+        let campaign: Campaign = TOML.parse().unwrap();
+        let problems: Vec<_> = campaign.problems.iter().map(ToString::to_string).collect();
+        assert_eq!(
+            problems,
+            [
+                "SGEMM 64x64x64 nn",
+                "SGEMM 1024x8x1024 nn",
+                "DGEMM 64x64x64 nn",
+                "DGEMM 1024x8x1024 nn",
+                "ZGEMM 1x2x3 cn"
+            ]
+        );
+        assert_eq!(campaign.method.parameters["tiled"]["split_k"], [4]);
+        assert_eq!(
+            (campaign.method.strategy, &campaign.method.families[..]),
+            (Strategy::Random, &["tiled".to_owned()][..])
+        );
+
+        let json = serde_json::to_string(&toml::from_str::<Value>(TOML).unwrap()).unwrap();
+        assert_eq!(json.parse(), Ok(campaign.clone()));
+        assert_eq!(format!("\u{feff}{}", TOML.replace('\n', "\r\n")).parse(), Ok(campaign));
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        let cases = [
+            ("strategy", "stratgy", "stratgy"),
+            ("1Kx8x1K", "1Kx8", "problems[0]: size"),
+            ("m = 1", "", "problems[1]: give either"),
+            ("split_k = 4", "split_k = -4", "parameters.tiled.split_k"),
+            ("\"skinny\"", "\"a/b\"", "name must be"),
+        ];
+        for (right, wrong, message) in cases {
+            let error = TOML.replace(right, wrong).parse::<Campaign>().unwrap_err();
+            assert!(error.0.contains(message), "{error}");
+        }
+    }
+}

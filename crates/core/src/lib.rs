@@ -1,0 +1,67 @@
+//! The words that every part of gemmcrowd shares. Internal: it changes without notice.
+//!
+//! Nothing here touches a device, the network, a clock or a disk.
+
+mod campaign;
+mod config;
+mod device;
+pub mod limits;
+mod measurement;
+mod problem;
+mod problem_set;
+pub mod protocol;
+mod space;
+pub mod statistics;
+
+pub use campaign::{Campaign, Method, Strategy};
+pub use config::Config;
+pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
+pub use measurement::{Clock, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
+pub use problem::{Precision, Problem, Shape, Transpose, Transposes};
+pub use problem_set::{ProblemSet, Sizes};
+pub use space::{Parameter, Region, Space};
+
+/// Input that cannot be used, as one sentence for the person who gave it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+/// Builds an [`Invalid`] from a format string.
+#[macro_export]
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Invalid(format!($($message)*)) };
+}
+
+/// Declares an enum whose variants have one spelling in JSON, in SQL and on the command line.
+#[macro_export]
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        $vis enum $name { $($(#[$doc])* #[serde(rename = $text)] $variant,)+ }
+
+        impl $name {
+            $vis const ALL: &[Self] = &[$(Self::$variant),+];
+
+            $vis fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text,)+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Self::ALL.iter().copied()
+                    .find(|variant| variant.as_str().eq_ignore_ascii_case(text.trim()))
+                    .ok_or_else(|| $crate::invalid!("{text:?} is not one of {}", [$($text),+].join(", ")))
+            }
+        }
+    };
+}

@@ -1,0 +1,27 @@
+//! The stated limits. Past one comes a quick refusal.
+
+pub const BODY_BYTES: usize = 8 << 20;
+pub const BATCH_MEASUREMENTS: usize = 1_000;
+pub const SAMPLES: usize = 256;
+pub const NAME_CHARS: usize = 64;
+pub const STRING_BYTES: usize = 4 << 10;
+pub const DIMENSION: u32 = 1 << 20;
+pub const PROBLEMS: usize = 10_000;
+pub const IMPORT_BYTES: u64 = 256 << 20;
+/// Hints in one assignment, over all groups.
+pub const HINTS: usize = 1_024;
+/// Unconfirmed claims in one assignment.
+pub const CLAIMS: usize = 3;
+/// 20 PFLOP/s: several times any device's dense half-precision peak.
+pub const GFLOPS: f64 = 2e7;
+
+/// Checks a string that will be stored. Postgres cannot hold a NUL.
+pub fn check_text(field: &str, text: &str) -> Result<(), crate::Invalid> {
+    if text.len() > STRING_BYTES {
+        return Err(crate::invalid!("{field} is longer than {STRING_BYTES} bytes"));
+    }
+    if text.contains('\0') {
+        return Err(crate::invalid!("{field} holds a NUL character"));
+    }
+    Ok(())
+}

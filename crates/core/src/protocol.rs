@@ -1,0 +1,193 @@
+//! What client and server say to each other under `/api/v1`.
+//!
+//! Both sides ignore keys that they do not know, so keys may be added but never changed.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    Config, DeviceRecord, Invalid, Measurement, Method, Problem, invalid, limits, named_enum, statistics::Timing,
+};
+
+/// Raise this whenever [`CONSENT`] changes: the server stores which wording was accepted.
+pub const CONSENT_VERSION: u32 = 1;
+pub const CONSENT: &str = "\
+Your results are published under CC0, so anyone may use them for anything. \
+You can erase them from the server later, but snapshots that were already published will keep them. \
+Some drivers' licences restrict publishing benchmarks: check yours.";
+
+/// `GET /api/v1/site`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub version: String,
+    /// Only then is an email asked for.
+    pub prize_draw: bool,
+}
+
+/// `POST /api/v1/volunteers`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Registration {
+    pub consent_version: u32,
+    #[serde(flatten)]
+    pub profile: Profile,
+}
+
+/// `PATCH /api/v1/volunteers/me`, where a missing key stays as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub email: Option<String>,
+}
+
+impl Profile {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        if let Some(name) = &self.name
+            && (name.trim().is_empty()
+                || name.chars().count() > limits::NAME_CHARS
+                || name.chars().any(char::is_control))
+        {
+            return Err(invalid!("name must be one line of 1 to {} characters", limits::NAME_CHARS));
+        }
+        let is_address = |email: &str| {
+            email.len() <= 254
+                && !email.contains(|c: char| c.is_whitespace() || c.is_control())
+                && email.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty())
+        };
+        if !self.email.as_deref().is_none_or(is_address) {
+            return Err(invalid!("email must look like name@example.org"));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Registered {
+    pub id: Uuid,
+    pub token: String,
+}
+
+/// `GET /api/v1/volunteers/me`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Volunteer {
+    pub id: Uuid,
+    pub name: Option<String>,
+    pub has_email: bool,
+    pub registered_at: DateTime<Utc>,
+}
+
+/// `POST /api/v1/assignments`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AssignmentRequest {
+    pub machine: Uuid,
+    pub device: DeviceRecord,
+    #[serde(default)]
+    pub campaign: Option<String>,
+}
+
+/// Advice on what to tune next. It holds names and numbers, never code.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub campaign: String,
+    pub problem: Problem,
+    pub method: Method,
+    pub seed: u32,
+    pub expires_at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub advice: Advice,
+}
+
+/// What the crowd knows about one model and problem. `GET /api/v1/hints`
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    /// The leaderboard's entry, to be timed again in the final.
+    pub incumbent: Option<Config>,
+    /// Faster claims with weaker evidence, likewise.
+    pub claims: Vec<Config>,
+    pub hints: Vec<HintGroup>,
+}
+
+/// Speeds from one source, which can be compared with each other only.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HintGroup {
+    /// Measured on this very model, for this very problem.
+    pub same_model: bool,
+    pub hints: Vec<Hint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hint {
+    #[serde(flatten)]
+    pub config: Config,
+    /// Its speed over the best of its source: above 0, at most 1.
+    pub share: f64,
+}
+
+/// `PUT /api/v1/batches/{uuid}`: measurements of one machine under one driver.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub client_version: String,
+    pub machine: Uuid,
+    pub device: DeviceRecord,
+    pub measurements: Vec<Measurement>,
+}
+
+named_enum! {
+    pub enum Disposition {
+        Stored = "stored",
+        Duplicate = "duplicate",
+        Refused = "refused",
+        /// Its family or revision is newer than the server.
+        TryLater = "try_later",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub id: Uuid,
+    pub status: Disposition,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// The answer to a [`Batch`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub device: DeviceLink,
+    pub results: Vec<Verdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DeviceLink {
+    pub name: String,
+    pub slug: String,
+}
+
+/// `GET /api/v1/results/{id}`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PublishedResult {
+    pub id: Uuid,
+    pub device: DeviceLink,
+    pub driver: String,
+    pub problem: Problem,
+    #[serde(flatten)]
+    pub config: Config,
+    pub purpose: crate::Purpose,
+    pub measured_at: DateTime<Utc>,
+    pub drifted: bool,
+    pub outcome: crate::Outcome,
+    #[serde(flatten)]
+    pub timing: Option<Timing>,
+    /// Its speed over the default's in the same final.
+    pub gain: Option<f64>,
+}
+
+/// An error, as RFC 9457 has it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ProblemDocument {
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+}
