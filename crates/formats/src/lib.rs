@@ -1,1 +1,3 @@
+//! Other tools' files. Internal: it changes without notice.
 
+pub mod kernel_tuner;

@@ -1,0 +1,87 @@
+//! Kernel Tuner's cache files: every configuration that it tried, with its times.
+
+mod entry;
+mod text;
+
+use std::fmt;
+
+pub use entry::Entry;
+use gemmcrowd_core::{Invalid, invalid, limits};
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
+use serde_json::{Value, value::RawValue};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Cache {
+    pub device_name: String,
+    pub kernel_name: String,
+    /// The grid, so a GEMM's k is absent. Empty if the file gives expressions instead of numbers.
+    pub problem_size: Vec<u64>,
+    /// The names of every entry's values.
+    pub parameters: Vec<String>,
+    /// In the file's order.
+    pub entries: Vec<Entry>,
+    /// Where the file contradicts itself or was cut short, a sentence each.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a Kernel Tuner cache")]
+struct File<'a> {
+    device_name: String,
+    kernel_name: String,
+    #[serde(default)]
+    problem_size: Value,
+    tune_params_keys: Vec<String>,
+    /// Parsed one by one, because a tree of the whole file takes many times its size.
+    #[serde(borrow, deserialize_with = "in_file_order")]
+    cache: Vec<(String, &'a RawValue)>,
+}
+
+/// Reads a cache, gzipped or not, finished or interrupted.
+pub fn read(bytes: &[u8]) -> Result<Cache, Invalid> {
+    let mut json = text::unpack(bytes, limits::IMPORT_BYTES)?;
+    let mut warnings = Vec::from_iter(text::repair(&mut json));
+    let file: File = serde_json::from_slice(&json).map_err(|error| invalid!("not a Kernel Tuner cache: {error}"))?;
+    limits::check_text("device_name", &file.device_name)?;
+    limits::check_text("kernel_name", &file.kernel_name)?;
+    file.tune_params_keys.iter().try_for_each(|name| limits::check_text("tune_params_keys", name))?;
+
+    let mut entries = Vec::with_capacity(file.cache.len());
+    let mut doubts = entry::Doubts::default();
+    for (key, fields) in file.cache {
+        limits::check_text("a key of cache", &key)?;
+        let entry = Entry::read(&key, fields.get(), &file.tune_params_keys, &mut doubts);
+        entries.push(entry.map_err(|cause| invalid!("cache entry {key:?}: {cause}"))?);
+    }
+    warnings.extend(doubts.warnings());
+    let sizes = file.problem_size.as_array().map_or(std::slice::from_ref(&file.problem_size), Vec::as_slice);
+    Ok(Cache {
+        device_name: file.device_name,
+        kernel_name: file.kernel_name,
+        problem_size: sizes.iter().map(Value::as_u64).collect::<Option<_>>().unwrap_or_default(),
+        parameters: file.tune_params_keys,
+        entries,
+        warnings,
+    })
+}
+
+fn in_file_order<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, &'de RawValue)>, D::Error> {
+    struct Pairs;
+
+    impl<'de> Visitor<'de> for Pairs {
+        type Value = Vec<(String, &'de RawValue)>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("`cache` to be an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        }
+    }
+
+    deserializer.deserialize_map(Pairs)
+}

@@ -1,0 +1,98 @@
+//! One configuration of a cache, and the check of its `time` against its `times`.
+
+use gemmcrowd_core::{Invalid, invalid};
+use serde_json::{Map, Value};
+
+/// Early releases wrote this time for a failure.
+const FAILURE_TIME: f64 = 1e20;
+/// `time` is the mean of `times`. Beyond this share of it, a difference is more than rounding.
+const TOLERANCE: f64 = 0.05;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    /// As in the file: the values, joined by commas.
+    pub key: String,
+    /// One for each of the cache's parameters.
+    pub values: Vec<u32>,
+    /// The mean time, finite and positive; `None` if the configuration failed.
+    pub time_ms: Option<f64>,
+    /// Finite and positive. Empty for a failure, and where the file keeps none.
+    pub samples_ms: Vec<f64>,
+    /// The file's word for the failure, such as `CompilationFailedConfig`, if it has one.
+    pub failure: Option<String>,
+}
+
+/// The keys of entries that contradict themselves.
+#[derive(Default)]
+pub(super) struct Doubts {
+    padded: Vec<String>,
+    disagreeing: Vec<String>,
+}
+
+impl Entry {
+    pub(super) fn read(key: &str, json: &str, parameters: &[String], doubts: &mut Doubts) -> Result<Self, Invalid> {
+        let fields: Map<String, Value> =
+            serde_json::from_str(json).map_err(|error| invalid!("{error} of the entry"))?;
+        let value_of = |name: &String| {
+            let value = fields.get(name).ok_or_else(|| invalid!("{name} is missing"))?;
+            whole_number(value).ok_or_else(|| invalid!("{name} is not a whole number from 0 to {}", u32::MAX))
+        };
+        let values = parameters.iter().map(value_of).collect::<Result<_, _>>()?;
+        let mut entry = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
+        match (fields.get("__error__").filter(|error| !error.is_null()), fields.get("time")) {
+            (Some(word), _) | (None, Some(word @ Value::String(_))) => entry.failure = word.as_str().map(Into::into),
+            (None, Some(time @ (Value::Number(_) | Value::Null))) => {
+                if let Some(time_ms) = valid_time(time) {
+                    entry.set_times(time_ms, fields.get("times"), doubts);
+                }
+            }
+            (None, Some(_)) => return Err(invalid!("time is neither a number nor a word")),
+            (None, None) => return Err(invalid!("time is missing")),
+        }
+        Ok(entry)
+    }
+
+    fn set_times(&mut self, stated_ms: f64, times: Option<&Value>, doubts: &mut Doubts) {
+        let times = times.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let sample = |time: &Value| match time.as_array().map(Vec::as_slice) {
+            Some([zero, time]) if zero.as_f64() == Some(0.0) => valid_time(time),
+            _ => valid_time(time),
+        };
+        self.samples_ms = times.iter().filter_map(sample).collect();
+        self.time_ms = Some(stated_ms);
+        if self.samples_ms.is_empty() {
+            return;
+        }
+        let mean_ms = self.samples_ms.iter().sum::<f64>() / self.samples_ms.len() as f64;
+        if times.iter().any(Value::is_array) {
+            self.time_ms = Some(mean_ms);
+            doubts.padded.push(self.key.clone());
+        } else if (stated_ms - mean_ms).abs() > TOLERANCE * mean_ms {
+            doubts.disagreeing.push(self.key.clone());
+        }
+    }
+}
+
+impl Doubts {
+    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+        let warning = |keys: &[String], what: &str| {
+            Some(format!("{what} (entries: {}, the first {:?})", keys.len(), keys.first()?))
+        };
+        let padded = warning(&self.padded, "`times` holds [0, t] pairs, which halve `time`, so the mean of t is used");
+        let disagreeing = warning(&self.disagreeing, "`time` is not the mean of `times`, and is used as it stands");
+        padded.into_iter().chain(disagreeing)
+    }
+}
+
+fn valid_time(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|time| *time > 0.0 && *time < FAILURE_TIME)
+}
+
+/// Python scripts also give whole numbers as `True`, `8.0` or `"8"`.
+fn whole_number(value: &Value) -> Option<u32> {
+    match value {
+        Value::Bool(switch) => Some(u32::from(*switch)),
+        Value::String(digits) => digits.parse().ok(),
+        _ => value.as_f64().filter(|number| f64::from(*number as u32) == *number).map(|number| number as u32),
+    }
+}
