@@ -1,0 +1,77 @@
+//! A walk over every point of a space, once each and without a list of them.
+
+use fastrand::Rng;
+use gemmcrowd_core::Region;
+
+use crate::Point;
+
+pub(crate) struct Sweep {
+    size: u64,
+    visited: u64,
+    shuffle: Option<Shuffle>,
+    point: Point,
+}
+
+impl Sweep {
+    /// The last parameter changes fastest.
+    pub(crate) fn in_order(region: &Region) -> Self {
+        let parameters = &region.space.parameters;
+        let size = parameters.iter().fold(1u64, |size, parameter| size.saturating_mul(parameter.values.len() as u64));
+        Self { size, visited: 0, shuffle: None, point: vec![0; parameters.len()] }
+    }
+
+    pub(crate) fn shuffled(region: &Region, rng: &mut Rng) -> Self {
+        let sweep = Self::in_order(region);
+        Self { shuffle: Some(Shuffle::new(sweep.size, rng)), ..sweep }
+    }
+
+    /// Points not yet looked at, admitted or not.
+    pub(crate) fn remaining(&self) -> u64 {
+        self.size - self.visited
+    }
+
+    /// The next admitted point, if one lies within `steps`.
+    pub(crate) fn next(&mut self, region: &Region, steps: u64) -> Option<Point> {
+        for _ in 0..steps.min(self.remaining()) {
+            let mut index = self.shuffle.as_ref().map_or(self.visited, |shuffle| shuffle.apply(self.visited));
+            self.visited += 1;
+            for (value, parameter) in self.point.iter_mut().zip(&region.space.parameters).rev() {
+                let count = parameter.values.len() as u64;
+                *value = parameter.values[(index % count) as usize];
+                index /= count;
+            }
+            if (region.admits)(&self.point) {
+                return Some(self.point.clone());
+            }
+        }
+        None
+    }
+}
+
+/// A random permutation of `0..size`.
+struct Shuffle {
+    size: u64,
+    bits: u32,
+    keys: [(u64, u64); 4],
+}
+
+impl Shuffle {
+    fn new(size: u64, rng: &mut Rng) -> Self {
+        let bits = (u64::BITS - size.leading_zeros()).max(2);
+        Self { size, bits, keys: std::array::from_fn(|_| (rng.u64(..) | 1, rng.u64(..))) }
+    }
+
+    /// Each round permutes the numbers of `bits` bits; following the cycle leads back below `size`.
+    fn apply(&self, mut index: u64) -> u64 {
+        let mask = u64::MAX >> (u64::BITS - self.bits);
+        loop {
+            for (odd_factor, offset) in self.keys {
+                index = index.wrapping_mul(odd_factor).wrapping_add(offset) & mask;
+                index ^= index >> (self.bits / 2);
+            }
+            if index < self.size {
+                return index;
+            }
+        }
+    }
+}
