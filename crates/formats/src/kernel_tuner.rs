@@ -1,6 +1,8 @@
 //! Kernel Tuner's cache files: every configuration that it tried, with its times.
 
 mod entry;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::fmt;

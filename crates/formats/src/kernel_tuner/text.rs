@@ -33,7 +33,7 @@ pub(super) fn repair(text: &mut Vec<u8>) -> Option<String> {
     let (mut depth, mut at) = (0usize, 0);
     let mut last_string = 0..0;
     let mut in_cache = false;
-    // Where the last whole entry ends, while the file is unclosed.
+    // Where the last whole entry ends, while `cache` is unclosed.
     let mut whole_until = None;
     while let Some(&byte) = text.get(at) {
         match byte {
@@ -62,6 +62,9 @@ pub(super) fn repair(text: &mut Vec<u8>) -> Option<String> {
             _ => {}
         }
         at += 1;
+    }
+    if in_cache && depth == 1 {
+        text.push(b'}');
     }
     let end = whole_until?;
     let lost_entry = text[end..].iter().any(|byte| !byte.is_ascii_whitespace() && *byte != b',');
