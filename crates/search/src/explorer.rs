@@ -31,11 +31,13 @@ const POLISH_PERIOD: usize = 4;
 const ROUGH_TURNS: usize = 12;
 const POLISHED_LEADERS: usize = 8;
 /// Deviations added to a forecast, by turn: some turns exploit, and some look further afield.
-const DARING: [f64; 3] = [1.0, 0.5, 2.0];
+const DARING: [f64; 3] = [1.5, 0.75, 3.0];
+/// Hints have done the exploring for a young search, so it dares this much less.
+const HINTED_DARING: f64 = 0.5;
 /// A young search with same-model hints keeps to one in so many points, by its seed, to leave other work to others.
 const CROWD_PARTS: u64 = 3;
 /// Points looked at for a random one before other regions get their turn.
-pub(crate) const DRAW_STEPS: u64 = 100_000;
+const DRAW_STEPS: u64 = 100_000;
 
 pub(crate) struct Explorer {
     pub(crate) terrain: Terrain,
@@ -77,6 +79,12 @@ impl Explorer {
         let has_hints = !self.hearsay.others.is_empty() || self.hearsay.same_model_speed(&self.trials).is_some();
         let use_hints = has_hints && !self.turn.is_multiple_of(if is_early { UNHINTED_EARLY } else { UNHINTED_LATER });
 
+        if self.trials.all().is_empty()
+            && let Some((best_hint, _)) = self.hearsay.same_model.first()
+        {
+            // A region's share of the turns follows from its speed, so it must show its best side.
+            return Some((best_hint.clone(), Purpose::Hint));
+        }
         if let Some(start) = self.next_start(use_hints) {
             return Some((start, Purpose::Search));
         }
@@ -98,9 +106,16 @@ impl Explorer {
         std::iter::from_fn(|| self.sweep.next(&self.terrain.region, steps)).find(|point| self.trials.is_new(point))
     }
 
+    /// The likely true speeds of the points that were timed here.
+    pub(crate) fn estimates(&self) -> Vec<(Point, f64)> {
+        let silence = Hearsay::default();
+        let estimates = Surrogate::estimates(&Evidence::new(&self.terrain, &self.trials, &silence));
+        estimates.into_iter().map(|(point, speed)| (point.clone(), speed)).collect()
+    }
+
     /// Starts that the same model has measured wait for a turn without hints.
     fn next_start(&mut self, use_hints: bool) -> Option<Point> {
-        if self.turn > LEADING_STARTS && !self.turn.is_multiple_of(2) {
+        if self.turn > LEADING_STARTS && self.trials.tells() > 0 && !self.turn.is_multiple_of(2) {
             return None;
         }
         self.starts.retain(|start| self.trials.is_new(start));
@@ -113,8 +128,9 @@ impl Explorer {
         let (model, hearsay) =
             if use_hints { (&mut self.hinted, &self.hearsay) } else { (&mut self.unhinted, &silence) };
         let evidence = Evidence::new(&self.terrain, &self.trials, hearsay);
-        let daring = DARING[self.turn / 2 % DARING.len()];
-        let parts = if evidence.believes_same_model() && self.turn <= EARLY_TURNS { CROWD_PARTS } else { 1 };
+        let is_early = self.turn <= EARLY_TURNS;
+        let daring = DARING[self.turn / 2 % DARING.len()] * if use_hints && is_early { HINTED_DARING } else { 1.0 };
+        let parts = if evidence.believes_same_model() && is_early { CROWD_PARTS } else { 1 };
         let is_ours = |point: &Point| scatter(self.crowd_seed, point).is_multiple_of(parts);
 
         if self.turn % POLISH_PERIOD == 1 && self.turn > ROUGH_TURNS {

@@ -82,15 +82,15 @@ pub(crate) struct OtherDevice {
 impl OtherDevice {
     fn new(terrain: &Terrain, shares: Shares) -> Self {
         let level = shares.iter().map(|(_, share)| share).sum::<f64>() / shares.len() as f64;
-        let sample = |count: usize, spread: f64| -> (Vec<_>, Vec<_>) {
-            let chosen = head_and_spread(shares.iter().collect(), count, spread).into_iter();
+        let sample = |count: usize| -> (Vec<_>, Vec<_>) {
+            let chosen = head_and_spread(shares.iter().collect(), count, 1.0).into_iter();
             chosen.map(|(point, share)| (plain(terrain.coordinates(point)), share - level)).unzip()
         };
-        let (inputs, targets) = sample(FITTED_HINTS, 1.0);
+        let (inputs, targets) = sample(FITTED_HINTS);
         let mut covariance = Covariance::expected(inputs[0].coordinates.len());
         covariance.fit(&inputs, &targets, FIT_STEPS);
 
-        let (inputs, targets) = sample(INTERPOLATED_HINTS, 1.0);
+        let (inputs, targets) = sample(INTERPOLATED_HINTS);
         let inputs: Vec<_> = inputs.into_iter().map(|input| covariance.scale(input)).collect();
         let weights = covariance.factor(&inputs).solve(&targets);
         Self { share_at: shares.iter().cloned().collect(), shares, covariance, inputs, weights, level }
@@ -101,7 +101,9 @@ impl OtherDevice {
             let input = self.covariance.scale(plain(coordinates.to_vec()));
             let terms = self.inputs.iter().zip(&self.weights);
             let offset: f64 = terms.map(|(hint, weight)| weight * self.covariance.between(&input, hint)).sum();
-            (self.level + offset).clamp(0.0, 1.0)
+            // The fastest points that a device knows are all hinted, so one that is not was slower, or is unproven.
+            let (_, median_share) = self.shares[self.shares.len() / 2];
+            (self.level + offset).clamp(0.0, median_share)
         })
     }
 }

@@ -11,7 +11,7 @@ use gemmcrowd_core::{
 use crate::head_and_spread;
 
 /// The share of a group that is taken evenly from below its fastest.
-const SPREAD: f64 = 0.4;
+const SPREAD: f64 = 0.25;
 
 /// Times that can be compared with each other: one model's, for one problem.
 #[derive(Debug, Clone, PartialEq)]

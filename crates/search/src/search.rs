@@ -48,4 +48,15 @@ impl Search {
             Chooser::Listing(listing) => listing.tell(config),
         }
     }
+
+    /// The contenders among the Configs told, likeliest to be fastest first, for a final to decide between.
+    ///
+    /// The least of many noisy times is often a lucky one, so each is weighed against those of similar
+    /// Configs. Hints play no part. Only [`Strategy::Search`] has a model, and so any leaders.
+    pub fn leaders(&self) -> Vec<Config> {
+        match &self.0 {
+            Chooser::Guided(guided) => guided.leaders(),
+            Chooser::Listing(_) => Vec::new(),
+        }
+    }
 }

@@ -5,7 +5,7 @@ mod recording;
 use std::collections::{BTreeMap, HashSet};
 
 use fastrand::Rng;
-use gemmcrowd_core::{Config, Invalid, Strategy, invalid};
+use gemmcrowd_core::{Config, Invalid, Strategy, invalid, statistics::median};
 use recording::Replay;
 pub use recording::{Recorded, Recording};
 use serde::Serialize;
@@ -48,7 +48,7 @@ pub struct Budget {
 pub struct Run {
     /// Keys in the order tried, one volunteer after the other.
     pub tried: Vec<String>,
-    /// By budget, the key that seemed fastest. None if nothing ran.
+    /// By budget, the key that led by the samples seen. None if nothing ran.
     pub chosen: BTreeMap<usize, Option<String>>,
 }
 
@@ -83,7 +83,7 @@ pub fn simulate(space: &Recording, hints: &[Recording], simulation: &Simulation)
             let mut chosen = BTreeMap::new();
             for budget in budgets {
                 let seen = &seen[..seen.len().min(budget.evals.saturating_mul(volunteers))];
-                let entry = choose(seen).map(|config| replay.entry(&config));
+                let entry = choose(&replay, seen).map(|config| replay.entry(&config));
                 let share = entry.map_or(0.0, |entry| replay.share(entry));
                 let distinct = seen.iter().map(|(config, _)| config).collect::<HashSet<_>>().len();
                 budget.mean += share / repeats as f64;
@@ -134,8 +134,15 @@ fn times_of(seen: &[Evaluation]) -> Vec<(Config, f64)> {
     seen.iter().filter_map(|(config, sample_ms)| Some((config.clone(), (*sample_ms)?))).collect()
 }
 
-/// The Config that the server would name first, given these samples alone.
-fn choose(seen: &[Evaluation]) -> Option<Config> {
-    let mut groups = choose_hints(&[HintSource { same_model: true, times_ms: times_of(seen) }]);
-    Some(groups.pop()?.hints.swap_remove(0).config)
+/// The leader of a search that is told these samples alone, by their median where a Config has several.
+fn choose(replay: &Replay, seen: &[Evaluation]) -> Option<Config> {
+    let mut samples: BTreeMap<&Config, Vec<f64>> = BTreeMap::new();
+    for (config, sample_ms) in seen {
+        samples.entry(config).or_default().extend(sample_ms);
+    }
+    let mut search = Search::new(vec![replay.region()], Strategy::Search, 0, &[]);
+    for (config, samples_ms) in samples {
+        search.tell(config, (!samples_ms.is_empty()).then(|| median(&samples_ms)));
+    }
+    search.leaders().into_iter().next()
 }

@@ -24,7 +24,7 @@ const FIT_STEPS: usize = 6;
 /// What a rebuilt pool holds: points from all over the region, each other device's fastest, the
 /// best of the last pool, and the neighbours of the fastest points known.
 const POOL_SURVEY: usize = 500;
-const POOL_HINTS: usize = 400;
+const POOL_HINTS: usize = 800;
 const POOL_SURVIVORS: usize = 200;
 const POOL_LEADERS: usize = 4;
 /// Before each choice, so many times: the best few candidates get mutated offspring.
@@ -49,7 +49,7 @@ pub(crate) struct Surrogate {
     pool: Vec<Candidate>,
     pooled: HashSet<Point>,
     trials_seen: usize,
-    /// The count of trials and tells, and the belief in the same model's hints, at the last rebuild.
+    /// The count of events, and the belief in the same model's hints, at the last rebuild.
     built_at: (usize, bool),
 }
 
@@ -93,6 +93,24 @@ impl Surrogate {
         let offered: HashSet<_> = points.iter().cloned().collect();
         self.admit(evidence, points, daring);
         self.pool.iter().map(|candidate| &candidate.point).find(|point| offered.contains(*point)).cloned()
+    }
+
+    /// Our own timed points with their likely true speeds: each time, weighed against those of similar points.
+    pub(crate) fn estimates<'a>(evidence: &Evidence<'a>) -> Vec<(&'a Point, f64)> {
+        let mut model = Self::default();
+        model.rebuild(evidence);
+        let offset = |expected: f64| expected + model.level;
+        let target = |&(observation, expected): &(Observation, f64)| {
+            evidence.share(observation).map_or(0.0, |share| share - offset(expected))
+        };
+        let targets: Vec<_> = model.observations.iter().map(target).collect();
+        let smoothed = model.covariance.iter().flat_map(|covariance| covariance.smooth(&model.factor, &targets));
+        let estimate = |(&(observation, expected), smoothed): (&(Observation, f64), f64)| {
+            let point = evidence.point(observation);
+            evidence.trials.outcome(point)?.speed()?;
+            Some((point, (smoothed + offset(expected)) * evidence.top_speed))
+        };
+        model.observations.iter().zip(smoothed).filter_map(estimate).collect()
     }
 
     /// Takes in what has been asked and told since the last call, and ranks the pool.

@@ -50,6 +50,11 @@ impl Covariance {
         factor
     }
 
+    /// The targets without their noise, given the factor of their observations.
+    pub(crate) fn smooth(&self, factor: &Cholesky, targets: &[f64]) -> Vec<f64> {
+        targets.iter().zip(factor.solve(targets)).map(|(target, alpha)| target - self.noise.powi(2) * alpha).collect()
+    }
+
     /// The Matérn term, and its derivative by half the squared distance.
     pub(super) fn smooth_part(&self, a: &Input, b: &Input) -> (f64, f64) {
         let distance = (3.0 * sum_pairs(&a.coordinates, &b.coordinates, |a, b| (a - b) * (a - b))).sqrt();

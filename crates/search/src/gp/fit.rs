@@ -9,7 +9,7 @@ struct Prior {
 }
 
 /// No one coordinate is expected to decide the speed alone.
-const RELEVANCE: Prior = Prior { median: 0.5, log_deviation: 0.8 };
+const RELEVANCE: Prior = Prior { median: 0.5, log_deviation: 0.6 };
 /// Speeds spread over a good part of the range from nothing to the best.
 const SIGNAL: Prior = Prior { median: 0.2, log_deviation: 0.7 };
 /// Between a quiet GPU's 1% and a CPU's 5%.

@@ -9,10 +9,8 @@ use crate::{Point, explorer::Explorer, terrain::locate, trials::Outcome};
 
 /// Groups of hints that are heard. Each costs a model.
 const HINT_GROUPS: usize = 8;
-/// The search opens with so many of the same model's best hints.
-const CHECKED_HINTS: usize = 3;
-/// Other devices' winners fill the opening up to that many too; the model weighs the rest.
-const OPENING: usize = CHECKED_HINTS;
+/// The search opens with so many hints: the same model's best, or else other devices' winners.
+const OPENING: usize = 3;
 /// After n outcomes a region is hoped to gain this over n + 1 on its best speed.
 const HOPE: f64 = 3.0;
 /// A region's turns go as its hoped-for share of the best speed, to this power.
@@ -51,7 +49,7 @@ impl Guided {
         let mut seen = HashSet::new();
         hints.retain(|(place, _)| seen.insert(place.clone()));
 
-        for (place, _) in hints.iter().take(if group.same_model { CHECKED_HINTS } else { 1 }) {
+        for (place, _) in hints.iter().take(if group.same_model { OPENING } else { 1 }) {
             if self.opening.len() < OPENING && !self.opening.contains(place) {
                 self.opening.push_back(place.clone());
             }
@@ -74,6 +72,16 @@ impl Guided {
         if let Some((lane, point)) = self.locate(config) {
             self.lanes[lane].explorer.trials.record(point, outcome);
         }
+    }
+
+    pub(super) fn leaders(&self) -> Vec<Config> {
+        let mut estimates = Vec::new();
+        for Lane { explorer, .. } in &self.lanes {
+            let space = &explorer.terrain.region.space;
+            estimates.extend(explorer.estimates().into_iter().map(|(point, speed)| (space.config(&point), speed)));
+        }
+        estimates.sort_by(|a, b| b.1.total_cmp(&a.1));
+        estimates.into_iter().map(|(config, _)| config).collect()
     }
 
     fn locate(&self, config: &Config) -> Option<(usize, Point)> {

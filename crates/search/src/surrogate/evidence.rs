@@ -34,7 +34,7 @@ pub(crate) struct Evidence<'a> {
     pub(crate) hearsay: &'a Hearsay,
     /// The speed of a same-model share of 1, if those hints are believed.
     same_model_speed: Option<f64>,
-    top_speed: f64,
+    pub(super) top_speed: f64,
     failure_share: f64,
 }
 
