@@ -62,7 +62,7 @@ fn results_of(device: u64) -> HintSource {
 fn region() -> Region {
     let values = |axis| if axis < SIZES { vec![1, 2, 4, 8] } else { vec![0, 1] };
     let parameters = (0..PARAMETERS).map(|axis| Parameter { name: format!("p{axis:02}"), values: values(axis) });
-    let admits = |p: &[u32]| p[0] * p[1] == p[2] * p[3] && p[4] == p[5] && p[6] * p[7] == 8 && p[8] >= p[9];
+    let admits = |p: &[u32]| p[0] * p[1] == p[2] * p[3] && p[4] == p[5] && p[6] * p[7] == 8 && p[8] * p[9] <= 16;
     Region {
         space: Space { family: "made-up".into(), revision: 1, parameters: parameters.collect() },
         admits: Box::new(admits),

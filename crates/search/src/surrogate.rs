@@ -8,7 +8,7 @@ mod evidence;
 use std::collections::HashSet;
 
 pub(crate) use evidence::Evidence;
-use evidence::{Describer, Observation};
+use evidence::{Describer, OBSERVATIONS, Observation};
 use fastrand::Rng;
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 
 /// The model is built anew when its trials have grown by one part in so many, within these bounds.
 const REBUILD_GROWTH: usize = 6;
-const REBUILD_INTERVAL: (usize, usize) = (2, 40);
+const REBUILD_INTERVAL: (usize, usize) = (2, 80);
 /// Steps of fitting at each rebuild. They go on from the last fit.
 const FIT_STEPS: usize = 6;
 /// What a rebuilt pool holds: points from all over the region, each other device's fastest, the
@@ -27,6 +27,8 @@ const POOL_SURVEY: usize = 500;
 const POOL_HINTS: usize = 800;
 const POOL_SURVIVORS: usize = 200;
 const POOL_LEADERS: usize = 4;
+/// Candidates times observations. Every turn reads that many numbers, so a large model keeps a small pool.
+const POOL_ENTRIES: usize = 200_000;
 /// Before each choice, so many times: the best few candidates get mutated offspring.
 const GENERATIONS: usize = 2;
 const PARENTS: usize = 4;
@@ -73,7 +75,9 @@ impl Surrogate {
         rng: &mut Rng,
     ) -> Option<Point> {
         self.update(evidence, daring, rng);
-        for _ in 0..GENERATIONS {
+        // A full model is dear to consult, and its pool has had many turns to evolve.
+        let generations = if self.observations.len() < OBSERVATIONS { GENERATIONS } else { 1 };
+        for _ in 0..generations {
             let parents = self.pool.iter().take(PARENTS).flat_map(|parent| [&parent.point; OFFSPRING]);
             let offspring: Vec<_> = parents.filter_map(|parent| evidence.terrain.mutate(parent, rng)).collect();
             self.admit(evidence, offspring, daring);
@@ -127,6 +131,10 @@ impl Surrogate {
             self.rebuild(evidence);
             self.built_at = (events, evidence.believes_same_model());
         } else {
+            let kept = self.pool.len().min(POOL_ENTRIES / self.observations.len().max(1));
+            for dropped in self.pool.drain(kept..) {
+                self.pooled.remove(&dropped.point);
+            }
             self.pool.retain(|candidate| evidence.is_open(&candidate.point));
             (self.trials_seen..trials).for_each(|position| self.observe(evidence, Observation::Own(position)));
         }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Observations in a model, whose cost grows with their cube.
-const OBSERVATIONS: usize = 224;
+pub(super) const OBSERVATIONS: usize = 224;
 /// Of those, the latest always stay, or the model would go back to where it has just been.
 const LATEST: usize = 48;
 /// The share of the others that is taken evenly from below the fastest.
