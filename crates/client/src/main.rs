@@ -1,1 +1,32 @@
-fn main() {}
+//! The volunteer's client.
+
+mod account;
+mod advice;
+mod api;
+mod choice;
+mod commands;
+mod consent;
+mod device;
+mod home;
+mod interrupt;
+mod journal;
+mod options;
+mod power;
+mod terminal;
+mod tuning;
+mod uploads;
+mod worker;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let Err(error) = commands::Cli::parse().run() else { return ExitCode::SUCCESS };
+    // A reader such as `head` has seen enough.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {}", terminal::plain(&format!("{error:#}")));
+    ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+}

@@ -12,6 +12,8 @@ pub const IMPORT_BYTES: u64 = 256 << 20;
 pub const HINTS: usize = 1_024;
 /// Unconfirmed claims in one assignment.
 pub const CLAIMS: usize = 3;
+/// The three matrices of a problem that a server hands out.
+pub const ASSIGNED_BYTES: u64 = 1 << 30;
 /// 20 PFLOP/s: several times any device's dense half-precision peak.
 pub const GFLOPS: f64 = 2e7;
 

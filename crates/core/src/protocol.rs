@@ -17,6 +17,9 @@ Your results are published under CC0, so anyone may use them for anything. \
 You can erase them from the server later, but snapshots that were already published will keep them. \
 Some drivers' licences restrict publishing benchmarks: check yours.";
 
+/// Two gains over the default agree if neither is more than this many times the other.
+pub const AGREEMENT: f64 = 1.1;
+
 /// `GET /api/v1/site`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Site {

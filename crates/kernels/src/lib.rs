@@ -1,1 +1,20 @@
+//! The kernel families: from a Config to the source and launches that compute a problem.
+//! Internal to gemmcrowd: it changes without notice.
+//!
+//! Nothing here touches a device, the network, a clock or a disk.
 
+mod export;
+mod expr;
+mod families;
+mod family;
+mod grid;
+mod plan;
+mod recipe;
+mod selection;
+mod target;
+
+pub use export::{ExportedFile, export};
+pub use family::{Family, Rejection};
+pub use plan::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule};
+pub use recipe::Recipe;
+pub use selection::{check_method, defaults, regions, rough_seconds};

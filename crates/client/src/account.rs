@@ -1,0 +1,57 @@
+//! What the client keeps for each server: a token, and how much of each run was sent.
+
+use std::{
+    collections::HashMap,
+    env,
+    fs::{self, File},
+    io::Write,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::{
+    api::Api,
+    home::{Home, cannot_write, read_if_present, write_atomically},
+};
+
+pub(crate) struct Account(PathBuf);
+
+impl Account {
+    pub(crate) fn at(api: &Api, home: &Home) -> Self {
+        Self(home.servers().join(hex::encode(&Sha256::digest(&api.address)[..8])))
+    }
+
+    /// A token exists only where its owner has consented.
+    pub(crate) fn token(&self) -> Result<Option<String>> {
+        let given = env::var("GEMMCROWD_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        let token = if given.is_some() { given } else { read_if_present(&self.0.join("token"))? };
+        Ok(token.map(|token| token.trim().to_owned()))
+    }
+
+    pub(crate) fn keep_token(&self, token: &str) -> Result<()> {
+        write_atomically(&self.0.join("token"), token.as_bytes())
+    }
+
+    /// The marks stay, so that erased results are not sent again under a new token.
+    pub(crate) fn drop_token(&self) -> Result<()> {
+        let path = self.0.join("token");
+        if path.exists() { fs::remove_file(&path).with_context(|| cannot_write(&path)) } else { Ok(()) }
+    }
+
+    /// By run, how many of its measurements the server has answered for. A lost mark only costs a repeat.
+    pub(crate) fn marks(&self) -> Result<HashMap<Uuid, usize>> {
+        let mark =
+            |line: &str| line.split_once(' ').and_then(|(run, count)| Some((run.parse().ok()?, count.parse().ok()?)));
+        Ok(read_if_present(&self.0.join("sent"))?.unwrap_or_default().lines().filter_map(mark).collect())
+    }
+
+    pub(crate) fn mark(&self, run: Uuid, count: usize) -> Result<()> {
+        let path = self.0.join("sent");
+        let file = fs::create_dir_all(&self.0).and_then(|()| File::options().create(true).append(true).open(&path));
+        file.and_then(|mut file| file.write_all(format!("{run} {count}\n").as_bytes()))
+            .with_context(|| cannot_write(&path))
+    }
+}

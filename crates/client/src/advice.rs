@@ -1,0 +1,59 @@
+//! Checking what a server sends before any of it runs.
+
+use gemmcrowd_core::{
+    Config, DeviceRecord, Invalid, Problem, invalid, limits,
+    protocol::{Advice, Assignment},
+};
+use gemmcrowd_kernels::{Family, Recipe, Rejection, check_method, rough_seconds};
+
+use crate::terminal::note;
+
+/// Servers aim at half a second. This leaves room for one that estimates differently.
+const LONGEST_CALL_SECONDS: f64 = 2.0;
+
+pub(crate) fn check_problem(device: &DeviceRecord, problem: &Problem) -> Result<(), Invalid> {
+    problem.validate()?;
+    device.can_run(problem)?;
+    // A volunteer's computer must stay usable, in memory as in time.
+    let is_modest = rough_seconds(device, problem) <= LONGEST_CALL_SECONDS && problem.bytes() <= limits::ASSIGNED_BYTES;
+    if !is_modest && *problem != Problem::COMMON {
+        return Err(invalid!("{problem} is too large for short launches on this device"));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_assignment(device: &DeviceRecord, assignment: Assignment) -> Result<Assignment, Invalid> {
+    check_problem(device, &assignment.problem)?;
+    check_method(&assignment.method)?;
+    limits::check_text("campaign", &assignment.campaign)?;
+    Ok(Assignment { advice: check_advice(device, &assignment.problem, assignment.advice)?, ..assignment })
+}
+
+/// A Config outside its space spoils the whole advice. One from a newer release is left out, with a note.
+pub(crate) fn check_advice(device: &DeviceRecord, problem: &Problem, mut advice: Advice) -> Result<Advice, Invalid> {
+    if advice.claims.len() > limits::CLAIMS
+        || advice.hints.iter().map(|group| group.hints.len()).sum::<usize>() > limits::HINTS
+    {
+        return Err(invalid!("it holds more than {} claims or {} hints", limits::CLAIMS, limits::HINTS));
+    }
+    let (mut invalid, mut unknown) = (None, None);
+    let mut keep = |config: &mut Config| {
+        match Family::current(config, problem.precision) {
+            Ok(current) => *config = current,
+            Err(Rejection::Unknown(reason)) => unknown = Some(reason),
+            // Spaces change between revisions.
+            Err(Rejection::Invalid(_))
+                if Family::named(&config.family)
+                    .is_ok_and(|family| (1..family.revision).contains(&config.revision)) => {}
+            Err(Rejection::Invalid(reason)) => invalid = Some(reason),
+        }
+        Recipe::for_device(config, problem, device).is_ok()
+    };
+    advice.incumbent.take_if(|config| !keep(config));
+    advice.claims.retain_mut(&mut keep);
+    advice.hints.iter_mut().for_each(|group| group.hints.retain_mut(|hint| keep(&mut hint.config)));
+    if let Some(reason) = unknown {
+        note(format!("Some of the server's kernels will not run: {reason}. A newer gemmcrowd may have them."));
+    }
+    invalid.map_or(Ok(advice), Err)
+}

@@ -1,0 +1,93 @@
+//! Which Config a command should use: the best known, or one that was named.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use anyhow::{Context, Result};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
+use gemmcrowd_gemm::internal::TunedTable;
+use gemmcrowd_kernels::{Call, Family, Recipe, defaults, regions};
+
+use crate::{device::Device, home::Home, journal::History, options::Usage};
+
+/// `default`, `tiled tile_m=64 split_k=2`, or a Config as our JSON has it.
+#[derive(Debug, Clone)]
+pub(crate) struct Choice {
+    family: Option<String>,
+    parameters: BTreeMap<String, u32>,
+}
+
+impl FromStr for Choice {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.trim_start().starts_with('{') {
+            let config: Config = serde_json::from_str(text).map_err(|error| invalid!("{error}"))?;
+            return Ok(Self { family: Some(config.family), parameters: config.parameters });
+        }
+        let text = text.to_lowercase();
+        let mut words = text.split([' ', ',', ':']).filter(|word| !word.is_empty());
+        let family = words.next().filter(|&name| name != "default").map(Family::named).transpose()?;
+        let setting = |word: &str| {
+            let parsed = word.split_once('=').and_then(|(name, value)| Some((name.to_owned(), value.parse().ok()?)));
+            parsed.ok_or_else(|| invalid!("{word:?} is not a parameter: write name=number"))
+        };
+        Ok(Self {
+            family: family.map(|family| family.name.to_owned()),
+            parameters: words.map(setting).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl Choice {
+    /// Parameters that were left out keep the values of the family's first guess.
+    pub(crate) fn resolve(&self, device: &DeviceRecord, problem: &Problem) -> Result<Config, Usage> {
+        let mut config = first_guess(device, problem, self.family.as_deref())?;
+        config.parameters.extend(self.parameters.clone());
+        Recipe::for_device(&config, problem, device).map_err(Usage::of)?;
+        Ok(config)
+    }
+}
+
+fn first_guess(device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Config, Usage> {
+    let Some(family) = family else {
+        return defaults(device, problem)
+            .into_iter()
+            .next()
+            .ok_or_else(|| Usage(format!("no kernel fits {}", device.name)));
+    };
+    let method = Method { families: vec![family.to_owned()], ..Method::default() };
+    let guess = regions(device, problem, &method)
+        .map_err(Usage::of)?
+        .iter()
+        .find_map(|region| Some(region.space.config(region.starts.first()?)));
+    guess.ok_or_else(|| {
+        Usage(format!(
+            "{family} has no kernel for {problem} on {}: `gemmcrowd devices` lists the families that suit it",
+            device.name
+        ))
+    })
+}
+
+/// What the library would run, and whether it was tuned for this very problem.
+pub(crate) fn best_known(
+    home: &Home,
+    device: &Device,
+    problem: &Problem,
+    family: Option<&str>,
+) -> Result<(Config, bool)> {
+    let is_usable = |config: &Config| {
+        let recipe = Recipe::for_device(config, problem, &device.record);
+        family.is_none_or(|family| config.family == family)
+            && recipe.is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(problem)).is_frugal(problem))
+    };
+    let (config, is_tuned) = match History::read(home, device, problem)?.best(is_usable) {
+        Some(config) => (config.clone(), true),
+        None => {
+            let table = TunedTable::read_if_present(&home.table())
+                .context("the next `gemmcrowd tune` writes the table afresh")?;
+            let nearest = table.candidates(&device.record, problem).into_iter().find(is_usable);
+            (nearest.map_or_else(|| first_guess(&device.record, problem, family), Ok)?, false)
+        }
+    };
+    Ok((Family::current(&config, problem.precision)?, is_tuned))
+}

@@ -1,0 +1,129 @@
+//! The command line.
+
+mod bench;
+mod clean;
+mod contribute;
+mod devices;
+mod export;
+mod identity;
+mod reproduce;
+mod simulate;
+mod tune;
+mod upload;
+
+use anyhow::Result;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::{api::Api, device::Device, home::Home, interrupt, terminal::is_interactive, worker};
+
+/// Finds the fastest OpenCL matrix multiplication for your device, and shares it if you like.
+///
+/// Results are kept in your data folder, or in GEMMCROWD_HOME.
+#[derive(Parser)]
+#[command(name = "gemmcrowd", version)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Args)]
+struct Globals {
+    /// An index, platform:device, gpu, cpu or part of a name [default: the best GPU]
+    #[arg(long, global = true, display_order = 100)]
+    device: Option<String>,
+    /// The site's address, which is remembered
+    #[arg(long, global = true, env = "GEMMCROWD_SERVER", value_name = "URL", display_order = 100)]
+    server: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List devices and what each can run
+    Devices(devices::Options),
+    /// Take assignments from a server, tune them and upload the results
+    Contribute(contribute::Options),
+    /// Find the fastest kernel for this device, and upload nothing
+    Tune(tune::Options),
+    /// Send what the journal holds and the server lacks
+    Upload(upload::Options),
+    /// Time the best known kernel beside other libraries
+    Bench(bench::Options),
+    /// Write the best kernel as a folder that any OpenCL host can run
+    Export(export::Options),
+    /// Run a published result here and compare
+    Reproduce(reproduce::Options),
+    /// Run the search on a recorded space
+    Simulate(simulate::Options),
+    /// Show your page and token
+    Whoami,
+    /// Erase your name and email on the server, and revoke your token
+    Forget(identity::Forget),
+    /// Delete the results kept on this computer
+    Clean(clean::Options),
+    #[command(hide = true)]
+    Worker,
+}
+
+/// What every command may need.
+struct Context {
+    home: Home,
+    globals: Globals,
+}
+
+impl Context {
+    fn device(&self) -> Result<Device> {
+        Device::select(self.globals.device.as_deref(), &self.home)
+    }
+
+    fn server(&self) -> Result<Api> {
+        Api::required(self.globals.server.as_deref(), &self.home)
+    }
+
+    fn server_if_set(&self) -> Result<Option<Api>> {
+        Api::if_set(self.globals.server.as_deref(), &self.home)
+    }
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> Result<()> {
+        if let Some(Command::Worker) = self.command {
+            return worker::serve();
+        }
+        interrupt::listen()?;
+        let context = Context { home: Home::open()?, globals: self.globals };
+        match self.command {
+            Some(Command::Devices(options)) => options.run(),
+            Some(Command::Contribute(options)) => options.run(&context),
+            Some(Command::Tune(options)) => options.run(&context),
+            Some(Command::Upload(options)) => options.run(&context),
+            Some(Command::Bench(options)) => options.run(&context),
+            Some(Command::Export(options)) => options.run(&context),
+            Some(Command::Reproduce(options)) => options.run(&context),
+            Some(Command::Simulate(options)) => options.run(),
+            Some(Command::Whoami) => identity::whoami(&context),
+            Some(Command::Forget(options)) => options.run(&context),
+            Some(Command::Clean(options)) => options.run(&context),
+            Some(Command::Worker) => unreachable!("handled above"),
+            None if is_interactive() => contribute::guided(context),
+            None => Self::command()
+                .error(clap::error::ErrorKind::MissingSubcommand, "name a command, such as devices, tune or contribute")
+                .exit(),
+        }
+    }
+}
+
+/// Asks before something that cannot be undone.
+fn confirm(question: &str, yes: bool) -> Result<()> {
+    if !yes && !is_interactive() {
+        anyhow::bail!(crate::options::Usage::of(
+            "this cannot be undone, and there is no terminal to ask you on: pass --yes"
+        ));
+    }
+    anyhow::ensure!(
+        yes || dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact()?,
+        "nothing was changed"
+    );
+    Ok(())
+}

@@ -1,0 +1,30 @@
+use std::{fs, io};
+
+use anyhow::{Context as _, Result};
+use clap::Args;
+
+use super::{Context, confirm};
+use crate::terminal::print;
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Options {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let (journal, table) = (context.home.journal(), context.home.table());
+        confirm(
+            &format!("Delete the tuned kernels and all measurements in {}, sent or not?", journal.display()),
+            self.yes,
+        )?;
+        for (path, removed) in [(&journal, fs::remove_dir_all(&journal)), (&table, fs::remove_file(&table))] {
+            if removed.as_ref().is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+                removed.with_context(|| format!("cannot delete {}", path.display()))?;
+            }
+        }
+        Ok(print("The journal and the tuned table are deleted. Your tokens, and what you uploaded, stay.")?)
+    }
+}

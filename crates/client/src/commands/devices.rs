@@ -1,0 +1,83 @@
+use anyhow::Result;
+use clap::Args;
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Vendor};
+use gemmcrowd_kernels::Family;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    device,
+    terminal::{note, print, print_json, table},
+};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    index: usize,
+    /// `platform:device`
+    id: String,
+    default: bool,
+    #[serde(flatten)]
+    record: &'a DeviceRecord,
+    precisions: Vec<&'static str>,
+    families: Vec<&'static str>,
+}
+
+impl Options {
+    pub(super) fn run(self) -> Result<()> {
+        let found = device::all()?;
+        let default = device::preferred(&found, |_, _| true);
+        let mut listed = Vec::new();
+        for (index, found) in found.iter().enumerate() {
+            let record = &found.record;
+            let suits = |family: &&Family| {
+                Precision::ALL.iter().any(|&precision| family.suits(record, &Problem { precision, ..Problem::COMMON }))
+            };
+            listed.push(Listed {
+                index,
+                id: format!("{}:{}", found.place.0, found.place.1),
+                default: Some(index) == default,
+                record,
+                precisions: Precision::ALL
+                    .into_iter()
+                    .filter(|&precision| record.supports(precision))
+                    .map(Precision::as_str)
+                    .collect(),
+                families: Family::ALL.iter().filter(suits).map(|family| family.name).collect(),
+            });
+        }
+        if let Some(advice) = device::unregistered_driver()
+            .filter(|_| found.iter().all(|found| found.record.maker() != Some(Vendor::Nvidia)))
+        {
+            note(format!("{advice}."));
+        }
+        if self.json {
+            return print_json(&json!({ "devices": listed }));
+        }
+        let row = |device: &Listed| {
+            vec![
+                format!("{}{}", if device.default { "* " } else { "" }, device.index),
+                device.record.model().title(),
+                device.record.kind.to_string(),
+                device.record.compute_units.to_string(),
+                format!("{:.1} GiB", device.record.memory_bytes as f64 / f64::from(1 << 30)),
+                device.precisions.join(" "),
+                device.families.join(" "),
+                format!("{} {}", device.record.platform, device.record.driver),
+            ]
+        };
+        print(table(
+            &["", "Device", "Type", "Units", "Memory", "Precisions", "Families", "Driver"],
+            &[0, 3, 4],
+            listed.iter().map(row),
+        ))?;
+        note("* is used unless you pass --device.");
+        Ok(())
+    }
+}

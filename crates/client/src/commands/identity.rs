@@ -1,0 +1,53 @@
+//! `whoami` and `forget`.
+
+use anyhow::{Context as _, Result};
+use clap::Args;
+
+use super::{Context, confirm};
+use crate::{account::Account, api::Api, terminal::print};
+
+#[derive(Args)]
+pub(super) struct Forget {
+    /// Erase your results too
+    #[arg(long)]
+    results: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+fn signed_in(context: &Context) -> Result<(Api, Account, String)> {
+    let api = context.server()?;
+    let account = Account::at(&api, &context.home);
+    let token = account
+        .token()?
+        .with_context(|| format!("you have not joined {}: `gemmcrowd contribute` does that", api.address))?;
+    Ok((api, account, token))
+}
+
+pub(super) fn whoami(context: &Context) -> Result<()> {
+    let (api, _, token) = signed_in(context)?;
+    let volunteer = api.volunteer(&token)?;
+    Ok(print(format!(
+        "Name:  {}\nEmail: {}\nPage:  {}/contributors/{}\nToken: {token}\n\nKeep the token secret. Set GEMMCROWD_TOKEN to it on your other computers, and they count as you.",
+        volunteer.name.as_deref().unwrap_or("none"),
+        if volunteer.has_email { "given, for the prize draw" } else { "none" },
+        api.address,
+        volunteer.id,
+    ))?)
+}
+
+impl Forget {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let (api, account, token) = signed_in(context)?;
+        let (what, rest) = if self.results {
+            ("name, email and results", "")
+        } else {
+            ("name and email", " Your results stay, without a name, and you cannot erase them later.")
+        };
+        confirm(&format!("Erase your {what} on {}?{rest}", api.address), self.yes)?;
+        api.forget(&token, self.results)?;
+        account.drop_token()?;
+        Ok(print(format!("Your {what} are erased, and your token no longer works."))?)
+    }
+}

@@ -1,0 +1,96 @@
+//! Welcoming a volunteer. Nothing about them is sent before they agree.
+
+use anyhow::{Result, bail};
+use clap::Args;
+use dialoguer::{Confirm, Input};
+use gemmcrowd_core::{
+    DeviceRecord,
+    protocol::{CONSENT, CONSENT_VERSION, Profile, Registration},
+};
+
+use crate::{
+    account::Account,
+    api::Api,
+    home::Home,
+    options::Usage,
+    terminal::{is_interactive, note},
+};
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct Joining {
+    /// A name to show beside your results; without one you are anonymous
+    #[arg(long)]
+    name: Option<String>,
+    /// An address for the site's prize draw, if it holds one; it is never shown
+    #[arg(long)]
+    email: Option<String>,
+    /// Agree to publishing the results under CC0, without being asked
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Joining {
+    /// Tests the server and returns this volunteer's token, after asking for consent the first time.
+    pub(crate) fn token(&self, api: &Api, home: &Home, device: Option<&DeviceRecord>) -> Result<String> {
+        let mut profile = Profile { name: self.name.clone(), email: self.email.clone() };
+        profile.validate().map_err(Usage::of)?;
+        let site = api.greet(home)?;
+        if !site.prize_draw && profile.email.take().is_some() {
+            note("This site holds no prize draw, so your email is not sent.");
+        }
+        let account = Account::at(api, home);
+        if let Some(token) = account.token()? {
+            if profile == Profile::default() { api.volunteer(&token) } else { api.change_profile(&token, &profile) }?;
+            return Ok(token);
+        }
+
+        note(welcome(api, device));
+        if !self.yes {
+            if !is_interactive() {
+                bail!(Usage::of("nothing was sent, as there is no terminal to ask you on: pass --yes to agree"));
+            }
+            if !Confirm::new().with_prompt("Do you agree?").default(false).wait_for_newline(true).interact()? {
+                bail!("nothing was sent; `gemmcrowd tune` finds your best kernel without a server");
+            }
+            if profile.name.is_none() {
+                profile.name = ask("A name to show (Enter for none)", |name| Profile { name, email: None })?;
+            }
+            if profile.email.is_none() && site.prize_draw {
+                profile.email = ask("An email for the monthly prize draw, never shown (Enter for none)", |email| {
+                    Profile { name: None, email }
+                })?;
+            }
+        }
+        let token = api.register(&Registration { consent_version: CONSENT_VERSION, profile })?.token;
+        account.keep_token(&token)?;
+        Ok(token)
+    }
+}
+
+fn ask(prompt: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Option<String>> {
+    let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    let input = Input::<String>::new().with_prompt(prompt).allow_empty(true);
+    Ok(given(&input.validate_with(|text: &String| as_profile(given(text)).validate()).interact_text()?))
+}
+
+fn welcome(api: &Api, device: Option<&DeviceRecord>) -> String {
+    let device = device.map_or(String::new(), |device| {
+        format!("\n      here: {}, {} {}", device.name, device.platform, device.driver)
+    });
+    format!(
+        "\
+Welcome to gemmcrowd. It tries matrix kernels on your device, keeps the fastest for you,
+and shares the timings so that the next volunteer finds them sooner.
+
+{} will be sent:
+  - the device's name, driver and limits{device}
+  - each kernel's parameters, its times or failure, when it ran, and whether on battery
+  - a random id for this device, and a name if you give one
+No host name, user name, file name or serial number is sent. --dry-run shows all that is.
+
+{}
+",
+        api.address,
+        CONSENT.replace(". ", ".\n")
+    )
+}

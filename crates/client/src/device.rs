@@ -1,0 +1,137 @@
+//! Choosing a device, naming it to a server, and keeping it to ourselves while we time it.
+
+use std::{
+    env,
+    fs::{File, TryLockError},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem};
+use gemmcrowd_runner::Found;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::{home::Home, options::Usage, terminal::note, worker::Worker};
+
+pub(crate) struct Device {
+    pub place: (usize, usize),
+    pub record: DeviceRecord,
+    /// Outlasts driver changes, and says nothing without this volunteer's salt.
+    pub machine: Uuid,
+    /// The same for every user of this computer.
+    lock_name: String,
+}
+
+/// At least one device, or an error that says how to get one.
+pub(crate) fn all() -> Result<Vec<Found>> {
+    match Worker::list_devices()? {
+        Some(found) if !found.is_empty() => Ok(found),
+        Some(_) => bail!("OpenCL has no device here: {}", unregistered_driver().unwrap_or_else(|| INSTALL.to_owned())),
+        None => bail!("OpenCL is not installed: {INSTALL}"),
+    }
+}
+
+const INSTALL: &str = "install your GPU's driver, or PoCL for the CPU (on Debian and Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd)";
+
+/// Containers often hold NVIDIA's driver without the file that tells the loader about it.
+pub(crate) fn unregistered_driver() -> Option<String> {
+    const LIBRARY: &str = "libnvidia-opencl.so.1";
+    let folders = ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64"];
+    let advice = || {
+        format!(
+            "NVIDIA's driver is here but not registered, so write {LIBRARY} into /etc/OpenCL/vendors/nvidia.icd, or set OCL_ICD_FILENAMES={LIBRARY}"
+        )
+    };
+    folders.iter().any(|folder| Path::new(folder).join(LIBRARY).exists()).then(advice)
+}
+
+/// A discrete GPU, else any GPU, else the first device.
+pub(crate) fn preferred(found: &[Found], among: impl Fn(usize, &Found) -> bool) -> Option<usize> {
+    let rank = |found: &Found| {
+        (found.record.kind != DeviceKind::Gpu, found.record.kind == DeviceKind::Gpu && found.record.unified_memory)
+    };
+    (0..found.len()).filter(|&index| among(index, &found[index])).min_by_key(|&index| rank(&found[index]))
+}
+
+fn choose(found: &[Found], wanted: &str) -> Result<usize, Usage> {
+    let wanted = wanted.trim().to_lowercase();
+    let by_number = |index: usize, found: &Found| {
+        [index.to_string(), format!("{}:{}", found.place.0, found.place.1)].contains(&wanted)
+    };
+    // "3090" is a name, but a mistyped index must not match the digits in one.
+    let is_name = wanted.len() > 2 || wanted.parse::<u8>().is_err();
+    let by_name = |_, found: &Found| match wanted.parse::<DeviceKind>() {
+        Ok(kind) => found.record.kind == kind,
+        Err(_) => is_name && found.record.name.to_lowercase().contains(&wanted),
+    };
+    preferred(found, by_number)
+        .or_else(|| preferred(found, by_name))
+        .ok_or_else(|| Usage(format!("no device matches {wanted:?}: choose one of {}", list(found, |_| true))))
+}
+
+fn list(found: &[Found], among: impl Fn(usize) -> bool) -> String {
+    let names = (0..found.len())
+        .filter(|&index| among(index))
+        .map(|index| format!("--device {index} ({})", found[index].record.model().title()));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+impl Device {
+    pub(crate) fn select(wanted: Option<&str>, home: &Home) -> Result<Self> {
+        let found = all()?;
+        let index = choose(&found, wanted.unwrap_or_default())?;
+        if wanted.is_none() && found.len() > 1 {
+            note(format!(
+                "Using {}. Also here: {}.",
+                found[index].record.model().title(),
+                list(&found, |other| other != index)
+            ));
+        }
+        let Found { place, record, uuid, slot } = found[index].clone();
+        let model = record.model();
+        let twins_before =
+            found[..index].iter().filter(|other| other.place.0 == place.0 && other.record.name == record.name).count();
+        let on_this_computer =
+            [model.name_key.into_bytes(), slot.unwrap_or_else(|| twins_before.to_string().into_bytes())].concat();
+        // A CPU runtime's own id names the model at best, and one home can serve a whole cluster.
+        let own_id = uuid.filter(|id| record.compute_capability().is_some() && id.iter().any(|&byte| byte != 0));
+        let lock_name = hex::encode(&Sha256::digest(own_id.as_ref().unwrap_or(&on_this_computer))[..8]);
+        let identity =
+            own_id.unwrap_or_else(|| [gethostname::gethostname().into_encoded_bytes(), on_this_computer].concat());
+        let digest = Sha256::new().chain_update(home.salt()?).chain_update(identity).finalize();
+        let machine = uuid::Builder::from_custom_bytes(digest[..16].try_into()?).into_uuid();
+        Ok(Self { place, record, machine, lock_name })
+    }
+
+    pub(crate) fn title(&self) -> String {
+        self.record.model().title()
+    }
+
+    /// Drops, with a note, the problems whose precision the device lacks. Any other misfit is an error.
+    pub(crate) fn runnable(&self, problems: Vec<Problem>) -> Result<Vec<Problem>> {
+        let (kept, skipped): (Vec<_>, Vec<_>) =
+            problems.into_iter().partition(|problem| self.record.supports(problem.precision));
+        match skipped.first() {
+            Some(problem) if kept.is_empty() => self.record.can_run(problem)?,
+            Some(_) => note(format!("{} has no double precision, so d and z are skipped.", self.title())),
+            None => {}
+        }
+        kept.iter().try_for_each(|problem| self.record.can_run(problem))?;
+        Ok(kept)
+    }
+
+    /// Waits until no other client times this device, and keeps them out while the file is open. The lock
+    /// lies on this computer, because a home may be shared over a network.
+    pub(crate) fn lock(&self) -> Result<File> {
+        let path = env::temp_dir().join(format!("gemmcrowd-{}.lock", self.lock_name));
+        // Another user's file can be locked through a handle for reading.
+        let file = File::create_new(&path).or_else(|_| File::open(&path));
+        let file = file.with_context(|| format!("cannot open {} (set TMPDIR to a writable folder)", path.display()))?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            note(format!("Waiting for another gemmcrowd that is timing {}.", self.title()));
+            file.lock()?;
+        }
+        Ok(file)
+    }
+}

@@ -1,0 +1,41 @@
+//! Everything that was measured, as lines of JSON that are only ever appended.
+//!
+//! Each run has a file of its own, so processes that share a home never write to one file.
+
+mod history;
+mod read;
+mod write;
+
+use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
+pub(crate) use history::{History, rebuild_table};
+pub(crate) use read::{Run, read_runs};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+pub(crate) use write::Journal;
+
+const FORMAT: u32 = 1;
+const EXTENSION: &str = "jsonl";
+
+/// What the lines after it have in common.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub format: u32,
+    pub id: Uuid,
+    pub client_version: String,
+    pub machine: Uuid,
+    pub device: DeviceRecord,
+    pub problem: Problem,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    Run(Header),
+    /// On disk before a launch. If nothing follows, the launch may have taken the machine down.
+    AboutToRun(Config),
+    Measurement(Measurement),
+    /// These measurements turned out to lie in a stretch of drift.
+    Drifted(Vec<Uuid>),
+    /// The run ended in good order.
+    End {},
+}

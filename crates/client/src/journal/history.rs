@@ -1,0 +1,116 @@
+//! What earlier runs on one machine and driver say about one problem.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use gemmcrowd_core::{Config, FailureKind, Outcome, Problem, Purpose};
+use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
+
+use super::{Header, Run, read_runs};
+use crate::{
+    device::Device,
+    home::{Home, write_atomically},
+};
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// Each Config's latest time, or `None` if it failed.
+    pub times_ms: BTreeMap<Config, Option<f64>>,
+    /// How often each Config was running when a journal broke off.
+    pub unfinished: BTreeMap<Config, u32>,
+    finalists: Finalists,
+}
+
+/// Each Config's latest showing in a final.
+#[derive(Default)]
+struct Finalists(BTreeMap<Config, Showing>);
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Showing {
+    is_steady: bool,
+    /// Speed over the default's in the same final, which cancels the machine's mood.
+    gain: f64,
+    time_ms: f64,
+}
+
+impl Finalists {
+    fn add(&mut self, run: &Run) {
+        let finals = || {
+            run.measurements
+                .iter()
+                .filter_map(|measurement| Some((measurement, measurement.final_id?, measurement.outcome.time_ms()?)))
+        };
+        let controls = finals().filter(|(measurement, ..)| measurement.purpose == Purpose::Control);
+        let controls: BTreeMap<_, _> = controls.map(|(_, id, time_ms)| (id, time_ms)).collect();
+        for (measurement, id, time_ms) in finals() {
+            let gain = controls.get(&id).map_or(0.0, |control_ms| control_ms / time_ms);
+            let showing = Showing { is_steady: !measurement.drifted, gain, time_ms };
+            if showing.is_steady || self.0.get(&measurement.config).is_none_or(|earlier| !earlier.is_steady) {
+                self.0.insert(measurement.config.clone(), showing);
+            }
+        }
+        for measurement in &run.measurements {
+            if matches!(&measurement.outcome, Outcome::Failed(failure) if failure.kind == FailureKind::WrongResult) {
+                self.0.remove(&measurement.config);
+            }
+        }
+    }
+
+    fn best(&self, among: impl Fn(&Config) -> bool) -> Option<(&Config, &Showing)> {
+        let finalists = self.0.iter().filter(|(config, _)| among(config));
+        finalists.max_by(|one, other| one.1.partial_cmp(other.1).unwrap_or(std::cmp::Ordering::Equal))
+    }
+}
+
+impl History {
+    pub(crate) fn read(home: &Home, device: &Device, problem: &Problem) -> Result<Self> {
+        let mut history = Self::default();
+        let is_ours = |header: &Header| {
+            (header.machine, &header.device.driver, &header.problem) == (device.machine, &device.record.driver, problem)
+        };
+        read_runs(&home.journal(), is_ours, |run| {
+            history.finalists.add(&run);
+            history.times_ms.extend(
+                run.measurements.into_iter().map(|measurement| (measurement.config, measurement.outcome.time_ms())),
+            );
+            if let Some(config) = run.unfinished {
+                *history.unfinished.entry(config).or_default() += 1;
+            }
+            Ok(())
+        })?;
+        // One that has run through at another time did not take the machine down.
+        history.unfinished.retain(|config, _| !matches!(history.times_ms.get(config), Some(Some(_))));
+        Ok(history)
+    }
+
+    /// The winner of the finals so far.
+    pub(crate) fn best(&self, among: impl Fn(&Config) -> bool) -> Option<&Config> {
+        self.finalists.best(among).map(|(config, _)| config)
+    }
+}
+
+/// Writes the library's table afresh from the journal, which stays the only record.
+pub(crate) fn rebuild_table(home: &Home) -> Result<()> {
+    let mut tuned = BTreeMap::new();
+    read_runs(
+        &home.journal(),
+        |_| true,
+        |run| {
+            let Header { device, problem, .. } = &run.header;
+            let key = (
+                device.name.clone(),
+                device.architecture.clone(),
+                device.compute_units,
+                device.driver.clone(),
+                *problem,
+            );
+            tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
+            Ok(())
+        },
+    )?;
+    let entries = tuned.iter().filter_map(|((.., problem), (device, finalists))| {
+        let (config, showing) = finalists.best(|_| true)?;
+        Some(TunedEntry::new(device, *problem, config.clone(), problem.gflops(showing.time_ms)))
+    });
+    write_atomically(&home.table(), &serde_json::to_vec_pretty(&TunedTable::new(entries.collect()))?)
+}

@@ -1,0 +1,111 @@
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use gemmcrowd_core::{Config, Measurement};
+use serde_json::Value;
+
+use super::{EXTENSION, FORMAT, Header, Line};
+use crate::terminal::note;
+
+pub(crate) struct Run {
+    pub header: Header,
+    pub measurements: Vec<Measurement>,
+    /// What was about to run when the file ended.
+    pub unfinished: Option<Config>,
+}
+
+/// Hands over the wanted runs one at a time, oldest first. `path` is a journal file, a folder of them, or a home.
+pub(crate) fn read_runs(
+    path: &Path,
+    is_wanted: impl Fn(&Header) -> bool,
+    mut each: impl FnMut(Run) -> Result<()>,
+) -> Result<()> {
+    files(path)?.iter().try_for_each(|file| read_file(file, &is_wanted, &mut each))
+}
+
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(path.exists().then(|| path.to_owned()).into_iter().collect());
+    }
+    let folder = Some(path.join("journal")).filter(|inner| inner.is_dir()).unwrap_or_else(|| path.to_owned());
+    let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut files: Vec<_> = entries
+        .iter()
+        .map(|entry| entry.path())
+        .filter(|file| file.extension().is_some_and(|end| end == EXTENSION))
+        .collect();
+    files.sort();
+    Ok(files)
+}
+
+fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl FnMut(Run) -> Result<()>) -> Result<()> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let mut lines = BufReader::new(File::open(path).with_context(unreadable)?).split(b'\n').enumerate().peekable();
+    let (mut run, mut has_header) = (None::<Run>, false);
+    while let Some((index, bytes)) = lines.next() {
+        let bytes = bytes.with_context(unreadable)?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let is_header = text.starts_with(br#"{"run""#);
+        if text.is_empty() || (has_header && run.is_none() && !is_header) {
+            continue;
+        }
+        if is_header {
+            check_format(path, text)?;
+        }
+        match (serde_json::from_slice(text), &mut run) {
+            (Ok(Line::Run(header)), _) => {
+                run.take().map(&mut each).transpose()?;
+                run = is_wanted(&header).then_some(Run { header, measurements: Vec::new(), unfinished: None });
+                has_header = true;
+            }
+            (Ok(line), Some(run)) => run.add(line),
+            // A crash or a full disk tears the last line, and that is all that was lost.
+            (Err(error), _) if lines.peek().is_none() && (has_header || error.is_eof() || text[0] == 0) => {}
+            (Err(error), Some(_)) if !is_header => {
+                note(format!("Skipping line {} of {}: {error}", index + 1, path.display()))
+            }
+            _ => bail!(
+                "{} is no gemmcrowd journal from line {} on: pass a .jsonl file from a journal folder",
+                path.display(),
+                index + 1
+            ),
+        }
+    }
+    run.map_or(Ok(()), each)
+}
+
+fn check_format(path: &Path, header: &[u8]) -> Result<()> {
+    match serde_json::from_slice::<Value>(header).ok().and_then(|line| line["run"]["format"].as_u64()) {
+        Some(format) if format > FORMAT.into() => {
+            bail!("{} has journal format {format}, and this release reads {FORMAT}: upgrade gemmcrowd", path.display())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Run {
+    fn add(&mut self, line: Line) {
+        self.unfinished = None;
+        match line {
+            Line::AboutToRun(config) => self.unfinished = Some(config),
+            Line::Measurement(measurement) => self.measurements.push(measurement),
+            Line::Drifted(ids) => {
+                // They are the latest, so the search stops once all are found.
+                let mut ids: HashSet<_> = ids.into_iter().collect();
+                for measurement in self.measurements.iter_mut().rev() {
+                    if ids.is_empty() {
+                        break;
+                    }
+                    measurement.drifted |= ids.remove(&measurement.id);
+                }
+            }
+            Line::Run(_) | Line::End {} => {}
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::PathBuf,
+};
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use gemmcrowd_core::{Config, Measurement, Problem};
+use uuid::Uuid;
+
+use super::{EXTENSION, FORMAT, Header, Line};
+use crate::{
+    device::Device,
+    home::{Home, cannot_write},
+};
+
+/// One run's file.
+pub(crate) struct Journal {
+    pub run: Uuid,
+    path: PathBuf,
+    file: File,
+}
+
+impl Journal {
+    pub(crate) fn begin(home: &Home, device: &Device, problem: &Problem) -> Result<Self> {
+        let run = Uuid::new_v4();
+        // Names sort by time.
+        let path = home.journal().join(format!(
+            "{}-{}.{EXTENSION}",
+            Utc::now().format("%Y%m%dT%H%M%S%3f"),
+            &run.to_string()[..8]
+        ));
+        let file = fs::create_dir_all(home.journal())
+            .and_then(|()| File::create_new(&path))
+            .with_context(|| cannot_write(&path))?;
+        let mut journal = Self { run, path, file };
+        journal.append(&Line::Run(Header {
+            format: FORMAT,
+            id: run,
+            client_version: env!("CARGO_PKG_VERSION").to_owned(),
+            machine: device.machine,
+            device: device.record.clone(),
+            problem: *problem,
+        }))?;
+        Ok(journal)
+    }
+
+    fn append(&mut self, line: &Line) -> Result<()> {
+        self.file.write_all((serde_json::to_string(line)? + "\n").as_bytes()).with_context(|| cannot_write(&self.path))
+    }
+
+    /// Returns once this, and everything before it, is on the disk.
+    pub(crate) fn about_to_run(&mut self, config: &Config) -> Result<()> {
+        self.append(&Line::AboutToRun(config.clone()))?;
+        self.file.sync_data().with_context(|| cannot_write(&self.path))
+    }
+
+    pub(crate) fn record(&mut self, measurement: Measurement) -> Result<()> {
+        self.append(&Line::Measurement(measurement))
+    }
+
+    pub(crate) fn flag_drifted(&mut self, ids: Vec<Uuid>) -> Result<()> {
+        self.append(&Line::Drifted(ids))
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // Without this line the next run only skips one candidate.
+        let _ = self.append(&Line::End {}).and_then(|()| Ok(self.file.sync_data()?));
+    }
+}

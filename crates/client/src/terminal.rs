@@ -1,0 +1,64 @@
+//! Writing for people.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
+
+use comfy_table::{CellAlignment, Table, presets};
+use gemmcrowd_core::statistics::{Interval, format_rate};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+pub(crate) fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Text from a server or a driver must not steer the terminal.
+pub(crate) fn plain(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
+
+/// A result, on standard output.
+pub(crate) fn print(text: impl ToString) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", plain(&text.to_string()))
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+/// Progress or a warning, on standard error.
+pub(crate) fn note(text: impl ToString) {
+    // A closed standard error is no reason to stop measuring.
+    let _ = writeln!(io::stderr(), "{}", plain(&text.to_string()));
+}
+
+/// A table without borders. The columns named in `numeric` are aligned to the right.
+pub(crate) fn table(header: &[&str], numeric: &[usize], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if numeric.contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+pub(crate) fn range(rate: &Interval) -> String {
+    format!("{} to {}", format_rate(rate.low), format_rate(rate.high))
+}
+
+/// It draws nothing without a terminal.
+pub(crate) fn progress_bar(prefix: String, length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:20.cyan/238} {elapsed:>3} {wide_msg}")
+        .expect("the template is sound");
+    let bar = ProgressBar::new(length)
+        .with_style(style.progress_chars("━╸━"))
+        .with_prefix(prefix)
+        .with_finish(indicatif::ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(500));
+    bar
+}

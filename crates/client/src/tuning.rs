@@ -1,0 +1,182 @@
+//! Tuning one problem: the default, a search, then a final.
+
+mod drift;
+mod finals;
+mod pipeline;
+mod race;
+mod searching;
+mod session;
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail};
+pub(crate) use finals::Tuned;
+use gemmcrowd_core::{Config, Method, Outcome, Problem, Purpose, Region, protocol::Advice, statistics::format_rate};
+use gemmcrowd_kernels::{defaults, regions};
+use gemmcrowd_runner::Sampling;
+use gemmcrowd_search::Search;
+use indicatif::ProgressBar;
+use pipeline::Pipeline;
+pub(crate) use session::Session;
+
+use crate::{
+    device::Device,
+    home::Home,
+    journal::{History, rebuild_table},
+    terminal::{note, progress_bar},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Budget {
+    /// For everything, the final included.
+    Time(Duration),
+    Evaluations(u32),
+}
+
+pub(crate) struct Job {
+    pub problem: Problem,
+    pub method: Method,
+    pub seed: u64,
+    pub budget: Budget,
+    /// Already checked against our spaces.
+    pub advice: Advice,
+    pub campaign: Option<String>,
+}
+
+/// The default, which is also the control.
+#[derive(Clone)]
+struct Control {
+    config: Config,
+    time_ms: f64,
+}
+
+struct Tuning<'a> {
+    job: &'a Job,
+    session: Session<'a>,
+    started: Instant,
+    history: History,
+    /// What the job may choose from.
+    regions: Vec<Region>,
+    search: Search,
+    control: Control,
+    /// The medians of the job's own candidates, from this run and earlier ones.
+    times_ms: BTreeMap<Config, f64>,
+    best_ms: f64,
+    evaluations: u32,
+    bar: ProgressBar,
+}
+
+pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
+    let mut session = Session::open(home, device, job.problem, job.campaign.clone())?;
+    let started = Instant::now();
+    let length = match job.budget {
+        Budget::Time(time) => time.as_millis() as u64,
+        Budget::Evaluations(count) => count.into(),
+    };
+    let bar = progress_bar(job.problem.to_string(), length).with_message("checking the default");
+    let history = History::read(home, device, &job.problem)?;
+    let mut pipeline = Pipeline::new(device, job.problem);
+    let control = find_control(&mut session, &history)?;
+    bar.suspend(|| {
+        note(format!(
+            "{} on {}: the default runs at {} GFLOP/s.",
+            job.problem,
+            device.title(),
+            format_rate(job.problem.gflops(control.time_ms))
+        ))
+    });
+
+    let regions = || regions(&device.record, &job.problem, &job.method);
+    let search = Search::new(regions()?, job.method.strategy, job.seed, &job.advice.hints);
+    let mut tuning = Tuning {
+        job,
+        session,
+        started,
+        history,
+        regions: regions()?,
+        search,
+        control,
+        times_ms: BTreeMap::new(),
+        best_ms: f64::INFINITY,
+        evaluations: 0,
+        bar,
+    };
+    tuning.resume();
+    tuning.search(&mut pipeline)?;
+    let tuned = tuning.decide(pipeline.into_binaries())?;
+    rebuild_table(home)?;
+    Ok(tuned)
+}
+
+/// The first default that computes the right result here.
+fn find_control(session: &mut Session, history: &History) -> Result<Control> {
+    let mut last_failure = None;
+    // A client that was merely killed must not cost the machine its yardstick, so a default gets two chances.
+    let is_safe = |config: &Config| history.unfinished.get(config).is_none_or(|&count| count < 2);
+    for config in defaults(&session.device.record, &session.problem).into_iter().filter(is_safe) {
+        let outcome = match session.verify(&config, None)? {
+            Ok(()) => session.measure(&config, None, Sampling::default())?,
+            Err(failure) => Outcome::Failed(failure),
+        };
+        session.record(&config, Purpose::Control, None, false, outcome.clone())?;
+        match (outcome.time_ms(), outcome) {
+            (Some(time_ms), _) => return Ok(Control { config, time_ms }),
+            (_, Outcome::Failed(failure)) => last_failure = Some(failure),
+            _ => {}
+        }
+    }
+    let cause = last_failure.map_or("each stopped the machine before".to_owned(), |failure| failure.to_string());
+    bail!(
+        "no default kernel works on {} ({cause}): update its driver, or choose another with --device",
+        session.device.title()
+    )
+}
+
+impl Tuning<'_> {
+    /// Whether the job may name `config` as its best.
+    fn is_eligible(&self, config: &Config) -> bool {
+        let method = &self.job.method;
+        let is_within = |region: &Region| {
+            let is_narrowed = method.parameters.contains_key(&config.family);
+            (&region.space.family, region.space.revision) == (&config.family, config.revision)
+                && (!is_narrowed || region.space.point(config).is_ok())
+        };
+        self.regions.iter().any(is_within)
+    }
+
+    fn learn(&mut self, config: &Config, time_ms: Option<f64>) {
+        self.search.tell(config, time_ms);
+        if let Some(time_ms) = time_ms.filter(|_| self.is_eligible(config)) {
+            self.times_ms.insert(config.clone(), time_ms);
+            self.best_ms = self.best_ms.min(time_ms);
+        }
+    }
+
+    /// Goes on from the journal.
+    fn resume(&mut self) {
+        let mut known = self.history.times_ms.clone();
+        for config in self.history.unfinished.keys().filter(|config| **config != self.control.config) {
+            self.bar.suspend(|| note(format!("Skipping {config}: an earlier run broke off while it ran.")));
+            known.insert(config.clone(), None);
+        }
+        known.insert(self.control.config.clone(), Some(self.control.time_ms));
+        for (config, time_ms) in known {
+            self.learn(&config, time_ms);
+        }
+    }
+
+    fn show_progress(&self, activity: &str) {
+        self.bar.set_position(match self.job.budget {
+            Budget::Time(_) => self.started.elapsed().as_millis() as u64,
+            Budget::Evaluations(_) => self.evaluations.into(),
+        });
+        let best =
+            Some(self.best_ms).filter(|time_ms| time_ms.is_finite()).map_or("nothing yet".to_owned(), |time_ms| {
+                format!("{} GFLOP/s", format_rate(self.job.problem.gflops(time_ms)))
+            });
+        self.bar.set_message(format!("{activity}, best {best}"));
+    }
+}

@@ -1,0 +1,83 @@
+//! The search's loop, with the control timed at intervals.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use gemmcrowd_core::{Outcome, Purpose};
+use gemmcrowd_runner::Sampling;
+use uuid::Uuid;
+
+use super::{
+    Budget, Tuning,
+    drift::{Stretch, has_moved},
+    pipeline::{Candidate, Pipeline},
+};
+
+/// A candidate whose first launch takes this many times the best time is no contender.
+const ABANDON_FACTOR: f64 = 1.5;
+/// The control is timed at most this often, and takes at most about a twentieth of the time.
+const CONTROL_INTERVAL: Duration = Duration::from_secs(5);
+const CONTROL_CALLS_BETWEEN: f64 = 100.0;
+
+impl Tuning<'_> {
+    pub(super) fn search(&mut self, pipeline: &mut Pipeline) -> Result<()> {
+        let interval =
+            CONTROL_INTERVAL.max(Duration::from_secs_f64(CONTROL_CALLS_BETWEEN * self.control.time_ms / 1e3));
+        let (mut stretch, mut measured) = (Stretch::begin(), Vec::new());
+        while Instant::now() < self.deadline() {
+            self.show_progress(&format!("{} tried", self.evaluations));
+            let wanted = match self.job.budget {
+                Budget::Evaluations(count) => (count - self.evaluations) as usize - pipeline.len(),
+                Budget::Time(_) => usize::MAX,
+            };
+            for (config, purpose) in std::iter::from_fn(|| self.search.ask()).take(pipeline.room().min(wanted)) {
+                pipeline.push(config, purpose);
+            }
+            let Some(candidate) = pipeline.pop(self.deadline())? else { break };
+            measured.push(self.evaluate(candidate)?);
+            if stretch.began.elapsed() > interval {
+                self.time_control(&stretch, std::mem::take(&mut measured))?;
+                stretch = Stretch::begin();
+            }
+        }
+        Ok(())
+    }
+
+    /// When the search must end, to leave the final its time.
+    fn deadline(&self) -> Instant {
+        const NEVER: Duration = Duration::from_secs(365 * 86_400);
+        match self.job.budget {
+            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final()),
+            Budget::Evaluations(_) => self.started + NEVER,
+        }
+    }
+
+    fn evaluate(&mut self, Candidate { config, purpose, binary }: Candidate) -> Result<Uuid> {
+        let method = &self.job.method;
+        let sampling = Sampling {
+            abandon_above_ms: Some(ABANDON_FACTOR * self.best_ms)
+                .filter(|limit| method.abandon_slow && limit.is_finite()),
+            repetitions: method.repetitions,
+            check_every_repetition: method.check_every_repetition,
+        };
+        let outcome = match binary {
+            Ok(binary) => self.session.measure(&config, binary, sampling)?,
+            Err(failure) => Outcome::Failed(failure),
+        };
+        self.evaluations += 1;
+        self.learn(&config, outcome.time_ms());
+        self.session.record(&config, purpose, None, false, outcome)
+    }
+
+    /// Flags what was measured since the last control, if the machine has changed since.
+    fn time_control(&mut self, stretch: &Stretch, measured: Vec<Uuid>) -> Result<()> {
+        let outcome = self.session.measure(&self.control.config, None, Sampling::default())?;
+        let time_ms = outcome.time_ms();
+        self.session.record(&self.control.config, Purpose::Control, None, false, outcome)?;
+        if stretch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {
+            self.session.journal.flag_drifted(measured)?;
+        }
+        self.control.time_ms = time_ms.unwrap_or(self.control.time_ms);
+        Ok(())
+    }
+}

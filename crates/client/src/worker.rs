@@ -1,0 +1,73 @@
+//! A child process that talks to the driver, so that a crash or a hang costs one candidate.
+
+mod builders;
+mod messages;
+mod process;
+mod serve;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+pub(crate) use builders::{Builders, Built};
+use gemmcrowd_core::{Failure, FailureKind};
+use gemmcrowd_runner::Found;
+pub(crate) use messages::{Encoded, Request};
+use process::Process;
+use serde::de::DeserializeOwned;
+pub(crate) use serve::serve;
+
+use crate::interrupt::Stop;
+
+/// Loading a driver can take many seconds on a cold machine.
+const START_DEADLINE: Duration = Duration::from_secs(120);
+pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(60);
+
+/// Starts its process on demand, and again after a failure that may have spoilt it.
+pub(crate) struct Worker {
+    place: (usize, usize),
+    process: Option<Process>,
+    stop: Stop,
+}
+
+impl Worker {
+    /// `None` where OpenCL is not installed.
+    pub(crate) fn list_devices() -> Result<Option<Vec<Found>>> {
+        let listed = Process::spawn(Stop::default())?.call(&Request::Devices, START_DEADLINE)?;
+        listed.map_err(|failure| {
+            anyhow!("an OpenCL driver failed while listing its devices ({failure}): update or remove that driver")
+        })
+    }
+
+    pub(crate) fn new(place: (usize, usize)) -> Self {
+        Self { place, process: None, stop: Stop::default() }
+    }
+
+    /// False until the first call, and after a failure that ended the process.
+    pub(crate) fn is_running(&self) -> bool {
+        self.process.is_some()
+    }
+
+    /// The outer error ends the run. The inner one belongs to the candidate.
+    pub(crate) fn call<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        deadline: Duration,
+    ) -> Result<Result<T, Failure>> {
+        let process = match &mut self.process {
+            Some(process) => process,
+            None => {
+                let mut process = Process::spawn(self.stop.clone())?;
+                let opened: Result<(), _> = process.call(&Request::Open { place: self.place }, START_DEADLINE)?;
+                opened.map_err(|failure| anyhow!("the driver cannot open the device ({failure}): close programs that use it, or choose another with --device"))?;
+                self.process.insert(process)
+            }
+        };
+        let reply = process.call(request, deadline)?;
+        if let Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. }) =
+            reply
+        {
+            self.process = None;
+        }
+        Ok(reply)
+    }
+}

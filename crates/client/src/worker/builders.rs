@@ -1,0 +1,78 @@
+//! Workers that only compile. They are processes so that a compiler's crash names one candidate.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, Receiver, Sender},
+    },
+    thread::{self, JoinHandle},
+};
+
+use anyhow::Result;
+use gemmcrowd_core::{Config, DeviceKind, Failure, Problem};
+
+use super::{BUILD_DEADLINE, Encoded, Request, Worker};
+use crate::{device::Device, interrupt::Stop};
+
+pub(crate) type Built = Result<Encoded, Failure>;
+
+type Job = (Request, Sender<Result<Built>>);
+
+/// Each builder holds a context, which takes some hundred megabytes on a GPU.
+const DEVICE_BYTES_EACH: u64 = 2 << 30;
+const MOST: usize = 12;
+
+/// Dropping them ends all compiling, so that it cannot disturb a final.
+pub(crate) struct Builders {
+    jobs: Option<Sender<Job>>,
+    stop: Stop,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Builders {
+    pub(crate) fn start(device: &Device) -> Self {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        // A GPU's runner needs a core while they work. A CPU's never runs beside them.
+        let count = match device.record.kind {
+            DeviceKind::Cpu => cores,
+            _ => (cores - 1).min((device.record.memory_bytes / DEVICE_BYTES_EACH) as usize),
+        };
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
+        let start = |_| {
+            let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device.place) });
+            let next = move || queue.lock().ok()?.recv().ok();
+            thread::spawn(move || {
+                while let Some((request, answer)) = next().filter(|_| !worker.stop.is_requested()) {
+                    // Nobody waits for the answer once the budget is spent.
+                    let _ = answer.send(worker.call(&request, BUILD_DEADLINE));
+                }
+            })
+        };
+        Self { threads: (0..count.clamp(1, MOST)).map(start).collect(), jobs: Some(jobs), stop }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.threads.len()
+    }
+
+    pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Result<Built>> {
+        let (answer, built) = mpsc::channel();
+        // If no builder is left, the caller sees a closed channel.
+        let _ = self
+            .jobs
+            .as_ref()
+            .map(|jobs| jobs.send((Request::Compile { config: config.clone(), problem: *problem }, answer)));
+        built
+    }
+}
+
+impl Drop for Builders {
+    fn drop(&mut self) {
+        self.stop.request();
+        self.jobs = None;
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What the client asks of a worker: a line of JSON each way.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use gemmcrowd_core::{Config, Problem};
+use gemmcrowd_runner::{Entrant, Sampling};
+use serde::{Deserialize, Serialize};
+
+/// Begins every reply, as drivers write to standard output too.
+pub(super) const REPLY_MARK: &str = "gemmcrowd-reply ";
+
+/// Each is answered by a `Result` of what the runner's method of that name returns.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    Devices,
+    Open { place: (usize, usize) },
+    Compile { config: Config, problem: Problem },
+    Prepare { problem: Problem },
+    Measure { config: Config, problem: Problem, binary: Option<Encoded>, sampling: Sampling },
+    Verify { config: Config, problem: Problem, binary: Option<Encoded> },
+    Enter { entrant: Entrant, problem: Problem },
+    Lap { lane: usize },
+}
+
+/// A program's binary, as base64.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Encoded(String);
+
+impl Encoded {
+    pub(super) fn new(binary: Vec<u8>) -> Self {
+        Self(BASE64_STANDARD.encode(binary))
+    }
+
+    pub(super) fn decode(self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.0).ok()
+    }
+}

@@ -1,0 +1,59 @@
+//! The worker's own side.
+
+use std::{
+    io::{self, Write},
+    process,
+    sync::mpsc,
+    thread,
+};
+
+use anyhow::{Context, Result};
+use gemmcrowd_core::Failure;
+use gemmcrowd_runner::Runner;
+use serde::Serialize;
+
+use super::messages::{Encoded, REPLY_MARK, Request};
+
+pub(crate) fn serve() -> Result<()> {
+    let (sender, requests) = mpsc::channel();
+    thread::spawn(move || {
+        let _ = io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line));
+        // The client is gone, perhaps killed. Leave even if the main thread hangs in the driver.
+        process::exit(0);
+    });
+
+    let mut runner = None;
+    for line in requests {
+        match serde_json::from_str(&line)? {
+            Request::Devices => {
+                let devices = gemmcrowd_loader::platform_count()
+                    .map(|count| if count == 0 { Vec::new() } else { gemmcrowd_runner::devices() });
+                reply(Ok(devices))
+            }
+            Request::Open { place } => reply(Runner::open(place).map(|opened| runner = Some(opened))),
+            request => work(runner.as_mut().context("no device is open")?, request),
+        }?;
+    }
+    Ok(())
+}
+
+fn work(runner: &mut Runner, request: Request) -> Result<()> {
+    let decode = |binary: Option<Encoded>| binary.and_then(Encoded::decode);
+    match request {
+        Request::Compile { config, problem } => reply(runner.compile(&config, &problem).map(Encoded::new)),
+        Request::Prepare { problem } => reply(runner.prepare(&problem)),
+        Request::Measure { config, problem, binary, sampling } => {
+            reply(runner.measure(&config, &problem, decode(binary).as_deref(), sampling))
+        }
+        Request::Verify { config, problem, binary } => {
+            reply(runner.verify(&config, &problem, decode(binary).as_deref()))
+        }
+        Request::Enter { entrant, problem } => reply(runner.enter(&entrant, &problem)),
+        Request::Lap { lane } => reply(runner.lap(lane)),
+        Request::Devices | Request::Open { .. } => unreachable!("these need no runner"),
+    }
+}
+
+fn reply<T: Serialize>(result: Result<T, Failure>) -> Result<()> {
+    Ok(writeln!(io::stdout(), "\n{REPLY_MARK}{}", serde_json::to_string(&result)?)?)
+}

@@ -1,0 +1,23 @@
+/// Why a multiplication was not enqueued. Each variant holds a sentence for people.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A size, leading dimension, offset or queue that cannot be used.
+    #[error("{0}")]
+    InvalidArgument(String),
+    /// A matrix reaches past the end of its buffer.
+    #[error("{0}")]
+    BufferTooShort(String),
+    /// The device lacks the precision.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The table of tuned kernels exists but cannot be read.
+    #[error("{0}")]
+    Table(String),
+    /// The driver's compiler refused the kernel. This holds its log.
+    #[error("{0}")]
+    Build(String),
+    /// Any other call to the driver failed.
+    #[error("{0}")]
+    Driver(String),
+}

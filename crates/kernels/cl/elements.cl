@@ -1,0 +1,115 @@
+// Elements and vectors in all five precisions, so that each kernel is written once.
+//
+//   HALF, DOUBLE, COMPLEX   the precision
+//   VECTOR                  elements in a `vec`; VECTOR_REALS is the same in real numbers
+//
+// `stored` is an element in a matrix, and `element` is one in arithmetic. They differ only for
+// half precision, which is summed as float and so needs no cl_khr_fp16.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define JOIN_TOKENS(a, b) a##b
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+#define DIV_CEIL(a, b) (((a) + (b) - 1) / (b))
+
+#if DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define REAL double
+#else
+#define REAL float
+#endif
+
+typedef REAL real;
+
+#if COMPLEX
+typedef JOIN(REAL, 2) element;
+#define ONE ((element)(1, 0))
+#else
+typedef real element;
+#define ONE ((element)1)
+#endif
+
+#if HALF
+typedef ushort stored;
+#else
+typedef element stored;
+#endif
+
+#if VECTOR == 1
+typedef element vec;
+#else
+typedef JOIN(REAL, VECTOR_REALS) vec;
+#endif
+
+typedef union {
+    vec whole;
+    element at[VECTOR];
+} vec_elements;
+
+// ---- Arithmetic ----
+
+#if COMPLEX
+INLINE bool is_zero(const element x) { return x.x == 0 && x.y == 0; }
+
+INLINE element times(const element a, const element b) { return a * b.x + (element)(-a.y, a.x) * b.y; }
+
+INLINE element conjugated(const element x, const bool conjugate) { return conjugate ? (element)(x.x, -x.y) : x; }
+
+INLINE vec multiply_add(const vec a, const element b, const vec sum) {
+    vec a_times_i = a;
+    a_times_i.even = -a.odd;
+    a_times_i.odd = a.even;
+    const vec partial = a * b.x + sum;
+    return a_times_i * b.y + partial;
+}
+#else
+INLINE bool is_zero(const element x) { return x == 0; }
+
+INLINE element times(const element a, const element b) { return a * b; }
+
+INLINE element conjugated(const element x, const bool conjugate) { return x; }
+
+INLINE vec multiply_add(const vec a, const element b, const vec sum) { return a * b + sum; }
+#endif
+
+INLINE vec scaled(const vec a, const element b) {
+#if COMPLEX
+    return multiply_add(a, b, (vec)(0));
+#else
+    return a * b;
+#endif
+}
+
+INLINE element element_of(const vec v, const int index) {
+    const vec_elements elements = {v};
+    return elements.at[index];
+}
+
+// ---- Memory. The aligned forms need an address that is a multiple of the vector's size. ----
+
+#if HALF
+INLINE element load_element(const __global stored *from) { return vload_half(0, (const __global half *)from); }
+INLINE void store_element(__global stored *to, const element x) { vstore_half(x, 0, (__global half *)to); }
+#else
+INLINE element load_element(const __global stored *from) { return *from; }
+INLINE void store_element(__global stored *to, const element x) { *to = x; }
+#endif
+
+#if VECTOR == 1
+#define load_vec load_element
+#define load_aligned load_element
+#define store_vec store_element
+#define store_aligned store_element
+#elif HALF
+#define load_vec(from) JOIN(vload_half, VECTOR)(0, (const __global half *)(from))
+#define load_aligned(from) JOIN(vloada_half, VECTOR)(0, (const __global half *)(from))
+#define store_vec(to, v) JOIN(vstore_half, VECTOR)(v, 0, (__global half *)(to))
+#define store_aligned(to, v) JOIN(vstorea_half, VECTOR)(v, 0, (__global half *)(to))
+#else
+#define load_vec(from) JOIN(vload, VECTOR_REALS)(0, (const __global real *)(from))
+#define load_aligned(from) (*(const __global vec *)(from))
+#define store_vec(to, v) JOIN(vstore, VECTOR_REALS)(v, 0, (__global real *)(to))
+#define store_aligned(to, v) (*(__global vec *)(to) = (v))
+#endif
+

@@ -1,0 +1,14 @@
+// NVIDIA's vstorea_half8 stores one half at a time. This is the same in one store.
+INLINE uint two_halves(const float2 pair) {
+    uint halves;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(pair.y), "f"(pair.x));
+    return halves;
+}
+
+INLINE void store_eight_halves(__global stored *to, const float8 v) {
+    *(__global uint4 *)to = (uint4)(two_halves(v.s01), two_halves(v.s23), two_halves(v.s45), two_halves(v.s67));
+}
+
+#undef store_aligned
+#define store_aligned store_eight_halves
+

@@ -1,0 +1,148 @@
+// packed: for CPUs. `pack` copies A and B into narrow panels in the order of their use, and `gemm`
+// keeps a register tile of sums while it streams one panel of each. Work-groups are single items.
+//
+//                             ITEM_N
+//                            +--+--+--+
+//                    block_k |  |  |  |     a panel of B stays in the first-level cache
+//                            +--+--+--+
+//              block_k
+//            +---------+     +--+--+--+
+//     ITEM_M |_________|     |##|  |  |     ## the register tile
+//            |_________|     |  |  |  |
+//            +---------+     +--+--+--+
+//       a block of A stays   one work-item's
+//       in the second level  block of C
+//
+// The packed order is [block of k][panel][depth][x], with zeros past the last row or column.
+
+#define ITEM_M (VECTORS * VECTOR)
+
+INLINE size_t panel_start(const int panel, const int width, const int panels, const int first_depth,
+                          const int depths) {
+    return ((size_t)first_depth * panels + (size_t)panel * depths) * width;
+}
+
+// Packs a run of depths of one panel.
+INLINE void pack_run(__global element *restrict to, const __global stored *restrict from, const size_t ld,
+                     const int depths, const int remaining, const int width, const bool along_k,
+                     const bool conjugate) {
+    const size_t x_step = along_k ? ld : 1, depth_step = along_k ? 1 : ld;
+    if (remaining >= width) {
+        for (int depth = 0; depth < depths; depth++) {
+            UNROLLED for (int x = 0; x < width; x++) {
+                to[depth * width + x] = conjugated(load_element(from + x * x_step + depth * depth_step), conjugate);
+            }
+        }
+        return;
+    }
+    ROLLED for (int depth = 0; depth < depths; depth++) {
+        ROLLED for (int x = 0; x < width; x++) {
+            to[depth * width + x] =
+                x < remaining ? conjugated(load_element(from + x * x_step + depth * depth_step), conjugate)
+                              : (element)(0);
+        }
+    }
+}
+
+// Packs this work-item's share of the panels, for one block of k.
+INLINE void pack_operand(__global element *restrict packed, const __global stored *restrict matrix, const size_t ld,
+                         const int extent, const int k, const int block_k, const int width, const bool along_k,
+                         const bool conjugate) {
+    const int panels = DIV_CEIL(extent, width);
+    const int first_panel = panels * get_global_id(0) / get_global_size(0);
+    const int end_panel = panels * (get_global_id(0) + 1) / get_global_size(0);
+    const int first_depth = get_global_id(1) * block_k;
+    const int depths = min(block_k, k - first_depth);
+
+    // Either way, only a few stored lines are read at a time, which the hardware can prefetch.
+    const int run = along_k ? depths : 8;
+    for (int depth = 0; depth < depths; depth += run) {
+        for (int panel = first_panel; panel < end_panel; panel++) {
+            const size_t x = panel * width, from_depth = first_depth + depth;
+            pack_run(packed + panel_start(panel, width, panels, first_depth, depths) + depth * width,
+                     matrix + (along_k ? x * ld + from_depth : from_depth * ld + x), ld, min(run, depths - depth),
+                     extent - x, width, along_k, conjugate);
+        }
+    }
+}
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void pack(const int m, const int n, const int k, const int block_k,
+          const __global stored *restrict a, const int offset_a, const int lda, __global element *restrict packed_a,
+          const __global stored *restrict b, const int offset_b, const int ldb, __global element *restrict packed_b) {
+    pack_operand(packed_a, a + offset_a, lda, m, k, block_k, ITEM_M, A_ALONG_K, CONJUGATE_A);
+    pack_operand(packed_b, b + offset_b, ldb, n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
+}
+
+// Runtimes for CPUs ignore OpenCL's own prefetch().
+#if PREFETCH && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH_LINE(address) __builtin_prefetch((const __private void *)(size_t)(address))
+#else
+#define PREFETCH_LINE(address)
+#endif
+
+INLINE void add_term(vec sums[ITEM_N][VECTORS], const __global vec *restrict a, const __global element *restrict b) {
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = multiply_add(a[i], b[j], sums[j][i]);
+    }
+}
+
+INLINE void multiply_panels(const __global vec *restrict a, const __global element *restrict b, const int depths,
+                            __global stored *c, const size_t ldc, const int rows, const int columns,
+                            const element alpha, const element beta) {
+    vec sums[ITEM_N][VECTORS];
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = (vec)(0);
+        PREFETCH_LINE(c + j * ldc);
+        PREFETCH_LINE(c + j * ldc + ITEM_M - 1);
+    }
+
+    ROLLED for (int step = 0; step < depths / UNROLL; step++) {
+        UNROLLED for (int d = 0; d < UNROLL; d++) add_term(sums, a + d * VECTORS, b + d * ITEM_N);
+        a += UNROLL * VECTORS;
+        b += UNROLL * ITEM_N;
+    }
+    ROLLED for (int d = 0; d < depths % UNROLL; d++) add_term(sums, a + d * VECTORS, b + d * ITEM_N);
+
+    if (rows >= ITEM_M && columns >= ITEM_N) {
+        UNROLLED for (int j = 0; j < ITEM_N; j++) {
+            UNROLLED for (int i = 0; i < VECTORS; i++) update_vec(c + j * ldc + i * VECTOR, sums[j][i], alpha, beta);
+        }
+        return;
+    }
+    // An edge tile goes through a copy, so that `sums` is never indexed at run time and stays in registers.
+    vec_elements edge[ITEM_N][VECTORS];
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        UNROLLED for (int i = 0; i < VECTORS; i++) edge[j][i].whole = sums[j][i];
+    }
+    ROLLED for (int j = 0; j < min(columns, ITEM_N); j++) {
+        ROLLED for (int i = 0; i < min(rows, ITEM_M); i++) {
+            update_element(c + j * ldc + i, edge[j][i / VECTOR].at[i % VECTOR], alpha, beta);
+        }
+    }
+}
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void gemm(const int m, const int n, const int k, const int block_k, const element alpha,
+          const __global element *restrict packed_a, const __global element *restrict packed_b,
+          const element beta, __global stored *c, const int offset_c, const int ldc) {
+    // Panels are dealt out evenly, so that no core is left with a thin last block.
+    const int a_panels = DIV_CEIL(m, ITEM_M), b_panels = DIV_CEIL(n, ITEM_N);
+    const int first_a = a_panels * get_global_id(0) / get_global_size(0);
+    const int end_a = a_panels * (get_global_id(0) + 1) / get_global_size(0);
+    const int first_b = b_panels * get_global_id(1) / get_global_size(1);
+    const int end_b = b_panels * (get_global_id(1) + 1) / get_global_size(1);
+
+    for (int first_depth = 0; first_depth < k; first_depth += block_k) {
+        const int depths = min(block_k, k - first_depth);
+        for (int j = first_b; j < end_b; j++) {
+            for (int i = first_a; i < end_a; i++) {
+                multiply_panels(
+                    (const __global vec *)(packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths)),
+                    packed_b + panel_start(j, ITEM_N, b_panels, first_depth, depths), depths,
+                    c + offset_c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,
+                    first_depth == 0 ? beta : ONE);
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+// The tensor family's instructions for half precision (compute capability 8.0 and up; wgmma on 9.0).
+
+// A tile is made of lines of 64 halves: one for each x, or one for each depth of every 64 x. The eight
+// chunks of a line are permuted by its number. This is wgmma's 128-byte swizzle, and it also frees
+// ldmatrix of bank conflicts.
+#define RING_ALIGNMENT (MMA_M == 64 ? 1024 : 16)
+#define TILE_BYTES(extent, along_k) ((extent) * 128)
+
+INLINE uint chunk_address(const uint x, const uint depth, const int extent, const bool along_k) {
+    const uint line = along_k ? x : x / 64 * 64 + depth;
+    const uint chunk = along_k ? depth / 8 : x % 64 / 8;
+    return line * 128 + (chunk ^ line % 8) * 16;
+}
+
+// Blocks of 16 of our columns by 8 of our rows.
+typedef struct {
+    float at[WARP_N / 16][WARP_M / 8][4];
+} sums;
+
+#if MMA_M == 64
+// The compiler targets sm_90, which refuses wgmma. So those instructions hide in `//@` comments, and the
+// host uncovers them in the PTX and builds that for sm_90a.
+#define AWAIT_STAGES(pending) asm volatile("//@wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
+
+#define SUMS_4(i) "+f"(total->at[0][i][0]), "+f"(total->at[0][i][1]), "+f"(total->at[0][i][2]), "+f"(total->at[0][i][3])
+#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 1), SUMS_4(i + 2), SUMS_4(i + 3)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 4)
+#define TEN(tens) ",%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9"
+#define FIRST_30 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9" TEN(1) TEN(2)
+#define FIRST_60 FIRST_30 TEN(3) TEN(4) TEN(5)
+#define FIRST_120 FIRST_60 TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
+
+#if WARP_M == 64
+#define WGMMA "m64n64k16.f32.f16.f16 {" FIRST_30 ",%30,%31}, %32, %33, 1, 1, 1, %34, %35;"
+#define WGMMA_SUMS SUMS_32(0)
+#elif WARP_M == 128
+#define WGMMA "m64n128k16.f32.f16.f16 {" FIRST_60 ",%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"
+#define WGMMA_SUMS SUMS_32(0), SUMS_32(8)
+#else
+#define WGMMA "m64n256k16.f32.f16.f16 {" FIRST_120 ",%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, 1, 1, 1, %130, %131;"
+#define WGMMA_SUMS SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24)
+#endif
+
+// wgmma's description of 16 depths of a tile: its address, the stride between groups of 64 x (unused
+// along k), the stride between groups of 8 lines, and the swizzle. All count in 16 bytes.
+INLINE ulong describe(const uint tile, const int depth, const bool along_k) {
+    const uint address = (tile & 0x3ffff) / 16 + depth * (along_k ? 2 : 128) / 16;
+    return upsample(1024u / 16 | 1u << 30, address | (along_k ? 1u : 8192u / 16) << 16);
+}
+
+// Four warps together start multiplying 64 columns of B by all of A's tile.
+INLINE void start_stage(sums *total, const uint a_tile, const uint b_tile, const int warp_n) {
+    asm volatile("//@wgmma.fence.sync.aligned;" ::: "memory");
+    UNROLLED for (int depth = 0; depth < TILE_K; depth += 16) {
+        asm volatile("//@wgmma.mma_async.sync.aligned." WGMMA
+                     : WGMMA_SUMS
+                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_ALONG_K)), "l"(describe(a_tile, depth, A_ALONG_K)),
+                       "n"(1 - B_ALONG_K), "n"(1 - A_ALONG_K));
+    }
+    asm volatile("//@wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+INLINE void finish_stages(sums *total) {
+    // Naming the sums keeps the compiler from reading them any earlier.
+    asm volatile("//@wgmma.wait_group.sync.aligned 0;" : WGMMA_SUMS::"memory");
+}
+#else
+// Blocks of 16 x by 16 depths, each as four matrices of 8 x 8.
+typedef struct {
+    uint a[WARP_M / 16][4], b[WARP_N / 16][4];
+} fragment;
+
+INLINE void read_block(uint *to, const uint tile, int x, int depth, const int extent, const bool along_k) {
+    const int lane = (uint)get_local_id(0) % 32;
+    x += lane / 8 % 2 * 8 + (along_k ? lane % 8 : 0);
+    depth += lane / 16 * 8 + (along_k ? 0 : lane % 8);
+    const uint line = tile + chunk_address(x, depth, extent, along_k);
+    if (along_k) {
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(line) : "memory");
+    } else {
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                     : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(line) : "memory");
+    }
+}
+
+INLINE void read_fragment(fragment *to, const uint a_tile, const uint b_tile, const int warp_m, const int warp_n,
+                          const int depth) {
+    UNROLLED for (int i = 0; i < WARP_M / 16; i++) read_block(to->a[i], a_tile, warp_m + i * 16, depth, TILE_M, A_ALONG_K);
+    UNROLLED for (int j = 0; j < WARP_N / 16; j++) read_block(to->b[j], b_tile, warp_n + j * 16, depth, TILE_N, B_ALONG_K);
+}
+
+INLINE void multiply(sums *total, const fragment *terms) {
+    UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+        UNROLLED for (int i = 0; i < WARP_M / 8; i++) {
+            float *sum = total->at[j][i];
+            const uint *left = terms->b[j], *right = terms->a[i / 2] + i % 2;
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+                         "{%0,%1,%2,%3};"
+                         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                         : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[2]));
+        }
+    }
+}
+#endif
+
+// A lane holds pairs of sums, which would make stores of 4 bytes. So each warp regroups 16 columns of
+// STRIP rows at a time in the idle ring, and stores 16 bytes a lane.
+#define STRIP (WARP_M < 64 ? WARP_M : 64)
+#define STRIP_PITCH (STRIP + 8)
+#define SYNC_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+
+INLINE void write_warp(const destination to, const sums *total, const uint ring, const int warp_m, const int warp_n) {
+    const uint lane = (uint)get_local_id(0) % 32, warp = (uint)get_local_id(0) / 32;
+    __local float *strip = (__local float *)(size_t)ring + warp * 16 * STRIP_PITCH;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+        UNROLLED for (int first = 0; first < WARP_M; first += STRIP) {
+            UNROLLED for (int i = 0; i < STRIP / 8; i++) {
+                const float *sum = total->at[j][first / 8 + i];
+                __local float *pair = strip + lane / 4 * STRIP_PITCH + i * 8 + lane % 4 * 2;
+                *(__local float2 *)pair = (float2)(sum[0], sum[1]);
+                *(__local float2 *)(pair + 8 * STRIP_PITCH) = (float2)(sum[2], sum[3]);
+            }
+            SYNC_WARP();
+            UNROLLED for (int pass = 0; pass < STRIP / 16; pass++) {
+                const uint index = (pass * 32 + lane) * 8, row = index % STRIP, column = index / STRIP;
+                const __local float4 *from = (const __local float4 *)(strip + column * STRIP_PITCH + row);
+                write_sums(to, warp_m + first + row, warp_n + j * 16 + column, (vec)(from[0], from[1]));
+            }
+            SYNC_WARP();
+        }
+    }
+}
+

@@ -1,0 +1,156 @@
+// tiled: for GPUs. A work-group stages tiles of A and B in local memory, and each work-item keeps
+// ITEM_M x ITEM_N sums in registers.
+//
+//                           TILE_N
+//                     +----------------+
+//                  B  |                | TILE_K
+//                     +----------------+
+//           TILE_K
+//          +------+   +-------+--------+      a wave, LANES_M x LANES_N items:
+//          |      |   | wave  | wave   |        +-----+-----+
+//   TILE_M |  A   |   +-------+--------+        |#....|#....|   # one item's sums: squares of VECTOR,
+//          |      |   | wave  | wave   |        +-----+-----+     spread out so that neighbours read
+//          +------+   +-------+--------+        |#....|#....|     neighbouring local memory
+//                                               +-----+-----+
+// Waves only shape the layout. Every exchange between items passes a barrier.
+
+// Tiles lie in local memory as [depth][x]. One that is stored along k is transposed on its way in,
+// and PAD keeps those writes out of each other's banks.
+#define A_PITCH ((TILE_M + (A_ALONG_K ? PAD : 0)) / VECTOR)
+#define B_PITCH ((TILE_N + (B_ALONG_K ? PAD : 0)) / VECTOR)
+#define B_START (TILE_K * A_PITCH)
+#define BUFFER_VECTORS (TILE_K * (A_PITCH + B_PITCH))
+#define VECTORS_M (ITEM_M / VECTOR)
+#define VECTORS_N (ITEM_N / VECTOR)
+
+#if CHUNK == 1
+typedef element chunk;
+#define load_chunk load_element
+#define chunk_element(value, index) (value)
+#else
+typedef vec chunk;
+#define load_chunk load_aligned
+#define chunk_element element_of
+#endif
+
+// Global memory to registers. Terms from `terms` on read as zero.
+INLINE void fetch(chunk *chunks, const __global stored *restrict corner, const uint *offsets, const int terms,
+                  const int extent, const bool along_k) {
+    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+        const place at = chunk_place(i, extent, along_k);
+        const bool wanted = at.exists && (terms == TILE_K || at.depth < terms);
+        chunks[i] = wanted ? load_chunk(corner + offsets[i]) : (chunk)(0);
+    }
+}
+
+// Registers to local memory.
+INLINE void stash(__local vec *tile, const int pitch, const chunk *chunks, const int extent, const bool along_k,
+                  const bool conjugate) {
+    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+        const place at = chunk_place(i, extent, along_k);
+        __local element *to = (__local element *)tile + at.depth * pitch * VECTOR + at.x;
+        chunk value = chunks[i];
+#if COMPLEX
+        if (conjugate) value.odd = -value.odd;
+#endif
+        if (at.exists && along_k) {
+            UNROLLED for (int d = 0; d < CHUNK; d++) to[d * pitch * VECTOR] = chunk_element(value, d);
+        } else if (at.exists) {
+            *(__local chunk *)to = value;
+        }
+    }
+}
+
+// One depth of this item's rows of A and columns of B.
+typedef struct {
+    vec a[VECTORS_M], b[VECTORS_N];
+} fragment;
+
+INLINE void read_fragment(fragment *to, const __local vec *a, const __local vec *b, const int depth) {
+    UNROLLED for (int i = 0; i < VECTORS_M; i++) to->a[i] = a[depth * A_PITCH + i * LANES_M];
+    UNROLLED for (int j = 0; j < VECTORS_N; j++) to->b[j] = b[depth * B_PITCH + j * LANES_N];
+}
+
+INLINE void multiply(vec sums[ITEM_N][VECTORS_M], const fragment *terms) {
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        const element b = element_of(terms->b[j / VECTOR], j % VECTOR);
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) sums[j][i] = multiply_add(terms->a[i], b, sums[j][i]);
+    }
+}
+
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void gemm(const int m, const int n, const int k, const element alpha,
+          const __global stored *restrict a, const int offset_a, const int lda,
+          const __global stored *restrict b, const int offset_b, const int ldb,
+          const element beta, __global output *c, const int offset_c, const int ldc) {
+    __local vec tiles[BUFFERS * BUFFER_VECTORS];
+    const work mine = this_groups_work(m, n, k);
+
+    // This item's first vector of rows, and of columns, within the tile.
+    const uint lane = (uint)get_local_id(0) % (LANES_M * LANES_N), wave = (uint)get_local_id(0) / (LANES_M * LANES_N);
+    const uint waves_m = TILE_M / (LANES_M * ITEM_M);
+    const int first_m = wave % waves_m * LANES_M * VECTORS_M + lane % LANES_M;
+    const int first_n = wave / waves_m * LANES_N * VECTORS_N + lane / LANES_M;
+
+    uint a_offsets[CHUNKS(TILE_M)], b_offsets[CHUNKS(TILE_N)];
+    find_chunks(a_offsets, m - mine.row, lda, TILE_M, A_ALONG_K);
+    find_chunks(b_offsets, n - mine.column, ldb, TILE_N, B_ALONG_K);
+
+    // The guarded last tile comes first.
+    chunk a_chunks[CHUNKS(TILE_M)], b_chunks[CHUNKS(TILE_N)];
+    fetch(a_chunks, a + offset_a + element_offset(mine.row, mine.last_depth, lda, A_ALONG_K), a_offsets,
+          mine.last_terms, TILE_M, A_ALONG_K);
+    fetch(b_chunks, b + offset_b + element_offset(mine.column, mine.last_depth, ldb, B_ALONG_K), b_offsets,
+          mine.last_terms, TILE_N, B_ALONG_K);
+    stash(tiles, A_PITCH, a_chunks, TILE_M, A_ALONG_K, CONJUGATE_A);
+    stash(tiles + B_START, B_PITCH, b_chunks, TILE_N, B_ALONG_K, CONJUGATE_B);
+    a += offset_a + element_offset(mine.row, mine.first_depth, lda, A_ALONG_K);
+    b += offset_b + element_offset(mine.column, mine.first_depth, ldb, B_ALONG_K);
+
+    vec sums[ITEM_N][VECTORS_M];
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) sums[j][i] = (vec)(0);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // With PREFETCH, each fragment is read while the one before it is multiplied, across the barrier too.
+    fragment terms[2];
+    int buffer = 0;
+    if (PREFETCH) read_fragment(&terms[0], tiles + first_m, tiles + B_START + first_n, 0);
+
+    ROLLED for (int steps_left = mine.steps; steps_left > 0; steps_left--) {
+        // The next tiles travel while these are multiplied.
+        if (steps_left > 1) {
+            fetch(a_chunks, a, a_offsets, TILE_K, TILE_M, A_ALONG_K);
+            fetch(b_chunks, b, b_offsets, TILE_K, TILE_N, B_ALONG_K);
+        }
+        a += element_offset(0, TILE_K, lda, A_ALONG_K);
+        b += element_offset(0, TILE_K, ldb, B_ALONG_K);
+
+        UNROLLED for (int depth = 0; depth < TILE_K - PREFETCH; depth++) {
+            read_fragment(&terms[(depth + PREFETCH) % 2], tiles + buffer + first_m, tiles + buffer + B_START + first_n,
+                          depth + PREFETCH);
+            multiply(sums, &terms[depth % 2]);
+        }
+
+#if BUFFERS == 2
+        buffer = BUFFER_VECTORS - buffer;
+#else
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        stash(tiles + buffer, A_PITCH, a_chunks, TILE_M, A_ALONG_K, CONJUGATE_A);
+        stash(tiles + buffer + B_START, B_PITCH, b_chunks, TILE_N, B_ALONG_K, CONJUGATE_B);
+        barrier(CLK_LOCAL_MEM_FENCE);
+
+        if (PREFETCH) {
+            read_fragment(&terms[0], tiles + buffer + first_m, tiles + buffer + B_START + first_n, 0);
+            multiply(sums, &terms[1]);
+        }
+    }
+
+    const destination to = destination_of(mine, m, n, c, offset_c, ldc, alpha, beta);
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        const int column = (first_n + j / VECTOR * LANES_N) * VECTOR + j % VECTOR;
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) write_sums(to, (first_m + i * LANES_M) * VECTOR, column, sums[j][i]);
+    }
+}

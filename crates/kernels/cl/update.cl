@@ -1,0 +1,35 @@
+// C = alpha * sum + beta * C, where a beta of zero never reads C.
+
+INLINE void update_element(__global stored *c, const element sum, const element alpha, const element beta) {
+    element result = times(sum, alpha);
+    if (!is_zero(beta)) result += times(load_element(c), beta);
+    store_element(c, result);
+}
+
+// Updates the first `rows` elements of a vector, which may be none or all of them.
+INLINE void update_rows(__global stored *c, const int rows, const vec sum, const element alpha, const element beta) {
+    UNROLLED for (int i = 0; i < VECTOR; i++) {
+        if (i < rows) update_element(c + i, element_of(sum, i), alpha, beta);
+    }
+}
+
+INLINE void update_vec(__global stored *c, const vec sum, const element alpha, const element beta) {
+    vec result = scaled(sum, alpha);
+    if (!is_zero(beta)) result = multiply_add(load_vec(c), beta, result);
+    store_vec(c, result);
+}
+
+INLINE void update_aligned(__global stored *c, const vec sum, const element alpha, const element beta) {
+    vec result = scaled(sum, alpha);
+    if (!is_zero(beta)) result = multiply_add(load_aligned(c), beta, result);
+    store_aligned(c, result);
+}
+
+// The whole routine when alpha or k is zero, and A and B must not be read.
+__kernel void scale(const int m, const int n, const element beta, __global stored *c, const int offset_c,
+                    const int ldc) {
+    const size_t index = get_global_id(0);
+    if (index >= (size_t)m * n) return;
+    update_element(c + offset_c + index / m * ldc + index % m, (element)(0), (element)(0), beta);
+}
+

@@ -1,0 +1,113 @@
+//! `simple`: for every device, and the family of choice for mobile GPUs.
+
+use gemmcrowd_core::{Precision, Transposes};
+
+use crate::{
+    Recipe,
+    expr::Expr,
+    family::{Kernel, Rule, parameters, require},
+    recipe::{Step, along_k, callers, gemm_arguments},
+    target::{Class, Target},
+};
+
+parameters! {
+    Simple {
+        /// Rows and columns of C for each work-item.
+        item_m: [1, 2, 4, 8, 16],
+        item_n: [1, 2, 4, 8],
+        vector: [1, 2, 4, 8],
+        /// Terms in one pass of the loop.
+        unroll: [1, 2, 4, 8],
+        barrier: [0, 1],
+        /// The local size.
+        group_m: [1, 2, 4, 8, 16, 32, 64],
+        group_n: [1, 2, 4, 8, 16, 32],
+    }
+}
+
+impl Simple {
+    fn group(&self) -> u32 {
+        self.group_m * self.group_n
+    }
+}
+
+impl Kernel for Simple {
+    const NAME: &str = "simple";
+    const REVISION: u32 = 1;
+
+    fn check(&self, _: Precision) -> Rule {
+        require(self.item_m.is_multiple_of(self.vector), "vector must divide item_m")
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        require(self.group() <= target.max_group, "the work-group is too large")
+    }
+
+    fn suits(_: &Target) -> bool {
+        true
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        let is_cpu = target.class == Class::Cpu;
+        match name {
+            "vector" => is_cpu || value <= target.widest_load(),
+            "barrier" => !is_cpu || value == 0,
+            _ => true,
+        }
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        let snug = |item: u32, size: u32| item <= size.next_power_of_two();
+        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(target.max_group);
+        fills_a_wave
+            && self.group() <= 256
+            && snug(self.item_m, target.problem.m)
+            && snug(self.item_n, target.problem.n)
+            && target.registers(self.item_m * self.item_n) <= target.sum_registers()
+            && target.registers((self.item_m + self.item_n) * self.unroll) <= target.sum_registers()
+    }
+
+    fn traits(&self, _: &Target) -> Vec<f64> {
+        [self.group(), self.item_m * self.item_n, self.item_m * self.group_m, self.item_n * self.group_n]
+            .map(f64::from)
+            .to_vec()
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        let problem = &target.problem;
+        let guess = |item_m: u32, item_n: u32, unroll: u32| {
+            let item_m = item_m.min(problem.m.next_power_of_two());
+            let item_n = item_n.min(problem.n.next_power_of_two());
+            let group = target.max_group.min(64);
+            let group_n = problem.n.div_ceil(item_n).next_power_of_two().min(8).min(1 << group.ilog2());
+            let vector = target.widest_load().min(item_m);
+            Self { item_m, item_n, vector, unroll, barrier: 0, group_m: 1 << (group / group_n).ilog2(), group_n }
+        };
+        // A matrix too small to fill the device with blocks gets an item for each element.
+        let outputs = u64::from(problem.m) * u64::from(problem.n);
+        let fills_device = outputs >= 16 * 64 * u64::from(target.compute_units);
+        let block = if fills_device { guess(target.widest_load().max(2), 4, 4) } else { guess(1, 1, 8) };
+        vec![block, guess(1, 1, 1)]
+    }
+
+    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
+        let mut recipe = Recipe::new(precision, trans, self.vector);
+        recipe.define_layout(along_k(trans));
+        recipe.define([
+            ("ITEM_M", self.item_m),
+            ("ITEM_N", self.item_n),
+            ("DEPTH", self.unroll),
+            ("BARRIER", self.barrier),
+            ("GROUP_M", self.group_m),
+            ("GROUP_N", self.group_n),
+        ]);
+        recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/simple.cl"));
+        let groups = vec![
+            (Expr::M.div_ceil(self.item_m * self.group_m), self.group_m),
+            (Expr::N.div_ceil(self.item_n * self.group_n), self.group_n),
+        ];
+        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&callers(0), &callers(1), &callers(2))));
+        recipe
+    }
+}

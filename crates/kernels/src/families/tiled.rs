@@ -1,0 +1,217 @@
+//! `tiled`: for GPUs with local memory.
+
+use gemmcrowd_core::{Precision, Transposes};
+
+use crate::{
+    Recipe,
+    family::{Kernel, Rule, parameters, require},
+    grid::Grid,
+    recipe::along_k,
+    target::{Class, Target},
+};
+
+parameters! {
+    Tiled {
+        /// A work-group's tile of C, and the terms that it stages at a time.
+        tile_m: [16, 32, 64, 128, 256],
+        tile_n: [16, 32, 64, 128, 256],
+        tile_k: [4, 8, 16, 32],
+        /// A work-item's sums.
+        item_m: [1, 2, 4, 8, 16],
+        item_n: [1, 2, 4, 8, 16],
+        /// Work-items in a wave, and how many of them lie along m.
+        wave: [8, 16, 32, 64],
+        lanes_m: [2, 4, 8, 16],
+        vector: [1, 2, 4],
+        /// Loads A and B by vectors. One that is not aligned is then copied first.
+        vector_loads: [0, 1],
+        buffers: [1, 2],
+        prefetch: [0, 1],
+        /// Elements added to each line of a tile that is transposed into local memory.
+        pad: [0, 1, 2, 4],
+        band: [1, 4, 16],
+        split_k: [1, 2, 3, 4, 6, 8, 16, 32],
+        /// Transposes an operand that is stored along k in a launch of its own.
+        transpose_a: [0, 1],
+        transpose_b: [0, 1],
+    }
+}
+
+impl Tiled {
+    fn group(&self) -> u32 {
+        (self.tile_m / self.item_m) * (self.tile_n / self.item_n)
+    }
+
+    fn grid(&self) -> Grid {
+        Grid {
+            tile: [self.tile_m, self.tile_n, self.tile_k],
+            group: self.group(),
+            vector: self.vector,
+            chunk: if self.vector_loads == 1 { self.vector } else { 1 },
+            band: self.band,
+            split_k: self.split_k,
+            transpose: [self.transpose_a == 1, self.transpose_b == 1],
+        }
+    }
+
+    fn local_bytes(&self, target: &Target) -> u32 {
+        let padded = self.grid().along_k(target.problem.trans).into_iter().filter(|&along_k| along_k).count() as u32;
+        let elements = self.buffers * self.tile_k * (self.tile_m + self.tile_n + padded * self.pad);
+        elements * target.problem.precision.accumulator_bytes()
+    }
+
+    /// Elements that a work-item carries from global to local memory in each step.
+    fn carried(&self) -> u32 {
+        (self.tile_k * (self.tile_m + self.tile_n)).div_ceil(self.group())
+    }
+
+    /// The main loop's rough share of the peak: multiply-adds among all its instructions.
+    fn efficiency(&self, precision: Precision) -> f64 {
+        let multiply_adds = f64::from(self.item_m * self.item_n * precision.parts().pow(2) * self.tile_k);
+        let local_reads = f64::from((self.item_m + self.item_n) * precision.accumulator_bytes() / 4 * self.tile_k);
+        let transfers = f64::from(self.carried().div_ceil(self.grid().chunk));
+        multiply_adds / (multiply_adds + local_reads + 6.0 * transfers + 16.0)
+    }
+}
+
+impl Kernel for Tiled {
+    const NAME: &str = "tiled";
+    const REVISION: u32 = 1;
+
+    fn check(&self, precision: Precision) -> Rule {
+        require(self.vector * precision.accumulator_bytes() <= 16, "a vector holds at most 16 bytes")?;
+        require(self.vector <= self.item_m.min(self.item_n), "vector must divide item_m and item_n")?;
+        require(self.pad.is_multiple_of(self.vector), "vector must divide pad")?;
+        require(self.lanes_m <= self.wave, "lanes_m must divide wave")?;
+        require(self.lanes_m * self.item_m <= self.tile_m, "a wave's rows must divide tile_m")?;
+        require(self.wave / self.lanes_m * self.item_n <= self.tile_n, "a wave's columns must divide tile_n")?;
+        require(self.carried() <= 64, "a work-item carries at most 64 elements of a tile")
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        /// What `cl/transpose.cl` takes.
+        const TRANSPOSE_BYTES: u32 = 9 << 10;
+        let local_bytes = self.local_bytes(target).max(self.transpose_a.max(self.transpose_b) * TRANSPOSE_BYTES);
+        require(self.group() <= target.max_group, "the work-group is too large")?;
+        require(u64::from(local_bytes) <= target.local_bytes, "the tiles need too much local memory")
+    }
+
+    fn suits(target: &Target) -> bool {
+        target.class != Class::Cpu
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        let [a_along_k, b_along_k] = along_k(target.problem.trans);
+        match name {
+            "wave" => value == target.wave,
+            "vector" => value <= target.widest_load(),
+            "pad" => value == 0 || a_along_k || b_along_k,
+            "transpose_a" => value == 0 || a_along_k,
+            "transpose_b" => value == 0 || b_along_k,
+            _ => true,
+        }
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        /// The registers of a compute unit, on the GPUs that have the most.
+        const GROUP_REGISTERS: u32 = 1 << 16;
+        let grid = self.grid();
+        let sums = target.registers(self.item_m * self.item_n);
+        let others = target.registers(self.carried() + (1 + self.prefetch) * (self.item_m + self.item_n));
+        let pad_matters = grid.along_k(target.problem.trans).contains(&true);
+        sums <= target.sum_registers()
+            && sums + others <= 7 * target.sum_registers() / 4
+            && (sums + others) * self.group() < GROUP_REGISTERS
+            && self.group() <= 512
+            && (self.pad == 0 || pad_matters)
+            && (self.vector > 1 || self.vector_loads == 0)
+            && grid.suits(target, 32)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        let grid = self.grid();
+        let cost = grid.cost(target, self.efficiency(target.problem.precision));
+        vec![
+            self.group().into(),
+            (self.item_m * self.item_n).into(),
+            self.carried().into(),
+            grid.groups(&target.problem) as f64,
+            cost,
+        ]
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        /// Tiles and items, from those with the most reuse to those that fill a device with the least work.
+        const SHAPES: &[[u32; 4]] = &[
+            [128, 128, 8, 16],
+            [256, 128, 16, 8],
+            [128, 128, 8, 8],
+            [128, 64, 8, 8],
+            [64, 128, 8, 8],
+            [64, 64, 8, 8],
+            [128, 64, 8, 4],
+            [64, 64, 8, 4],
+            [64, 64, 4, 4],
+            [64, 32, 4, 4],
+            [32, 64, 4, 4],
+            [32, 32, 4, 4],
+            [32, 32, 2, 2],
+            [64, 16, 4, 1],
+            [16, 64, 1, 4],
+            [16, 16, 1, 1],
+        ];
+        let precision = target.problem.precision;
+        // A default must not spill, so only the GPUs that we know to have the registers get to use them all.
+        let registers = target.sum_registers() / if target.compute_capability.is_some() { 1 } else { 2 };
+        let mut guesses = Vec::new();
+        for &[tile_m, tile_n, item_m, item_n] in
+            SHAPES.iter().filter(|shape| target.registers(shape[2] * shape[3]) <= registers)
+        {
+            let vector = target.widest_load().min(item_m).min(item_n);
+            let pad = if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 };
+            let tile_k = if target.registers(item_m * item_n) >= 64 { 8 } else { 16 };
+            let lanes_m = (target.wave / 4).min(8).min(tile_m / item_m);
+            for (split_k, vector_loads) in
+                [1, 2, 4, 8, 16, 32].into_iter().flat_map(|split_k| [(split_k, 1), (split_k, 0)])
+            {
+                let guess = Self {
+                    tile_m,
+                    tile_n,
+                    tile_k,
+                    item_m,
+                    item_n,
+                    wave: target.wave,
+                    lanes_m,
+                    vector,
+                    vector_loads,
+                    buffers: 2,
+                    prefetch: (target.class == Class::Large).into(),
+                    pad,
+                    band: 16,
+                    split_k,
+                    transpose_a: 0,
+                    transpose_b: 0,
+                };
+                guesses.push((guess.grid().cost(target, guess.efficiency(precision)), guess));
+            }
+        }
+        guesses.sort_by(|one, other| one.0.total_cmp(&other.0));
+        guesses.into_iter().map(|(_, guess)| guess).collect()
+    }
+
+    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
+        let mut recipe = Recipe::new(precision, trans, self.vector);
+        self.grid().add_to(&mut recipe, precision, trans);
+        recipe.define([
+            ("ITEM_M", self.item_m),
+            ("ITEM_N", self.item_n),
+            ("LANES_M", self.lanes_m),
+            ("LANES_N", self.wave / self.lanes_m),
+            ("BUFFERS", self.buffers),
+            ("PREFETCH", self.prefetch),
+            ("PAD", self.pad),
+        ]);
+        recipe.include(include_str!("../../cl/tiled.cl"));
+        recipe
+    }
+}

@@ -1,0 +1,146 @@
+//! A Config's launches for any sizes, leading dimensions and offsets.
+
+use gemmcrowd_core::{Precision, Transpose, Transposes};
+
+use crate::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule, expr::Expr};
+
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    pub program: Program,
+    /// A buffer of no bytes is not needed by that call.
+    pub(crate) scratch: Vec<(BufferName, Expr)>,
+    pub(crate) steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Step {
+    pub kernel: &'static str,
+    /// The step is left out where this is zero.
+    pub when: Option<Expr>,
+    /// For each dimension, the number of work-groups and their size.
+    pub groups: Vec<(Expr, u32)>,
+    pub args: Vec<Slot>,
+}
+
+/// An argument whose value may depend on the call.
+#[derive(Debug, Clone)]
+pub(crate) enum Slot {
+    Int(Expr),
+    Scalar(Scalar),
+    Buffer(BufferName),
+    /// The first buffer where the condition is not zero, else the second.
+    Either(Expr, BufferName, BufferName),
+}
+
+pub(crate) const ALPHA: Slot = Slot::Scalar(Scalar::Alpha);
+pub(crate) const BETA: Slot = Slot::Scalar(Scalar::Beta);
+pub(crate) const M: Slot = Slot::Int(Expr::M);
+pub(crate) const N: Slot = Slot::Int(Expr::N);
+pub(crate) const K: Slot = Slot::Int(Expr::K);
+
+/// A matrix as kernels take it: buffer, offset and leading dimension.
+pub(crate) type Matrix = [Slot; 3];
+
+/// The caller's A, B or C.
+pub(crate) fn callers(operand: usize) -> Matrix {
+    [Slot::Buffer(BufferName::ALL[operand]), Slot::Int(Expr::Offset(operand)), Slot::Int(Expr::Leading(operand))]
+}
+
+/// The arguments of a `gemm` kernel that reads matrices.
+pub(crate) fn gemm_arguments(a: &Matrix, b: &Matrix, c: &Matrix) -> Vec<Slot> {
+    [&[M, N, K, ALPHA][..], a, b, &[BETA], c].concat()
+}
+
+impl Step {
+    pub(crate) fn new(kernel: &'static str, groups: Vec<(Expr, u32)>, args: Vec<Slot>) -> Self {
+        Self { kernel, when: None, groups, args }
+    }
+
+    /// C = beta C.
+    pub(crate) fn scale() -> Self {
+        /// Any device can launch this many.
+        const GROUP: u32 = 32;
+        Self::new(
+            "scale",
+            vec![((Expr::M * Expr::N).div_ceil(GROUP), GROUP)],
+            [&[M, N, BETA][..], &callers(2)].concat(),
+        )
+    }
+
+    fn launch(&self, call: &Call) -> Launch {
+        let argument = |slot: &Slot| match slot {
+            Slot::Int(value) => Argument::Int(value.evaluate(call) as u32),
+            Slot::Scalar(scalar) => Argument::Scalar(*scalar),
+            Slot::Buffer(name) => Argument::Buffer(*name),
+            Slot::Either(when, then, otherwise) => {
+                Argument::Buffer(if when.evaluate(call) != 0 { *then } else { *otherwise })
+            }
+        };
+        Launch {
+            kernel: self.kernel,
+            global: self.groups.iter().map(|(count, size)| count.evaluate(call) * u64::from(*size)).collect(),
+            local: self.groups.iter().map(|(_, size)| u64::from(*size)).collect(),
+            args: self.args.iter().map(argument).collect(),
+        }
+    }
+}
+
+impl Recipe {
+    /// Starts a recipe whose vectors hold `vector` elements.
+    pub(crate) fn new(precision: Precision, trans: Transposes, vector: u32) -> Self {
+        let program = Program {
+            source: include_str!("../cl/elements.cl").to_owned(),
+            options: String::new(),
+            build: Build::Source,
+        };
+        let mut recipe = Self { program, scratch: Vec::new(), steps: Vec::new() };
+        recipe.define([
+            ("HALF", (precision == Precision::H).into()),
+            ("DOUBLE", precision.is_double().into()),
+            ("COMPLEX", precision.is_complex().into()),
+            ("VECTOR", vector),
+            ("VECTOR_REALS", vector * precision.parts()),
+            ("CONJUGATE_A", (trans.a == Transpose::C).into()),
+            ("CONJUGATE_B", (trans.b == Transpose::C).into()),
+        ]);
+        recipe
+    }
+
+    pub(crate) fn include(&mut self, source: &str) {
+        self.program.source.push_str(source);
+    }
+
+    pub(crate) fn define(&mut self, macros: impl IntoIterator<Item = (&'static str, u32)>) {
+        for (name, value) in macros {
+            let separator = if self.program.options.is_empty() { "" } else { " " };
+            self.program.options += &format!("{separator}-D{name}={value}");
+        }
+    }
+
+    /// Tells the kernel which operands have consecutive terms side by side in memory.
+    pub(crate) fn define_layout(&mut self, [a_along_k, b_along_k]: [bool; 2]) {
+        self.define([("A_ALONG_K", a_along_k.into()), ("B_ALONG_K", b_along_k.into())]);
+    }
+
+    /// The launches for a call in which no size is zero.
+    pub fn schedule(&self, call: &Call) -> Schedule {
+        let scratch = self.scratch.iter().map(|(name, bytes)| (*name, bytes.evaluate(call)));
+        let steps = self.steps.iter().filter(|step| step.when.as_ref().is_none_or(|when| when.evaluate(call) != 0));
+        Schedule {
+            scratch: scratch.filter(|(_, bytes)| *bytes > 0).collect(),
+            launches: steps.map(|step| step.launch(call)).collect(),
+        }
+    }
+}
+
+impl Schedule {
+    /// The launch for a call whose alpha or k is zero. It reads neither A nor B, and every program has it.
+    pub fn without_product(call: &Call) -> Self {
+        Self { scratch: Default::default(), launches: vec![Step::scale().launch(call)] }
+    }
+}
+
+/// For A and B, whether consecutive terms of a sum are side by side in memory.
+pub(crate) fn along_k(trans: Transposes) -> [bool; 2] {
+    [trans.a != Transpose::N, trans.b == Transpose::N]
+}

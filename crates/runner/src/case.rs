@@ -1,0 +1,200 @@
+//! Seeded inputs for one call, and the judgement of its output.
+
+use gemmcrowd_core::{Failure, FailureKind, Precision, Problem};
+use gemmcrowd_kernels::Call;
+use rayon::prelude::*;
+
+use crate::{
+    host_matrix::{GUARD_BYTES, Placement, decode, is_poison},
+    reference,
+};
+
+/// Rounding errors may reach this many times their typical size. The worst of 10⁷ elements summed in
+/// order reaches about 6.
+const ERROR_ALLOWANCE: f64 = 16.0;
+/// Matrix units for half precision truncate each sum where others round it.
+const TRUNCATION_ALLOWANCE: f64 = 4.0;
+
+pub struct Case {
+    pub problem: Problem,
+    pub call: Call,
+    /// Real and imaginary parts.
+    pub alpha: [f64; 2],
+    pub beta: [f64; 2],
+    pub(crate) placements: [Placement; 3],
+    /// The whole buffers of A and B.
+    pub inputs: [Vec<u8>; 2],
+    seed: u64,
+    expected: Vec<f64>,
+}
+
+impl Case {
+    /// What is timed: alpha 1, beta 0, and tightly packed matrices between guards.
+    pub fn timed(problem: Problem, seed: u64) -> Self {
+        let offset = GUARD_BYTES as u32 / problem.precision.bytes();
+        Self::new(problem, Call { offsets: [offset; 3], ..Call::tightly_packed(&problem) }, [1.0, 0.0], [0.0; 2], seed)
+    }
+
+    pub fn new(problem: Problem, call: Call, alpha: [f64; 2], beta: [f64; 2], seed: u64) -> Self {
+        let precision = problem.precision;
+        let [alpha, beta] =
+            [alpha, beta].map(|[real, imaginary]| [real, if precision.is_complex() { imaginary } else { 0.0 }]);
+        let placements = [0, 1, 2].map(|operand| Placement {
+            precision,
+            shape: problem.shapes()[operand],
+            offset: call.offsets[operand],
+            leading: call.leading[operand],
+        });
+        let inputs =
+            [0, 1].map(|operand| placements[operand].random(seed.wrapping_mul(3).wrapping_add(operand as u64)));
+        let expected = reference::product(&problem, &placements, &inputs[0], &inputs[1]);
+        let mut case = Self { problem, call, alpha, beta, placements, inputs, seed, expected };
+        if (alpha, beta) != ([1.0, 0.0], [0.0; 2]) {
+            case.apply_scalars();
+        }
+        case
+    }
+
+    fn apply_scalars(&mut self) {
+        let (c, parts) = (self.initial_c(), self.problem.precision.parts() as usize);
+        let times = |x: [f64; 2], y: [f64; 2]| [x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]];
+        let m = self.problem.m as usize;
+        for (index, element) in self.expected.chunks_mut(parts).enumerate() {
+            let (mut product, mut old) = ([0.0; 2], [0.0; 2]);
+            product[..parts].copy_from_slice(element);
+            if self.beta != [0.0; 2] {
+                self.placements[2].read(&c, index % m, index / m, &mut old[..parts]);
+            }
+            let (product, old) = (times(self.alpha, product), times(self.beta, old));
+            element.copy_from_slice(&[product[0] + old[0], product[1] + old[1]][..parts]);
+        }
+    }
+
+    /// C's whole buffer before the call. With beta 0 it is all NaN.
+    pub fn initial_c(&self) -> Vec<u8> {
+        let placement = &self.placements[2];
+        if self.beta == [0.0; 2] {
+            placement.poisoned()
+        } else {
+            placement.random(self.seed.wrapping_mul(3).wrapping_add(2))
+        }
+    }
+
+    /// The error that an element may have, as a fixed part and a part of its own size.
+    ///
+    /// A sum of k terms has a typical size of √k/3 here, and a relative error of √k roundings.
+    fn bound(&self) -> (f64, f64) {
+        let precision = self.problem.precision;
+        let rounding = if precision.is_double() { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
+        let terms = f64::from(self.problem.k * precision.parts());
+        let [alpha, beta] = [self.alpha, self.beta].map(|[real, imaginary]| real.hypot(imaginary));
+        let sums = ERROR_ALLOWANCE * rounding * (alpha * terms / 3.0 + beta);
+        match precision {
+            Precision::H => {
+                (TRUNCATION_ALLOWANCE * sums + half::f16::MIN_POSITIVE_SUBNORMAL.to_f64(), half::f16::EPSILON.to_f64())
+            }
+            _ => (sums + f64::MIN_POSITIVE, 4.0 * rounding),
+        }
+    }
+
+    /// Compares every element of C's buffer, and returns the worst error as a share of its bound.
+    pub fn check(&self, c: &[u8]) -> Result<f64, Failure> {
+        let wrong = |detail: String| Failure::new(FailureKind::WrongResult, detail);
+        let placement = &self.placements[2];
+        if !is_poison(&c[..placement.offset_bytes()]) || !is_poison(&c[placement.end_bytes()..]) {
+            return Err(wrong("it wrote outside C".into()));
+        }
+        let (fixed, relative) = self.bound();
+        let parts = self.problem.precision.parts() as usize;
+        let height = self.problem.m as usize * parts;
+        let columns = c[placement.offset_bytes()..placement.end_bytes()].par_chunks(placement.pitch_bytes());
+        let check_column = |got: &mut Vec<f64>, (column, (bytes, expected)): (usize, (&[u8], &[f64]))| {
+            if !is_poison(&bytes[placement.column_bytes()..]) {
+                return Err(wrong(format!("it wrote past the end of column {column}")));
+            }
+            decode(self.problem.precision, bytes, got);
+            let mut worst = 0.0_f64;
+            for (index, (got, expected)) in got.iter().zip(expected).enumerate() {
+                let share = (got - expected).abs() / (fixed + relative * expected.abs());
+                if share > 1.0 || share.is_nan() {
+                    return Err(wrong(format!("C[{}, {column}] is {got:e}, not {expected:e}", index / parts)));
+                }
+                worst = worst.max(share);
+            }
+            Ok(worst)
+        };
+        (columns.zip(self.expected.par_chunks(height)).enumerate())
+            .map_init(|| vec![0.0; height], check_column)
+            .try_reduce(|| 0.0, |one, other| Ok(one.max(other)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gemmcrowd_core::Transposes;
+
+    use super::*;
+    use crate::host_matrix::encode;
+
+    /// C as a plain single-precision loop computes it, with `term` in place of each product.
+    fn computed(case: &Case, term: impl Fn(usize, f32, f32) -> f32) -> Vec<u8> {
+        let [m, n, k] = case.problem.size().map(|size| size as usize);
+        let read = |operand: usize, count| {
+            let mut reals = vec![0.0; count];
+            case.placements[operand].read(&case.inputs[operand], 0, 0, &mut reals);
+            reals
+        };
+        let (a, b) = (read(0, m * k), read(1, k * n));
+        let mut sums = (0..m * n).map(|index| {
+            (0..k)
+                .map(|depth| term(depth, a[depth * m + index % m] as f32, b[index / m * k + depth] as f32))
+                .sum::<f32>()
+        });
+        let (mut c, placement) = (case.initial_c(), case.placements[2]);
+        encode(case.problem.precision, &mut c[placement.offset_bytes()..placement.end_bytes()], || {
+            sums.next().unwrap().into()
+        });
+        c
+    }
+
+    fn cases(precision: Precision) -> impl Iterator<Item = Case> {
+        [1, 64, 4096, 65_536]
+            .into_iter()
+            .map(move |k| Case::timed(Problem::new(precision, [12, 9, k], Transposes::NN), 7))
+    }
+
+    #[test]
+    fn plain_single_precision_passes_with_room_to_spare() {
+        for case in cases(Precision::S).chain(cases(Precision::H)) {
+            let error = case.check(&computed(&case, |_, a, b| a * b)).unwrap();
+            assert!(error > 0.0 && error <= 0.5, "{}: {error}", case.problem);
+        }
+    }
+
+    #[test]
+    fn inputs_rounded_to_tf32_are_refused() {
+        let tf32 = |value: f32| f32::from_bits((value.to_bits() + 0x1000) & !0x1fff);
+        assert!(cases(Precision::S).all(|case| case.check(&computed(&case, |_, a, b| tf32(a) * tf32(b))).is_err()));
+    }
+
+    #[test]
+    fn one_dropped_term_is_refused() {
+        let dropped = |depth, a, b| if depth == 0 { 0.0 } else { a * b };
+        assert!(
+            cases(Precision::S).chain(cases(Precision::H)).all(|case| case.check(&computed(&case, dropped)).is_err())
+        );
+    }
+
+    #[test]
+    fn one_unwritten_element_or_one_write_outside_is_refused() {
+        let case = cases(Precision::S).nth(1).unwrap();
+        let (right, end) = (computed(&case, |_, a, b| a * b), case.placements[2].end_bytes());
+        for (bytes, value, message) in
+            [(end - 4..end, 0xff, "C[11, 8] is NaN"), (end..end + 1, 0, "outside C"), (0..1, 0, "outside C")]
+        {
+            let mut c = right.clone();
+            c[bytes].fill(value);
+            assert!(case.check(&c).unwrap_err().detail.contains(message));
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The two clocks: OpenCL's events, and the wall clock that keeps them honest.
+
+use std::time::Instant;
+
+use gemmcrowd_core::{Clock, Failure, KernelShare};
+use gemmcrowd_kernels::Launch;
+use ocl::core::{self, Event, ProfilingInfo};
+
+/// A lap of the wall clock lasts at least this long, so that waiting for the device is a small part of it.
+const LAP_MS: f64 = 10.0;
+
+pub(crate) fn wall_ms(work: impl FnOnce() -> Result<(), Failure>) -> Result<f64, Failure> {
+    let start = Instant::now();
+    work()?;
+    Ok(start.elapsed().as_secs_f64() * 1e3)
+}
+
+/// The time of one call, from a lap of `calls` back-to-back ones. It raises `calls` until a lap is long enough.
+pub(crate) fn lap(calls: &mut u32, mut run: impl FnMut(u32) -> Result<(), Failure>) -> Result<f64, Failure> {
+    loop {
+        // Another library ran last, so the first call pays for cold caches and a switch of context.
+        if *calls > 1 {
+            run(1)?;
+        }
+        let elapsed = wall_ms(|| run(*calls))?;
+        if elapsed >= LAP_MS {
+            return Ok(elapsed / f64::from(*calls));
+        }
+        *calls = (f64::from(*calls) * (1.2 * LAP_MS / elapsed).min(100.0)).ceil() as u32;
+    }
+}
+
+/// When a launch began and ended, in nanoseconds.
+pub(crate) type Span = (u64, u64);
+
+pub(crate) fn span(event: &Event) -> Span {
+    let at = |moment| core::get_event_profiling_info(event, moment).and_then(|info| info.time()).unwrap_or(0);
+    (at(ProfilingInfo::Start), at(ProfilingInfo::End))
+}
+
+pub(crate) struct Reading {
+    pub samples_ms: Vec<f64>,
+    pub clock: Clock,
+    pub kernels: Vec<KernelShare>,
+}
+
+/// Reads the spans of back-to-back calls that took `wall_ms` together. `None` where the events cannot be right.
+pub(crate) fn by_events(launches: &[Launch], spans: &[Span], wall_ms: f64) -> Option<Reading> {
+    /// What enqueueing a launch and waking the host can add, generously.
+    const LAUNCH_MS: f64 = 0.1;
+    const WAKE_MS: f64 = 2.0;
+
+    let milliseconds = |(start, end): Span| end.saturating_sub(start) as f64 / 1e6;
+    let samples_ms: Vec<_> =
+        spans.chunks(launches.len()).map(|call| milliseconds((call[0].0, call[call.len() - 1].1))).collect();
+    let total: f64 = samples_ms.iter().sum();
+    let least = (wall_ms - WAKE_MS - LAUNCH_MS * spans.len() as f64) / 2.0;
+    if samples_ms.contains(&0.0) || total < least || total > 1.1 * wall_ms {
+        return None;
+    }
+    let busy =
+        |launch: usize| spans.iter().skip(launch).step_by(launches.len()).copied().map(milliseconds).sum::<f64>();
+    let all_busy = (0..launches.len()).map(busy).sum::<f64>().max(f64::MIN_POSITIVE);
+    let share = |(index, launch): (usize, &Launch)| KernelShare {
+        kernel: launch.kernel.to_owned(),
+        share: busy(index) / all_busy,
+        global: launch.global.clone(),
+        local: launch.local.clone(),
+    };
+    Some(Reading { samples_ms, clock: Clock::Events, kernels: launches.iter().enumerate().map(share).collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(scale: f64, wall_ms: f64) -> Option<Reading> {
+        let launches = ["pack", "gemm"].map(|kernel| Launch { kernel, global: vec![1], local: vec![1], args: vec![] });
+        let nanoseconds = |ms: f64| (ms * scale * 1e6) as u64;
+        let spans = [(0.0, 10.0), (12.0, 42.0), (50.0, 60.0), (60.0, 90.0)]
+            .map(|(start, end)| (nanoseconds(start), nanoseconds(end)));
+        by_events(&launches, &spans, wall_ms)
+    }
+
+    #[test]
+    fn a_sample_spans_the_whole_routine() {
+        let reading = read(1.0, 91.0).unwrap();
+        assert_eq!(reading.samples_ms, [42.0, 40.0]);
+        assert_eq!(reading.kernels.iter().map(|kernel| kernel.share).collect::<Vec<_>>(), [0.25, 0.75]);
+    }
+
+    #[test]
+    fn a_timer_that_lies_is_noticed() {
+        assert!([0.0, 1.0 / 42.0, 3.0].into_iter().all(|scale| read(scale, 91.0).is_none()));
+    }
+}

@@ -1,0 +1,48 @@
+//! The devices of this computer.
+
+use gemmcrowd_core::DeviceRecord;
+use gemmcrowd_gemm::internal::{describe, query};
+use ocl::{Device, Platform};
+use serde::{Deserialize, Serialize};
+
+const UUID_KHR: u32 = 0x106A;
+const PCI_BUS_INFO_KHR: u32 = 0x410F;
+const TOPOLOGY_AMD: u32 = 0x4037;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    /// The platform's number, and the device's number in it.
+    pub place: (usize, usize),
+    pub record: DeviceRecord,
+    /// The card's own id or its slot, which tell identical cards apart even where a job scheduler calls
+    /// each of them device 0. They must never leave this computer unhashed.
+    pub uuid: Option<Vec<u8>>,
+    pub slot: Option<Vec<u8>>,
+}
+
+/// There must be at least one platform. A driver that cannot describe a device loses only that device.
+pub fn devices() -> Vec<Found> {
+    let mut found = Vec::new();
+    for (platform_number, platform) in Platform::list().into_iter().enumerate() {
+        for (device_number, device) in Device::list_all(platform).unwrap_or_default().into_iter().enumerate() {
+            found.extend(describe(device).ok().map(|record| {
+                Found {
+                    place: (platform_number, device_number),
+                    record,
+                    uuid: uuid(device),
+                    slot: query(device, "cl_khr_pci_bus_info", PCI_BUS_INFO_KHR)
+                        .or_else(|| query(device, "cl_amd_device_attribute_query", TOPOLOGY_AMD)),
+                }
+            }));
+        }
+    }
+    found
+}
+
+pub(crate) fn uuid(device: Device) -> Option<Vec<u8>> {
+    query(device, "cl_khr_device_uuid", UUID_KHR)
+}
+
+pub(crate) fn at((platform, device): (usize, usize)) -> Option<Device> {
+    Device::list_all(Platform::list().get(platform)?).ok()?.get(device).copied()
+}

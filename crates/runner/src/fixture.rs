@@ -1,0 +1,130 @@
+//! A case's matrices on the device.
+#![expect(unsafe_code, reason = "ocl marks transfers unsafe")]
+
+use gemmcrowd_core::{Failure, FailureKind};
+use gemmcrowd_gemm::internal::{Compiled, Operands, Scratch, allocate};
+use gemmcrowd_kernels::Schedule;
+use ocl::{
+    Queue,
+    core::{self, Event, Mem},
+};
+
+use crate::{
+    Case, failed_call, failure,
+    host_matrix::{GUARD_BYTES, POISON, is_poison},
+};
+
+pub(crate) struct Fixture {
+    pub case: Case,
+    /// A, B and C.
+    pub buffers: [Mem; 3],
+    scratch: Scratch,
+    /// Kept, because faulting in fresh pages costs more than the check itself.
+    readback: Vec<u8>,
+}
+
+impl Fixture {
+    pub(crate) fn new(queue: &Queue, case: Case) -> Result<Self, Failure> {
+        let buffer = |operand: usize| allocate(queue, case.placements[operand].buffer_bytes()).map_err(failure);
+        let buffers = [buffer(0)?, buffer(1)?, buffer(2)?];
+        let fixture = Self { readback: case.placements[2].poisoned(), case, buffers, scratch: Scratch::default() };
+        fixture.upload_inputs(queue)?;
+        Ok(fixture)
+    }
+
+    fn upload_inputs(&self, queue: &Queue) -> Result<(), Failure> {
+        self.buffers.iter().zip(&self.case.inputs).try_for_each(|(buffer, bytes)| write(queue, buffer, bytes))
+    }
+
+    /// Restores C and poisons the scratch, so that nothing right is left from an earlier candidate.
+    pub(crate) fn reset(&mut self, queue: &Queue, schedule: Option<&Schedule>) -> Result<(), Failure> {
+        if self.case.beta == [0.0; 2] {
+            poison(queue, &self.buffers[2], self.readback.len())?;
+        } else {
+            write(queue, &self.buffers[2], &self.case.initial_c())?;
+        }
+        if let Some(schedule) = schedule {
+            let mut guarded = schedule.clone();
+            guarded.scratch.values_mut().for_each(|bytes| *bytes += GUARD_BYTES as u64);
+            self.scratch.reserve(queue, &guarded).map_err(failure)?;
+            guarded
+                .scratch
+                .iter()
+                .try_for_each(|(name, bytes)| poison(queue, self.scratch.buffer(*name), *bytes as usize))?;
+        }
+        finish(queue)
+    }
+
+    pub(crate) fn enqueue(
+        &mut self,
+        queue: &Queue,
+        program: &mut Compiled,
+        schedule: &Schedule,
+        events: Option<&mut Vec<Event>>,
+    ) -> Result<(), Failure> {
+        self.scratch.reserve(queue, schedule).map_err(failure)?;
+        let Case { problem, alpha, beta, .. } = self.case;
+        let operands = Operands {
+            precision: problem.precision,
+            buffers: self.buffers.each_ref(),
+            scratch: &self.scratch,
+            alpha,
+            beta,
+        };
+        program.enqueue(queue, schedule, &operands, events).map_err(failure)
+    }
+
+    /// Judges what was computed since [`Self::reset`].
+    pub(crate) fn check(&mut self, queue: &Queue, schedule: Option<&Schedule>) -> Result<f64, Failure> {
+        let verdict = self.check_guards(queue, schedule).and_then(|()| {
+            read(queue, &self.buffers[2], 0, &mut self.readback)?;
+            self.case.check(&self.readback)
+        });
+        // A kernel that is wrong may also have written over the inputs.
+        if verdict.is_err() {
+            self.upload_inputs(queue)?;
+        }
+        verdict
+    }
+
+    fn check_guards(&self, queue: &Queue, schedule: Option<&Schedule>) -> Result<(), Failure> {
+        let inputs = [("a", 0), ("b", 1)]
+            .map(|(name, operand)| (name, &self.buffers[operand], self.case.placements[operand].end_bytes()));
+        let scratch = schedule.iter().flat_map(|schedule| &schedule.scratch);
+        let scratch = scratch.map(|(name, bytes)| (name.as_str(), self.scratch.buffer(*name), *bytes as usize));
+        let mut guard = [0; GUARD_BYTES];
+        for (name, buffer, end) in inputs.into_iter().chain(scratch) {
+            read(queue, buffer, end, &mut guard)?;
+            if !is_poison(&guard) {
+                return Err(Failure::new(FailureKind::WrongResult, format!("it wrote past the end of {name}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn finish(queue: &Queue) -> Result<(), Failure> {
+    core::finish(queue).map_err(failed_call("clFinish"))
+}
+
+fn poison(queue: &Queue, buffer: &Mem, bytes: usize) -> Result<(), Failure> {
+    // Filling byte by byte is slow on some drivers. Every buffer holds whole halves, at least.
+    let (wait, event) = (None::<Event>, None::<&mut Event>);
+    match bytes % 4 {
+        0 => core::enqueue_fill_buffer(queue, buffer, u32::from_ne_bytes([POISON; 4]), 0, bytes / 4, wait, event, None),
+        _ => core::enqueue_fill_buffer(queue, buffer, u16::from_ne_bytes([POISON; 2]), 0, bytes / 2, wait, event, None),
+    }
+    .map_err(failed_call("clEnqueueFillBuffer"))
+}
+
+fn write(queue: &Queue, buffer: &Mem, bytes: &[u8]) -> Result<(), Failure> {
+    // SAFETY: the transfer blocks, so `bytes` outlives it.
+    unsafe { core::enqueue_write_buffer(queue, buffer, true, 0, bytes, None::<Event>, None::<&mut Event>) }
+        .map_err(failed_call("clEnqueueWriteBuffer"))
+}
+
+fn read(queue: &Queue, buffer: &Mem, offset: usize, bytes: &mut [u8]) -> Result<(), Failure> {
+    // SAFETY: the transfer blocks, so `bytes` outlives it.
+    unsafe { core::enqueue_read_buffer(queue, buffer, true, offset, bytes, None::<Event>, None::<&mut Event>) }
+        .map_err(failed_call("clEnqueueReadBuffer"))
+}

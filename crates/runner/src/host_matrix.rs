@@ -1,0 +1,90 @@
+//! A matrix on the host, laid out as it will be in its buffer.
+
+use gemmcrowd_core::{Precision, Shape};
+use half::f16;
+use rayon::prelude::*;
+
+/// A byte that makes a NaN of any precision.
+pub(crate) const POISON: u8 = 0xff;
+/// Poisoned bytes after every buffer's last element, and before the first of a timed matrix.
+pub(crate) const GUARD_BYTES: usize = 4096;
+
+/// Everything outside the matrix is poison: the offset, the ends of columns and a guard.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Placement {
+    pub precision: Precision,
+    pub shape: Shape,
+    pub offset: u32,
+    pub leading: u32,
+}
+
+impl Placement {
+    fn element_bytes(&self) -> usize {
+        self.precision.bytes() as usize
+    }
+
+    pub(crate) fn offset_bytes(&self) -> usize {
+        self.offset as usize * self.element_bytes()
+    }
+
+    pub(crate) fn pitch_bytes(&self) -> usize {
+        self.leading as usize * self.element_bytes()
+    }
+
+    pub(crate) fn column_bytes(&self) -> usize {
+        self.shape.rows as usize * self.element_bytes()
+    }
+
+    /// Where the guard begins.
+    pub(crate) fn end_bytes(&self) -> usize {
+        self.offset_bytes() + self.pitch_bytes() * self.shape.columns as usize
+    }
+
+    pub(crate) fn buffer_bytes(&self) -> usize {
+        self.end_bytes() + GUARD_BYTES
+    }
+
+    pub(crate) fn poisoned(&self) -> Vec<u8> {
+        vec![POISON; self.buffer_bytes()]
+    }
+
+    /// Uniform between -1 and 1.
+    pub(crate) fn random(&self, seed: u64) -> Vec<u8> {
+        let mut bytes = self.poisoned();
+        let columns = bytes[self.offset_bytes()..self.end_bytes()].par_chunks_mut(self.pitch_bytes());
+        columns.enumerate().for_each(|(index, column)| {
+            let mut rng = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ index as u64).fork();
+            encode(self.precision, &mut column[..self.column_bytes()], || 2.0 * rng.f64() - 1.0);
+        });
+        bytes
+    }
+
+    /// Fills `reals` from a column, beginning at `row`. A complex element takes two.
+    pub(crate) fn read(&self, bytes: &[u8], row: usize, column: usize, reals: &mut [f64]) {
+        let start = self.offset_bytes() + column * self.pitch_bytes() + row * self.element_bytes();
+        decode(self.precision, &bytes[start..], reals);
+    }
+}
+
+pub(crate) fn encode(precision: Precision, bytes: &mut [u8], mut next: impl FnMut() -> f64) {
+    match precision {
+        Precision::H => bytes.as_chunks_mut().0.fill_with(|| f16::from_f64(next()).to_ne_bytes()),
+        Precision::S | Precision::C => bytes.as_chunks_mut().0.fill_with(|| (next() as f32).to_ne_bytes()),
+        Precision::D | Precision::Z => bytes.as_chunks_mut().0.fill_with(|| next().to_ne_bytes()),
+    }
+}
+
+pub(crate) fn decode(precision: Precision, bytes: &[u8], reals: &mut [f64]) {
+    fn each<const BYTES: usize>(bytes: &[u8], reals: &mut [f64], convert: impl Fn([u8; BYTES]) -> f64) {
+        reals.iter_mut().zip(bytes.as_chunks().0).for_each(|(real, bytes)| *real = convert(*bytes));
+    }
+    match precision {
+        Precision::H => each(bytes, reals, |bytes| f16::from_ne_bytes(bytes).to_f64()),
+        Precision::S | Precision::C => each(bytes, reals, |bytes| f32::from_ne_bytes(bytes).into()),
+        Precision::D | Precision::Z => each(bytes, reals, f64::from_ne_bytes),
+    }
+}
+
+pub(crate) fn is_poison(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte == POISON)
+}

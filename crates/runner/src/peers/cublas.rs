@@ -1,0 +1,204 @@
+//! cuBLAS on the same card, with its own copy of the same data. TF32 and sums in half precision are off.
+
+use std::{ffi::c_void, ptr};
+
+use gemmcrowd_core::{Failure, FailureKind, Precision};
+use ocl::Queue;
+
+use super::{Library, Shared, unavailable};
+use crate::{devices, fixture::Fixture};
+
+type Handle = *mut c_void;
+type Address = u64;
+type Scalar = *const c_void;
+
+/// `CUBLAS_DEFAULT_MATH`, which has no TF32, with `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`.
+const EXACT_MATH: i32 = 16;
+const DEFAULT_ALGORITHM: i32 = -1;
+
+/// Calls a function of CUDA's or cuBLAS's, whose signature the argument types spell out.
+macro_rules! call {
+    ($library:expr, $name:literal $(, $argument:expr => $kind:ty)*) => {
+        $library.function::<unsafe extern "C" fn($($kind),*) -> i32>($name).and_then(|function| succeeded($name, function($($argument),*)))
+    };
+}
+
+fn succeeded(name: &str, status: i32) -> Result<(), Failure> {
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(Failure::new(FailureKind::LaunchFailed, format!("{name} answered status {status}")))
+    }
+}
+
+type GemmEx = unsafe extern "C" fn(
+    Handle,
+    i32,
+    i32,
+    i32,
+    i32,
+    i32,
+    Scalar,
+    Address,
+    i32,
+    i32,
+    Address,
+    i32,
+    i32,
+    Scalar,
+    Address,
+    i32,
+    i32,
+    i32,
+    i32,
+) -> i32;
+
+pub(super) struct Cublas {
+    cuda: Shared,
+    cublas: Shared,
+    gemm: GemmEx,
+    handle: Handle,
+    buffers: [Address; 3],
+    version: i32,
+}
+
+impl Cublas {
+    pub(super) fn open(queue: &Queue, fixture: &Fixture) -> Result<Self, Failure> {
+        let cuda = Shared::open("NVIDIA's driver", &["libcuda.so.1", "nvcuda.dll"])?;
+        let names = [
+            "libcublas.so.13",
+            "libcublas.so.12",
+            "libcublas.so.11",
+            "libcublas.so",
+            "cublas64_13.dll",
+            "cublas64_12.dll",
+        ];
+        let cublas = Shared::open("cuBLAS", &names)?;
+        select_card(cuda, devices::uuid(queue.device()))?;
+
+        let initial_c = fixture.case.initial_c();
+        // SAFETY: the signatures are those of cuda.h and cublas_api.h, and each copy fits the memory just allocated.
+        unsafe {
+            let mut this = Self {
+                cuda,
+                cublas,
+                gemm: cublas.function("cublasGemmEx")?,
+                handle: ptr::null_mut(),
+                buffers: [0; 3],
+                version: 0,
+            };
+            call!(cublas, "cublasCreate_v2", &mut this.handle => *mut Handle)?;
+            call!(cublas, "cublasSetMathMode", this.handle => Handle, EXACT_MATH => i32)?;
+            call!(cublas, "cublasGetVersion_v2", this.handle => Handle, &mut this.version => *mut i32)?;
+            for (buffer, bytes) in this.buffers.iter_mut().zip(fixture.case.inputs.iter().chain([&initial_c])) {
+                call!(cuda, "cuMemAlloc_v2", buffer => *mut Address, bytes.len() => usize)?;
+                call!(cuda, "cuMemcpyHtoD_v2", *buffer => Address, bytes.as_ptr() => *const u8, bytes.len() => usize)?;
+            }
+            Ok(this)
+        }
+    }
+}
+
+/// Makes the card with this id current, as CUDA and OpenCL number cards differently.
+fn select_card(cuda: Shared, uuid: Option<Vec<u8>>) -> Result<(), Failure> {
+    // SAFETY: the signatures are those of cuda.h, and each pointer is to a value of the size written.
+    unsafe {
+        let mut count = 0;
+        call!(cuda, "cuInit", 0 => u32)?;
+        call!(cuda, "cuDeviceGetCount", &mut count => *mut i32)?;
+        for ordinal in 0..count {
+            let (mut card, mut id, mut context) = (0, [0; 16], ptr::null_mut());
+            call!(cuda, "cuDeviceGet", &mut card => *mut i32, ordinal => i32)?;
+            call!(cuda, "cuDeviceGetUuid", id.as_mut_ptr() => *mut u8, card => i32)?;
+            if uuid.as_deref() == Some(&id) {
+                call!(cuda, "cuDevicePrimaryCtxRetain", &mut context => *mut Handle, card => i32)?;
+                return call!(cuda, "cuCtxSetCurrent", context => Handle);
+            }
+        }
+    }
+    Err(unavailable("cuBLAS runs on NVIDIA cards only, and CUDA does not know this device"))
+}
+
+impl Library for Cublas {
+    fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
+        const COMPUTE_32F: i32 = 68;
+        const COMPUTE_64F: i32 = 70;
+        let case = &fixture.case;
+        let precision = case.problem.precision;
+        // cudaDataType_t
+        let kind = match precision {
+            Precision::S => 0,
+            Precision::D => 1,
+            Precision::H => 2,
+            Precision::C => 4,
+            Precision::Z => 5,
+        };
+        #[repr(align(16))]
+        struct Aligned<T>([T; 2]);
+        let (single, double, zero) = (Aligned([1.0_f32, 0.0]), Aligned([1.0_f64, 0.0]), Aligned([0.0_f64; 2]));
+        let (one, compute): (Scalar, _) = if precision.is_double() {
+            (double.0.as_ptr().cast(), COMPUTE_64F)
+        } else {
+            (single.0.as_ptr().cast(), COMPUTE_32F)
+        };
+        let [[m, n, k], [lda, ldb, ldc]] =
+            [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
+        let [a, b, c] =
+            [0, 1, 2].map(|operand| self.buffers[operand] + case.placements[operand].offset_bytes() as Address);
+        // cublasOperation_t counts n, t, c from 0, as we do.
+        let (trans_a, trans_b) = (case.problem.trans.a as i32, case.problem.trans.b as i32);
+        // SAFETY: the buffers were laid out for this call, and the scalars are read before each call returns.
+        unsafe {
+            for _ in 0..calls {
+                let status = (self.gemm)(
+                    self.handle,
+                    trans_a,
+                    trans_b,
+                    m,
+                    n,
+                    k,
+                    one,
+                    a,
+                    kind,
+                    lda,
+                    b,
+                    kind,
+                    ldb,
+                    zero.0.as_ptr().cast(),
+                    c,
+                    kind,
+                    ldc,
+                    compute,
+                    DEFAULT_ALGORITHM,
+                );
+                succeeded("cublasGemmEx", status)?;
+            }
+            call!(self.cuda, "cuCtxSynchronize")
+        }
+    }
+
+    fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
+        let mut c = fixture.case.placements[2].poisoned();
+        // SAFETY: both sides are C's whole buffer.
+        unsafe {
+            call!(self.cuda, "cuMemcpyDtoH_v2", c.as_mut_ptr() => *mut u8, self.buffers[2] => Address, c.len() => usize)
+        }?;
+        fixture.case.check(&c)
+    }
+
+    fn version(&self) -> Option<String> {
+        Some(format!("cuBLAS {}.{}.{}", self.version / 10_000, self.version / 100 % 100, self.version % 100))
+    }
+}
+
+impl Drop for Cublas {
+    fn drop(&mut self) {
+        // SAFETY: these are ours, and nothing uses them afterwards. Freeing what was never allocated only fails.
+        unsafe {
+            for buffer in self.buffers {
+                let _ = call!(self.cuda, "cuMemFree_v2", buffer => Address);
+            }
+            let _ = call!(self.cublas, "cublasDestroy_v2", self.handle => Handle);
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! OpenBLAS on the host's copy of the matrices, with as many threads as an OpenCL CPU device has.
+
+use std::ffi::{CStr, c_char};
+
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure, Precision};
+
+use super::{COLUMN_MAJOR, Library, Shared, cblas_transpose, unavailable};
+use crate::{Case, fixture::Fixture};
+
+/// Complex scalars are passed by address.
+type Gemm<S> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, S, *const u8, i32, *const u8, i32, S, *mut u8, i32);
+type Call = Box<dyn Fn(&Case, &mut [u8])>;
+
+pub(super) struct Openblas {
+    call: Call,
+    c: Vec<u8>,
+    version: String,
+}
+
+impl Openblas {
+    pub(super) fn open(device: &DeviceRecord, fixture: &Fixture) -> Result<Self, Failure> {
+        let library =
+            Shared::open("OpenBLAS", &["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib", "libopenblas.dll"])?;
+        let call = match fixture.case.problem.precision {
+            Precision::H => Err(unavailable("OpenBLAS has no half precision")),
+            Precision::S => bind(library, "cblas_sgemm", 1.0_f32, 0.0),
+            Precision::D => bind(library, "cblas_dgemm", 1.0_f64, 0.0),
+            Precision::C => bind(library, "cblas_cgemm", &[1.0_f32, 0.0], &[0.0; 2]),
+            Precision::Z => bind(library, "cblas_zgemm", &[1.0_f64, 0.0], &[0.0; 2]),
+        }?;
+        // SAFETY: those are the signatures in OpenBLAS's cblas.h, and its configuration is a static string.
+        let version = unsafe {
+            if device.kind == DeviceKind::Cpu {
+                library.function::<unsafe extern "C" fn(i32)>("openblas_set_num_threads")?(device.compute_units as i32);
+            }
+            let threads = library.function::<unsafe extern "C" fn() -> i32>("openblas_get_num_threads")?();
+            let configuration =
+                CStr::from_ptr(library.function::<unsafe extern "C" fn() -> *const c_char>("openblas_get_config")?());
+            format!("{}, {threads} threads", configuration.to_string_lossy())
+        };
+        Ok(Self { call, c: fixture.case.initial_c(), version })
+    }
+}
+
+fn bind<S: Copy + 'static>(library: Shared, name: &str, one: S, zero: S) -> Result<Call, Failure> {
+    // SAFETY: that is CBLAS's signature, with 32-bit integers as libopenblas has them.
+    let gemm: Gemm<S> = unsafe { library.function(name) }?;
+    Ok(Box::new(move |case, c| {
+        let [[m, n, k], [lda, ldb, ldc]] =
+            [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
+        let [a, b] = [0, 1].map(|operand| case.inputs[operand][case.placements[operand].offset_bytes()..].as_ptr());
+        let c = c[case.placements[2].offset_bytes()..].as_mut_ptr();
+        let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
+        // SAFETY: all three buffers were laid out for this call, and the allocator aligns them for any element.
+        unsafe { gemm(COLUMN_MAJOR, trans_a, trans_b, m, n, k, one, a, lda, b, ldb, zero, c, ldc) }
+    }))
+}
+
+impl Library for Openblas {
+    fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
+        (0..calls).for_each(|_| (self.call)(&fixture.case, &mut self.c));
+        Ok(())
+    }
+
+    fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
+        fixture.case.check(&self.c)
+    }
+
+    fn version(&self) -> Option<String> {
+        Some(self.version.clone())
+    }
+}
