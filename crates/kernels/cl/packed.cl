@@ -17,20 +17,27 @@
 
 #define ITEM_M (VECTORS * VECTOR)
 
+// Halves are packed as they are. As floats, they would outgrow the three matrices.
+#if HALF
+#define conjugated_stored(x, conjugate) (x)
+#else
+#define conjugated_stored conjugated
+#endif
+
 INLINE size_t panel_start(const int panel, const int width, const int panels, const int first_depth,
                           const int depths) {
     return ((size_t)first_depth * panels + (size_t)panel * depths) * width;
 }
 
 // Packs a run of depths of one panel.
-INLINE void pack_run(__global element *restrict to, const __global stored *restrict from, const size_t ld,
+INLINE void pack_run(__global stored *restrict to, const __global stored *restrict from, const size_t ld,
                      const int depths, const int remaining, const int width, const bool along_k,
                      const bool conjugate) {
     const size_t x_step = along_k ? ld : 1, depth_step = along_k ? 1 : ld;
     if (remaining >= width) {
         for (int depth = 0; depth < depths; depth++) {
             UNROLLED for (int x = 0; x < width; x++) {
-                to[depth * width + x] = conjugated(load_element(from + x * x_step + depth * depth_step), conjugate);
+                to[depth * width + x] = conjugated_stored(from[x * x_step + depth * depth_step], conjugate);
             }
         }
         return;
@@ -38,14 +45,13 @@ INLINE void pack_run(__global element *restrict to, const __global stored *restr
     ROLLED for (int depth = 0; depth < depths; depth++) {
         ROLLED for (int x = 0; x < width; x++) {
             to[depth * width + x] =
-                x < remaining ? conjugated(load_element(from + x * x_step + depth * depth_step), conjugate)
-                              : (element)(0);
+                x < remaining ? conjugated_stored(from[x * x_step + depth * depth_step], conjugate) : (stored)(0);
         }
     }
 }
 
 // Packs this work-item's share of the panels, for one block of k.
-INLINE void pack_operand(__global element *restrict packed, const __global stored *restrict matrix, const size_t ld,
+INLINE void pack_operand(__global stored *restrict packed, const __global stored *restrict matrix, const size_t ld,
                          const int extent, const int k, const int block_k, const int width, const bool along_k,
                          const bool conjugate) {
     const int panels = DIV_CEIL(extent, width);
@@ -68,8 +74,8 @@ INLINE void pack_operand(__global element *restrict packed, const __global store
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void pack(const int m, const int n, const int k, const int block_k,
-          const __global stored *restrict a, const int offset_a, const int lda, __global element *restrict packed_a,
-          const __global stored *restrict b, const int offset_b, const int ldb, __global element *restrict packed_b) {
+          const __global stored *restrict a, const int offset_a, const int lda, __global stored *restrict packed_a,
+          const __global stored *restrict b, const int offset_b, const int ldb, __global stored *restrict packed_b) {
     pack_operand(packed_a, a + offset_a, lda, m, k, block_k, ITEM_M, A_ALONG_K, CONJUGATE_A);
     pack_operand(packed_b, b + offset_b, ldb, n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
 }
@@ -81,13 +87,23 @@ void pack(const int m, const int n, const int k, const int block_k,
 #define PREFETCH_LINE(address)
 #endif
 
-INLINE void add_term(vec sums[ITEM_N][VECTORS], const __global vec *restrict a, const __global element *restrict b) {
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = multiply_add(a[i], b[j], sums[j][i]);
+INLINE void add_terms(vec sums[ITEM_N][VECTORS], const __global stored *restrict a, const __global stored *restrict b,
+                      const int terms) {
+    UNROLLED for (int d = 0; d < terms; d++) {
+        UNROLLED for (int j = 0; j < ITEM_N; j++) {
+            // Halves convert far faster by the vector.
+            const int at = d * ITEM_N + j;
+            const element factor = HALF && terms * ITEM_N % VECTOR == 0
+                                       ? element_of(load_vec(b + at / VECTOR * VECTOR), at % VECTOR)
+                                       : load_element(b + at);
+            UNROLLED for (int i = 0; i < VECTORS; i++) {
+                sums[j][i] = multiply_add(load_aligned(a + d * ITEM_M + i * VECTOR), factor, sums[j][i]);
+            }
+        }
     }
 }
 
-INLINE void multiply_panels(const __global vec *restrict a, const __global element *restrict b, const int depths,
+INLINE void multiply_panels(const __global stored *restrict a, const __global stored *restrict b, const int depths,
                             __global stored *c, const size_t ldc, const int rows, const int columns,
                             const element alpha, const element beta) {
     vec sums[ITEM_N][VECTORS];
@@ -98,11 +114,11 @@ INLINE void multiply_panels(const __global vec *restrict a, const __global eleme
     }
 
     ROLLED for (int step = 0; step < depths / UNROLL; step++) {
-        UNROLLED for (int d = 0; d < UNROLL; d++) add_term(sums, a + d * VECTORS, b + d * ITEM_N);
-        a += UNROLL * VECTORS;
+        add_terms(sums, a, b, UNROLL);
+        a += UNROLL * ITEM_M;
         b += UNROLL * ITEM_N;
     }
-    ROLLED for (int d = 0; d < depths % UNROLL; d++) add_term(sums, a + d * VECTORS, b + d * ITEM_N);
+    ROLLED for (int d = 0; d < depths % UNROLL; d++) add_terms(sums, a + d * ITEM_M, b + d * ITEM_N, 1);
 
     if (rows >= ITEM_M && columns >= ITEM_N) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
@@ -124,7 +140,7 @@ INLINE void multiply_panels(const __global vec *restrict a, const __global eleme
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(const int m, const int n, const int k, const int block_k, const element alpha,
-          const __global element *restrict packed_a, const __global element *restrict packed_b,
+          const __global stored *restrict packed_a, const __global stored *restrict packed_b,
           const element beta, __global stored *c, const int offset_c, const int ldc) {
     // Panels are dealt out evenly, so that no core is left with a thin last block.
     const int a_panels = DIV_CEIL(m, ITEM_M), b_panels = DIV_CEIL(n, ITEM_N);
@@ -138,7 +154,7 @@ void gemm(const int m, const int n, const int k, const int block_k, const elemen
         for (int j = first_b; j < end_b; j++) {
             for (int i = first_a; i < end_a; i++) {
                 multiply_panels(
-                    (const __global vec *)(packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths)),
+                    packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths),
                     packed_b + panel_start(j, ITEM_N, b_panels, first_depth, depths), depths,
                     c + offset_c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,
                     first_depth == 0 ? beta : ONE);

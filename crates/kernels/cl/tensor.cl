@@ -21,7 +21,7 @@
 // Starts copying a tile. Terms from `terms` on are filled with zeros.
 INLINE void copy_tile(const uint tile, const __global stored *corner, const uint *offsets, const int terms,
                       const int extent, const bool along_k) {
-    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+    EACH_CHUNK(i, extent) {
         const place at = chunk_place(i, extent, along_k);
         const bool wanted = terms == TILE_K || at.depth < terms;
         if (at.exists) {

@@ -36,7 +36,7 @@ typedef vec chunk;
 // Global memory to registers. Terms from `terms` on read as zero.
 INLINE void fetch(chunk *chunks, const __global stored *restrict corner, const uint *offsets, const int terms,
                   const int extent, const bool along_k) {
-    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+    EACH_CHUNK(i, extent) {
         const place at = chunk_place(i, extent, along_k);
         const bool wanted = at.exists && (terms == TILE_K || at.depth < terms);
         chunks[i] = wanted ? load_chunk(corner + offsets[i]) : (chunk)(0);
@@ -46,7 +46,7 @@ INLINE void fetch(chunk *chunks, const __global stored *restrict corner, const u
 // Registers to local memory.
 INLINE void stash(__local vec *tile, const int pitch, const chunk *chunks, const int extent, const bool along_k,
                   const bool conjugate) {
-    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+    EACH_CHUNK(i, extent) {
         const place at = chunk_place(i, extent, along_k);
         __local element *to = (__local element *)tile + at.depth * pitch * VECTOR + at.x;
         chunk value = chunks[i];

@@ -39,6 +39,9 @@ INLINE work this_groups_work(const int m, const int n, const int k) {
 // ---- An operand's tile is `extent` x TILE_K. It is stored along k, or along x (which is m or n). ----
 
 #define CHUNKS(extent) DIV_CEIL((extent) * TILE_K / CHUNK, GROUP)
+// The bound is a constant even before inlining, or a compiler may keep the loop and move its arrays to memory.
+#define EACH_CHUNK(i, extent) \
+    UNROLLED for (int i = 0; i < CHUNKS(TILE_M > TILE_N ? TILE_M : TILE_N); i++) if (i < CHUNKS(extent))
 
 typedef struct {
     int x, depth;
@@ -62,7 +65,7 @@ INLINE size_t element_offset(const int x, const int depth, const int ld, const b
 // The offsets of this work-item's chunks from the tile's corner, of which `remaining` rows or columns exist.
 INLINE void find_chunks(uint *offsets, const int remaining, const int ld, const int extent, const bool along_k) {
     const int last = along_k ? remaining - 1 : (remaining - 1) / CHUNK * CHUNK;
-    UNROLLED for (int i = 0; i < CHUNKS(extent); i++) {
+    EACH_CHUNK(i, extent) {
         const place at = chunk_place(i, extent, along_k);
         offsets[i] = element_offset(min(at.x, last), at.depth, ld, along_k);
     }

@@ -89,7 +89,7 @@ impl Kernel for Packed {
     fn is_promising(&self, target: &Target) -> bool {
         let problem = &target.problem;
         let padded = problem.m.next_multiple_of(self.item_m()) + problem.n.next_multiple_of(self.item_n);
-        let scratch = u64::from(padded) * u64::from(problem.k) * u64::from(problem.precision.accumulator_bytes());
+        let scratch = u64::from(padded) * u64::from(problem.k) * u64::from(problem.precision.bytes());
         let registers = if self.vector > native_vector(target) { 32 } else { vector_registers(target) };
         // Two multiply-add units of four cycles each need eight sums in flight.
         let hides_latency = self.vectors * self.item_n * problem.precision.parts() >= 8;
@@ -145,7 +145,7 @@ impl Kernel for Packed {
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
 
-        let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * precision.accumulator_bytes();
+        let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * precision.bytes();
         recipe.scratch = vec![
             (BufferName::PackedA, panels(Expr::M, self.item_m())),
             (BufferName::PackedB, panels(Expr::N, self.item_n)),
