@@ -56,6 +56,11 @@ INLINE element times(const element a, const element b) { return a * b.x + (eleme
 
 INLINE element conjugated(const element x, const bool conjugate) { return conjugate ? (element)(x.x, -x.y) : x; }
 
+INLINE element add_product(const element a, const element b, const element sum) {
+    const element partial = a * b.x + sum;
+    return (element)(-a.y, a.x) * b.y + partial;
+}
+
 INLINE vec multiply_add(const vec a, const element b, const vec sum) {
     vec a_times_i = a;
     a_times_i.even = -a.odd;
@@ -69,6 +74,8 @@ INLINE bool is_zero(const element x) { return x == 0; }
 INLINE element times(const element a, const element b) { return a * b; }
 
 INLINE element conjugated(const element x, const bool conjugate) { return x; }
+
+INLINE element add_product(const element a, const element b, const element sum) { return a * b + sum; }
 
 INLINE vec multiply_add(const vec a, const element b, const vec sum) { return a * b + sum; }
 #endif

@@ -9,7 +9,7 @@
 // transpose: the instruction's rows are our n, and its columns our m.
 //
 // The file before this one, for half or for double precision, defines the layout of a stage
-// (chunk_address, TILE_BYTES), `sums`, `fragment` and the functions on them.
+// (chunk_address, address_from, TILE_BYTES), `sums`, `fragment` and the functions on them.
 
 #define A_BYTES TILE_BYTES(TILE_M, A_ALONG_K)
 #define STAGE_BYTES (A_BYTES + TILE_BYTES(TILE_N, B_ALONG_K))
@@ -21,12 +21,19 @@
 // Starts copying a tile. Terms from `terms` on are filled with zeros.
 INLINE void copy_tile(const uint tile, const __global stored *corner, const uint *offsets, const int terms,
                       const int extent, const bool along_k) {
+    const place first = chunk_place(0, extent, along_k);
+    const uint first_address = chunk_address(first.x, first.depth, extent, along_k);
     EACH_CHUNK(i, extent) {
-        const place at = chunk_place(i, extent, along_k);
+        const place at = chunk_place(i, extent, along_k), way = place_for_item(0, i, extent, along_k);
+        const uint to = tile + address_from(first_address, way.x, way.depth, extent, along_k);
         const bool wanted = terms == TILE_K || at.depth < terms;
+        // The offset is widened here, or the compiler would keep it in two registers.
         if (at.exists) {
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(tile + chunk_address(at.x, at.depth, extent, along_k)),
-                         "l"((ulong)(corner + (wanted ? offsets[i] : 0))), "r"(wanted ? 16 : 0)
+            asm volatile("{.reg .u64 from; mad.wide.u32 from, %2, %3, %1;"
+                         "cp.async.cg.shared.global [%0], [from], 16, %4;}"
+                         :
+                         : "r"(to), "l"((ulong)corner), "r"(wanted ? offsets[i] : 0), "n"(16 / CHUNK),
+                           "r"(wanted ? 16 : 0)
                          : "memory");
         }
     }
@@ -60,7 +67,8 @@ INLINE void copy_next(feed *from, const uint ring) {
 // wgmma runs on while the next step begins, so it holds two stages.
 #define COPIES_AHEAD (STAGES - 2)
 
-INLINE void multiply_all(sums *total, feed *from, const uint ring, const int steps, const int warp_m, const int warp_n) {
+INLINE void multiply_all(sums *total, feed *from, const uint ring, const int steps, const int warp_m,
+                         const int warp_n) {
     uint stage = 0;
     ROLLED for (int step = 0; step < steps; step++) {
         AWAIT_COPIES(COPIES_AHEAD - 1);
@@ -78,7 +86,8 @@ INLINE void multiply_all(sums *total, feed *from, const uint ring, const int ste
 #define SLICES (TILE_K / MMA_K)
 
 // Each fragment is read while the one before it is multiplied, across the barrier too.
-INLINE void multiply_all(sums *total, feed *from, const uint ring, const int steps, const int warp_m, const int warp_n) {
+INLINE void multiply_all(sums *total, feed *from, const uint ring, const int steps, const int warp_m,
+                         const int warp_n) {
     fragment terms[2];
     uint stage = 0;
     AWAIT_COPIES(COPIES_AHEAD - 1);

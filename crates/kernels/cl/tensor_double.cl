@@ -12,6 +12,10 @@ INLINE uint chunk_address(const int x, const int depth, const int extent, const 
     return (along_k ? x * PITCH(extent, along_k) + depth : depth * PITCH(extent, along_k) + x) * 8 * PARTS;
 }
 
+INLINE uint address_from(const uint address, const int x, const int depth, const int extent, const bool along_k) {
+    return address + chunk_address(x, depth, extent, along_k);
+}
+
 // Blocks of 16 of our columns by 8 of our rows, with real and imaginary parts apart.
 typedef struct {
     double at[PARTS][WARP_N / 16][WARP_M / 8][4];
@@ -85,7 +89,9 @@ INLINE void multiply(sums *total, const fragment *terms) {
                 UNROLLED for (int r = 0; r < MMA_K / 4; r++) {
                     a[r] = a_part && b_part ? -terms->a[a_part][i][r] : terms->a[a_part][i][r];
                 }
-                UNROLLED for (int j = 0; j < WARP_N / 16; j++) mma(total->at[a_part ^ b_part][j][i], terms->b[b_part][j], a);
+                UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+                    mma(total->at[a_part ^ b_part][j][i], terms->b[b_part][j], a);
+                }
             }
         }
     }

@@ -12,6 +12,13 @@ INLINE uint chunk_address(const uint x, const uint depth, const int extent, cons
     return line * 128 + (chunk ^ line % 8) * 16;
 }
 
+// The address of the chunk at (x, depth) from another. The two places must have no bits in common. Then most
+// of the way is a constant in the instruction, and not one more register.
+INLINE uint address_from(const uint address, const uint x, const uint depth, const int extent, const bool along_k) {
+    const uint way = chunk_address(x, depth, extent, along_k);
+    return (address ^ way % 128) + way / 128 * 128;
+}
+
 // Blocks of 16 of our columns by 8 of our rows.
 typedef struct {
     float at[WARP_N / 16][WARP_M / 8][4];
@@ -25,7 +32,9 @@ typedef struct {
 #define SUMS_4(i) "+f"(total->at[0][i][0]), "+f"(total->at[0][i][1]), "+f"(total->at[0][i][2]), "+f"(total->at[0][i][3])
 #define SUMS_16(i) SUMS_4(i), SUMS_4(i + 1), SUMS_4(i + 2), SUMS_4(i + 3)
 #define SUMS_32(i) SUMS_16(i), SUMS_16(i + 4)
-#define TEN(tens) ",%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9"
+#define TEN(tens)                                                          \
+    ",%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens \
+    "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9"
 #define FIRST_30 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9" TEN(1) TEN(2)
 #define FIRST_60 FIRST_30 TEN(3) TEN(4) TEN(5)
 #define FIRST_120 FIRST_60 TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
@@ -37,7 +46,8 @@ typedef struct {
 #define WGMMA "m64n128k16.f32.f16.f16 {" FIRST_60 ",%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"
 #define WGMMA_SUMS SUMS_32(0), SUMS_32(8)
 #else
-#define WGMMA "m64n256k16.f32.f16.f16 {" FIRST_120 ",%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, 1, 1, 1, %130, %131;"
+#define WGMMA \
+    "m64n256k16.f32.f16.f16 {" FIRST_120 ",%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, 1, 1, 1, %130, %131;"
 #define WGMMA_SUMS SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24)
 #endif
 
@@ -54,8 +64,8 @@ INLINE void start_stage(sums *total, const uint a_tile, const uint b_tile, const
     UNROLLED for (int depth = 0; depth < TILE_K; depth += 16) {
         asm volatile("//@wgmma.mma_async.sync.aligned." WGMMA
                      : WGMMA_SUMS
-                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_ALONG_K)), "l"(describe(a_tile, depth, A_ALONG_K)),
-                       "n"(1 - B_ALONG_K), "n"(1 - A_ALONG_K));
+                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_ALONG_K)),
+                       "l"(describe(a_tile, depth, A_ALONG_K)), "n"(1 - B_ALONG_K), "n"(1 - A_ALONG_K));
     }
     asm volatile("//@wgmma.commit_group.sync.aligned;" ::: "memory");
 }
@@ -70,11 +80,13 @@ typedef struct {
     uint a[WARP_M / 16][4], b[WARP_N / 16][4];
 } fragment;
 
-INLINE void read_block(uint *to, const uint tile, int x, int depth, const int extent, const bool along_k) {
-    const int lane = (uint)get_local_id(0) % 32;
-    x += lane / 8 % 2 * 8 + (along_k ? lane % 8 : 0);
-    depth += lane / 16 * 8 + (along_k ? 0 : lane % 8);
-    const uint line = tile + chunk_address(x, depth, extent, along_k);
+INLINE void read_block(uint *to, const uint tile, const int warp_x, const int x, const int depth, const int extent,
+                       const bool along_k) {
+    const uint lane = (uint)get_local_id(0) % 32;
+    const uint lane_x = lane / 8 % 2 * 8 + (along_k ? lane % 8 : 0);
+    const uint lane_depth = lane / 16 * 8 + (along_k ? 0 : lane % 8);
+    const uint first = chunk_address(warp_x + lane_x, lane_depth, extent, along_k);
+    const uint line = tile + address_from(first, x, depth, extent, along_k);
     if (along_k) {
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(line) : "memory");
@@ -86,8 +98,12 @@ INLINE void read_block(uint *to, const uint tile, int x, int depth, const int ex
 
 INLINE void read_fragment(fragment *to, const uint a_tile, const uint b_tile, const int warp_m, const int warp_n,
                           const int depth) {
-    UNROLLED for (int i = 0; i < WARP_M / 16; i++) read_block(to->a[i], a_tile, warp_m + i * 16, depth, TILE_M, A_ALONG_K);
-    UNROLLED for (int j = 0; j < WARP_N / 16; j++) read_block(to->b[j], b_tile, warp_n + j * 16, depth, TILE_N, B_ALONG_K);
+    UNROLLED for (int i = 0; i < WARP_M / 16; i++) {
+        read_block(to->a[i], a_tile, warp_m, i * 16, depth, TILE_M, A_ALONG_K);
+    }
+    UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+        read_block(to->b[j], b_tile, warp_n, j * 16, depth, TILE_N, B_ALONG_K);
+    }
 }
 
 INLINE void multiply(sums *total, const fragment *terms) {

@@ -71,10 +71,53 @@ INLINE void read_fragment(fragment *to, const __local vec *a, const __local vec 
     UNROLLED for (int j = 0; j < VECTORS_N; j++) to->b[j] = b[depth * B_PITCH + j * LANES_N];
 }
 
-INLINE void multiply(vec sums[ITEM_N][VECTORS_M], const fragment *terms) {
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        const element b = element_of(terms->b[j / VECTOR], j % VECTOR);
-        UNROLLED for (int i = 0; i < VECTORS_M; i++) sums[j][i] = multiply_add(terms->a[i], b, sums[j][i]);
+// Goes to and fro along the item's longer side. Each product then shares a factor with the one before,
+// which spares a read from the register file.
+INLINE void multiply(element sums[ITEM_N][ITEM_M], const fragment *terms) {
+    UNROLLED for (int product = 0; product < ITEM_M * ITEM_N; product++) {
+        const int length = ITEM_M < ITEM_N ? ITEM_N : ITEM_M, line = product / length;
+        const int along = line % 2 ? length - 1 - product % length : product % length;
+        const int i = ITEM_M < ITEM_N ? line : along, j = ITEM_M < ITEM_N ? along : line;
+        sums[j][i] = add_product(element_of(terms->a[i / VECTOR], i % VECTOR),
+                                 element_of(terms->b[j / VECTOR], j % VECTOR), sums[j][i]);
+    }
+}
+
+// Multiplies UNROLL depths. With PREFETCH, each fragment is read while the one before it is multiplied,
+// and a tile's last one is left for after the barrier.
+INLINE void multiply_depths(element sums[ITEM_N][ITEM_M], fragment terms[2], const __local vec *a,
+                            const __local vec *b, const bool ends_tile) {
+    UNROLLED for (int depth = 0; depth < UNROLL; depth++) {
+        if (ends_tile && depth + PREFETCH == UNROLL) break;
+        read_fragment(&terms[(depth + PREFETCH) % 2], a, b, depth + PREFETCH);
+        multiply(sums, &terms[depth % 2]);
+    }
+}
+
+INLINE vec vector_at(const element column[ITEM_M], const int index) {
+    vec_elements elements;
+    UNROLLED for (int i = 0; i < VECTOR; i++) elements.at[i] = column[index * VECTOR + i];
+    return elements.whole;
+}
+
+#define ROW_OF(i) ((first_m + (i) * LANES_M) * VECTOR)
+#define COLUMN_OF(j) ((first_n + (j) / VECTOR * LANES_N) * VECTOR + (j) % VECTOR)
+
+INLINE void write_item(const destination to, element sums[ITEM_N][ITEM_M], const int first_m, const int first_n) {
+    if (is_plain(to)) {
+        UNROLLED for (int j = 0; j < ITEM_N; j++) {
+            UNROLLED for (int i = 0; i < VECTORS_M; i++) {
+                write_plain(to, ROW_OF(i), COLUMN_OF(j), vector_at(sums[j], i));
+            }
+        }
+        return;
+    }
+    // The general case is long, so it is compiled for one column, and the others move up in turn.
+    ROLLED for (int j = 0; j < ITEM_N; j++) {
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) write_sums(to, ROW_OF(i), COLUMN_OF(j), vector_at(sums[0], i));
+        UNROLLED for (int next = 1; next < ITEM_N; next++) {
+            UNROLLED for (int i = 0; i < ITEM_M; i++) sums[next - 1][i] = sums[next][i];
+        }
     }
 }
 
@@ -107,18 +150,18 @@ void gemm(const int m, const int n, const int k, const element alpha,
     a += offset_a + element_offset(mine.row, mine.first_depth, lda, A_ALONG_K);
     b += offset_b + element_offset(mine.column, mine.first_depth, ldb, B_ALONG_K);
 
-    vec sums[ITEM_N][VECTORS_M];
+    element sums[ITEM_N][ITEM_M];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS_M; i++) sums[j][i] = (vec)(0);
+        UNROLLED for (int i = 0; i < ITEM_M; i++) sums[j][i] = (element)(0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // With PREFETCH, each fragment is read while the one before it is multiplied, across the barrier too.
     fragment terms[2];
     int buffer = 0;
     if (PREFETCH) read_fragment(&terms[0], tiles + first_m, tiles + B_START + first_n, 0);
 
-    ROLLED for (int steps_left = mine.steps; steps_left > 0; steps_left--) {
+    int steps_left = mine.steps;
+    ROLLED do {
         // The next tiles travel while these are multiplied.
         if (steps_left > 1) {
             fetch(a_chunks, a, a_offsets, TILE_K, TILE_M, A_ALONG_K);
@@ -127,12 +170,16 @@ void gemm(const int m, const int n, const int k, const element alpha,
         a += element_offset(0, TILE_K, lda, A_ALONG_K);
         b += element_offset(0, TILE_K, ldb, B_ALONG_K);
 
-        UNROLLED for (int depth = 0; depth < TILE_K - PREFETCH; depth++) {
-            read_fragment(&terms[(depth + PREFETCH) % 2], tiles + buffer + first_m, tiles + buffer + B_START + first_n,
-                          depth + PREFETCH);
-            multiply(sums, &terms[depth % 2]);
+        // A short loop builds quickly, and compilers do not sink the loads above into it.
+        const __local vec *a_lines = tiles + buffer + first_m, *b_lines = tiles + buffer + B_START + first_n;
+        ROLLED for (int depth = 0; depth < TILE_K - PREFETCH * UNROLL; depth += UNROLL) {
+            multiply_depths(sums, terms, a_lines, b_lines, false);
+            a_lines += UNROLL * A_PITCH;
+            b_lines += UNROLL * B_PITCH;
         }
+        if (PREFETCH) multiply_depths(sums, terms, a_lines, b_lines, true);
 
+        // The next tiles arrive.
 #if BUFFERS == 2
         buffer = BUFFER_VECTORS - buffer;
 #else
@@ -146,11 +193,7 @@ void gemm(const int m, const int n, const int k, const element alpha,
             read_fragment(&terms[0], tiles + buffer + first_m, tiles + buffer + B_START + first_n, 0);
             multiply(sums, &terms[1]);
         }
-    }
+    } while (--steps_left > 0);
 
-    const destination to = destination_of(mine, m, n, c, offset_c, ldc, alpha, beta);
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        const int column = (first_n + j / VECTOR * LANES_N) * VECTOR + j % VECTOR;
-        UNROLLED for (int i = 0; i < VECTORS_M; i++) write_sums(to, (first_m + i * LANES_M) * VECTOR, column, sums[j][i]);
-    }
+    write_item(destination_of(mine, m, n, c, offset_c, ldc, alpha, beta), sums, first_m, first_n);
 }

@@ -48,14 +48,18 @@ typedef struct {
     bool exists;  // a small tile has fewer chunks than the group has items
 } place;
 
-// Where in the tile this work-item's i-th chunk lies. Neighbours read neighbouring addresses.
-INLINE place chunk_place(const int i, const int extent, const bool along_k) {
-    const uint item = get_local_id(0), per_line = (along_k ? TILE_K : extent) / CHUNK;
+// Where in the tile a work-item's i-th chunk lies. Neighbours read neighbouring addresses.
+INLINE place place_for_item(const uint item, const int i, const int extent, const bool along_k) {
+    const uint per_line = (along_k ? TILE_K : extent) / CHUNK;
     const int line = item / per_line + i * GROUP / per_line;
     const int within = (item % per_line + i * GROUP % per_line) * CHUNK;
     const uint chunks = extent * TILE_K / CHUNK;
     const place at = {along_k ? line : within, along_k ? within : line, chunks >= GROUP || item < chunks};
     return at;
+}
+
+INLINE place chunk_place(const int i, const int extent, const bool along_k) {
+    return place_for_item(get_local_id(0), i, extent, along_k);
 }
 
 INLINE size_t element_offset(const int x, const int depth, const int ld, const bool along_k) {
@@ -99,13 +103,26 @@ INLINE destination destination_of(const work mine, const int m, const int n, __g
     return to;
 }
 
-INLINE void write_sums(const destination to, const int row, const int column, const vec sums) {
-    if (column >= to.columns) return;
+// Whether each vector of sums is one plain store, or none. Partial sums have columns padded to whole vectors.
+INLINE bool is_plain(const destination to) {
+    return SPLIT_K > 1 || (to.aligned && to.rows % VECTOR == 0 && is_zero(to.beta));
+}
+
+INLINE void write_plain(const destination to, const int row, const int column, const vec sums) {
     __global output *address = to.corner + (column * to.ld + row);
 #if SPLIT_K > 1
-    // Partial sums have columns padded to whole vectors.
-    if (row < to.rows) *(__global vec *)address = sums;
+    if (row < to.rows && column < to.columns) *(__global vec *)address = sums;
 #else
+    if (row < to.rows && column < to.columns) store_aligned(address, scaled(sums, to.alpha));
+#endif
+}
+
+INLINE void write_sums(const destination to, const int row, const int column, const vec sums) {
+#if SPLIT_K > 1
+    write_plain(to, row, column, sums);
+#else
+    if (column >= to.columns) return;
+    __global output *address = to.corner + (column * to.ld + row);
     if (to.aligned && row + VECTOR <= to.rows) {
         update_aligned(address, sums, to.alpha, to.beta);
     } else {
@@ -113,4 +130,3 @@ INLINE void write_sums(const destination to, const int row, const int column, co
     }
 #endif
 }
-

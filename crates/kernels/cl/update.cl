@@ -6,10 +6,13 @@ INLINE void update_element(__global stored *c, const element sum, const element 
     store_element(c, result);
 }
 
-// Updates the first `rows` elements of a vector, which may be none or all of them.
+// Updates the first `rows` elements of a vector, which may be none or all of them. Unrolled, this would
+// double a build's time. The elements move up in turn, because an index would send them to memory.
 INLINE void update_rows(__global stored *c, const int rows, const vec sum, const element alpha, const element beta) {
-    UNROLLED for (int i = 0; i < VECTOR; i++) {
-        if (i < rows) update_element(c + i, element_of(sum, i), alpha, beta);
+    vec_elements rest = {sum};
+    ROLLED for (int i = 0; i < min(rows, VECTOR); i++) {
+        update_element(c + i, rest.at[0], alpha, beta);
+        UNROLLED for (int next = 1; next < VECTOR; next++) rest.at[next - 1] = rest.at[next];
     }
 }
 

@@ -26,6 +26,9 @@ parameters! {
         /// Loads A and B by vectors. One that is not aligned is then copied first.
         vector_loads: [0, 1],
         buffers: [1, 2],
+        /// Terms in one pass of the inner loop.
+        unroll: [2, 4, 8],
+        /// Reads each term from local memory while the one before it is multiplied.
         prefetch: [0, 1],
         /// Elements added to each line of a tile that is transposed into local memory.
         pad: [0, 1, 2, 4],
@@ -65,12 +68,19 @@ impl Tiled {
         (self.tile_k * (self.tile_m + self.tile_n)).div_ceil(self.group())
     }
 
+    /// A work-item's real multiply-adds for one term.
+    fn multiply_adds(&self, precision: Precision) -> u32 {
+        self.item_m * self.item_n * precision.parts().pow(2)
+    }
+
     /// The main loop's rough share of the peak: multiply-adds among all its instructions.
     fn efficiency(&self, precision: Precision) -> f64 {
-        let multiply_adds = f64::from(self.item_m * self.item_n * precision.parts().pow(2) * self.tile_k);
+        /// A step's barrier and bookkeeping, in instructions.
+        const STEP: f64 = 64.0;
+        let multiply_adds = f64::from(self.multiply_adds(precision) * self.tile_k);
         let local_reads = f64::from((self.item_m + self.item_n) * precision.accumulator_bytes() / 4 * self.tile_k);
         let transfers = f64::from(self.carried().div_ceil(self.grid().chunk));
-        multiply_adds / (multiply_adds + local_reads + 6.0 * transfers + 16.0)
+        multiply_adds / (multiply_adds + local_reads + 6.0 * transfers + STEP)
     }
 }
 
@@ -82,6 +92,7 @@ impl Kernel for Tiled {
         require(self.vector * precision.accumulator_bytes() <= 16, "a vector holds at most 16 bytes")?;
         require(self.vector <= self.item_m.min(self.item_n), "vector must divide item_m and item_n")?;
         require(self.pad.is_multiple_of(self.vector), "vector must divide pad")?;
+        require(self.unroll <= self.tile_k, "unroll must divide tile_k")?;
         require(self.lanes_m <= self.wave, "lanes_m must divide wave")?;
         require(self.lanes_m * self.item_m <= self.tile_m, "a wave's rows must divide tile_m")?;
         require(self.wave / self.lanes_m * self.item_n <= self.tile_n, "a wave's columns must divide tile_n")?;
@@ -119,7 +130,11 @@ impl Kernel for Tiled {
         let sums = target.registers(self.item_m * self.item_n);
         let others = target.registers(self.carried() + (1 + self.prefetch) * (self.item_m + self.item_n));
         let pad_matters = grid.along_k(target.problem.trans).contains(&true);
-        sums <= target.sum_registers()
+        // A shorter pass is mostly loop overhead, and a longer one only builds more slowly.
+        let pass = self.unroll * self.multiply_adds(target.problem.precision);
+        let is_fair_pass = pass <= 1024 && (pass >= 64 || self.unroll == self.tile_k.min(8));
+        is_fair_pass
+            && sums <= target.sum_registers()
             && sums + others <= 7 * target.sum_registers() / 4
             && (sums + others) * self.group() < GROUP_REGISTERS
             && self.group() <= 512
@@ -169,10 +184,13 @@ impl Kernel for Tiled {
         {
             let vector = target.widest_load().min(item_m).min(item_n);
             let pad = if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 };
-            let tile_k = if target.registers(item_m * item_n) >= 64 { 8 } else { 16 };
-            let lanes_m = (target.wave / 4).min(8).min(tile_m / item_m);
-            for (split_k, vector_loads) in
-                [1, 2, 4, 8, 16, 32].into_iter().flat_map(|split_k| [(split_k, 1), (split_k, 0)])
+            let unroll = (256 / (item_m * item_n * precision.parts().pow(2))).clamp(2, 8);
+            // A wave's sums lie near a square, so that it reads the least.
+            let lanes_m = (target.wave / if item_m > item_n { 8 } else { 4 }).clamp(2, 8).min(tile_m / item_m);
+            let lanes_m = lanes_m.max(target.wave * item_n / tile_n);
+            let steps = [(16, 1), (8, 1), (16, 0), (8, 0)];
+            for (split_k, (tile_k, vector_loads)) in
+                [1, 2, 4, 8, 16, 32].into_iter().flat_map(|split_k| steps.map(|step| (split_k, step)))
             {
                 let guess = Self {
                     tile_m,
@@ -185,6 +203,7 @@ impl Kernel for Tiled {
                     vector,
                     vector_loads,
                     buffers: 2,
+                    unroll,
                     prefetch: (target.class == Class::Large).into(),
                     pad,
                     band: 16,
@@ -208,6 +227,7 @@ impl Kernel for Tiled {
             ("LANES_M", self.lanes_m),
             ("LANES_N", self.wave / self.lanes_m),
             ("BUFFERS", self.buffers),
+            ("UNROLL", self.unroll),
             ("PREFETCH", self.prefetch),
             ("PAD", self.pad),
         ]);
