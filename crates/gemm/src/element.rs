@@ -6,41 +6,63 @@ use ocl::{
 
 /// What a matrix can hold: `f32`, `f64`, complex numbers as `Float2` and `Double2`, or the bits of half
 /// floats as `u16`. Halves are summed in single precision.
-pub trait Element: OclPrm + sealed::Sealed {
+pub trait Element: OclPrm + sealed::Element {
     /// The type of alpha and beta: the element's own, but `f32` for halves.
-    type Scalar: Copy;
-
-    #[doc(hidden)]
-    const PRECISION: Precision;
-
-    #[doc(hidden)]
-    fn parts(scalar: Self::Scalar) -> [f64; 2];
+    type Scalar: Copy + sealed::Scalar;
 }
 
-mod sealed {
-    pub trait Sealed {}
+/// What the library needs of these types, kept out of its interface.
+pub(crate) mod sealed {
+    pub trait Element {
+        const PRECISION: super::Precision;
+    }
+
+    pub trait Scalar {
+        /// Real and imaginary.
+        fn parts(self) -> [f64; 2];
+    }
 }
 
 macro_rules! elements {
-    ($($element:ty, $scalar:ty, $precision:ident, |$value:ident| $parts:expr;)+) => {$(
-        impl sealed::Sealed for $element {}
+    ($($element:ty, $scalar:ty, $precision:ident;)+) => {$(
+        impl sealed::Element for $element {
+            const PRECISION: Precision = Precision::$precision;
+        }
 
         impl Element for $element {
             type Scalar = $scalar;
-
-            const PRECISION: Precision = Precision::$precision;
-
-            fn parts($value: $scalar) -> [f64; 2] {
-                $parts
-            }
         }
     )+};
 }
 
 elements! {
-    u16, f32, H, |value| [value.into(), 0.0];
-    f32, f32, S, |value| [value.into(), 0.0];
-    f64, f64, D, |value| [value, 0.0];
-    Float2, Float2, C, |value| [value[0].into(), value[1].into()];
-    Double2, Double2, Z, |value| [value[0], value[1]];
+    u16, f32, H;
+    f32, f32, S;
+    f64, f64, D;
+    Float2, Float2, C;
+    Double2, Double2, Z;
+}
+
+impl sealed::Scalar for f32 {
+    fn parts(self) -> [f64; 2] {
+        [self.into(), 0.0]
+    }
+}
+
+impl sealed::Scalar for f64 {
+    fn parts(self) -> [f64; 2] {
+        [self, 0.0]
+    }
+}
+
+impl sealed::Scalar for Float2 {
+    fn parts(self) -> [f64; 2] {
+        [self[0].into(), self[1].into()]
+    }
+}
+
+impl sealed::Scalar for Double2 {
+    fn parts(self) -> [f64; 2] {
+        [self[0], self[1]]
+    }
 }

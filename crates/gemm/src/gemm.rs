@@ -1,15 +1,17 @@
 use std::{collections::HashMap, fmt, path::Path};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem, Transpose, Transposes, limits};
-use gemmcrowd_kernels::{Call, Program, Recipe, Schedule};
+use gemmcrowd_kernels::{Argument, BufferName, Call, Recipe, Schedule};
 use ocl::{
-    Queue,
+    Context, Queue,
     core::{CommandQueueInfo, CommandQueueInfoResult, CommandQueueProperties},
 };
 
 use crate::{
     Element, Error, Layout, Matrix,
-    internal::{Compiled, Operands, Scratch, TunedTable, default_home, describe, driver_error},
+    element::sealed::Scalar,
+    internal::{TunedTable, default_home, describe, driver_error},
+    programs::{Arguments, ProgramId, Programs},
 };
 
 /// Calls whose launches are remembered. A program with endlessly varying sizes must not grow without end.
@@ -17,19 +19,24 @@ const REMEMBERED_CALLS: usize = 4096;
 
 /// Multiplies matrices on one queue. Keep it: it holds the compiled kernels and their scratch memory.
 pub struct Gemm {
-    queue: Queue,
+    context: Context,
     device: DeviceRecord,
     table: TunedTable,
-    /// A program that failed to build is remembered too, so that nothing is compiled twice.
-    programs: HashMap<Program, Result<usize, Error>>,
-    compiled: Vec<Compiled>,
-    choices: HashMap<(Problem, Call), Choice>,
-    scratch: Scratch,
+    programs: Programs,
+    choices: HashMap<Request, Choice>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Request {
+    problem: Problem,
+    call: Call,
+    /// Without one, C is only scaled.
+    has_product: bool,
 }
 
 struct Choice {
     config: Config,
-    program: usize,
+    program: ProgramId,
     schedule: Schedule,
 }
 
@@ -62,13 +69,11 @@ impl Gemm {
             ));
         }
         Ok(Self {
-            queue: queue.clone(),
+            context: queue.context(),
             device: describe(queue.device())?,
             table,
-            programs: HashMap::new(),
-            compiled: Vec::new(),
+            programs: Programs::new(queue),
             choices: HashMap::new(),
-            scratch: Scratch::default(),
         })
     }
 
@@ -77,7 +82,7 @@ impl Gemm {
     ///
     /// As in BLAS: with beta 0, C is not read; with alpha or k 0, A and B are not; with m or n 0, nothing
     /// happens. Sizes and leading dimensions go up to 1,048,576. The first call that needs a kernel
-    /// compiles it.
+    /// compiles it. After an error, C is as it was unless the error is [`Error::Driver`].
     #[expect(clippy::too_many_arguments, reason = "the order of BLAS is what callers know")]
     pub fn enqueue<T: Element>(
         &mut self,
@@ -108,50 +113,64 @@ impl Gemm {
         };
         let trans = Transposes { a: matrices[0].1.transpose, b: matrices[1].1.transpose };
         let problem = Problem::new(T::PRECISION, size.map(|size| size as u32), trans);
-        let (alpha, beta) = (T::parts(alpha), T::parts(beta));
+        let (alpha, beta) = (alpha.parts(), beta.parts());
         let has_product = k > 0 && alpha != [0.0; 2];
 
         let mut call = Call::tightly_packed(&problem);
         for (operand, (name, matrix)) in
             matrices.iter().enumerate().filter(|(_, (name, _))| has_product || *name == 'C')
         {
+            matrix.check_context(*name, &self.context)?;
             (call.offsets[operand], call.leading[operand]) = matrix.place(*name, problem.shapes()[operand])?;
         }
-        if !self.choices.contains_key(&(problem, call)) {
-            let choice = self.choose(&problem, &call)?;
-            if self.choices.len() == REMEMBERED_CALLS {
-                self.choices.clear();
-            }
-            self.choices.insert((problem, call), choice);
+        if !has_product && beta == [1.0, 0.0] {
+            return Ok(());
         }
-        let choice = &self.choices[&(problem, call)];
-        let schedule = if has_product { &choice.schedule } else { &Schedule::without_product(&call) };
         let buffers = matrices.each_ref().map(|(_, matrix)| matrix.buffer.as_core());
-        self.scratch.reserve(&self.queue, schedule)?;
-        let operands = Operands { precision: T::PRECISION, buffers, scratch: &self.scratch, alpha, beta };
-        self.compiled[choice.program].enqueue(&self.queue, schedule, &operands, None)
+        self.serve(Request { problem, call, has_product }, &Arguments { precision: T::PRECISION, buffers, alpha, beta })
     }
 
-    /// The first of the tuned Configs, nearest first, and then of the defaults, that suits the call and builds.
-    fn choose(&mut self, problem: &Problem, call: &Call) -> Result<Choice, Error> {
+    /// Enqueues the Config that served this request before. Else it is the first that suits, builds and
+    /// launches: of the tuned ones, nearest first, and then of the defaults.
+    fn serve(&mut self, request: Request, arguments: &Arguments) -> Result<(), Error> {
+        if let Some(choice) = self.choices.get(&request) {
+            return self.programs.enqueue(choice.program, &choice.schedule, arguments);
+        }
+        if self.choices.len() == REMEMBERED_CALLS {
+            self.choices.clear();
+        }
+        let Request { problem, call, has_product } = request;
         let mut refusal = Error::Unsupported(format!("no kernel fits {}", self.device.name));
-        for config in self.table.candidates(&self.device, problem) {
-            let Ok(recipe) = Recipe::for_device(&config, problem, &self.device) else { continue };
-            let schedule = recipe.schedule(call);
-            if !schedule.is_frugal(problem) {
+        for config in self.table.candidates(&self.device, &problem) {
+            let Ok(recipe) = Recipe::for_device(&config, &problem, &self.device) else { continue };
+            let schedule = if has_product { recipe.schedule(&call) } else { Schedule::without_product(&call) };
+            if !schedule.is_frugal(&problem) {
                 continue;
             }
-            let built = self.programs.entry(recipe.program).or_insert_with_key(|program| {
-                self.compiled.push(Compiled::build(&self.queue, program)?);
-                Ok(self.compiled.len() - 1)
-            });
-            match built {
-                Ok(program) => return Ok(Choice { config, program: *program, schedule }),
-                Err(error) => refusal = error.clone(),
+            let program = match self.programs.build(recipe.program) {
+                Ok(program) => program,
+                Err(error) => {
+                    refusal = error;
+                    continue;
+                }
+            };
+            // Only a launch shows that a kernel has too many registers for its work-group.
+            match self.programs.enqueue(program, &schedule, arguments) {
+                Ok(()) => {
+                    self.choices.insert(request, Choice { config, program, schedule });
+                    return Ok(());
+                }
+                Err(error) if failure_spares_c(&schedule) => refusal = error,
+                Err(error) => return Err(error),
             }
         }
         Err(refusal)
     }
+}
+
+/// Whether C is untouched wherever the schedule broke off, so that another can start afresh.
+fn failure_spares_c(schedule: &Schedule) -> bool {
+    schedule.launches.iter().rev().skip(1).all(|launch| !launch.args.contains(&Argument::Buffer(BufferName::C)))
 }
 
 /// Shows which kernel serves each problem that was multiplied.
@@ -160,11 +179,11 @@ impl fmt::Debug for Gemm {
         let kernels: std::collections::BTreeMap<_, _> = self
             .choices
             .iter()
-            .map(|((problem, _), choice)| (problem.to_string(), choice.config.to_string()))
+            .map(|(request, choice)| (request.problem.to_string(), choice.config.to_string()))
             .collect();
         f.debug_struct("Gemm")
             .field("device", &self.device.name)
-            .field("programs", &self.compiled.len())
+            .field("programs", &self.programs.built())
             .field("kernels", &kernels)
             .finish()
     }

@@ -4,6 +4,8 @@
 //! use gemmcrowd_gemm::{Gemm, Layout, Matrix, ocl};
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let home = tempfile::tempdir()?;
+//! # unsafe { std::env::set_var("GEMMCROWD_HOME", home.path()) };
 //! let context = ocl::Context::builder().build()?;
 //! let queue = ocl::Queue::new(&context, context.devices()[0], None)?;
 //! let buffer = |data: &[f32]| ocl::Buffer::builder().queue(queue.clone()).len(data.len()).copy_host_slice(data).build();
@@ -27,6 +29,7 @@ mod gemm;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
+mod programs;
 
 pub use element::Element;
 pub use error::Error;

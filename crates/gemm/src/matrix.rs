@@ -1,7 +1,10 @@
 use gemmcrowd_core::{Shape, Transpose, limits};
-use ocl::Buffer;
+use ocl::{
+    Buffer, Context,
+    core::{self, MemInfo, MemInfoResult},
+};
 
-use crate::{Element, Error};
+use crate::{Element, Error, internal::driver_error};
 
 /// How all three matrices lie in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +46,15 @@ impl<'a, T: Element> Matrix<'a, T> {
     #[must_use]
     pub fn conjugate_transposed(self) -> Self {
         Self { transpose: Transpose::C, ..self }
+    }
+
+    /// Drivers need not notice a buffer of another context, and some crash on one.
+    pub(crate) fn check_context(&self, name: char, context: &Context) -> Result<(), Error> {
+        let owner = core::get_mem_object_info(self.buffer.as_core(), MemInfo::Context);
+        match owner.map_err(driver_error("clGetMemObjectInfo"))? {
+            MemInfoResult::Context(owner) if owner.as_ptr() == context.as_ptr() => Ok(()),
+            _ => Err(Error::InvalidArgument(format!("the buffer of {name} belongs to another context than the queue"))),
+        }
     }
 
     /// The offset and leading dimension, if a matrix of this column-major shape lies within the buffer.

@@ -1,0 +1,151 @@
+//! How `tuned.json` chooses the kernel.
+
+use std::{env, fs, process::Command, thread};
+
+use fastrand::Rng;
+use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Precision, Problem, Transposes};
+use gemmcrowd_gemm::{
+    Error, Gemm, Layout,
+    internal::{TunedEntry, TunedTable, describe},
+    ocl::Queue,
+};
+use gemmcrowd_kernels::defaults;
+
+use crate::{host::check_random_call, pocl};
+
+fn device() -> DeviceRecord {
+    describe(pocl::queue().device()).unwrap()
+}
+
+fn cube(size: u32) -> Problem {
+    Problem::new(Precision::S, [size; 3], Transposes::NN)
+}
+
+/// A Config that is no default on a CPU. Each `split_k` makes another.
+fn tiled(split_k: u32) -> Config {
+    let gpu = DeviceRecord { kind: DeviceKind::Gpu, ..device() };
+    let mut config = defaults(&gpu, &cube(64)).into_iter().find(|config| config.family == "tiled").unwrap();
+    config.parameters.insert("split_k".into(), split_k);
+    config
+}
+
+fn entry(problem: Problem, config: Config) -> TunedEntry {
+    TunedEntry::new(&device(), problem, config, 1.0)
+}
+
+fn open_text(queue: &Queue, text: &str) -> Result<Gemm, Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    Gemm::with_table(queue, &file)
+}
+
+fn open(queue: &Queue, entries: Vec<TunedEntry>) -> Gemm {
+    open_text(queue, &serde_json::to_string(&TunedTable::new(entries)).unwrap()).unwrap()
+}
+
+#[track_caller]
+fn assert_serves(gemm: &mut Gemm, queue: &Queue, size: u32, config: &Config) {
+    check_random_call::<f32>(gemm, queue, &mut Rng::with_seed(3), Layout::ColumnMajor, "nn", [size as usize; 3]);
+    let choice = format!("\"{}\": \"{config}\"", cube(size));
+    assert!(format!("{gemm:?}").contains(&choice), "{gemm:?} lacks {choice}");
+}
+
+#[test]
+fn the_config_of_the_nearest_tuned_problem_is_used() {
+    let queue = pocl::queue();
+    let mut gemm = open(&queue, vec![entry(cube(128), tiled(2)), entry(cube(48), tiled(1))]);
+    assert_serves(&mut gemm, &queue, 61, &tiled(1));
+    assert_serves(&mut gemm, &queue, 99, &tiled(2));
+}
+
+#[test]
+fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
+    let (queue, mut rng) = (pocl::queue(), Rng::with_seed(2));
+    let mut gemm = open(&queue, vec![entry(cube(64), tiled(2))]);
+    for layout in [Layout::ColumnMajor, Layout::RowMajor].repeat(16) {
+        let size = [(); 3].map(|()| rng.usize(40..100));
+        check_random_call::<f32>(&mut gemm, &queue, &mut rng, layout, "nn", size);
+    }
+    assert!(format!("{gemm:?}").contains("programs: 1,"), "{gemm:?}");
+}
+
+#[test]
+fn entries_for_another_driver_device_precision_or_a_distant_size_are_not_used() {
+    let (queue, ours) = (pocl::queue(), entry(cube(96), tiled(1)));
+    let entries = vec![
+        TunedEntry { driver: "another".into(), ..ours.clone() },
+        TunedEntry { device: "another".into(), ..ours.clone() },
+        TunedEntry { compute_units: ours.compute_units + 1, ..ours.clone() },
+        TunedEntry { problem: Problem { precision: Precision::H, ..ours.problem }, ..ours.clone() },
+        TunedEntry { problem: cube(1024), ..ours },
+    ];
+    assert_serves(&mut open(&queue, entries), &queue, 96, &defaults(&device(), &cube(96))[0]);
+}
+
+#[test]
+fn entries_that_this_release_cannot_run_give_way_to_the_next_nearest() {
+    let queue = pocl::queue();
+    let unusable = [Config { family: "future".into(), ..tiled(2) }, Config { revision: 999, ..tiled(2) }, tiled(0)];
+    let entries = unusable.map(|config| entry(cube(61), config)).into_iter().chain([entry(cube(48), tiled(1))]);
+    assert_serves(&mut open(&queue, entries.collect()), &queue, 61, &tiled(1));
+}
+
+#[test]
+fn the_largest_tuned_problem_serves_all_larger_ones_and_a_like_transpose_wins_a_tie() {
+    let transposed = Problem { trans: "tn".parse().unwrap(), ..cube(2048) };
+    let table = TunedTable::new(vec![entry(transposed, tiled(2)), entry(cube(2048), tiled(1))]);
+    assert_eq!(table.candidates(&device(), &cube(30_000))[..2], [tiled(1), tiled(2)]);
+}
+
+#[test]
+fn a_table_of_format_1_opens() {
+    const TABLE: &str = r#"{"format": 1, "entries": [
+        {"device": "@NAME@", "architecture": null, "compute_units": @UNITS@, "driver": "@DRIVER@",
+         "problem": {"precision": "s", "m": 64, "n": 64, "k": 64, "trans": "nn"},
+         "family": "tiled", "revision": 1, "config": @PARAMETERS@, "gflops": 12.5, "a later key": true}]}"#;
+    let (queue, device) = (pocl::queue(), device());
+    let text = TABLE
+        .replace("@NAME@", &device.name)
+        .replace("@UNITS@", &device.compute_units.to_string())
+        .replace("@DRIVER@", &device.driver)
+        .replace("@PARAMETERS@", &serde_json::to_string(&tiled(1).parameters).unwrap());
+    assert_serves(&mut open_text(&queue, &text).unwrap(), &queue, 61, &tiled(1));
+}
+
+#[test]
+fn a_newer_damaged_or_missing_table_is_refused() {
+    let queue = pocl::queue();
+    let newer = open_text(&queue, r#"{"format": 2, "entries": "anything"}"#).unwrap_err();
+    assert!(matches!(&newer, Error::Table(message) if message.contains("format 2 needs a newer release")), "{newer}");
+    assert!(matches!(open_text(&queue, r#"{"format": 1, "entr"#), Err(Error::Table(_))));
+    let folder = tempfile::tempdir().unwrap();
+    assert!(matches!(Gemm::with_table(&queue, folder.path().join("none")), Err(Error::Table(_))));
+}
+
+/// Runs again as a child, because the environment belongs to the whole process.
+#[test]
+fn new_reads_the_table_in_gemmcrowd_home_if_there_is_one() {
+    const CHILD: &str = "GEMMCROWD_TEST_CHILD";
+    if let Some(home) = env::var_os(CHILD) {
+        let queue = pocl::queue();
+        assert_serves(&mut Gemm::new(&queue).unwrap(), &queue, 96, &defaults(&device(), &cube(96))[0]);
+        let table = TunedTable::new(vec![entry(cube(96), tiled(1))]);
+        fs::write(std::path::Path::new(&home).join("tuned.json"), serde_json::to_vec(&table).unwrap()).unwrap();
+        return assert_serves(&mut Gemm::new(&queue).unwrap(), &queue, 96, &tiled(1));
+    }
+    let home = tempfile::tempdir().unwrap();
+    let child = Command::new(env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap()])
+        .envs([(CHILD, home.path()), ("GEMMCROWD_HOME", home.path())])
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&child.stdout);
+    assert!(child.status.success() && report.contains("1 passed"), "{report}");
+}
+
+#[test]
+fn a_gemm_can_move_to_another_thread() {
+    let queue = pocl::queue();
+    let mut gemm = open(&queue, vec![entry(cube(48), tiled(1))]);
+    thread::spawn(move || assert_serves(&mut gemm, &queue, 61, &tiled(1))).join().unwrap();
+}
