@@ -36,7 +36,7 @@ if plan["build"] == "ptx-sm90a":
 
 a, stored_a = operand(m, k, problem["trans"][0])
 b, stored_b = operand(k, n, problem["trans"][1])
-stored_c = np.empty(m * n, dtype)
+stored_c = np.full(m * n, np.nan, dtype)
 buffers = {name: cl.Buffer(context, cl.mem_flags.READ_WRITE, size) for name, size in plan["scratch"].items()}
 for name, data in {"a": stored_a, "b": stored_b, "c": stored_c}.items():
     buffers[name] = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)

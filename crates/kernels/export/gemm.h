@@ -7,7 +7,8 @@
  *     gemm_release(&state);
  *
  * Any sizes and leading dimensions up to @LIMIT@ work. Offsets and leading dimensions count elements.
- * A state owns scratch buffers, so use it from one thread, with one in-order queue. */
+ * A state owns scratch buffers, so use it from one thread, with one in-order queue, and
+ * release it before its context. C must not overlap A or B. */
 #ifndef GEMMCROWD_GEMM_H
 #define GEMMCROWD_GEMM_H
 
@@ -44,14 +45,20 @@ typedef struct {
 
 /* Uncovers the instructions that the source hides behind comments, and builds its PTX for sm_90a. */
 static inline cl_int gemm_retarget(gemm_state *state, cl_device_id device) {
-    size_t size, length = 0, i;
+    /* A program has a binary for each device of its context. Those left NULL are not copied. */
+    enum { MOST_DEVICES = 64 };
+    cl_device_id devices[MOST_DEVICES];
+    size_t sizes[MOST_DEVICES], bytes, ours = 0, size, length = 0, i;
+    char *binaries[MOST_DEVICES] = {NULL}, *ptx, *patched;
     cl_int status;
-    char *ptx, *patched;
-    GEMM_TRY(clGetProgramInfo(state->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
-    ptx = (char *)calloc(2, size + 2);
+    GEMM_TRY(clGetProgramInfo(state->program, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes));
+    GEMM_TRY(clGetProgramInfo(state->program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL));
+    while (ours + 1 < bytes / sizeof device && devices[ours] != device) ours++;
+    size = sizes[ours];
+    ptx = binaries[ours] = (char *)calloc(2, size + 2);
     if (!ptx) return CL_OUT_OF_HOST_MEMORY;
     patched = ptx + size + 1;
-    status = clGetProgramInfo(state->program, CL_PROGRAM_BINARIES, sizeof ptx, &ptx, NULL);
+    status = clGetProgramInfo(state->program, CL_PROGRAM_BINARIES, bytes, binaries, NULL);
     for (i = 0; i < size; i++) {
         if (strncmp(ptx + i, "//@", 3) == 0) i += 3;
         patched[length++] = ptx[i];
@@ -120,7 +127,11 @@ static inline cl_int gemm(gemm_state *state, cl_command_queue queue, size_t m, s
                           gemm_scalar beta, cl_mem c, size_t offset_c, size_t ldc) {
     if (m == 0 || n == 0) return CL_SUCCESS;
     GEMM_TRY(gemm_check(c, offset_c, ldc, m, n));
-@WITHOUT_PRODUCT@
+    if ((k == 0 || @ALPHA_IS_ZERO@) && @BETA_IS_ONE@) return CL_SUCCESS;
+    if (k == 0 || @ALPHA_IS_ZERO@) {
+@SCALE@
+        return CL_SUCCESS;
+    }
     GEMM_TRY(gemm_check(a, offset_a, lda, @A_SHAPE@));
     GEMM_TRY(gemm_check(b, offset_b, ldb, @B_SHAPE@));
 @LAUNCHES@

@@ -5,7 +5,7 @@ mod header;
 use gemmcrowd_core::{Config, Problem};
 use serde::Serialize;
 
-use crate::{Build, Call, Recipe, Rejection, Schedule};
+use crate::{Build, Call, Family, Recipe, Rejection, Schedule};
 
 const PLAN_FORMAT: u32 = 1;
 const SOURCE_FILE: &str = "kernel.cl";
@@ -30,6 +30,9 @@ struct Plan<'a> {
 
 /// No text from outside enters these files: a valid Config holds only our own names, and numbers.
 pub fn export(config: &Config, problem: &Problem) -> Result<Vec<ExportedFile>, Rejection> {
+    problem.validate().map_err(Rejection::Invalid)?;
+    // The code is today's, whichever revision found the parameters.
+    let config = &Family::current(config, problem.precision)?;
     let recipe = Recipe::of(config, problem)?;
     let plan = Plan {
         format: PLAN_FORMAT,

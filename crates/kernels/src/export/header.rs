@@ -27,13 +27,13 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
         Precision::C => ("cl_float2", "cl_float2"),
         Precision::Z => ("cl_double2", "cl_double2"),
     };
-    let alpha_is_zero =
-        if problem.precision.is_complex() { "(alpha.s[0] == 0 && alpha.s[1] == 0)" } else { "alpha == 0" };
-    let without_product =
-        format!("    if (k == 0 || {alpha_is_zero}) {{\n{}        return CL_SUCCESS;\n    }}", launch(&scale, 0));
+    let equals = |name: &str, value: u32| match problem.precision.is_complex() {
+        true => format!("({name}.s[0] == {value} && {name}.s[1] == 0)"),
+        false => format!("{name} == {value}"),
+    };
     let [a_along_k, b_along_k] = along_k(problem.trans);
 
-    let fields: [(&str, &str); 14] = [
+    let fields: [(&str, &str); 16] = [
         ("@ROUTINE@", &problem.precision.routine()),
         ("@PRECISION@", problem.precision.as_str()),
         ("@TRANS@", &problem.trans.to_string()),
@@ -46,7 +46,9 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
         ("@KERNEL_NAMES@", &kernels.join(", ")),
         ("@A_SHAPE@", if a_along_k { "k, m" } else { "m, k" }),
         ("@B_SHAPE@", if b_along_k { "k, n" } else { "n, k" }),
-        ("@WITHOUT_PRODUCT@", &without_product),
+        ("@ALPHA_IS_ZERO@", &equals("alpha", 0)),
+        ("@BETA_IS_ONE@", &equals("beta", 1)),
+        ("@SCALE@\n", &launch(&scale, 0)),
         ("@LAUNCHES@", &launches.join("\n")),
     ];
     fields

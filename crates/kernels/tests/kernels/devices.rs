@@ -1,0 +1,99 @@
+//! Invented device records and the problems to put to them.
+
+use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Precision, Problem, Transpose, Transposes};
+use gemmcrowd_kernels::defaults;
+
+const MOST: u32 = gemmcrowd_core::limits::DIMENSION;
+
+pub(crate) const SIZES: [[u32; 3]; 14] = [
+    [1, 1, 1],
+    [1, 1, MOST],
+    [MOST, 1, 1],
+    [1, MOST, 1],
+    [3, 2, 5000],
+    [7, 5, 3],
+    [33, 65, 17],
+    [64, 64, 65_536],
+    [4096, 4096, 1],
+    [4096, 64, 4096],
+    [1, 4096, 4096],
+    [1000, 1000, 1000],
+    [4097, 4097, 4097],
+    [8192, 8192, 8192],
+];
+
+fn gpu(vendor: &str, name: &str, compute_units: u32, local_kib: u64, max_work_group_size: u32) -> DeviceRecord {
+    DeviceRecord {
+        name: name.into(),
+        vendor: vendor.into(),
+        kind: DeviceKind::Gpu,
+        architecture: None,
+        platform: "Invented".into(),
+        driver: "1.0".into(),
+        opencl_version: "OpenCL 1.2".into(),
+        compute_units,
+        clock_mhz: 1500,
+        memory_bytes: 16 << 30,
+        max_allocation_bytes: 4 << 30,
+        local_memory_bytes: local_kib << 10,
+        max_work_group_size,
+        wave_width: None,
+        vector_width: 1,
+        double_precision: true,
+        unified_memory: false,
+    }
+}
+
+pub(crate) fn nvidia(capability: &str) -> DeviceRecord {
+    let card = gpu("NVIDIA Corporation", &format!("NVIDIA {capability}"), 108, 48, 1024);
+    DeviceRecord { architecture: Some(format!("SM{capability}")), wave_width: Some(32), ..card }
+}
+
+pub(crate) fn amd(wave: u32) -> DeviceRecord {
+    let card = gpu("Advanced Micro Devices, Inc.", &format!("Radeon {wave} wide"), 60, 64, 256);
+    DeviceRecord { wave_width: Some(wave), ..card }
+}
+
+pub(crate) fn cpu(lanes: u32) -> DeviceRecord {
+    let chip = gpu("GenuineIntel", &format!("CPU of {lanes} lanes"), 8, 256, 4096);
+    DeviceRecord { kind: DeviceKind::Cpu, vector_width: lanes, ..chip }
+}
+
+pub(crate) fn all() -> Vec<DeviceRecord> {
+    let small = |device| DeviceRecord {
+        double_precision: false,
+        memory_bytes: 2 << 30,
+        max_allocation_bytes: 256 << 20,
+        ..device
+    };
+    let mut all = vec![
+        amd(64),
+        amd(32),
+        gpu("Intel(R) Corporation", "Intel(R) UHD Graphics", 24, 64, 256),
+        small(gpu("Apple", "Apple M1", 8, 32, 256)),
+        small(gpu("ARM", "Mali-G52", 2, 32, 384)),
+        small(gpu("QUALCOMM", "Adreno(TM)", 2, 32, 1024)),
+        // The least that OpenCL's embedded profile allows.
+        small(gpu("Nobody", "Embedded", 1, 1, 1)),
+        small(gpu("Nobody", "Cramped", 1, 4, 32)),
+        DeviceRecord { max_work_group_size: 1, local_memory_bytes: 32 << 10, compute_units: 1, ..cpu(4) },
+    ];
+    all.extend(["7.5", "8.0", "8.6", "9.0"].map(nvidia));
+    all.extend([4, 8, 16].map(cpu));
+    all
+}
+
+/// Every size in every precision, with the transposes taking turns.
+pub(crate) fn problems() -> impl Iterator<Item = Problem> {
+    let pairs = Transpose::ALL.iter().flat_map(|&a| Transpose::ALL.iter().map(move |&b| Transposes { a, b }));
+    let cases = SIZES.into_iter().flat_map(|size| Precision::ALL.map(|precision| (precision, size)));
+    cases.zip(pairs.cycle()).map(|((precision, size), trans)| Problem::new(precision, size, trans))
+}
+
+pub(crate) fn problem(precision: Precision, size: [u32; 3], trans: &str) -> Problem {
+    Problem::new(precision, size, trans.parse().unwrap())
+}
+
+pub(crate) fn default(device: &DeviceRecord, problem: &Problem) -> Config {
+    defaults(device, problem).into_iter().next().unwrap_or_else(|| panic!("no default for {problem} on {device:?}"))
+}

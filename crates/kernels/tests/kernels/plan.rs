@@ -1,0 +1,66 @@
+//! The shape of the exported folder, which other people's hosts rely on.
+
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
+use gemmcrowd_kernels::export;
+use serde_json::{Value, json};
+
+use crate::devices::{amd, cpu, default, nvidia, problem};
+
+fn exported(device: &DeviceRecord, problem: &Problem, name: &str) -> String {
+    let files = export(&default(device, problem), problem).unwrap();
+    files.into_iter().find(|file| file.name == name).unwrap_or_else(|| panic!("there is no {name}")).text
+}
+
+fn plan(device: &DeviceRecord, problem: &Problem) -> Value {
+    serde_json::from_str(&exported(device, problem, "plan.json")).unwrap()
+}
+
+#[test]
+fn a_plan_is_format_1_and_names_only_what_the_folder_holds() {
+    let problem = problem(Precision::D, [301, 200, 9000], "tn");
+    for device in [cpu(8), amd(64), nvidia("9.0")] {
+        let plan = plan(&device, &problem);
+        assert_eq!(plan["format"], 1);
+        assert_eq!(plan["problem"], json!({"precision": "d", "m": 301, "n": 200, "k": 9000, "trans": "tn"}));
+        assert_eq!(plan["config"], json!(default(&device, &problem).parameters));
+        assert_eq!(plan["build"], "source");
+        assert!(plan["options"].as_str().unwrap().split(' ').all(|option| option.starts_with("-D")));
+        let scratch = plan["scratch"].as_object().unwrap();
+        assert!(scratch.values().all(|bytes| bytes.as_u64() > Some(0)));
+
+        let source = exported(&device, &problem, plan["source"].as_str().unwrap());
+        let launches = plan["launches"].as_array().unwrap();
+        assert!(!launches.is_empty());
+        for launch in launches {
+            assert!(source.contains(&format!("void {}(", launch["kernel"].as_str().unwrap())));
+            let [global, local] = ["global", "local"].map(|key| launch[key].as_array().unwrap());
+            assert!(global.len() == local.len() && global.iter().chain(local).all(Value::is_u64));
+            for argument in launch["args"].as_array().unwrap() {
+                let is_sound = match &argument.as_object().unwrap().iter().collect::<Vec<_>>()[..] {
+                    [(kind, Value::Number(value))] => *kind == "int" && value.as_u64() <= Some(i32::MAX as u64),
+                    [(kind, Value::String(name))] if *kind == "scalar" => name == "alpha" || name == "beta",
+                    [(kind, Value::String(name))] if *kind == "buffer" => {
+                        ["a", "b", "c"].contains(&name.as_str()) || scratch.contains_key(name)
+                    }
+                    _ => false,
+                };
+                assert!(is_sound, "{argument}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_hoppers_half_precision_asks_for_the_two_step_build() {
+    let halves = problem(Precision::H, [4096; 3], "nn");
+    assert_eq!(plan(&nvidia("9.0"), &halves)["build"], "ptx-sm90a");
+    assert_eq!(plan(&nvidia("8.0"), &halves)["build"], "source");
+}
+
+#[test]
+fn the_readme_names_the_problem_and_every_other_file() {
+    let files = export(&default(&cpu(8), &Problem::COMMON), &Problem::COMMON).unwrap();
+    let readme = exported(&cpu(8), &Problem::COMMON, "README.md");
+    assert!(readme.starts_with("# SGEMM 1024x1024x1024 nn\n") && !readme.contains('@'));
+    assert!(files.iter().all(|file| file.name == "README.md" || readme.contains(file.name)));
+}
