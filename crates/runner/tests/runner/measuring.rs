@@ -1,0 +1,89 @@
+//! What the runner says about a candidate. No test here depends on how fast the machine is.
+
+use std::time::Instant;
+
+use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Timed, Transposes};
+use gemmcrowd_kernels::{Call, Recipe};
+use gemmcrowd_runner::{Entrant, Sampling};
+
+use crate::devices::pocl_with_default;
+
+const PROBLEM: Problem = Problem { precision: Precision::S, m: 300, n: 200, k: 250, trans: Transposes::NN };
+
+fn timed(sampling: Sampling) -> Timed {
+    let (mut runner, config) = pocl_with_default(&PROBLEM);
+    match runner.measure(&config, &PROBLEM, None, sampling).unwrap() {
+        Outcome::Timed(timed) => timed,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_measurement_has_samples_an_error_and_a_share_for_each_kernel() {
+    // On a busy machine the events can disagree with the wall clock, and are then rightly dropped.
+    let timed = (0..20).map(|_| timed(Sampling::default())).find(|timed| timed.clock == Clock::Events).unwrap();
+    assert!(timed.samples_ms.len() >= 4 && timed.samples_ms.iter().all(|&sample| sample > 0.0), "{timed:?}");
+    assert!(timed.error > 0.0 && timed.error < 1.0, "{timed:?}");
+
+    let recipe = Recipe::of(&pocl_with_default(&PROBLEM).1, &PROBLEM).unwrap();
+    let launches = recipe.schedule(&Call::tightly_packed(&PROBLEM)).launches;
+    assert!(launches.len() > 1);
+    let named = timed.kernels.iter().map(|kernel| (kernel.kernel.as_str(), &kernel.global));
+    assert!(named.eq(launches.iter().map(|launch| (launch.kernel, &launch.global))), "{timed:?}");
+    assert!((timed.kernels.iter().map(|kernel| kernel.share).sum::<f64>() - 1.0).abs() < 1e-9, "{timed:?}");
+}
+
+#[test]
+fn the_number_of_repetitions_is_honoured() {
+    for (count, check_every_repetition) in [(1, false), (37, false), (3, true)] {
+        let sampling = Sampling { repetitions: Some(count), check_every_repetition, ..Sampling::default() };
+        assert_eq!(timed(sampling).samples_ms.len(), count as usize);
+    }
+}
+
+#[test]
+fn a_candidate_is_abandoned_only_above_the_limit() {
+    let (mut runner, config) = pocl_with_default(&PROBLEM);
+    let mut measure = |limit_ms| {
+        let sampling = Sampling { abandon_above_ms: Some(limit_ms), ..Sampling::default() };
+        runner.measure(&config, &PROBLEM, None, sampling).unwrap()
+    };
+    assert!(matches!(measure(1e-4), Outcome::Abandoned { estimate_ms } if estimate_ms > 1e-4));
+    assert!(matches!(measure(1e6), Outcome::Timed(_)));
+}
+
+#[test]
+fn a_lap_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
+    let small = PROBLEM.with_size([96, 96, 8]);
+    let (mut runner, config) = pocl_with_default(&small);
+    let entry = runner.enter(&Entrant::Ours(config), &small).unwrap();
+    let laps = [(); 5].map(|()| {
+        let start = Instant::now();
+        (runner.lap(entry.lane).unwrap(), start.elapsed().as_secs_f64() * 1e3)
+    });
+    assert!(laps.iter().all(|&(call_ms, lap_ms)| call_ms > 0.0 && lap_ms >= 10.0), "{laps:?}");
+    assert!(laps.iter().any(|&(call_ms, lap_ms)| call_ms < lap_ms / 2.0), "{laps:?}");
+}
+
+#[test]
+fn a_binary_is_run_in_place_of_the_source_and_a_wrong_result_spoils_no_later_candidate() {
+    let (builder, config) = pocl_with_default(&PROBLEM);
+    let square = PROBLEM.with_size([200; 3]);
+    let binary = builder.compile(&config, &square).unwrap();
+    let transposed = Problem { trans: "tn".parse().unwrap(), ..square };
+    let (mut runner, _) = pocl_with_default(&PROBLEM);
+
+    let failure = runner.measure(&config, &transposed, Some(&binary), Sampling::default()).unwrap_err();
+    assert_eq!(failure.kind, FailureKind::WrongResult, "{failure}");
+    assert!(matches!(runner.measure(&config, &square, Some(&binary), Sampling::default()), Ok(Outcome::Timed(_))));
+}
+
+#[test]
+fn what_the_device_cannot_take_does_not_fit() {
+    let (mut runner, config) = pocl_with_default(&PROBLEM);
+    let unknown = Config { family: "future".into(), ..config.clone() };
+    for (config, problem) in [(&unknown, PROBLEM), (&config, PROBLEM.with_size([1 << 20; 3]))] {
+        let failure = runner.measure(config, &problem, None, Sampling::default()).unwrap_err();
+        assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
+    }
+}

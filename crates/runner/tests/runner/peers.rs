@@ -1,0 +1,41 @@
+//! Other libraries pass the same check, and are timed by the same clock.
+
+use gemmcrowd_core::{FailureKind, Precision, Problem};
+use gemmcrowd_runner::{Entrant, Entry, Peer};
+
+use crate::devices::pocl;
+
+fn problem(precision: Precision, trans: &str) -> Problem {
+    Problem::new(precision, [70, 50, 90], trans.parse().unwrap())
+}
+
+fn check_and_time(peer: Peer, precision: Precision, trans: &str) -> Entry {
+    let (mut runner, problem) = (pocl().0, problem(precision, trans));
+    let entry = runner.enter(&Entrant::Peer(peer), &problem).unwrap_or_else(|failure| panic!("{problem}: {failure}"));
+    assert!(entry.error < 1.0);
+    assert!(runner.lap(entry.lane).unwrap() > 0.0);
+    entry
+}
+
+#[test]
+fn openblas_is_checked_and_timed_and_tells_its_version() {
+    for (precision, trans) in [(Precision::S, "nn"), (Precision::D, "tn"), (Precision::C, "nc"), (Precision::Z, "ct")] {
+        assert!(check_and_time(Peer::Openblas, precision, trans).version.unwrap().contains("OpenBLAS"));
+    }
+}
+
+/// CLBlast takes long to compile, so one real and one complex precision stand for the others.
+#[test]
+fn clblast_is_checked_and_timed() {
+    for (precision, trans) in [(Precision::S, "nt"), (Precision::Z, "cn")] {
+        assert!(check_and_time(Peer::Clblast, precision, trans).kernels.is_empty());
+    }
+}
+
+#[test]
+fn a_peer_that_lacks_the_precision_or_the_device_does_not_fit() {
+    for (peer, precision) in [(Peer::Openblas, Precision::H), (Peer::Cublas, Precision::S)] {
+        let failure = pocl().0.enter(&Entrant::Peer(peer), &problem(precision, "nn")).unwrap_err();
+        assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
+    }
+}
