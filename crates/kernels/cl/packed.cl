@@ -80,13 +80,6 @@ void pack(const int m, const int n, const int k, const int block_k,
     pack_operand(packed_b, b + offset_b, ldb, n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
 }
 
-// Runtimes for CPUs ignore OpenCL's own prefetch().
-#if PREFETCH && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH_LINE(address) __builtin_prefetch((const __private void *)(size_t)(address))
-#else
-#define PREFETCH_LINE(address)
-#endif
-
 INLINE void add_terms(vec sums[ITEM_N][VECTORS], const __global stored *restrict a, const __global stored *restrict b,
                       const int terms) {
     UNROLLED for (int d = 0; d < terms; d++) {
@@ -109,8 +102,6 @@ INLINE void multiply_panels(const __global stored *restrict a, const __global st
     vec sums[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = (vec)(0);
-        PREFETCH_LINE(c + j * ldc);
-        PREFETCH_LINE(c + j * ldc + ITEM_M - 1);
     }
 
     ROLLED for (int step = 0; step < depths / UNROLL; step++) {

@@ -18,8 +18,6 @@ parameters! {
         vectors: [1, 2, 3, 4],
         item_n: [2, 3, 4, 5, 6, 8, 12, 14],
         unroll: [1, 2, 4, 8],
-        /// Asks for the tile of C before it is needed.
-        prefetch: [0, 1],
         /// The most rows, columns and terms in a cache block.
         block_m: [32, 48, 64, 96, 128, 192, 256, 384, 512],
         block_n: [32, 64, 128, 256, 512, 1024, 2048],
@@ -28,7 +26,7 @@ parameters! {
 }
 
 /// Rows or columns that one work-item packs, at most.
-const PACKED_EXTENT: u32 = 256;
+const PACKED_EXTENT: u32 = 128;
 
 impl Packed {
     fn item_m(&self) -> u32 {
@@ -113,16 +111,8 @@ impl Kernel for Packed {
         // A block of A of about 256 KiB leaves room in any second-level cache of the last ten years.
         let block_m = 1024 / precision.accumulator_bytes();
         let guess = |&(vectors, item_n): &(u32, u32)| {
-            let mut guess = Self {
-                vector: native_vector(target),
-                vectors,
-                item_n,
-                unroll: 4,
-                prefetch: 1,
-                block_m,
-                block_n: 512,
-                block_k: 256,
-            };
+            let mut guess =
+                Self { vector: native_vector(target), vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
             // Several blocks for each core even out their speeds.
             while guess.blocks(target) < 4 * target.compute_units && guess.block_m.max(guess.block_n) > 64 {
                 *(if guess.block_n >= guess.block_m { &mut guess.block_n } else { &mut guess.block_m }) /= 2;
@@ -136,12 +126,7 @@ impl Kernel for Packed {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let mut recipe = Recipe::new(precision, trans, self.vector);
         recipe.define_layout(along_k(trans));
-        recipe.define([
-            ("VECTORS", self.vectors),
-            ("ITEM_N", self.item_n),
-            ("UNROLL", self.unroll),
-            ("PREFETCH", self.prefetch),
-        ]);
+        recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("UNROLL", self.unroll)]);
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
 
