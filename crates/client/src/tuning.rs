@@ -14,7 +14,9 @@ use std::{
 
 use anyhow::{Result, bail};
 pub(crate) use finals::Tuned;
-use gemmcrowd_core::{Config, Method, Outcome, Problem, Purpose, Region, protocol::Advice, statistics::format_rate};
+use gemmcrowd_core::{
+    Config, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice, statistics::format_rate,
+};
 use gemmcrowd_kernels::{defaults, regions};
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
@@ -78,7 +80,8 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
     };
     let bar = progress_bar(job.problem.to_string(), length).with_message("checking the default");
     let history = History::read(home, device, &job.problem)?;
-    let mut pipeline = Pipeline::new(device, job.problem);
+    let races_the_clock = matches!(job.budget, Budget::Time(_)) && job.method.strategy == Strategy::Search;
+    let mut pipeline = Pipeline::new(device, job.problem, races_the_clock);
     let control = find_control(&mut session, &history)?;
     bar.suspend(|| {
         note(format!(

@@ -1,14 +1,14 @@
 //! Candidates on their way through the compilers. They come out in the order in which they went in, so
-//! that a seed fixes the order of a search.
+//! that a seed fixes the order of a search, unless the search is racing the clock anyway.
 
 use std::{
     collections::{HashMap, VecDeque},
     hash::{BuildHasher, RandomState},
-    sync::mpsc::Receiver,
-    time::Instant,
+    sync::mpsc::{Receiver, RecvTimeoutError},
+    time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gemmcrowd_core::{Config, DeviceKind, Failure, FailureKind, Problem, Purpose};
 use gemmcrowd_kernels::Recipe;
 
@@ -20,6 +20,7 @@ use crate::{
 
 /// Binaries kept for candidates that share a program, and for the final.
 const KEPT_BINARIES: usize = 256;
+const POLL: Duration = Duration::from_millis(5);
 
 pub(super) struct Candidate {
     pub config: Config,
@@ -41,21 +42,24 @@ impl Binaries {
     }
 
     pub(super) fn of(&self, config: &Config) -> Option<Encoded> {
-        self.built.get(&self.key(config))?.clone().ok()
+        self.built.get(&self.key(config))?.clone().ok()?
     }
 }
 
 pub(super) struct Pipeline<'a> {
     device: &'a Device,
     builders: Builders,
-    waiting: VecDeque<(Config, Purpose)>,
+    /// Each with its program's key.
+    waiting: VecDeque<(Config, Purpose, u64)>,
     building: HashMap<u64, Receiver<Result<Built>>>,
     binaries: Binaries,
     oldest_first: VecDeque<u64>,
+    /// Whether a candidate that is built may pass one that is not.
+    overtakes: bool,
 }
 
 impl<'a> Pipeline<'a> {
-    pub(super) fn new(device: &'a Device, problem: Problem) -> Self {
+    pub(super) fn new(device: &'a Device, problem: Problem, overtakes: bool) -> Self {
         Self {
             device,
             builders: Builders::start(device),
@@ -63,6 +67,7 @@ impl<'a> Pipeline<'a> {
             building: HashMap::new(),
             binaries: Binaries { problem, hasher: RandomState::new(), built: HashMap::new() },
             oldest_first: VecDeque::new(),
+            overtakes,
         }
     }
 
@@ -90,7 +95,7 @@ impl<'a> Pipeline<'a> {
         if self.misfit(&config).is_none() && !self.binaries.built.contains_key(&key) {
             self.building.entry(key).or_insert_with(|| self.builders.build(&config, &self.binaries.problem));
         }
-        self.waiting.push_back((config, purpose));
+        self.waiting.push_back((config, purpose, key));
     }
 
     fn misfit(&self, config: &Config) -> Option<Failure> {
@@ -98,17 +103,42 @@ impl<'a> Pipeline<'a> {
         Some(Failure::new(FailureKind::DoesNotFit, refusal))
     }
 
-    /// The oldest candidate. `None` if there is none, or if it is not built by `deadline`.
-    pub(super) fn pop(&mut self, deadline: Instant) -> Result<Option<Candidate>> {
-        let Some((config, purpose)) = self.waiting.pop_front() else { return Ok(None) };
-        let key = self.binaries.key(&config);
-        let awaited = if self.shares_cores() { self.building.keys().copied().collect() } else { vec![key] };
-        for (key, receiver) in awaited.into_iter().filter_map(|key| self.building.remove_entry(&key)) {
-            let Ok(built) = Stop::default().receive(&receiver, deadline)? else { return Ok(None) };
-            self.binaries.built.insert(key, built?);
+    /// The position of the candidate whose turn it is, once it is built.
+    fn next_ready(&self) -> Option<usize> {
+        if self.shares_cores() && !self.building.is_empty() {
+            return None;
+        }
+        let in_turn = if self.overtakes { self.len() } else { 1 };
+        self.waiting.iter().take(in_turn).position(|(.., key)| !self.building.contains_key(key))
+    }
+
+    /// Takes in the builds that end within `patience`.
+    fn collect(&mut self, patience: Duration) -> Result<()> {
+        let until = Instant::now() + patience;
+        for key in self.building.keys().copied().collect::<Vec<_>>() {
+            let built = match Stop::default().receive(&self.building[&key], until)? {
+                Ok(built) => built?,
+                Err(RecvTimeoutError::Timeout) => continue,
+                Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
+            };
+            self.building.remove(&key);
+            self.binaries.built.insert(key, built);
             self.oldest_first.push_back(key);
         }
-        let binary = self.misfit(&config).map_or_else(|| self.binaries.built.get(&key).cloned().transpose(), Err);
+        Ok(())
+    }
+
+    /// The next candidate. `None` if there is none, or if none is built by `deadline`.
+    pub(super) fn pop(&mut self, deadline: Instant) -> Result<Option<Candidate>> {
+        self.collect(Duration::ZERO)?;
+        while self.next_ready().is_none() && !self.waiting.is_empty() && Instant::now() < deadline {
+            self.collect(POLL)?;
+        }
+        let Some((config, purpose, key)) = self.next_ready().and_then(|position| self.waiting.remove(position)) else {
+            return Ok(None);
+        };
+        let binary =
+            self.misfit(&config).map_or_else(|| self.binaries.built.get(&key).cloned().unwrap_or(Ok(None)), Err);
         for key in self.oldest_first.drain(..self.oldest_first.len().saturating_sub(KEPT_BINARIES)) {
             self.binaries.built.remove(&key);
         }

@@ -14,9 +14,10 @@ use gemmcrowd_core::{Config, DeviceKind, Failure, Problem};
 use super::{BUILD_DEADLINE, Encoded, Request, Worker};
 use crate::{device::Device, interrupt::Stop};
 
-pub(crate) type Built = Result<Encoded, Failure>;
+/// `Ok(None)` is a program that waits in the driver's own cache.
+pub(crate) type Built = Result<Option<Encoded>, Failure>;
 
-type Job = (Request, Sender<Result<Built>>);
+type Job = (Config, Problem, Sender<Result<Built>>);
 
 /// Each builder holds a context, which takes some hundred megabytes on a GPU.
 const DEVICE_BYTES_EACH: u64 = 2 << 30;
@@ -39,13 +40,14 @@ impl Builders {
         };
         let (jobs, queue) = mpsc::channel::<Job>();
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
+        let build = if device.record.platform.contains("Portable Computing Language") { warm_cache } else { compile };
         let start = |_| {
             let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device.place) });
             let next = move || queue.lock().ok()?.recv().ok();
             thread::spawn(move || {
-                while let Some((request, answer)) = next().filter(|_| !worker.stop.is_requested()) {
+                while let Some((config, problem, answer)) = next().filter(|_| !worker.stop.is_requested()) {
                     // Nobody waits for the answer once the budget is spent.
-                    let _ = answer.send(worker.call(&request, BUILD_DEADLINE));
+                    let _ = answer.send(build(&mut worker, config, problem));
                 }
             })
         };
@@ -59,12 +61,19 @@ impl Builders {
     pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Result<Built>> {
         let (answer, built) = mpsc::channel();
         // If no builder is left, the caller sees a closed channel.
-        let _ = self
-            .jobs
-            .as_ref()
-            .map(|jobs| jobs.send((Request::Compile { config: config.clone(), problem: *problem }, answer)));
+        let _ = self.jobs.as_ref().map(|jobs| jobs.send((config.clone(), *problem, answer)));
         built
     }
+}
+
+fn compile(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
+    Ok(worker.call(&Request::Compile { config, problem }, BUILD_DEADLINE)?.map(Some))
+}
+
+/// PoCL generates code at a kernel's first launch, and its binaries hold only a general version that it
+/// does not run. So a few small launches do the compiling.
+fn warm_cache(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
+    Ok(worker.call(&Request::Verify { config, problem, binary: None }, BUILD_DEADLINE)?.map(|()| None))
 }
 
 impl Drop for Builders {
