@@ -16,7 +16,7 @@ pub mod statistics;
 pub use campaign::{Campaign, Method, Strategy};
 pub use config::Config;
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
-pub use measurement::{Clock, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
+pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
 pub use problem::{Precision, Problem, Shape, Transpose, Transposes};
 pub use problem_set::{ProblemSet, Sizes};
 pub use space::{Parameter, Region, Space};
@@ -57,7 +57,7 @@ macro_rules! named_enum {
         impl std::str::FromStr for $name {
             type Err = $crate::Invalid;
 
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
                 Self::ALL.iter().copied()
                     .find(|variant| variant.as_str().eq_ignore_ascii_case(text.trim()))
                     .ok_or_else(|| $crate::invalid!("{text:?} is not one of {}", [$($text),+].join(", ")))

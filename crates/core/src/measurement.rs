@@ -199,3 +199,15 @@ impl Measurement {
         Ok(())
     }
 }
+
+named_enum! {
+    /// How far a standing can be believed, weakest first.
+    pub enum Evidence {
+        /// One volunteer says so.
+        Single = "single",
+        /// Enough volunteers agree.
+        Reproduced = "reproduced",
+        /// Volunteers whom an admin vouches for measured it.
+        Trusted = "trusted",
+    }
+}

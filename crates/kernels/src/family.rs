@@ -208,6 +208,9 @@ impl Recipe {
     /// The recipe, if `config` is sound and within the device's limits. Some drivers abort on one that is not.
     pub fn for_device(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Self, Invalid> {
         let (family, point) = Family::locate(config, problem.precision).map_err(|rejection| invalid!("{rejection}"))?;
+        if !device.supports(problem.precision) {
+            return Err(invalid!("{} has no double precision", device.name));
+        }
         (family.fits)(&point, &Target::new(device, problem)).map_err(|rule| invalid!("on {}, {rule}", device.name))?;
         let recipe = (family.recipe)(&point, problem.precision, problem.trans);
         let scratch = recipe.schedule(&Call::tightly_packed(problem)).scratch;

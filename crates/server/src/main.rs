@@ -1,1 +1,30 @@
-fn main() {}
+//! The server, and the commands with which an admin looks after it.
+
+mod admin;
+mod advice;
+mod api;
+mod app;
+mod assigning;
+mod cli;
+mod cluster;
+mod error;
+mod pages;
+mod query;
+mod ranking;
+mod store;
+mod token;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match cli::Cli::parse().run().await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Reading a request's token and body, with errors that name the cause.
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Request},
+    http::{StatusCode, header, request::Parts},
+};
+use gemmcrowd_core::limits;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    app::App,
+    error::{Error, Result},
+    store::Volunteer,
+    token,
+};
+
+/// Whoever holds a token. Even a banned volunteer may erase themselves.
+pub(super) struct Known(pub Volunteer);
+
+/// A volunteer who may contribute.
+pub(super) struct Welcome(pub Volunteer);
+
+impl FromRequestParts<App> for Known {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let unauthorized = |detail| Error::new(StatusCode::UNAUTHORIZED, detail);
+        let credentials =
+            parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let (_, token) = credentials
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .ok_or_else(|| unauthorized("send your token as Authorization: Bearer TOKEN"))?;
+        let volunteer = app.store.volunteer_with_token(&token::hash(token.trim())).await?;
+        volunteer.map(Self).ok_or_else(|| unauthorized("the token is unknown or was revoked: register anew"))
+    }
+}
+
+impl FromRequestParts<App> for Welcome {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        match Known::from_request_parts(parts, app).await?.0 {
+            Volunteer { banned: true, .. } => {
+                Err(Error::new(StatusCode::FORBIDDEN, "this volunteer is banned: write to the site's operator"))
+            }
+            volunteer => Ok(Self(volunteer)),
+        }
+    }
+}
+
+pub(super) struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let bytes = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => Error::new(
+                status,
+                format!("the body is larger than {} MiB: send it in parts", limits::BODY_BYTES >> 20),
+            ),
+            status => Error::new(status, rejection.body_text()),
+        })?;
+        let mut json = serde_json::Deserializer::from_slice(&bytes);
+        let malformed = |error: &dyn std::fmt::Display| {
+            Error::bad_request(format!("the body is malformed, so nothing was stored: {error}"))
+        };
+        let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
+        json.end().map_err(|error| malformed(&error))?;
+        Ok(Self(value))
+    }
+}

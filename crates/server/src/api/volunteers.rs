@@ -1,0 +1,65 @@
+use axum::{Json, extract::State, http::StatusCode};
+use gemmcrowd_core::{
+    invalid,
+    protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
+};
+
+use super::extract::{Body, Known, Welcome};
+use crate::{
+    app::App,
+    error::Result,
+    query::Query,
+    store::{Change, Volunteer},
+    token,
+};
+
+/// An email is kept only where there is a use for it.
+fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
+    profile.validate()?;
+    Ok(Profile { email: profile.email.filter(|_| app.prize_draw), ..profile })
+}
+
+fn published(Volunteer { id, name, has_email, registered_at, .. }: Volunteer) -> Json<protocol::Volunteer> {
+    Json(protocol::Volunteer { id, name, has_email, registered_at })
+}
+
+pub(super) async fn register(
+    State(app): State<App>,
+    Body(Registration { consent_version, profile }): Body<Registration>,
+) -> Result<(StatusCode, Json<Registered>)> {
+    // A newer client's wording is stored by its number, like any other.
+    if !(1..=i32::MAX as u32).contains(&consent_version) {
+        return Err(invalid!(
+            "consent_version must name the wording that was accepted, which is {CONSENT_VERSION} today"
+        )
+        .into());
+    }
+    let token = token::generate();
+    let id = app
+        .store
+        .register(&token::hash(&token), &Registration { consent_version, profile: acceptable(profile, &app)? })
+        .await?;
+    Ok((StatusCode::CREATED, Json(Registered { id, token })))
+}
+
+pub(super) async fn show(Known(volunteer): Known) -> Json<protocol::Volunteer> {
+    published(volunteer)
+}
+
+pub(super) async fn change(
+    State(app): State<App>,
+    Welcome(volunteer): Welcome,
+    Body(profile): Body<Profile>,
+) -> Result<Json<protocol::Volunteer>> {
+    app.store.change_profile(volunteer.id, &acceptable(profile, &app)?).await?;
+    Ok(published(app.store.volunteer(volunteer.id).await?.unwrap_or(volunteer)))
+}
+
+pub(super) async fn forget(State(app): State<App>, Known(volunteer): Known, query: Query) -> Result<StatusCode> {
+    if query.get("results")? == Some(true) {
+        app.store.change_volunteers(&[volunteer.id], Change::Erase).await?;
+    } else {
+        app.store.anonymise(volunteer.id).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}

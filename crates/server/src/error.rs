@@ -1,0 +1,60 @@
+//! The one error that handlers return. The API sends it as a problem document, and pages as a page.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use gemmcrowd_core::{Invalid, protocol::ProblemDocument};
+
+#[derive(Debug)]
+pub(crate) struct Error {
+    pub status: StatusCode,
+    pub detail: String,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
+        Self { status, detail: detail.to_string() }
+    }
+
+    pub(crate) fn bad_request(detail: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub(crate) fn not_found(detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, detail)
+    }
+
+    pub(crate) fn title(&self) -> &'static str {
+        self.status.canonical_reason().unwrap_or("Error")
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, invalid)
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        tracing::error!(%error, "a query failed");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database did not answer: try again shortly")
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let document =
+            ProblemDocument { title: self.title().to_owned(), status: self.status.as_u16(), detail: self.detail };
+        let mut response =
+            (self.status, [(header::CONTENT_TYPE, "application/problem+json")], Json(document)).into_response();
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

@@ -1,0 +1,175 @@
+use askama::Template;
+use axum::extract::State;
+use gemmcrowd_core::{DeviceKind, Evidence, Precision, Problem, Vendor};
+use gemmcrowd_kernels::Family;
+
+use super::{Page, Site, figures, figures::Line, render};
+use crate::{
+    app::App,
+    query::{Query, problem_key},
+    store::{EntryFilter, Order},
+};
+
+/// These two keep the page under 100 KB.
+const LINES: u32 = 40;
+const OFFERED_PROBLEMS: u32 = 150;
+
+#[derive(Template)]
+#[template(path = "leaderboard.html")]
+struct Leaderboard {
+    site: String,
+    query: Query,
+    problem: String,
+    problem_key: String,
+    /// By routine.
+    problems: Vec<(String, Vec<Choice>)>,
+    precisions: Vec<Tab>,
+    filters: Vec<Filter>,
+    columns: Vec<Column>,
+    lines: Vec<Line>,
+    page: u32,
+    has_more: bool,
+}
+
+struct Choice {
+    key: String,
+    label: String,
+    is_chosen: bool,
+}
+
+struct Tab {
+    label: String,
+    link: String,
+    is_current: bool,
+}
+
+struct Filter {
+    label: &'static str,
+    name: &'static str,
+    /// Values and their labels.
+    choices: Vec<(&'static str, String)>,
+}
+
+struct Column {
+    label: &'static str,
+    class: &'static str,
+    link: Option<String>,
+    sorted: Option<&'static str>,
+}
+
+/// Of the problems that have rows and fit what was asked: the common one, else the best covered.
+fn likeliest(ranked: &[(Problem, i64)], fits: impl Fn(&Problem) -> bool) -> Option<Problem> {
+    let is_common =
+        |problem: &Problem| (problem.size(), problem.trans) == (Problem::COMMON.size(), Problem::COMMON.trans);
+    ranked
+        .iter()
+        .map(|(problem, _)| *problem)
+        .filter(fits)
+        .min_by_key(|problem| (*problem != Problem::COMMON, !is_common(problem)))
+}
+
+pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query) -> Page {
+    let filter = query.entry_filter()?;
+    let mut ranked = app.store.ranked_problems(OFFERED_PROBLEMS).await?;
+    let fits = |problem: &Problem| {
+        filter.precision.is_none_or(|precision| precision == problem.precision)
+            && filter.size.is_none_or(|size| size == problem.size())
+            && filter.trans.is_none_or(|trans| trans == problem.trans)
+    };
+    let problem = likeliest(&ranked, fits).map_or_else(|| query.problem(), Ok)?;
+    let page = query.get::<std::num::NonZeroU16>("page")?.map_or(1, |page| page.get().into());
+    let mut entries =
+        app.store.entries(&filter.clone().for_problem(&problem), None, (page - 1) * LINES, LINES + 1).await?;
+    let has_more = entries.len() > LINES as usize;
+    entries.truncate(LINES as usize);
+
+    let tab = |precision: Precision| {
+        let same_shape = likeliest(&ranked, |other| *other == Problem { precision, ..problem });
+        let target = same_shape.or_else(|| likeliest(&ranked, |other| other.precision == precision))?;
+        Some(Tab {
+            label: precision.description().to_owned(),
+            link: query.with("problem", problem_key(&target)),
+            is_current: precision == problem.precision,
+        })
+    };
+    let precisions = Precision::ALL.into_iter().filter_map(tab).collect();
+    if !ranked.is_empty() && ranked.iter().all(|(other, _)| *other != problem) {
+        ranked.push((problem, entries.len() as i64));
+    }
+    render(Leaderboard {
+        site,
+        problem: figures::problem(problem),
+        problem_key: problem_key(&problem),
+        problems: choices(ranked, &problem),
+        precisions,
+        filters: filters(),
+        columns: columns(&query, &filter),
+        lines: Line::all(&entries),
+        page,
+        has_more,
+        query,
+    })
+}
+
+fn choices(mut ranked: Vec<(Problem, i64)>, chosen: &Problem) -> Vec<(String, Vec<Choice>)> {
+    ranked.sort();
+    let choice = |(problem, models): &(Problem, i64)| Choice {
+        key: problem_key(problem),
+        label: format!("{} ({models})", figures::problem(problem)),
+        is_chosen: problem == chosen,
+    };
+    let routines = ranked.chunk_by(|one, other| one.0.precision == other.0.precision);
+    routines
+        .map(|problems| (problems[0].0.precision.description().to_owned(), problems.iter().map(choice).collect()))
+        .collect()
+}
+
+fn filters() -> Vec<Filter> {
+    let plain = |name: &'static str| (name, name.to_owned());
+    let at_least = |evidence: &Evidence| {
+        (
+            evidence.as_str(),
+            if *evidence == Evidence::Trusted { evidence.to_string() } else { format!("{evidence} or better") },
+        )
+    };
+    vec![
+        Filter {
+            label: "Vendor",
+            name: "vendor",
+            choices: Vendor::ALL.iter().map(|vendor| plain(vendor.as_str())).collect(),
+        },
+        Filter {
+            label: "Type",
+            name: "type",
+            choices: DeviceKind::ALL.iter().map(|kind| (kind.as_str(), kind.as_str().to_uppercase())).collect(),
+        },
+        Filter {
+            label: "Family",
+            name: "family",
+            choices: Family::ALL.iter().map(|family| plain(family.name)).collect(),
+        },
+        Filter { label: "Evidence", name: "evidence", choices: Evidence::ALL[1..].iter().map(at_least).collect() },
+    ]
+}
+
+fn columns(query: &Query, filter: &EntryFilter) -> Vec<Column> {
+    let column = |label, class, order: Option<Order>| Column {
+        label,
+        class,
+        link: order.map(|order| query.with("sort", order)),
+        sorted: (order == Some(filter.order)).then_some(if filter.order == Order::Name {
+            "ascending"
+        } else {
+            "descending"
+        }),
+    };
+    vec![
+        column("Device", "", Some(Order::Name)),
+        column("GFLOP/s", "", Some(Order::Speed)),
+        column("Gain", "number", Some(Order::Gain)),
+        column("Kernel", "", None),
+        column("Evidence", "", Some(Order::Evidence)),
+        column("Machines", "number", Some(Order::Machines)),
+        column("Date", "", Some(Order::Date)),
+    ]
+}

@@ -1,0 +1,115 @@
+//! Query parameters, read so that a wrong one is named.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+use gemmcrowd_core::{Evidence, Precision, Problem, Sizes, Transposes, limits};
+use uuid::Uuid;
+
+use crate::{
+    error::{Error, Result},
+    store::{EntryFilter, Order},
+};
+
+/// An empty value counts as none, because a form sends all of its fields.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Query(BTreeMap<String, String>);
+
+impl<S: Sync> FromRequestParts<S> for Query {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> std::result::Result<Self, Self::Rejection> {
+        let pairs: Vec<(String, String)> =
+            serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default();
+        Ok(Self(pairs.into_iter().filter(|(_, value)| !value.trim().is_empty()).collect()))
+    }
+}
+
+impl Query {
+    pub(crate) fn text(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |value| value.trim())
+    }
+
+    pub(crate) fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let text = self.text(name);
+        limits::check_text(name, text).map_err(Error::bad_request)?;
+        (!text.is_empty())
+            .then(|| text.parse().map_err(|error| Error::bad_request(format!("{name}={text}: {error}"))))
+            .transpose()
+    }
+
+    /// The same query with one parameter changed, from the first page.
+    pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
+        let mut changed = self.0.clone();
+        changed.remove("page");
+        changed.insert(name.to_owned(), value.to_string());
+        format!("?{}", serde_urlencoded::to_string(changed).expect("pairs of strings always encode"))
+    }
+
+    fn size(&self) -> Result<Option<[u32; 3]>> {
+        match (self.get::<Sizes>("size")?, [self.get("m")?, self.get("n")?, self.get("k")?]) {
+            (None, [None, None, None]) => Ok(None),
+            (None, [Some(m), Some(n), Some(k)]) => Ok(Some([m, n, k])),
+            (Some(Sizes(sizes)), [None, None, None]) if sizes.len() == 1 => Ok(Some(sizes[0])),
+            _ => Err(Error::bad_request("size: give one size, or all of m, n and k")),
+        }
+    }
+
+    /// `problem=s-1024x1024x1024-nn`, or `precision`, `size` and `trans` apart.
+    fn problem_parts(&self) -> Result<(Option<Precision>, Option<[u32; 3]>, Option<Transposes>)> {
+        match self.text("problem").split('-').collect::<Vec<_>>()[..] {
+            [""] => Ok((self.get("precision")?, self.size()?, self.get("trans")?)),
+            [precision, size, trans] => {
+                let parts = [("precision", precision), ("size", size), ("trans", trans)];
+                Self(parts.map(|(name, value)| (name.to_owned(), value.to_owned())).into()).problem_parts()
+            }
+            _ => Err(Error::bad_request(format!(
+                "problem={}: write it like {}",
+                self.text("problem"),
+                problem_key(&Problem::COMMON)
+            ))),
+        }
+    }
+
+    /// What is left out is the common problem's.
+    pub(crate) fn problem(&self) -> Result<Problem> {
+        let (common, (precision, size, trans)) = (Problem::COMMON, self.problem_parts()?);
+        let problem = Problem::new(
+            precision.unwrap_or(common.precision),
+            size.unwrap_or(common.size()),
+            trans.unwrap_or(common.trans),
+        );
+        problem.validate().map_err(|error| Error::bad_request(format!("size: {error}")))?;
+        Ok(problem)
+    }
+
+    pub(crate) fn entry_filter(&self) -> Result<EntryFilter> {
+        let (precision, size, trans) = self.problem_parts()?;
+        let family: Option<String> = self.get("family")?;
+        family
+            .as_deref()
+            .map(gemmcrowd_kernels::Family::named)
+            .transpose()
+            .map_err(|error| Error::bad_request(format!("family: {error}")))?;
+        Ok(EntryFilter {
+            precision,
+            size,
+            trans,
+            vendor: self.get("vendor")?,
+            kind: self.get("type")?,
+            family,
+            least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
+            name: self.get("q")?,
+            model: None,
+            order: self.get("sort")?.unwrap_or(Order::Speed),
+        })
+    }
+}
+
+pub(crate) fn problem_key(problem: &Problem) -> String {
+    format!("{}-{}-{}", problem.precision, problem.size_label(), problem.trans)
+}
+
+pub(crate) fn id(text: &str) -> Result<Uuid> {
+    text.parse().map_err(|_| Error::not_found(format!("{text:?} is not an id")))
+}

@@ -1,0 +1,148 @@
+//! From the finals of one model and problem to its entry. `docs/trust.md` gives the rules in words.
+//!
+//! Nothing here depends on the order of its input.
+
+mod votes;
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use gemmcrowd_core::{Config, Evidence, named_enum, protocol::AGREEMENT, statistics::Interval};
+use uuid::Uuid;
+use votes::{Ballot, Vote, agreeing, ballots, middle};
+
+/// Gains closer than this factor are a tie.
+const TIE: f64 = 1.03;
+const RETIRING_REFUTATIONS: usize = 2;
+const MOST_TIES: usize = 8;
+const MOST_CLAIMS: usize = 32;
+
+/// A Config's showing in one final on one machine.
+#[derive(Debug, Clone)]
+pub(crate) struct Showing {
+    pub result: Uuid,
+    pub volunteer: Uuid,
+    pub is_trusted: bool,
+    pub machine: Uuid,
+    pub driver: String,
+    pub config: Config,
+    pub measured_at: DateTime<Utc>,
+    /// Its speed over the default's, and its time. `None` if it failed.
+    pub score: Option<(f64, Interval)>,
+}
+
+named_enum! {
+    pub(crate) enum Role {
+        Entry = "entry",
+        Tie = "tie",
+        /// Faster than the entry, on weaker evidence.
+        Claim = "claim",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Standing {
+    pub role: Role,
+    pub config: Config,
+    pub evidence: Evidence,
+    pub gain: f64,
+    pub time_ms: Interval,
+    pub volunteers: usize,
+    pub machines: usize,
+    /// The middle voter, and their measurement.
+    pub volunteer: Uuid,
+    pub result: Uuid,
+    pub measured_at: DateTime<Utc>,
+}
+
+impl Standing {
+    fn new(config: &Config, evidence: Evidence, voters: &[&Vote]) -> Self {
+        let middle = middle(voters);
+        Self {
+            role: Role::Entry,
+            config: config.clone(),
+            evidence,
+            gain: middle.gain,
+            time_ms: middle.time_ms,
+            volunteers: voters.len(),
+            machines: middle.machines,
+            volunteer: middle.volunteer,
+            result: middle.result,
+            measured_at: middle.measured_at,
+        }
+    }
+
+    fn ties(&self, best: &Self) -> bool {
+        let gains =
+            |standing: &Self| standing.time_ms.inverted(|time_ms| standing.gain * standing.time_ms.median / time_ms);
+        self.evidence == best.evidence && (best.gain <= TIE * self.gain || gains(self).overlaps(&gains(best)))
+    }
+}
+
+/// What the votes for one Config amount to. `None` if they are all failures or retired.
+fn judge(config: &Config, ballot: &Ballot, quorum: usize) -> Option<Standing> {
+    let trusted: Vec<_> = ballot.votes.iter().filter(|vote| vote.is_trusted).collect();
+    if !trusted.is_empty() {
+        return Some(Standing::new(config, Evidence::Trusted, &trusted));
+    }
+    if ballot.failed_for_trusted {
+        return None;
+    }
+    let voters = agreeing(&ballot.votes);
+    if voters.len() >= quorum {
+        return Some(Standing::new(config, Evidence::Reproduced, &voters));
+    }
+    let refutations =
+        |claim: &Vote| ballot.failures + ballot.votes.iter().filter(|vote| vote.gain * AGREEMENT < claim.gain).count();
+    let boldest = ballot.votes.iter().rfind(|claim| refutations(claim) < RETIRING_REFUTATIONS)?;
+    Some(Standing::new(config, Evidence::Single, &[boldest]))
+}
+
+/// The entry, then its ties, then the unconfirmed claims.
+pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
+    let judged: Vec<_> =
+        ballots(showings).iter().filter_map(|(config, ballot)| judge(config, ballot, quorum)).collect();
+    let revisions: BTreeSet<_> = judged
+        .iter()
+        .map(|standing| (standing.config.family.clone(), standing.config.revision, standing.evidence))
+        .collect();
+    let is_superseded = |old: &Standing| {
+        revisions.iter().any(|(family, revision, evidence)| {
+            *family == old.config.family && *revision > old.config.revision && *evidence >= old.evidence
+        })
+    };
+    let mut standings: Vec<_> = judged.into_iter().filter(|standing| !is_superseded(standing)).collect();
+    standings.sort_by(|one, other| other.evidence.cmp(&one.evidence).then(other.gain.total_cmp(&one.gain)));
+
+    let Some((entry, others)) = standings.split_first() else { return Vec::new() };
+    let cast = |role| move |standing: &Standing| Standing { role, ..standing.clone() };
+    let ties = others.iter().filter(|other| other.ties(entry)).take(MOST_TIES).map(cast(Role::Tie));
+    let mut claimants = BTreeSet::new();
+    let claims = others
+        .iter()
+        .filter(|other| other.gain > TIE * entry.gain && claimants.insert(other.volunteer))
+        .take(MOST_CLAIMS)
+        .map(cast(Role::Claim));
+    [entry.clone()].into_iter().chain(ties).chain(claims).collect()
+}
+
+/// Each volunteer and Config whose vote enough others agree with. The default's gain of 1 agrees with
+/// itself by definition, so it counts only where it is the entry and nothing claims to beat it.
+pub(crate) fn reproduced_votes(showings: &[Showing], quorum: usize) -> BTreeSet<(Uuid, Config)> {
+    let standings = rank(showings, quorum);
+    let is_unbeaten = |config: &Config| {
+        standings.first().is_some_and(|entry| entry.config == *config)
+            && standings.iter().all(|other| other.role != Role::Claim)
+    };
+    let mut reproduced = BTreeSet::new();
+    for (config, ballot) in ballots(showings) {
+        let voters = agreeing(&ballot.votes);
+        if voters.len() >= quorum && (voters.iter().any(|vote| vote.gain != 1.0) || is_unbeaten(config)) {
+            reproduced.extend(voters.iter().map(|vote| (vote.volunteer, config.clone())));
+        }
+    }
+    reproduced
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,120 @@
+//! All SQL.
+
+mod assignments;
+mod campaigns;
+mod devices;
+mod entries;
+mod hints;
+mod interning;
+mod measurements;
+mod moderation;
+mod results;
+mod standings;
+mod volunteers;
+
+use std::time::Duration;
+
+use anyhow::Context;
+pub(crate) use assignments::Opening;
+pub(crate) use devices::Model;
+pub(crate) use entries::{Entry, EntryFilter, Order};
+pub(crate) use hints::Source;
+pub(crate) use moderation::{Change, Selection};
+pub(crate) use results::Credited;
+use sqlx::{
+    Connection, PgConnection, PgPool, Postgres,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+pub(crate) use volunteers::Volunteer;
+
+type Transaction = sqlx::Transaction<'static, Postgres>;
+pub(crate) type Result<T> = sqlx::Result<T>;
+
+#[derive(Clone)]
+pub(crate) struct Store(PgPool);
+
+/// The kinds of advisory lock. They hold across servers, until the transaction ends.
+#[derive(Clone, Copy)]
+enum Lock {
+    /// Shared by uploads, and taken alone by whatever changes which measurements count.
+    Moderation,
+    Models,
+    Standing {
+        model: i64,
+        problem: i64,
+    },
+    Assignments {
+        model: i64,
+    },
+}
+
+impl Lock {
+    fn key(self) -> i64 {
+        match self {
+            Self::Moderation => 0,
+            Self::Models => -1,
+            Self::Assignments { model } => -1 - model,
+            Self::Standing { model, problem } => model << 32 | problem,
+        }
+    }
+
+    async fn take(self, connection: &mut PgConnection) -> Result<()> {
+        sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(self.key()).execute(connection).await.map(drop)
+    }
+}
+
+impl Store {
+    /// Connects, migrates, and adds the default campaign if it is missing.
+    pub(crate) async fn open(options: PgConnectOptions) -> anyhow::Result<Self> {
+        // A pool would retry in silence, and then report only that its time ran out.
+        let connection = PgConnection::connect_with(&options).await;
+        let mut connection = connection.map_err(|error| {
+            anyhow::anyhow!("cannot connect to Postgres ({error}): check that it runs, and DATABASE_URL")
+        })?;
+        sqlx::migrate!()
+            .run(&mut connection)
+            .await
+            .context("cannot migrate the database (a newer release may have used it)")?;
+        connection.close().await?;
+
+        // Compiling a query takes longer than any of ours runs.
+        let options = options.options([("jit", "off")]);
+        let store = Self(
+            PgPoolOptions::new()
+                .max_connections(16)
+                .acquire_timeout(Duration::from_secs(10))
+                .connect_lazy_with(options),
+        );
+        store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
+        Ok(store)
+    }
+
+    pub(crate) async fn close(self) {
+        self.0.close().await;
+    }
+
+    pub(crate) async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT 1").execute(&self.0).await.map(drop)
+    }
+
+    /// A transaction during which nobody is banned and nothing is merged.
+    async fn begin_unmoderated(&self) -> Result<Transaction> {
+        let mut transaction = self.0.begin().await?;
+        sqlx::query("SELECT pg_advisory_xact_lock_shared($1)")
+            .bind(Lock::Moderation.key())
+            .execute(&mut *transaction)
+            .await?;
+        Ok(transaction)
+    }
+
+    async fn begin_moderation(&self) -> Result<Transaction> {
+        let mut transaction = self.0.begin().await?;
+        Lock::Moderation.take(&mut transaction).await?;
+        Ok(transaction)
+    }
+}
+
+/// Reads a column of text as one of our enums.
+fn parsed<T: std::str::FromStr<Err = gemmcrowd_core::Invalid>>(text: &str) -> Result<T> {
+    text.parse().map_err(|error| sqlx::Error::Decode(Box::new(error)))
+}

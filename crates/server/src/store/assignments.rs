@@ -1,0 +1,96 @@
+//! Handing out work, one request at a time for each model.
+
+use chrono::{DateTime, Utc};
+use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
+use sqlx::{FromRow, types::Json};
+use uuid::Uuid;
+
+use super::{Lock, Result, Store, devices};
+
+/// A problem of a running campaign, with what is known about it for one model and driver.
+#[derive(Debug, Clone, FromRow)]
+pub(crate) struct Opening {
+    pub campaign_id: i64,
+    pub campaign: String,
+    pub priority: i32,
+    pub seed: Option<i64>,
+    pub position: i32,
+    pub problem_id: i64,
+    pub problem: Json<Problem>,
+    /// Finals that the asking machine has held.
+    pub own_finals: i64,
+    /// Volunteers who have held a final, and those who are at work on one.
+    pub volunteers: i64,
+    pub at_work: i64,
+    /// An entry on one volunteer's word, or a claim, waits for the asker to time it.
+    pub wants_second_opinion: bool,
+}
+
+pub(crate) struct Assigned {
+    pub opening: Opening,
+    pub method: Method,
+    pub model: i64,
+    pub expires_at: DateTime<Utc>,
+}
+
+impl Store {
+    /// Records the opening that `choose` picks, given each with its campaign's method.
+    pub(crate) async fn assign(
+        &self,
+        volunteer: Uuid,
+        request: &AssignmentRequest,
+        choose: impl FnOnce(Vec<(Opening, &Method)>) -> Option<Opening>,
+    ) -> Result<Option<Assigned>> {
+        let mut transaction = self.begin_unmoderated().await?;
+        let model = devices::admit(&mut transaction, &request.device).await?.model;
+        Lock::Assignments { model }.take(&mut transaction).await?;
+        let sql = "DELETE FROM assignments WHERE (model_id = $1 AND expires_at < now()) OR (volunteer_id = $2 AND machine = $3)";
+        sqlx::query(sql).bind(model).bind(volunteer).bind(request.machine).execute(&mut *transaction).await?;
+
+        let methods: Vec<(i64, Json<Method>)> =
+            sqlx::query_as("SELECT id, method FROM campaigns WHERE NOT paused").fetch_all(&mut *transaction).await?;
+        let sql = "SELECT c.id AS campaign_id, c.name AS campaign, c.priority, c.seed, cp.position, cp.problem_id, p.problem, known.*,
+                          (SELECT count(DISTINCT a.volunteer_id) FROM assignments a JOIN volunteers v ON v.id = a.volunteer_id
+                           WHERE a.model_id = $1 AND a.problem_id = p.id AND a.campaign_id = c.id AND NOT v.banned) AS at_work,
+                          EXISTS (SELECT FROM standings s WHERE s.model_id = $1 AND s.problem_id = p.id AND s.volunteer_id <> $2
+                                  AND (s.role = 'claim' OR s.evidence = 'single')) AS wants_second_opinion
+                   FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id,
+                   LATERAL (
+                       SELECT coalesce(sum(finals) FILTER (WHERE volunteer_id = $2 AND machine = $3), 0) AS own_finals,
+                              count(DISTINCT volunteer_id) AS volunteers
+                       FROM coverage k JOIN device_records r ON r.id = k.record_id
+                       -- A new driver starts from nothing. Any final serves the default campaign, but another has a method of its own.
+                       WHERE k.model_id = $1 AND k.problem_id = p.id AND r.driver = $4 AND (k.campaign_id = c.id OR c.name = 'default')
+                   ) known
+                   WHERE NOT c.paused AND c.name = coalesce($5, c.name)";
+        let openings: Vec<Opening> = sqlx::query_as(sql)
+            .bind(model)
+            .bind(volunteer)
+            .bind(request.machine)
+            .bind(&request.device.driver)
+            .bind(&request.campaign)
+            .fetch_all(&mut *transaction)
+            .await?;
+        let method_of =
+            |opening: &Opening| methods.iter().find(|(id, _)| *id == opening.campaign_id).map(|(_, method)| &method.0);
+        let chosen = choose(
+            openings.into_iter().filter_map(|opening| method_of(&opening).map(|method| (opening, method))).collect(),
+        );
+        let Some((method, opening)) = chosen.and_then(|opening| Some((method_of(&opening)?.clone(), opening))) else {
+            return Ok(None);
+        };
+
+        let sql = "INSERT INTO assignments VALUES ($1, $2, $3, $4, $5, now() + interval '15 minutes')
+                   ON CONFLICT (volunteer_id, machine) DO UPDATE SET expires_at = excluded.expires_at RETURNING expires_at";
+        let expires_at = sqlx::query_scalar(sql)
+            .bind(volunteer)
+            .bind(request.machine)
+            .bind(model)
+            .bind(opening.campaign_id)
+            .bind(opening.problem_id)
+            .fetch_one(&mut *transaction)
+            .await?;
+        transaction.commit().await?;
+        Ok(Some(Assigned { opening, method, model, expires_at }))
+    }
+}

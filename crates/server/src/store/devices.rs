@@ -1,0 +1,191 @@
+//! Device records, and the models that they map to.
+
+use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, protocol::DeviceLink};
+use sha2::{Digest, Sha256};
+use sqlx::{FromRow, PgConnection, types::Json};
+
+use super::{Lock, Result, Store};
+
+#[derive(Debug, Clone, FromRow)]
+pub(crate) struct Model {
+    pub id: i64,
+    pub slug: String,
+    pub title: String,
+    pub kind: String,
+    pub vendor: String,
+    pub architecture: Option<String>,
+    pub compute_units: Option<i32>,
+    pub merged_into: Option<i64>,
+}
+
+impl Model {
+    pub(crate) fn link(&self) -> DeviceLink {
+        DeviceLink { name: self.title.clone(), slug: self.slug.clone() }
+    }
+
+    /// What tells it from other chips of its name.
+    pub(crate) fn detail(&self) -> String {
+        let units =
+            self.compute_units.map(|units| format!("{units} compute unit{}", if units == 1 { "" } else { "s" }));
+        [Some(self.kind.to_uppercase()), self.architecture.clone(), units]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" · ")
+    }
+
+    /// `key` as it would be for this model's chip.
+    pub(super) fn chip_of(&self, key: &ModelKey) -> ModelKey {
+        ModelKey {
+            architecture: self.architecture.clone(),
+            compute_units: self.compute_units.map(|units| units as u32),
+            ..key.clone()
+        }
+    }
+}
+
+pub(super) struct KnownRecord {
+    pub id: i64,
+    pub model: i64,
+}
+
+/// The model that `key` names: by an alias, else exactly, else the only one that fits.
+async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<DeviceKind>) -> Result<Option<Model>> {
+    let aliased = "SELECT d.* FROM device_aliases a JOIN device_models d ON d.id = a.model_id WHERE a.name_key = $1 ORDER BY d.id";
+    let aliased: Vec<Model> = sqlx::query_as(aliased).bind(&key.name_key).fetch_all(&mut *connection).await?;
+    let named =
+        "SELECT * FROM device_models WHERE name_key = $1 AND vendor = $2 AND kind = coalesce($3, kind) ORDER BY id";
+    let named: Vec<Model> = sqlx::query_as(named)
+        .bind(&key.name_key)
+        .bind(&key.vendor)
+        .bind(kind.map(DeviceKind::as_str))
+        .fetch_all(connection)
+        .await?;
+    Ok([aliased, named].into_iter().find_map(|mut models| {
+        models.retain(|model| model.chip_of(key).fits(key));
+        let exact = models.iter().position(|model| model.chip_of(key) == *key);
+        exact.or((models.len() == 1).then_some(0)).map(|index| models.swap_remove(index))
+    }))
+}
+
+/// Letters, digits and hyphens only, whatever the name holds.
+fn slug(parts: &[&str]) -> String {
+    const LONGEST: usize = 80;
+    let text = parts.join(" ").to_lowercase();
+    let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug: String = words.join("-").chars().take(LONGEST).collect();
+    if slug.is_empty() { "device".to_owned() } else { slug }
+}
+
+async fn create(connection: &mut PgConnection, key: &ModelKey, kind: DeviceKind) -> Result<i64> {
+    const LONGEST_TITLE: usize = 100;
+    let title: String = key.title().chars().take(LONGEST_TITLE).collect();
+    let (architecture, units) =
+        (key.architecture.as_deref().unwrap_or_default(), format!("{}cu", key.compute_units.unwrap_or(0)));
+    let fullest = slug(&[&title, architecture, &units]);
+    let unique = format!("{fullest}-{}", &uuid::Uuid::new_v4().to_string()[..8]);
+    let sql = "INSERT INTO device_models (slug, title, kind, vendor, name_key, architecture, compute_units)
+               SELECT wanted, $2, $3, $4, $5, $6, $7 FROM unnest($1::text[]) WITH ORDINALITY AS slugs (wanted, preference)
+               WHERE NOT EXISTS (SELECT FROM device_models WHERE slug = wanted) ORDER BY preference LIMIT 1
+               RETURNING id";
+    sqlx::query_scalar(sql)
+        .bind([slug(&[&title]), slug(&[&title, architecture]), fullest, unique])
+        .bind(&title)
+        .bind(kind.as_str())
+        .bind(&key.vendor)
+        .bind(&key.name_key)
+        .bind(&key.architecture)
+        .bind(key.compute_units.map(|units| units as i32))
+        .fetch_one(connection)
+        .await
+}
+
+async fn known(connection: &mut PgConnection, fingerprint: &[u8]) -> Result<Option<KnownRecord>> {
+    let row: Option<(i64, i64)> = sqlx::query_as("SELECT id, model_id FROM device_records WHERE fingerprint = $1")
+        .bind(fingerprint)
+        .fetch_optional(connection)
+        .await?;
+    Ok(row.map(|(id, model)| KnownRecord { id, model }))
+}
+
+/// Stores a record once, and maps it to a model, which it creates if need be.
+pub(super) async fn admit(connection: &mut PgConnection, record: &DeviceRecord) -> Result<KnownRecord> {
+    let fingerprint = Sha256::digest(serde_json::to_vec(record).expect("a record is plain data")).to_vec();
+    if let Some(known) = known(connection, &fingerprint).await? {
+        return Ok(known);
+    }
+    Lock::Models.take(connection).await?;
+    if let Some(known) = known(connection, &fingerprint).await? {
+        return Ok(known);
+    }
+    let key = record.model();
+    let model = match find(connection, &key, Some(record.kind)).await? {
+        Some(model) => {
+            // Once a driver has named the chip, another chip of the same name no longer fits.
+            let sql = "UPDATE device_models SET architecture = $2 WHERE id = $1 AND architecture IS NULL";
+            sqlx::query(sql).bind(model.id).bind(&key.architecture).execute(&mut *connection).await?;
+            model.merged_into.unwrap_or(model.id)
+        }
+        None => create(connection, &key, record.kind).await?,
+    };
+    let sql = "INSERT INTO device_records (fingerprint, record, driver, model_id) VALUES ($1, $2, $3, $4) RETURNING id";
+    let id = sqlx::query_scalar(sql)
+        .bind(fingerprint)
+        .bind(Json(record))
+        .bind(&record.driver)
+        .bind(model)
+        .fetch_one(connection)
+        .await?;
+    Ok(KnownRecord { id, model })
+}
+
+#[derive(FromRow)]
+pub(crate) struct ListedModel {
+    #[sqlx(flatten)]
+    pub model: Model,
+    pub reported_names: Vec<String>,
+    pub problems: i64,
+}
+
+impl Store {
+    pub(crate) async fn model(&self, id: i64) -> Result<Model> {
+        sqlx::query_as("SELECT * FROM device_models WHERE id = $1").bind(id).fetch_one(&self.0).await
+    }
+
+    /// Also one that was merged into another, or that has no results.
+    pub(crate) async fn model_at(&self, slug: &str) -> Result<Option<Model>> {
+        sqlx::query_as("SELECT * FROM device_models WHERE slug = $1").bind(slug).fetch_optional(&self.0).await
+    }
+
+    pub(crate) async fn model_named(&self, key: &ModelKey, kind: Option<DeviceKind>) -> Result<Option<Model>> {
+        let found = find(&mut *self.0.acquire().await?, key, kind).await?;
+        match found.as_ref().and_then(|model| model.merged_into) {
+            Some(id) => self.model(id).await.map(Some),
+            None => Ok(found),
+        }
+    }
+
+    /// The model that a slug leads to, through any merge, if it has a result that counts.
+    pub(crate) async fn public_model(&self, slug: &str) -> Result<Option<Model>> {
+        let sql =
+            "SELECT d.* FROM device_models named JOIN device_models d ON d.id = coalesce(named.merged_into, named.id)
+                   WHERE named.slug = $1 AND EXISTS (SELECT FROM counted_measurements WHERE model_id = d.id)";
+        sqlx::query_as(sql).bind(slug.replace('\0', " ")).fetch_optional(&self.0).await
+    }
+
+    /// The records under which finals were held, each with its number of machines, the most used first.
+    pub(crate) async fn records_of(&self, model: i64) -> Result<Vec<(Json<DeviceRecord>, i64)>> {
+        let sql = "SELECT r.record, count(DISTINCT (c.volunteer_id, c.machine))
+                   FROM coverage c JOIN device_records r ON r.id = c.record_id
+                   WHERE c.model_id = $1 GROUP BY r.id
+                   ORDER BY count(DISTINCT c.volunteer_id) DESC, r.driver DESC, r.fingerprint LIMIT 50";
+        sqlx::query_as(sql).bind(model).fetch_all(&self.0).await
+    }
+
+    pub(crate) async fn all_models(&self) -> Result<Vec<ListedModel>> {
+        let sql = "SELECT d.*, array(SELECT DISTINCT record ->> 'name' FROM device_records WHERE model_id = d.id ORDER BY 1) AS reported_names,
+                          (SELECT count(*) FROM standings WHERE model_id = d.id AND place = 0) AS problems
+                   FROM device_models d ORDER BY slug";
+        sqlx::query_as(sql).fetch_all(&self.0).await
+    }
+}

@@ -1,0 +1,131 @@
+use std::{collections::BTreeSet, thread};
+
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Strategy};
+
+use crate::{
+    fixtures::{final_of, gpu, usual_final},
+    harness::{Site, Volunteer, text},
+};
+
+const STUDY: &str = r#"
+    name = "study"
+    priority = 5
+    families = ["tiled"]
+    strategy = "random"
+    repetitions = 7
+    problems = [{ size = "96:128:32", trans = "nt" }]
+    parameters.tiled.tile_m = [32, 64]
+"#;
+
+/// Every problem that a machine is given until the first one comes round again.
+fn tour(volunteer: &Volunteer, device: &DeviceRecord) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    loop {
+        let problem = volunteer.assignment(device).problem;
+        if problems.contains(&problem) {
+            return problems;
+        }
+        volunteer.upload(device, &final_of(problem, 50.0, &[]));
+        problems.push(problem);
+    }
+}
+
+#[test]
+fn every_device_gets_the_common_problem_first_and_then_only_what_it_can_run_briefly() {
+    let site = Site::start();
+    let large = tour(&site.volunteer(), &gpu());
+    assert_eq!(large[0], Problem::COMMON);
+    assert_eq!(large[..5].iter().map(|problem| problem.precision).collect::<BTreeSet<_>>().len(), 5);
+    assert!(large.iter().any(|problem| problem.size() == [4096; 3]) && large.iter().any(|problem| problem.n == 64));
+
+    let phone = DeviceRecord {
+        name: "Mali-T1".into(),
+        vendor: "ARM".into(),
+        architecture: None,
+        compute_units: 2,
+        clock_mhz: 600,
+        double_precision: false,
+        ..gpu()
+    };
+    let small = tour(&site.volunteer(), &phone);
+    assert_eq!(small[0], Problem::COMMON);
+    assert!(
+        small.len() > 5 && small.iter().all(|problem| !problem.precision.is_double() && problem.size() != [4096; 3]),
+        "{small:?}"
+    );
+}
+
+#[test]
+fn volunteers_who_ask_two_servers_at_once_get_different_work() {
+    let site = Site::start();
+    let other = Site::start_in(site.folder.clone(), &[]);
+    let volunteers: Vec<_> = [&site, &other].repeat(4).into_iter().map(Site::volunteer).collect();
+    let ask_all = || {
+        thread::scope(|scope| {
+            let threads: Vec<_> =
+                volunteers.iter().map(|volunteer| scope.spawn(|| volunteer.assignment(&gpu()))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap()).collect::<Vec<_>>()
+        })
+    };
+    assert_eq!(ask_all().iter().map(|assignment| assignment.seed).collect::<BTreeSet<_>>().len(), 8);
+    for volunteer in &volunteers {
+        volunteer.upload(&gpu(), &usual_final(&[]));
+    }
+    let second = ask_all();
+    assert_eq!(second.iter().map(|assignment| assignment.problem).collect::<BTreeSet<_>>().len(), 8);
+    assert!(second.iter().all(|assignment| (assignment.expires_at - chrono::Utc::now()).num_minutes() == 14));
+}
+
+#[test]
+fn a_new_driver_is_measured_anew() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
+    assert_eq!(volunteer.assignment(&gpu()).problem.precision, Precision::D);
+    assert_eq!(volunteer.assignment(&DeviceRecord { driver: "2.0".into(), ..gpu() }).problem, Problem::COMMON);
+}
+
+#[test]
+fn a_campaign_is_added_paused_resumed_and_cleaned() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    volunteer.upload(&gpu(), &usual_final(&[]));
+    let file = site.write("study.toml", STUDY);
+    site.admin(&["campaign", "add", &file]);
+    assert!(text(&site.try_admin(&["campaign", "add", &file]).stderr).contains("--replace"));
+
+    let assignment = volunteer.assignment(&gpu());
+    assert_eq!((assignment.campaign.as_str(), assignment.problem.to_string().as_str()), ("study", "SGEMM 96x96x96 nt"));
+    let method = &assignment.method;
+    assert_eq!(
+        (method.strategy, method.repetitions, &method.parameters["tiled"]["tile_m"]),
+        (Strategy::Random, Some(7), &vec![32, 64])
+    );
+    let mut results = final_of(assignment.problem, 1.0, &[(1, 2.0)]);
+    results.iter_mut().for_each(|measurement| measurement.campaign = Some("study".into()));
+    volunteer.upload(&gpu(), &results);
+    assert_eq!(volunteer.assignment(&gpu()).problem.m, 128);
+
+    site.admin(&["campaign", "pause", "study"]);
+    assert!(site.admin(&["campaign", "list"]).contains("paused"));
+    assert_eq!(volunteer.assignment(&gpu()).campaign, "default");
+    assert!(volunteer.ask(&gpu(), Some("study")).1.contains("paused"));
+    site.admin(&["campaign", "resume", "study"]);
+
+    let before = site.entries();
+    site.admin(&["campaign", "clean", "study"]);
+    assert_eq!((site.entries().len(), volunteer.assignment(&gpu()).problem.m), (1, 96));
+    site.admin(&["campaign", "clean", "study", "--undo"]);
+    assert_eq!(site.entries(), before);
+}
+
+#[test]
+fn a_campaign_that_names_no_real_parameter_or_suits_no_device_says_so() {
+    let site = Site::start();
+    let output = site.try_admin(&["campaign", "add", &site.write("bad.toml", &STUDY.replace("[32, 64]", "48"))]);
+    assert!(text(&output.stderr).contains("tile_m is one of"), "{output:?}");
+
+    site.admin(&["campaign", "add", &site.write("huge.json", r#"{"name": "huge", "problems": [{"size": "512K"}]}"#)]);
+    assert_eq!(site.volunteer().ask(&gpu(), Some("huge")).0, 204);
+    assert!(site.volunteer().ask(&gpu(), Some("nothing")).1.contains("no campaign"));
+}

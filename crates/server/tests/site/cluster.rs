@@ -1,0 +1,60 @@
+use crate::{
+    fixtures::{gpu, usual_final},
+    harness::{Site, open_folder, server, stdout, text},
+};
+
+#[test]
+fn results_outlive_a_killed_server_and_the_last_one_out_stops_postgres() {
+    let mut site = Site::start();
+    site.volunteer().upload(&gpu(), &usual_final(&[(1, 2.0)]));
+    let (entry, folder) = (site.entry(), site.folder.clone());
+    site.kill();
+    drop(site);
+
+    let is_running = || folder.path().join("postgres/postmaster.pid").exists();
+    for _ in 0..2 {
+        let site = Site::start_in(folder.clone(), &[]);
+        site.admin(&["campaign", "list"]);
+        assert!(is_running() && site.entry() == entry);
+        drop(site);
+        assert!(!is_running());
+    }
+}
+
+#[test]
+fn a_data_folder_may_have_a_long_name_with_spaces() {
+    let folder = open_folder();
+    assert!(
+        stdout(
+            &server(&folder.path().join("it's a long, long name ".repeat(6)))
+                .args(["campaign", "list"])
+                .output()
+                .unwrap()
+        )
+        .contains("default")
+    );
+}
+
+#[test]
+fn database_url_is_used_and_a_busy_port_or_dead_database_gets_one_sentence() {
+    let site = Site::start();
+    site.volunteer().upload(&gpu(), &usual_final(&[]));
+    let with_url = |socket: &str| {
+        let url = format!("postgres://gemmcrowd@localhost/postgres?host={}/{socket}", site.folder.path().display());
+        std::process::Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"))
+            .env("DATABASE_URL", url)
+            .arg("leaderboard")
+            .output()
+            .unwrap()
+    };
+    assert!(stdout(&with_url("postgres")).contains("Testcard"));
+
+    let busy = site.try_admin(&["serve", "--listen", site.address.trim_start_matches("http://")]);
+    for (output, advice) in [(busy, "choose another port with --listen"), (with_url("nowhere"), "check that it runs")] {
+        let message = text(&output.stderr);
+        assert!(
+            output.status.code() == Some(1) && message.lines().count() == 1 && message.contains(advice),
+            "{message}"
+        );
+    }
+}

@@ -1,0 +1,61 @@
+use gemmcrowd_core::DeviceRecord;
+
+use crate::{
+    fixtures::{SLUG, gpu, named, usual_final},
+    harness::Site,
+};
+
+fn slug_of(site: &Site, device: &DeviceRecord) -> String {
+    site.volunteer().upload(device, &usual_final(&[(1, 2.0)])).device.slug
+}
+
+#[test]
+fn one_model_has_one_row_and_chips_that_share_a_name_have_their_own() {
+    let site = Site::start();
+    let radeon = |name: &str, chip: Option<&str>| DeviceRecord {
+        vendor: "AMD".into(),
+        architecture: chip.map(str::to_owned),
+        ..named(name)
+    };
+    let slugs = [
+        radeon("AMD Radeon(TM) Graphics", Some("gfx1035:xnack-")),
+        radeon("AMD Radeon Graphics (radeonsi, rembrandt, LLVM 17.0.6, DRM 3.57)", None),
+        radeon("Radeon Graphics", None),
+        radeon("AMD Radeon Graphics", Some("gfx90c")),
+        // Now that two chips fit, a record that names neither joins neither.
+        radeon("AMD Radeon Graphics", None),
+    ]
+    .map(|device| slug_of(&site, &device));
+    let first = "amd-radeon-graphics";
+    assert_eq!(slugs, [first, first, first, "amd-radeon-graphics-gfx90c", "amd-radeon-graphics-80cu"]);
+    assert_eq!(site.entries().len(), 3);
+}
+
+#[test]
+fn a_merge_pools_the_votes_and_redirects_and_an_alias_undoes_it() {
+    let site = Site::start();
+    let (other, other_slug) = (named("Testcard One"), "nvidia-testcard-one");
+    assert_eq!([slug_of(&site, &gpu()), slug_of(&site, &other)], [SLUG, other_slug]);
+    let before = site.entries();
+
+    site.admin(&["device", "merge", other_slug, SLUG]);
+    assert_eq!(site.entry()["evidence"], "reproduced");
+    let response = site.request(reqwest::Method::GET, &format!("/devices/{other_slug}")).send().unwrap();
+    assert_eq!(response.headers()["location"], format!("/devices/{SLUG}"));
+    assert!(site.admin(&["device", "list"]).contains(&format!("(merged into {SLUG})")));
+    assert_eq!(site.volunteer().upload(&DeviceRecord { driver: "2".into(), ..other }, &[]).device.slug, SLUG);
+
+    site.admin(&["device", "alias", "Testcard One", other_slug]);
+    assert_eq!(site.entries(), before);
+}
+
+#[test]
+fn an_alias_takes_old_and_new_records_but_no_other_chip() {
+    let site = Site::start();
+    slug_of(&site, &gpu());
+    let old = slug_of(&site, &named("GA000"));
+    site.admin(&["device", "alias", "NVIDIA GA000", SLUG]);
+    assert_eq!((&site.entry()["volunteers"], site.get(&format!("/devices/{old}")).0), (&2.into(), 307));
+    assert_eq!(slug_of(&site, &DeviceRecord { driver: "2".into(), ..named("GA000") }), SLUG);
+    assert_ne!(slug_of(&site, &DeviceRecord { compute_units: 40, ..named("GA000") }), SLUG);
+}

@@ -1,0 +1,198 @@
+//! A server with a database of its own.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::{Child, Command, Output, Stdio},
+    sync::Arc,
+};
+
+use gemmcrowd_core::{
+    DeviceRecord, Measurement,
+    protocol::{Assignment, AssignmentRequest, Batch, Receipt, Registered},
+};
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use reqwest::{
+    Method,
+    blocking::{Client, RequestBuilder},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use uuid::Uuid;
+
+pub(crate) struct Site {
+    pub address: String,
+    pub folder: Arc<TempDir>,
+    client: Client,
+    server: Child,
+}
+
+pub(crate) fn server(data: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"));
+    command.arg("--data-dir").arg(data);
+    command
+}
+
+pub(crate) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+pub(crate) fn stdout(output: &Output) -> String {
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    text(&output.stdout)
+}
+
+/// Under root, Postgres runs as another user, who must be able to enter it.
+pub(crate) fn open_folder() -> TempDir {
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempdir().unwrap()
+}
+
+impl Site {
+    pub(crate) fn start() -> Self {
+        Self::start_in(Arc::new(open_folder()), &["--prize-draw"])
+    }
+
+    pub(crate) fn start_in(folder: Arc<TempDir>, flags: &[&str]) -> Self {
+        let mut server = server(folder.path())
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .args(flags)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut line = String::new();
+        BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let address = line
+            .trim()
+            .strip_prefix("Listening on ")
+            .expect("the server starts, which needs Postgres installed")
+            .to_owned();
+        #[allow(deprecated, reason = "it is the client's provider")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        Self { address, folder, client, server }
+    }
+
+    pub(crate) fn kill(&mut self) {
+        self.server.kill().unwrap();
+    }
+
+    pub(crate) fn try_admin(&self, arguments: &[&str]) -> Output {
+        server(self.folder.path()).args(arguments).output().unwrap()
+    }
+
+    pub(crate) fn admin(&self, arguments: &[&str]) -> String {
+        stdout(&self.try_admin(arguments))
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) -> String {
+        let path: PathBuf = self.folder.path().join(name);
+        fs::write(&path, text).unwrap();
+        path.to_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.address))
+    }
+
+    pub(crate) fn get(&self, path: &str) -> (u16, String) {
+        answer(self.request(Method::GET, path))
+    }
+
+    pub(crate) fn page(&self, path: &str) -> String {
+        let (status, body) = self.get(path);
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    pub(crate) fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.page(path)).unwrap()
+    }
+
+    pub(crate) fn entries(&self) -> Vec<Value> {
+        self.json("/api/v1/leaderboard")["entries"].as_array().unwrap().clone()
+    }
+
+    /// The only entry.
+    pub(crate) fn entry(&self) -> Value {
+        let [entry] = self.entries().try_into().unwrap();
+        entry
+    }
+
+    pub(crate) fn volunteer(&self) -> Volunteer<'_> {
+        self.volunteer_with(json!({}))
+    }
+
+    pub(crate) fn volunteer_with(&self, mut profile: Value) -> Volunteer<'_> {
+        profile["consent_version"] = 1.into();
+        let Registered { id, token } =
+            self.request(Method::POST, "/api/v1/volunteers").json(&profile).send().unwrap().json().unwrap();
+        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4() }
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        kill(Pid::from_raw(self.server.id() as i32), Signal::SIGTERM).unwrap();
+        self.server.wait().unwrap();
+    }
+}
+
+pub(crate) fn answer(request: RequestBuilder) -> (u16, String) {
+    let response = request.send().unwrap();
+    (response.status().as_u16(), response.text().unwrap())
+}
+
+#[derive(Clone)]
+pub(crate) struct Volunteer<'a> {
+    pub site: &'a Site,
+    pub id: String,
+    pub token: String,
+    pub machine: Uuid,
+}
+
+impl Volunteer<'_> {
+    pub(crate) fn on_new_machine(&self) -> Self {
+        Self { machine: Uuid::new_v4(), ..self.clone() }
+    }
+
+    pub(crate) fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        self.site.request(method, &format!("/api/v1/{route}")).bearer_auth(&self.token)
+    }
+
+    pub(crate) fn batch(&self, device: &DeviceRecord, measurements: &[Measurement]) -> Batch {
+        Batch {
+            client_version: "test".into(),
+            machine: self.machine,
+            device: device.clone(),
+            measurements: measurements.to_vec(),
+        }
+    }
+
+    pub(crate) fn put(&self, batch: &impl Serialize) -> (u16, String) {
+        answer(self.request(Method::PUT, &format!("batches/{}", Uuid::new_v4())).json(batch))
+    }
+
+    pub(crate) fn upload(&self, device: &DeviceRecord, measurements: &[Measurement]) -> Receipt {
+        let (status, body) = self.put(&self.batch(device, measurements));
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str(&body).unwrap()
+    }
+
+    pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
+        let request =
+            AssignmentRequest { machine: self.machine, device: device.clone(), campaign: campaign.map(str::to_owned) };
+        answer(self.request(Method::POST, "assignments").json(&request))
+    }
+
+    pub(crate) fn assignment(&self, device: &DeviceRecord) -> Assignment {
+        let (status, body) = self.ask(device, None);
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str(&body).unwrap()
+    }
+}

@@ -1,0 +1,12 @@
+//! The real server on a real Postgres, driven through its API and its command line.
+
+mod campaigns;
+mod cluster;
+mod devices;
+mod fixtures;
+mod harness;
+mod pages;
+mod trip;
+mod trust;
+mod uploads;
+mod volunteers;

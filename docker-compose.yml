@@ -1,0 +1,53 @@
+# echo "POSTGRES_PASSWORD=$(openssl rand -hex 16)" > .env && docker compose up
+# Add `--profile volunteer` to contribute this computer's CPU as well.
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: gemmcrowd
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put a password into .env}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, because the server that runs during the first set-up listens on its socket only.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, gemmcrowd]
+      interval: 2s
+      retries: 30
+
+  server:
+    build:
+      context: .
+      target: server
+    restart: unless-stopped
+    environment:
+      DATABASE_URL: postgres://gemmcrowd@postgres/gemmcrowd
+      PGPASSWORD: ${POSTGRES_PASSWORD:?put a password into .env}
+      GEMMCROWD_PUBLIC_URL: ${GEMMCROWD_PUBLIC_URL:-}
+    ports:
+      - 127.0.0.1:8080:8080
+    depends_on:
+      postgres:
+        condition: service_healthy
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, http://127.0.0.1:8080/healthz]
+      interval: 5s
+      retries: 12
+
+  volunteer:
+    profiles: [volunteer]
+    build:
+      context: .
+      target: volunteer
+    # The host name is part of what tells machines apart, so it must not change with the container.
+    hostname: volunteer
+    command: [contribute, --server, http://server:8080, --time, 10m, --yes]
+    volumes:
+      - volunteer:/home/gemmcrowd
+    depends_on:
+      server:
+        condition: service_healthy
+
+volumes:
+  postgres:
+  volunteer:

@@ -1,0 +1,175 @@
+-- Tables are the server's own and may change with a migration.
+
+-- In the database, so that every server ranks alike.
+CREATE TABLE settings (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    quorum integer NOT NULL CHECK (quorum >= 2)
+);
+INSERT INTO settings (quorum) VALUES (2);
+
+CREATE TABLE volunteers (
+    id uuid PRIMARY KEY,
+    -- SHA-256 of a random token; null once revoked.
+    token_hash bytea UNIQUE,
+    name text,
+    email text,
+    consent_version integer NOT NULL,
+    registered_at timestamptz NOT NULL DEFAULT now(),
+    trusted boolean NOT NULL DEFAULT false,
+    banned boolean NOT NULL DEFAULT false
+);
+
+CREATE TABLE device_models (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    slug text NOT NULL UNIQUE,
+    title text NOT NULL,
+    kind text NOT NULL,
+    vendor text NOT NULL,
+    name_key text NOT NULL,
+    architecture text,
+    compute_units integer,
+    merged_into bigint REFERENCES device_models
+);
+-- A hash index, because a name can be longer than a B-tree's key.
+CREATE INDEX ON device_models USING hash (name_key);
+
+-- Other names that an admin gave a model.
+CREATE TABLE device_aliases (
+    name_key text NOT NULL,
+    model_id bigint NOT NULL REFERENCES device_models,
+    PRIMARY KEY (name_key, model_id)
+);
+
+-- What a driver reported. Only model_id ever changes.
+CREATE TABLE device_records (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    fingerprint bytea NOT NULL UNIQUE,
+    record jsonb NOT NULL,
+    driver text NOT NULL,
+    model_id bigint NOT NULL REFERENCES device_models
+);
+CREATE INDEX ON device_records (model_id);
+
+CREATE TABLE problems (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- As the API spells it: precision, m, n, k and trans.
+    problem jsonb NOT NULL UNIQUE
+);
+
+CREATE TABLE configs (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- As the API spells it: family, revision and config.
+    config jsonb NOT NULL UNIQUE
+);
+
+CREATE TABLE campaigns (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    description text NOT NULL,
+    priority integer NOT NULL,
+    seed bigint,
+    method jsonb NOT NULL,
+    paused boolean NOT NULL DEFAULT false,
+    -- What the campaign received before this moment counts for nothing.
+    cleaned_at timestamptz,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE campaign_problems (
+    campaign_id bigint NOT NULL REFERENCES campaigns,
+    position integer NOT NULL,
+    problem_id bigint NOT NULL REFERENCES problems,
+    PRIMARY KEY (campaign_id, position)
+);
+
+-- What each machine was last asked to do, so that others are asked for something else.
+CREATE TABLE assignments (
+    volunteer_id uuid NOT NULL REFERENCES volunteers ON DELETE CASCADE,
+    machine uuid NOT NULL,
+    model_id bigint NOT NULL REFERENCES device_models,
+    campaign_id bigint NOT NULL REFERENCES campaigns,
+    problem_id bigint NOT NULL REFERENCES problems,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (volunteer_id, machine)
+);
+CREATE INDEX ON assignments (model_id);
+
+CREATE TABLE measurements (
+    id uuid PRIMARY KEY,
+    -- The order of arrival, for paging. Ranking never looks at it.
+    position bigint GENERATED ALWAYS AS IDENTITY,
+    volunteer_id uuid NOT NULL REFERENCES volunteers ON DELETE CASCADE,
+    machine uuid NOT NULL,
+    record_id bigint NOT NULL REFERENCES device_records,
+    -- A copy of the record's, so that one index finds a model's results for a problem.
+    model_id bigint NOT NULL,
+    problem_id bigint NOT NULL REFERENCES problems,
+    config_id bigint NOT NULL REFERENCES configs,
+    campaign_id bigint REFERENCES campaigns,
+    run uuid NOT NULL,
+    final_id uuid,
+    purpose text NOT NULL,
+    -- timed, abandoned, or the kind of failure.
+    status text NOT NULL,
+    -- As the API spells it: the samples, error and launches, or why there are none.
+    outcome jsonb NOT NULL,
+    -- Computed here from the samples. An abandoned candidate has an estimate and no interval.
+    median_ms double precision,
+    low_ms double precision,
+    high_ms double precision,
+    on_battery boolean NOT NULL,
+    drifted boolean NOT NULL,
+    withdrawn boolean NOT NULL DEFAULT false,
+    client_version text NOT NULL,
+    measured_at timestamptz NOT NULL,
+    received_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON measurements (model_id, problem_id, position);
+CREATE INDEX ON measurements (volunteer_id, position);
+CREATE INDEX ON measurements (model_id, problem_id, final_id) WHERE final_id IS NOT NULL;
+
+-- Everything public is read through this, so a flag removes all of a measurement's influence.
+CREATE VIEW counted_measurements AS
+SELECT m.*
+FROM measurements m
+JOIN volunteers v ON v.id = m.volunteer_id
+LEFT JOIN campaigns c ON c.id = m.campaign_id
+WHERE NOT m.withdrawn AND NOT v.banned AND (c.cleaned_at IS NULL OR m.received_at > c.cleaned_at);
+
+-- The two tables below are derived from the finals, and `rebuild` makes them anew.
+
+-- A model's entry for a problem at place 0, then its ties, then unconfirmed claims.
+CREATE TABLE standings (
+    model_id bigint NOT NULL REFERENCES device_models,
+    problem_id bigint NOT NULL REFERENCES problems,
+    place integer NOT NULL,
+    role text NOT NULL CHECK (role IN ('entry', 'tie', 'claim')),
+    config_id bigint NOT NULL REFERENCES configs,
+    evidence text NOT NULL,
+    gain double precision NOT NULL,
+    gflops double precision NOT NULL,
+    median_ms double precision NOT NULL,
+    low_ms double precision NOT NULL,
+    high_ms double precision NOT NULL,
+    volunteers integer NOT NULL,
+    machines integer NOT NULL,
+    -- The measurement of the middle voter, and who that is.
+    result_id uuid NOT NULL,
+    volunteer_id uuid NOT NULL,
+    measured_at timestamptz NOT NULL,
+    PRIMARY KEY (model_id, problem_id, place)
+);
+CREATE INDEX ON standings (problem_id, gflops) WHERE place = 0;
+
+-- Who has held how many finals, for sending work where knowledge is thinnest.
+CREATE TABLE coverage (
+    model_id bigint NOT NULL REFERENCES device_models,
+    problem_id bigint NOT NULL REFERENCES problems,
+    campaign_id bigint,
+    volunteer_id uuid NOT NULL,
+    machine uuid NOT NULL,
+    record_id bigint NOT NULL,
+    finals integer NOT NULL
+);
+CREATE INDEX ON coverage (model_id, problem_id);
+CREATE INDEX ON coverage (volunteer_id);
