@@ -15,10 +15,8 @@ const FORMAT: u32 = 1;
 struct File {
     format: Option<u32>,
     name: String,
-    #[serde(default)]
-    description: String,
-    #[serde(default)]
-    priority: i32,
+    description: Option<String>,
+    priority: Option<i32>,
     seed: Option<u32>,
     problems: Vec<Problems>,
     #[serde(default, alias = "family")]
@@ -51,6 +49,11 @@ impl FromStr for Campaign {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim_start_matches('\u{feff}');
+        if text.trim_start().starts_with(['/', '`']) {
+            return Err(invalid!(
+                "it begins with a // comment or a ``` fence, which neither TOML nor JSON has: delete that"
+            ));
+        }
         let file: File = if text.trim_start().starts_with('{') {
             serde_json::from_str(text).map_err(|error| invalid!("{error}"))?
         } else {
@@ -70,7 +73,8 @@ impl File {
         if !fits_a_url || !(1..=limits::NAME_CHARS).contains(&name.len()) {
             return Err(invalid!("name must be 1 to {} letters, digits, - and _, not {name:?}", limits::NAME_CHARS));
         }
-        limits::check_text("description", &self.description)?;
+        let description = self.description.unwrap_or_default();
+        limits::check_text("description", &description)?;
 
         let mut set = ProblemSet::default();
         for (index, problems) in self.problems.iter().enumerate() {
@@ -100,7 +104,7 @@ impl File {
             check_every_repetition: self.check_every_repetition,
         };
         method.validate()?;
-        Ok(Campaign { name, description: self.description, priority: self.priority, seed: self.seed, problems, method })
+        Ok(Campaign { name, description, priority: self.priority.unwrap_or(0), seed: self.seed, problems, method })
     }
 }
 
@@ -194,9 +198,16 @@ mod tests {
     }
 
     #[test]
+    fn a_null_from_a_script_is_a_key_left_out() {
+        let parse = |more: &str| format!(r#"{{"name": "a", "problems": [{{"size": 8}}]{more}}}"#).parse::<Campaign>();
+        assert_eq!(parse(r#", "description": null, "priority": null, "seed": null"#).unwrap(), parse("").unwrap());
+    }
+
+    #[test]
     fn a_mistake_is_named() {
         let cases = [
             ("strategy", "stratgy", "stratgy"),
+            ("name =", "```toml\nname =", "fence"),
             ("1Kx8x1K", "1Kx8", "problems[0]: size"),
             ("m = 1", "", "problems[1]: give either"),
             ("split_k = 4", "split_k = -4", "parameters.tiled.split_k"),

@@ -54,6 +54,10 @@ impl ModelKey {
                 architecture =
                     name.split_once('(').and_then(|(_, notes)| notes.split(['(', ',', ')']).find_map(amd_chip));
             }
+            // A chip that is newer than Intel's driver has no name but `Graphics [0x46a6]`, with its PCI id.
+            Some(Vendor::Intel) if architecture.is_none() && clean_name == "Graphics" => {
+                architecture = name.split(['[', ']']).nth(1).map(str::to_lowercase);
+            }
             // Every Adreno can call itself just that; the number is in its OpenCL C version.
             Some(Vendor::Qualcomm) => {
                 if let Some(chip) = architecture.take_if(|chip| chip.starts_with("Adreno ")) {
@@ -106,7 +110,14 @@ fn clean_name(reported: &str) -> String {
             matches!(word.as_bytes(), [b'r', major, b'p', minor] if major.is_ascii_digit() && minor.is_ascii_digit());
         NOISE.contains(&word.as_str()) || mali_revision
     };
-    let words: Vec<_> = name.split_whitespace().filter(|word| !is_noise(word)).collect();
+    let mut words: Vec<_> = name.split_whitespace().filter(|word| !is_noise(word)).collect();
+    let is_number = |word: &str| word.contains(|c: char| c.is_ascii_digit());
+    // A model number says it all: `HD Graphics 5500 BroadWell U-Processor GT2`, `Radeon 780M Graphics`.
+    if let Some(at) = words.windows(2).position(|pair| pair[0] == "Graphics" && is_number(pair[1])) {
+        words.truncate(at + 2);
+    } else if matches!(words[..], [.., number, "Graphics"] if is_number(number)) {
+        words.pop();
+    }
     if words.is_empty() { reported.trim().to_owned() } else { words.join(" ") }
 }
 
@@ -169,6 +180,8 @@ mod tests {
                 ("QUALCOMM", "QUALCOMM Adreno(TM) 619", "OpenCL C 3.0 Adreno(TM) 619"),
             ),
             (("ARM", "Mali-G57 MC2 r0p1", ""), ("ARM", "Mali-G57 MC2 r1p0", "")),
+            (("Intel", "Intel(R) HD Graphics 5300 BroadWell ULX GT2", ""), ("Intel", "Intel(R) HD Graphics 5300", "")),
+            (("AMD", "AMD Radeon 760M Graphics", "gfx1103"), ("Mesa", "AMD Radeon 760M (radeonsi, phoenix)", "")),
         ];
         for (one, other) in pairs {
             let (one, other) = (key(one), key(other));
@@ -188,6 +201,7 @@ mod tests {
                 ("QUALCOMM", "QUALCOMM Adreno(TM)", "OpenCL C 2.0 Adreno(TM) 619L"),
             ),
             (("ARM", "Mali-G57 MC2 r0p1", ""), ("ARM", "Mali-G57 MC3 r0p1", "")),
+            (("Intel", "Intel(R) Graphics [0x46a6]", ""), ("Intel", "Intel(R) Graphics [0x9a49]", "")),
         ];
         assert!(pairs.into_iter().all(|(one, other)| !key(one).fits(&key(other))));
         let uhd = |units| ModelKey::new("Intel", "Intel(R) UHD Graphics", None, units);

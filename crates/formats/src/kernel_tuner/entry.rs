@@ -40,8 +40,9 @@ impl Entry {
         let values = parameters.iter().map(value_of).collect::<Result<_, _>>()?;
         let mut entry = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
         match (fields.get("__error__").filter(|error| !error.is_null()), fields.get("time")) {
-            (Some(word), _) | (None, Some(word @ Value::String(_))) => entry.failure = word.as_str().map(Into::into),
-            (None, Some(time @ (Value::Number(_) | Value::Null))) => {
+            (Some(word), _) => entry.failure = word.as_str().map(Into::into),
+            (None, Some(Value::String(word))) if word.parse::<f64>().is_err() => entry.failure = Some(word.clone()),
+            (None, Some(time @ (Value::Number(_) | Value::String(_) | Value::Null))) => {
                 if let Some(time_ms) = valid_time(time) {
                     entry.set_times(time_ms, fields.get("times"), doubts);
                 }
@@ -85,7 +86,7 @@ impl Doubts {
 }
 
 fn valid_time(value: &Value) -> Option<f64> {
-    value.as_f64().filter(|time| *time > 0.0 && *time < FAILURE_TIME)
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|time| *time > 0.0 && *time < FAILURE_TIME)
 }
 
 /// Python scripts also give whole numbers as `True`, `8.0` or `"8"`.

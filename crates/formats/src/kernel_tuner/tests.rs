@@ -119,3 +119,8 @@ fn the_limit_holds_for_the_unpacked_size() {
     assert_eq!(text::unpack(&gzip(&spaces), limit), Err(invalid!("the file is larger than 1 MiB unpacked")));
     assert!(text::unpack(&spaces, limit).is_err() && text::unpack(&spaces[1..], limit).is_ok());
 }
+
+#[test]
+fn a_time_in_quotes_is_a_time_and_not_a_failure() {
+    assert_eq!(read_one(r#""time": "2.0", "times": ["1.5", "2.5"]"#), read_one(r#""time": 2.0, "times": [1.5, 2.5]"#));
+}
