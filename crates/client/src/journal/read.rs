@@ -12,6 +12,8 @@ use serde_json::Value;
 use super::{EXTENSION, FORMAT, Header, Line};
 use crate::terminal::note;
 
+const HEADER_START: &[u8] = br#"{"run":"#;
+
 pub(crate) struct Run {
     pub header: Header,
     pub measurements: Vec<Measurement>,
@@ -50,8 +52,10 @@ fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl Fn
     let (mut run, mut has_header) = (None::<Run>, false);
     while let Some((index, bytes)) = lines.next() {
         let bytes = bytes.with_context(unreadable)?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        let is_header = text.starts_with(br#"{"run""#);
+        // Where files were joined, a header can follow a torn line.
+        let header_at = bytes.windows(HEADER_START.len()).position(|window| window == HEADER_START);
+        let text = bytes[header_at.unwrap_or(0)..].trim_ascii();
+        let (text, is_header) = (text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), header_at.is_some());
         if text.is_empty() || (has_header && run.is_none() && !is_header) {
             continue;
         }
@@ -66,9 +70,16 @@ fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl Fn
             }
             (Ok(line), Some(run)) => run.add(line),
             // A crash or a full disk tears the last line, and that is all that was lost.
-            (Err(error), _) if lines.peek().is_none() && (has_header || error.is_eof() || text[0] == 0) => {}
+            (Err(error), _) if lines.peek().is_none() && (error.is_eof() || text.ends_with(b"\0")) => {}
             (Err(error), Some(_)) if !is_header => {
                 note(format!("Skipping line {} of {}: {error}", index + 1, path.display()))
+            }
+            (Err(error), _) if is_header => {
+                bail!(
+                    "the header in line {} of {} is damaged ({error}): mend it, or move the file away",
+                    index + 1,
+                    path.display()
+                )
             }
             _ => bail!(
                 "{} is no gemmcrowd journal from line {} on: pass a .jsonl file from a journal folder",
