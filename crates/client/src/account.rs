@@ -19,6 +19,10 @@ use crate::{
 
 pub(crate) struct Account(PathBuf);
 
+pub(crate) fn token_from_environment() -> Option<String> {
+    env::var("GEMMCROWD_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
 impl Account {
     pub(crate) fn at(api: &Api, home: &Home) -> Self {
         Self(home.servers().join(hex::encode(&Sha256::digest(&api.address)[..8])))
@@ -26,9 +30,11 @@ impl Account {
 
     /// A token exists only where its owner has consented.
     pub(crate) fn token(&self) -> Result<Option<String>> {
-        let given = env::var("GEMMCROWD_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let token = if given.is_some() { given } else { read_if_present(&self.0.join("token"))? };
-        Ok(token.map(|token| token.trim().to_owned()))
+        token_from_environment().map_or_else(|| self.kept_token(), |token| Ok(Some(token)))
+    }
+
+    fn kept_token(&self) -> Result<Option<String>> {
+        Ok(read_if_present(&self.0.join("token"))?.map(|token| token.trim().to_owned()))
     }
 
     pub(crate) fn keep_token(&self, token: &str) -> Result<()> {
@@ -36,9 +42,13 @@ impl Account {
     }
 
     /// The marks stay, so that erased results are not sent again under a new token.
-    pub(crate) fn drop_token(&self) -> Result<()> {
+    pub(crate) fn drop_token(&self, token: &str) -> Result<()> {
         let path = self.0.join("token");
-        if path.exists() { fs::remove_file(&path).with_context(|| cannot_write(&path)) } else { Ok(()) }
+        // The environment's token may be another volunteer's.
+        if self.kept_token()?.as_deref() == Some(token) {
+            fs::remove_file(&path).with_context(|| cannot_write(&path))?;
+        }
+        Ok(())
     }
 
     /// By run, how many of its measurements the server has answered for. A lost mark only costs a repeat.

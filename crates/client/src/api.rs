@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::{
+    account::token_from_environment,
     home::{Home, read_if_present, write_atomically},
     options::Usage,
 };
@@ -36,11 +37,19 @@ pub(crate) struct Refusal {
     detail: String,
 }
 
+/// The server does not know the token.
+#[derive(Debug, thiserror::Error)]
+#[error("{address} does not know your token, which was revoked or mistyped: {remedy}")]
+pub(crate) struct UnknownToken {
+    address: String,
+    remedy: &'static str,
+}
+
 impl Api {
     pub(crate) fn new(address: &str) -> Result<Self> {
-        let url = Url::parse(address.trim())
-            .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.query().is_none());
+        let url = Url::parse(address.trim()).ok().filter(|url| {
+            ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.fragment().is_none()
+        });
         let url = url.ok_or_else(|| {
             Usage(format!(
                 "{address:?} is no server address: write it like https://example.org or http://127.0.0.1:8080"
@@ -53,13 +62,16 @@ impl Api {
             .user_agent(concat!("gemmcrowd/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
             .timeout(Duration::from_secs(60));
-        Ok(Self { address: url.as_str().trim_end_matches('/').to_owned(), client: client.build()? })
+        // People paste the address of the page that invited them.
+        let address = url.as_str().trim_end_matches('/').trim_end_matches("/join");
+        Ok(Self { address: address.to_owned(), client: client.build()? })
     }
 
     /// The server that was named, or else the remembered one.
     pub(crate) fn if_set(named: Option<&str>, home: &Home) -> Result<Option<Self>> {
         let remembered = || read_if_present(&home.remembered_server());
         named
+            .filter(|address| !address.trim().is_empty())
             .map_or_else(remembered, |address| Ok(Some(address.to_owned())))?
             .map(|address| Self::new(&address))
             .transpose()
@@ -148,6 +160,13 @@ impl Api {
         let is_passing = status.is_server_error() || status == reqwest::StatusCode::TOO_MANY_REQUESTS;
         Err(match serde_json::from_slice::<ProblemDocument>(&body) {
             _ if is_passing => anyhow!("{address} cannot answer just now ({status}): try again later"),
+            Ok(_) if status == reqwest::StatusCode::UNAUTHORIZED => {
+                let remedy = match token_from_environment() {
+                    Some(_) => "correct GEMMCROWD_TOKEN, or unset it",
+                    None => "drop it with `gemmcrowd forget`, then join again",
+                };
+                UnknownToken { address: address.clone(), remedy }.into()
+            }
             Ok(problem) => Refusal { address: address.clone(), detail: problem.detail }.into(),
             Err(_) => stranger(),
         })

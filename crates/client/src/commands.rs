@@ -121,9 +121,6 @@ fn confirm(question: &str, yes: bool) -> Result<()> {
             "this cannot be undone, and there is no terminal to ask you on: pass --yes"
         ));
     }
-    anyhow::ensure!(
-        yes || dialoguer::Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact()?,
-        "nothing was changed"
-    );
+    anyhow::ensure!(yes || crate::prompt::agrees(question)?, "nothing was changed");
     Ok(())
 }

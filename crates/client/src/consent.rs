@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use clap::Args;
-use dialoguer::{Confirm, Input};
 use gemmcrowd_core::{
     DeviceRecord,
     protocol::{CONSENT, CONSENT_VERSION, Profile, Registration},
@@ -13,6 +12,7 @@ use crate::{
     api::Api,
     home::Home,
     options::Usage,
+    prompt,
     terminal::{is_interactive, note},
 };
 
@@ -44,19 +44,19 @@ impl Joining {
             return Ok(token);
         }
 
-        note(welcome(api, device));
+        note(welcome(api, device, site.prize_draw));
         if !self.yes {
             if !is_interactive() {
                 bail!(Usage::of("nothing was sent, as there is no terminal to ask you on: pass --yes to agree"));
             }
-            if !Confirm::new().with_prompt("Do you agree?").default(false).wait_for_newline(true).interact()? {
+            if !prompt::agrees("Do you agree?")? {
                 bail!("nothing was sent; `gemmcrowd tune` finds your best kernel without a server");
             }
             if profile.name.is_none() {
-                profile.name = ask("A name to show (Enter for none)", |name| Profile { name, email: None })?;
+                profile.name = ask("A name to show (Enter for none):", |name| Profile { name, email: None })?;
             }
             if profile.email.is_none() && site.prize_draw {
-                profile.email = ask("An email for the monthly prize draw, never shown (Enter for none)", |email| {
+                profile.email = ask("An email for the monthly prize draw, never shown (Enter for none):", |email| {
                     Profile { name: None, email }
                 })?;
             }
@@ -67,30 +67,34 @@ impl Joining {
     }
 }
 
-fn ask(prompt: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Option<String>> {
-    let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-    let input = Input::<String>::new().with_prompt(prompt).allow_empty(true);
-    Ok(given(&input.validate_with(|text: &String| as_profile(given(text)).validate()).interact_text()?))
+fn ask(question: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Option<String>> {
+    prompt::ask(question, |answer| {
+        let given = (!answer.is_empty()).then(|| answer.to_owned());
+        as_profile(given.clone()).validate().map(|()| given)
+    })
 }
 
-fn welcome(api: &Api, device: Option<&DeviceRecord>) -> String {
+fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool) -> String {
+    let optional = if prize_draw { "a name or an email" } else { "a name" };
     let device = device.map_or(String::new(), |device| {
         format!("\n      here: {}, {} {}", device.name, device.platform, device.driver)
     });
     format!(
         "\
-Welcome to gemmcrowd. It tries matrix kernels on your device, keeps the fastest for you,
-and shares the timings so that the next volunteer finds them sooner.
+Welcome to gemmcrowd. It tries matrix kernels on your device, keeps the fastest
+for you, and shares the timings so that the next volunteer finds them sooner.
 
 {} will be sent:
   - the device's name, driver and limits{device}
-  - each kernel's parameters, its times or failure, when it ran, and whether on battery
-  - a random id for this device, and a name if you give one
-No host name, user name, file name or serial number is sent. --dry-run shows all that is.
+  - each kernel's parameters, its times or failure, and when it ran
+  - whether this computer was on battery
+  - a random id for this device, and {optional} if you give one
+No host name, user name, file name or serial number is sent.
+`gemmcrowd upload --dry-run` shows measurements exactly as they would go.
 
 {}
 ",
         api.address,
-        CONSENT.replace(". ", ".\n")
+        CONSENT.replace(". ", ".\n").replace(", but ", ",\nbut ")
     )
 }

@@ -12,6 +12,7 @@ mod interrupt;
 mod journal;
 mod options;
 mod power;
+mod prompt;
 mod terminal;
 mod tuning;
 mod uploads;

@@ -17,7 +17,7 @@ use crate::{
     account::Account,
     api::{Api, Refusal},
     journal::{Header, Run, read_runs},
-    terminal::print_json,
+    terminal::{note, print_json},
 };
 
 /// The most that one measurement takes as JSON: all its samples, or a message in which everything is escaped.
@@ -60,9 +60,13 @@ fn unsent(
 /// Prints the batches exactly as they would be sent.
 pub(crate) fn rehearse(journals: &[PathBuf], account: Option<&Account>) -> Result<()> {
     let marks = account.map(Account::marks).transpose()?.unwrap_or_default();
+    let mut count = 0;
     unsent(journals, &marks, |run, sent| {
+        count += run.measurements.len() - sent;
         run.measurements[sent..].chunks(PER_BATCH).try_for_each(|chunk| print_json(&batch(&run.header, chunk)))
-    })
+    })?;
+    note(format!("Measurements that wait to be sent: {count}."));
+    Ok(())
 }
 
 pub(crate) fn send(journals: &[PathBuf], api: &Api, account: &Account, token: &str) -> Result<Sent> {

@@ -14,6 +14,7 @@ use crate::{
     api::Api,
     consent::Joining,
     options::duration,
+    prompt,
     terminal::{note, print, print_json},
     tuning::{Budget, Job, tune},
     uploads,
@@ -44,11 +45,13 @@ pub(super) struct Options {
 
 /// A first `contribute` for someone who started the program with no arguments.
 pub(super) fn guided(mut context: Context) -> Result<()> {
-    note("gemmcrowd will tune matrix kernels for ten minutes. `gemmcrowd --help` lists what else it does.");
+    note(
+        "gemmcrowd will tune matrix kernels for ten minutes; Ctrl-C stops it sooner.\n`gemmcrowd --help` lists what else it does.",
+    );
     if context.server_if_set()?.is_none() {
-        let input = dialoguer::Input::<String>::new().with_prompt("The site's address, as on its Join page");
-        context.globals.server =
-            Some(input.validate_with(|address: &String| Api::new(address).map(drop)).interact_text()?);
+        // A mistyped address is asked for again, as a window that was opened by a click closes on an error.
+        let answering = |address: &str| Api::new(address).and_then(|api| api.greet(&context.home).map(|_| api.address));
+        context.globals.server = Some(prompt::ask("The site's address, as on its Join page:", answering)?);
     }
     Options { time: DEFAULT_TIME, campaign: None, seed: None, joining: Joining::default(), dry_run: false }
         .run(&context)
@@ -78,7 +81,11 @@ impl Options {
         let end = Instant::now() + self.time;
         let (mut left, mut pages, mut unsent) = (self.time, BTreeMap::new(), None);
         for turn in 0_u64.. {
-            let Some(assignment) = api.assignment(&token, &request)? else {
+            let assignment = api.assignment(&token, &request);
+            if assignment.is_err() && unsent.is_some() {
+                break;
+            }
+            let Some(assignment) = assignment? else {
                 if turn == 0 {
                     bail!(
                         "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
@@ -97,7 +104,11 @@ impl Options {
             )?;
             let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
             let seed = self.seed.map_or(seed.into(), |seed| seed.wrapping_add(turn));
-            print(tune(home, &device, &Job { problem, method, seed, budget, advice, campaign: Some(campaign) })?)?;
+            let job = Job { problem, method, seed, budget, advice, campaign: Some(campaign) };
+            let tuned = tune(home, &device, &job);
+            print(
+                tuned.inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))?,
+            )?;
 
             unsent = match uploads::send(&[home.journal()], &api, &account, &token) {
                 Ok(sent) => {

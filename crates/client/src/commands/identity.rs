@@ -4,7 +4,11 @@ use anyhow::{Context as _, Result};
 use clap::Args;
 
 use super::{Context, confirm};
-use crate::{account::Account, api::Api, terminal::print};
+use crate::{
+    account::{Account, token_from_environment},
+    api::{Api, UnknownToken},
+    terminal::print,
+};
 
 #[derive(Args)]
 pub(super) struct Forget {
@@ -40,6 +44,14 @@ pub(super) fn whoami(context: &Context) -> Result<()> {
 impl Forget {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let (api, account, token) = signed_in(context)?;
+        match api.volunteer(&token) {
+            Err(error) if error.is::<UnknownToken>() && token_from_environment().is_none() => {
+                confirm(&format!("{} does not know your token. Drop it?", api.address), self.yes)?;
+                account.drop_token(&token)?;
+                return Ok(print("The token is dropped. `gemmcrowd contribute` or `upload` joins again.")?);
+            }
+            known => drop(known?),
+        }
         let (what, rest) = if self.results {
             ("name, email and results", "")
         } else {
@@ -47,7 +59,7 @@ impl Forget {
         };
         confirm(&format!("Erase your {what} on {}?{rest}", api.address), self.yes)?;
         api.forget(&token, self.results)?;
-        account.drop_token()?;
+        account.drop_token(&token)?;
         Ok(print(format!("Your {what} are erased, and your token no longer works."))?)
     }
 }

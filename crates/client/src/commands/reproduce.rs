@@ -24,6 +24,9 @@ impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let parsed = self
             .url
+            .split(['?', '#'])
+            .next()
+            .unwrap_or_default()
             .trim()
             .trim_end_matches('/')
             .rsplit_once("/results/")

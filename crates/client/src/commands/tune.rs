@@ -41,6 +41,9 @@ pub(super) struct Options {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print the problems and the method as JSON, and run nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Options {
@@ -60,6 +63,10 @@ impl Options {
         if !self.family.is_empty() {
             method.families = self.family.iter().map(|name| name.trim().to_lowercase()).collect();
             check_method(&method).map_err(Usage::of)?;
+        }
+        let seed = self.seed.or(seed);
+        if self.dry_run {
+            return print_json(&json!({ "problems": problems, "method": method, "seed": seed }));
         }
         let device = context.device()?;
         let problems = device.runnable(problems)?;
@@ -85,7 +92,7 @@ impl Options {
             let job = Job {
                 problem,
                 method: method.clone(),
-                seed: self.seed.or(seed).unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().0),
+                seed: seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().0),
                 budget: self.evals.map_or(Budget::Time(self.time), Budget::Evaluations),
                 advice: server.as_ref().map(|api| advice(api, &device, &problem)).unwrap_or_default(),
                 campaign: None,
