@@ -1,0 +1,14 @@
+//! The client as a volunteer runs it: the real binary on the CPU's OpenCL, and a mock for the server.
+//!
+//! The machine may be busy, so no test asserts a speed, a duration or a steady final.
+
+mod bad_input;
+mod journal;
+mod mock;
+mod output;
+mod samples;
+mod server;
+#[cfg(target_os = "linux")]
+mod signals;
+mod tuning;
+mod volunteer;

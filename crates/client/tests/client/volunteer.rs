@@ -1,0 +1,108 @@
+//! Runs the binary in a home of its own.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Output, Stdio},
+};
+
+use gemmcrowd_core::{Measurement, Purpose};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) struct Volunteer(TempDir);
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Volunteer {
+    pub(crate) fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// Commands run in this folder, so they name files by their names alone.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        if !line.contains("--device") {
+            command.args(["--device", "cpu"]);
+        }
+        command.env("GEMMCROWD_HOME", self.path("home")).env_remove("GEMMCROWD_SERVER").env_remove("GEMMCROWD_TOKEN");
+        // With one folder for the device's lock, tests take turns and find each other's kernels built.
+        command.env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).env("NO_PROXY", "127.0.0.1");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Ran {
+        self.command(line).output().unwrap().into()
+    }
+
+    /// Oldest first.
+    pub(crate) fn journal_files(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path("home/journal")).into_iter().flatten();
+        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        files.sort();
+        files
+    }
+
+    /// The bodies of the journal's whole lines of one kind.
+    pub(crate) fn lines(&self, kind: &str) -> Vec<Value> {
+        let texts: Vec<_> = self.journal_files().iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+        let body = |line| serde_json::from_str::<Value>(line).ok()?.get(kind).cloned();
+        texts.iter().flat_map(|text| text.lines()).filter_map(body).collect()
+    }
+
+    pub(crate) fn measurements(&self) -> Vec<Measurement> {
+        self.lines("measurement").into_iter().map(|body| serde_json::from_value(body).unwrap()).collect()
+    }
+
+    /// What the searches tried, without controls and finals.
+    pub(crate) fn candidates(&self) -> Vec<Measurement> {
+        let mut measurements = self.measurements();
+        measurements.retain(|measurement| ![Purpose::Control, Purpose::Final].contains(&measurement.purpose));
+        measurements
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn succeeds(self) -> Self {
+        assert_eq!(self.status, Some(0), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn json(self) -> Value {
+        serde_json::from_str(&self.succeeds().stdout).unwrap()
+    }
+
+    /// Ends with one line of error that holds all the `phrases`.
+    #[track_caller]
+    pub(crate) fn fails(self, status: i32, phrases: &[&str]) {
+        let last = self.stderr.lines().last().unwrap_or_default();
+        assert_eq!(self.status, Some(status), "{self:#?}");
+        assert!(last.starts_with("error: ") && phrases.iter().all(|phrase| last.contains(phrase)), "{self:#?}");
+    }
+}
