@@ -125,6 +125,8 @@ CREATE TABLE measurements (
     received_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON measurements (model_id, problem_id, position);
+CREATE INDEX ON measurements (position);
+CREATE INDEX ON measurements (model_id, position) WHERE median_ms IS NULL;
 CREATE INDEX ON measurements (volunteer_id, position);
 CREATE INDEX ON measurements (model_id, problem_id, final_id) WHERE final_id IS NOT NULL;
 
@@ -138,12 +140,13 @@ WHERE NOT m.withdrawn AND NOT v.banned AND (c.cleaned_at IS NULL OR m.received_a
 
 -- The two tables below are derived from the finals, and `rebuild` makes them anew.
 
--- A model's entry for a problem at place 0, then its ties, then unconfirmed claims.
+-- A model's entry for a problem at place 0, then its ties, unconfirmed claims, and each other family's best.
 CREATE TABLE standings (
     model_id bigint NOT NULL REFERENCES device_models,
     problem_id bigint NOT NULL REFERENCES problems,
     place integer NOT NULL,
-    role text NOT NULL CHECK (role IN ('entry', 'tie', 'claim')),
+    role text NOT NULL CHECK (role IN ('entry', 'tie', 'claim', 'runner_up')),
+    leads_family boolean NOT NULL,
     config_id bigint NOT NULL REFERENCES configs,
     evidence text NOT NULL,
     gain double precision NOT NULL,
@@ -172,4 +175,4 @@ CREATE TABLE coverage (
     finals integer NOT NULL
 );
 CREATE INDEX ON coverage (model_id, problem_id);
-CREATE INDEX ON coverage (volunteer_id);
+CREATE INDEX ON coverage (problem_id);

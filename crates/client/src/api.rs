@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use gemmcrowd_core::{
     DeviceRecord, Problem, limits,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, ProblemDocument, Profile, PublishedResult, Receipt, Registered,
-        Registration, Site, Volunteer,
+        Advice, Assignment, AssignmentRequest, Batch, Best, ProblemDocument, Profile, PublishedResult, Receipt,
+        Registered, Registration, Site, Volunteer,
     },
 };
 use reqwest::{
@@ -43,6 +43,13 @@ pub(crate) struct Refusal {
 pub(crate) struct UnknownToken {
     address: String,
     remedy: &'static str,
+}
+
+/// The device that a question is about.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Here(&'a DeviceRecord),
+    Slug(&'a str),
 }
 
 impl Api {
@@ -111,17 +118,29 @@ impl Api {
     }
 
     pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem) -> Result<Advice> {
-        let query = [
-            ("name", device.name.clone()),
-            ("vendor", device.vendor.clone()),
-            ("type", device.kind.to_string()),
-            ("architecture", device.architecture.clone().unwrap_or_default()),
-            ("compute_units", device.compute_units.to_string()),
+        self.send(self.about("hints", Subject::Here(device), problem))
+    }
+
+    pub(crate) fn best(&self, device: Subject, problem: &Problem, family: Option<&str>) -> Result<Best> {
+        self.send(self.about("best", device, problem).query(&[("family", family)]))
+    }
+
+    fn about(&self, route: &str, device: Subject, problem: &Problem) -> RequestBuilder {
+        let request = self.request(Method::GET, route).query(&[
             ("precision", problem.precision.to_string()),
             ("size", problem.size_label()),
             ("trans", problem.trans.to_string()),
-        ];
-        self.send(self.request(Method::GET, "hints").query(&query))
+        ]);
+        match device {
+            Subject::Here(device) => request.query(&[
+                ("name", device.name.clone()),
+                ("vendor", device.vendor.clone()),
+                ("type", device.kind.to_string()),
+                ("architecture", device.architecture.clone().unwrap_or_default()),
+                ("compute_units", device.compute_units.to_string()),
+            ]),
+            Subject::Slug(slug) => request.query(&[("device", slug)]),
+        }
     }
 
     pub(crate) fn upload(&self, token: &str, batch: &Batch) -> Result<Receipt> {

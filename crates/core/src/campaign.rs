@@ -11,6 +11,7 @@ use crate::{Invalid, Problem, invalid, limits, named_enum};
 named_enum! {
     /// How candidates are chosen.
     #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Strategy {
         #[default]
         Search = "search",
@@ -22,6 +23,7 @@ named_enum! {
 /// How a problem is tuned.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Method {
     /// Empty for all that suit the device.
     pub families: Vec<String>,

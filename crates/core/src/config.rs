@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A family, its revision and one point of its space.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Config {
     pub family: String,
     pub revision: u32,

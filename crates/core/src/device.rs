@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Invalid, Precision, Problem, invalid, limits, named_enum};
 
 named_enum! {
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum DeviceKind {
         Gpu = "gpu",
         Cpu = "cpu",
@@ -55,6 +56,7 @@ impl Vendor {
 
 /// What a driver reported, never changed. It holds nothing that tells two cards of one model apart.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DeviceRecord {
     pub name: String,
     pub vendor: String,
@@ -106,7 +108,7 @@ impl DeviceRecord {
         if !self.supports(problem.precision) {
             return Err(invalid!(
                 "{} has no double precision, so it cannot run {problem}: choose h, s or c",
-                self.name
+                self.model().title()
             ));
         }
         let largest = problem.shapes().iter().map(|shape| shape.elements()).max().unwrap_or(0);
@@ -118,7 +120,7 @@ impl DeviceRecord {
             Some((needed, available, extent)) => Err(invalid!(
                 "{problem} needs {} MiB {extent} and {} allows {} MiB: choose a smaller size",
                 needed >> 20,
-                self.name,
+                self.model().title(),
                 available >> 20
             )),
             None => Ok(()),

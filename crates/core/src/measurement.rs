@@ -8,6 +8,7 @@ use crate::{Config, Invalid, Problem, invalid, limits, named_enum, statistics};
 
 named_enum! {
     /// Why a Config was tried.
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Purpose {
         Hint = "hint",
         Search = "search",
@@ -19,6 +20,7 @@ named_enum! {
 }
 
 named_enum! {
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Clock {
         /// OpenCL profiling events, from the first kernel's start to the last one's end.
         Events = "events",
@@ -28,6 +30,7 @@ named_enum! {
 }
 
 named_enum! {
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum FailureKind {
         DoesNotFit = "does_not_fit",
         BuildFailed = "build_failed",
@@ -40,6 +43,7 @@ named_enum! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{}: {detail}", kind.as_str().replace('_', " "))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Failure {
     pub kind: FailureKind,
     pub detail: String,
@@ -53,6 +57,7 @@ impl Failure {
 
 /// One launch of a routine.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct KernelShare {
     pub kernel: String,
     /// Its part of the time that all launches took, from 0 to 1.
@@ -63,6 +68,7 @@ pub struct KernelShare {
 
 /// Samples of a routine that computed the right result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Timed {
     pub samples_ms: Vec<f64>,
     pub clock: Clock,
@@ -74,6 +80,7 @@ pub struct Timed {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Outcome {
     Timed(Timed),
     /// Clearly slower than the best so far, so neither repeated nor checked.
@@ -118,6 +125,7 @@ impl From<Result<Timed, Failure>> for Outcome {
 
 /// The machine and its driver are named by the journal section or the batch that holds it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Measurement {
     pub id: Uuid,
     /// Shared by everything that one search measured.
@@ -202,6 +210,7 @@ impl Measurement {
 
 named_enum! {
     /// How far a standing can be believed, weakest first.
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Evidence {
         /// One volunteer says so.
         Single = "single",

@@ -9,6 +9,7 @@ use crate::{Invalid, invalid, limits};
 /// The element type, by its BLAS letter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Precision {
     /// Stored as half floats, accumulated in single precision.
     H,
@@ -163,11 +164,13 @@ impl Shape {
 
 /// Column-major `C (m x n) = alpha op(A) (m x k) op(B) (k x n) + beta C`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Problem {
     pub precision: Precision,
     pub m: u32,
     pub n: u32,
     pub k: u32,
+    #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[ntcNTC]{2}$", example = "nn"))]
     pub trans: Transposes,
 }
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Config, DeviceRecord, Invalid, Measurement, Method, Problem, invalid, limits, named_enum, statistics::Timing,
+    Config, DeviceRecord, Invalid, Measurement, Method, Problem, invalid, limits, named_enum,
+    statistics::{Interval, Timing},
 };
 
 /// Raise this whenever [`CONSENT`] changes: the server stores which wording was accepted.
@@ -22,6 +23,7 @@ pub const AGREEMENT: f64 = 1.1;
 
 /// `GET /api/v1/site`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Site {
     pub version: String,
     /// Only then is an email asked for.
@@ -30,6 +32,7 @@ pub struct Site {
 
 /// `POST /api/v1/volunteers`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Registration {
     pub consent_version: u32,
     #[serde(flatten)]
@@ -38,6 +41,7 @@ pub struct Registration {
 
 /// `PATCH /api/v1/volunteers/me`, where a missing key stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Profile {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -67,6 +71,7 @@ impl Profile {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Registered {
     pub id: Uuid,
     pub token: String,
@@ -74,6 +79,7 @@ pub struct Registered {
 
 /// `GET /api/v1/volunteers/me`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Volunteer {
     pub id: Uuid,
     pub name: Option<String>,
@@ -83,6 +89,7 @@ pub struct Volunteer {
 
 /// `POST /api/v1/assignments`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct AssignmentRequest {
     pub machine: Uuid,
     pub device: DeviceRecord,
@@ -92,6 +99,7 @@ pub struct AssignmentRequest {
 
 /// Advice on what to tune next. It holds names and numbers, never code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Assignment {
     pub campaign: String,
     pub problem: Problem,
@@ -104,6 +112,7 @@ pub struct Assignment {
 
 /// What the crowd knows about one model and problem. `GET /api/v1/hints`
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Advice {
     /// The leaderboard's entry, to be timed again in the final.
     pub incumbent: Option<Config>,
@@ -114,6 +123,7 @@ pub struct Advice {
 
 /// Speeds from one source, which can be compared with each other only.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HintGroup {
     /// Measured on this very model, for this very problem.
     pub same_model: bool,
@@ -121,6 +131,7 @@ pub struct HintGroup {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Hint {
     #[serde(flatten)]
     pub config: Config,
@@ -130,6 +141,7 @@ pub struct Hint {
 
 /// `PUT /api/v1/batches/{uuid}`: measurements of one machine under one driver.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Batch {
     pub client_version: String,
     pub machine: Uuid,
@@ -138,6 +150,7 @@ pub struct Batch {
 }
 
 named_enum! {
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Disposition {
         Stored = "stored",
         Duplicate = "duplicate",
@@ -148,6 +161,7 @@ named_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Verdict {
     pub id: Uuid,
     pub status: Disposition,
@@ -157,12 +171,14 @@ pub struct Verdict {
 
 /// The answer to a [`Batch`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Receipt {
     pub device: DeviceLink,
     pub results: Vec<Verdict>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DeviceLink {
     pub name: String,
     pub slug: String,
@@ -170,25 +186,70 @@ pub struct DeviceLink {
 
 /// `GET /api/v1/results/{id}`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PublishedResult {
     pub id: Uuid,
     pub device: DeviceLink,
     pub driver: String,
+    /// The id of whoever measured it.
+    pub contributor: Uuid,
     pub problem: Problem,
     #[serde(flatten)]
     pub config: Config,
     pub purpose: crate::Purpose,
+    pub final_id: Option<Uuid>,
     pub measured_at: DateTime<Utc>,
+    pub on_battery: bool,
     pub drifted: bool,
     pub outcome: crate::Outcome,
-    #[serde(flatten)]
-    pub timing: Option<Timing>,
+    /// Null unless it was timed.
+    pub time_ms: Option<Interval>,
+    pub gflops: Option<Interval>,
+    pub gbs: Option<Interval>,
     /// Its speed over the default's in the same final.
     pub gain: Option<f64>,
 }
 
+named_enum! {
+    /// How closely a published Config fits what was asked for.
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+    pub enum Match {
+        /// This model's entry for this problem.
+        Exact = "exact",
+        /// Its entry for a nearby problem, or a similar model's for this one.
+        Similar = "similar",
+        /// Nothing is known, so this is the kernel that we would choose untuned.
+        Default = "default",
+    }
+}
+
+/// `GET /api/v1/best`
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Best {
+    #[serde(rename = "match")]
+    pub fit: Match,
+    pub problem: Problem,
+    #[serde(flatten)]
+    pub config: Config,
+    /// The entry that it comes from, unless it is the default.
+    pub source: Option<Provenance>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Provenance {
+    pub device: DeviceLink,
+    pub problem: Problem,
+    #[serde(flatten)]
+    pub timing: Timing,
+    pub evidence: crate::Evidence,
+    pub result_id: Uuid,
+}
+
 /// An error, as RFC 9457 has it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ProblemDocument {
     pub title: String,
     pub status: u16,

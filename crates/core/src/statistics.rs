@@ -25,6 +25,7 @@ fn sorted(values: &[f64]) -> Vec<f64> {
 
 /// A median with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Interval {
     pub median: f64,
     pub low: f64,
@@ -61,6 +62,7 @@ impl Interval {
 
 /// A time and the rates that follow from it.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Timing {
     pub time_ms: Interval,
     pub gflops: Interval,

@@ -6,6 +6,13 @@
 // `stored` is an element in a matrix, and `element` is one in arithmetic. They differ only for
 // half precision, which is summed as float and so needs no cl_khr_fp16.
 
+// Vectors wider than the hardware's draw a warning about calls, and nothing here is called.
+#ifdef __has_warning
+#if __has_warning("-Wpsabi")
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")

@@ -3,6 +3,7 @@
 mod campaign;
 mod device;
 mod draw;
+mod snapshot;
 mod volunteer;
 
 use std::io::{self, Write};
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Device(device::Command),
     /// Pick a month's prize winner
     Draw(draw::Options),
+    /// Write a dated archive of all public data, for a paper to cite
+    Snapshot(snapshot::Options),
     /// Derive the leaderboard anew from the measurements
     Rebuild {
         /// Change how many volunteers must agree for `reproduced` [at first: 2]
@@ -72,6 +75,7 @@ impl Command {
             Self::Campaign(command) => command.run(store).await?,
             Self::Volunteer(command) => command.run(store).await?,
             Self::Device(command) => command.run(store).await?,
+            Self::Snapshot(options) => options.run(store).await?,
             Self::Draw(options) => options.run(store).await?,
             Self::Rebuild { quorum } => {
                 format!("Rebuilt: the leaderboard has {} entries.", store.rebuild(*quorum).await?)

@@ -1,10 +1,10 @@
 //! What the crowd can tell a search: the entry, claims to check, and hints.
 
-use gemmcrowd_core::{ModelKey, Problem, limits, protocol::Advice};
+use gemmcrowd_core::{Config, ModelKey, Problem, limits, protocol::Advice};
 use gemmcrowd_search::{HintSource, choose_hints};
 use uuid::Uuid;
 
-use crate::store::{EntryFilter, Result, Source, Store};
+use crate::store::{Entry, EntryFilter, Result, Source, Store};
 
 /// Sources besides the model's own results for the problem.
 const NEARBY_PROBLEMS: usize = 2;
@@ -44,6 +44,31 @@ pub(crate) async fn advise(store: &Store, asker: &Asker<'_>, problem: &Problem) 
     }
     advice.hints = choose_hints(&sources);
     Ok(advice)
+}
+
+/// The entry that best answers for this device and problem: its own, else the nearest that `fits` it.
+pub(crate) async fn best_entry(
+    store: &Store,
+    asker: &Asker<'_>,
+    problem: &Problem,
+    filter: &EntryFilter,
+    fits: impl Fn(&Config) -> bool,
+) -> Result<Option<Entry>> {
+    for source in most_relevant(store.hint_sources(asker.model, asker.kind, problem).await?, asker, problem) {
+        // Another maker's winner is more often worse than the default than better.
+        if Some(source.model_id) == asker.model || source.vendor == asker.key.vendor {
+            let wanted = EntryFilter {
+                family: filter.family.clone(),
+                least_evidence: filter.least_evidence,
+                ..EntryFilter::of_model(source.model_id)
+            };
+            let entry = store.entries(&wanted.for_problem(&source.problem), None, 0, 1).await?.pop();
+            if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
+                return Ok(Some(entry));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// The model's own results, then its results for the nearest problems, then the most similar models'.

@@ -1,6 +1,6 @@
 //! The HTTP service.
 
-use std::{io, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::{
@@ -13,6 +13,7 @@ use gemmcrowd_core::limits;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
+    sync::Semaphore,
 };
 use tower_http::{decompression::RequestDecompressionLayer, set_header::SetResponseHeaderLayer, timeout::TimeoutLayer};
 use tracing_subscriber::EnvFilter;
@@ -21,6 +22,7 @@ use crate::{api, pages, store::Store};
 
 const POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const EXPORTS_AT_ONCE: usize = 4;
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -34,6 +36,15 @@ pub(crate) struct Options {
     /// Ask volunteers for an email, for `draw`
     #[arg(long, env = "GEMMCROWD_PRIZE_DRAW")]
     prize_draw: bool,
+    /// How to reach you, for the About page
+    #[arg(long, env = "GEMMCROWD_CONTACT", value_name = "TEXT")]
+    contact: Option<String>,
+    /// A folder of clients for the Join page, with linux, macos, windows or android in their names
+    #[arg(long, env = "GEMMCROWD_DOWNLOADS", value_name = "DIR")]
+    downloads: Option<PathBuf>,
+    /// The git repository from which volunteers can build the client
+    #[arg(long, env = "GEMMCROWD_SOURCE_URL", value_name = "URL")]
+    source_url: Option<String>,
 }
 
 #[derive(Clone)]
@@ -41,10 +52,18 @@ pub(crate) struct App {
     pub store: Store,
     pub public_url: Option<String>,
     pub prize_draw: bool,
+    pub contact: Option<String>,
+    pub downloads: Option<PathBuf>,
+    pub source_url: Option<String>,
+    /// One for each CSV file that is being sent.
+    pub exports: Arc<Semaphore>,
 }
 
 impl Options {
     pub(crate) async fn bind(&self) -> Result<TcpListener> {
+        if let Some(folder) = &self.downloads {
+            anyhow::ensure!(folder.is_dir(), "--downloads {} is not a folder", folder.display());
+        }
         let address = &self.listen;
         match TcpListener::bind(address).await {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
@@ -65,10 +84,18 @@ pub(crate) async fn serve(listener: TcpListener, store: Store, options: &Options
 
     let public_url =
         options.public_url.as_deref().map(|url| url.trim_end_matches('/').to_owned()).filter(|url| !url.is_empty());
-    let app = App { store, public_url, prize_draw: options.prize_draw };
+    let app = App {
+        store,
+        public_url,
+        prize_draw: options.prize_draw,
+        contact: options.contact.clone().filter(|text| !text.is_empty()),
+        downloads: options.downloads.clone(),
+        source_url: options.source_url.clone(),
+        exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
+    };
     let always = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
     let router = Router::new()
-        .merge(pages::routes())
+        .merge(pages::routes(&app))
         .merge(api::routes())
         .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
         .layer(RequestDecompressionLayer::new())

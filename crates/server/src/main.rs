@@ -4,14 +4,17 @@ mod admin;
 mod advice;
 mod api;
 mod app;
+mod archive;
 mod assigning;
 mod cli;
 mod cluster;
+mod comparison;
 mod error;
 mod pages;
 mod query;
 mod ranking;
 mod store;
+mod tables;
 mod token;
 
 use std::process::ExitCode;

@@ -1,10 +1,16 @@
 //! The site: templates rendered on the server, which work without JavaScript.
 
+mod campaigns;
+mod compare;
 mod contributor;
+mod controls;
 mod device;
 pub(crate) mod figures;
 mod leaderboard;
+mod plots;
+mod reading;
 mod result;
+mod results;
 
 use askama::Template;
 use axum::{
@@ -14,37 +20,43 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use gemmcrowd_core::protocol::CONSENT;
+use tower_http::services::ServeDir;
 
 use crate::{app::App, error::Error};
 
-pub(crate) fn routes() -> Router<App> {
+pub(crate) fn routes(app: &App) -> Router<App> {
     let asset = |kind: &'static str, text: &'static str| {
         get(async move || ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], text))
     };
-    Router::new()
+    let downloads = app
+        .downloads
+        .iter()
+        .fold(Router::new(), |router, folder| router.nest_service("/downloads", ServeDir::new(folder)));
+    downloads
         .route("/", get(leaderboard::show))
         .route("/devices/{slug}", get(device::show))
         .route("/results/{id}", get(result::show))
         .route("/contributors/{id}", get(contributor::show))
-        .route("/join", get(async |Site(site)| render(Join { site, consent: CONSENT })))
+        .route("/compare", get(compare::show))
+        .route("/results", get(results::show))
+        .route("/campaigns", get(campaigns::list))
+        .route("/campaigns/{name}", get(campaigns::show))
+        .route("/contributors", get(contributor::list))
+        .route("/join", get(reading::join))
+        .route("/about", get(reading::about))
         .route("/assets/site.css", asset("text/css; charset=utf-8", include_str!("../assets/site.css")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
         .fallback(async |uri: Uri| ErrorPage::from(Error::not_found(format!("there is no page {}", uri.path()))))
 }
+
+/// The rows of a list on one page.
+const ROWS: u32 = 50;
 
 type Page = Result<Response, ErrorPage>;
 
 fn render(template: impl Template) -> Page {
     let html = template.render().map_err(|error| Error::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     Ok(Html(html).into_response())
-}
-
-#[derive(Template)]
-#[template(path = "join.html")]
-struct Join {
-    site: String,
-    consent: &'static str,
 }
 
 #[derive(Template)]

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use gemmcrowd_core::{Evidence, Precision, Problem, Sizes, Transposes, limits};
+use gemmcrowd_core::{Evidence, FailureKind, Precision, Problem, Sizes, Transposes, limits};
 use uuid::Uuid;
 
 use crate::{
     error::{Error, Result},
     store::{EntryFilter, Order},
+    store::{Model, ResultFilter, Store},
 };
 
 /// An empty value counts as none, because a form sends all of its fields.
@@ -41,8 +42,9 @@ impl Query {
     /// The same query with one parameter changed, from the first page.
     pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
         let mut changed = self.0.clone();
-        changed.remove("page");
+        changed.retain(|name, _| !["page", "cursor"].contains(&name.as_str()));
         changed.insert(name.to_owned(), value.to_string());
+        changed.retain(|_, value| !value.is_empty());
         format!("?{}", serde_urlencoded::to_string(changed).expect("pairs of strings always encode"))
     }
 
@@ -83,7 +85,37 @@ impl Query {
         Ok(problem)
     }
 
-    pub(crate) fn entry_filter(&self) -> Result<EntryFilter> {
+    /// The model whose slug a parameter holds.
+    pub(crate) async fn model(&self, name: &str, store: &Store) -> Result<Option<Model>> {
+        let Some(slug) = self.get::<String>(name)? else { return Ok(None) };
+        store
+            .public_model(&slug)
+            .await?
+            .map(Some)
+            .ok_or_else(|| Error::not_found(format!("{name}={slug}: there is no such device")))
+    }
+
+    pub(crate) async fn result_filter(&self, store: &Store) -> Result<ResultFilter> {
+        let known = |status: String| {
+            let wrong = || {
+                Error::bad_request(format!(
+                    "status={status}: choose from {}",
+                    statuses().collect::<Vec<_>>().join(", ")
+                ))
+            };
+            statuses().find(|known| known.eq_ignore_ascii_case(&status)).ok_or_else(wrong)
+        };
+        Ok(ResultFilter {
+            subject: self.entry_filter(store).await?,
+            driver: self.get("driver")?,
+            contributor: self.get("contributor")?,
+            campaign: self.get("campaign")?,
+            purpose: self.get("purpose")?,
+            status: self.get("status")?.map(known).transpose()?,
+        })
+    }
+
+    pub(crate) async fn entry_filter(&self, store: &Store) -> Result<EntryFilter> {
         let (precision, size, trans) = self.problem_parts()?;
         let family: Option<String> = self.get("family")?;
         family
@@ -100,10 +132,14 @@ impl Query {
             family,
             least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
             name: self.get("q")?,
-            model: None,
+            model: self.model("device", store).await?.map(|model| model.id),
             order: self.get("sort")?.unwrap_or(Order::Speed),
         })
     }
+}
+
+pub(crate) fn statuses() -> impl Iterator<Item = &'static str> {
+    ["timed", "abandoned"].into_iter().chain(FailureKind::ALL.iter().map(|kind| kind.as_str()))
 }
 
 pub(crate) fn problem_key(problem: &Problem) -> String {

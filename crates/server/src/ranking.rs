@@ -37,12 +37,15 @@ named_enum! {
         Tie = "tie",
         /// Faster than the entry, on weaker evidence.
         Claim = "claim",
+        /// None of those, but the best of its family.
+        RunnerUp = "runner_up",
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Standing {
     pub role: Role,
+    pub leads_family: bool,
     pub config: Config,
     pub evidence: Evidence,
     pub gain: f64,
@@ -60,6 +63,7 @@ impl Standing {
         let middle = middle(voters);
         Self {
             role: Role::Entry,
+            leads_family: false,
             config: config.clone(),
             evidence,
             gain: middle.gain,
@@ -98,7 +102,7 @@ fn judge(config: &Config, ballot: &Ballot, quorum: usize) -> Option<Standing> {
     Some(Standing::new(config, Evidence::Single, &[boldest]))
 }
 
-/// The entry, then its ties, then the unconfirmed claims.
+/// The entry, then its ties, the unconfirmed claims, and the best of each family that is not among those.
 pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
     let judged: Vec<_> =
         ballots(showings).iter().filter_map(|(config, ballot)| judge(config, ballot, quorum)).collect();
@@ -113,6 +117,8 @@ pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
     };
     let mut standings: Vec<_> = judged.into_iter().filter(|standing| !is_superseded(standing)).collect();
     standings.sort_by(|one, other| other.evidence.cmp(&one.evidence).then(other.gain.total_cmp(&one.gain)));
+    let mut families = BTreeSet::new();
+    standings.iter_mut().for_each(|standing| standing.leads_family = families.insert(standing.config.family.clone()));
 
     let Some((entry, others)) = standings.split_first() else { return Vec::new() };
     let cast = |role| move |standing: &Standing| Standing { role, ..standing.clone() };
@@ -123,7 +129,12 @@ pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
         .filter(|other| other.gain > TIE * entry.gain && claimants.insert(other.volunteer))
         .take(MOST_CLAIMS)
         .map(cast(Role::Claim));
-    [entry.clone()].into_iter().chain(ties).chain(claims).collect()
+    let mut listed: Vec<_> = [entry.clone()].into_iter().chain(ties).chain(claims).collect();
+    let is_left_out =
+        |other: &&Standing| other.leads_family && listed.iter().all(|standing| standing.config != other.config);
+    let runners_up: Vec<_> = others.iter().filter(is_left_out).map(cast(Role::RunnerUp)).collect();
+    listed.extend(runners_up);
+    listed
 }
 
 /// Each volunteer and Config whose vote enough others agree with. The default's gain of 1 agrees with

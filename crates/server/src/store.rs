@@ -8,6 +8,7 @@ mod hints;
 mod interning;
 mod measurements;
 mod moderation;
+mod overviews;
 mod results;
 mod standings;
 mod volunteers;
@@ -16,11 +17,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 pub(crate) use assignments::Opening;
+pub(crate) use campaigns::ListedCampaign;
 pub(crate) use devices::Model;
-pub(crate) use entries::{Entry, EntryFilter, Order};
+pub(crate) use entries::{Cursor, Entry, EntryFilter, Order};
 pub(crate) use hints::Source;
 pub(crate) use moderation::{Change, Selection};
-pub(crate) use results::Credited;
+pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, Tried};
+pub(crate) use results::{Credited, ResultFilter};
 use sqlx::{
     Connection, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
@@ -78,7 +81,8 @@ impl Store {
         connection.close().await?;
 
         // Compiling a query takes longer than any of ours runs.
-        let options = options.options([("jit", "off")]);
+        // Most filters are optional, so only a plan made for their values finds the right index.
+        let options = options.options([("jit", "off"), ("plan_cache_mode", "force_custom_plan")]);
         let store = Self(
             PgPoolOptions::new()
                 .max_connections(16)
@@ -87,6 +91,21 @@ impl Store {
         );
         store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
         Ok(store)
+    }
+
+    /// A store that sees the database as it is now, until it is closed. Its one connection stays in a transaction.
+    pub(crate) async fn frozen(&self) -> Result<Self> {
+        let single = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+        let pool = single.connect_with((*self.0.connect_options()).clone()).await?;
+        sqlx::raw_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").execute(&pool).await?;
+        Ok(Self(pool))
+    }
+
+    /// Postgres's version, and the number of the last migration.
+    pub(crate) async fn versions(&self) -> Result<(String, i64)> {
+        sqlx::query_as("SELECT current_setting('server_version'), max(version) FROM _sqlx_migrations")
+            .fetch_one(&self.0)
+            .await
     }
 
     pub(crate) async fn close(self) {

@@ -59,12 +59,12 @@ impl Options {
         };
         let gain = tuned.default.as_ref().map(|default| default.timing.time_ms.median / here.timing.time_ms.median);
         let lines = [
-            ("Published", published.device.name, published.timing, published.gain),
-            ("Here", device.title(), Some(here.timing), gain),
+            ("Published", published.device.name, published.gflops, published.gain),
+            ("Here", device.title(), Some(here.timing.gflops), gain),
         ];
-        let rows = lines.map(|(source, device, timing, gain)| {
-            let rate = timing.map_or([published.outcome.label().to_owned(), String::new()], |timing| {
-                [format_rate(timing.gflops.median), range(&timing.gflops)]
+        let rows = lines.map(|(source, device, gflops, gain)| {
+            let rate = gflops.map_or([published.outcome.label().to_owned(), String::new()], |gflops| {
+                [format_rate(gflops.median), range(&gflops)]
             });
             [&[source.to_owned(), device][..], &rate, &[gain.map_or(String::new(), |gain| format!("{gain:.2}x"))]]
                 .concat()

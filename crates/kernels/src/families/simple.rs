@@ -58,7 +58,7 @@ impl Kernel for Simple {
 
     fn is_promising(&self, target: &Target) -> bool {
         let snug = |item: u32, size: u32| item <= size.next_power_of_two();
-        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(target.max_group);
+        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(1 << target.max_group.ilog2());
         fills_a_wave
             && self.group() <= 256
             && snug(self.item_m, target.problem.m)

@@ -5,19 +5,23 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use gemmcrowd_core::{
-    DeviceKind, ModelKey, invalid, limits,
-    protocol::{Advice, Assignment, AssignmentRequest},
+    invalid, limits,
+    protocol::{Assignment, AssignmentRequest},
 };
 
-use super::extract::{Body, Welcome};
+use super::{
+    extract::{Body, Welcome},
+    openapi::Problems,
+};
 use crate::{
     advice::{Asker, advise},
     app::App,
     assigning,
-    error::{Error, Result},
-    query::Query,
+    error::Result,
 };
 
+/// Ask what to tune next.
+#[utoipa::path(post, path = "/api/v1/assignments", security(("token" = [])), request_body = AssignmentRequest, responses((status = 200, body = Assignment), (status = 204, description = "Nothing that this device can run"), Problems))]
 pub(super) async fn assign(
     State(App { store, .. }): State<App>,
     Welcome(volunteer): Welcome,
@@ -54,48 +58,4 @@ pub(super) async fn assign(
         advice,
     })
     .into_response())
-}
-
-/// For a device named by its slug, or by what its driver says.
-pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
-    let problem = query.problem()?;
-    let kind: Option<DeviceKind> = query.get("type")?;
-    let (key, model) = match (query.get::<String>("device")?, query.get::<String>("name")?) {
-        (Some(slug), _) => {
-            let model = store
-                .public_model(&slug)
-                .await?
-                .ok_or_else(|| Error::not_found(format!("device={slug}: there is no such device")))?;
-            (
-                ModelKey::new(
-                    &model.vendor,
-                    &model.title,
-                    model.architecture.as_deref(),
-                    model.compute_units.map(|units| units as u32),
-                ),
-                Some(model),
-            )
-        }
-        (None, Some(name)) => {
-            let [vendor, architecture] = [query.get::<String>("vendor")?, query.get("architecture")?];
-            let key =
-                ModelKey::new(&vendor.unwrap_or_default(), &name, architecture.as_deref(), query.get("compute_units")?);
-            let model = store.model_named(&key, kind).await?;
-            (key, model)
-        }
-        (None, None) => {
-            return Err(Error::bad_request(
-                "device: pass a slug as device, or a driver's name with vendor, architecture and compute_units",
-            ));
-        }
-    };
-    let kind = model.as_ref().map_or(kind.unwrap_or(DeviceKind::Gpu).as_str(), |model| &model.kind);
-    Ok(Json(
-        advise(
-            &store,
-            &Asker { model: model.as_ref().map(|model| model.id), key: &key, kind, volunteer: None },
-            &problem,
-        )
-        .await?,
-    ))
 }

@@ -1,7 +1,4 @@
-use axum::{
-    Json,
-    extract::{Path, State},
-};
+use axum::{Json, extract::State};
 use chrono::{Datelike, Days, Utc};
 use gemmcrowd_core::{
     DeviceRecord, Invalid, Measurement, invalid, limits,
@@ -10,17 +7,23 @@ use gemmcrowd_core::{
 use gemmcrowd_kernels::{Family, Rejection};
 use uuid::Uuid;
 
-use super::extract::{Body, Welcome};
+use super::{
+    extract::{Body, Segment, Welcome},
+    openapi::Problems,
+};
 use crate::{
     app::App,
     error::{Error, Result},
 };
 
+/// Upload measurements.
+///
 /// Repeats are safe, because each measurement's own id decides. The batch's id only names the request.
+#[utoipa::path(put, path = "/api/v1/batches/{id}", security(("token" = [])), params(("id" = Uuid, Path)), request_body = Batch, responses((status = 200, body = Receipt), Problems))]
 pub(super) async fn upload(
     State(app): State<App>,
     Welcome(volunteer): Welcome,
-    Path(id): Path<String>,
+    Segment(id): Segment,
     Body(batch): Body<Batch>,
 ) -> Result<Json<Receipt>> {
     id.parse::<Uuid>().map_err(|_| Error::bad_request(format!("{id:?} is no UUID: name each batch by one")))?;

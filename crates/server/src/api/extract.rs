@@ -2,7 +2,7 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{FromRequest, FromRequestParts, Path, Request},
     http::{StatusCode, header, request::Parts},
 };
 use gemmcrowd_core::limits;
@@ -69,5 +69,20 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
         json.end().map_err(|error| malformed(&error))?;
         Ok(Self(value))
+    }
+}
+
+/// The one variable part of a route's path.
+pub(super) struct Segment(pub String);
+
+impl FromRequestParts<App> for Segment {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let segment =
+            Path::<String>::from_request_parts(parts, app).await.ok().filter(|segment| !segment.contains('\0'));
+        segment
+            .map(|Path(text)| Self(text))
+            .ok_or_else(|| Error::not_found(format!("{} is not text", parts.uri.path())))
     }
 }

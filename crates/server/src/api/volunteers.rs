@@ -4,7 +4,10 @@ use gemmcrowd_core::{
     protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
 };
 
-use super::extract::{Body, Known, Welcome};
+use super::{
+    extract::{Body, Known, Welcome},
+    openapi::Problems,
+};
 use crate::{
     app::App,
     error::Result,
@@ -23,6 +26,8 @@ fn published(Volunteer { id, name, has_email, registered_at, .. }: Volunteer) ->
     Json(protocol::Volunteer { id, name, has_email, registered_at })
 }
 
+/// Get a token.
+#[utoipa::path(post, path = "/api/v1/volunteers", request_body = Registration, responses((status = 201, body = Registered), Problems))]
 pub(super) async fn register(
     State(app): State<App>,
     Body(Registration { consent_version, profile }): Body<Registration>,
@@ -42,10 +47,14 @@ pub(super) async fn register(
     Ok((StatusCode::CREATED, Json(Registered { id, token })))
 }
 
+/// Who holds this token.
+#[utoipa::path(get, path = "/api/v1/volunteers/me", security(("token" = [])), responses((status = 200, body = protocol::Volunteer), Problems))]
 pub(super) async fn show(Known(volunteer): Known) -> Json<protocol::Volunteer> {
     published(volunteer)
 }
 
+/// Change your name or email.
+#[utoipa::path(patch, path = "/api/v1/volunteers/me", security(("token" = [])), request_body = Profile, responses((status = 200, body = protocol::Volunteer), Problems))]
 pub(super) async fn change(
     State(app): State<App>,
     Welcome(volunteer): Welcome,
@@ -55,6 +64,8 @@ pub(super) async fn change(
     Ok(published(app.store.volunteer(volunteer.id).await?.unwrap_or(volunteer)))
 }
 
+/// Erase your name and email, and revoke the token.
+#[utoipa::path(delete, path = "/api/v1/volunteers/me", security(("token" = [])), params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")), responses((status = 204), Problems))]
 pub(super) async fn forget(State(app): State<App>, Known(volunteer): Known, query: Query) -> Result<StatusCode> {
     if query.get("results")? == Some(true) {
         app.store.change_volunteers(&[volunteer.id], Change::Erase).await?;

@@ -5,13 +5,14 @@ use super::{Page, figures::display_name, render};
 use crate::{
     app::App,
     error::Error,
-    query,
-    store::{Credited, Volunteer},
+    query::{self, Query},
+    store::{Contributor, Credited, Volunteer},
+    tables::{self, Contributors},
 };
 
 #[derive(Template)]
 #[template(path = "contributor.html")]
-struct Contributor {
+struct Timeline {
     name: String,
     volunteer: Volunteer,
     winners: Vec<Credited>,
@@ -20,9 +21,21 @@ struct Contributor {
 pub(super) async fn show(State(App { store, .. }): State<App>, Path(id): Path<String>) -> Page {
     let volunteer = store.volunteer(query::id(&id)?).await?.filter(|volunteer| !volunteer.banned);
     let volunteer = volunteer.ok_or_else(|| Error::not_found(format!("there is no contributor {id}")))?;
-    render(Contributor {
+    render(Timeline {
         name: display_name(&volunteer.id, &volunteer.name),
         winners: store.winners_of(volunteer.id).await?,
         volunteer,
     })
+}
+
+#[derive(Template)]
+#[template(path = "contributors.html")]
+struct Everyone {
+    contributors: Vec<Contributor>,
+    next: Option<String>,
+}
+
+pub(super) async fn list(State(App { store, .. }): State<App>, query: Query) -> Page {
+    let (contributors, next) = tables::page(&Contributors, &store, query.get("cursor")?, super::ROWS).await?;
+    render(Everyone { contributors, next: next.map(|cursor| query.with("cursor", cursor)) })
 }

@@ -3,13 +3,15 @@ use axum::{
     extract::{Path, State},
     response::{IntoResponse, Redirect},
 };
-use gemmcrowd_core::DeviceRecord;
+use gemmcrowd_charts::Chart;
+use gemmcrowd_core::{DeviceRecord, Problem};
 
-use super::{Page, figures::Line, render};
+use super::{Page, figures::Line, plots, render};
 use crate::{
     app::App,
     error::Error,
-    store::{EntryFilter, Model},
+    query::Query,
+    store::{EntryFilter, FailureCount, Model},
 };
 
 const MOST_PROBLEMS: u32 = 500;
@@ -21,9 +23,24 @@ struct DevicePage {
     properties: Vec<(&'static str, String)>,
     lines: Vec<Line>,
     drivers: Vec<(DeviceRecord, i64)>,
+    scaling: Vec<Chart>,
+    /// The one whose search is shown.
+    problem: Problem,
+    tried: usize,
+    search: Vec<Chart>,
+    family: String,
+    effects: Vec<Chart>,
+    failures: Vec<FailureCount>,
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<String>) -> Page {
+impl DevicePage {
+    /// Other than the most used one.
+    fn is_other_driver(&self, record: &DeviceRecord) -> bool {
+        record.driver != self.drivers[0].0.driver
+    }
+}
+
+pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<String>, query: Query) -> Page {
     let model =
         store.public_model(&slug).await?.ok_or_else(|| Error::not_found(format!("there is no device {slug:?}")))?;
     if model.slug != slug {
@@ -35,7 +52,28 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<
     let drivers: Vec<_> =
         store.records_of(model.id).await?.into_iter().map(|(record, machines)| (record.0, machines)).collect();
     let properties = drivers.first().map(|(record, _)| properties(record)).unwrap_or_default();
-    render(DevicePage { model, properties, lines: Line::all(&entries), drivers })
+    // The common problem, else the largest, is where a search has seen the most.
+    let usual = entries
+        .iter()
+        .map(|entry| entry.problem)
+        .max_by_key(|problem| (*problem == Problem::COMMON, problem.operations() as u64));
+    let problem = if query.text("problem").is_empty() { usual.unwrap_or(Problem::COMMON) } else { query.problem()? };
+    let tried = store.tried(model.id, &problem).await?;
+    let records = store.records_over_time(model.id, &problem).await?;
+    let (family, effects) = plots::effects(&problem, &tried).unwrap_or_default();
+    render(DevicePage {
+        properties,
+        lines: Line::all(&entries),
+        drivers,
+        scaling: plots::scaling_by_family(&entries),
+        problem,
+        tried: tried.len(),
+        search: plots::spread(&problem, &tried).into_iter().chain(plots::progress(&problem, &records)).collect(),
+        family,
+        effects,
+        failures: store.failures(model.id).await?,
+        model,
+    })
 }
 
 fn properties(record: &DeviceRecord) -> Vec<(&'static str, String)> {

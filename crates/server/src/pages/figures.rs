@@ -43,7 +43,7 @@ pub(crate) fn gain_of(result: impl Borrow<PublishedResult>) -> String {
 /// The speed, or why there is none.
 pub(crate) fn headline(result: impl Borrow<PublishedResult>) -> String {
     let result = result.borrow();
-    result.timing.map_or_else(|| result.outcome.label().replace('_', " "), |timing| format_rate(timing.gflops.median))
+    result.gflops.map_or_else(|| result.outcome.label().replace('_', " "), |rate| format_rate(rate.median))
 }
 
 pub(crate) fn display_name(id: &Uuid, name: &Option<String>) -> String {

@@ -1,9 +1,8 @@
 use askama::Template;
 use axum::extract::State;
-use gemmcrowd_core::{DeviceKind, Evidence, Precision, Problem, Vendor};
-use gemmcrowd_kernels::Family;
+use gemmcrowd_core::{Precision, Problem};
 
-use super::{Page, Site, figures, figures::Line, render};
+use super::{Page, Site, controls::Filter, figures, figures::Line, render};
 use crate::{
     app::App,
     query::{Query, problem_key},
@@ -43,13 +42,6 @@ struct Tab {
     is_current: bool,
 }
 
-struct Filter {
-    label: &'static str,
-    name: &'static str,
-    /// Values and their labels.
-    choices: Vec<(&'static str, String)>,
-}
-
 struct Column {
     label: &'static str,
     class: &'static str,
@@ -69,7 +61,7 @@ fn likeliest(ranked: &[(Problem, i64)], fits: impl Fn(&Problem) -> bool) -> Opti
 }
 
 pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query) -> Page {
-    let filter = query.entry_filter()?;
+    let filter = query.entry_filter(&app.store).await?;
     let mut ranked = app.store.ranked_problems(OFFERED_PROBLEMS).await?;
     let fits = |problem: &Problem| {
         filter.precision.is_none_or(|precision| precision == problem.precision)
@@ -102,7 +94,7 @@ pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query)
         problem_key: problem_key(&problem),
         problems: choices(ranked, &problem),
         precisions,
-        filters: filters(),
+        filters: [Filter::vendor(), Filter::kind(), Filter::family(), Filter::evidence()].into(),
         columns: columns(&query, &filter),
         lines: Line::all(&entries),
         page,
@@ -122,34 +114,6 @@ fn choices(mut ranked: Vec<(Problem, i64)>, chosen: &Problem) -> Vec<(String, Ve
     routines
         .map(|problems| (problems[0].0.precision.description().to_owned(), problems.iter().map(choice).collect()))
         .collect()
-}
-
-fn filters() -> Vec<Filter> {
-    let plain = |name: &'static str| (name, name.to_owned());
-    let at_least = |evidence: &Evidence| {
-        (
-            evidence.as_str(),
-            if *evidence == Evidence::Trusted { evidence.to_string() } else { format!("{evidence} or better") },
-        )
-    };
-    vec![
-        Filter {
-            label: "Vendor",
-            name: "vendor",
-            choices: Vendor::ALL.iter().map(|vendor| plain(vendor.as_str())).collect(),
-        },
-        Filter {
-            label: "Type",
-            name: "type",
-            choices: DeviceKind::ALL.iter().map(|kind| (kind.as_str(), kind.as_str().to_uppercase())).collect(),
-        },
-        Filter {
-            label: "Family",
-            name: "family",
-            choices: Family::ALL.iter().map(|family| plain(family.name)).collect(),
-        },
-        Filter { label: "Evidence", name: "evidence", choices: Evidence::ALL[1..].iter().map(at_least).collect() },
-    ]
 }
 
 fn columns(query: &Query, filter: &EntryFilter) -> Vec<Column> {

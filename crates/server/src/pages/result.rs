@@ -1,16 +1,16 @@
 use askama::Template;
 use axum::extract::{Path, State};
+use gemmcrowd_charts::Chart;
 use gemmcrowd_core::{
     Clock, KernelShare, Outcome, Purpose,
     protocol::PublishedResult,
-    statistics::{PRUNE_DEVIATIONS, Pruned, format_rate},
+    statistics::{PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
 };
-use uuid::Uuid;
 
 use super::{
     Page, Site,
     figures::{self, Rate, milliseconds},
-    render,
+    plots, render,
 };
 use crate::{app::App, error::Error, query, store::Credited};
 
@@ -19,7 +19,7 @@ use crate::{app::App, error::Error, query, store::Credited};
 struct ResultPage {
     site: String,
     result: PublishedResult,
-    volunteer: Uuid,
+    chart: Option<Chart>,
     volunteer_name: Option<String>,
     purpose: &'static str,
     facts: Vec<(&'static str, String)>,
@@ -39,7 +39,7 @@ impl ResultPage {
 
 pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site, Path(id): Path<String>) -> Page {
     let found = store.result(query::id(&id)?).await?;
-    let Credited { result, volunteer, volunteer_name } =
+    let Credited { result, volunteer_name, .. } =
         found.ok_or_else(|| Error::not_found(format!("there is no result {id}")))?;
     let purpose = match result.purpose {
         Purpose::Hint => "on a hint",
@@ -51,7 +51,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site,
     let failure = if let Outcome::Failed(failure) = &result.outcome { Some(failure.detail.clone()) } else { None };
     render(ResultPage {
         site,
-        volunteer,
+        chart: result.outcome.timed().map(|timed| plots::samples(&timed.samples_ms)),
         volunteer_name,
         purpose,
         facts: facts(&result),
@@ -62,11 +62,12 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site,
 }
 
 fn facts(result: &PublishedResult) -> Vec<(&'static str, String)> {
-    let (Some(timed), Some(timing)) = (result.outcome.timed(), result.timing) else {
+    let (Some(timed), Some(time_ms)) = (result.outcome.timed(), result.time_ms) else {
         let estimate =
             result.outcome.time_ms().map(|time_ms| ("Estimated GFLOP/s", format_rate(result.problem.gflops(time_ms))));
         return [("Outcome", figures::headline(result))].into_iter().chain(estimate).collect();
     };
+    let timing = Timing::new(&result.problem, time_ms);
     let (rate, pruned) = (Rate::new(&timing.gflops), Pruned::of(&timed.samples_ms, PRUNE_DEVIATIONS));
     let mut facts = vec![("GFLOP/s", rate.median), ("95% interval", rate.interval)];
     facts.extend(result.gain.map(|gain| ("Over the default", figures::gain(gain))));

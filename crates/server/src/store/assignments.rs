@@ -53,7 +53,7 @@ impl Store {
                           (SELECT count(DISTINCT a.volunteer_id) FROM assignments a JOIN volunteers v ON v.id = a.volunteer_id
                            WHERE a.model_id = $1 AND a.problem_id = p.id AND a.campaign_id = c.id AND NOT v.banned) AS at_work,
                           EXISTS (SELECT FROM standings s WHERE s.model_id = $1 AND s.problem_id = p.id AND s.volunteer_id <> $2
-                                  AND (s.role = 'claim' OR s.evidence = 'single')) AS wants_second_opinion
+                                  AND (s.role = 'claim' OR (s.role = 'entry' AND s.evidence = 'single'))) AS wants_second_opinion
                    FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id,
                    LATERAL (
                        SELECT coalesce(sum(finals) FILTER (WHERE volunteer_id = $2 AND machine = $3), 0) AS own_finals,

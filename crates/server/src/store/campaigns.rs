@@ -1,5 +1,5 @@
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::Campaign;
+use gemmcrowd_core::{Campaign, Method};
 use sqlx::{FromRow, types::Json};
 
 use super::{
@@ -7,14 +7,19 @@ use super::{
     standings::{Pair, recompute_alone},
 };
 
-#[derive(FromRow)]
+#[derive(FromRow, serde::Serialize, utoipa::ToSchema)]
+#[schema(as = Campaign)]
 pub(crate) struct ListedCampaign {
     pub name: String,
     pub description: String,
     pub priority: i32,
     pub paused: bool,
     pub cleaned_at: Option<DateTime<Utc>>,
+    #[schema(value_type = Method)]
+    pub method: Json<Method>,
     pub problems: i64,
+    /// Problems with at least one final.
+    pub covered: i64,
     pub finals: i64,
 }
 
@@ -47,10 +52,15 @@ impl Store {
     }
 
     pub(crate) async fn campaigns(&self) -> Result<Vec<ListedCampaign>> {
-        let sql = "SELECT name, description, priority, paused, cleaned_at,
+        let sql = "SELECT name, description, priority, paused, cleaned_at, method,
                           (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id) AS problems,
-                          (SELECT coalesce(sum(finals), 0) FROM coverage WHERE campaign_id = c.id) AS finals
-                   FROM campaigns c ORDER BY priority DESC, name";
+                          done.*
+                   FROM campaigns c, LATERAL (
+                       SELECT count(DISTINCT k.problem_id) AS covered, coalesce(sum(finals), 0) AS finals
+                       FROM campaign_problems cp JOIN coverage k USING (problem_id)
+                       WHERE cp.campaign_id = c.id AND (k.campaign_id = c.id OR c.name = 'default')
+                   ) done
+                   ORDER BY priority DESC, name";
         sqlx::query_as(sql).fetch_all(&self.0).await
     }
 

@@ -6,15 +6,19 @@ use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::{Lock, Result, Store};
 
-#[derive(Debug, Clone, FromRow)]
+#[derive(Debug, Clone, FromRow, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Model {
+    #[serde(skip)]
     pub id: i64,
     pub slug: String,
+    #[serde(rename = "name")]
     pub title: String,
+    #[serde(rename = "type")]
     pub kind: String,
     pub vendor: String,
     pub architecture: Option<String>,
     pub compute_units: Option<i32>,
+    #[serde(skip)]
     pub merged_into: Option<i64>,
 }
 

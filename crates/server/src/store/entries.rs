@@ -63,7 +63,7 @@ impl EntryFilter {
     }
 
     /// The part of a problem's JSON that is fixed.
-    fn problem_pattern(&self) -> serde_json::Value {
+    pub(super) fn problem_pattern(&self) -> serde_json::Value {
         let [m, n, k] = [0, 1, 2].map(|dimension| self.size.map(|size| size[dimension]));
         json!({ "precision": self.precision, "m": m, "n": n, "k": k, "trans": self.trans })
     }
@@ -76,6 +76,8 @@ pub(crate) struct Entry {
     pub standing: Standing,
     pub ties: Vec<Standing>,
     pub claims: Vec<Standing>,
+    /// The best of each family, the entry's own included.
+    pub leaders: Vec<Standing>,
 }
 
 /// Where a list by falling speed goes on.
@@ -117,6 +119,7 @@ impl Entry {
 fn standing(row: &PgRow) -> Result<Standing> {
     Ok(Standing {
         role: parsed(row.try_get("role")?)?,
+        leads_family: row.try_get("leads_family")?,
         config: row.try_get::<Json<Config>, _>("config")?.0,
         evidence: parsed(row.try_get("evidence")?)?,
         gain: row.try_get("gain")?,
@@ -142,7 +145,7 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<Entry>> {
         let sql = "WITH chosen AS (
-                       SELECT s.model_id, s.problem_id, p.problem, row_number() OVER (
+                       SELECT s.model_id, s.problem_id, s.place AS head, p.problem, row_number() OVER (
                            ORDER BY CASE $8 WHEN 'name' THEN lower(d.title) END,
                                     CASE $8 WHEN 'evidence' THEN array_position($5, s.evidence) WHEN 'gain' THEN s.gain
                                             WHEN 'machines' THEN s.machines WHEN 'date' THEN extract(epoch FROM s.measured_at) END DESC,
@@ -151,19 +154,20 @@ impl Store {
                        JOIN problems p ON p.id = s.problem_id
                        JOIN device_models d ON d.id = s.model_id
                        JOIN configs c ON c.id = s.config_id
-                       WHERE s.place = 0 AND p.problem @> jsonb_strip_nulls($1) AND s.evidence = ANY($5)
+                       WHERE p.problem @> jsonb_strip_nulls($1) AND s.evidence = ANY($5)
                          AND ($2::text IS NULL OR lower(d.vendor) = lower($2))
                          AND ($3::text IS NULL OR d.kind = $3)
-                         AND ($4::text IS NULL OR c.config ->> 'family' = $4)
+                         AND CASE WHEN $4::text IS NULL THEN s.place = 0 ELSE s.leads_family AND c.config ->> 'family' = $4 END
                          AND ($6::text IS NULL OR strpos(lower(d.title), lower($6)) > 0)
                          AND ($7::bigint IS NULL OR s.model_id = $7)
                          AND ($9::float8 IS NULL OR (s.gflops, s.result_id) < ($9, $10))
                        ORDER BY line OFFSET $11 LIMIT $12
                    )
-                   SELECT d.*, s.*, chosen.problem, c.config
+                   SELECT d.*, s.*, chosen.problem, chosen.head, c.config
                    FROM chosen JOIN standings s USING (model_id, problem_id)
                    JOIN device_models d ON d.id = s.model_id
                    JOIN configs c ON c.id = s.config_id
+                   WHERE head IN (0, s.place)
                    ORDER BY line, place";
         let evidence: Vec<_> = Evidence::ALL
             .iter()
@@ -189,19 +193,24 @@ impl Store {
         let mut entries = Vec::<Entry>::new();
         for row in &rows {
             let standing = standing(row)?;
-            match (standing.role, entries.last_mut()) {
-                (Role::Tie, Some(entry)) => entry.ties.push(standing),
-                (Role::Claim, Some(entry)) => entry.claims.push(standing),
-                _ => {
-                    let problem = row.try_get::<Json<Problem>, _>("problem")?.0;
-                    entries.push(Entry {
-                        model: Model::from_row(row)?,
-                        problem,
-                        standing,
-                        ties: Vec::new(),
-                        claims: Vec::new(),
-                    });
-                }
+            if row.try_get::<i32, _>("place")? == row.try_get::<i32, _>("head")? {
+                let (model, Json(problem)) = (Model::from_row(row)?, row.try_get("problem")?);
+                entries.push(Entry {
+                    model,
+                    problem,
+                    standing: standing.clone(),
+                    ties: Vec::new(),
+                    claims: Vec::new(),
+                    leaders: Vec::new(),
+                });
+            }
+            let entry = entries.last_mut().expect("a head comes first");
+            entry.leaders.extend(standing.leads_family.then(|| standing.clone()));
+            match standing.role {
+                _ if standing == entry.standing => {}
+                Role::Tie => entry.ties.push(standing),
+                Role::Claim => entry.claims.push(standing),
+                Role::Entry | Role::RunnerUp => {}
             }
         }
         Ok(entries)

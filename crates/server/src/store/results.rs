@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
-    Config, Outcome, Problem,
+    Config, DeviceKind, Outcome, Problem, Purpose,
     protocol::{DeviceLink, PublishedResult},
     statistics::{Interval, Timing},
 };
 use sqlx::{FromRow, types::Json};
 use uuid::Uuid;
 
-use super::{Result, Store, parsed};
+use super::{EntryFilter, Result, Store, parsed};
 
 #[derive(FromRow)]
 struct Row {
@@ -21,6 +21,9 @@ struct Row {
     config: Json<Config>,
     purpose: String,
     measured_at: DateTime<Utc>,
+    position: i64,
+    final_id: Option<Uuid>,
+    on_battery: bool,
     drifted: bool,
     outcome: Json<Outcome>,
     gain: Option<f64>,
@@ -31,7 +34,8 @@ struct Row {
 /// A measurement, with who made it.
 pub(crate) struct Credited {
     pub result: PublishedResult,
-    pub volunteer: Uuid,
+    /// Where a list of the latest goes on after it.
+    pub position: i64,
     pub volunteer_name: Option<String>,
 }
 
@@ -39,7 +43,11 @@ impl TryFrom<Row> for Credited {
     type Error = sqlx::Error;
 
     fn try_from(row: Row) -> Result<Self> {
+        let timing = row.outcome.timed().map(|timed| Timing::new(&row.problem, Interval::of(&timed.samples_ms)));
         let result = PublishedResult {
+            contributor: row.volunteer_id,
+            on_battery: row.on_battery,
+            final_id: row.final_id,
             id: row.id,
             device: DeviceLink { name: row.title, slug: row.slug },
             driver: row.driver,
@@ -48,18 +56,21 @@ impl TryFrom<Row> for Credited {
             purpose: parsed(&row.purpose)?,
             measured_at: row.measured_at,
             drifted: row.drifted,
-            timing: row.outcome.timed().map(|timed| Timing::new(&row.problem, Interval::of(&timed.samples_ms))),
+            time_ms: timing.map(|timing| timing.time_ms),
+            gflops: timing.map(|timing| timing.gflops),
+            gbs: timing.map(|timing| timing.gbs),
             outcome: row.outcome.0,
             gain: row.gain,
         };
-        Ok(Self { result, volunteer: row.volunteer_id, volunteer_name: row.name })
+        Ok(Self { result, position: row.position, volunteer_name: row.name })
     }
 }
 
 macro_rules! select_results {
     ($rest:literal) => {
         concat!(
-            "SELECT m.id, d.title, d.slug, r.driver, p.problem, c.config, m.purpose, m.measured_at, m.drifted, m.outcome, m.volunteer_id, v.name,
+            "SELECT m.id, d.title, d.slug, r.driver, p.problem, c.config, m.purpose, m.measured_at, m.position,
+                    m.final_id, m.on_battery, m.drifted, m.outcome, m.volunteer_id, v.name,
                     (SELECT min(control.median_ms) FROM counted_measurements control
                      WHERE (control.model_id, control.problem_id, control.final_id, control.volunteer_id, control.machine, control.record_id)
                          = (m.model_id, m.problem_id, m.final_id, m.volunteer_id, m.machine, m.record_id)
@@ -72,9 +83,58 @@ macro_rules! select_results {
     };
 }
 
+#[derive(Debug, Clone)]
+pub(crate) struct ResultFilter {
+    /// Its device, problem and family apply.
+    pub subject: EntryFilter,
+    pub driver: Option<String>,
+    pub contributor: Option<Uuid>,
+    pub campaign: Option<String>,
+    pub purpose: Option<Purpose>,
+    /// As `Outcome::label` has it.
+    pub status: Option<&'static str>,
+}
+
 const LISTED: i64 = 50;
 
 impl Store {
+    /// The latest to arrive first.
+    pub(crate) async fn results(
+        &self,
+        filter: &ResultFilter,
+        before: Option<i64>,
+        limit: u32,
+    ) -> Result<Vec<Credited>> {
+        let sql = select_results!(
+            "WHERE p.problem @> jsonb_strip_nulls($1) AND m.position < coalesce($2, 9223372036854775807)
+               AND ($3::bigint IS NULL OR m.model_id = $3) AND ($4::text IS NULL OR lower(d.vendor) = lower($4))
+               AND ($5::text IS NULL OR d.kind = $5) AND ($6::text IS NULL OR strpos(lower(d.title), lower($6)) > 0)
+               AND ($7::text IS NULL OR c.config ->> 'family' = $7) AND ($8::text IS NULL OR r.driver = $8)
+               AND ($9::uuid IS NULL OR m.volunteer_id = $9) AND ($10::text IS NULL OR m.purpose = $10)
+               AND ($11::text IS NULL OR m.status = $11)
+               AND ($12::text IS NULL OR m.campaign_id = (SELECT id FROM campaigns WHERE name = $12))
+             ORDER BY m.position DESC LIMIT $13"
+        );
+        let subject = &filter.subject;
+        let rows: Vec<Row> = sqlx::query_as(sql)
+            .bind(subject.problem_pattern())
+            .bind(before)
+            .bind(subject.model)
+            .bind(&subject.vendor)
+            .bind(subject.kind.map(DeviceKind::as_str))
+            .bind(&subject.name)
+            .bind(&subject.family)
+            .bind(&filter.driver)
+            .bind(filter.contributor)
+            .bind(filter.purpose.map(Purpose::as_str))
+            .bind(filter.status)
+            .bind(&filter.campaign)
+            .bind(i64::from(limit))
+            .fetch_all(&self.0)
+            .await?;
+        rows.into_iter().map(Credited::try_from).collect()
+    }
+
     pub(crate) async fn result(&self, id: Uuid) -> Result<Option<Credited>> {
         let row: Option<Row> =
             sqlx::query_as(select_results!("WHERE m.id = $1")).bind(id).fetch_optional(&self.0).await?;

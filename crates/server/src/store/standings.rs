@@ -100,6 +100,7 @@ async fn recompute(connection: &mut PgConnection, pair @ (model, problem_id): Pa
         json!({
             "place": place,
             "role": standing.role,
+        "leads_family": standing.leads_family,
             "config": standing.config,
             "evidence": standing.evidence,
             "gain": standing.gain,
@@ -128,8 +129,8 @@ async fn recompute(connection: &mut PgConnection, pair @ (model, problem_id): Pa
                     GROUP BY campaign_id, volunteer_id, machine, record_id
                 )
                 INSERT INTO standings
-                SELECT $1, $2, place, role, c.id, evidence, gain, gflops, median_ms, low_ms, high_ms, volunteers, machines, result_id, volunteer_id, measured_at
-                FROM jsonb_to_recordset($3) AS s (place int, role text, config jsonb, evidence text, gain float8, gflops float8, median_ms float8,
+                SELECT $1, $2, place, role, leads_family, c.id, evidence, gain, gflops, median_ms, low_ms, high_ms, volunteers, machines, result_id, volunteer_id, measured_at
+                FROM jsonb_to_recordset($3) AS s (place int, role text, leads_family boolean, config jsonb, evidence text, gain float8, gflops float8, median_ms float8,
                                                   low_ms float8, high_ms float8, volunteers int, machines int, result_id uuid, volunteer_id uuid,
                                                   measured_at timestamptz)
                 JOIN configs c ON c.config = s.config";
@@ -137,6 +138,28 @@ async fn recompute(connection: &mut PgConnection, pair @ (model, problem_id): Pa
 }
 
 impl Store {
+    /// A model's best for each problem if only one driver's finals counted.
+    pub(crate) async fn best_under_driver(
+        &self,
+        model: i64,
+        driver: &str,
+        limit: u32,
+    ) -> Result<Vec<(Problem, Standing)>> {
+        let mut connection = self.0.acquire().await?;
+        let sql = "SELECT DISTINCT p.id, p.problem FROM coverage k
+                   JOIN device_records r ON r.id = k.record_id JOIN problems p ON p.id = k.problem_id
+                   WHERE k.model_id = $1 AND r.driver = $2 ORDER BY p.problem LIMIT $3";
+        let problems: Vec<(i64, Json<Problem>)> =
+            sqlx::query_as(sql).bind(model).bind(driver).bind(i64::from(limit)).fetch_all(&mut *connection).await?;
+        let (quorum, mut best) = (quorum(&mut connection).await?, Vec::new());
+        for (id, Json(problem)) in problems {
+            let mut showings = showings(&mut connection, (model, id)).await?;
+            showings.retain(|showing| showing.driver == driver);
+            best.extend(rank(&showings, quorum).into_iter().next().map(|standing| (problem, standing)));
+        }
+        Ok(best)
+    }
+
     /// Derives every standing anew, under a new quorum if one is given. Returns the number of entries.
     pub(crate) async fn rebuild(&self, quorum: Option<u16>) -> Result<i64> {
         let mut transaction = self.begin_moderation().await?;

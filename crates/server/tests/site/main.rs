@@ -1,7 +1,9 @@
 //! The real server on a real Postgres, driven through its API and its command line.
 
+mod browser;
 mod campaigns;
 mod cluster;
+mod data;
 mod devices;
 mod fixtures;
 mod harness;

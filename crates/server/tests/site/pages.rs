@@ -8,10 +8,30 @@ use crate::{
 
 /// Everything that anyone can read about the test card, one volunteer and one result.
 pub(crate) fn public_paths(volunteer: &str, result: &str) -> Vec<String> {
-    let fixed = ["/", "/join", "/api/v1/leaderboard", "/api/v1/hints?name=Other&vendor=NVIDIA"].map(str::to_owned);
+    let fixed = [
+        "/",
+        "/join",
+        "/about",
+        "/compare",
+        "/results",
+        "/campaigns",
+        "/campaigns/default",
+        "/contributors",
+        "/api/v1/results.csv",
+        "/api/v1/devices",
+        "/api/v1/contributors",
+        "/api/v1/campaigns",
+        "/api/v1/coverage",
+        "/api/v1/leaderboard",
+        "/api/v1/hints?name=Other&vendor=NVIDIA",
+    ]
+    .map(str::to_owned);
     let particular = [
         format!("/devices/{SLUG}"),
         format!("/api/v1/hints?device={SLUG}"),
+        format!("/api/v1/best?device={SLUG}"),
+        format!("/api/v1/failures?device={SLUG}"),
+        format!("/compare?a={SLUG}&b={SLUG}&driver_a=1.0"),
         format!("/contributors/{volunteer}"),
         format!("/results/{result}"),
         format!("/api/v1/results/{result}"),
@@ -117,6 +137,9 @@ fn markup_in_names_stays_text() {
     for path in [
         "/".to_owned(),
         "/?q=%22%3E%3Cscript%3E".into(),
+        "/results".into(),
+        "/contributors".into(),
+        format!("/compare?a={slug}&b={slug}"),
         format!("/devices/{slug}"),
         format!("/results/{}", results[1].id),
         format!("/contributors/{}", volunteer.id),

@@ -98,6 +98,12 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
     assert_eq!(serde_json::from_str::<Value>(&tuned).unwrap()["results"][0]["evaluations"], 3);
     assert_eq!(site.admin(&["volunteer", "list"]).lines().count(), 3, "tuning with hints registers nobody");
 
+    let out = site.folder.path().join("kernel");
+    let problem = ["--size", "96x80x72", "--trans", "nt", "--out", out.to_str().unwrap()];
+    stdout(&client(&site, "fourth", &[&["export", "--server", &site.address][..], &problem].concat()));
+    let plan: Value = serde_json::from_slice(&std::fs::read(out.join("plan.json")).unwrap()).unwrap();
+    assert_eq!(plan["config"], site.entry()["config"], "the winner is fetched with no tuning");
+
     for home in ["first", "second"] {
         stdout(&client(&site, home, &["forget", "--results", "--yes"]));
     }

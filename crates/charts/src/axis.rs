@@ -1,0 +1,141 @@
+//! Where values fall on an axis, and which of them get a tick.
+
+use chrono::DateTime;
+
+#[derive(Debug, Clone)]
+pub struct Axis {
+    /// With its unit.
+    pub label: String,
+    pub scale: Scale,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Scale {
+    /// From zero.
+    Linear,
+    /// From zero, with whole numbers for ticks.
+    Count,
+    /// Logarithmic, with ticks at powers of two.
+    Doubling,
+    /// Seconds since 1970.
+    Time,
+    /// The values 0, 1, 2 and so on stand for these.
+    Categories(Vec<String>),
+}
+
+impl Axis {
+    pub fn new(label: impl Into<String>, scale: Scale) -> Self {
+        Self { label: label.into(), scale }
+    }
+}
+
+const MOST_TICKS: f64 = 5.0;
+
+/// An axis that is fitted to its data.
+pub(crate) struct Fitted {
+    is_logarithmic: bool,
+    /// After the logarithm, if there is one.
+    ends: (f64, f64),
+    pub ticks: Vec<(f64, String)>,
+}
+
+impl Fitted {
+    pub(crate) fn new(scale: &Scale, values: impl Iterator<Item = f64>) -> Self {
+        let range = values.filter(|value| value.is_finite()).fold(None, |range, value| {
+            Some(range.map_or((value, value), |(low, high): (f64, f64)| (low.min(value), high.max(value))))
+        });
+        let (low, high) = range.unwrap_or((1.0, 1.0));
+        let stepped = |from: f64, to: f64, step: f64| {
+            (0..=((to - from) / step).round() as u32).map(move |index| from + f64::from(index) * step)
+        };
+        let (ends, ticks) = match scale {
+            Scale::Linear | Scale::Count => {
+                let step = round_step(high.max(1e-9) / MOST_TICKS).max(if *scale == Scale::Count { 1.0 } else { 0.0 });
+                let end = (high / step).ceil().max(1.0) * step;
+                ((0.0, end), stepped(0.0, end, step).map(|tick| (tick, decimal(tick, step))).collect())
+            }
+            Scale::Doubling => {
+                let (from, to) = (low.max(1.0).log2().floor(), high.max(1.0).log2().ceil());
+                let step = ((to - from) / (MOST_TICKS + 1.0)).ceil().max(1.0);
+                (
+                    (from - 0.4, to + 0.4),
+                    stepped(from, to, step)
+                        .filter(|&power| power <= to)
+                        .map(|power| (power.exp2(), binary(power as u32)))
+                        .collect(),
+                )
+            }
+            Scale::Time => {
+                const DAY: f64 = 86_400.0;
+                let margin = ((high - low) / 10.0).max(300.0);
+                let format = if high - low < 3.0 * DAY { "%b %-d %R" } else { "%F" };
+                let label = |tick: f64| {
+                    DateTime::from_timestamp(tick as i64, 0)
+                        .map_or(String::new(), |time| time.format(format).to_string())
+                };
+                let ticks = if high - low < margin { vec![low] } else { vec![low, (low + high) / 2.0, high] };
+                ((low - margin, high + margin), ticks.into_iter().map(|tick| (tick, label(tick))).collect())
+            }
+            Scale::Categories(names) => {
+                ((-0.5, names.len().max(1) as f64 - 0.5), (0..).map(f64::from).zip(names.iter().cloned()).collect())
+            }
+        };
+        Self { is_logarithmic: *scale == Scale::Doubling, ends, ticks }
+    }
+
+    /// From 0 at the start to 1 at the end.
+    pub(crate) fn share(&self, value: f64) -> f64 {
+        let value = if self.is_logarithmic { value.log2() } else { value };
+        (value - self.ends.0) / (self.ends.1 - self.ends.0)
+    }
+}
+
+/// The least of 1, 2 and 5 times a power of ten that is not below `rough`.
+fn round_step(rough: f64) -> f64 {
+    let power = 10.0_f64.powf(rough.log10().floor());
+    [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * power)
+}
+
+fn decimal(tick: f64, step: f64) -> String {
+    match step {
+        _ if tick == 0.0 => "0".to_owned(),
+        1e6.. => format!("{:.0}M", tick / 1e6),
+        1e3.. => format!("{:.0}k", tick / 1e3),
+        _ => format!("{tick:.*}", (-step.log10().floor()).max(0.0) as usize),
+    }
+}
+
+fn binary(power: u32) -> String {
+    match power {
+        20.. => format!("{}M", 1_u64 << (power - 20).min(63)),
+        10.. => format!("{}K", 1 << (power - 10)),
+        _ => (1 << power).to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(scale: Scale, values: &[f64]) -> Vec<String> {
+        Fitted::new(&scale, values.iter().copied()).ticks.into_iter().map(|(_, label)| label).collect()
+    }
+
+    #[test]
+    fn ticks_are_round_and_thinned() {
+        assert_eq!(labels(Scale::Linear, &[48_700.0]), ["0", "10k", "20k", "30k", "40k", "50k"]);
+        assert_eq!(labels(Scale::Linear, &[0.07]), ["0", "0.02", "0.04", "0.06", "0.08"]);
+        assert_eq!(labels(Scale::Count, &[2.0]), ["0", "1", "2"]);
+        assert_eq!(labels(Scale::Doubling, &[256.0, 4000.0]), ["256", "512", "1K", "2K", "4K"]);
+        assert_eq!(labels(Scale::Doubling, &[1.0, 1_048_576.0]), ["1", "16", "256", "4K", "64K", "1M"]);
+    }
+
+    #[test]
+    fn one_value_or_none_still_has_a_place() {
+        for scale in [Scale::Linear, Scale::Count, Scale::Doubling, Scale::Time] {
+            for values in [&[][..], &[1.0]] {
+                assert!((0.0..=1.0).contains(&Fitted::new(&scale, values.iter().copied()).share(1.0)), "{scale:?}");
+            }
+        }
+    }
+}

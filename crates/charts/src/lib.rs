@@ -1,0 +1,48 @@
+//! Charts as SVG. Internal to gemmcrowd: it changes without notice.
+//!
+//! Marks carry classes and no styles, so a page's stylesheet colours them under a strict security policy.
+//! Each has a title, which browsers show on hover.
+
+mod axis;
+mod draw;
+
+pub use axis::{Axis, Scale};
+
+/// Series beyond this many reuse the colours and markers of the first.
+pub const SERIES_STYLES: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct Chart {
+    pub title: String,
+    pub x: Axis,
+    pub y: Axis,
+    pub series: Vec<Series>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Series {
+    /// Shown in a legend, unless it is empty.
+    pub label: String,
+    pub mark: Mark,
+    /// By rising x.
+    pub points: Vec<Point>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Mark {
+    Dots,
+    Line,
+    /// Each value holds until the next.
+    Steps,
+    /// Bars of this width in x, centred on their points.
+    Bars(f64),
+}
+
+#[derive(Debug, Clone)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    /// A range of y, drawn as a whisker.
+    pub interval: Option<(f64, f64)>,
+    pub hover: String,
+}

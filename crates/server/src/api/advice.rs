@@ -1,0 +1,138 @@
+//! What anyone may ask about a device and a problem, naming the device by its slug or as its driver does.
+
+use axum::{Json, extract::State};
+use gemmcrowd_core::{
+    Config, DeviceKind, DeviceRecord, ModelKey,
+    protocol::{Advice, Best, Match, Provenance},
+};
+use gemmcrowd_kernels::{Call, Recipe, defaults};
+
+use super::openapi::Problems;
+use crate::{
+    advice::{Asker, advise, best_entry},
+    app::App,
+    error::{Error, Result},
+    query::Query,
+    store::{Model, Store},
+};
+
+pub(super) const PARAMETERS: &[&str] =
+    &["device", "name", "vendor", "architecture", "compute_units", "type", "problem", "precision", "size", "trans"];
+
+struct Named {
+    key: ModelKey,
+    kind: DeviceKind,
+    model: Option<Model>,
+}
+
+impl Named {
+    async fn from(query: &Query, store: &Store) -> Result<Self> {
+        let kind = query.get("type")?;
+        let (key, model) = match (query.model("device", store).await?, query.get::<String>("name")?) {
+            (Some(model), _) => (
+                ModelKey::new(
+                    &model.vendor,
+                    &model.title,
+                    model.architecture.as_deref(),
+                    model.compute_units.map(|units| units as u32),
+                ),
+                Some(model),
+            ),
+            (None, Some(name)) => {
+                let [vendor, architecture] = [query.get::<String>("vendor")?, query.get("architecture")?];
+                let key = ModelKey::new(
+                    &vendor.unwrap_or_default(),
+                    &name,
+                    architecture.as_deref(),
+                    query.get("compute_units")?,
+                );
+                let model = store.model_named(&key, kind).await?;
+                (key, model)
+            }
+            (None, None) => {
+                return Err(Error::bad_request(
+                    "device: pass a slug as device, or a driver's name with vendor, architecture and compute_units",
+                ));
+            }
+        };
+        let kind = model.as_ref().and_then(|model| model.kind.parse().ok()).or(kind).unwrap_or(DeviceKind::Gpu);
+        Ok(Self { key, kind, model })
+    }
+
+    fn asker(&self) -> Asker<'_> {
+        Asker {
+            model: self.model.as_ref().map(|model| model.id),
+            key: &self.key,
+            kind: self.kind.as_str(),
+            volunteer: None,
+        }
+    }
+
+    /// What its drivers have reported or, for a stranger, limits that nearly every device has.
+    async fn record(&self, store: &Store) -> Result<DeviceRecord> {
+        if let Some(model) = &self.model
+            && let Some((record, _)) = store.records_of(model.id).await?.into_iter().next()
+        {
+            return Ok(record.0);
+        }
+        Ok(DeviceRecord {
+            name: self.key.name.clone(),
+            vendor: self.key.vendor.clone(),
+            kind: self.kind,
+            architecture: self.key.architecture.clone(),
+            platform: String::new(),
+            driver: String::new(),
+            opencl_version: String::new(),
+            compute_units: self.key.compute_units.unwrap_or(8).clamp(1, 4096),
+            clock_mhz: 1000,
+            memory_bytes: u64::MAX,
+            max_allocation_bytes: u64::MAX,
+            local_memory_bytes: 32 << 10,
+            max_work_group_size: 256,
+            wave_width: None,
+            vector_width: 8,
+            double_precision: true,
+            unified_memory: false,
+        })
+    }
+}
+
+/// What the crowd has measured, to steer a search.
+#[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), Problems))]
+pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
+    let problem = query.problem()?;
+    Ok(Json(advise(&store, &Named::from(&query, &store).await?.asker(), &problem).await?))
+}
+
+/// The best known kernel for a device and a problem.
+#[utoipa::path(get, path = "/api/v1/best", responses((status = 200, body = Best), Problems))]
+pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
+    let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
+    let named = Named::from(&query, &store).await?;
+    let (asker, record) = (named.asker(), named.record(&store).await?);
+    let fits = |config: &Config| {
+        Recipe::for_device(config, &problem, &record)
+            .is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(&problem)).is_frugal(&problem))
+    };
+
+    let Some(entry) = best_entry(&store, &asker, &problem, &filter, fits).await? else {
+        let is_wanted =
+            |config: &Config| fits(config) && filter.family.as_ref().is_none_or(|family| *family == config.family);
+        let config = defaults(&record, &problem)
+            .into_iter()
+            .find(is_wanted)
+            .ok_or_else(|| Error::not_found(format!("no such kernel runs {problem} on this device")))?;
+        return Ok(Json(Best { fit: Match::Default, problem, config, source: None }));
+    };
+    let fit =
+        if (Some(entry.model.id), entry.problem) == (asker.model, problem) { Match::Exact } else { Match::Similar };
+    let best = &entry.standing;
+    let source = Provenance {
+        device: entry.model.link(),
+        problem: entry.problem,
+        timing: entry.timing(best),
+        evidence: best.evidence,
+        result_id: best.result,
+    };
+    Ok(Json(Best { fit, problem, config: best.config.clone(), source: Some(source) }))
+}

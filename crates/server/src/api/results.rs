@@ -1,0 +1,29 @@
+use axum::{Json, extract::State, response::Response};
+use gemmcrowd_core::protocol::PublishedResult;
+
+use super::{data::download, extract::Segment, openapi::Problems};
+use crate::{
+    app::App,
+    archive,
+    error::{Error, Result},
+    query,
+};
+
+async fn find(app: &App, id: &str) -> Result<PublishedResult> {
+    let credited = app.store.result(query::id(id)?).await?;
+    credited.map(|credited| credited.result).ok_or_else(|| Error::not_found(format!("there is no result {id}")))
+}
+
+/// One measurement.
+#[utoipa::path(get, path = "/api/v1/results/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = PublishedResult), Problems))]
+pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Result<Json<PublishedResult>> {
+    find(&app, &id).await.map(Json)
+}
+
+/// Its kernel: the source, a plan of the launches, a C header and an example host.
+#[utoipa::path(get, path = "/api/v1/results/{id}/kernel.zip", params(("id" = Uuid, Path)), responses((status = 200, content_type = "application/zip"), Problems))]
+pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
+    let result = find(&app, &id).await?;
+    let (name, bytes) = archive::kernel(&result.config, &result.problem)?;
+    Ok(download(&name, "application/zip", bytes.into()))
+}

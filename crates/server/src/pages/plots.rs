@@ -1,0 +1,154 @@
+//! What the site's charts show.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
+use gemmcrowd_core::{
+    Problem,
+    statistics::{Interval, format_rate, median},
+};
+
+use super::figures::{self, Rate, milliseconds};
+use crate::store::{Entry, Tried};
+
+fn speed_axis() -> Axis {
+    Axis::new("GFLOP/s", Scale::Linear)
+}
+
+fn unlabelled(mark: Mark, points: Vec<Point>) -> Vec<Series> {
+    vec![Series { label: String::new(), mark, points }]
+}
+
+fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
+    let gflops = time_ms.inverted(|time_ms| problem.gflops(time_ms));
+    let Rate { median, interval } = Rate::new(&gflops);
+    Point {
+        x,
+        y: gflops.median,
+        interval: Some((gflops.low, gflops.high)),
+        hover: format!("{what}: {median} GFLOP/s ({interval})"),
+    }
+}
+
+/// A chart for each precision and pair of transposes, with a line for each label. Only squares have one size.
+pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interval)>, labels: &[&str]) -> Vec<Chart> {
+    let mut panels = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (problem, label, time_ms) in times.filter(|(problem, ..)| problem.size() == [problem.m; 3]) {
+        let point = speed(problem.m.into(), &problem, time_ms, &format!("{label}, {}", figures::size(&problem)));
+        let order = labels.iter().position(|known| *known == label);
+        panels.entry((problem.precision, problem.trans)).or_default().entry((order, label)).or_default().push(point);
+    }
+    let chart =
+        |((precision, trans), lines): ((gemmcrowd_core::Precision, _), BTreeMap<(_, &str), Vec<Point>>)| Chart {
+            title: format!("{} {trans}", precision.routine()),
+            x: Axis::new("m = n = k", Scale::Doubling),
+            y: speed_axis(),
+            series: (lines.into_iter())
+                .map(|((_, label), mut points)| {
+                    points.sort_by(|one, other| one.x.total_cmp(&other.x));
+                    Series { label: label.to_owned(), mark: Mark::Line, points }
+                })
+                .collect(),
+        };
+    panels.into_iter().map(chart).collect()
+}
+
+pub(super) fn scaling_by_family(entries: &[Entry]) -> Vec<Chart> {
+    let leaders = entries.iter().flat_map(|entry| {
+        entry.leaders.iter().map(|leader| (entry.problem, leader.config.family.as_str(), leader.time_ms))
+    });
+    scaling(leaders, &gemmcrowd_kernels::Family::ALL.iter().map(|family| family.name).collect::<Vec<_>>())
+}
+
+pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {
+    const BINS: usize = 25;
+    let rates = || tried.iter().map(|tried| problem.gflops(tried.median_ms));
+    let width = rates().reduce(f64::max)? / BINS as f64;
+    let mut counts = [0_u32; BINS];
+    rates().for_each(|rate| counts[((rate / width) as usize).min(BINS - 1)] += 1);
+    let bar = |(bin, count): (u32, u32)| {
+        let from = f64::from(bin) * width;
+        Point {
+            x: from + width / 2.0,
+            y: count.into(),
+            interval: None,
+            hover: format!("{} to {} GFLOP/s: {count}", format_rate(from), format_rate(from + width)),
+        }
+    };
+    let bars = (0..).zip(counts).filter(|(_, count)| *count > 0).map(bar).collect();
+    Some(Chart {
+        title: "All kernels tried".into(),
+        x: speed_axis(),
+        y: Axis::new("Kernels", Scale::Count),
+        series: unlabelled(Mark::Bars(width), bars),
+    })
+}
+
+pub(super) fn progress(problem: &Problem, records: &[(DateTime<Utc>, f64, f64, f64)]) -> Option<Chart> {
+    let point = |&(at, median, low, high): &(DateTime<Utc>, f64, f64, f64)| {
+        speed(at.timestamp() as f64, problem, Interval { median, low, high }, &at.format("%F %T").to_string())
+    };
+    let series = unlabelled(Mark::Steps, records.iter().map(point).collect());
+    (!records.is_empty()).then(|| Chart {
+        title: "The best over time".into(),
+        x: Axis::new("Measured (UTC)", Scale::Time),
+        y: speed_axis(),
+        series,
+    })
+}
+
+/// The fastest family, and a chart for each of its parameters that varied, the most telling first.
+pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
+    let family = &tried.iter().min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config.family;
+    let mut rates = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for tried in tried.iter().filter(|tried| tried.config.family == *family) {
+        for (name, value) in &tried.config.parameters {
+            rates.entry(name).or_default().entry(*value).or_default().push(problem.gflops(tried.median_ms));
+        }
+    }
+    let chart = |(name, by_value): (&String, BTreeMap<u32, Vec<f64>>)| {
+        let point = |(position, (value, rates)): (u32, (&u32, &Vec<f64>))| {
+            let (best, usual) = (rates.iter().copied().fold(0.0, f64::max), median(rates));
+            let hover = format!(
+                "{name}={value}: best {}, median {} GFLOP/s of {}",
+                format_rate(best),
+                format_rate(usual),
+                rates.len()
+            );
+            Point { x: position.into(), y: best, interval: Some((usual, best)), hover }
+        };
+        let points: Vec<_> = (0..).zip(&by_value).map(point).collect();
+        let bests = || points.iter().map(|point| point.y);
+        let loss = 1.0 - bests().fold(f64::INFINITY, f64::min) / bests().fold(0.0, f64::max);
+        let x = Axis::new(name, Scale::Categories(by_value.keys().map(u32::to_string).collect()));
+        (
+            loss,
+            Chart {
+                title: format!("{name}: up to {:.0}%", 100.0 * loss),
+                x,
+                y: speed_axis(),
+                series: unlabelled(Mark::Dots, points),
+            },
+        )
+    };
+    let mut charts: Vec<_> = rates.into_iter().filter(|(_, by_value)| by_value.len() > 1).map(chart).collect();
+    charts.sort_by(|one, other| other.0.total_cmp(&one.0));
+    Some((family.clone(), charts.into_iter().map(|(_, chart)| chart).collect()))
+}
+
+pub(super) fn samples(samples_ms: &[f64]) -> Chart {
+    let point = |(number, &time_ms): (u32, &f64)| Point {
+        x: number.into(),
+        y: time_ms,
+        interval: None,
+        hover: format!("Sample {number}: {} ms", milliseconds(time_ms)),
+    };
+    let series = unlabelled(Mark::Dots, (1..).zip(samples_ms).map(point).collect());
+    Chart {
+        title: "In the order taken".into(),
+        x: Axis::new("Sample", Scale::Count),
+        y: Axis::new("Time (ms)", Scale::Linear),
+        series,
+    }
+}

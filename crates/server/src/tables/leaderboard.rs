@@ -1,0 +1,102 @@
+use chrono::{DateTime, Utc};
+use gemmcrowd_core::{Config, Evidence, Problem, protocol::DeviceLink, statistics::Timing};
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{CONFIG, Column, DEVICE, DEVICE_FILTERS, PROBLEM, PROBLEM_FILTERS, TIMING, Table};
+use crate::{
+    error::Result,
+    query::Query,
+    ranking::Standing,
+    store::{Cursor, EntryFilter, Order, Store},
+};
+
+pub(crate) struct Leaderboard(EntryFilter);
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Entry {
+    device: DeviceLink,
+    problem: Problem,
+    #[serde(flatten)]
+    best: Figures,
+    ties: Vec<Figures>,
+    /// Faster claims on weaker evidence.
+    unconfirmed: Vec<Figures>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Figures {
+    #[serde(flatten)]
+    config: Config,
+    #[serde(flatten)]
+    timing: Timing,
+    gain: f64,
+    evidence: Evidence,
+    volunteers: usize,
+    machines: usize,
+    result_id: Uuid,
+    measured_at: DateTime<Utc>,
+}
+
+impl Figures {
+    pub(super) fn new(problem: &Problem, standing: &Standing) -> Self {
+        let &Standing { gain, evidence, volunteers, machines, result, measured_at, time_ms, .. } = standing;
+        Self {
+            config: standing.config.clone(),
+            timing: Timing::new(problem, time_ms),
+            gain,
+            evidence,
+            volunteers,
+            machines,
+            result_id: result,
+            measured_at,
+        }
+    }
+}
+
+impl Table for Leaderboard {
+    const NAME: &str = "leaderboard";
+    const KEY: &str = "entries";
+    const ABOUT: &str = "The best kernel for each model and problem, the fastest first";
+    const FILTERS: &[&[&str]] = &[DEVICE_FILTERS, PROBLEM_FILTERS, &["family", "evidence"]];
+    const COLUMNS: &[&[Column]] = &[
+        DEVICE,
+        PROBLEM,
+        CONFIG,
+        TIMING,
+        &[
+            ("evidence", "/evidence", "single, reproduced or trusted"),
+            ("volunteers", "/volunteers", "Volunteers whose votes count; times and gain are their medians"),
+            ("machines", "/machines", "Their machines"),
+            ("result_id", "/result_id", "The middle voter's measurement"),
+            ("measured_at", "/measured_at", "When that was made"),
+        ],
+    ];
+
+    type Row = Entry;
+    type Cursor = Cursor;
+
+    async fn new(query: &Query, store: &Store) -> Result<Self> {
+        Ok(Self(EntryFilter { order: Order::Speed, ..query.entry_filter(store).await? }))
+    }
+
+    async fn rows(&self, store: &Store, after: Option<Cursor>, limit: u32) -> Result<Vec<(Entry, Cursor)>> {
+        let row = |entry: &crate::store::Entry| {
+            let figures = |standing| Figures::new(&entry.problem, standing);
+            let (ties, unconfirmed) =
+                (entry.ties.iter().map(figures).collect(), entry.claims.iter().map(figures).collect());
+            (
+                Entry {
+                    device: entry.model.link(),
+                    problem: entry.problem,
+                    best: figures(&entry.standing),
+                    ties,
+                    unconfirmed,
+                },
+                entry.cursor(),
+            )
+        };
+        Ok(store.entries(&self.0, after, 0, limit).await?.iter().map(row).collect())
+    }
+}
