@@ -46,6 +46,8 @@ CREATE TABLE device_records (
     fingerprint bytea NOT NULL UNIQUE,
     record jsonb NOT NULL,
     driver text NOT NULL,
+    -- The record's, as models spell it.
+    architecture text,
     model_id bigint NOT NULL REFERENCES device_models
 );
 CREATE INDEX ON device_records (model_id);
@@ -68,6 +70,8 @@ CREATE TABLE campaigns (
     description text NOT NULL,
     priority integer NOT NULL,
     seed bigint,
+    -- How many seeds were derived from it.
+    seeds_used bigint NOT NULL DEFAULT 0,
     method jsonb NOT NULL,
     paused boolean NOT NULL DEFAULT false,
     -- What the campaign received before this moment counts for nothing.
@@ -125,6 +129,7 @@ CREATE TABLE measurements (
     received_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON measurements (model_id, problem_id, position);
+CREATE INDEX ON measurements (model_id, problem_id, volunteer_id, position);
 CREATE INDEX ON measurements (position);
 CREATE INDEX ON measurements (model_id, position) WHERE median_ms IS NULL;
 CREATE INDEX ON measurements (volunteer_id, position);

@@ -55,10 +55,10 @@ impl Fitted {
                 ((0.0, end), stepped(0.0, end, step).map(|tick| (tick, decimal(tick, step))).collect())
             }
             Scale::Doubling => {
-                let (from, to) = (low.max(1.0).log2().floor(), high.max(1.0).log2().ceil());
+                let (from, to) = (low.max(1.0).log2().round(), high.max(1.0).log2().round());
                 let step = ((to - from) / (MOST_TICKS + 1.0)).ceil().max(1.0);
                 (
-                    (from - 0.4, to + 0.4),
+                    (from - 0.6, to + 0.6),
                     stepped(from, to, step)
                         .filter(|&power| power <= to)
                         .map(|power| (power.exp2(), binary(power as u32)))
@@ -67,13 +67,17 @@ impl Fitted {
             }
             Scale::Time => {
                 const DAY: f64 = 86_400.0;
-                let margin = ((high - low) / 10.0).max(300.0);
-                let format = if high - low < 3.0 * DAY { "%b %-d %R" } else { "%F" };
+                let margin = ((high - low) / 5.0).max(1.0);
+                let format = match high - low {
+                    ..600.0 => "%b %-d %T",
+                    span if span < 3.0 * DAY => "%b %-d %R",
+                    _ => "%F",
+                };
                 let label = |tick: f64| {
                     DateTime::from_timestamp(tick as i64, 0)
                         .map_or(String::new(), |time| time.format(format).to_string())
                 };
-                let ticks = if high - low < margin { vec![low] } else { vec![low, (low + high) / 2.0, high] };
+                let ticks = if high - low < margin { vec![low] } else { vec![low, high] };
                 ((low - margin, high + margin), ticks.into_iter().map(|tick| (tick, label(tick))).collect())
             }
             Scale::Categories(names) => {

@@ -7,7 +7,7 @@ mod read;
 mod write;
 
 use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
-pub(crate) use history::{History, rebuild_table};
+pub(crate) use history::{History, update_table};
 pub(crate) use read::{Run, read_runs};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -15,6 +15,11 @@ pub(crate) use write::Journal;
 
 const FORMAT: u32 = 1;
 const EXTENSION: &str = "jsonl";
+
+/// How the name of a file ends that holds this run and no other.
+fn file_ending(run: Uuid) -> String {
+    format!("-{}.{EXTENSION}", &run.to_string()[..8])
+}
 
 /// What the lines after it have in common.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

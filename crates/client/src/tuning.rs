@@ -27,7 +27,7 @@ pub(crate) use session::Session;
 use crate::{
     device::Device,
     home::Home,
-    journal::{History, rebuild_table},
+    journal::{History, update_table},
     terminal::{note, progress_bar},
 };
 
@@ -110,7 +110,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
     tuning.resume();
     tuning.search(&mut pipeline)?;
     let tuned = tuning.decide(pipeline.into_binaries())?;
-    rebuild_table(home)?;
+    update_table(home, &job.problem)?;
     Ok(tuned)
 }
 

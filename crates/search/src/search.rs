@@ -24,8 +24,8 @@ impl Search {
         let rng = Rng::with_seed(seed);
         Self(match strategy {
             Strategy::Search => Chooser::Guided(Guided::new(regions, hints, rng)),
-            Strategy::Random => Chooser::Listing(Listing::new(regions, Some(rng))),
-            Strategy::Exhaustive => Chooser::Listing(Listing::new(regions, None)),
+            Strategy::Random => Chooser::Listing(Listing::new(regions, seed, Some(rng))),
+            Strategy::Exhaustive => Chooser::Listing(Listing::new(regions, seed, None)),
         })
     }
 

@@ -7,21 +7,25 @@ use crate::Point;
 
 pub(crate) struct Sweep {
     size: u64,
+    start: u64,
     visited: u64,
     shuffle: Option<Shuffle>,
     point: Point,
 }
 
 impl Sweep {
-    /// The last parameter changes fastest.
-    pub(crate) fn in_order(region: &Region) -> Self {
+    /// The last parameter changes fastest. Seed 0 begins at the first point, and the following seeds far from
+    /// each other, so that volunteers with little time cover different parts.
+    pub(crate) fn in_order(region: &Region, seed: u64) -> Self {
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let parameters = &region.space.parameters;
         let size = parameters.iter().fold(1u64, |size, parameter| size.saturating_mul(parameter.values.len() as u64));
-        Self { size, visited: 0, shuffle: None, point: vec![0; parameters.len()] }
+        let start = ((u128::from(seed.wrapping_mul(GOLDEN_RATIO)) * u128::from(size)) >> u64::BITS) as u64;
+        Self { size, start, visited: 0, shuffle: None, point: vec![0; parameters.len()] }
     }
 
     pub(crate) fn shuffled(region: &Region, rng: &mut Rng) -> Self {
-        let sweep = Self::in_order(region);
+        let sweep = Self::in_order(region, 0);
         Self { shuffle: Some(Shuffle::new(sweep.size, rng)), ..sweep }
     }
 
@@ -33,7 +37,8 @@ impl Sweep {
     /// The next admitted point, if one lies within `steps`.
     pub(crate) fn next(&mut self, region: &Region, steps: u64) -> Option<Point> {
         for _ in 0..steps.min(self.remaining()) {
-            let mut index = self.shuffle.as_ref().map_or(self.visited, |shuffle| shuffle.apply(self.visited));
+            let position = self.start.wrapping_add(self.visited) % self.size;
+            let mut index = self.shuffle.as_ref().map_or(position, |shuffle| shuffle.apply(position));
             self.visited += 1;
             for (value, parameter) in self.point.iter_mut().zip(&region.space.parameters).rev() {
                 let count = parameter.values.len() as u64;

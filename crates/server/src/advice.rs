@@ -63,7 +63,9 @@ pub(crate) async fn best_entry(
                 ..EntryFilter::of_model(source.model_id)
             };
             let entry = store.entries(&wanted.for_problem(&source.problem), None, 0, 1).await?.pop();
-            if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
+            // The model's own entry is known to run, whatever limits some stranger's record claims.
+            let is_own = Some(source.model_id) == asker.model && source.problem.0 == *problem;
+            if let Some(entry) = entry.filter(|entry| is_own || fits(&entry.standing.config)) {
                 return Ok(Some(entry));
             }
         }

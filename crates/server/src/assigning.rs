@@ -1,6 +1,8 @@
 //! Which problem a machine should tune next.
 
-use gemmcrowd_core::{DeviceRecord, Method, Problem, limits};
+use std::collections::HashMap;
+
+use gemmcrowd_core::{DeviceRecord, Method, Problem, Region, limits};
 use gemmcrowd_kernels::{regions, rough_seconds};
 
 use crate::store::Opening;
@@ -31,16 +33,28 @@ pub(crate) fn choose(device: &DeviceRecord, mut openings: Vec<(Opening, &Method)
             opening.campaign_id,
         )
     });
-    let has_kernels = |problem: &Problem, method: &Method| {
-        let suiting = Method { parameters: Default::default(), ..method.clone() };
-        regions(device, problem, &suiting).is_ok_and(|regions| regions.iter().any(|region| !region.starts.is_empty()))
+    let mut known = HashMap::new();
+    let is_runnable = |(opening, method): &(Opening, &Method)| {
+        let problem = &opening.problem.0;
+        *known.entry((opening.campaign_id, problem.precision)).or_insert_with(|| has_kernels(device, problem, method))
     };
-    openings.into_iter().find(|(opening, method)| has_kernels(&opening.problem, method)).map(|(opening, _)| opening)
+    openings.into_iter().find(is_runnable).map(|(opening, _)| opening)
 }
 
-/// Volunteers get different seeds, so that they try different Configs. A campaign's own seed makes the
-/// series repeatable.
-pub(crate) fn seed(opening: &Opening) -> u32 {
-    let turn = opening.volunteers + opening.at_work + opening.own_finals;
-    opening.seed.map_or_else(|| uuid::Uuid::new_v4().as_u128() as u32, |seed| (seed + turn) as u32)
+/// A region can be too large to list, so one that has no good guess is sampled.
+fn has_kernels(device: &DeviceRecord, problem: &Problem, method: &Method) -> bool {
+    const SAMPLES: usize = 20_000;
+    let mut rng = fastrand::Rng::with_seed(0);
+    let has_point = |region: &Region| {
+        let mut sample = || {
+            region
+                .space
+                .parameters
+                .iter()
+                .map(|parameter| rng.choice(&parameter.values).copied())
+                .collect::<Option<Vec<_>>>()
+        };
+        !region.starts.is_empty() || (0..SAMPLES).any(|_| sample().is_some_and(|point| (region.admits)(&point)))
+    };
+    regions(device, problem, method).is_ok_and(|regions| regions.iter().any(has_point))
 }

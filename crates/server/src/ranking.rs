@@ -59,6 +59,7 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
+    /// `voters` come by rising gain.
     fn new(config: &Config, evidence: Evidence, voters: &[&Vote]) -> Self {
         let middle = middle(voters);
         Self {
@@ -66,7 +67,8 @@ impl Standing {
             leads_family: false,
             config: config.clone(),
             evidence,
-            gain: middle.gain,
+            // Of two in the middle the lower, so that one voter cannot lift a Config over another.
+            gain: voters[(voters.len() - 1) / 2].gain,
             time_ms: middle.time_ms,
             volunteers: voters.len(),
             machines: middle.machines,
@@ -89,12 +91,12 @@ fn judge(config: &Config, ballot: &Ballot, quorum: usize) -> Option<Standing> {
     if !trusted.is_empty() {
         return Some(Standing::new(config, Evidence::Trusted, &trusted));
     }
-    if ballot.failed_for_trusted {
-        return None;
-    }
     let voters = agreeing(&ballot.votes);
     if voters.len() >= quorum {
         return Some(Standing::new(config, Evidence::Reproduced, &voters));
+    }
+    if ballot.failed_for_trusted {
+        return None;
     }
     let refutations =
         |claim: &Vote| ballot.failures + ballot.votes.iter().filter(|vote| vote.gain * AGREEMENT < claim.gain).count();

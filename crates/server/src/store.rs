@@ -116,14 +116,18 @@ impl Store {
         sqlx::query("SELECT 1").execute(&self.0).await.map(drop)
     }
 
-    /// A transaction during which nobody is banned and nothing is merged.
+    /// A transaction during which nobody is banned and nothing is merged. It waits without a connection,
+    /// so that a long ban cannot leave readers none.
     async fn begin_unmoderated(&self) -> Result<Transaction> {
-        let mut transaction = self.0.begin().await?;
-        sqlx::query("SELECT pg_advisory_xact_lock_shared($1)")
-            .bind(Lock::Moderation.key())
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction)
+        loop {
+            let mut transaction = self.0.begin().await?;
+            let sql = "SELECT pg_try_advisory_xact_lock_shared($1)";
+            if sqlx::query_scalar(sql).bind(Lock::Moderation.key()).fetch_one(&mut *transaction).await? {
+                return Ok(transaction);
+            }
+            transaction.rollback().await?;
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     }
 
     async fn begin_moderation(&self) -> Result<Transaction> {

@@ -1,6 +1,6 @@
 //! What earlier runs on one machine and driver say about one problem.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs::File};
 
 use anyhow::Result;
 use gemmcrowd_core::{Config, FailureKind, Outcome, Problem, Purpose};
@@ -89,28 +89,27 @@ impl History {
     }
 }
 
-/// Writes the library's table afresh from the journal, which stays the only record.
-pub(crate) fn rebuild_table(home: &Home) -> Result<()> {
+/// Brings one problem of the library's table up to date from the journal, which stays the only record.
+/// A table that is missing or unreadable is made afresh.
+pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
+    // A file system without locks only risks an entry that another client writes at this very moment.
+    let _turn = File::create(home.table().with_extension("lock")).inspect(|file| drop(file.lock()));
+    let mut kept = TunedTable::read(&home.table()).ok().map(TunedTable::into_entries);
+    kept.iter_mut().for_each(|entries| entries.retain(|entry| entry.problem != *problem));
+
     let mut tuned = BTreeMap::new();
-    read_runs(
-        &home.journal(),
-        |_| true,
-        |run| {
-            let Header { device, problem, .. } = &run.header;
-            let key = (
-                device.name.clone(),
-                device.architecture.clone(),
-                device.compute_units,
-                device.driver.clone(),
-                *problem,
-            );
-            tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
-            Ok(())
-        },
-    )?;
-    let entries = tuned.iter().filter_map(|((.., problem), (device, finalists))| {
+    let is_wanted = |header: &Header| kept.is_none() || header.problem == *problem;
+    read_runs(&home.journal(), is_wanted, |run| {
+        let Header { device, problem, .. } = &run.header;
+        let chip = (device.name.clone(), device.architecture.clone(), device.compute_units);
+        let key = (chip, device.driver.clone(), *problem);
+        tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
+        Ok(())
+    })?;
+    let fresh = tuned.iter().filter_map(|((.., problem), (device, finalists))| {
         let (config, showing) = finalists.best(|_| true)?;
         Some(TunedEntry::new(device, *problem, config.clone(), problem.gflops(showing.time_ms)))
     });
-    write_atomically(&home.table(), &serde_json::to_vec_pretty(&TunedTable::new(entries.collect()))?)
+    let table = TunedTable::new(kept.into_iter().flatten().chain(fresh).collect());
+    write_atomically(&home.table(), &serde_json::to_vec_pretty(&table)?)
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use gemmcrowd_core::{Config, Measurement};
 use serde_json::Value;
 
-use super::{EXTENSION, FORMAT, Header, Line};
+use super::{EXTENSION, FORMAT, Header, Line, file_ending};
 use crate::terminal::note;
 
 const HEADER_START: &[u8] = br#"{"run":"#;
@@ -65,7 +65,11 @@ fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl Fn
         match (serde_json::from_slice(text), &mut run) {
             (Ok(Line::Run(header)), _) => {
                 run.take().map(&mut each).transpose()?;
-                run = is_wanted(&header).then_some(Run { header, measurements: Vec::new(), unfinished: None });
+                let is_wanted = is_wanted(&header);
+                if !is_wanted && !has_header && path.to_string_lossy().ends_with(&file_ending(header.id)) {
+                    return Ok(());
+                }
+                run = is_wanted.then_some(Run { header, measurements: Vec::new(), unfinished: None });
                 has_header = true;
             }
             (Ok(line), Some(run)) => run.add(line),

@@ -9,7 +9,7 @@ use chrono::Utc;
 use gemmcrowd_core::{Config, Measurement, Problem};
 use uuid::Uuid;
 
-use super::{EXTENSION, FORMAT, Header, Line};
+use super::{FORMAT, Header, Line, file_ending};
 use crate::{
     device::Device,
     home::{Home, cannot_write},
@@ -20,21 +20,18 @@ pub(crate) struct Journal {
     pub run: Uuid,
     path: PathBuf,
     file: File,
+    has_measurements: bool,
 }
 
 impl Journal {
     pub(crate) fn begin(home: &Home, device: &Device, problem: &Problem) -> Result<Self> {
         let run = Uuid::new_v4();
         // Names sort by time.
-        let path = home.journal().join(format!(
-            "{}-{}.{EXTENSION}",
-            Utc::now().format("%Y%m%dT%H%M%S%3f"),
-            &run.to_string()[..8]
-        ));
+        let path = home.journal().join(format!("{}{}", Utc::now().format("%Y%m%dT%H%M%S%3f"), file_ending(run)));
         let file = fs::create_dir_all(home.journal())
             .and_then(|()| File::create_new(&path))
             .with_context(|| cannot_write(&path))?;
-        let mut journal = Self { run, path, file };
+        let mut journal = Self { run, path, file, has_measurements: false };
         journal.append(&Line::Run(Header {
             format: FORMAT,
             id: run,
@@ -57,6 +54,7 @@ impl Journal {
     }
 
     pub(crate) fn record(&mut self, measurement: Measurement) -> Result<()> {
+        self.has_measurements = true;
         self.append(&Line::Measurement(measurement))
     }
 
@@ -69,5 +67,9 @@ impl Drop for Journal {
     fn drop(&mut self) {
         // Without this line the next run only skips one candidate.
         let _ = self.append(&Line::End {}).and_then(|()| Ok(self.file.sync_data()?));
+        // `bench` needs its file only in case the machine goes down.
+        if !self.has_measurements {
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }

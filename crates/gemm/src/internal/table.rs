@@ -62,6 +62,10 @@ impl TunedTable {
         Self { format: FORMAT, entries }
     }
 
+    pub fn into_entries(self) -> Vec<TunedEntry> {
+        self.entries
+    }
+
     pub fn read(path: &Path) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Version {

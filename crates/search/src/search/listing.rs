@@ -20,9 +20,10 @@ struct Walk {
 }
 
 impl Listing {
-    pub(super) fn new(regions: Vec<Region>, mut rng: Option<Rng>) -> Self {
+    pub(super) fn new(regions: Vec<Region>, seed: u64, mut rng: Option<Rng>) -> Self {
         let walk = |region: Region| {
-            let sweep = rng.as_mut().map_or_else(|| Sweep::in_order(&region), |rng| Sweep::shuffled(&region, rng));
+            let sweep =
+                rng.as_mut().map_or_else(|| Sweep::in_order(&region, seed), |rng| Sweep::shuffled(&region, rng));
             Walk { region, sweep, told: HashSet::new() }
         };
         Self { walks: regions.into_iter().map(walk).collect(), rng }

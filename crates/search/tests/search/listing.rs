@@ -29,3 +29,13 @@ fn listing_strategies_ignore_hints_and_skip_what_was_told() {
         assert_eq!(run(&mut search, 9), order[1..]);
     }
 }
+
+#[test]
+fn exhaustive_searches_with_different_seeds_begin_apart_and_cover_the_same() {
+    let [mut first, mut second] =
+        [1, 2].map(|seed| run(&mut Search::new(vec![region("toy")], Strategy::Exhaustive, seed, &[]), usize::MAX));
+    assert!(first[..10].iter().all(|config| !second[..10].contains(config)));
+    first.sort();
+    second.sort();
+    assert_eq!(first, second);
+}

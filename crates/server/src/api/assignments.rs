@@ -41,7 +41,7 @@ pub(super) async fn assign(
     else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
-    let (problem, seed) = (assigned.opening.problem.0, assigning::seed(&assigned.opening));
+    let (problem, seed) = (assigned.opening.problem.0, assigned.seed);
     let asker = Asker {
         model: Some(assigned.model),
         key: &request.device.model(),

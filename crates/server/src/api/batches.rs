@@ -1,5 +1,5 @@
 use axum::{Json, extract::State};
-use chrono::{Datelike, Days, Utc};
+use chrono::{Datelike, Days, Timelike, Utc};
 use gemmcrowd_core::{
     DeviceRecord, Invalid, Measurement, invalid, limits,
     protocol::{Batch, Disposition, Receipt, Verdict},
@@ -59,7 +59,9 @@ fn judge(measurement: &Measurement, device: &DeviceRecord) -> std::result::Resul
         return Err(Rejection::Invalid(invalid!("the device has no double precision")));
     }
     // A machine's latest final is its vote, so one from the future would outrank all that follow.
-    if measurement.measured_at.year() < 1970 || measurement.measured_at > Utc::now() + Days::new(1) {
+    let at = measurement.measured_at;
+    let is_leap_second = at.nanosecond() >= 1_000_000_000;
+    if at.year() < 1970 || at > Utc::now() + Days::new(1) || is_leap_second {
         return Err(Rejection::Invalid(invalid!(
             "measured_at is {}: set the computer's clock",
             measurement.measured_at

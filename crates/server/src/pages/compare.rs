@@ -85,8 +85,10 @@ pub(super) async fn show(State(App { store, .. }): State<App>, query: Query) -> 
         let times = problems.iter().flat_map(|(problem, sides)| {
             sides.iter().zip(&labels).filter_map(|(best, label)| Some((*problem, *label, best.as_ref()?.time_ms)))
         });
-        page.charts = plots::scaling(times, &labels);
+        page.charts = plots::scaling(times);
         page.rows = problems.iter().map(|(problem, sides)| row(problem, sides)).collect();
+        // What both have measured comes first.
+        page.rows.sort_by_key(|row| row.ratio.is_empty());
     }
     render(page)
 }

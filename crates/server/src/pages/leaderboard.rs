@@ -79,7 +79,7 @@ pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query)
         let same_shape = likeliest(&ranked, |other| *other == Problem { precision, ..problem });
         let target = same_shape.or_else(|| likeliest(&ranked, |other| other.precision == precision))?;
         Some(Tab {
-            label: precision.description().to_owned(),
+            label: precision.routine(),
             link: query.with("problem", problem_key(&target)),
             is_current: precision == problem.precision,
         })

@@ -1,11 +1,11 @@
 //! What the site's charts show.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
 use gemmcrowd_core::{
-    Problem,
+    Precision, Problem,
     statistics::{Interval, format_rate, median},
 };
 
@@ -31,34 +31,34 @@ fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
     }
 }
 
-/// A chart for each precision and pair of transposes, with a line for each label. Only squares have one size.
-pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interval)>, labels: &[&str]) -> Vec<Chart> {
+/// A chart for each precision, with a line for each label and pair of transposes. Only squares have one
+/// size. The fullest chart comes first.
+pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interval)>) -> Vec<Chart> {
     let mut panels = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (problem, label, time_ms) in times.filter(|(problem, ..)| problem.size() == [problem.m; 3]) {
+        let label = format!("{}, {label}", problem.trans);
         let point = speed(problem.m.into(), &problem, time_ms, &format!("{label}, {}", figures::size(&problem)));
-        let order = labels.iter().position(|known| *known == label);
-        panels.entry((problem.precision, problem.trans)).or_default().entry((order, label)).or_default().push(point);
+        panels.entry(problem.precision).or_default().entry(label).or_default().push(point);
     }
-    let chart =
-        |((precision, trans), lines): ((gemmcrowd_core::Precision, _), BTreeMap<(_, &str), Vec<Point>>)| Chart {
-            title: format!("{} {trans}", precision.routine()),
-            x: Axis::new("m = n = k", Scale::Doubling),
-            y: speed_axis(),
-            series: (lines.into_iter())
-                .map(|((_, label), mut points)| {
-                    points.sort_by(|one, other| one.x.total_cmp(&other.x));
-                    Series { label: label.to_owned(), mark: Mark::Line, points }
-                })
-                .collect(),
-        };
-    panels.into_iter().map(chart).collect()
+    let line = |(label, mut points): (String, Vec<Point>)| {
+        points.sort_by(|one, other| one.x.total_cmp(&other.x));
+        Series { label, mark: Mark::Line, points }
+    };
+    let chart = |(precision, lines): (Precision, BTreeMap<_, _>)| Chart {
+        title: precision.routine(),
+        x: Axis::new("m = n = k", Scale::Doubling),
+        y: speed_axis(),
+        series: lines.into_iter().map(line).collect(),
+    };
+    let mut charts: Vec<_> = panels.into_iter().map(chart).collect();
+    charts.sort_by_key(|chart| Reverse(chart.series.iter().map(|series| series.points.len()).sum::<usize>()));
+    charts
 }
 
 pub(super) fn scaling_by_family(entries: &[Entry]) -> Vec<Chart> {
-    let leaders = entries.iter().flat_map(|entry| {
+    scaling(entries.iter().flat_map(|entry| {
         entry.leaders.iter().map(|leader| (entry.problem, leader.config.family.as_str(), leader.time_ms))
-    });
-    scaling(leaders, &gemmcrowd_kernels::Family::ALL.iter().map(|family| family.name).collect::<Vec<_>>())
+    }))
 }
 
 pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {

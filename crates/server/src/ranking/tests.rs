@@ -30,7 +30,7 @@ fn summary(showings: &[Showing]) -> Vec<String> {
 fn stronger_evidence_wins_and_a_faster_claim_stands_beside_it_once_for_each_claimant() {
     let showings =
         [showing(1, 1, 1.5), showing(2, 1, 1.6), showing(3, 2, 2.0), showing(3, 3, 3.0), showing(4, 4, 1.56)];
-    assert_eq!(summary(&showings), ["entry 1 reproduced 1.55", "claim 3 single 3.00"]);
+    assert_eq!(summary(&showings), ["entry 1 reproduced 1.50", "claim 3 single 3.00"]);
     assert_eq!(rank(&showings, 3)[0].evidence, Evidence::Single);
 }
 
@@ -95,4 +95,26 @@ fn the_order_of_arrival_never_matters() {
         rng.shuffle(&mut showings);
         assert_eq!(rank(&showings, 2), before);
     }
+}
+
+fn at_speed(factor: f64, showing: Showing) -> Showing {
+    let score = showing.score.map(|(gain, time_ms)| (gain, time_ms.inverted(|time_ms| time_ms / factor)));
+    Showing { score, ..showing }
+}
+
+#[test]
+fn a_liar_can_neither_split_a_quorum_nor_lift_a_runner_up() {
+    let honest = [showing(1, 1, 2.0), showing(2, 1, 2.15), showing(1, 2, 1.8)];
+    for lie in [at_speed(5.0, showing(3, 1, 1.9)), at_speed(2.9, showing(3, 2, 1.97)), showing(3, 2, 1.97)] {
+        assert_eq!(rank(&[&honest[..], &[lie]].concat(), 2)[0], rank(&honest, 2)[0]);
+    }
+    let close = [showing(1, 1, 2.0), showing(2, 1, 2.0), showing(1, 2, 1.95), showing(3, 2, 2.14)];
+    assert_eq!(summary(&close), ["entry 1 reproduced 2.00", "tie 2 reproduced 1.95"]);
+}
+
+#[test]
+fn a_trusted_failure_retires_one_volunteers_word_but_not_a_quorum() {
+    let failure = |config| Showing { is_trusted: true, ..showing(9, config, 0.0) };
+    let showings = [showing(1, 1, 2.0), showing(2, 1, 2.0), showing(3, 2, 3.0), failure(1), failure(2)];
+    assert_eq!(summary(&showings), ["entry 1 reproduced 2.00"]);
 }

@@ -81,9 +81,6 @@ pub(super) fn ballots(showings: &[Showing]) -> BTreeMap<&Config, Ballot> {
 /// The medians of `votes`, which must not be empty, under the name of the one in the middle by speed.
 pub(super) fn middle(votes: &[&Vote]) -> Vote {
     let median_of = |figure: fn(&Vote) -> f64| median(&votes.iter().map(|vote| figure(vote)).collect::<Vec<_>>());
-    let mut by_time = votes.to_vec();
-    by_time
-        .sort_by(|one, other| one.time_ms.median.total_cmp(&other.time_ms.median).then(one.result.cmp(&other.result)));
     Vote {
         gain: median_of(|vote| vote.gain),
         time_ms: Interval {
@@ -92,19 +89,28 @@ pub(super) fn middle(votes: &[&Vote]) -> Vote {
             high: median_of(|vote| vote.time_ms.high),
         },
         machines: votes.iter().map(|vote| vote.machines).sum(),
-        ..by_time[votes.len() / 2].clone()
+        ..in_the_middle(votes).clone()
     }
 }
 
 /// The largest group of votes that agree in gain, less those whose speed no such machine can have.
 /// Of equal groups the most cautious wins.
 pub(super) fn agreeing(votes: &[Vote]) -> Vec<&Vote> {
-    let group_from =
-        |start: usize| &votes[start..votes.partition_point(|vote| vote.gain <= AGREEMENT * votes[start].gain)];
-    let Some(group) = (0..votes.len()).rev().map(group_from).max_by_key(|group| group.len()) else { return Vec::new() };
-    let usual_ms = median(&group.iter().map(|vote| vote.time_ms.median).collect::<Vec<_>>());
-    group
-        .iter()
-        .filter(|vote| (usual_ms / PLAUSIBLE_SPREAD..=usual_ms * PLAUSIBLE_SPREAD).contains(&vote.time_ms.median))
-        .collect()
+    let group_from = |start: usize| {
+        let mut group: Vec<_> =
+            votes[start..].iter().take_while(|vote| vote.gain <= AGREEMENT * votes[start].gain).collect();
+        // A real vote and not a mean of two, which a liar could pull along.
+        let usual_ms = in_the_middle(&group).time_ms.median;
+        group.retain(|vote| (usual_ms / PLAUSIBLE_SPREAD..=usual_ms * PLAUSIBLE_SPREAD).contains(&vote.time_ms.median));
+        group
+    };
+    (0..votes.len()).rev().map(group_from).max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// By speed. Of two in the middle, the slower.
+fn in_the_middle<'a>(votes: &[&'a Vote]) -> &'a Vote {
+    let mut by_time = votes.to_vec();
+    by_time
+        .sort_by(|one, other| one.time_ms.median.total_cmp(&other.time_ms.median).then(one.result.cmp(&other.result)));
+    by_time[votes.len() / 2]
 }

@@ -13,7 +13,6 @@ pub(crate) struct Opening {
     pub campaign_id: i64,
     pub campaign: String,
     pub priority: i32,
-    pub seed: Option<i64>,
     pub position: i32,
     pub problem_id: i64,
     pub problem: Json<Problem>,
@@ -30,6 +29,8 @@ pub(crate) struct Assigned {
     pub opening: Opening,
     pub method: Method,
     pub model: i64,
+    /// Different for everyone, so that they try different Configs. A campaign's own makes the series repeatable.
+    pub seed: u32,
     pub expires_at: DateTime<Utc>,
 }
 
@@ -49,7 +50,7 @@ impl Store {
 
         let methods: Vec<(i64, Json<Method>)> =
             sqlx::query_as("SELECT id, method FROM campaigns WHERE NOT paused").fetch_all(&mut *transaction).await?;
-        let sql = "SELECT c.id AS campaign_id, c.name AS campaign, c.priority, c.seed, cp.position, cp.problem_id, p.problem, known.*,
+        let sql = "SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem, known.*,
                           (SELECT count(DISTINCT a.volunteer_id) FROM assignments a JOIN volunteers v ON v.id = a.volunteer_id
                            WHERE a.model_id = $1 AND a.problem_id = p.id AND a.campaign_id = c.id AND NOT v.banned) AS at_work,
                           EXISTS (SELECT FROM standings s WHERE s.model_id = $1 AND s.problem_id = p.id AND s.volunteer_id <> $2
@@ -90,7 +91,11 @@ impl Store {
             .bind(opening.problem_id)
             .fetch_one(&mut *transaction)
             .await?;
+        let sql = "UPDATE campaigns SET seeds_used = seeds_used + 1 WHERE id = $1 AND seed IS NOT NULL RETURNING seed + seeds_used - 1";
+        let seed: Option<i64> =
+            sqlx::query_scalar(sql).bind(opening.campaign_id).fetch_optional(&mut *transaction).await?;
+        let seed = seed.map_or_else(|| Uuid::new_v4().as_u128() as u32, |seed| seed as u32);
         transaction.commit().await?;
-        Ok(Some(Assigned { opening, method, model, expires_at }))
+        Ok(Some(Assigned { opening, method, model, seed, expires_at }))
     }
 }

@@ -1,6 +1,6 @@
 //! Device records, and the models that they map to.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, protocol::DeviceLink};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, Vendor, protocol::DeviceLink};
 use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, types::Json};
 
@@ -38,6 +38,14 @@ impl Model {
             .join(" · ")
     }
 
+    /// An alias changes a name and nothing else: not the kind, a known maker or the chip.
+    pub(super) fn can_be_alias_of(&self, key: &ModelKey, kind: Option<DeviceKind>) -> bool {
+        kind.is_none_or(|kind| kind.as_str() == self.kind)
+            && (key.vendor == self.vendor || key.vendor.parse::<Vendor>().is_err())
+            && (key.architecture.is_none() || key.architecture == self.architecture)
+            && self.chip_of(key).fits(key)
+    }
+
     /// `key` as it would be for this model's chip.
     pub(super) fn chip_of(&self, key: &ModelKey) -> ModelKey {
         ModelKey {
@@ -56,9 +64,13 @@ pub(super) struct KnownRecord {
 /// The model that `key` names: by an alias, else exactly, else the only one that fits.
 async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<DeviceKind>) -> Result<Option<Model>> {
     let aliased = "SELECT d.* FROM device_aliases a JOIN device_models d ON d.id = a.model_id WHERE a.name_key = $1 ORDER BY d.id";
-    let aliased: Vec<Model> = sqlx::query_as(aliased).bind(&key.name_key).fetch_all(&mut *connection).await?;
-    let named =
-        "SELECT * FROM device_models WHERE name_key = $1 AND vendor = $2 AND kind = coalesce($3, kind) ORDER BY id";
+    let mut aliased: Vec<Model> = sqlx::query_as(aliased).bind(&key.name_key).fetch_all(&mut *connection).await?;
+    aliased.retain(|model| model.can_be_alias_of(key, kind));
+    // Once a final that counts has named a model's chip, another chip of the same name no longer fits.
+    let named = "SELECT id, slug, title, kind, vendor, compute_units, merged_into,
+                        coalesce(architecture, (SELECT min(r.architecture) FROM coverage k JOIN device_records r ON r.id = k.record_id
+                                                WHERE k.model_id = d.id)) AS architecture
+                 FROM device_models d WHERE name_key = $1 AND vendor = $2 AND kind = coalesce($3, kind) ORDER BY id";
     let named: Vec<Model> = sqlx::query_as(named)
         .bind(&key.name_key)
         .bind(&key.vendor)
@@ -124,19 +136,16 @@ pub(super) async fn admit(connection: &mut PgConnection, record: &DeviceRecord) 
     }
     let key = record.model();
     let model = match find(connection, &key, Some(record.kind)).await? {
-        Some(model) => {
-            // Once a driver has named the chip, another chip of the same name no longer fits.
-            let sql = "UPDATE device_models SET architecture = $2 WHERE id = $1 AND architecture IS NULL";
-            sqlx::query(sql).bind(model.id).bind(&key.architecture).execute(&mut *connection).await?;
-            model.merged_into.unwrap_or(model.id)
-        }
+        Some(model) => model.merged_into.unwrap_or(model.id),
         None => create(connection, &key, record.kind).await?,
     };
-    let sql = "INSERT INTO device_records (fingerprint, record, driver, model_id) VALUES ($1, $2, $3, $4) RETURNING id";
+    let sql = "INSERT INTO device_records (fingerprint, record, driver, architecture, model_id)
+               VALUES ($1, $2, $3, $4, $5) RETURNING id";
     let id = sqlx::query_scalar(sql)
         .bind(fingerprint)
         .bind(Json(record))
         .bind(&record.driver)
+        .bind(&key.architecture)
         .bind(model)
         .fetch_one(connection)
         .await?;
@@ -177,12 +186,12 @@ impl Store {
         sqlx::query_as(sql).bind(slug.replace('\0', " ")).fetch_optional(&self.0).await
     }
 
-    /// The records under which finals were held, each with its number of machines, the most used first.
+    /// The records under which finals were held, each with its number of machines, the most believable first.
     pub(crate) async fn records_of(&self, model: i64) -> Result<Vec<(Json<DeviceRecord>, i64)>> {
         let sql = "SELECT r.record, count(DISTINCT (c.volunteer_id, c.machine))
-                   FROM coverage c JOIN device_records r ON r.id = c.record_id
+                   FROM coverage c JOIN device_records r ON r.id = c.record_id JOIN volunteers v ON v.id = c.volunteer_id
                    WHERE c.model_id = $1 GROUP BY r.id
-                   ORDER BY count(DISTINCT c.volunteer_id) DESC, r.driver DESC, r.fingerprint LIMIT 50";
+                   ORDER BY bool_or(v.trusted) DESC, count(DISTINCT c.volunteer_id) DESC, r.id LIMIT 50";
         sqlx::query_as(sql).bind(model).fetch_all(&self.0).await
     }
 

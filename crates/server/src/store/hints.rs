@@ -6,8 +6,10 @@ use uuid::Uuid;
 
 use super::{Result, Store};
 
-/// Only so many of a pair's latest measurements are read, so the cost of advice stays level.
-const WINDOW: i64 = 4_000;
+/// Only the latest measurements of the trusted and the latest volunteers are read. So the cost of advice
+/// stays level, and nobody can crowd out the others by volume.
+const VOLUNTEERS: i64 = 12;
+const MEASUREMENTS_EACH: i64 = 800;
 
 /// A model and a problem that have an entry.
 #[derive(FromRow)]
@@ -34,10 +36,19 @@ impl Store {
     /// Each Config's time over the default's in the same run, which cancels a machine's clocks. A
     /// volunteer has one say for each Config. Failures are left out, so that no report can bar one.
     pub(crate) async fn relative_times(&self, source: &Source) -> Result<Vec<(Config, f64)>> {
-        let sql = "WITH latest AS (
-                       SELECT volunteer_id, run, config_id, purpose, median_ms FROM counted_measurements
-                       WHERE model_id = $1 AND problem_id = $2 AND NOT drifted AND median_ms IS NOT NULL
-                       ORDER BY position DESC LIMIT $3
+        let sql = "WITH heard AS (
+                       SELECT v.id FROM volunteers v
+                       WHERE v.id IN (SELECT volunteer_id FROM coverage WHERE model_id = $1 AND problem_id = $2)
+                       ORDER BY v.trusted DESC,
+                                (SELECT position FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = v.id
+                                 ORDER BY position DESC LIMIT 1) DESC
+                       LIMIT $3
+                   ), latest AS (
+                       SELECT own.* FROM heard, LATERAL (
+                           SELECT volunteer_id, run, config_id, purpose, median_ms FROM counted_measurements
+                           WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = heard.id AND NOT drifted AND median_ms IS NOT NULL
+                           ORDER BY position DESC LIMIT $4
+                       ) own
                    ), controls AS (
                        SELECT volunteer_id, run, percentile_cont(0.5) WITHIN GROUP (ORDER BY median_ms) AS control_ms
                        FROM latest WHERE purpose = 'control' GROUP BY 1, 2
@@ -47,8 +58,13 @@ impl Store {
                    )
                    SELECT c.config, percentile_cont(0.5) WITHIN GROUP (ORDER BY relative)
                    FROM says JOIN configs c ON c.id = config_id GROUP BY c.id";
-        let rows: Vec<(Json<Config>, f64)> =
-            sqlx::query_as(sql).bind(source.model_id).bind(source.problem_id).bind(WINDOW).fetch_all(&self.0).await?;
+        let rows: Vec<(Json<Config>, f64)> = sqlx::query_as(sql)
+            .bind(source.model_id)
+            .bind(source.problem_id)
+            .bind(VOLUNTEERS)
+            .bind(MEASUREMENTS_EACH)
+            .fetch_all(&self.0)
+            .await?;
         Ok(rows.into_iter().map(|(config, relative)| (config.0, relative)).collect())
     }
 

@@ -121,9 +121,11 @@ impl Store {
                 .bind(model.id)
                 .fetch_all(&mut *transaction)
                 .await?;
-        let is_meant = |key: ModelKey| key.name_key == name.name_key && model.chip_of(&key).fits(&key);
-        let records: Vec<_> =
-            others.into_iter().filter(|(_, record)| is_meant(record.model())).map(|(id, _)| id).collect();
+        let is_meant = |record: &DeviceRecord| {
+            let key = record.model();
+            key.name_key == name.name_key && model.can_be_alias_of(&key, Some(record.kind))
+        };
+        let records: Vec<_> = others.into_iter().filter(|(_, record)| is_meant(record)).map(|(id, _)| id).collect();
         let emptied = remap(&mut transaction, &records, model.id).await?;
         let sql = "UPDATE device_models SET merged_into = $2
                    WHERE coalesce(merged_into, id) = ANY($1) AND NOT EXISTS (SELECT FROM device_records WHERE model_id = coalesce(merged_into, device_models.id))";

@@ -36,12 +36,12 @@ def what_is_fastest_and_can_i_believe_it(page: Page) -> None:
     expect(page.locator("tbody tr")).to_contain_text("reproduced")
     link(page, "537").click()
     expect(page.get_by_text(f"gemmcrowd reproduce {page.url}")).to_be_visible()
-    expect(page.get_by_role("region", name="Other finals").locator("tbody tr")).to_have_count(1)
+    expect(page.get_by_role("table", name="Other finals").locator("tbody tr")).to_have_count(1)
 
 
 def how_does_it_scale(page: Page) -> None:
     link(page, CARD).click()
-    expect(page.get_by_role("img", name="SGEMM nn").locator("title").first).to_contain_text("simple, 256³: 67.1 GFLOP/s")
+    expect(page.get_by_role("img", name="SGEMM").locator("title").first).to_contain_text("simple, 256³: 67.1 GFLOP/s")
 
 
 def which_parameters_matter(page: Page) -> None:
@@ -117,9 +117,7 @@ def inspect(page: Page, urls: set[str], faults: list[str]) -> None:
 
 
 with sync_playwright() as playwright:
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium is not installed"
-    launched = playwright.chromium.launch(executable_path=chromium)
+    launched = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     found: list[str] = []
     pages = walk(launched, found) | {SITE + "/nothing"}
     inspect(launched.new_page(viewport={"width": 1440, "height": 900}, color_scheme="light"), pages, found)

@@ -129,3 +129,16 @@ fn a_campaign_that_names_no_real_parameter_or_suits_no_device_says_so() {
     assert_eq!(site.volunteer().ask(&gpu(), Some("huge")).0, 204);
     assert!(site.volunteer().ask(&gpu(), Some("nothing")).1.contains("no campaign"));
 }
+
+#[test]
+fn a_seeded_campaign_counts_its_seeds_and_skips_devices_that_its_parameters_do_not_fit() {
+    let site = Site::start();
+    let campaign = "name = 'wide'\nseed = 7\nfamilies = 'simple'\nproblems = [{ size = 64 }]\nparameters.simple = { group_m = 16, group_n = 16 }";
+    site.admin(&["campaign", "add", &site.write("wide.toml", campaign)]);
+    let volunteer = site.volunteer();
+    let seed = |_| {
+        serde_json::from_str::<serde_json::Value>(&volunteer.on_new_machine().ask(&gpu(), Some("wide")).1).unwrap()["seed"].clone()
+    };
+    assert_eq!([(); 3].map(seed), [7, 8, 9]);
+    assert_eq!(volunteer.ask(&DeviceRecord { max_work_group_size: 128, ..gpu() }, Some("wide")).0, 204);
+}

@@ -59,3 +59,18 @@ fn an_alias_takes_old_and_new_records_but_no_other_chip() {
     assert_eq!(slug_of(&site, &DeviceRecord { driver: "2".into(), ..named("GA000") }), SLUG);
     assert_ne!(slug_of(&site, &DeviceRecord { compute_units: 40, ..named("GA000") }), SLUG);
 }
+
+#[test]
+fn an_alias_fuses_neither_kinds_nor_chips_and_a_liar_cannot_name_a_chip() {
+    let site = Site::start();
+    let chip = |name: Option<&str>| DeviceRecord { architecture: name.map(str::to_owned), ..gpu() };
+    let unnamed = slug_of(&site, &chip(None));
+    site.volunteer().assignment(&chip(Some("invented")));
+    assert_eq!(slug_of(&site, &chip(Some("SM8.0"))), unnamed);
+    assert!(!site.page("/").contains("invented"));
+
+    slug_of(&site, &chip(Some("SM9.0")));
+    slug_of(&site, &DeviceRecord { kind: gemmcrowd_core::DeviceKind::Cpu, ..chip(None) });
+    site.admin(&["device", "alias", "Testcard 1", &unnamed]);
+    assert_eq!(site.entries().len(), 3);
+}

@@ -198,3 +198,20 @@ fn only_steady_finals_with_their_control_rank_whatever_the_order_of_arrival() {
     site.admin(&["rebuild"]);
     assert_eq!(site.entry(), entry);
 }
+
+#[test]
+fn a_flood_or_a_false_record_takes_nothing_from_the_hints_or_the_best() {
+    let site = Site::start();
+    let [honest, _] = reproduce(&site);
+    site.admin(&["volunteer", "trust", &honest.id]);
+    let liar = site.volunteer();
+    liar.upload(&DeviceRecord { driver: "9".into(), max_work_group_size: 1, ..gpu() }, &usual_final(&[]));
+    for _ in 0..5 {
+        let mut flood = usual_final(&[(9, 1.0); 999]);
+        flood.iter_mut().for_each(|it| (it.purpose, it.final_id) = (Purpose::Search, None));
+        liar.upload(&gpu(), &flood);
+    }
+    assert_eq!(number(&site.json(&format!("/api/v1/hints?device={SLUG}"))["hints"][0]["hints"][0]), 1);
+    assert_eq!(site.json(&format!("/api/v1/best?device={SLUG}&size=2048&evidence=trusted"))["match"], "similar");
+    assert!(site.page(&format!("/devices/{SLUG}")).contains("<bdi>1024</bdi>"));
+}

@@ -46,7 +46,8 @@ fn each_impossible_measurement_is_refused_alone_with_its_reason() {
         timed.samples_ms = samples_ms;
     }
     type Spoiler = fn(&mut Measurement);
-    let cases: [(Spoiler, Disposition, &str); 10] = [
+    let cases: [(Spoiler, Disposition, &str); 11] = [
+        (|it| it.measured_at = "2016-12-31T23:59:60.5Z".parse().unwrap(), Disposition::Refused, "clock"),
         (|it| _ = it.config.parameters.insert("item_m".into(), 3), Disposition::Refused, "item_m is one of"),
         (|it| _ = it.config.parameters.insert("vector".into(), 8), Disposition::Refused, "vector must divide"),
         (|it| samples(it, vec![-1.0]), Disposition::Refused, "not positive"),
