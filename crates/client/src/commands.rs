@@ -50,7 +50,7 @@ enum Command {
     Upload(upload::Options),
     /// Time the best known kernel beside other libraries
     Bench(bench::Options),
-    /// Write the best kernel as a folder that any OpenCL host can run
+    /// Write the best kernel as a folder that any OpenCL host can run, or the measurements
     Export(export::Options),
     /// Run a published result here and compare
     Reproduce(reproduce::Options),

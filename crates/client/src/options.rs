@@ -18,23 +18,37 @@ impl Usage {
 
 #[derive(Debug, Args)]
 pub(crate) struct ProblemOptions {
-    /// h, s, d, c or z; also single, fp32, 32, 3232 and the like
-    #[arg(long, value_delimiter = ',', default_value = "s", value_name = "P,..")]
+    /// h, s, d, c or z; also single, fp32, 32, 3232 and the like [default: s]
+    #[arg(long, value_delimiter = ',', value_name = "P,..")]
     precision: Vec<Precision>,
-    /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step)
-    #[arg(long, value_delimiter = ',', default_value = "1024", value_name = "SIZE,..")]
+    /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step) [default: 1024]
+    #[arg(long, value_delimiter = ',', value_name = "SIZE,..")]
     size: Vec<Sizes>,
-    /// Transposes of A and B: nn, nt, tn or tt; c conjugates
-    #[arg(long, value_delimiter = ',', default_value = "nn", value_name = "T,..")]
+    /// Transposes of A and B: nn, nt, tn or tt; c conjugates [default: nn]
+    #[arg(long, value_delimiter = ',', value_name = "T,..")]
     trans: Vec<Transposes>,
 }
 
 impl ProblemOptions {
     pub(crate) fn problems(&self) -> Result<Vec<Problem>, Usage> {
         let mut set = ProblemSet::default();
-        set.add(&self.precision, &self.size, &self.trans).map_err(Usage::of)?;
+        let Problem { precision, trans, .. } = Problem::COMMON;
+        let size = Sizes(vec![Problem::COMMON.size()]);
+        set.add(&or(&self.precision, precision), &or(&self.size, size), &or(&self.trans, trans)).map_err(Usage::of)?;
         Ok(set.into_vec())
     }
+
+    /// As a filter, where a flag that is left out allows everything.
+    pub(crate) fn allows(&self, problem: &Problem) -> bool {
+        let is_same = |&trans| Problem::new(problem.precision, problem.size(), trans) == *problem;
+        or(&self.precision, problem.precision).contains(&problem.precision)
+            && (self.size.is_empty() || self.size.iter().any(|sizes| sizes.0.contains(&problem.size())))
+            && or(&self.trans, problem.trans).iter().any(is_same)
+    }
+}
+
+fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
+    if given.is_empty() { vec![default] } else { given.to_vec() }
 }
 
 /// `90s`, `10m`, `1h 30m`, or a number of seconds.

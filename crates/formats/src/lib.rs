@@ -1,3 +1,6 @@
 //! Other tools' files. Internal: it changes without notice.
 
 pub mod kernel_tuner;
+pub mod spreadsheet;
+pub mod sweep;
+pub mod t4;

@@ -12,6 +12,8 @@ use crate::{
     store::{Model, ResultFilter, Store},
 };
 
+type ProblemParts = (Option<Precision>, Option<[u32; 3]>, Option<Transposes>);
+
 /// An empty value counts as none, because a form sends all of its fields.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Query(BTreeMap<String, String>);
@@ -58,7 +60,7 @@ impl Query {
     }
 
     /// `problem=s-1024x1024x1024-nn`, or `precision`, `size` and `trans` apart.
-    fn problem_parts(&self) -> Result<(Option<Precision>, Option<[u32; 3]>, Option<Transposes>)> {
+    fn problem_parts(&self) -> Result<ProblemParts> {
         match self.text("problem").split('-').collect::<Vec<_>>()[..] {
             [""] => Ok((self.get("precision")?, self.size()?, self.get("trans")?)),
             [precision, size, trans] => {

@@ -1,19 +1,23 @@
-use anyhow::{Result, ensure};
-use chrono::{DateTime, Utc};
+mod suite;
+mod table;
+
+use anyhow::{Result, bail, ensure};
+use chrono::Utc;
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{
-    Config, DeviceRecord, FailureKind, KernelShare, Problem, limits,
-    statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
+    FailureKind, Problem, limits,
+    statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
+use gemmcrowd_formats::sweep::{Case, OURS, Report};
 use gemmcrowd_runner::{Entrant, Peer};
-use serde::Serialize;
+use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
     choice::{Choice, best_known},
     device::Device,
-    options::ProblemOptions,
-    terminal::{note, print, print_json, progress_bar, range, table},
+    options::{ProblemOptions, Usage},
+    terminal::{note, print, print_json, progress_bar},
     tuning::Session,
 };
 
@@ -21,6 +25,9 @@ use crate::{
 pub(super) struct Options {
     #[command(flatten)]
     problems: ProblemOptions,
+    /// A set of sizes and transposes, in place of those flags
+    #[arg(long, conflicts_with_all = ["size", "trans"])]
+    suite: Option<Suite>,
     /// Libraries to time beside ours: clblast, cublas, openblas
     #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
     against: Vec<Peer>,
@@ -47,64 +54,72 @@ pub(super) struct Options {
 enum Format {
     Table,
     Json,
+    Csv,
+    /// The semicolon table of CLBlast's client
+    Clblast,
+    /// The JSON layout of rocsparse-bench
+    Rocsparse,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    date: DateTime<Utc>,
-    version: &'static str,
-    command: String,
-    device: &'a DeviceRecord,
-    results: Vec<Case>,
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Multiples of 128 and of 129, around 512 and 2048, the transposes, and powers of two
+    Gemm,
 }
-
-#[derive(Serialize)]
-struct Case {
-    problem: Problem,
-    library: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    library_version: Option<String>,
-    #[serde(flatten)]
-    config: Option<Config>,
-    #[serde(flatten)]
-    timing: Timing,
-    #[serde(flatten)]
-    pruned: Pruned,
-    kernels: Vec<KernelShare>,
-    samples_ms: Vec<f64>,
-}
-
-const OURS: &str = "gemmcrowd";
 
 impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        let format = if self.json { Format::Json } else { self.format };
+        if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
+            bail!(Usage::of("that format has room for one of our Configs: pass --config once, or choose json or csv"));
+        }
         let device = context.device()?;
-        let problems = device.runnable(self.problems.problems()?)?;
+        let problems = self.problems.problems()?;
+        let problems: Vec<_> = match self.suite {
+            Some(Suite::Gemm) => {
+                suite::problems(&device.record, &problems.iter().map(|problem| problem.precision).collect::<Vec<_>>())
+            }
+            None => device.runnable(problems)?.into_iter().map(|problem| (None, problem)).collect(),
+        };
         let command = [OURS.to_owned()].into_iter().chain(std::env::args().skip(1)).collect::<Vec<_>>().join(" ");
         let mut report = Report {
             date: Utc::now(),
             version: env!("CARGO_PKG_VERSION"),
             command,
-            device: &device.record,
+            device: device.record.clone(),
             results: Vec::new(),
         };
+
         let mut faults = 0;
-        let finished = problems.iter().try_for_each(|problem| {
-            self.time(context, &device, problem, &mut report.results).map(|count| faults += count)
+        let finished = problems.iter().enumerate().try_for_each(|(index, (panel, problem))| {
+            let bar = progress_bar(format!("{}/{} {problem}", index + 1, problems.len()), self.runs.into());
+            let (cases, failed) = self.time(context, &device, problem, &bar)?;
+            report.results.extend(cases.into_iter().map(|case| Case { panel: *panel, ..case }));
+            faults += failed;
+            anyhow::Ok(())
         });
         // An interrupted sweep keeps what it has.
-        if self.json || self.format == Format::Json {
-            print_json(&report)?;
-        } else if !report.results.is_empty() {
-            print(self.describe(&report))?;
+        match format {
+            Format::Json => print_json(&report)?,
+            Format::Rocsparse => print_json(&report.to_rocsparse())?,
+            Format::Csv => print(report.to_csv().trim_end())?,
+            _ if report.results.is_empty() => {}
+            Format::Clblast => print(report.to_clblast().trim_end_matches('\n'))?,
+            Format::Table => print(table::describe(&report, self.kernels))?,
         }
         finished?;
         ensure!(faults == 0, "{faults} of the cases failed, for the reasons above");
         Ok(())
     }
 
-    /// Adds a problem's cases, and returns how many failed. A library that is merely absent is no failure.
-    fn time(&self, context: &Context, device: &Device, problem: &Problem, results: &mut Vec<Case>) -> Result<u32> {
+    /// A problem's cases, and how many failed. A library that is merely absent is no failure.
+    fn time(
+        &self,
+        context: &Context,
+        device: &Device,
+        problem: &Problem,
+        bar: &ProgressBar,
+    ) -> Result<(Vec<Case>, u32)> {
         let configs = match &self.config[..] {
             [] => vec![best_known(&context.home, device, problem, None)?.0],
             choices => {
@@ -114,11 +129,10 @@ impl Options {
         let entrants: Vec<_> =
             configs.into_iter().map(Entrant::Ours).chain(self.against.iter().copied().map(Entrant::Peer)).collect();
         let mut session = Session::open(&context.home, device, *problem, None)?;
-        let bar = progress_bar(problem.to_string(), self.runs.into());
         let finishes = session.race(&entrants, self.runs, |done| bar.set_position(done.into()))?;
-        drop(bar);
+        bar.finish_and_clear();
 
-        let mut faults = 0;
+        let (mut results, mut faults) = (Vec::new(), 0);
         for (entrant, finish) in entrants.into_iter().zip(finishes) {
             let (library, config) = match entrant {
                 Entrant::Ours(config) => (OURS, Some(config)),
@@ -126,6 +140,7 @@ impl Options {
             };
             match finish {
                 Ok(finish) => results.push(Case {
+                    panel: None,
                     problem: *problem,
                     library,
                     library_version: finish.version,
@@ -147,46 +162,6 @@ impl Options {
                 }
             }
         }
-        Ok(faults)
-    }
-
-    fn describe(&self, report: &Report) -> String {
-        let mut rows = Vec::new();
-        let mut details = Vec::new();
-        for cases in report.results.chunk_by(|one, other| one.problem == other.problem) {
-            let ours = cases.first().filter(|case| case.library == OURS).map(|case| case.timing.gflops.median);
-            for case in cases {
-                let Timing { time_ms, gflops, gbs } = case.timing;
-                rows.push(vec![
-                    case.problem.to_string(),
-                    case.library.to_owned(),
-                    format!("{:.4}", time_ms.median),
-                    format_rate(gflops.median),
-                    range(&gflops),
-                    format_rate(gbs.median),
-                    ours.map_or(String::new(), |ours| format!("{:.3}", ours / gflops.median)),
-                ]);
-                details.extend(case.config.iter().map(|config| format!("{}: {config}", case.problem)));
-                let kernels = case.kernels.iter().filter(|_| self.kernels);
-                details.extend(kernels.map(|kernel| {
-                    format!(
-                        "  {:5.1}% {} global {:?} local {:?}",
-                        100.0 * kernel.share,
-                        kernel.kernel,
-                        kernel.global,
-                        kernel.local
-                    )
-                }));
-                details.extend(case.library_version.clone().filter(|version| !details.contains(version)));
-            }
-        }
-        let header = ["Problem", "Library", "ms", "GFLOP/s", "95% interval", "GB/s", "Ours / this"];
-        format!(
-            "{}, driver {}\n\n{}\n\n{}",
-            report.device.model().title(),
-            report.device.driver,
-            table(&header, &[2, 3, 4, 5, 6], rows),
-            details.join("\n")
-        )
+        Ok((results, faults))
     }
 }

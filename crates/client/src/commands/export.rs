@@ -1,4 +1,10 @@
-use std::{fs, path::PathBuf};
+mod measurements;
+
+use std::{
+    fs,
+    io::BufWriter,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context as _, Result, bail};
 use clap::{Args, ValueEnum};
@@ -9,10 +15,13 @@ use gemmcrowd_core::{
 };
 use gemmcrowd_kernels::Family;
 
+use measurements::Writer;
+
 use super::Context;
 use crate::{
     api::Subject,
     choice::{Choice, best_known},
+    journal::{Header, read_runs},
     options::{ProblemOptions, Usage},
     terminal::{note, print},
     tuning::Session,
@@ -30,7 +39,7 @@ pub(super) struct Options {
     config: Option<Choice>,
     #[arg(long, default_value = "opencl")]
     format: Format,
-    /// The folder to write
+    /// The folder or file to write
     #[arg(long, value_name = "PATH")]
     out: PathBuf,
 }
@@ -39,6 +48,12 @@ pub(super) struct Options {
 enum Format {
     /// The source, a plan of its launches, a C header and an example host
     Opencl,
+    /// The measurements of one problem, in the auto-tuning community's format
+    T4,
+    /// Measurements: all, or those that the flags name
+    Csv,
+    /// The same as one file that `upload` takes
+    Journal,
 }
 
 impl Options {
@@ -79,7 +94,51 @@ impl Options {
     }
 
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let Format::Opencl = self.format;
+        match self.format {
+            Format::Opencl => self.write_kernel(context),
+            Format::T4 => self.write_measurements(context, Writer::T4(None)),
+            Format::Csv => self.write_measurements(context, Writer::Csv { has_header: false }),
+            Format::Journal => self.write_measurements(context, Writer::Journal),
+        }
+    }
+
+    fn write_measurements(&self, context: &Context, mut writer: Writer) -> Result<()> {
+        anyhow::ensure!(self.config.is_none(), Usage::of("--config chooses a kernel, so it goes with --format opencl"));
+        let family =
+            self.family.as_deref().map(|name| Family::named(&name.to_lowercase())).transpose().map_err(Usage::of)?;
+        let device = context.globals.device.is_some().then(|| context.device()).transpose()?;
+        let is_wanted = |header: &Header| {
+            let is_ours = |device: &crate::device::Device| {
+                (device.machine, &device.record.driver) == (header.machine, &header.device.driver)
+            };
+            self.problem.allows(&header.problem) && device.as_ref().is_none_or(is_ours)
+        };
+        // The server's marks count a run's measurements from its start, so a journal keeps its runs whole.
+        anyhow::ensure!(
+            family.is_none() || !matches!(writer, Writer::Journal),
+            Usage::of("a journal holds whole runs: leave out --family")
+        );
+
+        let unwritable = || format!("cannot write {}", self.out.display());
+        let file =
+            tempfile::NamedTempFile::new_in(self.out.parent().unwrap_or(Path::new("."))).with_context(unwritable)?;
+        let (mut out, mut count) = (BufWriter::new(file.as_file()), 0);
+        read_runs(&context.home.journal(), is_wanted, |mut run| {
+            run.measurements.retain(|measurement| family.is_none_or(|family| family.name == measurement.config.family));
+            count += run.measurements.len();
+            writer.add(run, &mut out)
+        })?;
+        anyhow::ensure!(
+            count > 0,
+            "the journal has no such measurement: run `gemmcrowd tune` first, or leave out some flags"
+        );
+        writer.finish(&mut out).with_context(unwritable)?;
+        drop(out);
+        file.persist(&self.out).map_err(|failure| failure.error).with_context(unwritable)?;
+        Ok(print(format!("{count} measurements written to {}.", self.out.display()))?)
+    }
+
+    fn write_kernel(&self, context: &Context) -> Result<()> {
         let [problem] = self.problem.problems()?[..] else {
             bail!(Usage::of("a folder holds one problem: give one precision, size and pair of transposes"));
         };

@@ -9,7 +9,7 @@ use chrono::Utc;
 use gemmcrowd_core::{Config, Measurement, Problem};
 use uuid::Uuid;
 
-use super::{FORMAT, Header, Line, file_ending};
+use super::{FORMAT, Header, Line, Run, file_ending};
 use crate::{
     device::Device,
     home::{Home, cannot_write},
@@ -60,6 +60,14 @@ impl Journal {
 
     pub(crate) fn flag_drifted(&mut self, ids: Vec<Uuid>) -> Result<()> {
         self.append(&Line::Drifted(ids))
+    }
+}
+
+impl Run {
+    /// As lines that can follow any other run's.
+    pub(crate) fn write(self, out: &mut impl Write) -> Result<()> {
+        let lines = [Line::Run(self.header)].into_iter().chain(self.measurements.into_iter().map(Line::Measurement));
+        lines.chain([Line::End {}]).try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))
     }
 }
 

@@ -3,6 +3,7 @@
 //! The machine may be busy, so no test asserts a speed, a duration or a steady final.
 
 mod bad_input;
+mod files;
 mod journal;
 mod mock;
 mod output;

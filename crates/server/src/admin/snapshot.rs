@@ -59,7 +59,7 @@ impl Archive {
             self.zip.write_all(&chunk)?;
         }
         self.checksums += &format!("{:x}  {name}\n", hash.finalize());
-        self.columns.extend(dictionary::<T>());
+        self.columns.extend(dictionary::<T>(self.columns.is_empty()));
         Ok(())
     }
 }
@@ -85,7 +85,7 @@ impl Options {
             zip: ZipWriter::new(file.as_file().try_clone()?),
             folder,
             checksums: String::new(),
-            columns: b"file,column,meaning\n".to_vec(),
+            columns: Vec::new(),
         };
         archive.add_table::<Results>(store).await?;
         archive.add_table::<Leaderboard>(store).await?;

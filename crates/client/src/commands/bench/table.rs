@@ -1,0 +1,51 @@
+//! A sweep for people to read.
+
+use gemmcrowd_core::statistics::{Timing, format_rate};
+use gemmcrowd_formats::sweep::{OURS, Report};
+
+use crate::terminal::{range, table};
+
+pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
+    let mut rows = Vec::new();
+    let mut details = Vec::new();
+    for cases in report.points() {
+        let ours = cases.first().filter(|case| case.library == OURS).map(|case| case.timing.gflops.median);
+        for case in cases {
+            let Timing { time_ms, gflops, gbs } = case.timing;
+            rows.push(vec![
+                case.problem.to_string(),
+                case.library.to_owned(),
+                format!("{:.4}", time_ms.median),
+                format_rate(gflops.median),
+                range(&gflops),
+                format_rate(gbs.median),
+                format!("{:.4}", case.pruned.mean_ms),
+                format!("{:.1}%", 100.0 * case.pruned.deviation_ms / case.pruned.mean_ms),
+                ours.map_or(String::new(), |ours| format!("{:.3}", ours / gflops.median)),
+            ]);
+            details.extend(case.config.iter().map(|config| format!("{}: {config}", case.problem)));
+            let kernels = case.kernels.iter().filter(|_| with_kernels);
+            details.extend(kernels.map(|kernel| {
+                format!(
+                    "  {:5.1}% {} global {:?} local {:?}",
+                    100.0 * kernel.share,
+                    kernel.kernel,
+                    kernel.global,
+                    kernel.local
+                )
+            }));
+            details.extend(case.library_version.clone().filter(|version| !details.contains(version)));
+        }
+    }
+    let header = ["Problem", "Library", "ms", "GFLOP/s", "95% interval", "GB/s", "Mean ms", "Deviation", "Ours / this"];
+    format!(
+        "{}, driver {}\n{}, version {}: {}\n\n{}\n\n{}",
+        report.device.model().title(),
+        report.device.driver,
+        report.date.format("%F %R UTC"),
+        report.version,
+        report.command,
+        table(&header, &[2, 3, 4, 5, 6, 7, 8], rows),
+        details.join("\n")
+    )
+}

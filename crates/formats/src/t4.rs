@@ -1,0 +1,50 @@
+//! T4, the auto-tuning community's format for results.
+
+use gemmcrowd_core::{DeviceRecord, FailureKind, Measurement, Outcome, Problem};
+use serde_json::{Value, json};
+
+/// The measurements of one problem on one device.
+pub fn write(device: &DeviceRecord, problem: &Problem, measurements: &[Measurement]) -> Value {
+    json!({
+        "schema_version": "1.0.0",
+        "metadata": { "timeunit": "milliseconds", "device": device, "problem": problem },
+        "results": measurements.iter().map(result).collect::<Vec<_>>(),
+    })
+}
+
+fn result(measurement: &Measurement) -> Value {
+    let outcome = &measurement.outcome;
+    let invalidity = match outcome {
+        Outcome::Timed(_) => "correct",
+        // It was cut short before its result was checked.
+        Outcome::Abandoned { .. } => "timeout",
+        Outcome::Failed(failure) => match failure.kind {
+            FailureKind::DoesNotFit => "constraints",
+            FailureKind::BuildFailed => "compile",
+            FailureKind::LaunchFailed | FailureKind::Crashed => "runtime",
+            FailureKind::WrongResult => "correctness",
+            FailureKind::TimedOut => "timeout",
+        },
+    };
+    let mut configuration = json!(measurement.config.parameters);
+    configuration["family"] = json!(measurement.config.family);
+    configuration["revision"] = json!(measurement.config.revision);
+    let figures = outcome.time_ms().map(|time_ms| match outcome.timed() {
+        Some(_) => vec![("time", time_ms, "ms"), ("GFLOP/s", measurement.problem.gflops(time_ms), "GFLOP/s")],
+        None => vec![("estimated time", time_ms, "ms")],
+    });
+    let figures: Vec<_> = figures
+        .into_iter()
+        .flatten()
+        .map(|(name, value, unit)| json!({ "name": name, "value": value, "unit": unit }))
+        .collect();
+    json!({
+        "timestamp": measurement.measured_at,
+        "configuration": configuration,
+        "times": { "runtimes": outcome.timed().map_or(&[][..], |timed| &timed.samples_ms) },
+        "invalidity": invalidity,
+        "correctness": u8::from(outcome.timed().is_some()),
+        "objectives": ["time"],
+        "measurements": figures,
+    })
+}
