@@ -1,9 +1,9 @@
 mod measurements;
 
 use std::{
-    fs,
-    io::BufWriter,
-    path::{Path, PathBuf},
+    fs::{self, File},
+    io::{self, BufWriter, Seek},
+    path::PathBuf,
 };
 
 use anyhow::{Context as _, Result, bail};
@@ -120,9 +120,8 @@ impl Options {
         );
 
         let unwritable = || format!("cannot write {}", self.out.display());
-        let file =
-            tempfile::NamedTempFile::new_in(self.out.parent().unwrap_or(Path::new("."))).with_context(unwritable)?;
-        let (mut out, mut count) = (BufWriter::new(file.as_file()), 0);
+        // Staged, so that a refusal leaves an earlier file as it was.
+        let (mut out, mut count) = (BufWriter::new(tempfile::tempfile()?), 0);
         read_runs(&context.home.journal(), is_wanted, |mut run| {
             run.measurements.retain(|measurement| family.is_none_or(|family| family.name == measurement.config.family));
             count += run.measurements.len();
@@ -133,8 +132,8 @@ impl Options {
             "the journal has no such measurement: run `gemmcrowd tune` first, or leave out some flags"
         );
         writer.finish(&mut out).with_context(unwritable)?;
-        drop(out);
-        file.persist(&self.out).map_err(|failure| failure.error).with_context(unwritable)?;
+        let staged = out.get_mut();
+        staged.rewind().and_then(|()| io::copy(staged, &mut File::create(&self.out)?)).with_context(unwritable)?;
         Ok(print(format!("{count} measurements written to {}.", self.out.display()))?)
     }
 

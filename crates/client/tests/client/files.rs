@@ -4,7 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{samples::JOURNAL, volunteer::Volunteer};
+use crate::{
+    samples::JOURNAL,
+    volunteer::{Ran, Volunteer},
+};
 
 const SWEEP: &str = "bench --size 48,64x48x56 --against openblas --runs 3 --format";
 
@@ -46,7 +49,8 @@ fn exported_measurements_are_the_journals() {
     volunteer.write("home/journal/old.jsonl", JOURNAL);
     let measurements = volunteer.measurements();
     let exported = |format: &str| {
-        volunteer.run(&format!("export --format {format} --out file")).succeeds();
+        Ran::from(volunteer.exact_command(&format!("export --format {format} --out file")).output().unwrap())
+            .succeeds();
         fs::read_to_string(volunteer.path("file")).unwrap()
     };
 
@@ -62,5 +66,6 @@ fn exported_measurements_are_the_journals() {
         assert_eq!(result["invalidity"] == "correct", timed.is_some());
         assert_eq!(result["times"]["runtimes"], json!(timed.map_or(&[][..], |timed| &timed.samples_ms)));
     }
-    volunteer.run("export --format csv --precision z --out file").fails(1, &["no such measurement"]);
+    // The journal is another machine's, and this names ours.
+    volunteer.run("export --format csv --device cpu --out file").fails(1, &["no such measurement"]);
 }

@@ -36,11 +36,12 @@ impl Volunteer {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
+        self.exact_command(&if line.contains("--device") { line.to_owned() } else { format!("{line} --device cpu") })
+    }
+
+    pub(crate) fn exact_command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
-        if !line.contains("--device") {
-            command.args(["--device", "cpu"]);
-        }
         command.env("GEMMCROWD_HOME", self.path("home")).env_remove("GEMMCROWD_SERVER").env_remove("GEMMCROWD_TOKEN");
         // With one folder for the device's lock, tests take turns and find each other's kernels built.
         command.env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).env("NO_PROXY", "127.0.0.1");

@@ -29,7 +29,7 @@ fn summary(showings: &[Showing]) -> Vec<String> {
 #[test]
 fn stronger_evidence_wins_and_a_faster_claim_stands_beside_it_once_for_each_claimant() {
     let showings =
-        [showing(1, 1, 1.5), showing(2, 1, 1.6), showing(3, 2, 2.0), showing(3, 3, 3.0), showing(4, 4, 1.56)];
+        [showing(1, 1, 1.5), showing(2, 1, 1.6), showing(3, 2, 2.0), showing(3, 3, 3.0), showing(4, 4, 1.52)];
     assert_eq!(summary(&showings), ["entry 1 reproduced 1.50", "claim 3 single 3.00"]);
     assert_eq!(rank(&showings, 3)[0].evidence, Evidence::Single);
 }
