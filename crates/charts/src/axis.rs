@@ -87,6 +87,40 @@ impl Fitted {
         Self { is_logarithmic: *scale == Scale::Doubling, ends, ticks }
     }
 
+    /// An axis of sizes: it spans only its values, and those are its ticks. `letter` is a letter's share of its length.
+    pub(crate) fn to_sizes(scale: &Scale, values: impl Iterator<Item = f64>, letter: f64) -> Self {
+        let mut values: Vec<_> = values.filter(|value| value.is_finite()).collect();
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        let mut fitted = Self::new(scale, values.iter().copied());
+        if let (Scale::Linear | Scale::Doubling, Some(&low), Some(&high)) = (scale, values.first(), values.last()) {
+            let (low, high) = if fitted.is_logarithmic { (low.log2(), high.log2()) } else { (low, high) };
+            let margin = if high > low { (high - low) / 20.0 } else { 1.0 };
+            fitted.ends = (low - margin, high + margin);
+            fitted.ticks = values.into_iter().map(|value| (value, size_label(value))).collect();
+        }
+        fitted.thin(letter, !matches!(scale, Scale::Categories(_)));
+        fitted
+    }
+
+    /// Keeps the ticks that have room, going outwards from the roundest so that 1K outlives 896.
+    fn thin(&mut self, letter: f64, evenly: bool) {
+        let widths: Vec<_> = self.ticks.iter().map(|(_, label)| (label.chars().count() + 1) as f64 * letter).collect();
+        let widest = widths.iter().copied().fold(0.0, f64::max);
+        let gap = |one: usize, other: usize| if evenly { widest } else { (widths[one] + widths[other]) / 2.0 };
+        let roundest = (0..self.ticks.len()).max_by_key(|&index| (self.ticks[index].0 as u64).trailing_zeros());
+        let Some(roundest) = roundest else { return };
+        let shares: Vec<_> = self.ticks.iter().map(|(value, _)| self.share(*value)).collect();
+        let mut kept = vec![roundest];
+        for index in (0..roundest).rev().chain(roundest + 1..shares.len()) {
+            if kept.iter().all(|&other| (shares[index] - shares[other]).abs() >= gap(index, other)) {
+                kept.push(index);
+            }
+        }
+        kept.sort_unstable();
+        self.ticks = kept.into_iter().map(|index| self.ticks[index].clone()).collect();
+    }
+
     /// From 0 at the start to 1 at the end.
     pub(crate) fn share(&self, value: f64) -> f64 {
         let value = if self.is_logarithmic { value.log2() } else { value };
@@ -107,6 +141,14 @@ fn decimal(tick: f64, step: f64) -> String {
         1e3.. => format!("{:.0}k", tick / 1e3),
         _ => format!("{tick:.*}", (-step.log10().floor()).max(0.0) as usize),
     }
+}
+
+/// A size as ticks show it, such as `1K` or `1025`.
+pub fn size_label(value: f64) -> String {
+    [(1_048_576.0, "M"), (1024.0, "K")]
+        .into_iter()
+        .find(|(unit, _)| value >= *unit && value % unit == 0.0)
+        .map_or(value.to_string(), |(unit, suffix)| format!("{}{suffix}", value / unit))
 }
 
 fn binary(power: u32) -> String {
@@ -132,6 +174,17 @@ mod tests {
         assert_eq!(labels(Scale::Count, &[2.0]), ["0", "1", "2"]);
         assert_eq!(labels(Scale::Doubling, &[256.0, 4000.0]), ["256", "512", "1K", "2K", "4K"]);
         assert_eq!(labels(Scale::Doubling, &[1.0, 1_048_576.0]), ["1", "16", "256", "4K", "64K", "1M"]);
+    }
+
+    #[test]
+    fn sizes_are_their_own_ticks_where_there_is_room() {
+        let labels = |scale, values: Vec<f64>| -> Vec<_> {
+            Fitted::to_sizes(&scale, values.into_iter(), 0.03).ticks.into_iter().map(|(_, label)| label).collect()
+        };
+        assert_eq!(labels(Scale::Linear, vec![2049.0, 2047.0, 2048.0]), ["2047", "2K", "2049"]);
+        assert_eq!(labels(Scale::Doubling, vec![524_288.0, 2_097_152.0]), ["512K", "2M"]);
+        let multiples = (1..=16).map(|count| f64::from(128 * count)).collect();
+        assert_eq!(labels(Scale::Linear, multiples), ["128", "512", "896", "1280", "1664", "2K"]);
     }
 
     #[test]

@@ -20,7 +20,7 @@ const LEGEND_LINE: f64 = 17.0;
 const LONGEST_LABEL: usize = 44;
 
 /// Series differ in shape as well as in colour: a circle, a square, a triangle, a diamond, another triangle.
-const MARKERS: [&str; SERIES_STYLES] = [
+pub(crate) const MARKERS: [&str; SERIES_STYLES] = [
     "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
     "m-3.2-3.2h6.4v6.4h-6.4z",
     "m0-4.2 4 7h-8z",
@@ -33,7 +33,7 @@ struct Frame {
     y: Fitted,
 }
 
-fn tenths(value: f64) -> f64 {
+pub(crate) fn tenths(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
 }
 

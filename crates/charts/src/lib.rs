@@ -1,12 +1,16 @@
 //! Charts as SVG. Internal to gemmcrowd: it changes without notice.
 //!
 //! Marks carry classes and no styles, so a page's stylesheet colours them under a strict security policy.
-//! Each has a title, which browsers show on hover.
+//! Each has a title, which browsers show on hover. A [`Figure`] stands alone, so it carries its own colours.
 
 mod axis;
 mod draw;
+mod figure;
+#[cfg(feature = "pdf")]
+mod pdf;
 
-pub use axis::{Axis, Scale};
+pub use axis::{Axis, Scale, size_label};
+pub use figure::Figure;
 
 /// Series beyond this many reuse the colours and markers of the first.
 pub const SERIES_STYLES: usize = 5;
@@ -42,7 +46,7 @@ pub enum Mark {
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    /// A range of y, drawn as a whisker.
+    /// A range of y, drawn as a whisker, or as a band along a figure's line.
     pub interval: Option<(f64, f64)>,
     pub hover: String,
 }

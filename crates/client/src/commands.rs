@@ -6,6 +6,7 @@ mod contribute;
 mod devices;
 mod export;
 mod identity;
+mod plot;
 mod reproduce;
 mod simulate;
 mod tune;
@@ -50,6 +51,8 @@ enum Command {
     Upload(upload::Options),
     /// Time the best known kernel beside other libraries
     Bench(bench::Options),
+    /// Draw the results of bench, tune or CLBlast's client as PDF or SVG
+    Plot(plot::Options),
     /// Write the best kernel as a folder that any OpenCL host can run
     Export(export::Options),
     /// Run a published result here and compare
@@ -99,6 +102,7 @@ impl Cli {
             Some(Command::Tune(options)) => options.run(&context),
             Some(Command::Upload(options)) => options.run(&context),
             Some(Command::Bench(options)) => options.run(&context),
+            Some(Command::Plot(options)) => options.run(),
             Some(Command::Export(options)) => options.run(&context),
             Some(Command::Reproduce(options)) => options.run(&context),
             Some(Command::Simulate(options)) => options.run(),

@@ -11,6 +11,7 @@ mod home;
 mod interrupt;
 mod journal;
 mod options;
+mod plotting;
 mod power;
 mod prompt;
 mod terminal;

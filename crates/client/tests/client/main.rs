@@ -6,6 +6,7 @@ mod bad_input;
 mod journal;
 mod mock;
 mod output;
+mod plot;
 mod samples;
 mod server;
 #[cfg(target_os = "linux")]
