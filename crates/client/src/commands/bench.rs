@@ -1,6 +1,8 @@
 mod suite;
 mod table;
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use clap::{Args, ValueEnum};
@@ -17,6 +19,7 @@ use crate::{
     choice::{Choice, best_known},
     device::Device,
     options::{ProblemOptions, Usage},
+    plotting,
     terminal::{note, print, print_json, progress_bar},
     tuning::Session,
 };
@@ -45,6 +48,9 @@ pub(super) struct Options {
     kernels: bool,
     #[arg(long, default_value = "table")]
     format: Format,
+    /// Also draw the sweep, as a .pdf or .svg file
+    #[arg(long, value_name = "FIGURE")]
+    plot: Option<PathBuf>,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -73,6 +79,7 @@ impl Options {
         if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
             bail!(Usage::of("that format has room for one of our Configs: pass --config once, or choose json or csv"));
         }
+        self.plot.as_deref().map(plotting::check_out).transpose()?;
         let device = context.device()?;
         let problems = self.problems.problems()?;
         let problems: Vec<_> = match self.suite {
@@ -106,6 +113,9 @@ impl Options {
             _ if report.results.is_empty() => {}
             Format::Clblast => print(report.to_clblast().trim_end_matches('\n'))?,
             Format::Table => print(table::describe(&report, self.kernels))?,
+        }
+        if let Some(figure) = self.plot.as_ref().filter(|_| !report.results.is_empty()) {
+            plotting::draw_report(&serde_json::to_vec(&report)?, figure)?;
         }
         finished?;
         ensure!(faults == 0, "{faults} of the cases failed, for the reasons above");

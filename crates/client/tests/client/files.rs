@@ -17,7 +17,14 @@ fn cells(line: &str, separator: char) -> Vec<&str> {
 
 #[test]
 fn a_sweep_as_a_clblast_table_names_its_precision_and_lays_out_each_problem() {
-    let text = Volunteer::new().run(&format!("{SWEEP} clblast")).succeeds().stdout;
+    let volunteer = Volunteer::new();
+    let text = volunteer.run(&format!("{SWEEP} clblast --plot direct.svg")).succeeds().stdout;
+    volunteer.write("table.txt", &text);
+    volunteer.run("plot table.txt --out table.svg").succeeds();
+    for (figure, peer) in [("direct.svg", "OpenBLAS"), ("table.svg", "CPU BLAS")] {
+        let svg = fs::read_to_string(volunteer.path(figure)).unwrap();
+        assert!(svg.contains(peer) && svg.contains("gemmcrowd"), "{svg}");
+    }
     assert!(text.contains("-precision 32 (single)") && text.contains("-command gemmcrowd "), "{text}");
     let table: Vec<_> = text.lines().filter(|line| line.contains(';')).map(|line| cells(line, ';')).collect();
     assert_eq!(table[0][14..], ["ms_3", "GFLOPS_3", "GBs_3", "ms_5", "GFLOPS_5", "GBs_5"]);

@@ -7,6 +7,7 @@ mod files;
 mod journal;
 mod mock;
 mod output;
+mod plot;
 mod samples;
 mod server;
 #[cfg(target_os = "linux")]
