@@ -22,7 +22,7 @@ use crate::{
 pub(super) enum Writer {
     Journal,
     Csv { has_header: bool },
-    T4(Option<(Header, Vec<Measurement>)>),
+    T4(Option<(Box<Header>, Vec<Measurement>)>),
 }
 
 impl Writer {
@@ -31,7 +31,7 @@ impl Writer {
             Self::Journal => run.write(out)?,
             Self::Csv { has_header } => out.write_all(&csv(&run, !std::mem::replace(has_header, true)))?,
             Self::T4(held) => {
-                let (first, measurements) = held.get_or_insert_with(|| (run.header.clone(), Vec::new()));
+                let (first, measurements) = held.get_or_insert_with(|| (Box::new(run.header.clone()), Vec::new()));
                 ensure!(
                     first.problem == run.header.problem,
                     Usage::of("a T4 file holds one problem: choose it with --precision, --size and --trans")
