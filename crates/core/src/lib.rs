@@ -5,6 +5,7 @@
 mod campaign;
 mod config;
 mod device;
+pub mod import;
 pub mod limits;
 mod measurement;
 mod problem;
@@ -14,7 +15,7 @@ mod space;
 pub mod statistics;
 
 pub use campaign::{Campaign, Method, Strategy};
-pub use config::Config;
+pub use config::{Config, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
 pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
 pub use problem::{Precision, Problem, Shape, Transpose, Transposes};

@@ -8,6 +8,9 @@ pub const STRING_BYTES: usize = 4 << 10;
 pub const DIMENSION: u32 = 1 << 20;
 pub const PROBLEMS: usize = 10_000;
 pub const IMPORT_BYTES: u64 = 256 << 20;
+pub const IMPORT_ENTRIES: usize = 10_000;
+/// Of an imported result, or of a researcher's own kernel.
+pub const PARAMETERS: usize = 32;
 /// Hints in one assignment, over all groups.
 pub const HINTS: usize = 1_024;
 /// Unconfirmed claims in one assignment.

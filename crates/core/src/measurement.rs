@@ -151,7 +151,6 @@ pub struct Measurement {
 /// No routine of ours has more launches, nor any launch more dimensions.
 const MOST_KERNELS: usize = 16;
 const MOST_DIMENSIONS: usize = 3;
-const LONGEST_MS: f64 = 86_400_000.0;
 
 impl Measurement {
     /// Refuses what no honest client can have measured. The Config is its family's to check.
@@ -167,7 +166,7 @@ impl Measurement {
         }
         match &self.outcome {
             Outcome::Timed(timed) => self.validate_timed(timed),
-            Outcome::Abandoned { estimate_ms } => self.validate_time(*estimate_ms),
+            Outcome::Abandoned { estimate_ms } => self.problem.check_time(*estimate_ms),
             Outcome::Failed(failure) => limits::check_text("detail", &failure.detail),
         }
     }
@@ -193,18 +192,7 @@ impl Measurement {
             return Err(invalid!("kernels describes launches that no routine makes"));
         }
         timed.kernels.iter().try_for_each(|kernel| limits::check_text("kernel", &kernel.kernel))?;
-        timed.samples_ms.iter().try_for_each(|&sample| self.validate_time(sample))
-    }
-
-    fn validate_time(&self, time_ms: f64) -> Result<(), Invalid> {
-        if !(time_ms > 0.0 && time_ms <= LONGEST_MS) {
-            return Err(invalid!("the time {time_ms} ms is not positive and within a day"));
-        }
-        let gflops = self.problem.gflops(time_ms);
-        if gflops > limits::GFLOPS {
-            return Err(invalid!("{gflops:.3e} GFLOP/s is beyond any device"));
-        }
-        Ok(())
+        timed.samples_ms.iter().try_for_each(|&sample| self.problem.check_time(sample))
     }
 }
 

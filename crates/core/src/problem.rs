@@ -201,6 +201,19 @@ impl Problem {
         Ok(())
     }
 
+    /// Refuses a time that no device can have taken.
+    pub fn check_time(&self, time_ms: f64) -> Result<(), Invalid> {
+        const DAY_MS: f64 = 86_400_000.0;
+        if !(time_ms > 0.0 && time_ms <= DAY_MS) {
+            return Err(invalid!("the time {time_ms} ms is not positive and within a day"));
+        }
+        let gflops = self.gflops(time_ms);
+        if gflops > limits::GFLOPS {
+            return Err(invalid!("{gflops:.3e} GFLOP/s is beyond any device"));
+        }
+        Ok(())
+    }
+
     /// A, B and C as stored.
     pub fn shapes(&self) -> [Shape; 3] {
         let stored = |transpose, rows, columns| match transpose {
