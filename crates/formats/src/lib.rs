@@ -1,7 +1,11 @@
 //! Other tools' files. Internal: it changes without notice.
 
+mod clblast;
 pub mod clblast_table;
+pub mod clblast_tuner;
 pub mod kernel_tuner;
+#[cfg(test)]
+mod samples;
 pub mod spreadsheet;
 pub mod sweep;
 pub mod t4;

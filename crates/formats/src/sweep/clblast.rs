@@ -3,6 +3,7 @@
 use gemmcrowd_core::{Precision, Transpose};
 
 use super::{Case, OURS, Report};
+use crate::clblast::precision_code;
 
 /// CLBlast numbers its columns up to 4, so ours is the next.
 const COLUMNS: [(&str, u8); 4] = [("clblast", 1), ("openblas", 3), ("cublas", 4), (OURS, 5)];
@@ -40,13 +41,7 @@ impl Report {
     }
 
     fn options(&self, precision: Precision) -> String {
-        let code = match precision {
-            Precision::H => 16,
-            Precision::S => 32,
-            Precision::D => 64,
-            Precision::C => 3232,
-            Precision::Z => 6464,
-        };
+        let code = precision_code(precision);
         let options = [
             ("date", self.date.to_rfc3339()),
             ("version", format!("{OURS} {}", self.version)),

@@ -1,0 +1,39 @@
+//! C code that makes CLBlast run one configuration.
+
+use gemmcrowd_core::{Config, Precision, limits};
+
+use crate::clblast::{Kernel, Parameters};
+
+/// A block to paste where `device` is a `cl_device_id`. `config` is of the family `clblast`.
+pub fn override_call(config: &Config, precision: Precision) -> String {
+    // CLBlast runs XgemmDirect below the cube of this size, and Xgemm from there on.
+    let (kernel, min_indirect_size) = match Kernel::of(&config.parameters) {
+        Some(Kernel::Direct) => ("XgemmDirect", limits::DIMENSION),
+        _ => ("Xgemm", 0),
+    };
+    let routine = Parameters::from([("XGEMM_MIN_INDIRECT_SIZE".into(), min_indirect_size)]);
+    let precision = match precision {
+        Precision::H => "Half",
+        Precision::S => "Single",
+        Precision::D => "Double",
+        Precision::C => "ComplexSingle",
+        Precision::Z => "ComplexDouble",
+    };
+    let block = |name: &str, parameters: &Parameters| {
+        let names: Vec<_> = parameters.keys().map(|name| format!("{name:?}")).collect();
+        let values: Vec<_> = parameters.values().map(u32::to_string).collect();
+        format!(
+            "{{\n    const char *names[] = {{{}}};\n    const size_t values[] = {{{}}};\n    \
+             CLBlastOverrideParameters(device, \"{name}\", CLBlastPrecision{precision}, {}, names, values);\n}}\n",
+            names.join(", "),
+            values.join(", "),
+            parameters.len()
+        )
+    };
+    format!(
+        "/* Needs <clblast_c.h> and a cl_device_id named device. It holds until the process ends. */\n{}\
+         /* Makes CLBlast choose {kernel} at every size. */\n{}",
+        block(kernel, &config.parameters),
+        block("GemmRoutine", &routine)
+    )
+}
