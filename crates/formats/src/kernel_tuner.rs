@@ -5,7 +5,7 @@ mod entry;
 mod tests;
 mod text;
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 pub use entry::Entry;
 use gemmcrowd_core::{Invalid, invalid, limits};
@@ -15,8 +15,11 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
+use crate::{content, json::whole_number};
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cache {
+    /// Empty if the file names none.
     pub device_name: String,
     pub kernel_name: String,
     /// The grid, so a GEMM's k is absent. Empty if the file gives expressions instead of numbers.
@@ -32,6 +35,7 @@ pub struct Cache {
 #[derive(Deserialize)]
 #[serde(expecting = "a Kernel Tuner cache")]
 struct File<'a> {
+    #[serde(default)]
     device_name: String,
     kernel_name: String,
     #[serde(default)]
@@ -44,12 +48,21 @@ struct File<'a> {
 
 /// Reads a cache, gzipped or not, finished or interrupted.
 pub fn read(bytes: &[u8]) -> Result<Cache, Invalid> {
-    let mut json = text::unpack(bytes, limits::IMPORT_BYTES)?;
+    let text = content::decode(&content::unpack(bytes, limits::IMPORT_BYTES)?).into_owned();
+    parse(text)
+}
+
+pub(crate) fn parse(text: String) -> Result<Cache, Invalid> {
+    let mut json = text.into_bytes();
     let mut warnings = Vec::from_iter(text::repair(&mut json));
     let file: File = serde_json::from_slice(&json).map_err(|error| invalid!("not a Kernel Tuner cache: {error}"))?;
     limits::check_text("device_name", &file.device_name)?;
     limits::check_text("kernel_name", &file.kernel_name)?;
     file.tune_params_keys.iter().try_for_each(|name| limits::check_text("tune_params_keys", name))?;
+    let mut names = HashSet::new();
+    if let Some(name) = file.tune_params_keys.iter().find(|name| !names.insert(*name)) {
+        return Err(invalid!("tune_params_keys has {name:?} twice"));
+    }
 
     let mut entries = Vec::with_capacity(file.cache.len());
     let mut doubts = entry::Doubts::default();
@@ -63,7 +76,11 @@ pub fn read(bytes: &[u8]) -> Result<Cache, Invalid> {
     Ok(Cache {
         device_name: file.device_name,
         kernel_name: file.kernel_name,
-        problem_size: sizes.iter().map(Value::as_u64).collect::<Option<_>>().unwrap_or_default(),
+        problem_size: sizes
+            .iter()
+            .map(|size| whole_number(size).map(u64::from))
+            .collect::<Option<_>>()
+            .unwrap_or_default(),
         parameters: file.tune_params_keys,
         entries,
         warnings,

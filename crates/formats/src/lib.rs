@@ -3,6 +3,9 @@
 mod clblast;
 pub mod clblast_table;
 pub mod clblast_tuner;
+mod content;
+pub mod import;
+mod json;
 pub mod kernel_tuner;
 #[cfg(test)]
 mod samples;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Invalid, Precision, Problem, Vendor, invalid};
 use serde_json::json;
 
-use crate::clblast::{Kernel, PRECISION, Parameters, precision_code};
+use crate::clblast::{DIRECT_ENTRY_POINT, Kernel, PRECISION, Parameters, device_name, precision_code};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TunerFile {
@@ -28,7 +28,7 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
     let (family, kernel_name, size) = match kernel {
         Kernel::Tiled => ("xgemm_1", "Xgemm", 1024),
         Kernel::RegisterTiled => ("xgemm_11", "Xgemm", 1024),
-        Kernel::Direct => ("xgemm_direct_1", "XgemmDirectTN", 256),
+        Kernel::Direct => ("xgemm_direct_1", DIRECT_ENTRY_POINT, 256),
     };
     let scale = problem.with_size([size; 3]).operations() / problem.operations();
     let scaling =
@@ -93,7 +93,7 @@ fn describe(device: &DeviceRecord) -> [(&'static str, String); 8] {
         ("clblast_device_type", kind.into()),
         ("clblast_device_vendor", vendor.into()),
         ("clblast_device_architecture", architecture(device)),
-        ("clblast_device_name", device.name.replace("pthread-", "")),
+        ("clblast_device_name", device_name(&device.name)),
         ("device", device.name.clone()),
         ("device_vendor", device.vendor.clone()),
         ("device_core_clock", device.clock_mhz.to_string()),

@@ -3,6 +3,8 @@
 use gemmcrowd_core::{Invalid, invalid};
 use serde_json::{Map, Value};
 
+use crate::json::{number, whole_number};
+
 /// Early releases wrote this time for a failure.
 const FAILURE_TIME: f64 = 1e20;
 /// `time` is the mean of `times`. Beyond this share of it, a difference is more than rounding.
@@ -41,8 +43,10 @@ impl Entry {
         let mut entry = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
         match (fields.get("__error__").filter(|error| !error.is_null()), fields.get("time")) {
             (Some(word), _) => entry.failure = word.as_str().map(Into::into),
-            (None, Some(Value::String(word))) if word.parse::<f64>().is_err() => entry.failure = Some(word.clone()),
-            (None, Some(time @ (Value::Number(_) | Value::String(_) | Value::Null))) => {
+            (None, Some(Value::String(word))) if word.trim().starts_with(char::is_alphabetic) => {
+                entry.failure = Some(word.clone())
+            }
+            (None, Some(time)) if time.is_null() || number(time).is_some() => {
                 if let Some(time_ms) = valid_time(time) {
                     entry.set_times(time_ms, fields.get("times"), doubts);
                 }
@@ -86,14 +90,5 @@ impl Doubts {
 }
 
 fn valid_time(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|time| *time > 0.0 && *time < FAILURE_TIME)
-}
-
-/// Python scripts also give whole numbers as `True`, `8.0` or `"8"`.
-fn whole_number(value: &Value) -> Option<u32> {
-    match value {
-        Value::Bool(switch) => Some(u32::from(*switch)),
-        Value::String(digits) => digits.parse().ok(),
-        _ => value.as_f64().filter(|number| f64::from(*number as u32) == *number).map(|number| number as u32),
-    }
+    number(value).filter(|time| *time > 0.0 && *time < FAILURE_TIME)
 }

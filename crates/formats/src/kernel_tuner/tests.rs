@@ -1,8 +1,5 @@
-use std::io::Write;
-
-use flate2::{Compression, write::GzEncoder};
-
 use super::*;
+use crate::samples::gzip;
 
 const HEADER: &str = r#"{
 "device_name": "NaN {Infinity} \" GPU",
@@ -22,12 +19,6 @@ fn file(entries: &str) -> String {
 /// A cache of one entry with these fields beside its parameters.
 fn read_one(fields: &str) -> Result<Cache, Invalid> {
     read(file(&format!(r#""16,0": {{"MWG": 16, "SA": 0, {fields}}}"#)).as_bytes())
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 #[test]
@@ -108,7 +99,7 @@ fn errors_name_the_key_or_the_line() {
     assert!(error(file(r#""x": {"MWG": 1.5, "SA": 0, "time": 1}"#)).contains("MWG is not a whole number"));
     assert!(error(file(r#""16,0": {"MWG": 16, "SA": 0}"#)).contains("time is missing"));
     assert!(error(file(r#""16,0": {"MWG" 16}"#)).contains("line 8"));
-    assert!(error("{}".into()).contains("device_name"));
+    assert!(error("{}".into()).contains("kernel_name"));
     assert!(read(&gzip(file(TWO_ENTRIES).as_bytes())[..40]).unwrap_err().to_string().contains("gzip"));
 }
 
@@ -116,8 +107,8 @@ fn errors_name_the_key_or_the_line() {
 fn the_limit_holds_for_the_unpacked_size() {
     let limit = 1 << 20;
     let spaces = vec![b' '; limit as usize + 1];
-    assert_eq!(text::unpack(&gzip(&spaces), limit), Err(invalid!("the file is larger than 1 MiB unpacked")));
-    assert!(text::unpack(&spaces, limit).is_err() && text::unpack(&spaces[1..], limit).is_ok());
+    assert_eq!(content::unpack(&gzip(&spaces)[..], limit), Err(invalid!("the file is larger than 1 MiB unpacked")));
+    assert!(content::unpack(&spaces[..], limit).is_err() && content::unpack(&spaces[1..], limit).is_ok());
 }
 
 #[test]

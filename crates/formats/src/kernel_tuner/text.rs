@@ -1,30 +1,9 @@
 //! Makes JSON of what Kernel Tuner leaves on disk.
 
-use std::io::Read;
-
-use flate2::read::MultiGzDecoder;
-use gemmcrowd_core::{Invalid, invalid};
-
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Python's numbers that JSON lacks, with stand-ins of equal length so that errors name the right column.
 const NON_NUMBERS: [(&[u8], &[u8]); 3] = [(b"NaN", b"0  "), (b"-Infinity", b"0        "), (b"Infinity", b"0       ")];
 /// Braces open between entries: the file's and its `cache`'s.
 const CACHE_DEPTH: usize = 2;
-
-pub(super) fn unpack(bytes: &[u8], limit: u64) -> Result<Vec<u8>, Invalid> {
-    let source: Box<dyn Read> =
-        if bytes.starts_with(GZIP_MAGIC) { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
-    let mut text = Vec::new();
-    source.take(limit + 1).read_to_end(&mut text).map_err(|error| invalid!("the gzip data is damaged: {error}"))?;
-    if text.len() as u64 > limit {
-        return Err(invalid!("the file is larger than {} MiB unpacked", limit >> 20));
-    }
-    if text.starts_with(BYTE_ORDER_MARK) {
-        text.drain(..BYTE_ORDER_MARK.len());
-    }
-    Ok(text)
-}
 
 /// Turns `NaN` and the infinities into 0, which is no valid time either, and closes an interrupted file.
 ///

@@ -1,0 +1,56 @@
+//! A row's time, from its rounded figures.
+
+use gemmcrowd_core::Problem;
+
+/// A printed number, and how far rounding may have moved it.
+#[derive(Clone, Copy)]
+pub(super) struct Rounded {
+    value: f64,
+    error: f64,
+}
+
+impl Rounded {
+    /// The client prints at least `decimals`, of which a spreadsheet drops the zeros.
+    pub(super) fn parse(text: &str, decimals: usize) -> Option<Self> {
+        let value = text.parse().ok().filter(|value| (0.0..1e12).contains(value))?;
+        let decimals = text.split_once('.').map_or(0, |(_, decimals)| decimals.len()).clamp(decimals, 15);
+        Some(Self { value, error: 0.5 / 10_f64.powi(decimals as i32) })
+    }
+
+    /// The time in ms in which `amount` is done at this many billions a second.
+    fn time_for(self, amount: f64) -> Self {
+        let value = amount / self.value / 1e6;
+        Self { value, error: value * self.error / self.value }
+    }
+}
+
+pub(super) struct Time {
+    pub(super) ms: f64,
+    /// A rate does not follow from `ms`, as happens under the wrong precision.
+    pub(super) contradicted: bool,
+}
+
+/// `ms` has two decimals, which on a GPU may be one digit or none, but the rates come from the unrounded time.
+/// Takes whichever has the most digits, among those that agree with `ms`.
+pub(super) fn time(
+    problem: &Problem,
+    ms: Option<Rounded>,
+    gflops: Option<Rounded>,
+    gbs: Option<Rounded>,
+) -> Option<Time> {
+    let [m, n, k] = problem.size().map(f64::from);
+    let operations = m * n * if problem.precision.is_complex() { 8.0 * k - 2.0 } else { 2.0 * k - 1.0 };
+    let operations_before_2021 = 2.0 * m * n * k;
+    let bytes = (m * k + k * n + 2.0 * m * n) * f64::from(problem.precision.bytes());
+    let fits = |time: &Rounded| {
+        time.value.is_normal() && ms.is_none_or(|ms| (time.value - ms.value).abs() <= ms.error + time.error)
+    };
+    let by_gflops = gflops
+        .and_then(|rate| [operations, operations_before_2021].map(|count| rate.time_for(count)).into_iter().find(fits));
+    let by_gbs = gbs.map(|rate| rate.time_for(bytes)).filter(fits);
+    let contradicted = [(gflops, by_gflops), (gbs, by_gbs)]
+        .iter()
+        .any(|(rate, time)| rate.is_some_and(|rate| rate.value > 0.0) && time.is_none());
+    let times = [ms.filter(fits), by_gflops, by_gbs].into_iter().flatten();
+    times.min_by(|one, other| one.error.total_cmp(&other.error)).map(|time| Time { ms: time.value, contradicted })
+}

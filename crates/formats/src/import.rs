@@ -1,0 +1,103 @@
+//! Reads other tools' results from files, zips and folders.
+
+mod archive;
+mod cache;
+mod facts;
+mod file;
+#[cfg(test)]
+mod fuzz;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tuner;
+
+use std::{fs::File, io::Read, path::Path};
+
+use gemmcrowd_core::{Invalid, Precision, Transposes, import::Import, limits};
+use walkdir::WalkDir;
+
+pub use crate::content::decode;
+use crate::content::unpack;
+
+/// The command's flags. They serve where a file does not say.
+#[derive(Debug, Clone, Default)]
+pub struct Given {
+    pub device_name: Option<String>,
+    pub precision: Option<Precision>,
+    pub k: Option<u32>,
+    pub trans: Option<Transposes>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reading {
+    /// An import for each device, so usually one. None is empty.
+    Read { imports: Vec<Import>, warnings: Vec<String> },
+    /// It holds no results of GEMM.
+    Skipped(String),
+    /// It is damaged, too large, or lacks what a flag must give.
+    Refused(String),
+}
+
+impl From<Invalid> for Reading {
+    fn from(Invalid(reason): Invalid) -> Self {
+        // A reason quotes the file, which may hold anything.
+        const REASON_CHARS: usize = 400;
+        Self::Refused(printable(&reason).take(REASON_CHARS).collect())
+    }
+}
+
+type Each<'a> = &'a mut dyn FnMut(&str, Reading);
+
+/// Hands `each` every file at or below `path`, in sorted order, named as its path or as `archive.zip/entry`.
+pub fn read_path(path: &Path, given: &Given, each: &mut dyn FnMut(&str, Reading)) {
+    let mut found = false;
+    let mut show = |name: &str, reading| each(&printable(name).collect::<String>(), reading);
+    walk(path, given, &mut |name, reading| {
+        found = true;
+        show(name, reading);
+    });
+    if !found {
+        show(&path.to_string_lossy(), Reading::Skipped("it holds no files".into()));
+    }
+}
+
+fn walk(path: &Path, given: &Given, each: Each) {
+    for entry in WalkDir::new(path).sort_by_file_name() {
+        match entry {
+            // A pipe is read only if it was named, as it may never end.
+            Ok(entry) if entry.path().is_file() || entry.depth() == 0 && !path.is_dir() => {
+                read_file(entry.path(), given, each);
+            }
+            Ok(entry) if entry.depth() == 0 || entry.file_type().is_dir() => {}
+            Ok(entry) => {
+                let reason = "not a regular file; links to folders are not followed";
+                each(&entry.path().to_string_lossy(), Reading::Skipped(reason.into()));
+            }
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                each(&error.path().unwrap_or(path).to_string_lossy(), Reading::Refused(cause));
+            }
+        }
+    }
+}
+
+fn read_file(path: &Path, given: &Given, each: Each) {
+    let name = path.to_string_lossy();
+    match File::open(path) {
+        Ok(file) => read_content(&name, file, given, each),
+        Err(error) => each(&name, Reading::Refused(error.to_string())),
+    }
+}
+
+fn read_content(name: &str, content: impl Read, given: &Given, each: Each) {
+    match unpack(content, limits::IMPORT_BYTES) {
+        Ok(bytes) if archive::is_zip(&bytes) => archive::read(name, &bytes, given, each),
+        Ok(bytes) => each(name, file::read(name, &bytes, given)),
+        Err(error) => each(name, error.into()),
+    }
+}
+
+/// Names and reasons go to a terminal, which obeys control characters.
+fn printable(text: &str) -> impl Iterator<Item = char> {
+    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c })
+}
