@@ -23,6 +23,7 @@ CREATE TABLE device_models (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     slug text NOT NULL UNIQUE,
     title text NOT NULL,
+    -- 'unknown' while only imports that do not say have named the model.
     kind text NOT NULL,
     vendor text NOT NULL,
     name_key text NOT NULL,
@@ -142,6 +143,50 @@ FROM measurements m
 JOIN volunteers v ON v.id = m.volunteer_id
 LEFT JOIN campaigns c ON c.id = m.campaign_id
 WHERE NOT m.withdrawn AND NOT v.banned AND (c.cleaned_at IS NULL OR m.received_at > c.cleaned_at);
+
+-- One file of another tool, as one volunteer sent it.
+CREATE TABLE imports (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    volunteer_id uuid NOT NULL REFERENCES volunteers ON DELETE CASCADE,
+    content_id uuid NOT NULL,
+    model_id bigint NOT NULL REFERENCES device_models,
+    -- What the file said about the device.
+    device jsonb NOT NULL,
+    tool text NOT NULL,
+    statistic text NOT NULL,
+    scope text NOT NULL,
+    withdrawn boolean NOT NULL DEFAULT false,
+    received_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (volunteer_id, content_id)
+);
+CREATE INDEX ON imports (model_id, id);
+
+CREATE TABLE imported_results (
+    -- From its content.
+    id uuid PRIMARY KEY,
+    position bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    import_id bigint NOT NULL REFERENCES imports ON DELETE CASCADE,
+    problem_id bigint NOT NULL REFERENCES problems,
+    library text NOT NULL,
+    parameters jsonb NOT NULL,
+    -- The parameters fit one of our spaces.
+    is_hint boolean NOT NULL,
+    time_ms double precision NOT NULL
+);
+CREATE INDEX ON imported_results (import_id, problem_id, is_hint, time_ms);
+
+-- Each import's fastest result for a problem and a library.
+CREATE TABLE import_leaders (
+    import_id bigint NOT NULL REFERENCES imports ON DELETE CASCADE,
+    problem_id bigint NOT NULL,
+    library text NOT NULL,
+    result_id uuid NOT NULL,
+    time_ms double precision NOT NULL,
+    PRIMARY KEY (import_id, problem_id, library)
+);
+
+CREATE VIEW counted_imports AS
+SELECT i.* FROM imports i JOIN volunteers v ON v.id = i.volunteer_id WHERE NOT i.withdrawn AND NOT v.banned;
 
 -- The two tables below are derived from the finals, and `rebuild` makes them anew.
 

@@ -1,28 +1,22 @@
 //! Checking what a server sends before any of it runs.
 
 use gemmcrowd_core::{
-    Config, DeviceRecord, Invalid, Problem, invalid, limits,
+    Config, Invalid, Problem, invalid, limits,
     protocol::{Advice, Assignment},
 };
-use gemmcrowd_kernels::{Family, Recipe, Rejection, check_method, rough_seconds};
+use gemmcrowd_kernels::{Family, Rejection, check_method, check_modest};
 
-use crate::terminal::note;
+use crate::{device::Device, terminal::note};
 
 /// Servers aim at half a second. This leaves room for one that estimates differently.
 const LONGEST_CALL_SECONDS: f64 = 2.0;
 
-pub(crate) fn check_problem(device: &DeviceRecord, problem: &Problem) -> Result<(), Invalid> {
+pub(crate) fn check_problem(device: &Device, problem: &Problem) -> Result<(), Invalid> {
     problem.validate()?;
-    device.can_run(problem)?;
-    // A volunteer's computer must stay usable, in memory as in time.
-    let is_modest = rough_seconds(device, problem) <= LONGEST_CALL_SECONDS && problem.bytes() <= limits::ASSIGNED_BYTES;
-    if !is_modest && *problem != Problem::COMMON {
-        return Err(invalid!("{problem} is too large for short launches on this device"));
-    }
-    Ok(())
+    check_modest(&device.record, problem, LONGEST_CALL_SECONDS)
 }
 
-pub(crate) fn check_assignment(device: &DeviceRecord, assignment: Assignment) -> Result<Assignment, Invalid> {
+pub(crate) fn check_assignment(device: &Device, assignment: Assignment) -> Result<Assignment, Invalid> {
     check_problem(device, &assignment.problem)?;
     check_method(&assignment.method)?;
     limits::check_text("campaign", &assignment.campaign)?;
@@ -30,7 +24,7 @@ pub(crate) fn check_assignment(device: &DeviceRecord, assignment: Assignment) ->
 }
 
 /// A Config outside its space spoils the whole advice. One from a newer release is left out, with a note.
-pub(crate) fn check_advice(device: &DeviceRecord, problem: &Problem, mut advice: Advice) -> Result<Advice, Invalid> {
+pub(crate) fn check_advice(device: &Device, problem: &Problem, mut advice: Advice) -> Result<Advice, Invalid> {
     if advice.claims.len() > limits::CLAIMS
         || advice.hints.iter().map(|group| group.hints.len()).sum::<usize>() > limits::HINTS
     {
@@ -47,7 +41,7 @@ pub(crate) fn check_advice(device: &DeviceRecord, problem: &Problem, mut advice:
                     .is_ok_and(|family| (1..family.revision).contains(&config.revision)) => {}
             Err(Rejection::Invalid(reason)) => invalid = Some(reason),
         }
-        Recipe::for_device(config, problem, device).is_ok()
+        device.catalog.routine(config, problem, &device.record).is_ok()
     };
     advice.incumbent.take_if(|config| !keep(config));
     advice.claims.retain_mut(&mut keep);

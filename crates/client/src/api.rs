@@ -4,17 +4,20 @@ use std::{error::Error as _, time::Duration};
 
 use anyhow::{Result, anyhow};
 use gemmcrowd_core::{
-    DeviceRecord, Problem, limits,
+    DeviceRecord, Problem,
+    import::Import,
+    limits,
     protocol::{
         Advice, Assignment, AssignmentRequest, Batch, Best, ProblemDocument, Profile, PublishedResult, Receipt,
         Registered, Registration, Site, Volunteer,
     },
 };
+use gemmcrowd_kernels::Origin;
 use reqwest::{
     Method, Url,
     blocking::{Client, RequestBuilder},
 };
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
 use crate::{
@@ -43,6 +46,20 @@ pub(crate) struct Refusal {
 pub(crate) struct UnknownToken {
     address: String,
     remedy: &'static str,
+}
+
+/// The body of one upload.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Parcel {
+    Batch(Batch),
+    Import {
+        /// The whole import's.
+        #[serde(skip)]
+        id: Uuid,
+        #[serde(flatten)]
+        part: Import,
+    },
 }
 
 /// The device that a question is about.
@@ -117,8 +134,10 @@ impl Api {
         self.send(self.request(Method::POST, "assignments").bearer_auth(token).json(request))
     }
 
-    pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem) -> Result<Advice> {
-        self.send(self.about("hints", Subject::Here(device), problem))
+    pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Advice> {
+        // The hash of a researcher's kernel leaves this computer only when they ask for that.
+        let family = family.filter(|family| Origin::of(family) != Origin::Own);
+        self.send(self.about("hints", Subject::Here(device), problem).query(&[("family", family)]))
     }
 
     pub(crate) fn best(&self, device: Subject, problem: &Problem, family: Option<&str>) -> Result<Best> {
@@ -143,8 +162,12 @@ impl Api {
         }
     }
 
-    pub(crate) fn upload(&self, token: &str, batch: &Batch) -> Result<Receipt> {
-        self.send(self.request(Method::PUT, &format!("batches/{}", Uuid::new_v4())).bearer_auth(token).json(batch))
+    pub(crate) fn upload(&self, token: &str, parcel: &Parcel) -> Result<Receipt> {
+        let route = match parcel {
+            Parcel::Batch(_) => format!("batches/{}", Uuid::new_v4()),
+            Parcel::Import { id, .. } => format!("imports/{id}"),
+        };
+        self.send(self.request(Method::PUT, &route).bearer_auth(token).json(parcel))
     }
 
     pub(crate) fn result(&self, id: Uuid) -> Result<PublishedResult> {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use anyhow::{Context, Result};
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
 use gemmcrowd_gemm::internal::TunedTable;
-use gemmcrowd_kernels::{Call, Family, Recipe, defaults, regions};
+use gemmcrowd_kernels::{CLBLAST, Family, Recipe, defaults, regions};
 
 use crate::{device::Device, home::Home, journal::History, options::Usage};
 
@@ -40,15 +40,23 @@ impl FromStr for Choice {
 
 impl Choice {
     /// Parameters that were left out keep the values of the family's first guess.
-    pub(crate) fn resolve(&self, device: &DeviceRecord, problem: &Problem) -> Result<Config, Usage> {
-        let mut config = first_guess(device, problem, self.family.as_deref())?;
-        config.parameters.extend(self.parameters.clone());
-        Recipe::for_device(&config, problem, device).map_err(Usage::of)?;
+    pub(crate) fn resolve(&self, device: &Device, problem: &Problem) -> Result<Config, Usage> {
+        let mut config = first_guess(&device.record, problem, self.family.as_deref(), &self.parameters)?;
+        for (name, value) in &self.parameters {
+            let spelt = config.parameters.keys().find(|known| known.eq_ignore_ascii_case(name)).unwrap_or(name);
+            config.parameters.insert(spelt.clone(), *value);
+        }
+        device.catalog.routine(&config, problem, &device.record).map_err(Usage::of)?;
         Ok(config)
     }
 }
 
-fn first_guess(device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Config, Usage> {
+fn first_guess(
+    device: &DeviceRecord,
+    problem: &Problem,
+    family: Option<&str>,
+    given: &BTreeMap<String, u32>,
+) -> Result<Config, Usage> {
     let Some(family) = family else {
         return defaults(device, problem)
             .into_iter()
@@ -56,10 +64,12 @@ fn first_guess(device: &DeviceRecord, problem: &Problem, family: Option<&str>) -
             .ok_or_else(|| Usage(format!("no kernel fits {}", device.name)));
     };
     let method = Method { families: vec![family.to_owned()], ..Method::default() };
-    let guess = regions(device, problem, &method)
-        .map_err(Usage::of)?
-        .iter()
-        .find_map(|region| Some(region.space.config(region.starts.first()?)));
+    let mut regions = regions(device, problem, &method).map_err(Usage::of)?;
+    // Of a family's spaces, the one that the given values belong to.
+    regions.sort_by_key(|region| {
+        given.iter().filter(|(name, value)| region.space.clone().narrow(name, &[**value]).is_err()).count()
+    });
+    let guess = regions.iter().find_map(|region| Some(region.space.config(region.starts.first()?)));
     guess.ok_or_else(|| {
         Usage(format!(
             "{family} has no kernel for {problem} on {}: `gemmcrowd devices` lists the families that suit it",
@@ -76,18 +86,30 @@ pub(crate) fn best_known(
     family: Option<&str>,
 ) -> Result<(Config, bool)> {
     let is_usable = |config: &Config| {
-        let recipe = Recipe::for_device(config, problem, &device.record);
-        family.is_none_or(|family| config.family == family)
-            && recipe.is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(problem)).is_frugal(problem))
+        family.is_none_or(|family| config.family == family) && Recipe::serves(config, problem, &device.record)
     };
-    let (config, is_tuned) = match History::read(home, device, problem)?.best(is_usable) {
-        Some(config) => (config.clone(), true),
-        None => {
-            let table = TunedTable::read_if_present(&home.table())
-                .context("the next `gemmcrowd tune` writes the table afresh")?;
-            let nearest = table.candidates(&device.record, problem).into_iter().find(is_usable);
-            (nearest.map_or_else(|| first_guess(&device.record, problem, family), Ok)?, false)
-        }
-    };
+    let untuned = || first_guess(&device.record, problem, family, &BTreeMap::new()).map(|config| (config, false));
+    let (config, is_tuned) = nearest(home, device, problem, is_usable)?.map_or_else(untuned, Ok)?;
     Ok((Family::current(&config, problem.precision)?, is_tuned))
+}
+
+/// CLBlast's parameters from the nearest problem that it was tuned for.
+pub(crate) fn tuned_clblast(home: &Home, device: &Device, problem: &Problem) -> Result<Option<Config>> {
+    let is_usable =
+        |config: &Config| config.family == CLBLAST && device.catalog.routine(config, problem, &device.record).is_ok();
+    Ok(nearest(home, device, problem, is_usable)?.map(|(config, _)| config))
+}
+
+fn nearest(
+    home: &Home,
+    device: &Device,
+    problem: &Problem,
+    is_usable: impl Fn(&Config) -> bool,
+) -> Result<Option<(Config, bool)>> {
+    if let Some(config) = History::read(home, device, problem)?.best(&is_usable) {
+        return Ok(Some((config.clone(), true)));
+    }
+    let table =
+        TunedTable::read_if_present(&home.table()).context("the next `gemmcrowd tune` writes the table afresh")?;
+    Ok(table.candidates(&device.record, problem).into_iter().find(is_usable).map(|config| (config, false)))
 }

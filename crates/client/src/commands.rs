@@ -6,16 +6,19 @@ mod contribute;
 mod devices;
 mod export;
 mod identity;
+mod import;
 mod plot;
 mod reproduce;
 mod simulate;
 mod tune;
 mod upload;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::{api::Api, device::Device, home::Home, interrupt, terminal::is_interactive, worker};
+use crate::{api::Api, device::Device, files::read_kernel, home::Home, interrupt, terminal::is_interactive, worker};
 
 /// Finds the fastest OpenCL matrix multiplication for your device, and shares it if you like.
 ///
@@ -55,6 +58,8 @@ enum Command {
     Plot(plot::Options),
     /// Write the best kernel as a folder that any OpenCL host can run, or the measurements
     Export(export::Options),
+    /// Read other tools' results into the journal
+    Import(import::Options),
     /// Run a published result here and compare
     Reproduce(reproduce::Options),
     /// Run the search on a recorded space
@@ -78,6 +83,14 @@ struct Context {
 impl Context {
     fn device(&self) -> Result<Device> {
         Device::select(self.globals.device.as_deref(), &self.home)
+    }
+
+    /// The device, able to run the kernels that these descriptors name.
+    fn device_with(&self, descriptors: &[PathBuf]) -> Result<Device> {
+        let own = descriptors.iter().map(|path| read_kernel(path)).collect::<Result<_>>()?;
+        let mut device = self.device()?;
+        device.catalog.own = own;
+        Ok(device)
     }
 
     fn server(&self) -> Result<Api> {
@@ -104,6 +117,7 @@ impl Cli {
             Some(Command::Bench(options)) => options.run(&context),
             Some(Command::Plot(options)) => options.run(),
             Some(Command::Export(options)) => options.run(&context),
+            Some(Command::Import(options)) => options.run(&context),
             Some(Command::Reproduce(options)) => options.run(&context),
             Some(Command::Simulate(options)) => options.run(),
             Some(Command::Whoami) => identity::whoami(&context),

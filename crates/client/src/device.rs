@@ -4,21 +4,28 @@ use std::{
     env,
     fs::{File, TryLockError},
     path::Path,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem};
-use gemmcrowd_runner::Found;
+use gemmcrowd_kernels::Catalog;
+use gemmcrowd_runner::{Found, Setup};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{home::Home, options::Usage, terminal::note, worker::Worker};
+
+/// Windows resets a display's driver after two seconds, and Android sooner.
+const LONGEST_WATCHED_LAUNCH: Duration = Duration::from_millis(500);
 
 pub(crate) struct Device {
     pub place: (usize, usize),
     pub record: DeviceRecord,
     /// Outlasts driver changes, and says nothing without this volunteer's salt.
     pub machine: Uuid,
+    pub catalog: Catalog,
+    pub longest_launch: Option<Duration>,
     /// The same for every user of this computer.
     lock_name: String,
 }
@@ -88,7 +95,7 @@ impl Device {
                 list(&found, |other| other != index)
             ));
         }
-        let Found { place, record, uuid, slot } = found[index].clone();
+        let Found { place, record, uuid, slot, is_watched, has_clblast } = found[index].clone();
         let model = record.model();
         let twins_before =
             found[..index].iter().filter(|other| other.place.0 == place.0 && other.record.name == record.name).count();
@@ -101,7 +108,20 @@ impl Device {
             own_id.unwrap_or_else(|| [gethostname::gethostname().into_encoded_bytes(), on_this_computer].concat());
         let digest = Sha256::new().chain_update(home.salt()?).chain_update(identity).finalize();
         let machine = uuid::Builder::from_custom_bytes(digest[..16].try_into()?).into_uuid();
-        Ok(Self { place, record, machine, lock_name })
+        let catalog = Catalog { has_clblast, own: Vec::new() };
+        Ok(Self {
+            place,
+            record,
+            machine,
+            catalog,
+            longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
+            lock_name,
+        })
+    }
+
+    pub(crate) fn setup(&self) -> Setup {
+        let longest_launch_ms = self.longest_launch.map(|time| time.as_secs_f64() * 1e3);
+        Setup { place: self.place, catalog: self.catalog.clone(), longest_launch_ms }
     }
 
     pub(crate) fn title(&self) -> String {

@@ -3,11 +3,13 @@
 //! Each run has a file of its own, so processes that share a home never write to one file.
 
 mod history;
+mod imports;
 mod read;
 mod write;
 
 use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
 pub(crate) use history::{History, update_table};
+pub(crate) use imports::{has_import, keep_import, read_imports};
 pub(crate) use read::{Run, read_runs};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

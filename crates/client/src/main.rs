@@ -7,6 +7,7 @@ mod choice;
 mod commands;
 mod consent;
 mod device;
+mod files;
 mod home;
 mod interrupt;
 mod journal;
@@ -29,6 +30,6 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {}", terminal::plain(&format!("{error:#}")));
+    eprintln!("error: {}", gemmcrowd_core::plain(&format!("{error:#}")));
     ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
 }

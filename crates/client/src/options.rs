@@ -31,8 +31,12 @@ pub(crate) struct ProblemOptions {
 
 impl ProblemOptions {
     pub(crate) fn problems(&self) -> Result<Vec<Problem>, Usage> {
+        self.problems_like(Problem::COMMON)
+    }
+
+    /// With another problem's precision and transposes where those flags are left out.
+    pub(crate) fn problems_like(&self, Problem { precision, trans, .. }: Problem) -> Result<Vec<Problem>, Usage> {
         let mut set = ProblemSet::default();
-        let Problem { precision, trans, .. } = Problem::COMMON;
         let size = Sizes(vec![Problem::COMMON.size()]);
         set.add(&or(&self.precision, precision), &or(&self.size, size), &or(&self.trans, trans)).map_err(Usage::of)?;
         Ok(set.into_vec())

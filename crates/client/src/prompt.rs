@@ -3,8 +3,9 @@
 use std::{fmt::Display, io};
 
 use anyhow::{Result, ensure};
+use gemmcrowd_core::plain;
 
-use crate::terminal::{note, plain};
+use crate::terminal::note;
 
 /// Asks until `parse` accepts the answer, which comes trimmed.
 pub(crate) fn ask<T, E: Display>(question: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<T> {

@@ -6,17 +6,15 @@ use std::{
 };
 
 use comfy_table::{CellAlignment, Table, presets};
-use gemmcrowd_core::statistics::{Interval, format_rate};
+use gemmcrowd_core::{
+    plain,
+    statistics::{Interval, format_rate},
+};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 pub(crate) fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
-}
-
-/// Text from a server or a driver must not steer the terminal.
-pub(crate) fn plain(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 /// A result, on standard output.

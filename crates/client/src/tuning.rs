@@ -15,9 +15,10 @@ use std::{
 use anyhow::{Result, bail};
 pub(crate) use finals::Tuned;
 use gemmcrowd_core::{
-    Config, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice, statistics::format_rate,
+    Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
+    statistics::format_rate,
 };
-use gemmcrowd_kernels::{defaults, regions};
+use gemmcrowd_kernels::defaults;
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
 use indicatif::ProgressBar;
@@ -67,6 +68,8 @@ struct Tuning<'a> {
     /// The medians of the job's own candidates, from this run and earlier ones.
     times_ms: BTreeMap<Config, f64>,
     best_ms: f64,
+    /// Why the job's own candidates fail, if any has.
+    failure: Option<Failure>,
     evaluations: u32,
     bar: ProgressBar,
 }
@@ -92,7 +95,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         ))
     });
 
-    let regions = || regions(&device.record, &job.problem, &job.method);
+    let regions = || device.catalog.regions(&device.record, &job.problem, &job.method);
     let search = Search::new(regions()?, job.method.strategy, job.seed, &job.advice.hints);
     let mut tuning = Tuning {
         job,
@@ -104,6 +107,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         control,
         times_ms: BTreeMap::new(),
         best_ms: f64::INFINITY,
+        failure: None,
         evaluations: 0,
         bar,
     };
@@ -158,9 +162,26 @@ impl Tuning<'_> {
         }
     }
 
+    /// Keeps the most telling failure: a compiler's message says more than a local size that was refused.
+    fn note_failure(&mut self, config: &Config, outcome: &Outcome) {
+        let weight = |failure: &Failure| {
+            [FailureKind::WrongResult, FailureKind::BuildFailed].iter().position(|kind| *kind == failure.kind)
+        };
+        if let Outcome::Failed(failure) = outcome
+            && self.is_eligible(config)
+            && self.failure.as_ref().is_none_or(|kept| weight(kept) < weight(failure))
+        {
+            self.failure = Some(Failure::new(failure.kind, format!("with {}: {}", config.settings(), failure.detail)));
+        }
+    }
+
     /// Goes on from the journal.
     fn resume(&mut self) {
-        let mut known = self.history.times_ms.clone();
+        let mut known = BTreeMap::new();
+        for (config, outcome) in std::mem::take(&mut self.history.outcomes) {
+            self.note_failure(&config, &outcome);
+            known.insert(config, outcome.time_ms());
+        }
         for config in self.history.unfinished.keys().filter(|config| **config != self.control.config) {
             self.bar.suspend(|| note(format!("Skipping {config}: an earlier run broke off while it ran.")));
             known.insert(config.clone(), None);

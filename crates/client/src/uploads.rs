@@ -8,15 +8,18 @@ use std::{
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Measurement, limits,
+    Measurement, Outcome,
+    import::Import,
+    limits,
     protocol::{Batch, Disposition},
 };
+use gemmcrowd_kernels::Origin;
 use uuid::Uuid;
 
 use crate::{
     account::Account,
-    api::{Api, Refusal},
-    journal::{Header, Run, read_runs},
+    api::{Api, Parcel, Refusal},
+    journal::{Run, read_imports, read_runs},
     terminal::{note, print_json},
 };
 
@@ -33,70 +36,115 @@ pub(crate) struct Sent {
     pub pages: BTreeMap<String, String>,
 }
 
-fn batch(header: &Header, measurements: &[Measurement]) -> Batch {
-    Batch {
+/// What to send from where. Imports and researchers' own kernels stay here unless they are asked for.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub journals: Vec<PathBuf>,
+    pub with_imports: bool,
+    pub with_all_own: bool,
+    /// Own kernels that are sent in any case.
+    pub own_families: Vec<String>,
+}
+
+/// The unsent part of a run or an import.
+struct Waiting {
+    id: Uuid,
+    sent: usize,
+    /// Each with its number of results.
+    parcels: Vec<(Parcel, usize)>,
+}
+
+fn batches(Run { header, mut measurements, .. }: Run, sent: usize) -> Waiting {
+    let is_own = |measurement: &&mut Measurement| Origin::of(&measurement.config.family) == Origin::Own;
+    for measurement in measurements.iter_mut().filter(is_own) {
+        // A compiler quotes the source, which is not ours to publish.
+        if let Outcome::Failed(failure) = &mut measurement.outcome {
+            failure.detail.clear();
+        }
+    }
+    let batch = |chunk: &[Measurement]| Batch {
         client_version: header.client_version.clone(),
         machine: header.machine,
         device: header.device.clone(),
-        measurements: measurements.to_vec(),
-    }
+        measurements: chunk.to_vec(),
+    };
+    let chunks = measurements.get(sent..).unwrap_or_default().chunks(PER_BATCH);
+    Waiting { id: header.id, sent, parcels: chunks.map(|chunk| (Parcel::Batch(batch(chunk)), chunk.len())).collect() }
 }
 
-/// Calls `each` with every run, and the position of its first unsent measurement.
-fn unsent(
-    journals: &[PathBuf],
-    marks: &HashMap<Uuid, usize>,
-    mut each: impl FnMut(&Run, usize) -> Result<()>,
-) -> Result<()> {
-    journals.iter().try_for_each(|journal| {
-        read_runs(
-            journal,
-            |_| true,
-            |run| each(&run, marks.get(&run.header.id).map_or(0, |&sent| sent.min(run.measurements.len()))),
-        )
-    })
+fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
+    let id = import.id();
+    let (results, sent) = (std::mem::take(&mut import.results), marks.get(&id).copied().unwrap_or(0));
+    let chunks = results.get(sent..).unwrap_or_default().chunks(limits::BATCH_MEASUREMENTS);
+    let parcel =
+        |chunk: &[_]| (Parcel::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
+    Waiting { id, sent, parcels: chunks.map(parcel).collect() }
 }
 
-/// Prints the batches exactly as they would be sent.
-pub(crate) fn rehearse(journals: &[PathBuf], account: Option<&Account>) -> Result<()> {
-    let marks = account.map(Account::marks).transpose()?.unwrap_or_default();
-    let mut count = 0;
-    unsent(journals, &marks, |run, sent| {
-        count += run.measurements.len() - sent;
-        run.measurements[sent..].chunks(PER_BATCH).try_for_each(|chunk| print_json(&batch(&run.header, chunk)))
-    })?;
-    note(format!("Measurements that wait to be sent: {count}."));
-    Ok(())
-}
-
-pub(crate) fn send(journals: &[PathBuf], api: &Api, account: &Account, token: &str) -> Result<Sent> {
-    let mut total = Sent::default();
-    unsent(journals, &account.marks()?, |run, mut settled| {
-        let mut is_unbroken = true;
-        for chunk in run.measurements[settled..].chunks(PER_BATCH) {
-            let receipt = match api.upload(token, &batch(&run.header, chunk)) {
-                Ok(receipt) => receipt,
-                // One damaged run must not hold up the others.
-                Err(error) if error.is::<Refusal>() => {
-                    total.add(Disposition::Refused, chunk.len(), Some(error.to_string()));
-                    break;
-                }
-                Err(error) => return Err(error),
-            };
-            total.pages.insert(receipt.device.name, format!("{}/devices/{}", api.address, receipt.device.slug));
-            is_unbroken &= receipt.results.len() == chunk.len();
-            for verdict in receipt.results {
-                is_unbroken &= verdict.status != Disposition::TryLater;
-                total.add(verdict.status, 1, verdict.reason);
-            }
-            if is_unbroken {
-                settled += chunk.len();
-                account.mark(run.header.id, settled)?;
+impl Outbox {
+    fn each(&self, marks: &HashMap<Uuid, usize>, mut each: impl FnMut(Waiting) -> Result<()>) -> Result<()> {
+        let is_private = |measurement: &Measurement| {
+            let family = &measurement.config.family;
+            Origin::of(family) == Origin::Own && !self.with_all_own && !self.own_families.contains(family)
+        };
+        for journal in &self.journals {
+            read_runs(
+                journal,
+                |_| true,
+                |run| {
+                    let sent = marks.get(&run.header.id).copied().unwrap_or(0);
+                    if run.measurements.iter().any(is_private) { Ok(()) } else { each(batches(run, sent)) }
+                },
+            )?;
+            if self.with_imports {
+                read_imports(journal, |import| each(parts(import, marks)))?;
             }
         }
         Ok(())
-    })?;
-    Ok(total)
+    }
+
+    /// Prints the bodies exactly as they would be sent.
+    pub(crate) fn rehearse(&self, account: Option<&Account>) -> Result<()> {
+        let mut count = 0;
+        self.each(&account.map(Account::marks).transpose()?.unwrap_or_default(), |waiting| {
+            waiting.parcels.iter().try_for_each(|(parcel, results)| {
+                count += results;
+                print_json(parcel)
+            })
+        })?;
+        note(format!("Measurements that wait to be sent: {count}."));
+        Ok(())
+    }
+
+    pub(crate) fn send(&self, api: &Api, account: &Account, token: &str) -> Result<Sent> {
+        let mut total = Sent::default();
+        self.each(&account.marks()?, |Waiting { id, mut sent, parcels }| {
+            let mut is_unbroken = true;
+            for (parcel, count) in parcels {
+                let receipt = match api.upload(token, &parcel) {
+                    Ok(receipt) => receipt,
+                    // One damaged run must not hold up the others.
+                    Err(error) if error.is::<Refusal>() => {
+                        total.add(Disposition::Refused, count, Some(error.to_string()));
+                        break;
+                    }
+                    Err(error) => return Err(error),
+                };
+                total.pages.insert(receipt.device.name, format!("{}/devices/{}", api.address, receipt.device.slug));
+                is_unbroken &= receipt.results.len() == count;
+                for verdict in receipt.results {
+                    is_unbroken &= verdict.status != Disposition::TryLater;
+                    total.add(verdict.status, 1, verdict.reason);
+                }
+                if is_unbroken {
+                    sent += count;
+                    account.mark(id, sent)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(total)
+    }
 }
 
 impl Sent {

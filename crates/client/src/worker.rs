@@ -5,12 +5,12 @@ mod messages;
 mod process;
 mod serve;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 pub(crate) use builders::{Builders, Built};
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_runner::Found;
+use gemmcrowd_runner::{Found, Setup};
 pub(crate) use messages::{Encoded, Request};
 use process::Process;
 use serde::de::DeserializeOwned;
@@ -21,10 +21,14 @@ use crate::interrupt::Stop;
 /// Loading a driver can take many seconds on a cold machine.
 const START_DEADLINE: Duration = Duration::from_secs(120);
 pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(60);
+/// Drivers and CLBlast keep something of every program that they have seen.
+const CANDIDATES_EACH: u32 = 400;
 
 /// Starts its process on demand, and again after a failure that may have spoilt it.
 pub(crate) struct Worker {
-    place: (usize, usize),
+    setup: Setup,
+    /// Candidates that the process has built or measured.
+    served: u32,
     process: Option<Process>,
     stop: Stop,
 }
@@ -38,13 +42,19 @@ impl Worker {
         })
     }
 
-    pub(crate) fn new(place: (usize, usize)) -> Self {
-        Self { place, process: None, stop: Stop::default() }
+    pub(crate) fn new(setup: Setup) -> Self {
+        Self { setup, served: 0, process: None, stop: Stop::default() }
     }
 
     /// False until the first call, and after a failure that ended the process.
     pub(crate) fn is_running(&self) -> bool {
         self.process.is_some()
+    }
+
+    pub(crate) fn retire_if_older_than(&mut self, moment: Instant) {
+        if self.process.take_if(|process| process.started < moment).is_some() {
+            self.served = 0;
+        }
     }
 
     /// The outer error ends the run. The inner one belongs to the candidate.
@@ -57,16 +67,19 @@ impl Worker {
             Some(process) => process,
             None => {
                 let mut process = Process::spawn(self.stop.clone())?;
-                let opened: Result<(), _> = process.call(&Request::Open { place: self.place }, START_DEADLINE)?;
+                let opened: Result<(), _> = process.call(&Request::Open(self.setup.clone()), START_DEADLINE)?;
                 opened.map_err(|failure| anyhow!("the driver cannot open the device ({failure}): close programs that use it, or choose another with --device"))?;
                 self.process.insert(process)
             }
         };
         let reply = process.call(request, deadline)?;
-        if let Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. }) =
-            reply
-        {
-            self.process = None;
+        let is_spoilt = matches!(
+            reply,
+            Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. })
+        );
+        self.served += u32::from(matches!(request, Request::Compile { .. } | Request::Measure { .. }));
+        if is_spoilt || self.served == CANDIDATES_EACH {
+            (self.process, self.served) = (None, 0);
         }
         Ok(reply)
     }

@@ -50,6 +50,10 @@ impl Default for Method {
 }
 
 impl Method {
+    pub fn only_family(&self) -> Option<&str> {
+        if let [family] = &self.families[..] { Some(family) } else { None }
+    }
+
     /// Checks a method that came from outside. Its families and parameters are the kernels' to check.
     pub fn validate(&self) -> Result<(), Invalid> {
         match self.repetitions {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, invalid, limits};
 
+/// Begins the family of a researcher's own kernel. Its hash follows.
+pub const OWN_PREFIX: &str = "own-";
+
 /// A family, its revision and one point of its space.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

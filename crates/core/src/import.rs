@@ -120,7 +120,7 @@ impl Import {
 
     /// Servers store these ids, so what goes into one never changes.
     pub fn id_of(&self, Imported { problem, library, config, time_ms }: &Imported) -> Uuid {
-        let device = self.device.name.trim().to_lowercase();
+        let device = (self.device.name.trim().to_lowercase(), &self.device.architecture);
         let problem = (problem.precision, problem.size(), problem.trans);
         let content = (self.tool, self.statistic, self.scope, device, problem, library, config, time_ms.to_bits());
         content_id(&serde_json::to_vec(&content).expect("its only map has string keys"))

@@ -6,6 +6,7 @@ mod campaign;
 mod config;
 mod device;
 pub mod import;
+pub mod lenient;
 pub mod limits;
 mod measurement;
 mod problem;
@@ -15,7 +16,7 @@ mod space;
 pub mod statistics;
 
 pub use campaign::{Campaign, Method, Strategy};
-pub use config::{Config, check_parameters};
+pub use config::{Config, OWN_PREFIX, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
 pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
 pub use problem::{Precision, Problem, Shape, Transpose, Transposes};
@@ -26,6 +27,11 @@ pub use space::{Parameter, Region, Space};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
+
+/// Text from a stranger, a server or a driver, as it can be printed without steering the terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
 
 /// Builds an [`Invalid`] from a format string.
 #[macro_export]

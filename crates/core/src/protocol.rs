@@ -95,6 +95,9 @@ pub struct AssignmentRequest {
     pub device: DeviceRecord,
     #[serde(default)]
     pub campaign: Option<String>,
+    /// Families that not every client can run: `clblast`, and researchers' own kernels by their hash.
+    #[serde(default)]
+    pub extra_families: Vec<String>,
 }
 
 /// Advice on what to tune next. It holds names and numbers, never code.
@@ -169,7 +172,7 @@ pub struct Verdict {
     pub reason: Option<String>,
 }
 
-/// The answer to a [`Batch`].
+/// The answer to a [`Batch`], and to an import or a part of one at `PUT /api/v1/imports/{uuid}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Receipt {

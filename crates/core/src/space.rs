@@ -39,9 +39,18 @@ impl Space {
         self.parameters.iter().map(value_of).collect()
     }
 
-    /// Keeps only `values` of one parameter.
+    /// A parameter's name, from the way that someone typed it.
+    pub fn spelling(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().map(|parameter| parameter.name.as_str()).find(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.spelling(name).is_some()
+    }
+
+    /// Keeps only `values` of one parameter, whose name may be in either case.
     pub fn narrow(&mut self, name: &str, values: &[u32]) -> Result<(), Invalid> {
-        let position = self.position(name)?;
+        let position = self.position(self.spelling(name).unwrap_or(name))?;
         if values.is_empty() {
             return Err(invalid!("{} needs a value for {name}", self.family));
         }

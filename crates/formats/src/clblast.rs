@@ -61,7 +61,7 @@ impl Kernel {
     }
 }
 
-pub(crate) fn precision_code(precision: Precision) -> u32 {
+pub fn precision_code(precision: Precision) -> u32 {
     match precision {
         Precision::H => 16,
         Precision::S => 32,

@@ -12,7 +12,7 @@ use gemmcrowd_core::{Invalid, Precision, Problem, invalid};
 pub(crate) use rows::Lacking;
 
 /// Whose times the columns that end in `_1` to `_5` hold.
-pub const LIBRARIES: [&str; 5] = ["CLBlast", "clBLAS", "CPU BLAS", "cuBLAS", crate::sweep::OURS];
+pub const LIBRARIES: [&str; 6] = ["CLBlast", "clBLAS", "CPU BLAS", "cuBLAS", crate::sweep::OURS, "CLBlast-tuned"];
 
 /// Columns that only the clients of other routines print.
 const FOREIGN_COLUMNS: [&str; 7] = ["incx", "offx", "side", "triangle", "diagonal", "batch_num", "channels"];

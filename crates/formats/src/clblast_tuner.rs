@@ -5,5 +5,7 @@ mod call;
 mod tests;
 mod write;
 
-pub use call::override_call;
+pub use call::{CALL_FILE, override_call, overrides};
 pub use write::{TunerFile, write};
+
+pub use crate::clblast::precision_code;

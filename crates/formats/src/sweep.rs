@@ -15,6 +15,8 @@ use crate::spreadsheet::{self, CONFIG, PROBLEM, TIMING};
 
 /// Our own name among the libraries.
 pub const OURS: &str = "gemmcrowd";
+/// CLBlast with the parameters that `tune` found, where `clblast` is the library as shipped.
+pub const TUNED_CLBLAST: &str = "clblast-tuned";
 
 #[derive(Serialize)]
 pub struct Report {

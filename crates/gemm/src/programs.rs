@@ -52,6 +52,6 @@ impl Programs {
         self.scratch.reserve(&self.queue, schedule)?;
         let Arguments { precision, buffers, alpha, beta } = *arguments;
         let operands = Operands { precision, buffers, scratch: &self.scratch, alpha, beta };
-        self.compiled[id.0].enqueue(&self.queue, schedule, &operands, None)
+        self.compiled[id.0].enqueue(&self.queue, &schedule.launches, &operands, None)
     }
 }

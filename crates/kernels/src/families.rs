@@ -1,3 +1,4 @@
+pub(crate) mod clblast;
 mod packed;
 mod simple;
 mod tensor;

@@ -1,12 +1,12 @@
 //! What a family must define, and the registry of those that do.
 
 use gemmcrowd_core::{
-    Config, DeviceRecord, Invalid, Parameter, Precision, Problem, Region, Space, Transposes, invalid,
+    Config, DeviceRecord, Invalid, Parameter, Precision, Problem, Region, Space, Transposes, check_parameters, invalid,
 };
 
 use crate::{
-    Call, Recipe,
-    families::{Packed, Simple, Tensor, Tiled},
+    Call, Origin, Recipe,
+    families::{Packed, Simple, Tensor, Tiled, clblast},
     target::Target,
 };
 
@@ -73,22 +73,27 @@ pub(crate) trait Kernel: Point {
 
     /// Good guesses, the best first. Those that do not fit are skipped.
     fn guesses(target: &Target) -> Vec<Self>;
+}
 
+/// A kernel whose source is ours.
+pub(crate) trait Template: Kernel {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe;
 }
 
-/// A kernel template with its space.
+/// A kernel with its space.
 pub struct Family {
     pub name: &'static str,
     pub revision: u32,
     parameters: &'static [(&'static str, &'static [u32])],
     check: fn(&[u32], Precision) -> Rule,
     fits: fn(&[u32], &Target) -> Rule,
-    recipe: fn(&[u32], Precision, Transposes) -> Recipe,
+    recipe: Option<MakeRecipe>,
     pub(crate) suits: fn(&Target) -> bool,
     pub(crate) keeps_value: fn(&str, u32, &Target) -> bool,
     pub(crate) region: fn(Space, Target, bool) -> Region,
 }
+
+type MakeRecipe = fn(&[u32], Precision, Transposes) -> Recipe;
 
 /// Why a Config from outside cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -131,8 +136,18 @@ fn region<T: Kernel>(space: Space, target: Target, only_promising: bool) -> Regi
 }
 
 impl Family {
-    /// In the order in which they are preferred as the default.
-    pub const ALL: &[Self] = &[Self::of::<Tensor>(), Self::of::<Packed>(), Self::of::<Tiled>(), Self::of::<Simple>()];
+    /// Our own, in the order in which they are preferred as the default.
+    pub const ALL: &[Self] =
+        &[Self::ours::<Tensor>(), Self::ours::<Packed>(), Self::ours::<Tiled>(), Self::ours::<Simple>()];
+    const CLBLAST: &[Self] =
+        &[Self::of::<clblast::Staged>(), Self::of::<clblast::Registers>(), Self::of::<clblast::Direct>()];
+
+    const fn ours<T: Template>() -> Self {
+        Self {
+            recipe: Some(|values, precision, trans| T::from_values(values).recipe(precision, trans)),
+            ..Self::of::<T>()
+        }
+    }
 
     const fn of<T: Kernel>() -> Self {
         Self {
@@ -141,18 +156,36 @@ impl Family {
             parameters: T::PARAMETERS,
             check: |values, precision| T::from_values(values).check(precision),
             fits: |values, target| T::from_values(values).fits(target),
-            recipe: |values, precision, trans| T::from_values(values).recipe(precision, trans),
+            recipe: None,
             suits: T::suits,
             keeps_value: T::keeps_value,
             region: region::<T>,
         }
     }
 
+    /// Every space of this release. One name can have several.
+    pub fn spaces() -> impl DoubleEndedIterator<Item = &'static Self> {
+        Self::ALL.iter().chain(Self::CLBLAST)
+    }
+
+    pub fn names() -> Vec<&'static str> {
+        let mut names: Vec<_> = Self::spaces().map(|family| family.name).collect();
+        names.dedup();
+        names
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, Invalid> {
-        Self::ALL.iter().find(|family| family.name == name).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|family| family.name).collect();
-            invalid!("there is no family {name:?} in this release, only {}", names.join(", "))
-        })
+        let missing = || invalid!("there is no family {name:?} in this release, only {}", Self::names().join(", "));
+        Self::spaces().find(|family| family.name == name).ok_or_else(missing)
+    }
+
+    /// A family's name as people type it. That of a researcher's own kernel is taken on trust.
+    pub fn parse_name(text: &str) -> Result<String, Invalid> {
+        let name = text.trim().to_lowercase();
+        if Origin::of(&name) != Origin::Own {
+            Self::named(&name)?;
+        }
+        Ok(name)
     }
 
     pub fn space(&self) -> Space {
@@ -173,11 +206,19 @@ impl Family {
     /// Whether `config` is a point of its family's space. An older revision's parameters are judged
     /// by today's space.
     pub fn validate(config: &Config, precision: Precision) -> Result<(), Rejection> {
-        Self::locate(config, precision).map(drop)
+        Self::current(config, precision).map(drop)
     }
 
     fn locate(config: &Config, precision: Precision) -> Result<(&'static Self, Vec<u32>), Rejection> {
-        let family = Self::named(&config.family).map_err(Rejection::Unknown)?;
+        let first = Self::named(&config.family).map_err(Rejection::Unknown)?;
+        let likeness = |family: &&Self| {
+            let holds = |(name, values): &&(&str, &[u32])| {
+                config.parameters.get(*name).is_some_and(|value| values.contains(value))
+            };
+            family.parameters.iter().filter(holds).count()
+        };
+        let family =
+            Self::spaces().filter(|family| family.name == first.name).rev().max_by_key(likeness).unwrap_or(first);
         if config.revision > family.revision {
             let (name, ours) = (family.name, family.revision);
             return Err(Rejection::Unknown(invalid!(
@@ -195,24 +236,42 @@ impl Family {
 
     /// `config` under today's revision, which is the code that would run.
     pub fn current(config: &Config, precision: Precision) -> Result<Config, Rejection> {
+        if Origin::of(&config.family) == Origin::Own {
+            check_parameters(&config.parameters).map_err(Rejection::Invalid)?;
+            return Ok(Config { revision: 1, ..config.clone() });
+        }
         Self::locate(config, precision).map(|(family, point)| family.space().config(&point))
+    }
+
+    pub(crate) fn check_fits(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<(), Invalid> {
+        let (family, point) = Self::locate(config, problem.precision).map_err(|rejection| invalid!("{rejection}"))?;
+        if !device.supports(problem.precision) {
+            return Err(invalid!("{} has no double precision", device.name));
+        }
+        (family.fits)(&point, &Target::new(device, problem)).map_err(|rule| invalid!("on {}, {rule}", device.name))
     }
 }
 
 impl Recipe {
     pub fn of(config: &Config, problem: &Problem) -> Result<Self, Rejection> {
+        let foreign = || Rejection::Invalid(invalid!("the source of {} is not ours", config.family));
+        if Origin::of(&config.family) == Origin::Own {
+            return Err(foreign());
+        }
         let (family, point) = Family::locate(config, problem.precision)?;
-        Ok((family.recipe)(&point, problem.precision, problem.trans))
+        Ok(family.recipe.ok_or_else(foreign)?(&point, problem.precision, problem.trans))
+    }
+
+    /// Whether the library would run `config`: it is ours, fits the device, and copies no more than the matrices hold.
+    pub fn serves(config: &Config, problem: &Problem, device: &DeviceRecord) -> bool {
+        Self::for_device(config, problem, device)
+            .is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(problem)).is_frugal(problem))
     }
 
     /// The recipe, if `config` is sound and within the device's limits. Some drivers abort on one that is not.
     pub fn for_device(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Self, Invalid> {
-        let (family, point) = Family::locate(config, problem.precision).map_err(|rejection| invalid!("{rejection}"))?;
-        if !device.supports(problem.precision) {
-            return Err(invalid!("{} has no double precision", device.name));
-        }
-        (family.fits)(&point, &Target::new(device, problem)).map_err(|rule| invalid!("on {}, {rule}", device.name))?;
-        let recipe = (family.recipe)(&point, problem.precision, problem.trans);
+        let recipe = Self::of(config, problem).map_err(|rejection| invalid!("{rejection}"))?;
+        Family::check_fits(config, problem, device)?;
         let scratch = recipe.schedule(&Call::tightly_packed(problem)).scratch;
         if scratch.values().any(|&bytes| bytes > device.max_allocation_bytes) {
             return Err(invalid!("its scratch memory is more than {} can allocate", device.name));

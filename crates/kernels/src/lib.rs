@@ -3,18 +3,26 @@
 //!
 //! Nothing here touches a device, the network, a clock or a disk.
 
+mod catalog;
 mod export;
 mod expr;
 mod families;
 mod family;
 mod grid;
+mod origin;
+mod own;
 mod plan;
 mod recipe;
 mod selection;
 mod target;
 
+pub use catalog::{Catalog, Routine};
 pub use export::{ExportedFile, export};
 pub use family::{Family, Rejection};
+pub use origin::{CLBLAST, HALF_SUMS, Origin};
+pub use own::{Descriptor, OwnFiles, OwnKernel};
 pub use plan::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule};
 pub use recipe::Recipe;
-pub use selection::{check_method, defaults, regions, rough_seconds};
+pub use selection::{
+    check_method, check_modest, defaults, has_point, imported_config, parse_campaign, regions, rough_seconds,
+};

@@ -1,8 +1,8 @@
 //! Plain data that computes one problem: a program to build, and a schedule of launches.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use gemmcrowd_core::{Problem, named_enum};
+use gemmcrowd_core::{Problem, Transpose, Transposes, named_enum};
 use serde::Serialize;
 
 named_enum! {
@@ -32,6 +32,23 @@ pub struct Call {
 impl Call {
     pub fn tightly_packed(problem: &Problem) -> Self {
         Self { size: problem.size(), offsets: [0; 3], leading: problem.shapes().map(|shape| shape.rows) }
+    }
+
+    /// The same product as about `count` calls, each for a slab of C along its longer side.
+    pub(crate) fn slabs(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
+        let side = usize::from(self.size[1] >= self.size[0]);
+        let length = self.size[side];
+        // A power of two keeps every slab as well aligned as the first.
+        let width = if count > 1 { 1 << (length / count).max(1).ilog2() } else { length };
+        // Rows of C are rows of op(A), and its columns are columns of op(B).
+        let is_across_columns = [trans.a != Transpose::N, trans.b == Transpose::N][side];
+        (0..length).step_by(width as usize).map(move |start| {
+            let mut slab = self;
+            slab.size[side] = width.min(length - start);
+            slab.offsets[side] += start * if is_across_columns { self.leading[side] } else { 1 };
+            slab.offsets[2] += start * if side == 1 { self.leading[2] } else { 1 };
+            slab
+        })
     }
 }
 
@@ -64,7 +81,7 @@ pub enum Argument {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Launch {
-    pub kernel: &'static str,
+    pub kernel: Cow<'static, str>,
     pub global: Vec<u64>,
     pub local: Vec<u64>,
     pub args: Vec<Argument>,

@@ -77,7 +77,7 @@ impl Step {
             }
         };
         Launch {
-            kernel: self.kernel,
+            kernel: self.kernel.into(),
             global: self.groups.iter().map(|(count, size)| count.evaluate(call) * u64::from(*size)).collect(),
             local: self.groups.iter().map(|(_, size)| u64::from(*size)).collect(),
             args: self.args.iter().map(argument).collect(),
@@ -130,6 +130,19 @@ impl Recipe {
             scratch: scratch.filter(|(_, bytes)| *bytes > 0).collect(),
             launches: steps.map(|step| step.launch(call)).collect(),
         }
+    }
+
+    /// Launches that each take about a `count`th of the time. The call's buffers hold fewer than 2³² elements.
+    pub fn schedule_in_slabs(&self, call: &Call, trans: Transposes, count: u32) -> Schedule {
+        let mut whole = Schedule { scratch: Default::default(), launches: Vec::new() };
+        for part in call.slabs(trans, count).map(|slab| self.schedule(&slab)) {
+            for (name, bytes) in part.scratch {
+                let needed = whole.scratch.entry(name).or_default();
+                *needed = bytes.max(*needed);
+            }
+            whole.launches.extend(part.launches);
+        }
+        whole
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Case {
     /// The whole buffers of A and B.
     pub inputs: [Vec<u8>; 2],
     seed: u64,
+    /// For kernels that compute beta C even where beta is 0.
+    has_finite_c: bool,
     expected: Vec<f64>,
 }
 
@@ -33,6 +35,11 @@ impl Case {
     pub fn timed(problem: Problem, seed: u64) -> Self {
         let offset = GUARD_BYTES as u32 / problem.precision.bytes();
         Self::new(problem, Call { offsets: [offset; 3], ..Call::tightly_packed(&problem) }, [1.0, 0.0], [0.0; 2], seed)
+    }
+
+    /// What a researcher's kernel can take: tightly packed matrices at the start of their buffers, and no NaN in C.
+    pub(crate) fn plain(problem: Problem, alpha: [f64; 2], beta: [f64; 2], seed: u64) -> Self {
+        Self { has_finite_c: true, ..Self::new(problem, Call::tightly_packed(&problem), alpha, beta, seed) }
     }
 
     pub fn new(problem: Problem, call: Call, alpha: [f64; 2], beta: [f64; 2], seed: u64) -> Self {
@@ -48,7 +55,7 @@ impl Case {
         let inputs =
             [0, 1].map(|operand| placements[operand].random(seed.wrapping_mul(3).wrapping_add(operand as u64)));
         let expected = reference::product(&problem, &placements, &inputs[0], &inputs[1]);
-        let mut case = Self { problem, call, alpha, beta, placements, inputs, seed, expected };
+        let mut case = Self { problem, call, alpha, beta, placements, inputs, seed, has_finite_c: false, expected };
         if (alpha, beta) != ([1.0, 0.0], [0.0; 2]) {
             case.apply_scalars();
         }
@@ -70,10 +77,14 @@ impl Case {
         }
     }
 
-    /// C's whole buffer before the call. With beta 0 it is all NaN.
+    pub(crate) fn starts_poisoned(&self) -> bool {
+        self.beta == [0.0; 2] && !self.has_finite_c
+    }
+
+    /// C's whole buffer before the call.
     pub fn initial_c(&self) -> Vec<u8> {
         let placement = &self.placements[2];
-        if self.beta == [0.0; 2] {
+        if self.starts_poisoned() {
             placement.poisoned()
         } else {
             placement.random(self.seed.wrapping_mul(3).wrapping_add(2))
@@ -99,12 +110,25 @@ impl Case {
 
     /// Compares every element of C's buffer, and returns the worst error as a share of its bound.
     pub fn check(&self, c: &[u8]) -> Result<f64, Failure> {
+        self.check_within(c, self.bound())
+    }
+
+    /// The same for a library that sums in the elements' own precision, which for halves is 8192 times as coarse.
+    pub(crate) fn check_narrow_sums(&self, c: &[u8]) -> Result<f64, Failure> {
+        let (fixed, relative) = self.bound();
+        let coarseness = half::f16::EPSILON.to_f64() / f64::from(f32::EPSILON) / TRUNCATION_ALLOWANCE;
+        self.check_within(
+            c,
+            (if self.problem.precision == Precision::H { coarseness * fixed } else { fixed }, relative),
+        )
+    }
+
+    fn check_within(&self, c: &[u8], (fixed, relative): (f64, f64)) -> Result<f64, Failure> {
         let wrong = |detail: String| Failure::new(FailureKind::WrongResult, detail);
         let placement = &self.placements[2];
         if !is_poison(&c[..placement.offset_bytes()]) || !is_poison(&c[placement.end_bytes()..]) {
             return Err(wrong("it wrote outside C".into()));
         }
-        let (fixed, relative) = self.bound();
         let parts = self.problem.precision.parts() as usize;
         let height = self.problem.m as usize * parts;
         let columns = c[placement.offset_bytes()..placement.end_bytes()].par_chunks(placement.pitch_bytes());

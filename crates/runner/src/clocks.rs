@@ -62,7 +62,7 @@ pub(crate) fn by_events(launches: &[Launch], spans: &[Span], wall_ms: f64) -> Op
         |launch: usize| spans.iter().skip(launch).step_by(launches.len()).copied().map(milliseconds).sum::<f64>();
     let all_busy = (0..launches.len()).map(busy).sum::<f64>().max(f64::MIN_POSITIVE);
     let share = |(index, launch): (usize, &Launch)| KernelShare {
-        kernel: launch.kernel.to_owned(),
+        kernel: launch.kernel.to_string(),
         share: busy(index) / all_busy,
         global: launch.global.clone(),
         local: launch.local.clone(),
@@ -75,7 +75,12 @@ mod tests {
     use super::*;
 
     fn read(scale: f64, wall_ms: f64) -> Option<Reading> {
-        let launches = ["pack", "gemm"].map(|kernel| Launch { kernel, global: vec![1], local: vec![1], args: vec![] });
+        let launches = ["pack", "gemm"].map(|kernel| Launch {
+            kernel: kernel.into(),
+            global: vec![1],
+            local: vec![1],
+            args: vec![],
+        });
         let nanoseconds = |ms: f64| (ms * scale * 1e6) as u64;
         let spans = [(0.0, 10.0), (12.0, 42.0), (50.0, 60.0), (60.0, 90.0)]
             .map(|(start, end)| (nanoseconds(start), nanoseconds(end)));

@@ -12,6 +12,7 @@ use ocl::{
 use crate::{
     Case, failed_call, failure,
     host_matrix::{GUARD_BYTES, POISON, is_poison},
+    pacing::Paced,
 };
 
 pub(crate) struct Fixture {
@@ -38,7 +39,7 @@ impl Fixture {
 
     /// Restores C and poisons the scratch, so that nothing right is left from an earlier candidate.
     pub(crate) fn reset(&mut self, queue: &Queue, schedule: Option<&Schedule>) -> Result<(), Failure> {
-        if self.case.beta == [0.0; 2] {
+        if self.case.starts_poisoned() {
             poison(queue, &self.buffers[2], self.readback.len())?;
         } else {
             write(queue, &self.buffers[2], &self.case.initial_c())?;
@@ -59,8 +60,8 @@ impl Fixture {
         &mut self,
         queue: &Queue,
         program: &mut Compiled,
-        schedule: &Schedule,
-        events: Option<&mut Vec<Event>>,
+        Paced { schedule, flushes, .. }: &Paced,
+        mut events: Option<&mut Vec<Event>>,
     ) -> Result<(), Failure> {
         self.scratch.reserve(queue, schedule).map_err(failure)?;
         let Case { problem, alpha, beta, .. } = self.case;
@@ -71,14 +72,29 @@ impl Fixture {
             alpha,
             beta,
         };
-        program.enqueue(queue, schedule, &operands, events).map_err(failure)
+        if !flushes {
+            return program.enqueue(queue, &schedule.launches, &operands, events).map_err(failure);
+        }
+        schedule.launches.chunks(1).try_for_each(|launch| {
+            program.enqueue(queue, launch, &operands, events.as_deref_mut()).map_err(failure)?;
+            core::flush(queue).map_err(failed_call("clFlush"))
+        })
     }
 
     /// Judges what was computed since [`Self::reset`].
     pub(crate) fn check(&mut self, queue: &Queue, schedule: Option<&Schedule>) -> Result<f64, Failure> {
+        self.check_with(queue, schedule, Case::check)
+    }
+
+    pub(crate) fn check_with(
+        &mut self,
+        queue: &Queue,
+        schedule: Option<&Schedule>,
+        judge: fn(&Case, &[u8]) -> Result<f64, Failure>,
+    ) -> Result<f64, Failure> {
         let verdict = self.check_guards(queue, schedule).and_then(|()| {
             read(queue, &self.buffers[2], 0, &mut self.readback)?;
-            self.case.check(&self.readback)
+            judge(&self.case, &self.readback)
         });
         // A kernel that is wrong may also have written over the inputs.
         if verdict.is_err() {

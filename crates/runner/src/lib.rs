@@ -8,7 +8,9 @@ mod devices;
 mod fixture;
 mod host_matrix;
 mod launcher;
+mod pacing;
 mod peers;
+mod programs;
 mod reference;
 mod runner;
 
@@ -17,7 +19,7 @@ pub use devices::{Found, devices};
 use gemmcrowd_core::{Failure, FailureKind};
 use gemmcrowd_gemm::Error;
 pub use peers::Peer;
-pub use runner::{Binary, Entrant, Entry, Runner, Sampling};
+pub use runner::{Binary, Entrant, Entry, Runner, Sampling, Setup};
 
 fn failure(error: Error) -> Failure {
     let kind = match &error {

@@ -5,10 +5,11 @@ mod clblast;
 mod cublas;
 mod openblas;
 
-use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Transpose, named_enum};
+pub(crate) use clblast::Clblast;
+use gemmcrowd_core::{Clock, DeviceRecord, Failure, FailureKind, Outcome, Timed, Transpose, named_enum};
 use ocl::Queue;
 
-use crate::fixture::Fixture;
+use crate::{Sampling, clocks, fixture::Fixture, launcher::FEWEST_SAMPLES};
 
 named_enum! {
     pub enum Peer {
@@ -18,7 +19,7 @@ named_enum! {
     }
 }
 
-/// A library that is set up for one fixture's problem, with alpha 1, beta 0 and a poisoned C.
+/// A library that is set up for one fixture's call, with C as the case begins it.
 pub(crate) trait Library {
     /// Makes `calls` back-to-back calls and waits for them.
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure>;
@@ -27,6 +28,25 @@ pub(crate) trait Library {
 
     fn version(&self) -> Option<String> {
         None
+    }
+
+    /// Checks and times it by laps, as an event covers only a routine's last kernel.
+    fn measure(&mut self, fixture: &mut Fixture, sampling: Sampling) -> Result<Outcome, Failure> {
+        // The first call compiles.
+        self.run(fixture, 1)?;
+        let mut calls = 1;
+        let first_ms = clocks::lap(&mut calls, |calls| self.run(fixture, calls))?;
+        if first_ms > sampling.limit_ms() {
+            return Ok(Outcome::Abandoned { estimate_ms: first_ms });
+        }
+        let (mut samples_ms, mut error) = (vec![first_ms], self.check(fixture)?);
+        for _ in 1..sampling.repetitions.unwrap_or(FEWEST_SAMPLES) {
+            samples_ms.push(clocks::lap(&mut calls, |calls| self.run(fixture, calls))?);
+            if sampling.check_every_repetition {
+                error = error.max(self.check(fixture)?);
+            }
+        }
+        Ok(Outcome::Timed(Timed { samples_ms, clock: Clock::Wall, error, kernels: Vec::new() }))
     }
 }
 
@@ -38,7 +58,7 @@ impl Peer {
         fixture: &mut Fixture,
     ) -> Result<Box<dyn Library>, Failure> {
         Ok(match self {
-            Self::Clblast => Box::new(clblast::Clblast::open(queue, fixture)?),
+            Self::Clblast => Box::new(Clblast::open(queue, fixture, None)?),
             Self::Cublas => Box::new(cublas::Cublas::open(queue, fixture)?),
             Self::Openblas => Box::new(openblas::Openblas::open(device, fixture)?),
         })

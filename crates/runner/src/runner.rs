@@ -1,18 +1,32 @@
 //! Builds, checks and times candidates on one device.
 
-use std::collections::HashMap;
+mod verify;
 
 use gemmcrowd_core::{Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem};
 use gemmcrowd_gemm::internal::{Compiled, describe};
-use gemmcrowd_kernels::{Call, Program, Recipe, Schedule};
+use gemmcrowd_kernels::{Catalog, Program, Routine};
 use ocl::{Context, Platform, Queue, core::CommandQueueProperties};
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Peer, clocks, devices, failed_call, failure, fixture::Fixture, launcher::Launcher, peers::Library};
+use crate::{
+    Case, Peer, clocks, devices, failed_call, failure,
+    fixture::Fixture,
+    launcher::Launcher,
+    pacing::Paced,
+    peers::{Clblast, Library},
+    programs::Programs,
+};
 
-/// Built programs that are kept, as candidates often share one.
-const KEPT_PROGRAMS: usize = 32;
 const DATA_SEED: u64 = 1;
+
+/// What a runner needs to know before its first candidate.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Setup {
+    pub place: (usize, usize),
+    pub catalog: Catalog,
+    /// A call of our kernels that would take longer is launched in parts.
+    pub longest_launch_ms: Option<f64>,
+}
 
 /// A program as the driver built it, perhaps in another process.
 pub type Binary = Vec<u8>;
@@ -26,10 +40,17 @@ pub struct Sampling {
     pub check_every_repetition: bool,
 }
 
+impl Sampling {
+    pub(crate) fn limit_ms(&self) -> f64 {
+        self.abandon_above_ms.unwrap_or(f64::INFINITY)
+    }
+}
+
 /// Something that takes part in an interleaved timing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Entrant {
-    Ours(Config),
+    Config(Config),
+    /// As shipped. CLBlast is that only in a process that has run no Config of its family.
     Peer(Peer),
 }
 
@@ -43,20 +64,22 @@ pub struct Entry {
     pub version: Option<String>,
 }
 
-enum Routine {
-    Ours(Program, Schedule),
-    Peer(Box<dyn Library>),
+enum Lane {
+    Kernels(Program, Paced),
+    Library(Box<dyn Library>),
 }
 
 pub struct Runner {
     device: DeviceRecord,
+    catalog: Catalog,
+    longest_launch_ms: Option<f64>,
     /// Events slow launches down on some drivers, so the wall clock gets a queue without them.
     plain: Queue,
     profiled: Queue,
-    programs: HashMap<Program, Compiled>,
+    programs: Programs,
     fixture: Option<Fixture>,
     /// Each with the number of calls in its lap.
-    lanes: Vec<(Routine, u32)>,
+    lanes: Vec<(Lane, u32)>,
 }
 
 fn does_not_fit(reason: impl ToString) -> Failure {
@@ -64,7 +87,7 @@ fn does_not_fit(reason: impl ToString) -> Failure {
 }
 
 impl Runner {
-    pub fn open(place: (usize, usize)) -> Result<Self, Failure> {
+    pub fn open(Setup { place, catalog, longest_launch_ms }: Setup) -> Result<Self, Failure> {
         let device = devices::at(place).ok_or_else(|| Failure::new(FailureKind::LaunchFailed, "the device is gone"))?;
         let context = Context::builder()
             .platform(Platform::list()[place.0])
@@ -76,16 +99,26 @@ impl Runner {
             device: describe(device).map_err(failure)?,
             plain: queue(None)?,
             profiled: queue(Some(CommandQueueProperties::PROFILING_ENABLE))?,
-            programs: HashMap::new(),
+            catalog,
+            longest_launch_ms,
+            programs: Programs::default(),
             fixture: None,
             lanes: Vec::new(),
         })
     }
 
-    /// Builds a candidate for another process to time.
-    pub fn compile(&self, config: &Config, problem: &Problem) -> Result<Binary, Failure> {
-        let recipe = Recipe::for_device(config, problem, &self.device).map_err(does_not_fit)?;
-        Compiled::build(&self.plain, &recipe.program).and_then(|built| built.binary(&self.plain)).map_err(failure)
+    /// Builds a candidate for another process to time. CLBlast's programs reach it through the driver's own cache.
+    pub fn compile(&self, config: &Config, problem: &Problem) -> Result<Option<Binary>, Failure> {
+        match self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?.program() {
+            Some(program) => Compiled::build(&self.plain, program)
+                .and_then(|built| built.binary(&self.plain))
+                .map(Some)
+                .map_err(failure),
+            None => {
+                let mut fixture = Fixture::new(&self.plain, Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
+                Clblast::open(&self.plain, &mut fixture, Some(config))?.compile(&fixture).map(|()| None)
+            }
+        }
     }
 
     /// Puts the problem's matrices on the device and computes the reference, unless that is done.
@@ -94,36 +127,60 @@ impl Runner {
             self.device.can_run(problem).map_err(does_not_fit)?;
             self.lanes.clear();
             self.fixture = None;
-            self.fixture = Some(Fixture::new(&self.plain, Case::timed(*problem, DATA_SEED))?);
+            let case = match self.catalog.own[..] {
+                [] => Case::timed(*problem, DATA_SEED),
+                _ => Case::plain(*problem, [1.0, 0.0], [0.0; 2], DATA_SEED),
+            };
+            self.fixture = Some(Fixture::new(&self.plain, case)?);
         }
         Ok(())
     }
 
-    /// The recipe, with its program built. A binary that the driver refuses only costs a build from source.
-    fn load(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Recipe, Failure> {
-        let recipe = Recipe::for_device(config, problem, &self.device).map_err(does_not_fit)?;
-        if !self.programs.contains_key(&recipe.program) {
-            if self.programs.len() >= KEPT_PROGRAMS + self.lanes.len() {
-                let is_racing = |program: &Program| {
-                    self.lanes
-                        .iter()
-                        .any(|(routine, _)| matches!(routine, Routine::Ours(racing, _) if racing == program))
-                };
-                self.programs.retain(|program, _| is_racing(program));
-            }
-            let loaded = binary.and_then(|binary| Compiled::load(&self.plain, binary).ok());
-            let built = loaded.map_or_else(|| Compiled::build(&self.plain, &recipe.program), Ok).map_err(failure)?;
-            self.programs.insert(recipe.program.clone(), built);
+    /// The routine, with its program built.
+    fn load(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Routine, Failure> {
+        let routine = self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?;
+        if let Some(program) = routine.program() {
+            let racing = self
+                .lanes
+                .iter()
+                .filter_map(|(lane, _)| if let Lane::Kernels(racing, _) = lane { Some(racing) } else { None });
+            self.programs.load(&self.plain, program, binary, &racing.collect::<Vec<_>>())?;
         }
-        Ok(recipe)
+        Ok(routine)
+    }
+
+    fn fixture(&mut self) -> &mut Fixture {
+        self.fixture.as_mut().expect("a problem is prepared before anything runs")
     }
 
     fn launcher(&mut self, program: &Program) -> Launcher<'_> {
-        Launcher {
-            queue: &self.profiled,
-            fixture: self.fixture.as_mut().expect("a problem is prepared before anything runs"),
-            program: self.programs.get_mut(program).expect("a program is loaded before it runs"),
-        }
+        let fixture = self.fixture.as_mut().expect("a problem is prepared before anything runs");
+        Launcher { queue: &self.profiled, fixture, program: self.programs.get(program) }
+    }
+
+    /// A Config that is ready for calls of the whole problem, or the estimate of one that is far beyond `limit_ms`.
+    fn approach(
+        &mut self,
+        config: &Config,
+        problem: &Problem,
+        binary: Option<&[u8]>,
+        limit_ms: f64,
+    ) -> Result<Result<Lane, f64>, Failure> {
+        self.prepare(problem)?;
+        let (longest_ms, queue) = (self.longest_launch_ms, self.plain.clone());
+        Ok(match self.load(config, problem, binary)? {
+            Routine::Ours(recipe) => {
+                let paced = self.launcher(&recipe.program).pace(&recipe, limit_ms, longest_ms)?;
+                paced.map(|paced| Lane::Kernels(recipe.program, paced))
+            }
+            Routine::Own(program, schedule) => {
+                // Some drivers finish compiling at the first launch, and this kernel may run no smaller one.
+                let paced = schedule.into();
+                self.launcher(&program).run(&paced, 1)?;
+                Ok(Lane::Kernels(program, paced))
+            }
+            Routine::Clblast => Ok(Lane::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?))),
+        })
     }
 
     /// Checks and times one candidate of a search.
@@ -134,68 +191,48 @@ impl Runner {
         binary: Option<&[u8]>,
         sampling: Sampling,
     ) -> Result<Outcome, Failure> {
-        self.prepare(problem)?;
-        let recipe = self.load(config, problem, binary)?;
-        self.launcher(&recipe.program).measure(&recipe, sampling)
-    }
-
-    /// Checks a Config on ragged shapes, with offsets, wide leading dimensions and general alpha and beta.
-    pub fn verify(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<(), Failure> {
-        /// Size, the elements between columns and before the first, and beta. They are smaller than any
-        /// tile, larger than all and odd, and aligned with short last tiles.
-        const SHAPES: [([u32; 3], u32, [f64; 2]); 3] =
-            [([3, 2, 1], 1, [0.0; 2]), ([261, 267, 275], 3, [-0.5, 0.25]), ([136, 72, 1064], 8, [2.0, -1.0])];
-        let recipe = self.load(config, problem, binary)?;
-        for (size, gap, beta) in SHAPES {
-            let problem = problem.with_size(size);
-            let call = Call { size, offsets: [gap; 3], leading: problem.shapes().map(|shape| shape.rows + gap) };
-            let mut fixture = Fixture::new(&self.profiled, Case::new(problem, call, [0.75, -1.5], beta, DATA_SEED))?;
-            let program = self.programs.get_mut(&recipe.program).expect("it was just loaded");
-            let checked =
-                Launcher { queue: &self.profiled, fixture: &mut fixture, program }.run_checked(&recipe.schedule(&call));
-            checked.map_err(|failure| {
-                Failure::new(failure.kind, format!("at {}, {}", problem.size_label(), failure.detail))
-            })?;
+        match self.approach(config, problem, binary, sampling.limit_ms())? {
+            Ok(Lane::Kernels(program, paced)) => self.launcher(&program).measure(&paced, sampling),
+            Ok(Lane::Library(mut library)) => library.measure(self.fixture(), sampling),
+            Err(estimate_ms) => Ok(Outcome::Abandoned { estimate_ms }),
         }
-        Ok(())
     }
 
     /// Checks an entrant on the timed problem, and gives it a lane.
     pub fn enter(&mut self, entrant: &Entrant, problem: &Problem) -> Result<Entry, Failure> {
         self.prepare(problem)?;
-        let lane = self.lanes.len();
-        let (routine, entry) = match entrant {
-            Entrant::Ours(config) => {
-                let recipe = self.load(config, problem, None)?;
-                let mut launcher = self.launcher(&recipe.program);
-                let schedule = recipe.schedule(&launcher.fixture.case.call);
-                let (_, error) = launcher.run_checked(&schedule)?;
-                let kernels = launcher.sample(&schedule, 1)?.kernels;
-                (Routine::Ours(recipe.program, schedule), Entry { lane, error, kernels, version: None })
+        let mut lane = match entrant {
+            Entrant::Config(config) => {
+                self.approach(config, problem, None, f64::INFINITY)?.expect("nothing is beyond no limit")
             }
             Entrant::Peer(peer) => {
-                let fixture = self.fixture.as_mut().expect("it was just prepared");
-                let mut library = peer.open(&self.device, &self.plain, fixture)?;
-                library.run(fixture, 1)?;
-                let entry =
-                    Entry { lane, error: library.check(fixture)?, kernels: Vec::new(), version: library.version() };
-                (Routine::Peer(library), entry)
+                let (device, queue) = (self.device.clone(), self.plain.clone());
+                Lane::Library(peer.open(&device, &queue, self.fixture())?)
             }
         };
-        self.lanes.push((routine, 1));
-        Ok(entry)
+        let (error, kernels, version) = match &mut lane {
+            Lane::Kernels(program, paced) => {
+                let mut launcher = self.launcher(program);
+                (launcher.run_checked(paced)?.1, launcher.sample(paced, 1)?.kernels, None)
+            }
+            Lane::Library(library) => {
+                library.run(self.fixture(), 1)?;
+                (library.check(self.fixture())?, Vec::new(), library.version())
+            }
+        };
+        self.lanes.push((lane, 1));
+        Ok(Entry { lane: self.lanes.len() - 1, error, kernels, version })
     }
 
     /// One sample of a lane by the wall clock, which is the same for every family and library.
     pub fn lap(&mut self, lane: usize) -> Result<f64, Failure> {
         let fixture = self.fixture.as_mut().expect("a lane has a prepared problem");
         match &mut self.lanes[lane] {
-            (Routine::Ours(program, schedule), calls) => {
-                let program = self.programs.get_mut(program).expect("a lane's program is kept");
-                let mut launcher = Launcher { queue: &self.plain, fixture, program };
-                clocks::lap(calls, |calls| launcher.run(schedule, calls))
+            (Lane::Kernels(program, paced), calls) => {
+                let mut launcher = Launcher { queue: &self.plain, fixture, program: self.programs.get(program) };
+                clocks::lap(calls, |calls| launcher.run(paced, calls))
             }
-            (Routine::Peer(library), calls) => clocks::lap(calls, |calls| library.run(fixture, calls)),
+            (Lane::Library(library), calls) => clocks::lap(calls, |calls| library.run(fixture, calls)),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use clap::Subcommand;
 use comfy_table::{Table, presets};
-use gemmcrowd_core::statistics::format_rate;
+use gemmcrowd_core::{plain, statistics::format_rate};
 use uuid::Uuid;
 
 use crate::store::{Entry, EntryFilter, Store};
@@ -48,7 +48,7 @@ pub(crate) enum Command {
 pub(crate) enum ResultCommand {
     /// Hide results and remove their influence
     Withdraw {
-        /// Ids, or the addresses of their pages
+        /// Ids of results or of whole imports, or the addresses of pages
         #[arg(required = true, value_parser = result_id)]
         results: Vec<Uuid>,
     },
@@ -88,9 +88,7 @@ impl Command {
                 format!("{}: {}.", if withdrawn { "Withdrawn" } else { "Restored" }, results.len())
             }
         };
-        // Names come from strangers, and must not steer the terminal.
-        let report = report.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
-        match writeln!(io::stdout(), "{report}") {
+        match writeln!(io::stdout(), "{}", plain(&report)) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }

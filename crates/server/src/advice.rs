@@ -1,10 +1,14 @@
 //! What the crowd can tell a search: the entry, claims to check, and hints.
 
 use gemmcrowd_core::{Config, ModelKey, Problem, limits, protocol::Advice};
+use gemmcrowd_kernels::{CLBLAST, Origin};
 use gemmcrowd_search::{HintSource, choose_hints};
 use uuid::Uuid;
 
-use crate::store::{Entry, EntryFilter, Result, Source, Store};
+use crate::{
+    ranking::Standing,
+    store::{Entry, EntryFilter, Result, Source, Store},
+};
 
 /// Sources besides the model's own results for the problem.
 const NEARBY_PROBLEMS: usize = 2;
@@ -21,11 +25,32 @@ pub(crate) struct Asker<'a> {
     pub volunteer: Option<(Uuid, u32)>,
 }
 
-pub(crate) async fn advise(store: &Store, asker: &Asker<'_>, problem: &Problem) -> Result<Advice> {
+/// `families` are those of a [`Method`](gemmcrowd_core::Method), if the asker has told.
+pub(crate) async fn advise(
+    store: &Store,
+    asker: &Asker<'_>,
+    problem: &Problem,
+    families: Option<&[String]>,
+) -> Result<Advice> {
+    let is_searched = |family: &str| match families {
+        None => Origin::of(family) != Origin::Own,
+        Some([]) => Origin::of(family) == Origin::Ours,
+        Some(names) => names.iter().any(|name| name == family),
+    };
+    // Whoever searches one of the other families can confirm its leader, which may never be the entry.
+    let family =
+        families.and_then(|names| names.first().filter(|name| names.len() == 1 && Origin::of(name) != Origin::Ours));
     let mut advice = Advice::default();
     if let Some(model) = asker.model
-        && let Some(mut entry) =
-            store.entries(&EntryFilter::of_model(model).for_problem(problem), None, 0, 1).await?.pop()
+        && let Some(mut entry) = store
+            .entries(
+                &EntryFilter { family: family.cloned(), ..EntryFilter::of_model(model) }.for_problem(problem),
+                None,
+                0,
+                1,
+            )
+            .await?
+            .pop()
     {
         if let Some((volunteer, seed)) = asker.volunteer {
             let timed_before = store.finalists_of(volunteer, model, problem).await?;
@@ -40,7 +65,14 @@ pub(crate) async fn advise(store: &Store, asker: &Asker<'_>, problem: &Problem) 
     let mut sources = Vec::new();
     for source in most_relevant(store.hint_sources(asker.model, asker.kind, problem).await?, asker, problem) {
         let same_model = Some(source.model_id) == asker.model && source.problem.0 == *problem;
-        sources.push(HintSource { same_model, times_ms: store.relative_times(&source).await? });
+        let mut times_ms = store.relative_times(&source).await?;
+        times_ms.retain(|(config, _)| is_searched(&config.family));
+        sources.push(HintSource { same_model, times_ms });
+    }
+    if let Some(model) = asker.model.filter(|_| is_searched(CLBLAST)) {
+        // Another tool's statistic of another problem is no reason to leave a Config untried.
+        let files = store.imported_times(model, problem.precision).await?;
+        sources.extend(files.into_iter().map(|times_ms| HintSource { same_model: false, times_ms }));
     }
     advice.hints = choose_hints(&sources);
     Ok(advice)
@@ -62,7 +94,15 @@ pub(crate) async fn best_entry(
                 least_evidence: filter.least_evidence,
                 ..EntryFilter::of_model(source.model_id)
             };
-            let entry = store.entries(&wanted.for_problem(&source.problem), None, 0, 1).await?.pop();
+            let mut entry = store.entries(&wanted.for_problem(&source.problem), None, 0, 1).await?.pop();
+            // Unless CLBlast is asked for, the answer is a kernel that can be taken away.
+            if let Some(led) = entry.take_if(|entry| filter.family.is_none() && entry.standing.config.family == CLBLAST)
+            {
+                let is_fit = |leader: &&Standing| {
+                    Origin::of(&leader.config.family) == Origin::Ours && leader.evidence >= filter.least_evidence
+                };
+                entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
+            }
             // The model's own entry is known to run, whatever limits some stranger's record claims.
             let is_own = Some(source.model_id) == asker.model && source.problem.0 == *problem;
             if let Some(entry) = entry.filter(|entry| is_own || fits(&entry.standing.config)) {

@@ -5,6 +5,7 @@ mod assignments;
 mod batches;
 mod data;
 mod extract;
+mod imports;
 mod openapi;
 mod results;
 mod volunteers;
@@ -22,7 +23,7 @@ use openapi::Problems;
 use crate::{
     app::App,
     error::{Error, Result},
-    tables::{Campaigns, Comparison, Contributors, Coverage, Devices, Failures, Leaderboard, Results},
+    tables::{Campaigns, Comparison, Contributors, Coverage, Devices, Failures, Imports, Leaderboard, Results},
 };
 
 pub(crate) fn routes() -> Router<App> {
@@ -32,6 +33,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/v1/volunteers/me", get(volunteers::show).patch(volunteers::change).delete(volunteers::forget))
         .route("/v1/assignments", post(assignments::assign))
         .route("/v1/batches/{id}", put(batches::upload))
+        .route("/v1/imports/{id}", put(imports::upload))
         .route("/v1/hints", get(advice::hints))
         .route("/v1/best", get(advice::best))
         .route("/v1/results/{id}", get(results::result))
@@ -39,6 +41,7 @@ pub(crate) fn routes() -> Router<App> {
     let Published { router, document } = Published { router, document: openapi::document() }
         .with::<Leaderboard>()
         .with::<Results>()
+        .with::<Imports>()
         .with::<Devices>()
         .with::<Failures>()
         .with::<Comparison>()

@@ -2,7 +2,8 @@
 
 use std::io::{Cursor, Write};
 
-use gemmcrowd_core::{Config, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, Problem, protocol::PublishedResult};
+use gemmcrowd_formats::clblast_tuner;
 use gemmcrowd_kernels::{Family, export};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -29,15 +30,29 @@ pub(crate) fn kernel(config: &Config, problem: &Problem) -> Result<(String, Vec<
         );
         files.push(("REVISION.txt", note));
     }
-    let folder = format!("{}-{}", current.family, problem_key(problem));
+    Ok(zip(&current, problem, &files))
+}
+
+/// The device's name enters the tuner's JSON, whose writer makes it harmless.
+pub(crate) fn clblast(result: &PublishedResult, device: &DeviceRecord) -> Result<(String, Vec<u8>)> {
+    let PublishedResult { config, problem, time_ms, .. } = result;
+    let time_ms =
+        time_ms.ok_or_else(|| Error::not_found("these parameters were not timed, so there is nothing to offer"))?;
+    let file = clblast_tuner::write(device, problem, &[(config.clone(), time_ms.median)])?;
+    let call = clblast_tuner::override_call(config, problem.precision);
+    Ok(zip(config, problem, &[(&file.name, file.text.clone()), (clblast_tuner::CALL_FILE, call)]))
+}
+
+fn zip(config: &Config, problem: &Problem, files: &[(&str, String)]) -> (String, Vec<u8>) {
+    let folder = format!("{}-{}", config.family, problem_key(problem));
     let write = || {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, text) in &files {
+        for (name, text) in files {
             zip.start_file(format!("{folder}/{name}"), SimpleFileOptions::default())?;
             zip.write_all(text.as_bytes())?;
         }
         zip.finish()
     };
     let bytes = write().expect("a zip in memory cannot fail").into_inner();
-    Ok((format!("{folder}.zip"), bytes))
+    (format!("{folder}.zip"), bytes)
 }

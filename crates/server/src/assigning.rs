@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use gemmcrowd_core::{DeviceRecord, Method, Problem, Region, limits};
-use gemmcrowd_kernels::{regions, rough_seconds};
+use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
+use gemmcrowd_kernels::{Origin, check_modest, has_point, regions};
 
 use crate::store::Opening;
 
@@ -11,13 +11,8 @@ use crate::store::Opening;
 const LONGEST_CALL_SECONDS: f64 = 0.5;
 
 /// The opening where knowledge is thinnest, among those that the device can run in short launches.
-pub(crate) fn choose(device: &DeviceRecord, mut openings: Vec<(Opening, &Method)>) -> Option<Opening> {
-    openings.retain(|(opening, _)| {
-        let problem = &opening.problem.0;
-        let is_modest =
-            rough_seconds(device, problem) <= LONGEST_CALL_SECONDS && problem.bytes() <= limits::ASSIGNED_BYTES;
-        device.can_run(problem).is_ok() && (is_modest || *problem == Problem::COMMON)
-    });
+pub(crate) fn choose(request: &AssignmentRequest, mut openings: Vec<(Opening, &Method)>) -> Option<Opening> {
+    openings.retain(|(opening, _)| check_modest(&request.device, &opening.problem, LONGEST_CALL_SECONDS).is_ok());
     openings.sort_by_key(|(opening, _)| {
         let is_first_duty =
             opening.own_finals == 0 && opening.campaign == "default" && opening.problem.0 == Problem::COMMON;
@@ -36,25 +31,15 @@ pub(crate) fn choose(device: &DeviceRecord, mut openings: Vec<(Opening, &Method)
     let mut known = HashMap::new();
     let is_runnable = |(opening, method): &(Opening, &Method)| {
         let problem = &opening.problem.0;
-        *known.entry((opening.campaign_id, problem.precision)).or_insert_with(|| has_kernels(device, problem, method))
+        *known.entry((opening.campaign_id, problem.precision)).or_insert_with(|| has_kernels(request, problem, method))
     };
     openings.into_iter().find(is_runnable).map(|(opening, _)| opening)
 }
 
-/// A region can be too large to list, so one that has no good guess is sampled.
-fn has_kernels(device: &DeviceRecord, problem: &Problem, method: &Method) -> bool {
-    const SAMPLES: usize = 20_000;
-    let mut rng = fastrand::Rng::with_seed(0);
-    let has_point = |region: &Region| {
-        let mut sample = || {
-            region
-                .space
-                .parameters
-                .iter()
-                .map(|parameter| rng.choice(&parameter.values).copied())
-                .collect::<Option<Vec<_>>>()
-        };
-        !region.starts.is_empty() || (0..SAMPLES).any(|_| sample().is_some_and(|point| (region.admits)(&point)))
-    };
-    regions(device, problem, method).is_ok_and(|regions| regions.iter().any(has_point))
+fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {
+    let has = |family: &String| Origin::of(family) == Origin::Ours || request.extra_families.contains(family);
+    // Only the volunteer has the descriptor of a researcher's kernel, so only they can tell what it fits.
+    method.families.iter().any(|family| Origin::of(family) == Origin::Own && has(family))
+        || regions(&request.device, problem, method)
+            .is_ok_and(|regions| regions.iter().any(|region| has(&region.space.family) && has_point(region)))
 }

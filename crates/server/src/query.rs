@@ -117,21 +117,20 @@ impl Query {
         })
     }
 
+    pub(crate) fn family(&self) -> Result<Option<String>> {
+        let name = self.get::<String>("family")?.as_deref().map(gemmcrowd_kernels::Family::parse_name).transpose();
+        name.map_err(|error| Error::bad_request(format!("family: {error}")))
+    }
+
     pub(crate) async fn entry_filter(&self, store: &Store) -> Result<EntryFilter> {
         let (precision, size, trans) = self.problem_parts()?;
-        let family: Option<String> = self.get("family")?;
-        family
-            .as_deref()
-            .map(gemmcrowd_kernels::Family::named)
-            .transpose()
-            .map_err(|error| Error::bad_request(format!("family: {error}")))?;
         Ok(EntryFilter {
             precision,
             size,
             trans,
             vendor: self.get("vendor")?,
             kind: self.get("type")?,
-            family,
+            family: self.family()?,
             least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
             name: self.get("q")?,
             model: self.model("device", store).await?.map(|model| model.id),

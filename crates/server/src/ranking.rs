@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Config, Evidence, named_enum, protocol::AGREEMENT, statistics::Interval};
+use gemmcrowd_kernels::Origin;
 use uuid::Uuid;
 use votes::{Ballot, Vote, agreeing, ballots, middle};
 
@@ -16,6 +17,7 @@ const TIE: f64 = 1.03;
 const RETIRING_REFUTATIONS: usize = 2;
 const MOST_TIES: usize = 8;
 const MOST_CLAIMS: usize = 32;
+const MOST_OWN_KERNELS: usize = 16;
 
 /// A Config's showing in one final on one machine.
 #[derive(Debug, Clone)]
@@ -122,6 +124,9 @@ pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
     let mut families = BTreeSet::new();
     standings.iter_mut().for_each(|standing| standing.leads_family = families.insert(standing.config.family.clone()));
 
+    // Nobody without its file can confirm or refute a researcher's own kernel, so it only leads its family.
+    let (own, standings): (Vec<_>, Vec<_>) =
+        standings.into_iter().partition(|standing| Origin::of(&standing.config.family) == Origin::Own);
     let Some((entry, others)) = standings.split_first() else { return Vec::new() };
     let cast = |role| move |standing: &Standing| Standing { role, ..standing.clone() };
     let ties = others.iter().filter(|other| other.ties(entry)).take(MOST_TIES).map(cast(Role::Tie));
@@ -136,6 +141,7 @@ pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
         |other: &&Standing| other.leads_family && listed.iter().all(|standing| standing.config != other.config);
     let runners_up: Vec<_> = others.iter().filter(is_left_out).map(cast(Role::RunnerUp)).collect();
     listed.extend(runners_up);
+    listed.extend(own.iter().filter(|own| own.leads_family).take(MOST_OWN_KERNELS).map(cast(Role::RunnerUp)));
     listed
 }
 

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod csv;
+mod imports;
 mod leaderboard;
 mod overviews;
 mod results;
@@ -11,6 +12,7 @@ use std::{fmt::Display, str::FromStr};
 pub(crate) use comparison::Comparison;
 pub(crate) use csv::{dictionary, encode};
 use futures_util::{Stream, stream};
+pub(crate) use imports::Imports;
 pub(crate) use leaderboard::Leaderboard;
 pub(crate) use overviews::{Campaigns, Contributors, Coverage, Devices, Failures};
 pub(crate) use results::Results;
@@ -89,7 +91,7 @@ const DEVICE: &[Column] = &[
     ("device_slug", "/device/slug", "The model's part of its page's address"),
 ];
 const PROBLEM: &[Column] = &[
-    ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision"),
+    ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
     ("m", "/problem/m", "Rows of C; matrices are column-major"),
     ("n", "/problem/n", "Columns of C"),
     ("k", "/problem/k", "Terms in each sum"),
@@ -108,5 +110,7 @@ const TIMING: &[Column] = &[
     ("gflops_low", "/gflops/low", "Its 95% interval's lower end"),
     ("gflops_high", "/gflops/high", "And its upper end"),
     ("gbs", "/gbs/median", "The bytes of the three matrices over the median time, in GB/s"),
+    ("gbs_low", "/gbs/low", "Its 95% interval's lower end"),
+    ("gbs_high", "/gbs/high", "And its upper end"),
     ("gain", "/gain", "Speed over the default kernel's in the same final"),
 ];

@@ -10,13 +10,14 @@ use gemmcrowd_core::{
     FailureKind, Problem, limits,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
-use gemmcrowd_formats::sweep::{Case, OURS, Report};
+use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
+use gemmcrowd_kernels::CLBLAST;
 use gemmcrowd_runner::{Entrant, Peer};
 use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
-    choice::{Choice, best_known},
+    choice::{Choice, best_known, tuned_clblast},
     device::Device,
     options::{ProblemOptions, Usage},
     plotting,
@@ -31,7 +32,7 @@ pub(super) struct Options {
     /// A set of sizes and transposes, in place of those flags
     #[arg(long, conflicts_with_all = ["size", "trans"])]
     suite: Option<Suite>,
-    /// Libraries to time beside ours: clblast, cublas, openblas
+    /// Libraries to time beside ours: clblast (as shipped, and as tuned here), cublas, openblas
     #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
     against: Vec<Peer>,
     /// `default`, or a family with parameters as `tune` prints them; may be repeated [default: the best known]
@@ -130,14 +131,15 @@ impl Options {
         problem: &Problem,
         bar: &ProgressBar,
     ) -> Result<(Vec<Case>, u32)> {
-        let configs = match &self.config[..] {
+        let mut configs = match &self.config[..] {
             [] => vec![best_known(&context.home, device, problem, None)?.0],
-            choices => {
-                choices.iter().map(|choice| choice.resolve(&device.record, problem)).collect::<Result<_, _>>()?
-            }
+            choices => choices.iter().map(|choice| choice.resolve(device, problem)).collect::<Result<_, _>>()?,
         };
+        if self.against.contains(&Peer::Clblast) && configs.iter().all(|config| config.family != CLBLAST) {
+            configs.extend(tuned_clblast(&context.home, device, problem)?);
+        }
         let entrants: Vec<_> =
-            configs.into_iter().map(Entrant::Ours).chain(self.against.iter().copied().map(Entrant::Peer)).collect();
+            configs.into_iter().map(Entrant::Config).chain(self.against.iter().copied().map(Entrant::Peer)).collect();
         let mut session = Session::open(&context.home, device, *problem, None)?;
         let finishes = session.race(&entrants, self.runs, |done| bar.set_position(done.into()))?;
         bar.finish_and_clear();
@@ -145,7 +147,8 @@ impl Options {
         let (mut results, mut faults) = (Vec::new(), 0);
         for (entrant, finish) in entrants.into_iter().zip(finishes) {
             let (library, config) = match entrant {
-                Entrant::Ours(config) => (OURS, Some(config)),
+                Entrant::Config(config) if config.family == CLBLAST => (TUNED_CLBLAST, Some(config)),
+                Entrant::Config(config) => (OURS, Some(config)),
                 Entrant::Peer(peer) => (peer.as_str(), None),
             };
             match finish {

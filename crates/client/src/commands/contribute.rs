@@ -1,5 +1,6 @@
 use std::{
     collections::BTreeMap,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -17,7 +18,7 @@ use crate::{
     prompt,
     terminal::{note, print, print_json},
     tuning::{Budget, Job, tune},
-    uploads,
+    uploads::Outbox,
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
@@ -33,6 +34,9 @@ pub(super) struct Options {
     /// Work for this campaign only
     #[arg(long, value_name = "NAME")]
     campaign: Option<String>,
+    /// A researcher's kernel, for campaigns that name its hash. Its results are uploaded
+    #[arg(long, value_name = "FILE")]
+    kernel: Vec<PathBuf>,
     /// Fixes the search's random choices, in place of the server's seed
     #[arg(long)]
     seed: Option<u64>,
@@ -53,26 +57,33 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
         let answering = |address: &str| Api::new(address).and_then(|api| api.greet(&context.home).map(|_| api.address));
         context.globals.server = Some(prompt::ask("The site's address, as on its Join page:", answering)?);
     }
-    Options { time: DEFAULT_TIME, campaign: None, seed: None, joining: Joining::default(), dry_run: false }
-        .run(&context)
+    Options {
+        time: DEFAULT_TIME,
+        campaign: None,
+        kernel: Vec::new(),
+        seed: None,
+        joining: Joining::default(),
+        dry_run: false,
+    }
+    .run(&context)
 }
 
 impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let home = &context.home;
-        let device = context.device()?;
+        let device = context.device_with(&self.kernel)?;
+        let own_families = device.catalog.own.iter().map(|kernel| kernel.family().to_owned()).collect();
+        let outbox = Outbox { journals: vec![home.journal()], own_families, ..Outbox::default() };
         let request = AssignmentRequest {
             machine: device.machine,
             device: device.record.clone(),
             campaign: self.campaign.clone(),
+            extra_families: device.catalog.extra_families(),
         };
         if self.dry_run {
             note("This is sent to ask for work, followed by any measurements that wait in the journal:");
             print_json(&request)?;
-            return uploads::rehearse(
-                &[home.journal()],
-                context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref(),
-            );
+            return outbox.rehearse(context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref());
         }
         let api = context.server()?;
         let token = self.joining.token(&api, home, Some(&device.record))?;
@@ -96,7 +107,7 @@ impl Options {
                 break;
             };
             let Assignment { campaign, problem, method, seed, advice, .. } = check_assignment(
-                &device.record,
+                &device,
                 assignment,
             )
             .context(
@@ -110,7 +121,7 @@ impl Options {
                 tuned.inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))?,
             )?;
 
-            unsent = match uploads::send(&[home.journal()], &api, &account, &token) {
+            unsent = match outbox.send(&api, &account, &token) {
                 Ok(sent) => {
                     note(&sent);
                     pages.extend(sent.pages);

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Vendor};
-use gemmcrowd_kernels::Family;
+use gemmcrowd_kernels::{CLBLAST, Family};
 use serde::Serialize;
 use serde_json::json;
 
@@ -49,7 +49,12 @@ impl Options {
                     .filter(|&precision| record.supports(precision))
                     .map(Precision::as_str)
                     .collect(),
-                families: Family::ALL.iter().filter(suits).map(|family| family.name).collect(),
+                families: Family::ALL
+                    .iter()
+                    .filter(suits)
+                    .map(|family| family.name)
+                    .chain(found.has_clblast.then_some(CLBLAST))
+                    .collect(),
             });
         }
         if let Some(advice) = device::unregistered_driver()

@@ -1,3 +1,4 @@
+mod clblast;
 mod measurements;
 
 use std::{
@@ -13,7 +14,7 @@ use gemmcrowd_core::{
     protocol::{Best, Match, Provenance},
     statistics::format_rate,
 };
-use gemmcrowd_kernels::Family;
+use gemmcrowd_kernels::{Family, Origin};
 
 use measurements::Writer;
 
@@ -48,6 +49,8 @@ pub(super) struct Options {
 enum Format {
     /// The source, a plan of its launches, a C header and an example host
     Opencl,
+    /// The parameters from `tune --family clblast`, as its tuner's JSON and as a call for your program
+    Clblast,
     /// The measurements of one problem, in the auto-tuning community's format
     T4,
     /// Measurements: all, or those that the flags name
@@ -58,7 +61,10 @@ enum Format {
 
 impl Options {
     fn choose(&self, context: &Context, problem: &Problem) -> Result<Config> {
-        let family = self.family.as_deref().map(str::to_lowercase);
+        let family = self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)?;
+        if family.as_deref().is_some_and(|family| Origin::of(family) != Origin::Ours) {
+            bail!(Usage::of("that family's source is not ours to write; --format clblast writes CLBlast's parameters"));
+        }
         // A remembered server is not asked: export works without a network.
         let server = context.globals.server.is_some().then(|| context.server()).transpose()?;
         let device = match (context.device(), &server, &context.globals.device) {
@@ -70,7 +76,7 @@ impl Options {
         };
         device.record.can_run(problem)?;
         if let Some(choice) = &self.config {
-            return Ok(choice.resolve(&device.record, problem)?);
+            return Ok(choice.resolve(&device, problem)?);
         }
         let (own, is_tuned) = best_known(&context.home, &device, problem, family.as_deref())?;
         let offered =
@@ -96,6 +102,7 @@ impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         match self.format {
             Format::Opencl => self.write_kernel(context),
+            Format::Clblast => clblast::write(&context.home, &context.device()?, &self.one_problem()?, &self.out),
             Format::T4 => self.write_measurements(context, Writer::T4(None)),
             Format::Csv => self.write_measurements(context, Writer::Csv { has_header: false }),
             Format::Journal => self.write_measurements(context, Writer::Journal),
@@ -104,8 +111,7 @@ impl Options {
 
     fn write_measurements(&self, context: &Context, mut writer: Writer) -> Result<()> {
         anyhow::ensure!(self.config.is_none(), Usage::of("--config chooses a kernel, so it goes with --format opencl"));
-        let family =
-            self.family.as_deref().map(|name| Family::named(&name.to_lowercase())).transpose().map_err(Usage::of)?;
+        let family = self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)?;
         let device = context.globals.device.is_some().then(|| context.device()).transpose()?;
         let is_wanted = |header: &Header| {
             let is_ours = |device: &crate::device::Device| {
@@ -123,7 +129,8 @@ impl Options {
         // Staged, so that a refusal leaves an earlier file as it was.
         let (mut out, mut count) = (BufWriter::new(tempfile::tempfile()?), 0);
         read_runs(&context.home.journal(), is_wanted, |mut run| {
-            run.measurements.retain(|measurement| family.is_none_or(|family| family.name == measurement.config.family));
+            run.measurements
+                .retain(|measurement| family.as_ref().is_none_or(|family| *family == measurement.config.family));
             count += run.measurements.len();
             writer.add(run, &mut out)
         })?;
@@ -137,10 +144,15 @@ impl Options {
         Ok(print(format!("{count} measurements written to {}.", self.out.display()))?)
     }
 
+    fn one_problem(&self) -> Result<Problem, Usage> {
+        match self.problem.problems()?[..] {
+            [problem] => Ok(problem),
+            _ => Err(Usage::of("a folder holds one problem: give one precision, size and pair of transposes")),
+        }
+    }
+
     fn write_kernel(&self, context: &Context) -> Result<()> {
-        let [problem] = self.problem.problems()?[..] else {
-            bail!(Usage::of("a folder holds one problem: give one precision, size and pair of transposes"));
-        };
+        let problem = self.one_problem()?;
         let config = self.choose(context, &problem)?;
         let files = gemmcrowd_kernels::export(&config, &problem)?;
         // An earlier export may be replaced, but not someone's own README.md.

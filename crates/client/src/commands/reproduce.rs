@@ -1,7 +1,9 @@
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use gemmcrowd_core::{Method, protocol::Advice, statistics::format_rate};
-use gemmcrowd_kernels::{Family, Recipe};
+use gemmcrowd_kernels::Family;
 use uuid::Uuid;
 
 use super::Context;
@@ -18,6 +20,9 @@ pub(super) struct Options {
     /// A result's page, such as https://example.org/results/ID
     #[arg(value_name = "RESULT_URL")]
     url: String,
+    /// The descriptor, if the result is of a researcher's own kernel
+    #[arg(long, value_name = "FILE")]
+    kernel: Option<PathBuf>,
 }
 
 impl Options {
@@ -36,10 +41,10 @@ impl Options {
         })?;
         let api = Api::new(site.trim_end_matches("/api/v1"))?;
         let published = api.result(id)?;
-        let (device, problem) = (context.device()?, published.problem);
+        let (device, problem) = (context.device_with(self.kernel.as_slice())?, published.problem);
         let check = || {
-            check_problem(&device.record, &problem)?;
-            Recipe::for_device(&published.config, &problem, &device.record)?;
+            check_problem(&device, &problem)?;
+            device.catalog.routine(&published.config, &problem, &device.record)?;
             anyhow::Ok(Family::current(&published.config, problem.precision)?)
         };
         let config = check().context("nothing was run")?;

@@ -1,9 +1,10 @@
-use std::{fs, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use gemmcrowd_core::{Campaign, Method, Problem, protocol::Advice};
-use gemmcrowd_kernels::{check_method, regions};
+use gemmcrowd_core::{Method, Problem, protocol::Advice};
+use gemmcrowd_kernels::{CLBLAST, Family, OwnKernel, has_point, imported_config};
+use gemmcrowd_search::{HintSource, choose_hints};
 use serde_json::json;
 
 use super::Context;
@@ -11,6 +12,9 @@ use crate::{
     advice::check_advice,
     api::Api,
     device::Device,
+    files::{read_campaign, read_kernel},
+    home::Home,
+    journal::read_imports,
     options::{ProblemOptions, Usage, duration},
     terminal::{note, print, print_json},
     tuning::{Budget, Job, tune},
@@ -26,9 +30,12 @@ pub(super) struct Options {
     campaign: Option<PathBuf>,
     #[command(flatten)]
     problems: ProblemOptions,
-    /// simple, tiled, packed or tensor [default: those that suit the device]
+    /// simple, tiled, packed, tensor or clblast [default: ours that suit the device]
     #[arg(long, value_delimiter = ',', value_name = "F,..")]
     family: Vec<String>,
+    /// A kernel of your own, by its JSON descriptor
+    #[arg(long, value_name = "FILE")]
+    kernel: Option<PathBuf>,
     /// The time for each problem, its final included
     #[arg(long, default_value = "60s", value_parser = duration)]
     time: Duration,
@@ -47,39 +54,46 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    /// The problems, the method and the seed.
+    fn plan(&self, kernel: Option<&OwnKernel>) -> Result<(Vec<Problem>, Method, Option<u64>)> {
         let (problems, mut method, seed) = match self.file.as_ref().or(self.campaign.as_ref()) {
-            Some(path) => {
-                let read = || -> Result<Campaign> {
-                    let campaign: Campaign = fs::read_to_string(path)?.parse()?;
-                    check_method(&campaign.method)?;
-                    Ok(campaign)
-                };
-                let campaign = read().with_context(|| format!("cannot use the campaign {}", path.display()))?;
-                (campaign.problems, campaign.method, campaign.seed.map(u64::from))
+            Some(path) => read_campaign(path).map(|campaign| (campaign.problems, campaign.method, campaign.seed))?,
+            None => {
+                let usual = kernel.map_or(Problem::COMMON, |kernel| kernel.problem(Problem::COMMON.size()));
+                (self.problems.problems_like(usual)?, Method::default(), None)
             }
-            None => (self.problems.problems()?, Method::default(), None),
         };
         if !self.family.is_empty() {
-            method.families = self.family.iter().map(|name| name.trim().to_lowercase()).collect();
-            check_method(&method).map_err(Usage::of)?;
+            let names: Result<_, _> = self.family.iter().map(|name| Family::parse_name(name)).collect();
+            method.families = names.map_err(Usage::of)?;
         }
-        let seed = self.seed.or(seed);
+        if let Some(kernel) = kernel.filter(|kernel| method.families.iter().all(|name| name != kernel.family())) {
+            problems.iter().try_for_each(|problem| kernel.check_problem(problem)).map_err(Usage::of)?;
+            method.families.push(kernel.family().to_owned());
+        }
+        Ok((problems, method, self.seed.or(seed.map(u64::from))))
+    }
+
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let kernel = self.kernel.as_deref().map(read_kernel).transpose()?;
+        let (problems, method, seed) = self.plan(kernel.as_ref())?;
         if self.dry_run {
             return print_json(&json!({ "problems": problems, "method": method, "seed": seed }));
         }
-        let device = context.device()?;
+        let mut device = context.device()?;
+        if let Some(kernel) = kernel {
+            note(format!("{} is the family {}. A campaign can name it so.", kernel.name(), kernel.family()));
+            device.catalog.own.push(kernel);
+        }
+        method.families.iter().try_for_each(|family| device.catalog.check_has(family))?;
         let problems = device.runnable(problems)?;
-        for problem in &problems {
-            if !method.families.is_empty()
-                && method.parameters.is_empty()
-                && regions(&device.record, problem, &method)?.iter().all(|region| region.starts.is_empty())
-            {
-                bail!(
-                    "{} has no kernel for {problem} on {}: `gemmcrowd devices` lists the families that suit it",
-                    method.families.join(" or "),
-                    device.title()
-                );
+        for problem in problems.iter().filter(|_| !method.families.is_empty() && method.parameters.is_empty()) {
+            if !device.catalog.regions(&device.record, problem, &method)?.iter().any(has_point) {
+                let remedy = match self.kernel {
+                    Some(_) => "no values meet the descriptor's constraints at that size",
+                    None => "`gemmcrowd devices` lists the families that suit it",
+                };
+                bail!("{} has no kernel for {problem} on {}: {remedy}", method.families.join(" or "), device.title());
             }
         }
         let mut server = context.server_if_set()?;
@@ -89,12 +103,16 @@ impl Options {
 
         let mut results = Vec::new();
         let finished = problems.into_iter().try_for_each(|problem| {
+            let mut advice = server.as_ref().map(|api| advice(api, &device, &problem, &method)).unwrap_or_default();
+            if method.families.iter().any(|family| family == CLBLAST) {
+                advice.hints.extend(choose_hints(&imported(&context.home, &device, &problem)?));
+            }
             let job = Job {
                 problem,
                 method: method.clone(),
                 seed: seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().0),
                 budget: self.evals.map_or(Budget::Time(self.time), Budget::Evaluations),
-                advice: server.as_ref().map(|api| advice(api, &device, &problem)).unwrap_or_default(),
+                advice,
                 campaign: None,
             };
             let tuned = tune(&context.home, &device, &job)?;
@@ -108,16 +126,30 @@ impl Options {
             print_json(&json!({ "device": device.record, "results": results }))?;
         }
         finished?;
-        ensure!(
-            results.iter().all(|tuned| tuned.best.is_some()),
-            "no candidate computed the right result: allow more time, or other families"
-        );
-        Ok(())
+        let Some(failed) = results.iter().find(|tuned| tuned.best.is_none()) else { return Ok(()) };
+        failed.failure.iter().filter(|_| self.json).for_each(note);
+        ensure!(failed.failure.is_some(), "no candidate computed the right result: allow more time, or other families");
+        bail!("no candidate computed the right result, for the reason above")
     }
 }
 
-fn advice(api: &Api, device: &Device, problem: &Problem) -> Advice {
-    let checked =
-        api.advice(&device.record, problem).and_then(|advice| Ok(check_advice(&device.record, problem, advice)?));
+fn advice(api: &Api, device: &Device, problem: &Problem, method: &Method) -> Advice {
+    let checked = api
+        .advice(&device.record, problem, method.only_family())
+        .and_then(|advice| Ok(check_advice(device, problem, advice)?));
     checked.inspect_err(|error| note(format!("Tuning without the server's hints: {error}"))).unwrap_or_default()
+}
+
+/// What other tools have found for CLBlast on this model.
+fn imported(home: &Home, device: &Device, problem: &Problem) -> Result<Vec<HintSource>> {
+    let mut sources = Vec::new();
+    read_imports(&home.journal(), |import| {
+        if import.device.model().fits(&device.record.model()) {
+            let alike = import.results.iter().filter(|result| result.problem.precision == problem.precision);
+            let times_ms = alike.filter_map(|result| Some((imported_config(result)?, result.time_ms))).collect();
+            sources.push(HintSource { same_model: false, times_ms });
+        }
+        Ok(())
+    })?;
+    Ok(sources)
 }

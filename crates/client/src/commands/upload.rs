@@ -1,21 +1,38 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::Context;
-use crate::{account::Account, consent::Joining, journal::read_runs, terminal::print, uploads};
+use crate::{
+    account::Account,
+    consent::Joining,
+    journal::{read_imports, read_runs},
+    terminal::{note, print},
+    uploads::Outbox,
+};
 
 #[derive(Args)]
 pub(super) struct Options {
     /// Journal files, folders of them, or homes from other machines [default: this one's]
     #[arg(value_name = "JOURNAL")]
     journals: Vec<PathBuf>,
+    /// Also send what otherwise stays on this computer
+    #[arg(long, value_delimiter = ',', value_name = "KIND,..", ignore_case = true)]
+    include: Vec<Private>,
     #[command(flatten)]
     joining: Joining,
     /// Print what would be sent, and send nothing
     #[arg(long)]
     dry_run: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Private {
+    /// Other tools' results, from `import`
+    Imports,
+    /// The times and parameters of your own kernels, never their source
+    Own,
 }
 
 impl Options {
@@ -24,9 +41,19 @@ impl Options {
         if self.journals.is_empty() {
             self.journals.push(home.journal());
         }
+        let outbox = Outbox {
+            journals: self.journals,
+            with_imports: self.include.contains(&Private::Imports),
+            with_all_own: self.include.contains(&Private::Own),
+            own_families: Vec::new(),
+        };
         let mut device = None;
-        for journal in &self.journals {
-            let mut runs = 0;
+        for journal in &outbox.journals {
+            let (mut runs, mut imports) = (0, 0);
+            read_imports(journal, |_| {
+                imports += 1;
+                Ok(())
+            })?;
             read_runs(
                 journal,
                 |_| true,
@@ -37,21 +64,20 @@ impl Options {
                 },
             )?;
             ensure!(
-                runs > 0,
+                runs + imports > 0,
                 "there is no journal at {}: check the path, or run `gemmcrowd tune` first",
                 journal.display()
             );
+            if imports > 0 && !outbox.with_imports {
+                note("Imports stay here without --include imports.");
+            }
         }
         if self.dry_run {
-            return uploads::rehearse(
-                &self.journals,
-                context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref(),
-            );
+            return outbox.rehearse(context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref());
         }
         let api = context.server()?;
         let token = self.joining.token(&api, home, device.as_ref())?;
-        let sent = uploads::send(&self.journals, &api, &Account::at(&api, home), &token)
-            .context("the rest waits in the journal")?;
+        let sent = outbox.send(&api, &Account::at(&api, home), &token).context("the rest waits in the journal")?;
         print(&sent)?;
         for (name, page) in &sent.pages {
             print(format!("{name} is at {page}"))?;

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs::File};
 use anyhow::Result;
 use gemmcrowd_core::{Config, FailureKind, Outcome, Problem, Purpose};
 use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
+use gemmcrowd_kernels::Origin;
 
 use super::{Header, Run, read_runs};
 use crate::{
@@ -14,8 +15,8 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct History {
-    /// Each Config's latest time, or `None` if it failed.
-    pub times_ms: BTreeMap<Config, Option<f64>>,
+    /// Each Config's latest.
+    pub outcomes: BTreeMap<Config, Outcome>,
     /// How often each Config was running when a journal broke off.
     pub unfinished: BTreeMap<Config, u32>,
     finalists: Finalists,
@@ -70,16 +71,16 @@ impl History {
         };
         read_runs(&home.journal(), is_ours, |run| {
             history.finalists.add(&run);
-            history.times_ms.extend(
-                run.measurements.into_iter().map(|measurement| (measurement.config, measurement.outcome.time_ms())),
-            );
+            history
+                .outcomes
+                .extend(run.measurements.into_iter().map(|measurement| (measurement.config, measurement.outcome)));
             if let Some(config) = run.unfinished {
                 *history.unfinished.entry(config).or_default() += 1;
             }
             Ok(())
         })?;
         // One that has run through at another time did not take the machine down.
-        history.unfinished.retain(|config, _| !matches!(history.times_ms.get(config), Some(Some(_))));
+        history.unfinished.retain(|config, _| history.outcomes.get(config).and_then(Outcome::time_ms).is_none());
         Ok(history)
     }
 
@@ -106,9 +107,12 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
         tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
         Ok(())
     })?;
-    let fresh = tuned.iter().filter_map(|((.., problem), (device, finalists))| {
-        let (config, showing) = finalists.best(|_| true)?;
-        Some(TunedEntry::new(device, *problem, config.clone(), problem.gflops(showing.time_ms)))
+    let fresh = tuned.iter().flat_map(|((.., problem), (device, finalists))| {
+        // CLBlast's entry is for `bench`. The library passes over it.
+        [Origin::Ours, Origin::Clblast].into_iter().filter_map(move |origin| {
+            let (config, showing) = finalists.best(|config| Origin::of(&config.family) == origin)?;
+            Some(TunedEntry::new(device, *problem, config.clone(), problem.gflops(showing.time_ms)))
+        })
     });
     let table = TunedTable::new(kept.into_iter().flatten().chain(fresh).collect());
     write_atomically(&home.table(), &serde_json::to_vec_pretty(&table)?)

@@ -34,14 +34,19 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(path.exists().then(|| path.to_owned()).into_iter().collect());
     }
-    let folder = Some(path.join("journal")).filter(|inner| inner.is_dir()).unwrap_or_else(|| path.to_owned());
-    let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    files_in(&folder_of(path), EXTENSION)
+}
+
+/// A home's journal, or the folder itself.
+pub(super) fn folder_of(path: &Path) -> PathBuf {
+    Some(path.join("journal")).filter(|inner| inner.is_dir()).unwrap_or_else(|| path.to_owned())
+}
+
+pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
-    let mut files: Vec<_> = entries
-        .iter()
-        .map(|entry| entry.path())
-        .filter(|file| file.extension().is_some_and(|end| end == EXTENSION))
-        .collect();
+    let paths = entries.iter().map(|entry| entry.path());
+    let mut files: Vec<_> = paths.filter(|file| file.extension().is_some_and(|end| end == extension)).collect();
     files.sort();
     Ok(files)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use gemmcrowd_core::{Precision, Problem, limits, statistics::Interval};
-use gemmcrowd_formats::clblast_table;
+use gemmcrowd_formats::{clblast_table, import::decode};
 use serde::Deserialize;
 
 pub(crate) struct Source {
@@ -52,8 +52,7 @@ struct Finalist {
 impl Source {
     /// `precision` serves CLBlast tables that do not name theirs.
     pub(crate) fn read(name: &str, bytes: &[u8], precision: Option<Precision>) -> Result<Self> {
-        // Follows a byte order mark, as PowerShell's `>` writes UTF-16.
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let text = decode(bytes);
         let (device, readings) =
             if text.trim_start().starts_with('{') { report(&text)? } else { (None, table(&text, precision)?) };
         ensure!(!readings.is_empty(), "it holds no times to draw");

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, KernelShare, Outcome, Problem, Purpose, Timed,
+    Config, Failure, KernelShare, Outcome, Precision, Problem, Purpose, Timed,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
 };
+use gemmcrowd_kernels::{HALF_SUMS, Origin};
 use gemmcrowd_runner::Entrant;
 use serde::Serialize;
 use uuid::Uuid;
@@ -52,6 +53,8 @@ pub(crate) struct Tuned {
     pub default: Option<Finalist>,
     /// The machine would not hold still, so this final does not rank.
     pub drifted: bool,
+    /// Why candidates failed, if any did. Of several reasons, it is a compiler's message or a wrong result.
+    pub failure: Option<Failure>,
     /// Everyone who finished, in the order of entry.
     #[serde(skip)]
     pub finalists: Vec<Finalist>,
@@ -130,13 +133,11 @@ impl Tuning<'_> {
                     admitted.push(config);
                     contenders += usize::from(is_contender);
                 }
-                Err(failure) => drop(self.session.record(
-                    &config,
-                    Purpose::Final,
-                    Some(final_id),
-                    false,
-                    Outcome::Failed(failure),
-                )?),
+                Err(failure) => {
+                    let outcome = Outcome::Failed(failure);
+                    self.note_failure(&config, &outcome);
+                    self.session.record(&config, Purpose::Final, Some(final_id), false, outcome)?;
+                }
             }
         }
         Ok(admitted)
@@ -158,7 +159,7 @@ impl Tuning<'_> {
     }
 
     fn hold_final(&mut self, configs: &[Config], final_id: Uuid) -> Result<Tuned> {
-        let entrants: Vec<_> = configs.iter().cloned().map(Entrant::Ours).collect();
+        let entrants: Vec<_> = configs.iter().cloned().map(Entrant::Config).collect();
         let (stretch, rounds) = (Stretch::begin(), self.rounds());
         let finishes = self.session.race(&entrants, rounds, |_| {})?;
         let drifted =
@@ -180,6 +181,7 @@ impl Tuning<'_> {
                 .cloned(),
             default: finalists.iter().find(|finalist| finalist.config == self.control.config).cloned(),
             drifted,
+            failure: self.failure.clone(),
             finalists,
         })
     }
@@ -188,7 +190,8 @@ impl Tuning<'_> {
 impl std::fmt::Display for Tuned {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Some(best) = &self.best else {
-            return write!(f, "{}: none of {} candidates computed the right result.", self.problem, self.evaluations);
+            write!(f, "{}: none of {} candidates computed the right result.", self.problem, self.evaluations)?;
+            return self.failure.iter().try_for_each(|failure| write!(f, "\n  {failure}"));
         };
         let rate = &best.timing.gflops;
         write!(f, "{}: {} GFLOP/s ({})", self.problem, format_rate(rate.median), range(rate))?;
@@ -201,6 +204,11 @@ impl std::fmt::Display for Tuned {
             None => {}
         }
         write!(f, ", after {} candidates\n  {}", self.evaluations, best.config)?;
+        match (Origin::of(&best.config.family), &self.failure) {
+            (Origin::Clblast, _) if self.problem.precision == Precision::H => write!(f, "\n  {HALF_SUMS}")?,
+            (Origin::Own, Some(failure)) => write!(f, "\n  Some candidates failed, such as: {failure}")?,
+            _ => {}
+        }
         if self.drifted {
             write!(
                 f,

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, bail};
 use gemmcrowd_core::{Config, DeviceKind, Failure, FailureKind, Problem, Purpose};
-use gemmcrowd_kernels::Recipe;
+use gemmcrowd_kernels::Routine;
 
 use crate::{
     device::Device,
@@ -27,32 +27,40 @@ pub(super) struct Candidate {
     pub purpose: Purpose,
     /// `Ok(None)` leaves the build to the runner.
     pub binary: Result<Option<Encoded>, Failure>,
+    /// A runner that began before this would build the program again.
+    pub cached_at: Option<Instant>,
 }
 
 /// Built programs, by their hash.
-pub(super) struct Binaries {
+pub(super) struct Binaries<'a> {
+    device: &'a Device,
     problem: Problem,
     hasher: RandomState,
-    built: HashMap<u64, Built>,
+    built: HashMap<u64, (Built, Instant)>,
 }
 
-impl Binaries {
+impl Binaries<'_> {
+    fn routine(&self, config: &Config) -> Result<Routine, Failure> {
+        let routine = self.device.catalog.routine(config, &self.problem, &self.device.record);
+        routine.map_err(|refusal| Failure::new(FailureKind::DoesNotFit, refusal))
+    }
+
     fn key(&self, config: &Config) -> u64 {
-        self.hasher.hash_one(Recipe::of(config, &self.problem).ok().map(|recipe| recipe.program))
+        let routine = self.routine(config).ok();
+        self.hasher.hash_one(routine.as_ref().and_then(Routine::program).ok_or(config))
     }
 
     pub(super) fn of(&self, config: &Config) -> Option<Encoded> {
-        self.built.get(&self.key(config))?.clone().ok()?
+        self.built.get(&self.key(config))?.0.clone().ok()?
     }
 }
 
 pub(super) struct Pipeline<'a> {
-    device: &'a Device,
     builders: Builders,
     /// Each with its program's key.
     waiting: VecDeque<(Config, Purpose, u64)>,
     building: HashMap<u64, Receiver<Result<Built>>>,
-    binaries: Binaries,
+    binaries: Binaries<'a>,
     oldest_first: VecDeque<u64>,
     /// Whether a candidate that is built may pass one that is not.
     overtakes: bool,
@@ -61,11 +69,10 @@ pub(super) struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     pub(super) fn new(device: &'a Device, problem: Problem, overtakes: bool) -> Self {
         Self {
-            device,
             builders: Builders::start(device),
             waiting: VecDeque::new(),
             building: HashMap::new(),
-            binaries: Binaries { problem, hasher: RandomState::new(), built: HashMap::new() },
+            binaries: Binaries { device, problem, hasher: RandomState::new(), built: HashMap::new() },
             oldest_first: VecDeque::new(),
             overtakes,
         }
@@ -73,7 +80,7 @@ impl<'a> Pipeline<'a> {
 
     /// A CPU is never timed beside a compiler, so it works in batches.
     fn shares_cores(&self) -> bool {
-        self.device.record.kind == DeviceKind::Cpu
+        self.binaries.device.record.kind == DeviceKind::Cpu
     }
 
     pub(super) fn len(&self) -> usize {
@@ -92,15 +99,10 @@ impl<'a> Pipeline<'a> {
 
     pub(super) fn push(&mut self, config: Config, purpose: Purpose) {
         let key = self.binaries.key(&config);
-        if self.misfit(&config).is_none() && !self.binaries.built.contains_key(&key) {
+        if self.binaries.routine(&config).is_ok() && !self.binaries.built.contains_key(&key) {
             self.building.entry(key).or_insert_with(|| self.builders.build(&config, &self.binaries.problem));
         }
         self.waiting.push_back((config, purpose, key));
-    }
-
-    fn misfit(&self, config: &Config) -> Option<Failure> {
-        let refusal = Recipe::for_device(config, &self.binaries.problem, &self.device.record).err()?;
-        Some(Failure::new(FailureKind::DoesNotFit, refusal))
     }
 
     /// The position of the candidate whose turn it is, once it is built.
@@ -109,7 +111,9 @@ impl<'a> Pipeline<'a> {
             return None;
         }
         let in_turn = if self.overtakes { self.len() } else { 1 };
-        self.waiting.iter().take(in_turn).position(|(.., key)| !self.building.contains_key(key))
+        let ready =
+            self.waiting.iter().take(in_turn).enumerate().filter(|(_, (.., key))| !self.building.contains_key(key));
+        ready.min_by_key(|(_, (.., key))| self.binaries.built.get(key).map(|(_, at)| *at)).map(|(position, _)| position)
     }
 
     /// Takes in the builds that end within `patience`.
@@ -122,7 +126,7 @@ impl<'a> Pipeline<'a> {
                 Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
             };
             self.building.remove(&key);
-            self.binaries.built.insert(key, built);
+            self.binaries.built.insert(key, (built, Instant::now()));
             self.oldest_first.push_back(key);
         }
         Ok(())
@@ -137,16 +141,19 @@ impl<'a> Pipeline<'a> {
         let Some((config, purpose, key)) = self.next_ready().and_then(|position| self.waiting.remove(position)) else {
             return Ok(None);
         };
-        let binary =
-            self.misfit(&config).map_or_else(|| self.binaries.built.get(&key).cloned().unwrap_or(Ok(None)), Err);
+        let (built, built_at) = self.binaries.built.get(&key).cloned().unzip();
+        let binary = self.binaries.routine(&config).and_then(|_| built.unwrap_or(Ok(None)));
+        // NVIDIA's driver reads the index of its cache once in each process.
+        let is_nvidia = self.binaries.device.record.compute_capability().is_some();
+        let cached_at = built_at.filter(|_| is_nvidia && matches!(binary, Ok(None)));
         for key in self.oldest_first.drain(..self.oldest_first.len().saturating_sub(KEPT_BINARIES)) {
             self.binaries.built.remove(&key);
         }
-        Ok(Some(Candidate { config, purpose, binary }))
+        Ok(Some(Candidate { config, purpose, binary, cached_at }))
     }
 
     /// Stops the builders.
-    pub(super) fn into_binaries(self) -> Binaries {
+    pub(super) fn into_binaries(self) -> Binaries<'a> {
         self.binaries
     }
 }

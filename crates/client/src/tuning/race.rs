@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use gemmcrowd_core::{Clock, Failure, Timed};
-use gemmcrowd_runner::{Entrant, Entry};
+use gemmcrowd_kernels::CLBLAST;
+use gemmcrowd_runner::{Entrant, Entry, Peer};
 
-use super::Session;
+use super::{Session, session::Seat};
 use crate::worker::Request;
 
 /// Rounds that let clocks and caches settle, and are not kept.
@@ -46,19 +47,29 @@ impl Session<'_> {
         rounds: u32,
         on_round: &mut impl FnMut(u32),
     ) -> Result<Option<Vec<Finish>>> {
+        let overrides_clblast =
+            entrants.iter().any(|entrant| matches!(entrant, Entrant::Config(config) if config.family == CLBLAST));
+        let seat = |index: usize| {
+            if overrides_clblast && entrants[index] == Entrant::Peer(Peer::Clblast) { Seat::Apart } else { Seat::Usual }
+        };
         let mut lanes = Vec::new();
         for (index, entrant) in entrants.iter().enumerate() {
             if failures[index].is_some() {
                 continue;
             }
-            if let Entrant::Ours(config) = entrant {
+            if let Entrant::Config(config) = entrant {
                 self.journal.about_to_run(config)?;
             }
-            match self.call::<Entry>(&Request::Enter { entrant: entrant.clone(), problem: self.problem }, 2, true)? {
+            match self.call::<Entry>(
+                seat(index),
+                &Request::Enter { entrant: entrant.clone(), problem: self.problem },
+                2,
+                true,
+            )? {
                 Ok(entry) => lanes.push((index, entry, Vec::new())),
                 Err(failure) => failures[index] = Some(failure),
             }
-            if !self.worker.is_running() {
+            if !self.workers[seat(index) as usize].is_running() {
                 return Ok(None);
             }
         }
@@ -67,7 +78,7 @@ impl Session<'_> {
             for turn in 0..lanes.len() {
                 let position = (turn + round as usize) % lanes.len();
                 let (index, entry, samples_ms) = &mut lanes[position];
-                match self.call(&Request::Lap { lane: entry.lane }, 1, false)? {
+                match self.call(seat(*index), &Request::Lap { lane: entry.lane }, 1, false)? {
                     Ok(time_ms) if round >= WARM_ROUNDS => samples_ms.push(time_ms),
                     Ok(_) => {}
                     Err(failure) => {

@@ -11,6 +11,7 @@ use super::{
     Budget, Tuning,
     drift::{Stretch, has_moved},
     pipeline::{Candidate, Pipeline},
+    session::Seat,
 };
 
 /// A candidate whose first launch takes this many times the best time is no contender.
@@ -52,7 +53,10 @@ impl Tuning<'_> {
         }
     }
 
-    fn evaluate(&mut self, Candidate { config, purpose, binary }: Candidate) -> Result<Uuid> {
+    fn evaluate(&mut self, Candidate { config, purpose, binary, cached_at }: Candidate) -> Result<Uuid> {
+        if let Some(cached_at) = cached_at {
+            self.session.workers[Seat::Usual as usize].retire_if_older_than(cached_at);
+        }
         let method = &self.job.method;
         let sampling = Sampling {
             abandon_above_ms: Some(ABANDON_FACTOR * self.best_ms)
@@ -66,6 +70,7 @@ impl Tuning<'_> {
         };
         self.evaluations += 1;
         self.learn(&config, outcome.time_ms());
+        self.note_failure(&config, &outcome);
         self.session.record(&config, purpose, None, false, outcome)
     }
 

@@ -24,11 +24,20 @@ const LEAST_DEADLINE: Duration = Duration::from_secs(20);
 /// The host's reference runs at 0.1 GFLOP/s or better.
 const REFERENCE_FLOPS: f64 = 1e8;
 
+/// Which worker a request goes to.
+#[derive(Clone, Copy)]
+pub(super) enum Seat {
+    Usual,
+    /// For CLBlast as shipped, beside a tuned one whose parameters hold for its whole process.
+    Apart,
+}
+
 pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub problem: Problem,
     pub journal: Journal,
-    pub(super) worker: Worker,
+    /// By [`Seat`].
+    pub(super) workers: [Worker; 2],
     campaign: Option<String>,
     /// One call's time: a guess until something was measured.
     expected_seconds: f64,
@@ -42,7 +51,7 @@ impl<'a> Session<'a> {
             device,
             problem,
             journal: Journal::begin(home, device, &problem)?,
-            worker: Worker::new(device.place),
+            workers: [(); 2].map(|()| Worker::new(device.setup())),
             campaign,
             expected_seconds: rough_seconds(&device.record, &problem),
             _lock: lock,
@@ -52,27 +61,30 @@ impl<'a> Session<'a> {
     /// Sends a request that makes about `calls` calls of the routine, and perhaps compiles first.
     pub(super) fn call<T: DeserializeOwned>(
         &mut self,
+        seat: Seat,
         request: &Request,
         calls: u32,
         compiles: bool,
     ) -> Result<Result<T, Failure>> {
-        if !self.worker.is_running() {
+        let worker = &mut self.workers[seat as usize];
+        if !worker.is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
-            let prepared: Result<(), _> = self.worker.call(&Request::Prepare { problem: self.problem }, deadline)?;
+            let prepared: Result<(), _> = worker.call(&Request::Prepare { problem: self.problem }, deadline)?;
             prepared.map_err(|failure| {
                 anyhow!("{} cannot hold {} ({failure}): choose a smaller size", self.device.title(), self.problem)
             })?;
         }
         let running = Duration::from_secs_f64(self.expected_seconds * (PATIENCE + 10.0 * f64::from(calls)));
-        self.worker.call(request, running + if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE })
+        worker.call(request, running + if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE })
     }
 
     pub(super) fn measure(&mut self, config: &Config, binary: Option<Encoded>, sampling: Sampling) -> Result<Outcome> {
         self.journal.about_to_run(config)?;
         let compiles = binary.is_none();
         let request = Request::Measure { config: config.clone(), problem: self.problem, binary, sampling };
-        let outcome: Outcome =
-            self.call(&request, sampling.repetitions.unwrap_or(5), compiles)?.unwrap_or_else(Outcome::Failed);
+        let outcome: Outcome = self
+            .call(Seat::Usual, &request, sampling.repetitions.unwrap_or(5), compiles)?
+            .unwrap_or_else(Outcome::Failed);
         if let (Some(time_ms), None) = (outcome.time_ms(), sampling.abandon_above_ms) {
             self.expected_seconds = self.expected_seconds.max(time_ms / 1e3);
         }
@@ -82,7 +94,7 @@ impl<'a> Session<'a> {
     /// Checks a Config on ragged shapes.
     pub(crate) fn verify(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<(), Failure>> {
         self.journal.about_to_run(config)?;
-        self.call(&Request::Verify { config: config.clone(), problem: self.problem, binary }, 0, true)
+        self.call(Seat::Usual, &Request::Verify { config: config.clone(), problem: self.problem, binary }, 1, true)
     }
 
     pub(super) fn record(

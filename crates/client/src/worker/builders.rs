@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::Result;
 use gemmcrowd_core::{Config, DeviceKind, Failure, Problem};
+use gemmcrowd_kernels::Origin;
 
 use super::{BUILD_DEADLINE, Encoded, Request, Worker};
 use crate::{device::Device, interrupt::Stop};
@@ -42,7 +43,8 @@ impl Builders {
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
         let build = if device.record.platform.contains("Portable Computing Language") { warm_cache } else { compile };
         let start = |_| {
-            let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device.place) });
+            let (queue, mut worker) =
+                (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device.setup()) });
             let next = move || queue.lock().ok()?.recv().ok();
             thread::spawn(move || {
                 while let Some((config, problem, answer)) = next().filter(|_| !worker.stop.is_requested()) {
@@ -67,12 +69,16 @@ impl Builders {
 }
 
 fn compile(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
-    Ok(worker.call(&Request::Compile { config, problem }, BUILD_DEADLINE)?.map(Some))
+    worker.call(&Request::Compile { config, problem }, BUILD_DEADLINE)
 }
 
 /// PoCL generates code at a kernel's first launch, and its binaries hold only a general version that it
 /// does not run. So a few small launches do the compiling.
 fn warm_cache(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
+    // A researcher's kernel may take no small launch.
+    if Origin::of(&config.family) == Origin::Own {
+        return compile(worker, config, problem);
+    }
     Ok(worker.call(&Request::Verify { config, problem, binary: None }, BUILD_DEADLINE)?.map(|()| None))
 }
 

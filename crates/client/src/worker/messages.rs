@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use gemmcrowd_core::{Config, Problem};
-use gemmcrowd_runner::{Entrant, Sampling};
+use gemmcrowd_runner::{Entrant, Sampling, Setup};
 use serde::{Deserialize, Serialize};
 
 /// Begins every reply, as drivers write to standard output too.
@@ -12,7 +12,7 @@ pub(super) const REPLY_MARK: &str = "gemmcrowd-reply ";
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     Devices,
-    Open { place: (usize, usize) },
+    Open(Setup),
     Compile { config: Config, problem: Problem },
     Prepare { problem: Problem },
     Measure { config: Config, problem: Problem, binary: Option<Encoded>, sampling: Sampling },

@@ -30,7 +30,7 @@ pub(crate) fn serve() -> Result<()> {
                     .map(|count| if count == 0 { Vec::new() } else { gemmcrowd_runner::devices() });
                 reply(Ok(devices))
             }
-            Request::Open { place } => reply(Runner::open(place).map(|opened| runner = Some(opened))),
+            Request::Open(setup) => reply(Runner::open(setup).map(|opened| runner = Some(opened))),
             request => work(runner.as_mut().context("no device is open")?, request),
         }?;
     }
@@ -40,7 +40,9 @@ pub(crate) fn serve() -> Result<()> {
 fn work(runner: &mut Runner, request: Request) -> Result<()> {
     let decode = |binary: Option<Encoded>| binary.and_then(Encoded::decode);
     match request {
-        Request::Compile { config, problem } => reply(runner.compile(&config, &problem).map(Encoded::new)),
+        Request::Compile { config, problem } => {
+            reply(runner.compile(&config, &problem).map(|binary| binary.map(Encoded::new)))
+        }
         Request::Prepare { problem } => reply(runner.prepare(&problem)),
         Request::Measure { config, problem, binary, sampling } => {
             reply(runner.measure(&config, &problem, decode(binary).as_deref(), sampling))
@@ -50,7 +52,7 @@ fn work(runner: &mut Runner, request: Request) -> Result<()> {
         }
         Request::Enter { entrant, problem } => reply(runner.enter(&entrant, &problem)),
         Request::Lap { lane } => reply(runner.lap(lane)),
-        Request::Devices | Request::Open { .. } => unreachable!("these need no runner"),
+        Request::Devices | Request::Open(_) => unreachable!("these need no runner"),
     }
 }
 

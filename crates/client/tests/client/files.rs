@@ -1,6 +1,6 @@
 //! The files that `bench` and `export` write for other tools.
 
-use std::fs;
+use std::{env, fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
@@ -13,6 +13,15 @@ const SWEEP: &str = "bench --size 48,64x48x56 --against openblas --runs 3 --form
 
 fn cells(line: &str, separator: char) -> Vec<&str> {
     line.split(separator).map(str::trim).collect()
+}
+
+/// By the schema that ships in Kernel Tuner.
+fn t4_faults(file: &Path) -> String {
+    let tools = env::var_os("GEMMCROWD_TEST_TOOLS").expect("scripts/test sets GEMMCROWD_TEST_TOOLS");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/client/t4_faults.py");
+    Ran::from(Command::new(Path::new(&tools).join("bin/python")).arg(script).arg(file).output().unwrap())
+        .succeeds()
+        .stdout
 }
 
 #[test]
@@ -67,6 +76,9 @@ fn exported_measurements_are_the_journals() {
     assert_eq!(ids, measurements.iter().map(|measurement| measurement.id.to_string()).collect::<Vec<_>>());
 
     let t4: Value = serde_json::from_str(&exported("t4")).unwrap();
+    assert_eq!(t4_faults(&volunteer.path("file")), "");
+    volunteer.write("wrong", t4.to_string().replace("\"correct\"", "\"fine\""));
+    assert!(t4_faults(&volunteer.path("wrong")).contains("fine"));
     assert_eq!(t4["results"].as_array().unwrap().len(), measurements.len());
     for (result, measurement) in t4["results"].as_array().unwrap().iter().zip(&measurements) {
         let timed = measurement.outcome.timed();

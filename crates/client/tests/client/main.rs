@@ -3,10 +3,12 @@
 //! The machine may be busy, so no test asserts a speed, a duration or a steady final.
 
 mod bad_input;
+mod clblast;
 mod files;
 mod journal;
 mod mock;
 mod output;
+mod own;
 mod plot;
 mod samples;
 mod server;

@@ -64,10 +64,12 @@ impl Mock {
     }
 }
 
-/// One verdict for every measurement of a batch.
+/// One verdict for every measurement of a batch or an import.
 pub(crate) fn receipt(request: &Request, status: &str) -> Value {
-    let verdict = |measurement: &Value| json!({ "id": measurement["id"], "status": status });
-    let results: Vec<_> = request.body["measurements"].as_array().unwrap().iter().map(verdict).collect();
+    let verdict =
+        |measurement: &Value| json!({ "id": measurement.get("id").unwrap_or(&json!(Uuid::nil())), "status": status });
+    let sent = request.body["measurements"].as_array().or(request.body["results"].as_array());
+    let results: Vec<_> = sent.unwrap().iter().map(verdict).collect();
     json!({ "device": { "name": "Some CPU", "slug": "some-cpu" }, "results": results })
 }
 
@@ -78,7 +80,7 @@ fn usual(request: &Request) -> Value {
         "GET volunteers" => {
             json!({ "id": Uuid::nil(), "name": null, "has_email": false, "registered_at": "2026-01-01T00:00:00Z" })
         }
-        "PUT batches" => receipt(request, "stored"),
+        "PUT batches" | "PUT imports" => receipt(request, "stored"),
         _ => Value::Null,
     }
 }

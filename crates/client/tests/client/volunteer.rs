@@ -56,7 +56,7 @@ impl Volunteer {
     /// Oldest first.
     pub(crate) fn journal_files(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.path("home/journal")).into_iter().flatten();
-        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
         files.sort();
         files
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Campaign, Method, Strategy};
-use crate::{Invalid, Precision, ProblemSet, Transposes, invalid, limits};
+use crate::{Invalid, OWN_PREFIX, Precision, ProblemSet, Transposes, invalid, lenient::list, limits};
 
 const FORMAT: u32 = 1;
 
@@ -21,6 +21,9 @@ struct File {
     problems: Vec<Problems>,
     #[serde(default, alias = "family")]
     families: Value,
+    /// Hashes of researchers' own kernels.
+    #[serde(default, alias = "kernel")]
+    kernels: Value,
     #[serde(default)]
     parameters: BTreeMap<String, BTreeMap<String, Value>>,
     strategy: Option<String>,
@@ -92,8 +95,14 @@ impl File {
                 parameters.entry(family.to_lowercase()).or_default().insert(name.to_lowercase(), values);
             }
         }
+        let own = list::<String>("kernels", &self.kernels)?.into_iter();
+        let own = own.map(|hash| format!("{OWN_PREFIX}{}", hash.trim_start_matches(OWN_PREFIX)));
         let method = Method {
-            families: list::<String>("families", &self.families)?.iter().map(|name| name.to_lowercase()).collect(),
+            families: list("families", &self.families)?
+                .into_iter()
+                .chain(own)
+                .map(|name| name.to_lowercase())
+                .collect(),
             parameters,
             strategy: self
                 .strategy
@@ -126,28 +135,6 @@ impl Problems {
 
 fn or_else<T>(values: Vec<T>, default: T) -> Vec<T> {
     if values.is_empty() { vec![default] } else { values }
-}
-
-/// A value, an array, or a string with commas as on the command line.
-fn list<T: FromStr<Err: std::fmt::Display>>(key: &str, value: &Value) -> Result<Vec<T>, Invalid> {
-    let parse = |text: &str| text.parse().map_err(|error| invalid!("{key} = {text:?}: {error}"));
-    match value {
-        Value::Null => Ok(Vec::new()),
-        Value::Array(items) => items.iter().try_fold(Vec::new(), |mut all, item| {
-            all.extend(list(key, item)?);
-            // Ranges expand, so a short file could otherwise ask for a very long list.
-            if all.len() > limits::PROBLEMS {
-                Err(invalid!("{key} lists more than {} values", limits::PROBLEMS))
-            } else {
-                Ok(all)
-            }
-        }),
-        Value::String(text) => {
-            text.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).map(parse).collect()
-        }
-        Value::Bool(flag) => Ok(vec![parse(&u8::from(*flag).to_string())?]),
-        other => Ok(vec![parse(&other.to_string())?]),
-    }
 }
 
 #[cfg(test)]

@@ -1,17 +1,29 @@
 //! C code that makes CLBlast run one configuration.
 
+use std::collections::BTreeMap;
+
 use gemmcrowd_core::{Config, Precision, limits};
 
 use crate::clblast::{Kernel, Parameters};
 
-/// A block to paste where `device` is a `cl_device_id`. `config` is of the family `clblast`.
-pub fn override_call(config: &Config, precision: Precision) -> String {
+pub const CALL_FILE: &str = "override.c";
+
+/// What to pass to `CLBlastOverrideParameters`: a kernel's parameters, then those that make CLBlast choose it.
+pub fn overrides(config: &Config) -> [(&'static str, BTreeMap<String, u32>); 2] {
     // CLBlast runs XgemmDirect below the cube of this size, and Xgemm from there on.
     let (kernel, min_indirect_size) = match Kernel::of(&config.parameters) {
         Some(Kernel::Direct) => ("XgemmDirect", limits::DIMENSION),
         _ => ("Xgemm", 0),
     };
-    let routine = Parameters::from([("XGEMM_MIN_INDIRECT_SIZE".into(), min_indirect_size)]);
+    [
+        (kernel, config.parameters.clone()),
+        ("GemmRoutine", [("XGEMM_MIN_INDIRECT_SIZE".into(), min_indirect_size)].into()),
+    ]
+}
+
+/// A block to paste where `device` is a `cl_device_id`. `config` is of the family `clblast`.
+pub fn override_call(config: &Config, precision: Precision) -> String {
+    let [(kernel, parameters), (routine, choice)] = overrides(config);
     let precision = match precision {
         Precision::H => "Half",
         Precision::S => "Single",
@@ -33,7 +45,7 @@ pub fn override_call(config: &Config, precision: Precision) -> String {
     format!(
         "/* Needs <clblast_c.h> and a cl_device_id named device. It holds until the process ends. */\n{}\
          /* Makes CLBlast choose {kernel} at every size. */\n{}",
-        block(kernel, &config.parameters),
-        block("GemmRoutine", &routine)
+        block(kernel, &parameters),
+        block(routine, &choice)
     )
 }

@@ -2,11 +2,11 @@
 
 use gemmcrowd_core::{Precision, Transpose};
 
-use super::{Case, OURS, Report};
+use super::{Case, OURS, Report, TUNED_CLBLAST};
 use crate::clblast::precision_code;
 
-/// CLBlast numbers its columns up to 4, so ours is the next.
-const COLUMNS: [(&str, u8); 4] = [("clblast", 1), ("openblas", 3), ("cublas", 4), (OURS, 5)];
+/// CLBlast numbers its columns up to 4, so ours are the next.
+const COLUMNS: [(&str, u8); 5] = [("clblast", 1), ("openblas", 3), ("cublas", 4), (OURS, 5), (TUNED_CLBLAST, 6)];
 const ARGUMENTS: [&str; 14] =
     ["m", "n", "k", "layout", "transA", "transB", "lda", "ldb", "ldc", "offa", "offb", "offc", "alpha", "beta"];
 const COLUMN_MAJOR: u32 = 102;

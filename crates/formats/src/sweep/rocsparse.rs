@@ -34,7 +34,11 @@ impl Report {
                 })
             };
             let (flags, library) = y.rsplit_once(",library=").expect("it was just written so");
-            let against = if library == super::OURS { String::new() } else { format!(" --against {library}") };
+            let against = if library == super::OURS {
+                String::new()
+            } else {
+                format!(" --against {}", library.trim_end_matches("-tuned"))
+            };
             json!({
                 "cmdline": format!("gemmcrowd bench --size {x} --{}{against}", flags.replace('=', " ").replace(',', " --")),
                 "timing": {

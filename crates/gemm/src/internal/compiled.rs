@@ -1,12 +1,13 @@
 #![expect(unsafe_code, reason = "a kernel launch is unsafe in ocl")]
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, hash_map::Entry},
     ffi::CString,
 };
 
 use gemmcrowd_core::Precision;
-use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar, Schedule};
+use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
 use ocl::{
     Queue,
     core::{
@@ -22,7 +23,7 @@ use crate::Error;
 /// A program that is built for one queue's device.
 pub struct Compiled {
     program: core::Program,
-    kernels: HashMap<&'static str, Kernel>,
+    kernels: HashMap<Cow<'static, str>, Kernel>,
 }
 
 /// What a schedule's arguments stand for.
@@ -94,22 +95,23 @@ impl Compiled {
     }
 
     /// Enqueues every launch, and adds an event for each to `events`. The buffers must hold the call
-    /// that the schedule was made for.
+    /// that they were scheduled for.
     pub fn enqueue(
         &mut self,
         queue: &Queue,
-        schedule: &Schedule,
+        launches: &[Launch],
         operands: &Operands,
         mut events: Option<&mut Vec<Event>>,
     ) -> Result<(), Error> {
-        for launch in &schedule.launches {
+        for launch in launches {
             let kernel = self.kernel(launch, operands)?;
             let sizes =
                 |sizes: &[u64]| [0, 1, 2].map(|dimension| sizes.get(dimension).map_or(1, |&size| size as usize));
             let (global, local) = (sizes(&launch.global), sizes(&launch.local));
             let mut event = Event::null();
             let wanted = events.is_some().then_some(&mut event);
-            // SAFETY: the kernel is ours, and stays within buffers that the caller has checked against the call.
+            // SAFETY: our kernels stay within buffers that the caller has checked against the call. Anyone
+            // else's run in a worker process that may be lost.
             unsafe {
                 core::enqueue_kernel(
                     queue,
@@ -132,10 +134,10 @@ impl Compiled {
 
     /// The launch's kernel, with its arguments set.
     fn kernel(&mut self, launch: &Launch, operands: &Operands) -> Result<&Kernel, Error> {
-        let kernel = match self.kernels.entry(launch.kernel) {
+        let kernel = match self.kernels.entry(launch.kernel.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(core::create_kernel(&self.program, launch.kernel).map_err(driver_error("clCreateKernel"))?)
+                new.insert(core::create_kernel(&self.program, &*launch.kernel).map_err(driver_error("clCreateKernel"))?)
             }
         };
         for (index, argument) in (0..).zip(&launch.args) {

@@ -90,6 +90,11 @@ impl TunedTable {
         const NEAR: f64 = 4.0;
         /// Another transpose counts as this many doublings. Conjugation costs nothing.
         const TRANSPOSED: f64 = 0.5;
+        /// A winner for columns that begin on 16 bytes must first copy those that do not, and the reverse wastes wide loads.
+        const MISALIGNED: f64 = 1.0;
+        let is_aligned = |problem: &Problem| {
+            problem.shapes().iter().all(|shape| (shape.rows * problem.precision.bytes()).is_multiple_of(16))
+        };
         let distance = |tuned: &Problem| {
             let pairs = [(tuned.trans.a, problem.trans.a), (tuned.trans.b, problem.trans.b)];
             let flips =
@@ -104,6 +109,9 @@ impl TunedTable {
             .filter(|entry| entry.is_for(device) && entry.problem.precision == problem.precision)
             .map(|entry| (distance(&entry.problem), entry))
             .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
+            .map(|(distance, entry)| {
+                (distance + MISALIGNED * f64::from(is_aligned(&entry.problem) != is_aligned(problem)), entry)
+            })
             .collect();
         near.sort_by(|one, other| {
             one.0.total_cmp(&other.0).then((one.1.problem != *problem).cmp(&(other.1.problem != *problem)))

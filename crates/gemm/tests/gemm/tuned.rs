@@ -59,6 +59,14 @@ fn the_config_of_the_nearest_tuned_problem_is_used() {
 }
 
 #[test]
+fn of_two_near_problems_the_one_that_is_aligned_alike_serves() {
+    let queue = pocl::queue();
+    let mut gemm = open(&queue, vec![entry(cube(64), tiled(2)), entry(cube(69), tiled(1))]);
+    assert_serves(&mut gemm, &queue, 61, &tiled(1));
+    assert_serves(&mut gemm, &queue, 72, &tiled(2));
+}
+
+#[test]
 fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
     let (queue, mut rng) = (pocl::queue(), Rng::with_seed(2));
     let mut gemm = open(&queue, vec![entry(cube(64), tiled(2))]);

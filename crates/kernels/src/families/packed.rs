@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     BufferName, Recipe,
     expr::Expr,
-    family::{Kernel, Rule, parameters, require},
+    family::{Kernel, Rule, Template, parameters, require},
     recipe::{ALPHA, BETA, K, M, N, Slot, Step, along_k, callers},
     target::{Class, Target},
 };
@@ -122,7 +122,9 @@ impl Kernel for Packed {
         let deeper = |guess: Self| Self { block_m: guess.block_m / 2, block_k: 512, ..guess };
         tiles.iter().map(guess).flat_map(|guess| [guess, deeper(guess)]).collect()
     }
+}
 
+impl Template for Packed {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let mut recipe = Recipe::new(precision, trans, self.vector);
         recipe.define_layout(along_k(trans));

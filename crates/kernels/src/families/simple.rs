@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     Recipe,
     expr::Expr,
-    family::{Kernel, Rule, parameters, require},
+    family::{Kernel, Rule, Template, parameters, require},
     recipe::{Step, along_k, callers, gemm_arguments},
     target::{Class, Target},
 };
@@ -89,7 +89,9 @@ impl Kernel for Simple {
         let block = if fills_device { guess(target.widest_load().max(2), 4, 4) } else { guess(1, 1, 8) };
         vec![block, guess(1, 1, 1)]
     }
+}
 
+impl Template for Simple {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let mut recipe = Recipe::new(precision, trans, self.vector);
         recipe.define_layout(along_k(trans));

@@ -4,7 +4,7 @@ use gemmcrowd_core::{Precision, Transposes};
 
 use crate::{
     Build, Recipe,
-    family::{Kernel, Rule, parameters, require},
+    family::{Kernel, Rule, Template, parameters, require},
     grid::Grid,
     recipe::along_k,
     target::Target,
@@ -234,7 +234,9 @@ impl Kernel for Tensor {
         guesses.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
         guesses
     }
+}
 
+impl Template for Tensor {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let grid = self.grid(precision);
         let mut recipe = Recipe::new(precision, trans, grid.vector);

@@ -4,7 +4,7 @@ use gemmcrowd_core::{Precision, Transposes};
 
 use crate::{
     Recipe,
-    family::{Kernel, Rule, parameters, require},
+    family::{Kernel, Rule, Template, parameters, require},
     grid::Grid,
     recipe::along_k,
     target::{Class, Target},
@@ -217,7 +217,9 @@ impl Kernel for Tiled {
         guesses.sort_by(|one, other| one.0.total_cmp(&other.0));
         guesses.into_iter().map(|(_, guess)| guess).collect()
     }
+}
 
+impl Template for Tiled {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let mut recipe = Recipe::new(precision, trans, self.vector);
         self.grid().add_to(&mut recipe, precision, trans);

@@ -1,8 +1,10 @@
 //! The families on invented devices, and the exported folder on PoCL.
 
+mod clblast;
 mod configs;
 mod devices;
 mod exported_hosts;
+mod own;
 mod plan;
 mod selection;
 mod strangers;

@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Timed, Transposes};
-use gemmcrowd_kernels::{Call, Recipe};
-use gemmcrowd_runner::{Entrant, Sampling};
+use gemmcrowd_kernels::{Call, Recipe, defaults};
+use gemmcrowd_runner::{Entrant, Sampling, Setup};
 
-use crate::devices::pocl_with_default;
+use crate::devices::{POCL, open_with, pocl_with_default};
 
 const PROBLEM: Problem = Problem { precision: Precision::S, m: 300, n: 200, k: 250, trans: Transposes::NN };
 
@@ -29,7 +29,7 @@ fn a_measurement_has_samples_an_error_and_a_share_for_each_kernel() {
     let launches = recipe.schedule(&Call::tightly_packed(&PROBLEM)).launches;
     assert!(launches.len() > 1);
     let named = timed.kernels.iter().map(|kernel| (kernel.kernel.as_str(), &kernel.global));
-    assert!(named.eq(launches.iter().map(|launch| (launch.kernel, &launch.global))), "{timed:?}");
+    assert!(named.eq(launches.iter().map(|launch| (&*launch.kernel, &launch.global))), "{timed:?}");
     assert!((timed.kernels.iter().map(|kernel| kernel.share).sum::<f64>() - 1.0).abs() < 1e-9, "{timed:?}");
 }
 
@@ -56,7 +56,7 @@ fn a_candidate_is_abandoned_only_above_the_limit() {
 fn a_lap_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
     let small = PROBLEM.with_size([96, 96, 8]);
     let (mut runner, config) = pocl_with_default(&small);
-    let entry = runner.enter(&Entrant::Ours(config), &small).unwrap();
+    let entry = runner.enter(&Entrant::Config(config), &small).unwrap();
     let laps = [(); 5].map(|()| {
         let start = Instant::now();
         (runner.lap(entry.lane).unwrap(), start.elapsed().as_secs_f64() * 1e3)
@@ -69,13 +69,32 @@ fn a_lap_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
 fn a_binary_is_run_in_place_of_the_source_and_a_wrong_result_spoils_no_later_candidate() {
     let (builder, config) = pocl_with_default(&PROBLEM);
     let square = PROBLEM.with_size([200; 3]);
-    let binary = builder.compile(&config, &square).unwrap();
+    let binary = builder.compile(&config, &square).unwrap().unwrap();
     let transposed = Problem { trans: "tn".parse().unwrap(), ..square };
     let (mut runner, _) = pocl_with_default(&PROBLEM);
 
     let failure = runner.measure(&config, &transposed, Some(&binary), Sampling::default()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::WrongResult, "{failure}");
     assert!(matches!(runner.measure(&config, &square, Some(&binary), Sampling::default()), Ok(Outcome::Timed(_))));
+}
+
+#[test]
+fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right() {
+    for (size, trans) in
+        [([300, 200, 250], "nn"), ([130, 270, 100], "nn"), ([270, 130, 100], "tt"), ([130, 270, 100], "tt")]
+    {
+        let problem = Problem::new(Precision::S, size, trans.parse().unwrap());
+        let work_items = |longest_launch_ms| {
+            let (mut runner, device) = open_with(POCL, Setup { longest_launch_ms, ..Setup::default() });
+            let simple = Entrant::Config(defaults(&device, &problem).pop().unwrap());
+            // On a busy machine the events can disagree with the wall clock, and then name no kernel.
+            let entries = (0..50).map(|_| runner.enter(&simple, &problem).unwrap());
+            let [kernel] =
+                entries.map(|entry| entry.kernels).find(|kernels| !kernels.is_empty()).unwrap().try_into().unwrap();
+            kernel.global.iter().product::<u64>()
+        };
+        assert!(work_items(Some(0.2)) < work_items(Some(1e6)), "{problem}");
+    }
 }
 
 #[test]

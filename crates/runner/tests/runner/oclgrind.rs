@@ -62,7 +62,7 @@ fn run(queue: &Queue, program: &mut Compiled, schedule: &Schedule, case: &Case) 
     scratch.reserve(queue, schedule).unwrap();
     let cores = buffers.each_ref().map(|buffer| buffer.as_core());
     let operands = Operands { precision, buffers: cores, scratch: &scratch, alpha: case.alpha, beta: case.beta };
-    program.enqueue(queue, schedule, &operands, None).unwrap();
+    program.enqueue(queue, &schedule.launches, &operands, None).unwrap();
     buffers[2].read(&mut c[..buffers[2].len()]).enq().unwrap();
     c
 }

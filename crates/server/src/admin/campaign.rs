@@ -2,7 +2,8 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use gemmcrowd_core::Campaign;
+use gemmcrowd_formats::import::decode;
+use gemmcrowd_kernels::parse_campaign;
 
 use super::table;
 use crate::store::Store;
@@ -35,11 +36,7 @@ impl Command {
     pub(super) async fn run(&self, store: &Store) -> Result<String> {
         let (name, exists, outcome) = match self {
             Self::Add { file, replace } => {
-                let read = || {
-                    let campaign: Campaign = fs::read_to_string(file)?.parse()?;
-                    gemmcrowd_kernels::check_method(&campaign.method)?;
-                    anyhow::Ok(campaign)
-                };
+                let read = || anyhow::Ok(parse_campaign(&decode(&fs::read(file)?))?);
                 let campaign = read().with_context(|| format!("cannot use the campaign {}", file.display()))?;
                 ensure!(
                     store.add_campaign(&campaign, *replace).await?,

@@ -17,7 +17,7 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use crate::{
     query::Query,
     store::Store,
-    tables::{Campaigns, Devices, Leaderboard, Results, Table, dictionary, stream_csv},
+    tables::{Campaigns, Devices, Imports, Leaderboard, Results, Table, dictionary, stream_csv},
 };
 
 const FORMAT: u32 = 1;
@@ -89,13 +89,14 @@ impl Options {
         };
         archive.add_table::<Results>(store).await?;
         archive.add_table::<Leaderboard>(store).await?;
+        archive.add_table::<Imports>(store).await?;
         archive.add_table::<Devices>(store).await?;
         archive.add_table::<Campaigns>(store).await?;
         archive.add("columns.csv", &archive.columns.clone())?;
 
         let (now, (postgres, schema)) = (Utc::now(), store.versions().await?);
         let families: serde_json::Map<_, _> =
-            Family::ALL.iter().map(|family| (family.name.to_owned(), family.revision.into())).collect();
+            Family::spaces().map(|family| (family.name.to_owned(), family.revision.into())).collect();
         let versions = json!({ "format": FORMAT, "taken_at": now, "server": env!("CARGO_PKG_VERSION"), "schema": schema, "postgres": postgres, "revisions": families });
         archive.add("versions.json", &serde_json::to_vec_pretty(&versions)?)?;
         archive.add("README.md", include_bytes!("../../assets/snapshot.md"))?;

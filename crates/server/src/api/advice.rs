@@ -5,7 +5,7 @@ use gemmcrowd_core::{
     Config, DeviceKind, DeviceRecord, ModelKey,
     protocol::{Advice, Best, Match, Provenance},
 };
-use gemmcrowd_kernels::{Call, Recipe, defaults};
+use gemmcrowd_kernels::{Catalog, Recipe, defaults};
 
 use super::openapi::Problems;
 use crate::{
@@ -101,7 +101,9 @@ impl Named {
 #[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), Problems))]
 pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
     let problem = query.problem()?;
-    Ok(Json(advise(&store, &Named::from(&query, &store).await?.asker(), &problem).await?))
+    let family = query.family()?;
+    let families = family.as_ref().map(std::slice::from_ref);
+    Ok(Json(advise(&store, &Named::from(&query, &store).await?.asker(), &problem, families).await?))
 }
 
 /// The best known kernel for a device and a problem.
@@ -110,9 +112,10 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = Named::from(&query, &store).await?;
     let (asker, record) = (named.asker(), named.record(&store).await?);
+    let with_clblast = Catalog { has_clblast: true, own: Vec::new() };
     let fits = |config: &Config| {
-        Recipe::for_device(config, &problem, &record)
-            .is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(&problem)).is_frugal(&problem))
+        Recipe::serves(config, &problem, &record)
+            || with_clblast.routine(config, &problem, &record).is_ok_and(|routine| routine.program().is_none())
     };
 
     let Some(entry) = best_entry(&store, &asker, &problem, &filter, fits).await? else {

@@ -36,8 +36,7 @@ pub(super) async fn assign(
             Some(false) => {}
         }
     }
-    let Some(assigned) =
-        store.assign(volunteer.id, &request, |openings| assigning::choose(&request.device, openings)).await?
+    let Some(assigned) = store.assign(volunteer.id, &request, |openings| assigning::choose(&request, openings)).await?
     else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
@@ -48,7 +47,7 @@ pub(super) async fn assign(
         kind: request.device.kind.as_str(),
         volunteer: Some((volunteer.id, seed)),
     };
-    let advice = advise(&store, &asker, &problem).await?;
+    let advice = advise(&store, &asker, &problem, Some(&assigned.method.families)).await?;
     Ok(Json(Assignment {
         campaign: assigned.opening.campaign,
         problem,

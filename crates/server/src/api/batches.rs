@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use axum::{Json, extract::State};
 use chrono::{Datelike, Days, Timelike, Utc};
 use gemmcrowd_core::{
@@ -8,13 +10,10 @@ use gemmcrowd_kernels::{Family, Rejection};
 use uuid::Uuid;
 
 use super::{
-    extract::{Body, Segment, Welcome},
+    extract::{Body, Named, Welcome},
     openapi::Problems,
 };
-use crate::{
-    app::App,
-    error::{Error, Result},
-};
+use crate::{app::App, error::Result};
 
 /// Upload measurements.
 ///
@@ -23,13 +22,10 @@ use crate::{
 pub(super) async fn upload(
     State(app): State<App>,
     Welcome(volunteer): Welcome,
-    Segment(id): Segment,
+    Named(_): Named,
     Body(batch): Body<Batch>,
 ) -> Result<Json<Receipt>> {
-    id.parse::<Uuid>().map_err(|_| Error::bad_request(format!("{id:?} is no UUID: name each batch by one")))?;
-    if batch.measurements.len() > limits::BATCH_MEASUREMENTS {
-        return Err(invalid!("measurements holds more than {}: send it in parts", limits::BATCH_MEASUREMENTS).into());
-    }
+    check_size("measurements", batch.measurements.len())?;
     batch.device.validate()?;
     limits::check_text("client_version", &batch.client_version)?;
 
@@ -37,22 +33,34 @@ pub(super) async fn upload(
         batch.measurements.iter().map(|measurement| (measurement, judge(measurement, &batch.device))).collect();
     let accepted: Vec<_> =
         judged.iter().filter(|(_, judgement)| judgement.is_ok()).map(|(measurement, _)| *measurement).collect();
-    let (model, mut stored) = app.store.store_batch(volunteer.id, &batch, &accepted).await?;
+    let (model, stored) = app.store.store_batch(volunteer.id, &batch, &accepted).await?;
+    let results = verdicts(judged.into_iter().map(|(measurement, judgement)| (measurement.id, judgement)), stored);
+    Ok(Json(Receipt { device: app.store.model(model).await?.link(), results }))
+}
 
-    let verdict = |(measurement, judgement): (&Measurement, _)| {
+pub(super) fn check_size(key: &str, count: usize) -> Result<()> {
+    if count > limits::BATCH_MEASUREMENTS {
+        return Err(invalid!("{key} holds more than {}: send it in parts", limits::BATCH_MEASUREMENTS).into());
+    }
+    Ok(())
+}
+
+type Judgement = std::result::Result<(), Rejection>;
+
+pub(super) fn verdicts(judged: impl Iterator<Item = (Uuid, Judgement)>, mut stored: HashSet<Uuid>) -> Vec<Verdict> {
+    let verdict = |(id, judgement)| {
         let (status, reason) = match judgement {
-            Ok(()) if stored.remove(&measurement.id) => (Disposition::Stored, None),
+            Ok(()) if stored.remove(&id) => (Disposition::Stored, None),
             Ok(()) => (Disposition::Duplicate, None),
             Err(Rejection::Unknown(Invalid(reason))) => (Disposition::TryLater, Some(reason)),
             Err(Rejection::Invalid(Invalid(reason))) => (Disposition::Refused, Some(reason)),
         };
-        Verdict { id: measurement.id, status, reason }
+        Verdict { id, status, reason }
     };
-    let results = judged.into_iter().map(verdict).collect();
-    Ok(Json(Receipt { device: app.store.model(model).await?.link(), results }))
+    judged.map(verdict).collect()
 }
 
-fn judge(measurement: &Measurement, device: &DeviceRecord) -> std::result::Result<(), Rejection> {
+fn judge(measurement: &Measurement, device: &DeviceRecord) -> Judgement {
     measurement.validate().map_err(Rejection::Invalid)?;
     Family::validate(&measurement.config, measurement.problem.precision)?;
     if !device.supports(measurement.problem.precision) {

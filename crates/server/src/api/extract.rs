@@ -7,6 +7,7 @@ use axum::{
 };
 use gemmcrowd_core::limits;
 use serde::de::DeserializeOwned;
+use uuid::Uuid;
 
 use crate::{
     app::App,
@@ -84,5 +85,17 @@ impl FromRequestParts<App> for Segment {
         segment
             .map(|Path(text)| Self(text))
             .ok_or_else(|| Error::not_found(format!("{} is not text", parts.uri.path())))
+    }
+}
+
+/// The id that a client gave its upload.
+pub(super) struct Named(pub Uuid);
+
+impl FromRequestParts<App> for Named {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Segment(id) = Segment::from_request_parts(parts, app).await?;
+        id.parse().map(Self).map_err(|_| Error::bad_request(format!("{id:?} is no UUID: name each upload by one")))
     }
 }

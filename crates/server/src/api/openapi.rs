@@ -15,7 +15,7 @@ use utoipa::{
     },
 };
 
-use super::{advice, assignments, batches, data::MOST_ROWS, results, volunteers};
+use super::{advice, assignments, batches, data::MOST_ROWS, imports, results, volunteers};
 use crate::{query::statuses, tables::Table};
 
 #[derive(utoipa::OpenApi)]
@@ -32,6 +32,7 @@ use crate::{query::statuses, tables::Table};
         volunteers::forget,
         assignments::assign,
         batches::upload,
+        imports::upload,
         advice::hints,
         advice::best,
         results::result,
@@ -78,7 +79,10 @@ fn parameter(name: &&str) -> Parameter {
         "precision" => (one_of(Precision::ALL.map(Precision::as_str).into()), "Also single, fp32 and the like"),
         "size" => (text.pattern(Some("^[0-9]+K?(x[0-9]+K?x[0-9]+K?)?$")), "1024, 4K, or m, n and k as 4096x64x4096"),
         "trans" => (text.pattern(Some("^[ntc]{2}$")), "Transposes of A and B"),
-        "family" => (one_of(Family::ALL.iter().map(|family| family.name).collect()), "Only this kernel family"),
+        "family" => (
+            text.pattern(Some(format!("^({}|own-[0-9a-f]{{16}})$", Family::names().join("|")))),
+            "Only this kernel family",
+        ),
         "evidence" => (one_of(Evidence::ALL.iter().map(|evidence| evidence.as_str()).collect()), "The least evidence"),
         "purpose" => (one_of(Purpose::ALL.iter().map(|purpose| purpose.as_str()).collect()), "Why it was tried"),
         "status" => (one_of(statuses().collect()), "The outcome"),
@@ -103,7 +107,7 @@ pub(super) fn document() -> OpenApi {
         .components
         .get_or_insert_default()
         .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    for (path, more) in [("/api/v1/hints", &[][..]), ("/api/v1/best", &["evidence", "family"])] {
+    for (path, more) in [("/api/v1/hints", &["family"][..]), ("/api/v1/best", &["evidence", "family"])] {
         let operation =
             document.paths.paths.get_mut(path).and_then(|item| item.get.as_mut()).expect("it is listed above");
         operation.parameters = Some(advice::PARAMETERS.iter().chain(more).map(|name| parameter(name).into()).collect());

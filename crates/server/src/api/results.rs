@@ -1,5 +1,6 @@
 use axum::{Json, extract::State, response::Response};
 use gemmcrowd_core::protocol::PublishedResult;
+use gemmcrowd_kernels::Origin;
 
 use super::{data::download, extract::Segment, openapi::Problems};
 use crate::{
@@ -20,10 +21,16 @@ pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Resu
     find(&app, &id).await.map(Json)
 }
 
-/// Its kernel: the source, a plan of the launches, a C header and an example host.
+/// Its kernel: the source, a plan of the launches, a C header and an example host. For CLBlast, its tuner's JSON and the override call.
 #[utoipa::path(get, path = "/api/v1/results/{id}/kernel.zip", params(("id" = Uuid, Path)), responses((status = 200, content_type = "application/zip"), Problems))]
 pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
     let result = find(&app, &id).await?;
-    let (name, bytes) = archive::kernel(&result.config, &result.problem)?;
+    let (name, bytes) = match Origin::of(&result.config.family) {
+        Origin::Ours => archive::kernel(&result.config, &result.problem)?,
+        Origin::Clblast => archive::clblast(&result, &app.store.record_of(result.id).await?)?,
+        Origin::Own => {
+            return Err(Error::not_found("this is a researcher's own kernel, whose source was never sent here"));
+        }
+    };
     Ok(download(&name, "application/zip", bytes.into()))
 }

@@ -31,7 +31,7 @@ impl Filter {
     }
 
     pub(super) fn family() -> Self {
-        Self::new("Family", "family", Family::ALL.iter().map(|family| family.name), str::to_owned)
+        Self::new("Family", "family", Family::names().into_iter(), str::to_owned)
     }
 
     pub(super) fn evidence() -> Self {

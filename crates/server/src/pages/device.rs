@@ -4,14 +4,20 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use gemmcrowd_charts::Chart;
-use gemmcrowd_core::{DeviceRecord, Problem};
+use gemmcrowd_core::{
+    DeviceRecord, Problem,
+    import::{Scope, Tool},
+    statistics::format_rate,
+};
+use gemmcrowd_kernels::Origin;
 
 use super::{Page, figures::Line, plots, render};
 use crate::{
     app::App,
     error::Error,
     query::Query,
-    store::{EntryFilter, FailureCount, Model},
+    ranking::Standing,
+    store::{Entry, EntryFilter, FailureCount, Model, PublishedImport},
 };
 
 const MOST_PROBLEMS: u32 = 500;
@@ -30,10 +36,28 @@ struct DevicePage {
     search: Vec<Chart>,
     family: String,
     effects: Vec<Chart>,
+    /// The leaders of CLBlast's family and of researchers' own kernels.
+    guests: Vec<Line>,
+    imports: Vec<PublishedImport>,
     failures: Vec<FailureCount>,
 }
 
 impl DevicePage {
+    /// How far an imported time can be compared with ours.
+    fn method_of(&self, import: &PublishedImport) -> String {
+        let tool = match import.tool {
+            Tool::ClblastClient => "CLBlast's client",
+            Tool::ClblastTuner => "CLBlast's tuner",
+            Tool::KernelTuner => "Kernel Tuner",
+        };
+        let scope = if import.scope == Scope::Kernel { "bare kernel" } else { "whole routine" };
+        format!("{tool}: {} of the {scope}", import.statistic)
+    }
+
+    fn rate_of(&self, import: &PublishedImport) -> String {
+        format_rate(import.gflops)
+    }
+
     /// Other than the most used one.
     fn is_other_driver(&self, record: &DeviceRecord) -> bool {
         record.driver != self.drivers[0].0.driver
@@ -71,9 +95,23 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<
         search: plots::spread(&problem, &tried).into_iter().chain(plots::progress(&problem, &records)).collect(),
         family,
         effects,
+        guests: Line::all(&guests(&entries)),
+        imports: store.import_leaders(model.id).await?,
         failures: store.failures(model.id).await?,
         model,
     })
+}
+
+fn guests(entries: &[Entry]) -> Vec<Entry> {
+    let as_entry = |entry: &Entry, leader: &Standing| Entry {
+        standing: leader.clone(),
+        ties: Vec::new(),
+        claims: Vec::new(),
+        ..entry.clone()
+    };
+    let leaders = entries.iter().flat_map(|entry| entry.leaders.iter().map(move |leader| (entry, leader)));
+    let guests = leaders.filter(|(_, leader)| Origin::of(&leader.config.family) != Origin::Ours);
+    guests.take(MOST_PROBLEMS as usize).map(|(entry, leader)| as_entry(entry, leader)).collect()
 }
 
 fn properties(record: &DeviceRecord) -> Vec<(&'static str, String)> {

@@ -3,11 +3,12 @@
 use std::borrow::Borrow;
 
 use gemmcrowd_core::{
-    Config, Problem,
+    Config, Precision, Problem,
     protocol::PublishedResult,
     statistics::{Interval, format_rate},
 };
-use gemmcrowd_kernels::Family;
+use gemmcrowd_formats::clblast_tuner;
+use gemmcrowd_kernels::{CLBLAST, Family, Origin};
 use uuid::Uuid;
 
 use crate::{
@@ -52,6 +53,19 @@ pub(crate) fn display_name(id: &Uuid, name: &Option<String>) -> String {
 
 pub(crate) fn is_outdated(config: &Config) -> bool {
     Family::named(&config.family).is_ok_and(|family| config.revision < family.revision)
+}
+
+pub(crate) fn is_own(config: &Config) -> bool {
+    Origin::of(&config.family) == Origin::Own
+}
+
+pub(crate) fn sums_in_half(library: &str, problem: impl Borrow<Problem>) -> bool {
+    library == CLBLAST && problem.borrow().precision == Precision::H
+}
+
+/// The call that makes CLBlast use a Config of its family.
+pub(crate) fn override_call(config: &Config, problem: impl Borrow<Problem>) -> Option<String> {
+    (config.family == CLBLAST).then(|| clblast_tuner::override_call(config, problem.borrow().precision))
 }
 
 pub(super) struct Rate {

@@ -1,10 +1,12 @@
 //! Device records, and the models that they map to.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, Vendor, protocol::DeviceLink};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, Vendor, import::ImportedDevice, protocol::DeviceLink};
 use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::{Lock, Result, Store};
+
+const UNKNOWN_KIND: &str = "unknown";
 
 #[derive(Debug, Clone, FromRow, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Model {
@@ -31,7 +33,7 @@ impl Model {
     pub(crate) fn detail(&self) -> String {
         let units =
             self.compute_units.map(|units| format!("{units} compute unit{}", if units == 1 { "" } else { "s" }));
-        [Some(self.kind.to_uppercase()), self.architecture.clone(), units]
+        [(self.kind != UNKNOWN_KIND).then(|| self.kind.to_uppercase()), self.architecture.clone(), units]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -40,7 +42,7 @@ impl Model {
 
     /// An alias changes a name and nothing else: not the kind, a known maker or the chip.
     pub(super) fn can_be_alias_of(&self, key: &ModelKey, kind: Option<DeviceKind>) -> bool {
-        kind.is_none_or(|kind| kind.as_str() == self.kind)
+        kind.is_none_or(|kind| [kind.as_str(), UNKNOWN_KIND].contains(&self.kind.as_str()))
             && (key.vendor == self.vendor || key.vendor.parse::<Vendor>().is_err())
             && (key.architecture.is_none() || key.architecture == self.architecture)
             && self.chip_of(key).fits(key)
@@ -70,7 +72,7 @@ async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<Device
     let named = "SELECT id, slug, title, kind, vendor, compute_units, merged_into,
                         coalesce(architecture, (SELECT min(r.architecture) FROM coverage k JOIN device_records r ON r.id = k.record_id
                                                 WHERE k.model_id = d.id)) AS architecture
-                 FROM device_models d WHERE name_key = $1 AND vendor = $2 AND kind = coalesce($3, kind) ORDER BY id";
+                 FROM device_models d WHERE name_key = $1 AND vendor = $2 AND kind IN (coalesce($3, kind), 'unknown') ORDER BY id";
     let named: Vec<Model> = sqlx::query_as(named)
         .bind(&key.name_key)
         .bind(&key.vendor)
@@ -93,7 +95,7 @@ fn slug(parts: &[&str]) -> String {
     if slug.is_empty() { "device".to_owned() } else { slug }
 }
 
-async fn create(connection: &mut PgConnection, key: &ModelKey, kind: DeviceKind) -> Result<i64> {
+async fn create(connection: &mut PgConnection, key: &ModelKey, kind: Option<DeviceKind>) -> Result<i64> {
     const LONGEST_TITLE: usize = 100;
     let title: String = key.title().chars().take(LONGEST_TITLE).collect();
     let (architecture, units) =
@@ -107,7 +109,7 @@ async fn create(connection: &mut PgConnection, key: &ModelKey, kind: DeviceKind)
     sqlx::query_scalar(sql)
         .bind([slug(&[&title]), slug(&[&title, architecture]), fullest, unique])
         .bind(&title)
-        .bind(kind.as_str())
+        .bind(kind.map_or(UNKNOWN_KIND, DeviceKind::as_str))
         .bind(&key.vendor)
         .bind(&key.name_key)
         .bind(&key.architecture)
@@ -124,6 +126,19 @@ async fn known(connection: &mut PgConnection, fingerprint: &[u8]) -> Result<Opti
     Ok(row.map(|(id, model)| KnownRecord { id, model }))
 }
 
+/// For a caller that holds [`Lock::Models`].
+async fn find_or_create(connection: &mut PgConnection, key: &ModelKey, kind: Option<DeviceKind>) -> Result<i64> {
+    match find(connection, key, kind).await? {
+        Some(model) => Ok(model.merged_into.unwrap_or(model.id)),
+        None => create(connection, key, kind).await,
+    }
+}
+
+pub(super) async fn admit_imported(connection: &mut PgConnection, device: &ImportedDevice) -> Result<i64> {
+    Lock::Models.take(connection).await?;
+    find_or_create(connection, &device.model(), device.kind).await
+}
+
 /// Stores a record once, and maps it to a model, which it creates if need be.
 pub(super) async fn admit(connection: &mut PgConnection, record: &DeviceRecord) -> Result<KnownRecord> {
     let fingerprint = Sha256::digest(serde_json::to_vec(record).expect("a record is plain data")).to_vec();
@@ -135,10 +150,18 @@ pub(super) async fn admit(connection: &mut PgConnection, record: &DeviceRecord) 
         return Ok(known);
     }
     let key = record.model();
-    let model = match find(connection, &key, Some(record.kind)).await? {
-        Some(model) => model.merged_into.unwrap_or(model.id),
-        None => create(connection, &key, record.kind).await?,
-    };
+    let model = find_or_create(connection, &key, Some(record.kind)).await?;
+    // The first driver to describe a model that only imports have named fills in what they left out.
+    let sql = "UPDATE device_models SET kind = $2, architecture = coalesce(architecture, $3), compute_units = coalesce(compute_units, $4)
+               WHERE id = $1 AND NOT EXISTS (SELECT FROM device_records WHERE model_id = $1)";
+    let units = key.compute_units.map(|units| units as i32);
+    sqlx::query(sql)
+        .bind(model)
+        .bind(record.kind.as_str())
+        .bind(&key.architecture)
+        .bind(units)
+        .execute(&mut *connection)
+        .await?;
     let sql = "INSERT INTO device_records (fingerprint, record, driver, architecture, model_id)
                VALUES ($1, $2, $3, $4, $5) RETURNING id";
     let id = sqlx::query_scalar(sql)
@@ -182,7 +205,8 @@ impl Store {
     pub(crate) async fn public_model(&self, slug: &str) -> Result<Option<Model>> {
         let sql =
             "SELECT d.* FROM device_models named JOIN device_models d ON d.id = coalesce(named.merged_into, named.id)
-                   WHERE named.slug = $1 AND EXISTS (SELECT FROM counted_measurements WHERE model_id = d.id)";
+                   WHERE named.slug = $1 AND (EXISTS (SELECT FROM counted_measurements WHERE model_id = d.id)
+                                              OR EXISTS (SELECT FROM counted_imports WHERE model_id = d.id))";
         sqlx::query_as(sql).bind(slug.replace('\0', " ")).fetch_optional(&self.0).await
     }
 

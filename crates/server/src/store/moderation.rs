@@ -1,7 +1,7 @@
 //! Changing whose results count, and for which model. Each change brings the leaderboard up to date.
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::{DeviceRecord, ModelKey};
+use gemmcrowd_core::{DeviceRecord, ModelKey, import::ImportedDevice};
 use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
@@ -68,13 +68,17 @@ impl Store {
         transaction.commit().await
     }
 
-    /// Changes all of the results, or none and returns an id that is unknown.
+    /// Changes all of the results and imports, or none and returns an id that is unknown.
     pub(crate) async fn set_withdrawn(&self, ids: &[Uuid], withdrawn: bool) -> Result<Option<Uuid>> {
         let mut transaction = self.begin_moderation().await?;
         let sql = "UPDATE measurements SET withdrawn = $2 WHERE id = ANY($1) RETURNING id, model_id, problem_id";
         let changed: Vec<(Uuid, i64, i64)> =
             sqlx::query_as(sql).bind(ids).bind(withdrawn).fetch_all(&mut *transaction).await?;
-        if let Some(unknown) = ids.iter().find(|id| changed.iter().all(|(known, ..)| known != *id)) {
+        let sql = "UPDATE imports SET withdrawn = $2 WHERE content_id = ANY($1) RETURNING content_id";
+        let imports: Vec<Uuid> = sqlx::query_scalar(sql).bind(ids).bind(withdrawn).fetch_all(&mut *transaction).await?;
+        if let Some(unknown) =
+            ids.iter().find(|id| changed.iter().all(|(known, ..)| known != *id) && !imports.contains(id))
+        {
             return Ok(Some(*unknown));
         }
         recompute_alone(&mut transaction, changed.into_iter().map(|(_, model, problem)| (model, problem))).await?;
@@ -84,11 +88,14 @@ impl Store {
     /// Gives `into` all that `from` has and will get. `from` stays, so that its address redirects.
     pub(crate) async fn merge(&self, from: &Model, into: &Model) -> Result<()> {
         let mut transaction = self.begin_moderation().await?;
-        sqlx::query("UPDATE device_models SET merged_into = $2 WHERE $1 IN (id, merged_into)")
-            .bind(from.id)
-            .bind(into.id)
-            .execute(&mut *transaction)
-            .await?;
+        sqlx::query(
+            "WITH moved AS (UPDATE imports SET model_id = $2 WHERE model_id = $1)
+                     UPDATE device_models SET merged_into = $2 WHERE $1 IN (id, merged_into)",
+        )
+        .bind(from.id)
+        .bind(into.id)
+        .execute(&mut *transaction)
+        .await?;
         let records: Vec<i64> = sqlx::query_scalar("SELECT id FROM device_records WHERE model_id = $1")
             .bind(from.id)
             .fetch_all(&mut *transaction)
@@ -121,15 +128,27 @@ impl Store {
                 .bind(model.id)
                 .fetch_all(&mut *transaction)
                 .await?;
-        let is_meant = |record: &DeviceRecord| {
-            let key = record.model();
-            key.name_key == name.name_key && model.can_be_alias_of(&key, Some(record.kind))
-        };
-        let records: Vec<_> = others.into_iter().filter(|(_, record)| is_meant(record)).map(|(id, _)| id).collect();
+        let is_meant = |key: ModelKey, kind| key.name_key == name.name_key && model.can_be_alias_of(&key, kind);
+        let imports: Vec<(i64, Json<ImportedDevice>)> =
+            sqlx::query_as("SELECT id, device FROM imports").fetch_all(&mut *transaction).await?;
+        let imports: Vec<_> =
+            imports.into_iter().filter(|(_, device)| is_meant(device.model(), device.kind)).map(|(id, _)| id).collect();
+        sqlx::query("UPDATE imports SET model_id = $2 WHERE id = ANY($1)")
+            .bind(imports)
+            .bind(model.id)
+            .execute(&mut *transaction)
+            .await?;
+        let records: Vec<_> = others
+            .into_iter()
+            .filter(|(_, record)| is_meant(record.model(), Some(record.kind)))
+            .map(|(id, _)| id)
+            .collect();
         let emptied = remap(&mut transaction, &records, model.id).await?;
         let sql = "UPDATE device_models SET merged_into = $2
                    WHERE coalesce(merged_into, id) = ANY($1) AND NOT EXISTS (SELECT FROM device_records WHERE model_id = coalesce(merged_into, device_models.id))";
         sqlx::query(sql).bind(emptied).bind(model.id).execute(&mut *transaction).await?;
+        let sql = "UPDATE imports SET model_id = merged_into FROM device_models d WHERE d.id = model_id AND merged_into IS NOT NULL";
+        sqlx::query(sql).execute(&mut *transaction).await?;
         transaction.commit().await.map(|()| records.len())
     }
 }

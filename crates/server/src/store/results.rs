@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
-    Config, DeviceKind, Outcome, Problem, Purpose,
+    Config, DeviceKind, DeviceRecord, Outcome, Problem, Purpose,
     protocol::{DeviceLink, PublishedResult},
     statistics::{Interval, Timing},
 };
@@ -139,6 +139,12 @@ impl Store {
         let row: Option<Row> =
             sqlx::query_as(select_results!("WHERE m.id = $1")).bind(id).fetch_optional(&self.0).await?;
         row.map(Credited::try_from).transpose()
+    }
+
+    /// What the driver of a result reported.
+    pub(crate) async fn record_of(&self, id: Uuid) -> Result<DeviceRecord> {
+        let sql = "SELECT record FROM device_records r JOIN measurements m ON m.record_id = r.id WHERE m.id = $1";
+        sqlx::query_scalar(sql).bind(id).fetch_one(&self.0).await.map(|record: Json<DeviceRecord>| record.0)
     }
 
     /// The latest other finals of the same Config, model and problem.

@@ -18,7 +18,7 @@ fn rows(csv: &str) -> Vec<BTreeMap<String, String>> {
 }
 
 /// By name, without the folder.
-fn unzip(bytes: Vec<u8>) -> BTreeMap<String, String> {
+pub(crate) fn unzip(bytes: Vec<u8>) -> BTreeMap<String, String> {
     let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
     let read = |index| {
         let (mut file, mut text) = (zip.by_index(index).ok()?, String::new());

@@ -132,7 +132,7 @@ impl Site {
         profile["consent_version"] = 1.into();
         let Registered { id, token } =
             self.request(Method::POST, "/api/v1/volunteers").json(&profile).send().unwrap().json().unwrap();
-        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4() }
+        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4(), extra_families: Vec::new() }
     }
 }
 
@@ -154,6 +154,7 @@ pub(crate) struct Volunteer<'a> {
     pub id: String,
     pub token: String,
     pub machine: Uuid,
+    pub extra_families: Vec<String>,
 }
 
 impl Volunteer<'_> {
@@ -185,8 +186,12 @@ impl Volunteer<'_> {
     }
 
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
-        let request =
-            AssignmentRequest { machine: self.machine, device: device.clone(), campaign: campaign.map(str::to_owned) };
+        let request = AssignmentRequest {
+            machine: self.machine,
+            device: device.clone(),
+            campaign: campaign.map(str::to_owned),
+            extra_families: self.extra_families.clone(),
+        };
         answer(self.request(Method::POST, "assignments").json(&request))
     }
 

@@ -6,6 +6,7 @@ mod cluster;
 mod data;
 mod devices;
 mod fixtures;
+mod guests;
 mod harness;
 mod pages;
 mod trip;

@@ -1,7 +1,11 @@
 //! A sweep for people to read.
 
-use gemmcrowd_core::statistics::{Timing, format_rate};
+use gemmcrowd_core::{
+    Precision,
+    statistics::{Timing, format_rate},
+};
 use gemmcrowd_formats::sweep::{OURS, Report};
+use gemmcrowd_kernels::{CLBLAST, HALF_SUMS};
 
 use crate::terminal::{range, table};
 
@@ -24,6 +28,8 @@ pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
                 ours.map_or(String::new(), |ours| format!("{:.3}", ours / gflops.median)),
             ]);
             details.extend(case.config.iter().map(|config| format!("{}: {config}", case.problem)));
+            let sums_in_half = case.library.starts_with(CLBLAST) && case.problem.precision == Precision::H;
+            details.extend(Some(HALF_SUMS.to_owned()).filter(|label| sums_in_half && !details.contains(label)));
             let kernels = case.kernels.iter().filter(|_| with_kernels);
             details.extend(kernels.map(|kernel| {
                 format!(

@@ -1,0 +1,35 @@
+//! Files that people write for us: campaigns, and their own kernels.
+
+use std::{fs::File, io::Read, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use gemmcrowd_core::{Campaign, limits};
+use gemmcrowd_formats::import::decode;
+use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
+
+pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= most_bytes, "it is larger than {} MiB", most_bytes >> 20);
+    Ok(decode(&bytes).into_owned())
+}
+
+fn read_small(path: &Path) -> Result<String> {
+    read_text(path, limits::BODY_BYTES as u64)
+}
+
+pub(crate) fn read_campaign(path: &Path) -> Result<Campaign> {
+    let campaign = read_small(path).and_then(|text| Ok(parse_campaign(&text)?));
+    campaign.with_context(|| format!("cannot use the campaign {}", path.display()))
+}
+
+/// `path` is the descriptor, which names the source.
+pub(crate) fn read_kernel(path: &Path) -> Result<OwnKernel> {
+    let read = || -> Result<OwnKernel> {
+        let descriptor = read_small(path)?;
+        let source = path.with_file_name(descriptor.parse::<Descriptor>()?.file.replace('\\', "/"));
+        let source = read_small(&source).with_context(|| format!("cannot read its source {}", source.display()))?;
+        Ok(OwnFiles { descriptor, source }.try_into()?)
+    };
+    read().with_context(|| format!("cannot use the kernel descriptor {}", path.display()))
+}

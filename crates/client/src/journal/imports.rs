@@ -1,0 +1,47 @@
+//! Other tools' results: a file for each import, named by its content, in a folder of the journal.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use gemmcrowd_core::import::Import;
+use serde::{Deserialize, Serialize};
+
+use super::read::{files_in, folder_of};
+use crate::home::{Home, write_atomically};
+
+const FORMAT: u32 = 1;
+const FOLDER: &str = "imports";
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    format: u32,
+    import: T,
+}
+
+fn path_of(home: &Home, import: &Import) -> PathBuf {
+    home.journal().join(FOLDER).join(format!("{}.json", import.id()))
+}
+
+pub(crate) fn has_import(home: &Home, import: &Import) -> bool {
+    path_of(home, import).exists()
+}
+
+pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
+    write_atomically(&path_of(home, import), &serde_json::to_vec(&Stored { format: FORMAT, import })?)
+}
+
+/// Hands them over one at a time. `journal` is a journal folder or a home.
+pub(crate) fn read_imports(journal: &Path, mut each: impl FnMut(Import) -> Result<()>) -> Result<()> {
+    let read = |path: &Path| -> Result<Import> {
+        let bytes = fs::read(path)?;
+        let Stored::<serde::de::IgnoredAny> { format, .. } = serde_json::from_slice(&bytes)?;
+        ensure!(format <= FORMAT, "it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd");
+        Ok(serde_json::from_slice::<Stored<Import>>(&bytes)?.import)
+    };
+    let folder = folder_of(journal).join(FOLDER);
+    let files = if folder.is_dir() { files_in(&folder, "json")? } else { Vec::new() };
+    files.iter().try_for_each(|path| each(read(path).with_context(|| format!("cannot read {}", path.display()))?))
+}

@@ -1,0 +1,74 @@
+//! Everything that one client can run: our families, CLBlast where it is installed, and kernels from files.
+
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, invalid};
+use serde::{Deserialize, Serialize};
+
+use crate::{CLBLAST, Family, Origin, OwnKernel, Program, Recipe, Schedule, regions};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Catalog {
+    pub has_clblast: bool,
+    pub own: Vec<OwnKernel>,
+}
+
+/// How a Config computes one problem.
+pub enum Routine {
+    Ours(Recipe),
+    /// For tightly packed matrices at the start of their buffers, and for this problem's sizes alone.
+    Own(Program, Schedule),
+    /// A call of the library, after its parameters are set to the Config's.
+    Clblast,
+}
+
+impl Routine {
+    pub fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Ours(Recipe { program, .. }) | Self::Own(program, _) => Some(program),
+            Self::Clblast => None,
+        }
+    }
+}
+
+impl Catalog {
+    /// The families that not every client has.
+    pub fn extra_families(&self) -> Vec<String> {
+        let own = self.own.iter().map(|kernel| kernel.family().to_owned());
+        self.has_clblast.then(|| CLBLAST.to_owned()).into_iter().chain(own).collect()
+    }
+
+    /// Says what is missing for a family, if anything is.
+    pub fn check_has(&self, family: &str) -> Result<(), Invalid> {
+        match Origin::of(family) {
+            Origin::Clblast if !self.has_clblast => Err(invalid!(
+                "CLBlast is not installed: install it (apt install libclblast1), or put it on the library path"
+            )),
+            Origin::Own => self.own_kernel(family).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn own_kernel(&self, family: &str) -> Result<&OwnKernel, Invalid> {
+        let found = self.own.iter().find(|kernel| kernel.family() == family);
+        found.ok_or_else(|| invalid!("{family} is a researcher's own kernel: pass its descriptor with --kernel"))
+    }
+
+    /// What a search by `method` may visit here.
+    pub fn regions(&self, device: &DeviceRecord, problem: &Problem, method: &Method) -> Result<Vec<Region>, Invalid> {
+        let mut all = regions(device, problem, method)?;
+        all.retain(|region| self.check_has(&region.space.family).is_ok());
+        for kernel in self.own.iter().filter(|kernel| method.families.iter().any(|name| name == kernel.family())) {
+            all.extend(kernel.region(device, problem, method)?);
+        }
+        Ok(all)
+    }
+
+    /// The routine, if `config` is sound and within the device's limits. Some drivers abort on one that is not.
+    pub fn routine(&self, config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Routine, Invalid> {
+        self.check_has(&config.family)?;
+        match Origin::of(&config.family) {
+            Origin::Ours => Recipe::for_device(config, problem, device).map(Routine::Ours),
+            Origin::Clblast => Family::check_fits(config, problem, device).map(|()| Routine::Clblast),
+            Origin::Own => self.own_kernel(&config.family)?.routine(config, problem, device),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! A researcher's own kernel, as a family that exists only where its files were passed.
+
+mod descriptor;
+mod formula;
+
+use std::sync::Arc;
+
+pub use descriptor::Descriptor;
+use descriptor::Parameter as Taken;
+use formula::{Formula, Scope};
+use gemmcrowd_core::{
+    Config, DeviceRecord, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes, check_parameters,
+    import::content_id, invalid,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule, origin::HASH_DIGITS};
+
+const SIZES: [&str; 3] = ["m", "n", "k"];
+const LOCAL_SIZES: [&str; 3] = ["local_x", "local_y", "local_z"];
+const LARGEST_LOCAL_SIZE: u32 = 1024;
+
+/// The two files, which is how the kernel travels to a worker.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct OwnFiles {
+    pub descriptor: String,
+    pub source: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "OwnFiles", into = "OwnFiles")]
+pub struct OwnKernel(Arc<Parsed>);
+
+#[derive(Debug)]
+struct Parsed {
+    files: OwnFiles,
+    descriptor: Descriptor,
+    space: Space,
+    constraints: Vec<Formula>,
+    global: Vec<Formula>,
+    local: Vec<Formula>,
+}
+
+impl From<OwnKernel> for OwnFiles {
+    fn from(kernel: OwnKernel) -> Self {
+        kernel.0.files.clone()
+    }
+}
+
+impl TryFrom<OwnFiles> for OwnKernel {
+    type Error = Invalid;
+
+    fn try_from(files: OwnFiles) -> Result<Self, Invalid> {
+        let descriptor: Descriptor = files.descriptor.parse()?;
+        let (mut values, mut local) = (descriptor.macros.clone(), descriptor.local.clone());
+        if let Some(name) = SIZES.iter().chain(&LOCAL_SIZES).find(|name| values.contains_key(**name)) {
+            return Err(invalid!("macros.{name} has the name of a size: choose another"));
+        }
+        if local.is_empty() {
+            local = LOCAL_SIZES[..descriptor.global.len()].iter().map(|&name| name.to_owned()).collect();
+            values.extend(local.iter().map(|name| (name.clone(), (1..=LARGEST_LOCAL_SIZE).collect())));
+        }
+        check_parameters(&values)?;
+        let parameters = values.into_iter().map(|(name, values)| Parameter { name, values }).collect();
+        let space = Space { family: family_name(&descriptor, &files.source), revision: 1, parameters };
+
+        let firsts = space.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.values[0]));
+        let example: Scope = SIZES.into_iter().zip(Problem::COMMON.size()).chain(firsts).collect();
+        let parse = |key: &str, texts: &[String]| {
+            let parsed = texts.iter().map(|text| Formula::parse(text, key == "constraints", &example));
+            parsed.collect::<Result<Vec<_>, _>>().map_err(|error| invalid!("{key}: {error}"))
+        };
+        let constraints = parse("constraints", &descriptor.constraints)?;
+        let (global, local) = (parse("global", &descriptor.global)?, parse("local", &local)?);
+        Ok(Self(Arc::new(Parsed { files, descriptor, space, constraints, global, local })))
+    }
+}
+
+/// Campaigns and journals hold this name, so what goes into it never changes. Names of files and the
+/// line ends of their system do not.
+fn family_name(descriptor: &Descriptor, source: &str) -> String {
+    let Descriptor {
+        precision,
+        trans,
+        is_row_major,
+        entry,
+        options,
+        arguments,
+        macros,
+        constraints,
+        global,
+        local,
+        ..
+    } = descriptor;
+    let source: Vec<_> = source.trim_end().lines().collect();
+    let content =
+        (precision, trans, is_row_major, entry, options, arguments, macros, constraints, global, local, source);
+    let id = content_id(&serde_json::to_vec(&content).expect("its only map has string keys"));
+    format!("{OWN_PREFIX}{}", &id.simple().to_string()[..HASH_DIGITS])
+}
+
+impl OwnKernel {
+    pub fn family(&self) -> &str {
+        &self.0.space.family
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.descriptor.name
+    }
+
+    /// What it computes at a size, in column-major terms: a row-major product is ours with the operands swapped.
+    pub fn problem(&self, size: [u32; 3]) -> Problem {
+        let [a, b] = self.swapped(self.0.descriptor.trans);
+        Problem::new(self.0.descriptor.precision, size, Transposes { a, b })
+    }
+
+    /// Whether it is told every size. If not, it is trusted with nothing but the square problem that was asked for.
+    pub fn takes_any_shape(&self) -> bool {
+        [Taken::M, Taken::N, Taken::K].iter().all(|size| self.0.descriptor.arguments.contains(size))
+    }
+
+    /// Whether it can compute anything but a plain product.
+    pub fn takes_scalars(&self) -> bool {
+        [Taken::Alpha, Taken::Beta].iter().all(|scalar| self.0.descriptor.arguments.contains(scalar))
+    }
+
+    fn swapped<T>(&self, [one, other]: [T; 2]) -> [T; 2] {
+        if self.0.descriptor.is_row_major { [other, one] } else { [one, other] }
+    }
+
+    pub fn check_problem(&self, problem: &Problem) -> Result<(), Invalid> {
+        let (name, computed) = (self.name(), self.problem(problem.size()));
+        if computed != *problem {
+            let layout = if self.0.descriptor.is_row_major {
+                ", which is its row-major product in column-major terms"
+            } else {
+                ""
+            };
+            return Err(invalid!("{name} computes {} {}{layout}", computed.precision.routine(), computed.trans));
+        }
+        if !self.takes_any_shape() && (problem.m != problem.n || problem.n != problem.k) {
+            return Err(invalid!("{name} takes square matrices only"));
+        }
+        Ok(())
+    }
+
+    /// The global and local size.
+    fn sizes(&self, point: &[u32], problem: &Problem, max_group: u32) -> Result<[Vec<u64>; 2], Invalid> {
+        let [m, n] = self.swapped([problem.m, problem.n]);
+        let names = self.0.space.parameters.iter().map(|parameter| parameter.name.as_str());
+        let scope: Scope = SIZES.into_iter().zip([m, n, problem.k]).chain(names.zip(point.iter().copied())).collect();
+        if let Some(broken) = self.0.constraints.iter().find(|constraint| !constraint.holds(&scope)) {
+            return Err(invalid!("it needs {}", broken.text));
+        }
+        let evaluate = |formulas: &[Formula]| -> Result<Vec<u64>, Invalid> {
+            formulas.iter().map(|size| size.size(&scope).ok_or_else(|| invalid!("{} is no size", size.text))).collect()
+        };
+        let (global, local) = (evaluate(&self.0.global)?, evaluate(&self.0.local)?);
+        if local.iter().map(|&size| u128::from(size)).product::<u128>() > max_group.into() {
+            return Err(invalid!("the work-group is too large"));
+        }
+        if !global.iter().zip(&local).all(|(global, local)| global.is_multiple_of(*local)) {
+            return Err(invalid!("the local size must divide the global size"));
+        }
+        Ok([global, local])
+    }
+
+    pub(crate) fn region(
+        &self,
+        device: &DeviceRecord,
+        problem: &Problem,
+        method: &Method,
+    ) -> Result<Option<Region>, Invalid> {
+        if self.check_problem(problem).is_err() {
+            return Ok(None);
+        }
+        let mut space = self.0.space.clone();
+        let narrowed = method.parameters.get(self.family()).cloned().unwrap_or_default();
+        narrowed.iter().try_for_each(|(name, values)| space.narrow(name, values))?;
+        for parameter in &mut space.parameters {
+            if LOCAL_SIZES.contains(&parameter.name.as_str()) && !narrowed.contains_key(&parameter.name) {
+                let divides = |size: u32| [problem.m, problem.n].iter().any(|length| length.is_multiple_of(size));
+                parameter
+                    .values
+                    .retain(|&size| size <= device.max_work_group_size && (size.is_power_of_two() || divides(size)));
+            }
+        }
+        let (kernel, problem, max_group) = (self.clone(), *problem, device.max_work_group_size);
+        let sizes = move |point: &[u32]| kernel.sizes(point, &problem, max_group).ok();
+        let admits = sizes.clone();
+        let items = move |point: &[u32]| {
+            sizes(point).unwrap_or_default().map(|size| size.iter().product::<u64>() as f64).to_vec()
+        };
+        Ok(Some(Region {
+            space,
+            admits: Box::new(move |point| admits(point).is_some()),
+            traits: Box::new(items),
+            starts: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn routine(
+        &self,
+        config: &Config,
+        problem: &Problem,
+        device: &DeviceRecord,
+    ) -> Result<Routine, Invalid> {
+        self.check_problem(problem)?;
+        let [global, local] = self.sizes(&self.0.space.point(config)?, problem, device.max_work_group_size)?;
+        let descriptor = &self.0.descriptor;
+        let [lda, ldb, ldc] = problem.shapes().map(|shape| shape.rows);
+        let [(a, m, lda), (b, n, ldb)] =
+            self.swapped([(BufferName::A, problem.m, lda), (BufferName::B, problem.n, ldb)]);
+        let argument = |taken: &Taken| match taken {
+            Taken::A => Argument::Buffer(a),
+            Taken::B => Argument::Buffer(b),
+            Taken::C => Argument::Buffer(BufferName::C),
+            Taken::Alpha => Argument::Scalar(Scalar::Alpha),
+            Taken::Beta => Argument::Scalar(Scalar::Beta),
+            Taken::M => Argument::Int(m),
+            Taken::N => Argument::Int(n),
+            Taken::K => Argument::Int(problem.k),
+            Taken::Lda => Argument::Int(lda),
+            Taken::Ldb => Argument::Int(ldb),
+            Taken::Ldc => Argument::Int(ldc),
+        };
+        let args = descriptor.arguments.iter().map(argument).collect();
+        let launch = Launch { kernel: descriptor.entry.clone().into(), global, local, args };
+        let macros = descriptor.macros.keys().map(|name| format!(" -D{name}={}", config.parameters[name]));
+        let program = Program {
+            source: self.0.files.source.clone(),
+            options: descriptor.options.clone() + &macros.collect::<String>(),
+            build: Build::Source,
+        };
+        Ok(Routine::Own(program, Schedule { scratch: Default::default(), launches: vec![launch] }))
+    }
+}

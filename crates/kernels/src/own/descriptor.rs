@@ -1,0 +1,178 @@
+//! The JSON that describes a researcher's kernel: GEMMbench's keys, and ours.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use gemmcrowd_core::{Invalid, Precision, Transpose, check_parameters, invalid, lenient::list, named_enum};
+use serde::Deserialize;
+use serde_json::Value;
+
+const FORMAT: u32 = 1;
+const MOST_VALUES: usize = 256;
+const MOST_CONSTRAINTS: usize = 64;
+
+named_enum! {
+    pub(super) enum Parameter {
+        A = "a",
+        B = "b",
+        C = "c",
+        Alpha = "alpha",
+        Beta = "beta",
+        M = "m",
+        N = "n",
+        K = "k",
+        Lda = "lda",
+        Ldb = "ldb",
+        Ldc = "ldc",
+    }
+}
+
+named_enum! {
+    enum Layout {
+        Row = "row",
+        Column = "column",
+    }
+}
+
+#[derive(Deserialize)]
+struct File {
+    name: Option<String>,
+    file: String,
+    #[serde(rename = "type")]
+    precision: Value,
+    #[serde(rename = "transA", alias = "transa")]
+    trans_a: String,
+    #[serde(rename = "transB", alias = "transb")]
+    trans_b: String,
+    #[serde(default)]
+    di: Value,
+    #[serde(default)]
+    dj: Value,
+    opts: Option<String>,
+    /// GEMMbench passes over keys that it does not know, so only a file with one of ours is held to them.
+    #[serde(flatten)]
+    rest: serde_json::Map<String, Value>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+struct Extension {
+    format: Option<u32>,
+    #[serde(rename = "description", alias = "comment")]
+    _description: Value,
+    entry: Option<String>,
+    layout: Option<String>,
+    arguments: Value,
+    macros: BTreeMap<String, Value>,
+    constraints: Vec<String>,
+    global: Vec<Value>,
+    local: Vec<Value>,
+}
+
+const OUR_KEYS: [&str; 8] = ["format", "entry", "layout", "arguments", "macros", "constraints", "global", "local"];
+
+/// What a descriptor says, with everything that it may leave out filled in.
+#[derive(Debug, Clone)]
+pub struct Descriptor {
+    pub name: String,
+    /// The source's path, from the descriptor's folder.
+    pub file: String,
+    pub(super) precision: Precision,
+    /// In the kernel's own layout, as all that follows is.
+    pub(super) trans: [Transpose; 2],
+    pub(super) is_row_major: bool,
+    pub(super) entry: String,
+    pub(super) options: String,
+    pub(super) arguments: Vec<Parameter>,
+    pub(super) macros: BTreeMap<String, Vec<u32>>,
+    pub(super) constraints: Vec<String>,
+    pub(super) global: Vec<String>,
+    /// Empty where the local size is tuned.
+    pub(super) local: Vec<String>,
+}
+
+impl FromStr for Descriptor {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let file: File = serde_json::from_str(text).map_err(|error| invalid!("{error}"))?;
+        let ours: Extension = match OUR_KEYS.iter().any(|key| file.rest.contains_key(*key)) {
+            true => serde_path_to_error::deserialize(Value::Object(file.rest)).map_err(|error| invalid!("{error}"))?,
+            false => Extension::default(),
+        };
+        if let Some(format) = ours.format.filter(|&format| format != FORMAT) {
+            return Err(invalid!("this release reads descriptor format {FORMAT}, not {format}: upgrade gemmcrowd"));
+        }
+        let [precision] = list("type", &file.precision)?[..] else {
+            return Err(invalid!("type must be one of H, S, D, C and Z"));
+        };
+        let per_item = |key, value| match list::<u32>(key, value)?[..] {
+            [] => Ok(1),
+            [count] if count > 0 => Ok(count),
+            _ => Err(invalid!("{key} must be one number above 0")),
+        };
+        let (rows, columns) = (per_item("di", &file.di)?, per_item("dj", &file.dj)?);
+        let is_row_major = ours.layout.map_or(Ok(Layout::Row), |layout| one("layout", &layout))? == Layout::Row;
+
+        let mut arguments = list("arguments", &ours.arguments)?;
+        if arguments.is_empty() {
+            arguments = vec![Parameter::A, Parameter::B, Parameter::C, Parameter::Alpha, Parameter::Beta, Parameter::N];
+        }
+        if let Some(missing) = [Parameter::A, Parameter::B, Parameter::C].iter().find(|name| !arguments.contains(name))
+        {
+            return Err(invalid!("arguments lacks {missing}"));
+        }
+
+        let mut constraints = ours.constraints;
+        if constraints.len() > MOST_CONSTRAINTS {
+            return Err(invalid!("there are more than {MOST_CONSTRAINTS} constraints"));
+        }
+        let mut global = formulas(&ours.global);
+        if global.is_empty() {
+            constraints.push(format!("m % {rows} == 0 && n % {columns} == 0"));
+            global = vec![format!("m / {rows}"), format!("n / {columns}")];
+            if is_row_major {
+                global.reverse();
+            }
+        }
+        let local = formulas(&ours.local);
+        if global.len() > 3 || !(local.is_empty() || local.len() == global.len()) {
+            return Err(invalid!("global has one to three dimensions, and local as many"));
+        }
+
+        check_parameters(&ours.macros)?;
+        let entry = ours.entry.unwrap_or_else(|| "gemm".to_owned());
+        check_parameters(&BTreeMap::from([(entry.clone(), ())])).map_err(|_| invalid!("entry is no C name"))?;
+        let values = |(name, values): (&String, &Value)| {
+            let mut values: Vec<u32> = list(&format!("macros.{name}"), values)?;
+            values.sort_unstable();
+            values.dedup();
+            match values.len() {
+                1..=MOST_VALUES => Ok((name.clone(), values)),
+                _ => Err(invalid!("macros.{name} must list 1 to {MOST_VALUES} whole numbers")),
+            }
+        };
+        Ok(Self {
+            name: file.name.unwrap_or_else(|| file.file.clone()),
+            file: file.file,
+            precision,
+            trans: [one("transA", &file.trans_a)?, one("transB", &file.trans_b)?],
+            is_row_major,
+            entry,
+            options: file.opts.unwrap_or_default().trim().to_owned(),
+            arguments,
+            macros: ours.macros.iter().map(values).collect::<Result<_, Invalid>>()?,
+            constraints,
+            global,
+            local,
+        })
+    }
+}
+
+fn one<T: FromStr<Err = Invalid>>(key: &str, text: &str) -> Result<T, Invalid> {
+    text.parse().map_err(|error| invalid!("{key}: {error}"))
+}
+
+/// A number may stand without its quotes.
+fn formulas(values: &[Value]) -> Vec<String> {
+    values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
+}
