@@ -1,0 +1,115 @@
+//! One run through every target for speed and memory.
+
+mod copies;
+mod fill;
+mod requests;
+mod throughput;
+mod traffic;
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::{Args, value_parser};
+use fastrand::Rng;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use self::{fill::Filler, requests::Kind};
+use crate::{
+    api::Api,
+    crowd::{self, Volunteer},
+    report::{Report, Target},
+    runs::Runs,
+    site::Site,
+};
+
+const MOST_SLOWDOWN: f64 = 2.0;
+const MEMORY_MB: f64 = 200.0;
+/// Uploaded runs, of which the rest of the table is copies. They make up at most about half of the small table.
+const MOST_ORIGINALS: u32 = 1_000;
+const ROWS_PER_ORIGINAL: u32 = 120;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Volunteers, with one machine each
+    #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..))]
+    volunteers: u32,
+    /// Device models, among which the volunteers are spread evenly
+    #[arg(long, default_value_t = 500, value_parser = value_parser!(u32).range(1..))]
+    models: u32,
+    /// Requests a second
+    #[arg(long, default_value_t = 300, value_parser = value_parser!(u32).range(1..))]
+    rate: u32,
+    /// How long that rate is held
+    #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// Measurements in the table at the first timing
+    #[arg(long, default_value_t = 1_000_000, value_name = "ROWS")]
+    small: u32,
+    /// Measurements in the table at the second timing
+    #[arg(long, default_value_t = 10_000_000, value_name = "ROWS")]
+    large: u32,
+    /// Full batches that are uploaded in the race against COPY
+    #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..))]
+    batches: u32,
+    /// Connections on each side of that race
+    #[arg(long, default_value_t = 4, value_parser = value_parser!(u32).range(1..=64))]
+    connections: u32,
+}
+
+/// A server and the crowd that it knows.
+struct Scene {
+    api: Api,
+    runs: Runs,
+    volunteers: Vec<Volunteer>,
+    /// By model.
+    slugs: Vec<String>,
+}
+
+impl Scene {
+    /// Registers everyone, and uploads at least one run for each model.
+    async fn set(api: Api, options: &Options, rng: &mut Rng) -> Result<Self> {
+        let runs = Runs::new(rng)?;
+        let volunteers = crowd::register(&api, options.volunteers, options.models, rng).await?;
+        let originals = (options.small / ROWS_PER_ORIGINAL).min(MOST_ORIGINALS).max(options.models);
+        let uploads = volunteers.iter().cycle().take(originals as usize).map(|who| who.pack(runs.invent(rng), rng));
+        let slugs = stream::iter(uploads).map(async |upload| api.store(&upload).await.map(|it| it.device.slug));
+        let mut slugs: Vec<_> = slugs.buffered(options.connections as usize).try_collect().await?;
+        slugs.truncate(options.models as usize);
+        Ok(Self { api, runs, volunteers, slugs })
+    }
+}
+
+pub(crate) async fn run(site: &Site, options: &Options, mut rng: Rng) -> Result<Report> {
+    ensure!(options.small < options.large, "--large must be more than --small");
+    let (server, mut report, started) = (site.serve()?, Report::default(), Instant::now());
+    let begin = |phase: &str| eprintln!("{:4} s  {phase}", started.elapsed().as_secs());
+    report.note("Volunteers", options.volunteers.into());
+    report.note("Models", options.models.into());
+
+    begin("Registering the crowd");
+    let scene = Scene::set(server.api.clone(), options, &mut rng).await?;
+    let mut filler = Filler::new(site, &scene.volunteers).await?;
+    begin("Filling the small table");
+    report.note("Measurements in the small table", filler.fill(options.small).await? as f64);
+    begin("Timing requests");
+    let small_ms = scene.median_times_ms().await?;
+
+    begin("Holding the load");
+    traffic::hold(&scene, options, &mut rng, &mut report).await?;
+    begin("Racing uploads against COPY");
+    throughput::race(site, &scene, options, &mut rng, &mut report).await?;
+
+    begin("Filling the large table");
+    report.note("Measurements in the large table", filler.fill(options.large).await? as f64);
+    begin("Timing requests");
+    let large_ms = scene.median_times_ms().await?;
+
+    for ((kind, small), large) in Kind::TIMED.map(Kind::name).into_iter().zip(small_ms).zip(large_ms) {
+        report.note(format!("{kind}: median ms, small table"), small);
+        report.note(format!("{kind}: median ms, large table"), large);
+        report.check(format!("{kind}: large over small"), large / small, Target::AtMost(MOST_SLOWDOWN));
+    }
+    report.check("Server's peak memory, MB", server.peak_megabytes()?, Target::Under(MEMORY_MB));
+    begin("Cleaning up");
+    Ok(report)
+}
