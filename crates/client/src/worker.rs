@@ -5,7 +5,7 @@ mod messages;
 mod process;
 mod serve;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 pub(crate) use builders::{Builders, Built};
@@ -49,12 +49,6 @@ impl Worker {
     /// False until the first call, and after a failure that ended the process.
     pub(crate) fn is_running(&self) -> bool {
         self.process.is_some()
-    }
-
-    pub(crate) fn retire_if_older_than(&mut self, moment: Instant) {
-        if self.process.take_if(|process| process.started < moment).is_some() {
-            self.served = 0;
-        }
     }
 
     /// The outer error ends the run. The inner one belongs to the candidate.

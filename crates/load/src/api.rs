@@ -45,7 +45,12 @@ impl Api {
     }
 
     pub(crate) async fn ask_for_work(&self, volunteer: &Volunteer) -> Result<()> {
-        let body = AssignmentRequest { machine: volunteer.machine, device: volunteer.device(), campaign: None };
+        let body = AssignmentRequest {
+            machine: volunteer.machine,
+            device: volunteer.device(),
+            campaign: None,
+            extra_families: Vec::new(),
+        };
         let request = self.request(Method::POST, "/api/v1/assignments").bearer_auth(&volunteer.token);
         answer(request.json(&body)).await.map(drop)
     }

@@ -21,6 +21,11 @@ named_enum! {
 
 /// A library that is set up for one fixture's call, with C as the case begins it.
 pub(crate) trait Library {
+    /// Takes over from whatever else has run since it was opened. This is not timed.
+    fn resume(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Makes `calls` back-to-back calls and waits for them.
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure>;
 

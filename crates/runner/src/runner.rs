@@ -116,7 +116,7 @@ impl Runner {
                 .map_err(failure),
             None => {
                 let mut fixture = Fixture::new(&self.plain, Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
-                Clblast::open(&self.plain, &mut fixture, Some(config))?.compile(&fixture).map(|()| None)
+                Clblast::open(&self.plain, &mut fixture, Some(config))?.compile().map(|()| None)
             }
         }
     }
@@ -232,7 +232,9 @@ impl Runner {
                 let mut launcher = Launcher { queue: &self.plain, fixture, program: self.programs.get(program) };
                 clocks::lap(calls, |calls| launcher.run(paced, calls))
             }
-            (Lane::Library(library), calls) => clocks::lap(calls, |calls| library.run(fixture, calls)),
+            (Lane::Library(library), calls) => {
+                library.resume().and_then(|()| clocks::lap(calls, |calls| library.run(fixture, calls)))
+            }
         }
     }
 }

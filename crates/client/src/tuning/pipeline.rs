@@ -27,8 +27,6 @@ pub(super) struct Candidate {
     pub purpose: Purpose,
     /// `Ok(None)` leaves the build to the runner.
     pub binary: Result<Option<Encoded>, Failure>,
-    /// A runner that began before this would build the program again.
-    pub cached_at: Option<Instant>,
 }
 
 /// Built programs, by their hash.
@@ -36,7 +34,7 @@ pub(super) struct Binaries<'a> {
     device: &'a Device,
     problem: Problem,
     hasher: RandomState,
-    built: HashMap<u64, (Built, Instant)>,
+    built: HashMap<u64, Built>,
 }
 
 impl Binaries<'_> {
@@ -51,7 +49,7 @@ impl Binaries<'_> {
     }
 
     pub(super) fn of(&self, config: &Config) -> Option<Encoded> {
-        self.built.get(&self.key(config))?.0.clone().ok()?
+        self.built.get(&self.key(config))?.clone().ok()?
     }
 }
 
@@ -111,9 +109,7 @@ impl<'a> Pipeline<'a> {
             return None;
         }
         let in_turn = if self.overtakes { self.len() } else { 1 };
-        let ready =
-            self.waiting.iter().take(in_turn).enumerate().filter(|(_, (.., key))| !self.building.contains_key(key));
-        ready.min_by_key(|(_, (.., key))| self.binaries.built.get(key).map(|(_, at)| *at)).map(|(position, _)| position)
+        self.waiting.iter().take(in_turn).position(|(.., key)| !self.building.contains_key(key))
     }
 
     /// Takes in the builds that end within `patience`.
@@ -126,7 +122,7 @@ impl<'a> Pipeline<'a> {
                 Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
             };
             self.building.remove(&key);
-            self.binaries.built.insert(key, (built, Instant::now()));
+            self.binaries.built.insert(key, built);
             self.oldest_first.push_back(key);
         }
         Ok(())
@@ -141,15 +137,12 @@ impl<'a> Pipeline<'a> {
         let Some((config, purpose, key)) = self.next_ready().and_then(|position| self.waiting.remove(position)) else {
             return Ok(None);
         };
-        let (built, built_at) = self.binaries.built.get(&key).cloned().unzip();
-        let binary = self.binaries.routine(&config).and_then(|_| built.unwrap_or(Ok(None)));
-        // NVIDIA's driver reads the index of its cache once in each process.
-        let is_nvidia = self.binaries.device.record.compute_capability().is_some();
-        let cached_at = built_at.filter(|_| is_nvidia && matches!(binary, Ok(None)));
+        let binary =
+            self.binaries.routine(&config).and_then(|_| self.binaries.built.get(&key).cloned().unwrap_or(Ok(None)));
         for key in self.oldest_first.drain(..self.oldest_first.len().saturating_sub(KEPT_BINARIES)) {
             self.binaries.built.remove(&key);
         }
-        Ok(Some(Candidate { config, purpose, binary, cached_at }))
+        Ok(Some(Candidate { config, purpose, binary }))
     }
 
     /// Stops the builders.

@@ -11,7 +11,6 @@ use super::{
     Budget, Tuning,
     drift::{Stretch, has_moved},
     pipeline::{Candidate, Pipeline},
-    session::Seat,
 };
 
 /// A candidate whose first launch takes this many times the best time is no contender.
@@ -53,10 +52,7 @@ impl Tuning<'_> {
         }
     }
 
-    fn evaluate(&mut self, Candidate { config, purpose, binary, cached_at }: Candidate) -> Result<Uuid> {
-        if let Some(cached_at) = cached_at {
-            self.session.workers[Seat::Usual as usize].retire_if_older_than(cached_at);
-        }
+    fn evaluate(&mut self, Candidate { config, purpose, binary }: Candidate) -> Result<Uuid> {
         let method = &self.job.method;
         let sampling = Sampling {
             abandon_above_ms: Some(ABANDON_FACTOR * self.best_ms)

@@ -17,7 +17,6 @@ use super::messages::{REPLY_MARK, Request};
 use crate::interrupt::Stop;
 
 pub(super) struct Process {
-    pub started: Instant,
     /// Taken when it is killed.
     child: Option<Child>,
     requests: ChildStdin,
@@ -59,7 +58,7 @@ impl Process {
         thread::spawn(move || {
             lines(stderr).filter(|line| !line.trim().is_empty()).last().map(|line| sender.send(line))
         });
-        Ok(Self { started: Instant::now(), child: Some(child), requests, replies, last_words, stop })
+        Ok(Self { child: Some(child), requests, replies, last_words, stop })
     }
 
     pub(super) fn call<T: DeserializeOwned>(

@@ -1,69 +1,50 @@
 //! CLBlast, as shipped or with a Config's parameters, on our own queue and buffers.
 
-use std::{
-    ffi::{CString, c_char, c_void},
-    ptr,
-};
+mod call;
 
+use std::ffi::{CString, c_char};
+
+use call::{Call, Handle};
 use gemmcrowd_core::{Config, Failure, FailureKind, Precision};
 use gemmcrowd_formats::clblast_tuner;
-use ocl::{
-    Queue,
-    core::{self, BufferRegion, Mem, MemFlags},
-};
+use ocl::Queue;
 
-use super::{COLUMN_MAJOR, Library, Shared, cblas_transpose, unavailable};
+use super::{Library, Shared, unavailable};
 use crate::{
-    Case, failed_call,
+    Case,
     fixture::{Fixture, finish},
-    host_matrix::GUARD_BYTES,
 };
-
-type Handle = *mut c_void;
-type Gemm<S> = unsafe extern "C" fn(
-    i32,
-    i32,
-    i32,
-    usize,
-    usize,
-    usize,
-    S,
-    Handle,
-    usize,
-    usize,
-    Handle,
-    usize,
-    usize,
-    S,
-    Handle,
-    usize,
-    usize,
-    *mut Handle,
-    *mut Handle,
-) -> i32;
 
 type Override = unsafe extern "C" fn(Handle, *const c_char, i32, usize, *const *const c_char, *const usize) -> i32;
-
-/// `cl_float2` and `cl_double2`, as they are passed by value.
-#[derive(Clone, Copy)]
-#[repr(C, align(8))]
-struct ComplexSingle([f32; 2]);
-
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct ComplexDouble([f64; 2]);
 
 const INVALID_DIMENSION: i32 = -1017;
 const NO_HALF_PRECISION: i32 = -2045;
 const BUILD_FAILURE: i32 = -11;
 
-/// Multiplies matrices of these sizes.
-type Call = Box<dyn Fn(&Queue, [u32; 3]) -> i32>;
+/// CLBlast builds both kernels in one program. With the unused one fixed, and small, a Config's program is the same in
+/// every process, whatever ran there before. So a driver's cache can serve it.
+#[rustfmt::skip]
+const IDLE: [(&str, &[(&str, u32)]); 2] = [
+    ("Xgemm", &[
+        ("GEMMK", 0), ("KREG", 1), ("KWG", 8), ("KWI", 1), ("MDIMA", 4), ("MDIMC", 4), ("MWG", 4), ("NDIMB", 4),
+        ("NDIMC", 4), ("NWG", 4), ("SA", 0), ("SB", 0), ("STRM", 0), ("STRN", 0), ("VWM", 1), ("VWN", 1),
+    ]),
+    ("XgemmDirect", &[
+        ("KWID", 1), ("MDIMAD", 8), ("MDIMCD", 8), ("NDIMBD", 8), ("NDIMCD", 8), ("PADA", 0), ("PADB", 0),
+        ("VWMD", 1), ("VWND", 1), ("WGD", 8),
+    ]),
+];
 
 pub(crate) struct Clblast {
+    settings: Settings,
+    call: Call,
+}
+
+struct Settings {
     library: Shared,
     queue: Queue,
-    call: Call,
+    precision: Precision,
+    /// `None` for the library as shipped.
     config: Option<Config>,
 }
 
@@ -77,44 +58,36 @@ impl Clblast {
     }
 
     pub(crate) fn open(queue: &Queue, fixture: &mut Fixture, config: Option<&Config>) -> Result<Self, Failure> {
-        let (library, scalars) = (load()?, [fixture.case.alpha, fixture.case.beta]);
-        let call = match fixture.case.problem.precision {
-            Precision::H => {
-                bind(library, "CLBlastHgemm", fixture, scalars.map(|[real, _]| half::f16::from_f64(real).to_bits()))
-            }
-            Precision::S => bind(library, "CLBlastSgemm", fixture, scalars.map(|[real, _]| real as f32)),
-            Precision::D => bind(library, "CLBlastDgemm", fixture, scalars.map(|[real, _]| real)),
-            Precision::C => bind(
-                library,
-                "CLBlastCgemm",
-                fixture,
-                scalars.map(|parts| ComplexSingle(parts.map(|part| part as f32))),
-            ),
-            Precision::Z => bind(library, "CLBlastZgemm", fixture, scalars.map(ComplexDouble)),
-        }?;
+        let precision = fixture.case.problem.precision;
+        let settings = Settings { library: load()?, queue: queue.clone(), precision, config: config.cloned() };
+        settings.apply()?;
         fixture.reset(queue, None)?;
-        Ok(Self { library, queue: queue.clone(), call, config: config.cloned() })
+        Ok(Self { call: call::bind(settings.library, queue, fixture)?, settings })
     }
 
     /// Builds its program and launches nothing: CLBlast compiles first, and only then refuses a size of zero.
-    pub(crate) fn compile(&self, fixture: &Fixture) -> Result<(), Failure> {
-        self.set_parameters(fixture.case.problem.precision)?;
-        let status = (self.call)(&self.queue, [0; 3]);
+    pub(crate) fn compile(&self) -> Result<(), Failure> {
+        let status = (self.call)([0; 3]);
         if status == INVALID_DIMENSION { Ok(()) } else { check(status) }
     }
+}
 
-    /// They hold for the process, so each Config sets its own before it runs. CLBlast keeps a program for each.
-    fn set_parameters(&self, precision: Precision) -> Result<(), Failure> {
+impl Settings {
+    /// They hold for the process. CLBlast keeps a program for each set, but takes milliseconds to change over.
+    fn apply(&self) -> Result<(), Failure> {
         let Some(config) = &self.config else { return Ok(()) };
         // SAFETY: that is the signature in clblast_c.h.
         let set: Override = unsafe { self.library.function("CLBlastOverrideParameters") }?;
         let text = |text: &str| CString::new(text).expect("these names are our own");
-        for (kernel, parameters) in clblast_tuner::overrides(config) {
+        let idle = IDLE.map(|(kernel, parameters)| {
+            (kernel, parameters.iter().map(|&(name, value)| (name.to_owned(), value)).collect())
+        });
+        for (kernel, parameters) in idle.into_iter().chain(clblast_tuner::overrides(config)) {
             let (names, values): (Vec<_>, Vec<_>) =
                 parameters.iter().map(|(name, value)| (text(name), *value as usize)).unzip();
             let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
             let (device, kernel, code) =
-                (self.queue.device().as_core().as_raw(), text(kernel), clblast_tuner::precision_code(precision));
+                (self.queue.device().as_core().as_raw(), text(kernel), clblast_tuner::precision_code(self.precision));
             // SAFETY: both lists have this length, and outlive the call.
             check(unsafe {
                 set(device, kernel.as_ptr(), code as i32, values.len(), pointers.as_ptr(), values.as_ptr())
@@ -133,66 +106,17 @@ fn check(status: i32) -> Result<(), Failure> {
     }
 }
 
-/// An operand's buffer and offset. CLBlast copies any matrix that has an offset, so the guard in front of a timed one
-/// is hidden from it.
-fn matrix(fixture: &Fixture, operand: usize) -> Result<(Mem, usize), Failure> {
-    let (buffer, placement) = (&fixture.buffers[operand], &fixture.case.placements[operand]);
-    if placement.offset_bytes() != GUARD_BYTES {
-        return Ok((buffer.clone(), placement.offset as usize));
-    }
-    let region = BufferRegion::<u8>::new(GUARD_BYTES, placement.buffer_bytes() - GUARD_BYTES);
-    Ok((core::create_sub_buffer(buffer, MemFlags::READ_WRITE, &region).map_err(failed_call("clCreateSubBuffer"))?, 0))
-}
-
-fn bind<S: Copy + 'static>(
-    library: Shared,
-    name: &str,
-    fixture: &Fixture,
-    [alpha, beta]: [S; 2],
-) -> Result<Call, Failure> {
-    // SAFETY: that is the signature in clblast_c.h.
-    let gemm: Gemm<S> = unsafe { library.function(name) }?;
-    let case = &fixture.case;
-    let [(a, offset_a), (b, offset_b), (c, offset_c)] = [matrix(fixture, 0)?, matrix(fixture, 1)?, matrix(fixture, 2)?];
-    let [lda, ldb, ldc] = case.call.leading.map(|leading| leading as usize);
-    let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
-    Ok(Box::new(move |queue, size| {
-        let ([m, n, k], [a, b, c]) = (size.map(|size| size as usize), [&a, &b, &c].map(Mem::as_ptr));
-        // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
-        unsafe {
-            gemm(
-                COLUMN_MAJOR,
-                trans_a,
-                trans_b,
-                m,
-                n,
-                k,
-                alpha,
-                a,
-                offset_a,
-                lda,
-                b,
-                offset_b,
-                ldb,
-                beta,
-                c,
-                offset_c,
-                ldc,
-                &mut queue.as_ptr(),
-                ptr::null_mut(),
-            )
-        }
-    }))
-}
-
 impl Library for Clblast {
+    fn resume(&mut self) -> Result<(), Failure> {
+        self.settings.apply()
+    }
+
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
-        self.set_parameters(fixture.case.problem.precision)?;
-        (0..calls).try_for_each(|_| check((self.call)(&self.queue, fixture.case.call.size)))?;
-        finish(&self.queue)
+        (0..calls).try_for_each(|_| check((self.call)(fixture.case.call.size)))?;
+        finish(&self.settings.queue)
     }
 
     fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
-        fixture.check_with(&self.queue, None, Case::check_narrow_sums)
+        fixture.check_with(&self.settings.queue, None, Case::check_narrow_sums)
     }
 }

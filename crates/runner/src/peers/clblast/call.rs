@@ -1,0 +1,117 @@
+//! CLBlast's GEMM, bound to one fixture on the terms that our own kernels get: no offsets, and scratch that is kept.
+
+use std::{ffi::c_void, ptr};
+
+use gemmcrowd_core::{Failure, Precision};
+use gemmcrowd_gemm::internal::allocate;
+use ocl::{
+    Queue,
+    core::{self, BufferRegion, Mem, MemFlags},
+};
+
+use super::check;
+use crate::{
+    failed_call, failure,
+    fixture::Fixture,
+    host_matrix::GUARD_BYTES,
+    peers::{COLUMN_MAJOR, Shared, cblas_transpose},
+};
+
+pub(super) type Handle = *mut c_void;
+#[rustfmt::skip]
+type Gemm<S> = unsafe extern "C" fn(
+    i32, i32, i32, usize, usize, usize,
+    S, Handle, usize, usize, Handle, usize, usize,
+    S, Handle, usize, usize,
+    *mut Handle, *mut Handle, Handle,
+) -> i32;
+#[rustfmt::skip]
+type ScratchSize = unsafe extern "C" fn(
+    i32, i32, i32, usize, usize, usize,
+    usize, usize, usize, usize, usize, usize,
+    *mut Handle, *mut usize,
+) -> i32;
+
+/// `cl_float2` and `cl_double2`, as they are passed by value.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct ComplexSingle([f32; 2]);
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct ComplexDouble([f64; 2]);
+
+/// Enqueues a product of these sizes, which are the fixture's or zero, and returns CLBlast's status.
+pub(super) type Call = Box<dyn Fn([u32; 3]) -> i32>;
+
+/// The parameters must be set before, as the scratch's size depends on them.
+pub(super) fn bind(library: Shared, queue: &Queue, fixture: &Fixture) -> Result<Call, Failure> {
+    let scalars = [fixture.case.alpha, fixture.case.beta];
+    let binder = Binder { library, queue, fixture };
+    match fixture.case.problem.precision {
+        Precision::H => binder.bind(scalars.map(|[real, _]| half::f16::from_f64(real).to_bits())),
+        Precision::S => binder.bind(scalars.map(|[real, _]| real as f32)),
+        Precision::D => binder.bind(scalars.map(|[real, _]| real)),
+        Precision::C => binder.bind(scalars.map(|parts| ComplexSingle(parts.map(|part| part as f32)))),
+        Precision::Z => binder.bind(scalars.map(ComplexDouble)),
+    }
+}
+
+struct Binder<'a> {
+    library: Shared,
+    queue: &'a Queue,
+    fixture: &'a Fixture,
+}
+
+impl Binder<'_> {
+    /// An operand's buffer and offset. CLBlast copies any matrix that has an offset, so the guard in front of a timed
+    /// one is hidden from it.
+    fn matrix(&self, operand: usize) -> Result<(Mem, usize), Failure> {
+        let (buffer, placement) = (&self.fixture.buffers[operand], &self.fixture.case.placements[operand]);
+        if placement.offset_bytes() != GUARD_BYTES {
+            return Ok((buffer.clone(), placement.offset as usize));
+        }
+        let region = BufferRegion::<u8>::new(GUARD_BYTES, placement.buffer_bytes() - GUARD_BYTES);
+        Ok((
+            core::create_sub_buffer(buffer, MemFlags::READ_WRITE, &region).map_err(failed_call("clCreateSubBuffer"))?,
+            0,
+        ))
+    }
+
+    #[rustfmt::skip]
+    fn bind<S: Copy + 'static>(&self, [alpha, beta]: [S; 2]) -> Result<Call, Failure> {
+        let (case, queue) = (&self.fixture.case, self.queue.clone());
+        let letter = case.problem.precision.as_str().to_uppercase();
+        // SAFETY: these are the signatures in clblast_c.h.
+        let (gemm, scratch_size): (Gemm<S>, ScratchSize) = unsafe {(
+            self.library.function(&format!("CLBlast{letter}gemmWithTempBuffer"))?,
+            self.library.function(&format!("CLBlast{letter}GemmTempBufferSize"))?,
+        )};
+        let [(a, offset_a), (b, offset_b), (c, offset_c)] = [self.matrix(0)?, self.matrix(1)?, self.matrix(2)?];
+        let [[m, n, k], [lda, ldb, ldc]] = [case.call.size, case.call.leading].map(|three| three.map(|value| value as usize));
+        let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
+
+        let mut bytes = 0;
+        // SAFETY: it only reads the queue, and writes the size.
+        check(unsafe {
+            scratch_size(
+                COLUMN_MAJOR, trans_a, trans_b, m, n, k,
+                offset_a, lda, offset_b, ldb, offset_c, ldc,
+                &mut queue.as_ptr(), &mut bytes,
+            )
+        })?;
+        let scratch = allocate(&queue, bytes.max(GUARD_BYTES)).map_err(failure)?;
+        Ok(Box::new(move |size| {
+            let [m, n, k] = size.map(|size| size as usize);
+            // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
+            unsafe {
+                gemm(
+                    COLUMN_MAJOR, trans_a, trans_b, m, n, k,
+                    alpha, a.as_ptr(), offset_a, lda, b.as_ptr(), offset_b, ldb,
+                    beta, c.as_ptr(), offset_c, ldc,
+                    &mut queue.as_ptr(), ptr::null_mut(), scratch.as_ptr(),
+                )
+            }
+        }))
+    }
+}
