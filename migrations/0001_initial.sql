@@ -1,4 +1,6 @@
--- Tables are the server's own and may change with a migration.
+-- Tables are the server's own and may change with a migration. People read the views in the schema public.
+CREATE SCHEMA internal;
+SET LOCAL search_path = internal, public;
 
 -- In the database, so that every server ranks alike.
 CREATE TABLE settings (
@@ -56,7 +58,9 @@ CREATE INDEX ON device_records (model_id);
 CREATE TABLE problems (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- As the API spells it: precision, m, n, k and trans.
-    problem jsonb NOT NULL UNIQUE
+    problem jsonb NOT NULL UNIQUE,
+    -- Models with an entry for it, derived with the standings.
+    ranked_models bigint NOT NULL DEFAULT 0
 );
 
 CREATE TABLE configs (
@@ -117,7 +121,7 @@ CREATE TABLE measurements (
     -- timed, abandoned, or the kind of failure.
     status text NOT NULL,
     -- As the API spells it: the samples, error and launches, or why there are none.
-    outcome jsonb NOT NULL,
+    outcome json NOT NULL,
     -- Computed here from the samples. An abandoned candidate has an estimate and no interval.
     median_ms double precision,
     low_ms double precision,
@@ -129,7 +133,7 @@ CREATE TABLE measurements (
     measured_at timestamptz NOT NULL,
     received_at timestamptz NOT NULL DEFAULT now()
 );
-CREATE INDEX ON measurements (model_id, problem_id, position);
+CREATE INDEX ON measurements (model_id, position);
 CREATE INDEX ON measurements (model_id, problem_id, volunteer_id, position);
 CREATE INDEX ON measurements (position);
 CREATE INDEX ON measurements (model_id, position) WHERE median_ms IS NULL;
@@ -138,7 +142,7 @@ CREATE INDEX ON measurements (model_id, problem_id, final_id) WHERE final_id IS 
 
 -- Everything public is read through this, so a flag removes all of a measurement's influence.
 CREATE VIEW counted_measurements AS
-SELECT m.*
+SELECT m.*, v.trusted
 FROM measurements m
 JOIN volunteers v ON v.id = m.volunteer_id
 LEFT JOIN campaigns c ON c.id = m.campaign_id
@@ -188,16 +192,17 @@ CREATE TABLE import_leaders (
 CREATE VIEW counted_imports AS
 SELECT i.* FROM imports i JOIN volunteers v ON v.id = i.volunteer_id WHERE NOT i.withdrawn AND NOT v.banned;
 
--- The two tables below are derived from the finals, and `rebuild` makes them anew.
+-- The tables below are derived from the measurements, and `rebuild` makes them anew. So they need no foreign keys.
 
 -- A model's entry for a problem at place 0, then its ties, unconfirmed claims, and each other family's best.
 CREATE TABLE standings (
-    model_id bigint NOT NULL REFERENCES device_models,
-    problem_id bigint NOT NULL REFERENCES problems,
+    model_id bigint NOT NULL,
+    problem_id bigint NOT NULL,
     place integer NOT NULL,
     role text NOT NULL CHECK (role IN ('entry', 'tie', 'claim', 'runner_up')),
     leads_family boolean NOT NULL,
-    config_id bigint NOT NULL REFERENCES configs,
+    family text NOT NULL,
+    config_id bigint NOT NULL,
     evidence text NOT NULL,
     gain double precision NOT NULL,
     gflops double precision NOT NULL,
@@ -212,12 +217,13 @@ CREATE TABLE standings (
     measured_at timestamptz NOT NULL,
     PRIMARY KEY (model_id, problem_id, place)
 );
-CREATE INDEX ON standings (problem_id, gflops) WHERE place = 0;
+CREATE INDEX ON standings (problem_id, gflops, result_id) WHERE place = 0;
+CREATE INDEX ON standings (gflops, result_id) WHERE place = 0;
 
 -- Who has held how many finals, for sending work where knowledge is thinnest.
 CREATE TABLE coverage (
-    model_id bigint NOT NULL REFERENCES device_models,
-    problem_id bigint NOT NULL REFERENCES problems,
+    model_id bigint NOT NULL,
+    problem_id bigint NOT NULL,
     campaign_id bigint,
     volunteer_id uuid NOT NULL,
     machine uuid NOT NULL,
@@ -226,3 +232,18 @@ CREATE TABLE coverage (
 );
 CREATE INDEX ON coverage (model_id, problem_id);
 CREATE INDEX ON coverage (problem_id);
+
+-- What the latest searches have seen: an item for each Config in the three arrays, the fastest first.
+CREATE TABLE surveys (
+    model_id bigint NOT NULL,
+    problem_id bigint NOT NULL,
+    config_ids bigint[] NOT NULL,
+    -- Over the default's time in the same run.
+    relative_times double precision[] NOT NULL,
+    times_ms double precision[] NOT NULL,
+    -- Each measurement that was faster than all before it.
+    records json NOT NULL,
+    PRIMARY KEY (model_id, problem_id)
+);
+-- Times do not compress, and trying costs more than storing them.
+ALTER TABLE surveys ALTER config_ids SET STORAGE EXTERNAL, ALTER relative_times SET STORAGE EXTERNAL, ALTER times_ms SET STORAGE EXTERNAL;

@@ -1,5 +1,7 @@
 //! Checking what a server sends before any of it runs.
 
+use std::sync::Arc;
+
 use gemmcrowd_core::{
     Config, Invalid, Problem, invalid, limits,
     protocol::{Advice, Assignment},
@@ -45,7 +47,7 @@ pub(crate) fn check_advice(device: &Device, problem: &Problem, mut advice: Advic
     };
     advice.incumbent.take_if(|config| !keep(config));
     advice.claims.retain_mut(&mut keep);
-    advice.hints.iter_mut().for_each(|group| group.hints.retain_mut(|hint| keep(&mut hint.config)));
+    advice.hints.iter_mut().for_each(|group| group.hints.retain_mut(|hint| keep(Arc::make_mut(&mut hint.config))));
     if let Some(reason) = unknown {
         note(format!("Some of the server's kernels will not run: {reason}. A newer gemmcrowd may have them."));
     }

@@ -2,6 +2,8 @@
 //!
 //! Both sides ignore keys that they do not know, so keys may be added but never changed.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -137,7 +139,8 @@ pub struct HintGroup {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Hint {
     #[serde(flatten)]
-    pub config: Config,
+    #[cfg_attr(feature = "openapi", schema(value_type = Config))]
+    pub config: Arc<Config>,
     /// Its speed over the best of its source: above 0, at most 1.
     pub share: f64,
 }

@@ -1,8 +1,10 @@
 //! From samples to the figures that we show.
 
+use std::{borrow::Cow, sync::OnceLock};
+
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
+use crate::{Problem, limits};
 
 /// Samples further than this many standard deviations from the mean are pruned, unless told otherwise.
 pub const PRUNE_DEVIATIONS: f64 = 2.0;
@@ -23,6 +25,20 @@ fn sorted(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
+/// For each resample of `count` sorted values, the positions of its two middle ones. They depend on nothing else.
+fn resampled_middles(count: usize) -> Cow<'static, [(usize, usize)]> {
+    static KNOWN: [OnceLock<Vec<(usize, usize)>>; limits::SAMPLES + 1] = [const { OnceLock::new() }; _];
+    let draw = || {
+        let (mut rng, mut draws) = (fastrand::Rng::with_seed(BOOTSTRAP_SEED), vec![0; count]);
+        let resample = |_| {
+            draws.fill_with(|| rng.u32(..count as u32) as usize);
+            (*draws.select_nth_unstable((count - 1) / 2).1, *draws.select_nth_unstable(count / 2).1)
+        };
+        (0..RESAMPLES).map(resample).collect()
+    };
+    KNOWN.get(count).map_or_else(|| Cow::Owned(draw()), |known| Cow::Borrowed(known.get_or_init(draw).as_slice()))
+}
+
 /// A median with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -36,16 +52,8 @@ impl Interval {
     /// The percentile bootstrap of the median of `samples`, which must not be empty.
     pub fn of(samples: &[f64]) -> Self {
         let samples = sorted(samples);
-        let count = samples.len();
-        let mut rng = fastrand::Rng::with_seed(BOOTSTRAP_SEED);
-        let mut draws = vec![0; count];
-        let resample = |_| {
-            draws.fill_with(|| rng.u32(..count as u32) as usize);
-            let upper = *draws.select_nth_unstable(count / 2).1;
-            let lower = *draws.select_nth_unstable((count - 1) / 2).1;
-            (samples[lower] + samples[upper]) / 2.0
-        };
-        let medians = sorted(&(0..RESAMPLES).map(resample).collect::<Vec<_>>());
+        let middle = |&(lower, upper): &(usize, usize)| (samples[lower] + samples[upper]) / 2.0;
+        let medians = sorted(&resampled_middles(samples.len()).iter().map(middle).collect::<Vec<_>>());
         let tail = RESAMPLES / 40;
         Self { median: median(&samples), low: medians[tail], high: medians[RESAMPLES - 1 - tail] }
     }

@@ -95,7 +95,7 @@ impl Site {
             .username("gemmcrowd")
             .database("postgres")
             .ssl_mode(PgSslMode::Disable)
-            .options([("jit", "off"), ("maintenance_work_mem", "512MB")]);
+            .options([("jit", "off"), ("search_path", "internal"), ("maintenance_work_mem", "512MB")]);
         Ok(PgConnection::connect_with(&options).await?)
     }
 

@@ -54,7 +54,7 @@ fn tune(label: &str, hints: &[HintGroup]) {
 /// Device 0 is the same model.
 fn results_of(device: u64) -> HintSource {
     let mut sample = Search::new(vec![region()], Strategy::Random, device, &[]);
-    let result = || sample.ask().map(|(config, _)| (config.clone(), time_ms(&config, device)));
+    let result = || sample.ask().map(|(config, _)| (config.clone().into(), time_ms(&config, device)));
     let times_ms = std::iter::from_fn(result).take(RESULTS_PER_DEVICE).collect();
     HintSource { same_model: device == 0, times_ms }
 }

@@ -1,6 +1,6 @@
 //! The server's choice of hints: little enough to send, and enough to learn a space's shape from.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use gemmcrowd_core::{
     Config, limits,
@@ -18,7 +18,7 @@ const SPREAD: f64 = 0.25;
 pub struct HintSource {
     pub same_model: bool,
     /// In any order. A Config that occurs several times counts with its median.
-    pub times_ms: Vec<(Config, f64)>,
+    pub times_ms: Vec<(Arc<Config>, f64)>,
 }
 
 /// A group for each source that has a usable time, fastest first, with at most [`limits::HINTS`] hints in all.
@@ -29,9 +29,9 @@ pub fn choose_hints(sources: &[HintSource]) -> Vec<HintGroup> {
     groups.filter_map(|((source, ranking), quota)| group(source, head_and_spread(ranking, quota, SPREAD))).collect()
 }
 
-fn group(source: &HintSource, chosen: Vec<(&Config, f64)>) -> Option<HintGroup> {
+fn group(source: &HintSource, chosen: Vec<(&Arc<Config>, f64)>) -> Option<HintGroup> {
     let best_ms = chosen.first()?.1;
-    let hint = |(config, time_ms): (&Config, f64)| Hint {
+    let hint = |(config, time_ms): (&Arc<Config>, f64)| Hint {
         config: config.clone(),
         share: (best_ms / time_ms).max(f64::MIN_POSITIVE),
     };
@@ -39,8 +39,8 @@ fn group(source: &HintSource, chosen: Vec<(&Config, f64)>) -> Option<HintGroup> 
 }
 
 /// Each Config once, fastest first.
-fn ranking(source: &HintSource) -> Vec<(&Config, f64)> {
-    let mut times: HashMap<&Config, Vec<f64>> = HashMap::new();
+fn ranking(source: &HintSource) -> Vec<(&Arc<Config>, f64)> {
+    let mut times: HashMap<&Arc<Config>, Vec<f64>> = HashMap::new();
     for (config, time_ms) in source.times_ms.iter().filter(|(_, time_ms)| time_ms.is_finite() && *time_ms > 0.0) {
         times.entry(config).or_default().push(*time_ms);
     }

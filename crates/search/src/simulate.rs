@@ -2,7 +2,10 @@
 
 mod recording;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use fastrand::Rng;
 use gemmcrowd_core::{Config, Invalid, Strategy, invalid, statistics::median};
@@ -130,8 +133,8 @@ fn shuffled(source: &HintSource, rng: &mut Rng) -> HintSource {
     HintSource { same_model: source.same_model, times_ms: configs.into_iter().zip(times).collect() }
 }
 
-fn times_of(seen: &[Evaluation]) -> Vec<(Config, f64)> {
-    seen.iter().filter_map(|(config, sample_ms)| Some((config.clone(), (*sample_ms)?))).collect()
+fn times_of(seen: &[Evaluation]) -> Vec<(Arc<Config>, f64)> {
+    seen.iter().filter_map(|(config, sample_ms)| Some((config.clone().into(), (*sample_ms)?))).collect()
 }
 
 /// The leader of a search that is told these samples alone, by their median where a Config has several.

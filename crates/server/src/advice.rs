@@ -12,7 +12,6 @@ use crate::{
 
 /// Sources besides the model's own results for the problem.
 const NEARBY_PROBLEMS: usize = 2;
-const SIMILAR_MODELS: usize = 3;
 /// In doublings of m, n and k together.
 const NEARBY: f64 = 6.0;
 
@@ -52,20 +51,20 @@ pub(crate) async fn advise(
             .await?
             .pop()
     {
-        if let Some((volunteer, seed)) = asker.volunteer {
+        if let Some((volunteer, seed)) = asker.volunteer.filter(|_| !entry.claims.is_empty()) {
             let timed_before = store.finalists_of(volunteer, model, problem).await?;
-            entry.claims.retain(|claim| !timed_before.contains(&claim.config));
+            entry.claims.retain(|claim| !timed_before.contains(&*claim.config));
             // The boldest claims are the likeliest lies, and must not keep the others waiting.
             fastrand::Rng::with_seed(seed.into()).shuffle(&mut entry.claims);
         }
-        advice.incumbent = Some(entry.standing.config);
-        advice.claims = entry.claims.into_iter().take(limits::CLAIMS).map(|claim| claim.config).collect();
+        advice.incumbent = Some(Config::clone(&entry.standing.config));
+        advice.claims =
+            entry.claims.into_iter().take(limits::CLAIMS).map(|claim| Config::clone(&claim.config)).collect();
     }
 
-    let mut sources = Vec::new();
-    for source in most_relevant(store.hint_sources(asker.model, asker.kind, problem).await?, asker, problem) {
+    let (relevant, mut sources) = (most_relevant(store, asker, problem).await?, Vec::new());
+    for (source, mut times_ms) in relevant.iter().zip(store.relative_times(&relevant).await?) {
         let same_model = Some(source.model_id) == asker.model && source.problem.0 == *problem;
-        let mut times_ms = store.relative_times(&source).await?;
         times_ms.retain(|(config, _)| is_searched(&config.family));
         sources.push(HintSource { same_model, times_ms });
     }
@@ -86,7 +85,7 @@ pub(crate) async fn best_entry(
     filter: &EntryFilter,
     fits: impl Fn(&Config) -> bool,
 ) -> Result<Option<Entry>> {
-    for source in most_relevant(store.hint_sources(asker.model, asker.kind, problem).await?, asker, problem) {
+    for source in most_relevant(store, asker, problem).await? {
         // Another maker's winner is more often worse than the default than better.
         if Some(source.model_id) == asker.model || source.vendor == asker.key.vendor {
             let wanted = EntryFilter {
@@ -114,8 +113,9 @@ pub(crate) async fn best_entry(
 }
 
 /// The model's own results, then its results for the nearest problems, then the most similar models'.
-fn most_relevant(sources: Vec<Source>, asker: &Asker, problem: &Problem) -> Vec<Source> {
-    let (mut own, mut others): (Vec<_>, Vec<_>) =
+async fn most_relevant(store: &Store, asker: &Asker<'_>, problem: &Problem) -> Result<Vec<Source>> {
+    let sources = store.hint_sources(asker.model, asker.key, asker.kind, problem).await?;
+    let (mut own, others): (Vec<_>, Vec<_>) =
         sources.into_iter().partition(|source| Some(source.model_id) == asker.model);
     let distance = |source: &Source| {
         problem.size_distance(&source.problem) + if source.problem.trans == problem.trans { 0.0 } else { 1.0 }
@@ -123,18 +123,6 @@ fn most_relevant(sources: Vec<Source>, asker: &Asker, problem: &Problem) -> Vec<
     own.retain(|source| distance(source) <= NEARBY);
     own.sort_by(|one, other| distance(one).total_cmp(&distance(other)).then(one.problem.0.cmp(&other.problem.0)));
     own.truncate(NEARBY_PROBLEMS + usize::from(own.first().is_some_and(|source| source.problem.0 == *problem)));
-
-    let key = asker.key;
-    others.sort_by_cached_key(|source| {
-        let units_apart = source.compute_units.unwrap_or(0).abs_diff(key.compute_units.unwrap_or(0) as i32);
-        (
-            source.vendor != key.vendor,
-            source.architecture != key.architecture,
-            source.volunteers < 2,
-            units_apart,
-            source.slug.clone(),
-        )
-    });
-    own.extend(others.into_iter().take(SIMILAR_MODELS));
-    own
+    own.extend(others);
+    Ok(own)
 }

@@ -14,6 +14,7 @@ mod pages;
 mod query;
 mod ranking;
 mod store;
+mod survey;
 mod tables;
 mod token;
 

@@ -4,7 +4,7 @@
 
 mod votes;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Config, Evidence, named_enum, protocol::AGREEMENT, statistics::Interval};
@@ -27,7 +27,7 @@ pub(crate) struct Showing {
     pub is_trusted: bool,
     pub machine: Uuid,
     pub driver: String,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub measured_at: DateTime<Utc>,
     /// Its speed over the default's, and its time. `None` if it failed.
     pub score: Option<(f64, Interval)>,
@@ -48,7 +48,7 @@ named_enum! {
 pub(crate) struct Standing {
     pub role: Role,
     pub leads_family: bool,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub evidence: Evidence,
     pub gain: f64,
     pub time_ms: Interval,
@@ -62,7 +62,7 @@ pub(crate) struct Standing {
 
 impl Standing {
     /// `voters` come by rising gain.
-    fn new(config: &Config, evidence: Evidence, voters: &[&Vote]) -> Self {
+    fn new(config: &Arc<Config>, evidence: Evidence, voters: &[&Vote]) -> Self {
         let middle = middle(voters);
         Self {
             role: Role::Entry,
@@ -88,7 +88,7 @@ impl Standing {
 }
 
 /// What the votes for one Config amount to. `None` if they are all failures or retired.
-fn judge(config: &Config, ballot: &Ballot, quorum: usize) -> Option<Standing> {
+fn judge(config: &Arc<Config>, ballot: &Ballot, quorum: usize) -> Option<Standing> {
     let trusted: Vec<_> = ballot.votes.iter().filter(|vote| vote.is_trusted).collect();
     if !trusted.is_empty() {
         return Some(Standing::new(config, Evidence::Trusted, &trusted));
@@ -147,9 +147,9 @@ pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
 
 /// Each volunteer and Config whose vote enough others agree with. The default's gain of 1 agrees with
 /// itself by definition, so it counts only where it is the entry and nothing claims to beat it.
-pub(crate) fn reproduced_votes(showings: &[Showing], quorum: usize) -> BTreeSet<(Uuid, Config)> {
+pub(crate) fn reproduced_votes(showings: &[Showing], quorum: usize) -> BTreeSet<(Uuid, Arc<Config>)> {
     let standings = rank(showings, quorum);
-    let is_unbeaten = |config: &Config| {
+    let is_unbeaten = |config: &Arc<Config>| {
         standings.first().is_some_and(|entry| entry.config == *config)
             && standings.iter().all(|other| other.role != Role::Claim)
     };

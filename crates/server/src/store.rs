@@ -4,6 +4,7 @@ mod assignments;
 mod campaigns;
 mod devices;
 mod entries;
+mod finals;
 mod hints;
 mod imports;
 mod interning;
@@ -14,17 +15,18 @@ mod results;
 mod standings;
 mod volunteers;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 pub(crate) use assignments::Opening;
 pub(crate) use campaigns::ListedCampaign;
 pub(crate) use devices::Model;
 pub(crate) use entries::{Cursor, Entry, EntryFilter, Order};
-pub(crate) use hints::Source;
+pub(crate) use hints::{Source, Tried};
 pub(crate) use imports::PublishedImport;
+use interning::KnownConfigs;
 pub(crate) use moderation::{Change, Selection};
-pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, Tried};
+pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount};
 pub(crate) use results::{Credited, ResultFilter};
 use sqlx::{
     Connection, PgConnection, PgPool, Postgres,
@@ -32,11 +34,16 @@ use sqlx::{
 };
 pub(crate) use volunteers::Volunteer;
 
+pub(crate) const CONNECTIONS: u32 = 16;
+
 type Transaction = sqlx::Transaction<'static, Postgres>;
 pub(crate) type Result<T> = sqlx::Result<T>;
 
 #[derive(Clone)]
-pub(crate) struct Store(PgPool);
+pub(crate) struct Store {
+    pool: PgPool,
+    configs: Arc<KnownConfigs>,
+}
 
 /// The kinds of advisory lock. They hold across servers, until the transaction ends.
 #[derive(Clone, Copy)]
@@ -83,14 +90,17 @@ impl Store {
         connection.close().await?;
 
         // Compiling a query takes longer than any of ours runs.
-        // Most filters are optional, so only a plan made for their values finds the right index.
-        let options = options.options([("jit", "off"), ("plan_cache_mode", "force_custom_plan")]);
-        let store = Self(
-            PgPoolOptions::new()
-                .max_connections(16)
-                .acquire_timeout(Duration::from_secs(10))
-                .connect_lazy_with(options),
-        );
+        let options = options.options([("jit", "off"), ("search_path", "internal,public")]);
+        let pool = PgPoolOptions::new()
+            .max_connections(CONNECTIONS)
+            .acquire_timeout(Duration::from_secs(10))
+            // A connection that was just in use is not worth a round trip to test.
+            .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move { Ok(about.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
+            })
+            .connect_lazy_with(options);
+        let store = Self { pool, configs: Arc::new(KnownConfigs::new()) };
         store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
         Ok(store)
     }
@@ -98,31 +108,31 @@ impl Store {
     /// A store that sees the database as it is now, until it is closed. Its one connection stays in a transaction.
     pub(crate) async fn frozen(&self) -> Result<Self> {
         let single = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        let pool = single.connect_with((*self.0.connect_options()).clone()).await?;
+        let pool = single.connect_with((*self.pool.connect_options()).clone()).await?;
         sqlx::raw_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").execute(&pool).await?;
-        Ok(Self(pool))
+        Ok(Self { pool, configs: self.configs.clone() })
     }
 
     /// Postgres's version, and the number of the last migration.
     pub(crate) async fn versions(&self) -> Result<(String, i64)> {
         sqlx::query_as("SELECT current_setting('server_version'), max(version) FROM _sqlx_migrations")
-            .fetch_one(&self.0)
+            .fetch_one(&self.pool)
             .await
     }
 
     pub(crate) async fn close(self) {
-        self.0.close().await;
+        self.pool.close().await;
     }
 
     pub(crate) async fn ping(&self) -> Result<()> {
-        sqlx::query("SELECT 1").execute(&self.0).await.map(drop)
+        sqlx::query("SELECT 1").execute(&self.pool).await.map(drop)
     }
 
     /// A transaction during which nobody is banned and nothing is merged. It waits without a connection,
     /// so that a long ban cannot leave readers none.
     async fn begin_unmoderated(&self) -> Result<Transaction> {
         loop {
-            let mut transaction = self.0.begin().await?;
+            let mut transaction = self.pool.begin().await?;
             let sql = "SELECT pg_try_advisory_xact_lock_shared($1)";
             if sqlx::query_scalar(sql).bind(Lock::Moderation.key()).fetch_one(&mut *transaction).await? {
                 return Ok(transaction);
@@ -133,10 +143,15 @@ impl Store {
     }
 
     async fn begin_moderation(&self) -> Result<Transaction> {
-        let mut transaction = self.0.begin().await?;
+        let mut transaction = self.pool.begin().await?;
         Lock::Moderation.take(&mut transaction).await?;
         Ok(transaction)
     }
+}
+
+/// JSON that Postgres stores or reads as it stands, which is several times cheaper than `jsonb`.
+fn text(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("our maps have string keys")
 }
 
 /// Reads a column of text as one of our enums.

@@ -146,7 +146,7 @@ fn imported(home: &Home, device: &Device, problem: &Problem) -> Result<Vec<HintS
     read_imports(&home.journal(), |import| {
         if import.device.model().fits(&device.record.model()) {
             let alike = import.results.iter().filter(|result| result.problem.precision == problem.precision);
-            let times_ms = alike.filter_map(|result| Some((imported_config(result)?, result.time_ms))).collect();
+            let times_ms = alike.filter_map(|result| Some((imported_config(result)?.into(), result.time_ms))).collect();
             sources.push(HintSource { same_model: false, times_ms });
         }
         Ok(())

@@ -90,11 +90,12 @@ impl TunedTable {
         const NEAR: f64 = 4.0;
         /// Another transpose counts as this many doublings. Conjugation costs nothing.
         const TRANSPOSED: f64 = 0.5;
-        /// A winner for columns that begin on 16 bytes must first copy those that do not, and the reverse wastes wide loads.
-        const MISALIGNED: f64 = 1.0;
+        /// A winner for columns that begin on 16 bytes must first copy those that do not, which weighs up to this size.
+        const COPIES_WEIGH_UP_TO: u32 = 1024;
         let is_aligned = |problem: &Problem| {
             problem.shapes().iter().all(|shape| (shape.rows * problem.precision.bytes()).is_multiple_of(16))
         };
+        let minds_copies = !is_aligned(problem) && problem.m.min(problem.n) <= COPIES_WEIGH_UP_TO;
         let distance = |tuned: &Problem| {
             let pairs = [(tuned.trans.a, problem.trans.a), (tuned.trans.b, problem.trans.b)];
             let flips =
@@ -110,7 +111,7 @@ impl TunedTable {
             .map(|entry| (distance(&entry.problem), entry))
             .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
             .map(|(distance, entry)| {
-                (distance + MISALIGNED * f64::from(is_aligned(&entry.problem) != is_aligned(problem)), entry)
+                (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry)
             })
             .collect();
         near.sort_by(|one, other| {

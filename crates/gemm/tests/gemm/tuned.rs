@@ -59,11 +59,11 @@ fn the_config_of_the_nearest_tuned_problem_is_used() {
 }
 
 #[test]
-fn of_two_near_problems_the_one_that_is_aligned_alike_serves() {
+fn a_small_misaligned_problem_prefers_the_winner_of_another_such() {
     let queue = pocl::queue();
     let mut gemm = open(&queue, vec![entry(cube(64), tiled(2)), entry(cube(69), tiled(1))]);
     assert_serves(&mut gemm, &queue, 61, &tiled(1));
-    assert_serves(&mut gemm, &queue, 72, &tiled(2));
+    assert_serves(&mut gemm, &queue, 60, &tiled(2));
 }
 
 #[test]

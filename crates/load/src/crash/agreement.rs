@@ -44,7 +44,9 @@ pub(super) async fn compare_with_rebuild(site: &Site, report: &mut Report) -> Re
     let mut surplus = HashMap::<_, isize>::new();
     rows(&mut connection).await?.into_iter().for_each(|row| *surplus.entry(row).or_default() += 1);
     // Otherwise a rebuild that did nothing would pass.
-    raw_sql("DELETE FROM standings; DELETE FROM coverage").execute(&mut connection).await?;
+    raw_sql("DELETE FROM standings; DELETE FROM coverage; DELETE FROM surveys; UPDATE problems SET ranked_models = 0")
+        .execute(&mut connection)
+        .await?;
     site.rebuild().await?;
     rows(&mut connection).await?.into_iter().for_each(|row| *surplus.entry(row).or_default() -= 1);
 
@@ -58,7 +60,7 @@ pub(super) async fn compare_with_rebuild(site: &Site, report: &mut Report) -> Re
 /// Each with its table's name.
 async fn rows(connection: &mut PgConnection) -> Result<Vec<(String, String)>> {
     let sql = "SELECT string_agg(format('SELECT %L, t::text FROM %I t', tablename, tablename), ' UNION ALL ')
-               FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'measurements'";
+               FROM pg_tables WHERE schemaname = 'internal' AND tablename <> 'measurements'";
     let union: String = sqlx::query_scalar(sql).fetch_one(&mut *connection).await?;
     Ok(sqlx::query_as(AssertSqlSafe(union)).fetch_all(connection).await?)
 }

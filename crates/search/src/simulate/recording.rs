@@ -83,7 +83,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Another device's times, as Configs of this space. A parameter that is fixed here may be missing there.
-    pub(super) fn translate(&self, other: &Recording) -> Result<Vec<(Config, f64)>, Invalid> {
+    pub(super) fn translate(&self, other: &Recording) -> Result<Vec<(Arc<Config>, f64)>, Invalid> {
         other.validate()?;
         let axis = |parameter: &Parameter| match other.parameters.iter().position(|name| *name == parameter.name) {
             None if parameter.values.len() > 1 => Err(invalid!("the hints lack the parameter {}", parameter.name)),
@@ -93,7 +93,7 @@ impl<'a> Replay<'a> {
         let translate = |entry: &Recorded| {
             let value = |(axis, own): (&Option<usize>, &Parameter)| axis.map_or(own.values[0], |at| entry.values[at]);
             let point: Point = axes.iter().zip(&self.space.parameters).map(value).collect();
-            Some((self.space.config(&point), entry.time_ms?))
+            Some((self.space.config(&point).into(), entry.time_ms?))
         };
         Ok(other.entries.iter().filter_map(translate).collect())
     }

@@ -10,7 +10,7 @@ use gemmcrowd_search::{HintSource, Search, choose_hints};
 use crate::toy::{FASTEST, all_configs, best_ms, hints, region, run, run_with, search, space, time_ms};
 
 fn source(same_model: bool, configs: &[Config]) -> HintSource {
-    HintSource { same_model, times_ms: configs.iter().map(|config| (config.clone(), time_ms(config))).collect() }
+    HintSource { same_model, times_ms: configs.iter().map(|config| (config.clone().into(), time_ms(config))).collect() }
 }
 
 #[test]
@@ -20,7 +20,7 @@ fn hints_fill_the_limit_and_favour_the_same_model() {
     let sizes: Vec<_> = groups.iter().map(|group| group.hints.len()).collect();
     assert_eq!((sizes.len(), sizes.iter().sum::<usize>(), sizes[2]), (3, limits::HINTS, 9));
     assert!(groups[0].same_model && sizes[0] > sizes[1]);
-    assert_eq!(groups[1].hints[0], Hint { config: space("toy").config(&FASTEST), share: 1.0 });
+    assert_eq!(groups[1].hints[0], Hint { config: space("toy").config(&FASTEST).into(), share: 1.0 });
     assert!(groups[1].hints.last().unwrap().share < 0.2, "slow Configs are hinted too");
 }
 
@@ -36,8 +36,9 @@ fn the_choice_of_hints_does_not_depend_on_the_order_of_results() {
 fn a_config_is_hinted_once_by_the_median_of_its_possible_times() {
     let all = all_configs();
     let times = [(0, 0.001), (0, 4.0), (0, 5.0), (1, 2.0), (2, f64::NAN), (3, 0.0), (4, f64::INFINITY)];
-    let times_ms = times.map(|(index, time_ms)| (all[index].clone(), time_ms)).into();
-    let expected = [Hint { config: all[1].clone(), share: 1.0 }, Hint { config: all[0].clone(), share: 0.5 }];
+    let times_ms = times.map(|(index, time_ms)| (all[index].clone().into(), time_ms)).into();
+    let expected =
+        [Hint { config: all[1].clone().into(), share: 1.0 }, Hint { config: all[0].clone().into(), share: 0.5 }];
     assert_eq!(choose_hints(&[HintSource { same_model: true, times_ms }])[0].hints, expected);
 }
 
@@ -103,14 +104,14 @@ fn nonsense_hints_change_nothing() {
         Config { revision: 9, ..fastest },
     ];
     nonsense.extend(outside.map(|config| (config, 1.0)));
-    let hints: Vec<_> = nonsense.into_iter().map(|(config, share)| Hint { config, share }).collect();
+    let hints: Vec<_> = nonsense.into_iter().map(|(config, share)| Hint { config: config.into(), share }).collect();
     let groups = [true, false].map(|same_model| HintGroup { same_model, hints: hints.clone() });
     assert_eq!(run(&mut search(3, &groups), 20), run(&mut search(3, &[]), 20));
 }
 
 #[test]
 fn a_hint_given_many_times_is_asked_once() {
-    let hint = Hint { config: space("toy").config(&FASTEST), share: f64::MIN_POSITIVE };
+    let hint = Hint { config: space("toy").config(&FASTEST).into(), share: f64::MIN_POSITIVE };
     let groups = vec![HintGroup { same_model: true, hints: vec![hint; 50] }; 50];
     assert_eq!(run(&mut search(4, &groups), 20).iter().collect::<HashSet<_>>().len(), 20);
 }

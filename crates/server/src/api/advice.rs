@@ -137,5 +137,5 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
         evidence: best.evidence,
         result_id: best.result,
     };
-    Ok(Json(Best { fit, problem, config: best.config.clone(), source: Some(source) }))
+    Ok(Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) }))
 }

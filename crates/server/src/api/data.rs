@@ -1,5 +1,7 @@
 //! Serves any table as pages of JSON and as one CSV file.
 
+use std::collections::BTreeMap;
+
 use axum::{
     Json, Router,
     body::Body,
@@ -9,7 +11,7 @@ use axum::{
     routing::get,
 };
 use futures_util::StreamExt;
-use serde_json::{Value, json};
+use serde::Serialize;
 use utoipa::openapi::OpenApi;
 
 use super::openapi;
@@ -40,14 +42,22 @@ impl Published {
     }
 }
 
-async fn as_json<T: Table>(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Value>> {
+#[derive(Serialize)]
+struct Listing<Row> {
+    #[serde(flatten)]
+    rows: BTreeMap<&'static str, Vec<Row>>,
+    next_cursor: Option<String>,
+}
+
+async fn as_json<T: Table>(State(App { store, .. }): State<App>, query: Query) -> Result<Response> {
     let limit = query.get("limit")?.unwrap_or(USUAL_ROWS);
     if !(1..=MOST_ROWS).contains(&limit) {
         return Err(Error::bad_request(format!("limit={limit}: choose from 1 to {MOST_ROWS}")));
     }
     let after = query.get("cursor")?;
     let (rows, next) = page(&T::new(&query, &store).await?, &store, after, limit).await?;
-    Ok(Json(json!({ T::KEY: rows, "next_cursor": next.map(|cursor| cursor.to_string()) })))
+    Ok(Json(Listing { rows: [(T::KEY, rows)].into(), next_cursor: next.map(|cursor| cursor.to_string()) })
+        .into_response())
 }
 
 async fn as_csv<T: Table>(State(App { store, exports, .. }): State<App>, query: Query) -> Result<Response> {

@@ -82,8 +82,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<
         .map(|entry| entry.problem)
         .max_by_key(|problem| (*problem == Problem::COMMON, problem.operations() as u64));
     let problem = if query.text("problem").is_empty() { usual.unwrap_or(Problem::COMMON) } else { query.problem()? };
-    let tried = store.tried(model.id, &problem).await?;
-    let records = store.records_over_time(model.id, &problem).await?;
+    let (tried, records) = store.survey(model.id, &problem).await?;
     let (family, effects) = plots::effects(&problem, &tried).unwrap_or_default();
     render(DevicePage {
         properties,

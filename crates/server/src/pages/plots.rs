@@ -2,7 +2,6 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use chrono::{DateTime, Utc};
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
 use gemmcrowd_core::{
     Precision, Problem,
@@ -10,7 +9,10 @@ use gemmcrowd_core::{
 };
 
 use super::figures::{self, Rate, milliseconds};
-use crate::store::{Entry, Tried};
+use crate::{
+    store::{Entry, Tried},
+    survey::Record,
+};
 
 fn speed_axis() -> Axis {
     Axis::new("GFLOP/s", Scale::Linear)
@@ -85,9 +87,9 @@ pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {
     })
 }
 
-pub(super) fn progress(problem: &Problem, records: &[(DateTime<Utc>, f64, f64, f64)]) -> Option<Chart> {
-    let point = |&(at, median, low, high): &(DateTime<Utc>, f64, f64, f64)| {
-        speed(at.timestamp() as f64, problem, Interval { median, low, high }, &at.format("%F %T").to_string())
+pub(super) fn progress(problem: &Problem, records: &[Record]) -> Option<Chart> {
+    let point = |&Record { at, time_ms }: &Record| {
+        speed(at.timestamp() as f64, problem, time_ms, &at.format("%F %T").to_string())
     };
     let series = unlabelled(Mark::Steps, records.iter().map(point).collect());
     (!records.is_empty()).then(|| Chart {

@@ -9,7 +9,7 @@ fn showing(volunteer: u128, config: u32, gain: f64) -> Showing {
         is_trusted: false,
         machine: Uuid::nil(),
         driver: "1".into(),
-        config: Config { family: "tiled".into(), revision: 1, parameters: [("number".into(), config)].into() },
+        config: Config { family: "tiled".into(), revision: 1, parameters: [("number".into(), config)].into() }.into(),
         measured_at: DateTime::UNIX_EPOCH,
         score: (gain > 0.0).then_some((gain, Interval { median: time_ms, low: time_ms, high: time_ms })),
     }
@@ -62,7 +62,7 @@ fn a_machine_votes_with_its_latest_score_on_its_latest_driver() {
 fn an_older_revision_ranks_until_a_newer_one_has_equal_evidence() {
     let revised = |volunteer| {
         let old = showing(volunteer, 2, 1.2);
-        Showing { config: Config { revision: 2, ..old.config.clone() }, ..old }
+        Showing { config: Config { revision: 2, ..Config::clone(&old.config) }.into(), ..old }
     };
     let mut showings = vec![showing(1, 1, 1.5), showing(2, 1, 1.5), revised(1)];
     assert_eq!(summary(&showings), ["entry 1 reproduced 1.50"]);

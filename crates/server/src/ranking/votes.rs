@@ -1,6 +1,6 @@
 //! One vote for each volunteer and Config, however many machines and finals they have.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
@@ -35,7 +35,7 @@ pub(super) struct Ballot {
     pub failed_for_trusted: bool,
 }
 
-pub(super) fn ballots(showings: &[Showing]) -> BTreeMap<&Config, Ballot> {
+pub(super) fn ballots(showings: &[Showing]) -> BTreeMap<&Arc<Config>, Ballot> {
     let mut oldest_first: Vec<_> = showings.iter().collect();
     oldest_first.sort_by_key(|showing| (showing.measured_at, showing.result));
     // Later items replace earlier ones in both maps.

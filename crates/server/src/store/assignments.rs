@@ -50,19 +50,24 @@ impl Store {
 
         let methods: Vec<(i64, Json<Method>)> =
             sqlx::query_as("SELECT id, method FROM campaigns WHERE NOT paused").fetch_all(&mut *transaction).await?;
-        let sql = "SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem, known.*,
-                          (SELECT count(DISTINCT a.volunteer_id) FROM assignments a JOIN volunteers v ON v.id = a.volunteer_id
-                           WHERE a.model_id = $1 AND a.problem_id = p.id AND a.campaign_id = c.id AND NOT v.banned) AS at_work,
-                          EXISTS (SELECT FROM standings s WHERE s.model_id = $1 AND s.problem_id = p.id AND s.volunteer_id <> $2
-                                  AND (s.role = 'claim' OR (s.role = 'entry' AND s.evidence = 'single'))) AS wants_second_opinion
-                   FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id,
-                   LATERAL (
-                       SELECT coalesce(sum(finals) FILTER (WHERE volunteer_id = $2 AND machine = $3), 0) AS own_finals,
-                              count(DISTINCT volunteer_id) AS volunteers
-                       FROM coverage k JOIN device_records r ON r.id = k.record_id
-                       -- A new driver starts from nothing. Any final serves the default campaign, but another has a method of its own.
-                       WHERE k.model_id = $1 AND k.problem_id = p.id AND r.driver = $4 AND (k.campaign_id = c.id OR c.name = 'default')
-                   ) known
+        // A new driver starts from nothing. Any final serves the default campaign, but another has a method of its own.
+        let sql = "WITH known AS (
+                       SELECT c.id AS campaign_id, problem_id, count(DISTINCT volunteer_id) AS volunteers,
+                              sum(finals) FILTER (WHERE volunteer_id = $2 AND machine = $3) AS own_finals
+                       FROM coverage k JOIN campaigns c ON c.id = k.campaign_id OR c.name = 'default'
+                       WHERE k.model_id = $1 AND k.record_id = ANY(ARRAY(SELECT id FROM device_records WHERE model_id = $1 AND driver = $4))
+                       GROUP BY 1, 2
+                   ), busy AS (
+                       SELECT campaign_id, problem_id, count(DISTINCT volunteer_id) AS at_work FROM assignments
+                       WHERE model_id = $1 AND NOT (SELECT banned FROM volunteers WHERE id = volunteer_id) GROUP BY 1, 2
+                   )
+                   SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem,
+                          coalesce(own_finals, 0) AS own_finals, coalesce(volunteers, 0) AS volunteers, coalesce(at_work, 0) AS at_work,
+                          cp.problem_id IN (SELECT problem_id FROM standings WHERE model_id = $1 AND volunteer_id <> $2
+                                            AND (role = 'claim' OR (role = 'entry' AND evidence = 'single'))) AS wants_second_opinion
+                   FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id
+                   LEFT JOIN known ON (known.campaign_id, known.problem_id) = (c.id, p.id)
+                   LEFT JOIN busy ON (busy.campaign_id, busy.problem_id) = (c.id, p.id)
                    WHERE NOT c.paused AND c.name = coalesce($5, c.name)";
         let openings: Vec<Opening> = sqlx::query_as(sql)
             .bind(model)

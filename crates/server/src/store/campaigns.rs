@@ -2,10 +2,7 @@ use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Campaign, Method};
 use sqlx::{FromRow, types::Json};
 
-use super::{
-    Result, Store,
-    standings::{Pair, recompute_alone},
-};
+use super::{Result, Store, standings::Pair};
 
 #[derive(FromRow, serde::Serialize, utoipa::ToSchema)]
 #[schema(as = Campaign)]
@@ -26,8 +23,9 @@ pub(crate) struct ListedCampaign {
 impl Store {
     /// False if the name is taken and may not be replaced.
     pub(crate) async fn add_campaign(&self, campaign: &Campaign, replace: bool) -> Result<bool> {
-        let ids = self.problem_ids(campaign.problems.iter().copied().collect()).await?;
-        let mut transaction = self.0.begin().await?;
+        let ids =
+            Self::problem_ids(&mut *self.pool.acquire().await?, campaign.problems.iter().copied().collect()).await?;
+        let mut transaction = self.pool.begin().await?;
         let sql = "INSERT INTO campaigns (name, description, priority, seed, method) VALUES ($1, $2, $3, $4, $5)
                    ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5 WHERE $6
                    RETURNING id";
@@ -61,19 +59,19 @@ impl Store {
                        WHERE cp.campaign_id = c.id AND (k.campaign_id = c.id OR c.name = 'default')
                    ) done
                    ORDER BY priority DESC, name";
-        sqlx::query_as(sql).fetch_all(&self.0).await
+        sqlx::query_as(sql).fetch_all(&self.pool).await
     }
 
     /// `None` if there is no such campaign.
     pub(crate) async fn is_paused(&self, name: &str) -> Result<Option<bool>> {
-        sqlx::query_scalar("SELECT paused FROM campaigns WHERE name = $1").bind(name).fetch_optional(&self.0).await
+        sqlx::query_scalar("SELECT paused FROM campaigns WHERE name = $1").bind(name).fetch_optional(&self.pool).await
     }
 
     pub(crate) async fn set_paused(&self, name: &str, paused: bool) -> Result<bool> {
         Ok(sqlx::query("UPDATE campaigns SET paused = $2 WHERE name = $1")
             .bind(name)
             .bind(paused)
-            .execute(&self.0)
+            .execute(&self.pool)
             .await?
             .rows_affected()
             > 0)
@@ -92,7 +90,7 @@ impl Store {
         let sql =
             "SELECT DISTINCT model_id, problem_id FROM measurements WHERE campaign_id = $1 AND final_id IS NOT NULL";
         let pairs: Vec<Pair> = sqlx::query_as(sql).bind(id).fetch_all(&mut *transaction).await?;
-        recompute_alone(&mut transaction, pairs).await?;
+        self.recompute_alone(&mut transaction, pairs).await?;
         transaction.commit().await.map(|()| true)
     }
 }

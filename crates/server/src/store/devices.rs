@@ -8,19 +8,21 @@ use super::{Lock, Result, Store};
 
 const UNKNOWN_KIND: &str = "unknown";
 
-#[derive(Debug, Clone, FromRow, serde::Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, FromRow, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
 pub(crate) struct Model {
-    #[serde(skip)]
+    #[serde(skip_serializing)]
+    #[schema(ignore)]
     pub id: i64,
     pub slug: String,
-    #[serde(rename = "name")]
+    #[serde(rename = "name", alias = "title")]
     pub title: String,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", alias = "kind")]
     pub kind: String,
     pub vendor: String,
     pub architecture: Option<String>,
     pub compute_units: Option<i32>,
-    #[serde(skip)]
+    #[serde(skip_serializing)]
+    #[schema(ignore)]
     pub merged_into: Option<i64>,
 }
 
@@ -185,16 +187,16 @@ pub(crate) struct ListedModel {
 
 impl Store {
     pub(crate) async fn model(&self, id: i64) -> Result<Model> {
-        sqlx::query_as("SELECT * FROM device_models WHERE id = $1").bind(id).fetch_one(&self.0).await
+        sqlx::query_as("SELECT * FROM device_models WHERE id = $1").bind(id).fetch_one(&self.pool).await
     }
 
     /// Also one that was merged into another, or that has no results.
     pub(crate) async fn model_at(&self, slug: &str) -> Result<Option<Model>> {
-        sqlx::query_as("SELECT * FROM device_models WHERE slug = $1").bind(slug).fetch_optional(&self.0).await
+        sqlx::query_as("SELECT * FROM device_models WHERE slug = $1").bind(slug).fetch_optional(&self.pool).await
     }
 
     pub(crate) async fn model_named(&self, key: &ModelKey, kind: Option<DeviceKind>) -> Result<Option<Model>> {
-        let found = find(&mut *self.0.acquire().await?, key, kind).await?;
+        let found = find(&mut *self.pool.acquire().await?, key, kind).await?;
         match found.as_ref().and_then(|model| model.merged_into) {
             Some(id) => self.model(id).await.map(Some),
             None => Ok(found),
@@ -205,9 +207,10 @@ impl Store {
     pub(crate) async fn public_model(&self, slug: &str) -> Result<Option<Model>> {
         let sql =
             "SELECT d.* FROM device_models named JOIN device_models d ON d.id = coalesce(named.merged_into, named.id)
-                   WHERE named.slug = $1 AND (EXISTS (SELECT FROM counted_measurements WHERE model_id = d.id)
+                   WHERE named.slug = $1 AND (EXISTS (SELECT FROM coverage WHERE model_id = d.id)
+                                              OR EXISTS (SELECT FROM counted_measurements WHERE model_id = d.id)
                                               OR EXISTS (SELECT FROM counted_imports WHERE model_id = d.id))";
-        sqlx::query_as(sql).bind(slug.replace('\0', " ")).fetch_optional(&self.0).await
+        sqlx::query_as(sql).bind(slug.replace('\0', " ")).fetch_optional(&self.pool).await
     }
 
     /// The records under which finals were held, each with its number of machines, the most believable first.
@@ -216,13 +219,13 @@ impl Store {
                    FROM coverage c JOIN device_records r ON r.id = c.record_id JOIN volunteers v ON v.id = c.volunteer_id
                    WHERE c.model_id = $1 GROUP BY r.id
                    ORDER BY bool_or(v.trusted) DESC, count(DISTINCT c.volunteer_id) DESC, r.id LIMIT 50";
-        sqlx::query_as(sql).bind(model).fetch_all(&self.0).await
+        sqlx::query_as(sql).bind(model).fetch_all(&self.pool).await
     }
 
     pub(crate) async fn all_models(&self) -> Result<Vec<ListedModel>> {
         let sql = "SELECT d.*, array(SELECT DISTINCT record ->> 'name' FROM device_records WHERE model_id = d.id ORDER BY 1) AS reported_names,
                           (SELECT count(*) FROM standings WHERE model_id = d.id AND place = 0) AS problems
                    FROM device_models d ORDER BY slug";
-        sqlx::query_as(sql).fetch_all(&self.0).await
+        sqlx::query_as(sql).fetch_all(&self.pool).await
     }
 }

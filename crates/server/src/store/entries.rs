@@ -1,6 +1,6 @@
 //! Reading the leaderboard.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
@@ -8,7 +8,7 @@ use gemmcrowd_core::{
     statistics::{Interval, Timing},
 };
 use serde_json::json;
-use sqlx::{FromRow, Row, postgres::PgRow, types::Json};
+use sqlx::{FromRow, Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
 use super::{Model, Result, Store, parsed};
@@ -116,24 +116,101 @@ impl Entry {
     }
 }
 
-fn standing(row: &PgRow) -> Result<Standing> {
-    Ok(Standing {
-        role: parsed(row.try_get("role")?)?,
-        leads_family: row.try_get("leads_family")?,
-        config: row.try_get::<Json<Config>, _>("config")?.0,
-        evidence: parsed(row.try_get("evidence")?)?,
-        gain: row.try_get("gain")?,
-        time_ms: Interval {
-            median: row.try_get("median_ms")?,
-            low: row.try_get("low_ms")?,
-            high: row.try_get("high_ms")?,
-        },
-        volunteers: row.try_get::<i32, _>("volunteers")? as usize,
-        machines: row.try_get::<i32, _>("machines")? as usize,
-        volunteer: row.try_get("volunteer_id")?,
-        result: row.try_get("result_id")?,
-        measured_at: row.try_get::<DateTime<Utc>, _>("measured_at")?,
-    })
+#[derive(FromRow)]
+struct Row {
+    /// These two come with the first row of an entry.
+    model: Option<Json<Model>>,
+    problem: Option<Json<Problem>>,
+    role: String,
+    leads_family: bool,
+    config_id: i64,
+    evidence: String,
+    gain: f64,
+    median_ms: f64,
+    low_ms: f64,
+    high_ms: f64,
+    volunteers: i32,
+    machines: i32,
+    volunteer_id: Uuid,
+    result_id: Uuid,
+    measured_at: DateTime<Utc>,
+}
+
+impl Row {
+    fn standing(&self, config: Arc<Config>) -> Result<Standing> {
+        Ok(Standing {
+            role: parsed(&self.role)?,
+            leads_family: self.leads_family,
+            config,
+            evidence: parsed(&self.evidence)?,
+            gain: self.gain,
+            time_ms: Interval { median: self.median_ms, low: self.low_ms, high: self.high_ms },
+            volunteers: self.volunteers as usize,
+            machines: self.machines as usize,
+            volunteer: self.volunteer_id,
+            result: self.result_id,
+            measured_at: self.measured_at,
+        })
+    }
+}
+
+/// Only the conditions that apply are written, so that each shape of query keeps a plan that suits it.
+fn select(filter: &EntryFilter, after: Option<Cursor>, offset: u32, limit: u32) -> QueryBuilder<Postgres> {
+    let mut sql = QueryBuilder::new(
+        "WITH chosen AS MATERIALIZED (
+             SELECT s.model_id, s.problem_id, s.place AS head FROM standings s LEFT JOIN device_models d ON d.id = s.model_id WHERE ",
+    );
+    match &filter.family {
+        Some(family) => sql.push("s.leads_family AND s.family = ").push_bind(family),
+        None => sql.push("s.place = 0"),
+    };
+    let pattern = filter.problem_pattern();
+    match [filter.precision.is_some(), filter.size.is_some(), filter.trans.is_some()] {
+        [false, false, false] => &mut sql,
+        [true, true, true] => {
+            sql.push(" AND s.problem_id = (SELECT id FROM problems WHERE problem = ").push_bind(pattern).push(")")
+        }
+        _ => sql
+            .push(" AND s.problem_id IN (SELECT id FROM problems WHERE problem @> jsonb_strip_nulls(")
+            .push_bind(pattern)
+            .push("))"),
+    };
+    let quoted = |evidence: &Evidence| format!("'{evidence}'");
+    let enough: Vec<_> =
+        Evidence::ALL.iter().filter(|&&evidence| evidence >= filter.least_evidence).map(quoted).collect();
+    sql.push(format!(" AND s.evidence IN ({})", enough.join(", ")));
+    if let Some(vendor) = &filter.vendor {
+        sql.push(" AND lower(d.vendor) = lower(").push_bind(vendor).push(")");
+    }
+    if let Some(kind) = filter.kind {
+        sql.push(" AND d.kind = ").push_bind(kind.as_str());
+    }
+    if let Some(name) = &filter.name {
+        sql.push(" AND strpos(lower(d.title), lower(").push_bind(name).push(")) > 0");
+    }
+    if let Some(model) = filter.model {
+        sql.push(" AND s.model_id = ").push_bind(model);
+    }
+    if let Some(Cursor { gflops, result }) = after {
+        sql.push(" AND (s.gflops, s.result_id) < (").push_bind(gflops).push(", ").push_bind(result).push(")");
+    }
+    let first = match filter.order {
+        Order::Speed => String::new(),
+        Order::Gain => "s.gain DESC,".into(),
+        Order::Name => "lower(d.title),".into(),
+        Order::Evidence => format!("array_position(ARRAY[{}], s.evidence) DESC,", enough.join(", ")),
+        Order::Machines => "s.machines DESC,".into(),
+        Order::Date => "s.measured_at DESC,".into(),
+    };
+    sql.push(format!(
+        " ORDER BY {first} s.gflops DESC, s.result_id DESC OFFSET {offset} LIMIT {limit})
+         SELECT s.*, head, (SELECT problem FROM problems WHERE id = s.problem_id AND s.place = head),
+                (SELECT to_json(d) FROM device_models d WHERE id = s.model_id AND s.place = head) AS model
+         FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
+             SELECT * FROM standings WHERE model_id = chosen.model_id AND problem_id = chosen.problem_id AND head IN (0, place) OFFSET 0
+         ) s ORDER BY line, place"
+    ));
+    sql
 }
 
 impl Store {
@@ -144,57 +221,15 @@ impl Store {
         offset: u32,
         limit: u32,
     ) -> Result<Vec<Entry>> {
-        let sql = "WITH chosen AS (
-                       SELECT s.model_id, s.problem_id, s.place AS head, p.problem, row_number() OVER (
-                           ORDER BY CASE $8 WHEN 'name' THEN lower(d.title) END,
-                                    CASE $8 WHEN 'evidence' THEN array_position($5, s.evidence) WHEN 'gain' THEN s.gain
-                                            WHEN 'machines' THEN s.machines WHEN 'date' THEN extract(epoch FROM s.measured_at) END DESC,
-                                    s.gflops DESC, s.result_id DESC) AS line
-                       FROM standings s
-                       JOIN problems p ON p.id = s.problem_id
-                       JOIN device_models d ON d.id = s.model_id
-                       JOIN configs c ON c.id = s.config_id
-                       WHERE p.problem @> jsonb_strip_nulls($1) AND s.evidence = ANY($5)
-                         AND ($2::text IS NULL OR lower(d.vendor) = lower($2))
-                         AND ($3::text IS NULL OR d.kind = $3)
-                         AND CASE WHEN $4::text IS NULL THEN s.place = 0 ELSE s.leads_family AND c.config ->> 'family' = $4 END
-                         AND ($6::text IS NULL OR strpos(lower(d.title), lower($6)) > 0)
-                         AND ($7::bigint IS NULL OR s.model_id = $7)
-                         AND ($9::float8 IS NULL OR (s.gflops, s.result_id) < ($9, $10))
-                       ORDER BY line OFFSET $11 LIMIT $12
-                   )
-                   SELECT d.*, s.*, chosen.problem, chosen.head, c.config
-                   FROM chosen JOIN standings s USING (model_id, problem_id)
-                   JOIN device_models d ON d.id = s.model_id
-                   JOIN configs c ON c.id = s.config_id
-                   WHERE head IN (0, s.place)
-                   ORDER BY line, place";
-        let evidence: Vec<_> = Evidence::ALL
-            .iter()
-            .filter(|&&evidence| evidence >= filter.least_evidence)
-            .map(|evidence| evidence.as_str())
-            .collect();
-        let rows = sqlx::query(sql)
-            .bind(filter.problem_pattern())
-            .bind(&filter.vendor)
-            .bind(filter.kind.map(DeviceKind::as_str))
-            .bind(&filter.family)
-            .bind(evidence)
-            .bind(&filter.name)
-            .bind(filter.model)
-            .bind(filter.order.as_str())
-            .bind(after.map(|cursor| cursor.gflops))
-            .bind(after.map(|cursor| cursor.result))
-            .bind(i64::from(offset))
-            .bind(i64::from(limit))
-            .fetch_all(&self.0)
-            .await?;
+        let mut connection = self.pool.acquire().await?;
+        let rows: Vec<Row> = select(filter, after, offset, limit).build_query_as().fetch_all(&mut *connection).await?;
+        let configs =
+            self.configs.get(&mut connection, rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
 
         let mut entries = Vec::<Entry>::new();
-        for row in &rows {
-            let standing = standing(row)?;
-            if row.try_get::<i32, _>("place")? == row.try_get::<i32, _>("head")? {
-                let (model, Json(problem)) = (Model::from_row(row)?, row.try_get("problem")?);
+        for row in rows {
+            let standing = row.standing(configs[&row.config_id].clone())?;
+            if let (Some(Json(model)), Some(Json(problem))) = (row.model, row.problem) {
                 entries.push(Entry {
                     model,
                     problem,
@@ -207,7 +242,7 @@ impl Store {
             let entry = entries.last_mut().expect("a head comes first");
             entry.leaders.extend(standing.leads_family.then(|| standing.clone()));
             match standing.role {
-                _ if standing == entry.standing => {}
+                _ if standing.result == entry.standing.result => {}
                 Role::Tie => entry.ties.push(standing),
                 Role::Claim => entry.claims.push(standing),
                 Role::Entry | Role::RunnerUp => {}
@@ -218,9 +253,8 @@ impl Store {
 
     /// The problems that have entries, each with its number of models, the best covered first.
     pub(crate) async fn ranked_problems(&self, limit: u32) -> Result<Vec<(Problem, i64)>> {
-        let sql = "SELECT p.problem, count(*) FROM standings s JOIN problems p ON p.id = s.problem_id
-                   WHERE s.place = 0 GROUP BY p.id ORDER BY count(*) DESC, p.problem LIMIT $1";
-        let rows: Vec<(Json<Problem>, i64)> = sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.0).await?;
+        let sql = "SELECT problem, ranked_models FROM problems WHERE ranked_models > 0 ORDER BY ranked_models DESC, problem LIMIT $1";
+        let rows: Vec<(Json<Problem>, i64)> = sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.pool).await?;
         Ok(rows.into_iter().map(|(problem, models)| (problem.0, models)).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Other tools' results, which are shown and serve as hints.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use gemmcrowd_core::{
     Config, Precision, Problem,
@@ -99,7 +99,9 @@ impl Store {
         import: &Import,
         accepted: &[&Imported],
     ) -> Result<(i64, HashSet<Uuid>)> {
-        let problems = self.problem_ids(accepted.iter().map(|result| result.problem).collect()).await?;
+        let problems =
+            Self::problem_ids(&mut *self.pool.acquire().await?, accepted.iter().map(|result| result.problem).collect())
+                .await?;
         let row = |result: &&Imported| {
             json!({
                 "id": import.id_of(result),
@@ -156,8 +158,13 @@ impl Store {
             "WHERE ($1::bigint IS NULL OR i.model_id = $1) AND r.position < coalesce($2, 9223372036854775807)
              ORDER BY r.position DESC LIMIT $3"
         );
-        let rows: Vec<Row> =
-            sqlx::query_as(sql).bind(model).bind(before).bind(i64::from(limit)).fetch_all(&self.0).await?;
+        let rows: Vec<Row> = sqlx::query_as(sql)
+            .persistent(false)
+            .bind(model)
+            .bind(before)
+            .bind(i64::from(limit))
+            .fetch_all(&self.pool)
+            .await?;
         rows.into_iter().map(TryInto::try_into).collect()
     }
 
@@ -168,12 +175,16 @@ impl Store {
                             WHERE i.model_id = $1 ORDER BY i.id DESC, l.problem_id LIMIT $2)
              ORDER BY p.problem, r.time_ms"
         );
-        let rows: Vec<Row> = sqlx::query_as(sql).bind(model).bind(SHOWN).fetch_all(&self.0).await?;
+        let rows: Vec<Row> = sqlx::query_as(sql).bind(model).bind(SHOWN).fetch_all(&self.pool).await?;
         rows.into_iter().map(TryInto::try_into).collect()
     }
 
     /// For each of the latest files and its problem in this precision, the fastest Configs that fit a space of ours.
-    pub(crate) async fn imported_times(&self, model: i64, precision: Precision) -> Result<Vec<Vec<(Config, f64)>>> {
+    pub(crate) async fn imported_times(
+        &self,
+        model: i64,
+        precision: Precision,
+    ) -> Result<Vec<Vec<(Arc<Config>, f64)>>> {
         let sql = "SELECT l.import_id, p.problem, r.library, r.parameters, r.time_ms
                    FROM (SELECT l.import_id, l.problem_id FROM import_leaders l JOIN counted_imports i ON i.id = l.import_id
                          JOIN problems p ON p.id = l.problem_id
@@ -189,7 +200,7 @@ impl Store {
             .bind(precision.as_str())
             .bind(HINTED_IMPORTS)
             .bind(HINTS_EACH)
-            .fetch_all(&self.0)
+            .fetch_all(&self.pool)
             .await?;
         let result = |(import, Json(problem), library, Json(config), time_ms)| {
             (import, Imported { problem, library, config, time_ms })
@@ -198,7 +209,7 @@ impl Store {
         let files = results.chunk_by(|one, other| (one.0, one.1.problem) == (other.0, other.1.problem));
         Ok(files
             .map(|file| {
-                file.iter().filter_map(|(_, result)| Some((imported_config(result)?, result.time_ms))).collect()
+                file.iter().filter_map(|(_, result)| Some((imported_config(result)?.into(), result.time_ms))).collect()
             })
             .collect())
     }

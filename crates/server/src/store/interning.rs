@@ -1,50 +1,103 @@
-//! Ids for problems and Configs, which are stored once each.
+//! Ids for problems and Configs, which are stored once each and never change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use gemmcrowd_core::{Config, Problem};
+use quick_cache::sync::Cache;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{PgPool, types::Json};
+use sqlx::{PgConnection, types::Json};
 
 use super::{Result, Store};
 
-impl Store {
-    pub(super) async fn problem_ids(&self, problems: BTreeSet<Problem>) -> Result<BTreeMap<Problem, i64>> {
-        let insert = "INSERT INTO problems (problem) SELECT value FROM jsonb_array_elements($1)
-                      WHERE NOT EXISTS (SELECT FROM problems WHERE problem = value) ON CONFLICT DO NOTHING";
-        intern(
-            &self.0,
-            insert,
-            "SELECT problem, id FROM problems JOIN jsonb_array_elements($1) ON problem = value",
-            problems,
-        )
-        .await
+/// About 25 MB each way.
+const REMEMBERED: usize = 20_000;
+
+/// The Configs in recent use. Decoding them costs more than all else in an assignment.
+pub(super) struct KnownConfigs {
+    by_id: Cache<i64, Arc<Config>>,
+    ids: Cache<Config, i64>,
+}
+
+impl KnownConfigs {
+    pub(super) fn new() -> Self {
+        Self { by_id: Cache::new(REMEMBERED), ids: Cache::new(REMEMBERED) }
     }
 
-    pub(super) async fn config_ids(&self, configs: BTreeSet<Config>) -> Result<BTreeMap<Config, i64>> {
-        let insert = "INSERT INTO configs (config) SELECT value FROM jsonb_array_elements($1)
-                      WHERE NOT EXISTS (SELECT FROM configs WHERE config = value) ON CONFLICT DO NOTHING";
-        intern(
-            &self.0,
-            insert,
-            "SELECT config, id FROM configs JOIN jsonb_array_elements($1) ON config = value",
-            configs,
-        )
-        .await
+    pub(super) async fn get(
+        &self,
+        connection: &mut PgConnection,
+        ids: impl IntoIterator<Item = i64>,
+    ) -> Result<HashMap<i64, Arc<Config>>> {
+        let (mut found, mut missing) = (HashMap::new(), Vec::new());
+        for id in ids {
+            match self.by_id.get(&id) {
+                Some(config) => drop(found.insert(id, config)),
+                None => missing.push(id),
+            }
+        }
+        if !missing.is_empty() {
+            let sql = "SELECT id, config FROM configs WHERE id = ANY($1)";
+            let rows: Vec<(i64, Json<Arc<Config>>)> = sqlx::query_as(sql).bind(missing).fetch_all(connection).await?;
+            for (id, Json(config)) in rows {
+                self.by_id.insert(id, config.clone());
+                found.insert(id, config);
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Store {
+    pub(super) async fn problem_ids(
+        connection: &mut PgConnection,
+        problems: BTreeSet<Problem>,
+    ) -> Result<BTreeMap<Problem, i64>> {
+        let select = "SELECT problem, id FROM problems WHERE problem = ANY($1)";
+        let insert = "INSERT INTO problems (problem) SELECT unnest($1) ON CONFLICT DO NOTHING";
+        intern(connection, select, insert, problems).await
+    }
+
+    /// In the order of `configs`.
+    pub(super) async fn config_ids(&self, connection: &mut PgConnection, configs: &[&Config]) -> Result<Vec<i64>> {
+        let known: Vec<_> = configs.iter().map(|&config| self.configs.ids.get(config)).collect();
+        let missing = configs.iter().zip(&known).filter(|(_, id)| id.is_none()).map(|(&config, _)| config.clone());
+        let select = "SELECT config, id FROM configs WHERE config = ANY($1)";
+        let insert = "INSERT INTO configs (config) SELECT unnest($1) ON CONFLICT DO NOTHING";
+        let found = intern(connection, select, insert, missing.collect()).await?;
+        found.iter().for_each(|(config, &id)| self.configs.ids.insert(config.clone(), id));
+        Ok(configs.iter().zip(known).map(|(&config, id)| id.unwrap_or_else(|| found[config])).collect())
     }
 }
 
 /// Commits by itself and inserts in sorted order, so that two uploads cannot wait for each other.
 async fn intern<T>(
-    pool: &PgPool,
-    insert: &'static str,
+    connection: &mut PgConnection,
     select: &'static str,
-    values: BTreeSet<T>,
+    insert: &'static str,
+    mut missing: BTreeSet<T>,
 ) -> Result<BTreeMap<T, i64>>
 where
     T: Ord + Serialize + DeserializeOwned + Send + Sync + Unpin + 'static,
 {
-    sqlx::query(insert).bind(Json(&values)).execute(pool).await?;
-    let rows: Vec<(Json<T>, i64)> = sqlx::query_as(select).bind(Json(&values)).fetch_all(pool).await?;
-    Ok(rows.into_iter().map(|(value, id)| (value.0, id)).collect())
+    let mut ids = BTreeMap::new();
+    for is_inserted in [false, true] {
+        if missing.is_empty() {
+            break;
+        }
+        if is_inserted {
+            sqlx::query(insert).bind(as_json(&missing)).execute(&mut *connection).await?;
+        }
+        let rows: Vec<(Json<T>, i64)> =
+            sqlx::query_as(select).bind(as_json(&missing)).fetch_all(&mut *connection).await?;
+        ids.extend(rows.into_iter().map(|(value, id)| (value.0, id)));
+        missing.retain(|value| !ids.contains_key(value));
+    }
+    Ok(ids)
+}
+
+fn as_json<T>(values: &BTreeSet<T>) -> Vec<Json<&T>> {
+    values.iter().map(Json).collect()
 }

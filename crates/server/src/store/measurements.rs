@@ -3,11 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use gemmcrowd_core::{Measurement, protocol::Batch, statistics::Interval};
-use serde_json::json;
-use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Result, Store, devices, standings};
+use super::{Result, Store, devices, text};
+
+fn column<'a, T>(measurements: &[&'a Measurement], value: impl Fn(&'a Measurement) -> T) -> Vec<T> {
+    measurements.iter().copied().map(value).collect()
+}
 
 impl Store {
     /// Stores those of `accepted` that are new, all or none, and brings the leaderboard up to date.
@@ -18,61 +20,59 @@ impl Store {
         batch: &Batch,
         accepted: &[&Measurement],
     ) -> Result<(i64, HashSet<Uuid>)> {
-        let problems = self.problem_ids(accepted.iter().map(|measurement| measurement.problem).collect()).await?;
-        let configs = self.config_ids(accepted.iter().map(|measurement| measurement.config.clone()).collect()).await?;
-        let row = |measurement: &&Measurement| {
-            let interval = measurement.outcome.timed().map(|timed| Interval::of(&timed.samples_ms));
-            json!({
-                "id": measurement.id,
-                "problem_id": problems[&measurement.problem],
-                "config_id": configs[&measurement.config],
-                "campaign": measurement.campaign,
-                "run": measurement.run,
-                "final_id": measurement.final_id,
-                "purpose": measurement.purpose,
-                "status": measurement.outcome.label(),
-                "outcome": measurement.outcome,
-                "median_ms": measurement.outcome.time_ms(),
-                "low_ms": interval.map(|interval| interval.low),
-                "high_ms": interval.map(|interval| interval.high),
-                "on_battery": measurement.on_battery,
-                "drifted": measurement.drifted,
-                "measured_at": measurement.measured_at,
-            })
+        // Two uploads of the same ids then take their locks in the same order.
+        let mut rows = accepted.to_vec();
+        rows.sort_by_key(|measurement| (measurement.measured_at, measurement.id));
+        let intervals = column(&rows, |it| it.outcome.timed().map(|timed| Interval::of(&timed.samples_ms)));
+        let (problems, configs) = {
+            let mut connection = self.pool.acquire().await?;
+            let problems = Self::problem_ids(&mut connection, rows.iter().map(|it| it.problem).collect()).await?;
+            (problems, self.config_ids(&mut connection, &column(&rows, |it| &it.config)).await?)
         };
-        let rows: Vec<_> = accepted.iter().map(row).collect();
 
         let mut transaction = self.begin_unmoderated().await?;
         let record = devices::admit(&mut transaction, &batch.device).await?;
-        let sql = "INSERT INTO measurements (id, volunteer_id, machine, record_id, model_id, client_version, problem_id, config_id, campaign_id,
-                                             run, final_id, purpose, status, outcome, median_ms, low_ms, high_ms, on_battery, drifted, measured_at)
-                   SELECT n.id, $2, $3, $4, $5, $6, problem_id, config_id, c.id,
-                          run, final_id, purpose, status, outcome, median_ms, low_ms, high_ms, on_battery, drifted, measured_at
-                   FROM jsonb_to_recordset($1) AS n (id uuid, problem_id bigint, config_id bigint, campaign text, run uuid, final_id uuid,
-                                                     purpose text, status text, outcome jsonb, median_ms float8, low_ms float8, high_ms float8,
-                                                     on_battery boolean, drifted boolean, measured_at timestamptz)
-                   LEFT JOIN campaigns c ON c.name = n.campaign
-                   -- Two uploads of the same ids then take their locks in the same order.
-                   ORDER BY measured_at, n.id
-                   ON CONFLICT (id) DO NOTHING
-                   RETURNING id, problem_id, final_id IS NOT NULL";
-        let stored: Vec<(Uuid, i64, bool)> = sqlx::query_as(sql)
-            .bind(Json(rows))
+        let sql = "WITH stored AS (
+                       INSERT INTO measurements (volunteer_id, machine, record_id, model_id, client_version, campaign_id, id, problem_id, config_id, run,
+                                                 final_id, purpose, status, outcome, median_ms, low_ms, high_ms, on_battery, drifted, measured_at)
+                       SELECT $1, $2, $3, $4, $5, (SELECT id FROM campaigns WHERE name = campaign), id, problem_id, config_id, run,
+                              final_id, purpose, status, outcome::json, median_ms, low_ms, high_ms, on_battery, drifted, measured_at
+                       FROM unnest($6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+                            AS n (campaign, id, problem_id, config_id, run, final_id, purpose, status, outcome, median_ms, low_ms, high_ms,
+                                  on_battery, drifted, measured_at)
+                       ON CONFLICT (id) DO NOTHING
+                       RETURNING id, problem_id, final_id
+                   ), done AS (
+                       DELETE FROM assignments WHERE volunteer_id = $1 AND machine = $2
+                                                 AND problem_id IN (SELECT problem_id FROM stored WHERE final_id IS NOT NULL)
+                   )
+                   SELECT coalesce(array_agg(id), '{}'), coalesce(array_agg(DISTINCT problem_id), '{}') FROM stored";
+        let (stored, problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
             .bind(volunteer)
             .bind(batch.machine)
             .bind(record.id)
             .bind(record.model)
             .bind(&batch.client_version)
-            .fetch_all(&mut *transaction)
+            .bind(column(&rows, |it| it.campaign.as_deref()))
+            .bind(column(&rows, |it| it.id))
+            .bind(column(&rows, |it| problems[&it.problem]))
+            .bind(configs)
+            .bind(column(&rows, |it| it.run))
+            .bind(column(&rows, |it| it.final_id))
+            .bind(column(&rows, |it| it.purpose.as_str()))
+            .bind(column(&rows, |it| it.outcome.label()))
+            .bind(column(&rows, |it| text(&it.outcome)))
+            .bind(column(&rows, |it| it.outcome.time_ms()))
+            .bind(intervals.iter().map(|interval| interval.map(|it| it.low)).collect::<Vec<_>>())
+            .bind(intervals.iter().map(|interval| interval.map(|it| it.high)).collect::<Vec<_>>())
+            .bind(column(&rows, |it| it.on_battery))
+            .bind(column(&rows, |it| it.drifted))
+            .bind(column(&rows, |it| it.measured_at))
+            .fetch_one(&mut *transaction)
             .await?;
-
-        let decided: BTreeSet<_> =
-            stored.iter().filter(|(.., is_final)| *is_final).map(|(_, problem, _)| (record.model, *problem)).collect();
-        let problems: Vec<_> = decided.iter().map(|(_, problem)| *problem).collect();
-        standings::recompute_all(&mut transaction, decided).await?;
-        let sql = "DELETE FROM assignments WHERE volunteer_id = $1 AND machine = $2 AND problem_id = ANY($3)";
-        sqlx::query(sql).bind(volunteer).bind(batch.machine).bind(problems).execute(&mut *transaction).await?;
+        let pairs: BTreeSet<_> = problems.into_iter().map(|problem| (record.model, problem)).collect();
+        self.recompute_all(&mut transaction, pairs).await?;
         transaction.commit().await?;
-        Ok((record.model, stored.into_iter().map(|(id, ..)| id).collect()))
+        Ok((record.model, stored.into_iter().collect()))
     }
 }

@@ -5,11 +5,7 @@ use gemmcrowd_core::{DeviceRecord, ModelKey, import::ImportedDevice};
 use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
-use super::{
-    Model, Result, Store, Volunteer,
-    standings::{Pair, recompute_alone},
-    volunteers::select_volunteers,
-};
+use super::{Model, Result, Store, Volunteer, standings::Pair, volunteers::select_volunteers};
 
 /// Volunteers who meet every condition that is given.
 #[derive(Debug, Default)]
@@ -39,14 +35,14 @@ impl Store {
             .bind(&selection.ids)
             .bind(selection.registered_after)
             .bind(selection.registered_before)
-            .fetch_all(&self.0)
+            .fetch_all(&self.pool)
             .await
     }
 
     pub(crate) async fn measurement_counts(&self, volunteers: &[Uuid]) -> Result<Vec<(Uuid, i64)>> {
         sqlx::query_as("SELECT volunteer_id, count(*) FROM measurements WHERE volunteer_id = ANY($1) GROUP BY 1")
             .bind(volunteers)
-            .fetch_all(&self.0)
+            .fetch_all(&self.pool)
             .await
     }
 
@@ -64,7 +60,7 @@ impl Store {
             Change::Erase => sqlx::query("DELETE FROM volunteers WHERE id = ANY($1)").bind(ids),
         };
         query.execute(&mut *transaction).await?;
-        recompute_alone(&mut transaction, pairs).await?;
+        self.recompute_alone(&mut transaction, pairs).await?;
         transaction.commit().await
     }
 
@@ -81,7 +77,7 @@ impl Store {
         {
             return Ok(Some(*unknown));
         }
-        recompute_alone(&mut transaction, changed.into_iter().map(|(_, model, problem)| (model, problem))).await?;
+        self.recompute_alone(&mut transaction, changed.into_iter().map(|(_, model, problem)| (model, problem))).await?;
         transaction.commit().await.map(|()| None)
     }
 
@@ -100,7 +96,7 @@ impl Store {
             .bind(from.id)
             .fetch_all(&mut *transaction)
             .await?;
-        remap(&mut transaction, &records, into.id).await?;
+        self.remap(&mut transaction, &records, into.id).await?;
         transaction.commit().await
     }
 
@@ -143,7 +139,7 @@ impl Store {
             .filter(|(_, record)| is_meant(record.model(), Some(record.kind)))
             .map(|(id, _)| id)
             .collect();
-        let emptied = remap(&mut transaction, &records, model.id).await?;
+        let emptied = self.remap(&mut transaction, &records, model.id).await?;
         let sql = "UPDATE device_models SET merged_into = $2
                    WHERE coalesce(merged_into, id) = ANY($1) AND NOT EXISTS (SELECT FROM device_records WHERE model_id = coalesce(merged_into, device_models.id))";
         sqlx::query(sql).bind(emptied).bind(model.id).execute(&mut *transaction).await?;
@@ -151,21 +147,24 @@ impl Store {
         sqlx::query(sql).execute(&mut *transaction).await?;
         transaction.commit().await.map(|()| records.len())
     }
-}
 
-/// Returns the models that the records left.
-async fn remap(connection: &mut PgConnection, records: &[i64], model: i64) -> Result<Vec<i64>> {
-    let left: Vec<i64> = sqlx::query_scalar("SELECT DISTINCT model_id FROM device_records WHERE id = ANY($1)")
-        .bind(records)
-        .fetch_all(&mut *connection)
-        .await?;
-    let sql = "WITH records AS (UPDATE device_records SET model_id = $2 WHERE id = ANY($1)),
+    /// Returns the models that the records left.
+    async fn remap(&self, connection: &mut PgConnection, records: &[i64], model: i64) -> Result<Vec<i64>> {
+        let left: Vec<i64> = sqlx::query_scalar("SELECT DISTINCT model_id FROM device_records WHERE id = ANY($1)")
+            .bind(records)
+            .fetch_all(&mut *connection)
+            .await?;
+        let sql = "WITH records AS (UPDATE device_records SET model_id = $2 WHERE id = ANY($1)),
                     moved AS (UPDATE measurements SET model_id = $2 WHERE model_id = ANY($3) AND record_id = ANY($1) RETURNING problem_id)
                SELECT DISTINCT problem_id FROM moved";
-    let problems: Vec<i64> =
-        sqlx::query_scalar(sql).bind(records).bind(model).bind(&left).fetch_all(&mut *connection).await?;
-    let pairs: Vec<_> =
-        left.iter().chain([&model]).flat_map(|&model| problems.iter().map(move |&problem| (model, problem))).collect();
-    recompute_alone(connection, pairs).await?;
-    Ok(left)
+        let problems: Vec<i64> =
+            sqlx::query_scalar(sql).bind(records).bind(model).bind(&left).fetch_all(&mut *connection).await?;
+        let pairs: Vec<_> = left
+            .iter()
+            .chain([&model])
+            .flat_map(|&model| problems.iter().map(move |&problem| (model, problem)))
+            .collect();
+        self.recompute_alone(connection, pairs).await?;
+        Ok(left)
+    }
 }

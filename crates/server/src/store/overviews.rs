@@ -1,7 +1,7 @@
 //! Summaries for the site. Each reads the summary tables, or a window of the latest measurements.
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::{Config, DeviceKind, Problem};
+use gemmcrowd_core::{DeviceKind, Problem};
 use serde::Serialize;
 use sqlx::{FromRow, types::Json};
 use utoipa::ToSchema;
@@ -51,15 +51,9 @@ pub(crate) struct FailureCount {
     pub example_id: Uuid,
 }
 
-#[derive(FromRow)]
-pub(crate) struct Tried {
-    pub config: Json<Config>,
-    pub median_ms: f64,
-}
-
 impl Store {
-    /// Only so many of the latest measurements are summarised, so a page's cost stays level.
-    pub(crate) const WINDOW: i64 = 4_000;
+    /// Only so many of the latest failures are counted, so a page's cost stays level.
+    pub(crate) const FAILURES_COUNTED: i64 = 250;
 
     /// The models that have a final, by slug.
     pub(crate) async fn devices(
@@ -77,13 +71,13 @@ impl Store {
                      AND lower(d.vendor) = lower(coalesce($4, d.vendor)) AND strpos(lower(d.title), lower(coalesce($5, ''))) > 0
                    ORDER BY d.slug LIMIT $6";
         let query = sqlx::query_as(sql).bind(after).bind(filter.model).bind(filter.kind.map(DeviceKind::as_str));
-        query.bind(&filter.vendor).bind(&filter.name).bind(i64::from(limit)).fetch_all(&self.0).await
+        query.bind(&filter.vendor).bind(&filter.name).bind(i64::from(limit)).fetch_all(&self.pool).await
     }
 
     /// The models that have an entry, by name.
     pub(crate) async fn ranked_models(&self, limit: u32) -> Result<Vec<Model>> {
         let sql = "SELECT * FROM device_models d WHERE EXISTS (SELECT FROM standings WHERE model_id = d.id) ORDER BY lower(title), slug LIMIT $1";
-        sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.0).await
+        sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.pool).await
     }
 
     /// Those with the most finals first, going on after a number of finals and an id.
@@ -94,7 +88,7 @@ impl Store {
                    HAVING $1::bigint IS NULL OR (sum(finals), v.id) < ($1, $2)
                    ORDER BY sum(finals) DESC, v.id DESC LIMIT $3";
         let (finals, id) = after.unzip();
-        sqlx::query_as(sql).bind(finals).bind(id).bind(i64::from(limit)).fetch_all(&self.0).await
+        sqlx::query_as(sql).bind(finals).bind(id).bind(i64::from(limit)).fetch_all(&self.pool).await
     }
 
     /// In the campaign's own order.
@@ -105,38 +99,13 @@ impl Store {
                        FROM coverage k WHERE k.problem_id = p.id AND (k.campaign_id = c.id OR c.name = 'default')
                    ) done
                    WHERE c.name = $1 AND cp.position > $2 ORDER BY cp.position LIMIT $3";
-        sqlx::query_as(sql).bind(campaign).bind(i64::from(offset)).bind(i64::from(limit)).fetch_all(&self.0).await
+        sqlx::query_as(sql).bind(campaign).bind(i64::from(offset)).bind(i64::from(limit)).fetch_all(&self.pool).await
     }
 
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
         let sql = "SELECT r.driver, m.status, count(*), (array_agg(m.id ORDER BY m.position DESC))[1] AS example_id
-                   FROM (SELECT * FROM counted_measurements WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
+                   FROM (SELECT id, position, status, record_id FROM counted_measurements WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
                    JOIN device_records r ON r.id = m.record_id GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";
-        sqlx::query_as(sql).bind(model).bind(Self::WINDOW).fetch_all(&self.0).await
-    }
-
-    /// Each Config's median over its latest measurements, abandoned ones included.
-    pub(crate) async fn tried(&self, model: i64, problem: &Problem) -> Result<Vec<Tried>> {
-        let sql = "SELECT c.config, percentile_cont(0.5) WITHIN GROUP (ORDER BY median_ms) AS median_ms
-                   FROM (SELECT config_id, median_ms FROM counted_measurements
-                         WHERE model_id = $1 AND problem_id = (SELECT id FROM problems WHERE problem = $2) AND median_ms IS NOT NULL AND NOT drifted
-                         ORDER BY position DESC LIMIT $3) m
-                   JOIN configs c ON c.id = m.config_id GROUP BY c.id ORDER BY c.config";
-        sqlx::query_as(sql).bind(model).bind(Json(problem)).bind(Self::WINDOW).fetch_all(&self.0).await
-    }
-
-    /// Each of the latest checked measurements that was faster than all before it: when, and its median, low and high.
-    pub(crate) async fn records_over_time(
-        &self,
-        model: i64,
-        problem: &Problem,
-    ) -> Result<Vec<(DateTime<Utc>, f64, f64, f64)>> {
-        let sql = "SELECT measured_at, median_ms, low_ms, high_ms FROM (
-                       SELECT *, min(median_ms) OVER (ORDER BY measured_at, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before_ms
-                       FROM (SELECT id, measured_at, median_ms, low_ms, high_ms FROM counted_measurements
-                             WHERE model_id = $1 AND problem_id = (SELECT id FROM problems WHERE problem = $2) AND status = 'timed' AND NOT drifted
-                             ORDER BY position DESC LIMIT $3) latest
-                   ) m WHERE before_ms IS NULL OR median_ms < before_ms ORDER BY measured_at LIMIT 200";
-        sqlx::query_as(sql).bind(model).bind(Json(problem)).bind(Self::WINDOW).fetch_all(&self.0).await
+        sqlx::query_as(sql).bind(model).bind(Self::FAILURES_COUNTED).fetch_all(&self.pool).await
     }
 }

@@ -116,7 +116,9 @@ impl Store {
              ORDER BY m.position DESC LIMIT $13"
         );
         let subject = &filter.subject;
+        // The filters are optional, so only a plan made for their values finds the right index.
         let rows: Vec<Row> = sqlx::query_as(sql)
+            .persistent(false)
             .bind(subject.problem_pattern())
             .bind(before)
             .bind(subject.model)
@@ -130,21 +132,21 @@ impl Store {
             .bind(filter.status)
             .bind(&filter.campaign)
             .bind(i64::from(limit))
-            .fetch_all(&self.0)
+            .fetch_all(&self.pool)
             .await?;
         rows.into_iter().map(Credited::try_from).collect()
     }
 
     pub(crate) async fn result(&self, id: Uuid) -> Result<Option<Credited>> {
         let row: Option<Row> =
-            sqlx::query_as(select_results!("WHERE m.id = $1")).bind(id).fetch_optional(&self.0).await?;
+            sqlx::query_as(select_results!("WHERE m.id = $1")).bind(id).fetch_optional(&self.pool).await?;
         row.map(Credited::try_from).transpose()
     }
 
     /// What the driver of a result reported.
     pub(crate) async fn record_of(&self, id: Uuid) -> Result<DeviceRecord> {
         let sql = "SELECT record FROM device_records r JOIN measurements m ON m.record_id = r.id WHERE m.id = $1";
-        sqlx::query_scalar(sql).bind(id).fetch_one(&self.0).await.map(|record: Json<DeviceRecord>| record.0)
+        sqlx::query_scalar(sql).bind(id).fetch_one(&self.pool).await.map(|record: Json<DeviceRecord>| record.0)
     }
 
     /// The latest other finals of the same Config, model and problem.
@@ -167,7 +169,7 @@ impl Store {
     }
 
     async fn credited(&self, sql: &'static str, id: Uuid) -> Result<Vec<Credited>> {
-        let rows: Vec<Row> = sqlx::query_as(sql).bind(id).bind(LISTED).fetch_all(&self.0).await?;
+        let rows: Vec<Row> = sqlx::query_as(sql).bind(id).bind(LISTED).fetch_all(&self.pool).await?;
         rows.into_iter().map(Credited::try_from).collect()
     }
 }

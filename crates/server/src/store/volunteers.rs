@@ -33,28 +33,28 @@ impl Store {
             .bind(&registration.profile.name)
             .bind(&registration.profile.email)
             .bind(registration.consent_version as i32)
-            .fetch_one(&self.0)
+            .fetch_one(&self.pool)
             .await
     }
 
     pub(crate) async fn volunteer_with_token(&self, token_hash: &[u8]) -> Result<Option<Volunteer>> {
-        sqlx::query_as(select_volunteers!("WHERE token_hash = $1")).bind(token_hash).fetch_optional(&self.0).await
+        sqlx::query_as(select_volunteers!("WHERE token_hash = $1")).bind(token_hash).fetch_optional(&self.pool).await
     }
 
     pub(crate) async fn volunteer(&self, id: Uuid) -> Result<Option<Volunteer>> {
-        sqlx::query_as(select_volunteers!("WHERE id = $1")).bind(id).fetch_optional(&self.0).await
+        sqlx::query_as(select_volunteers!("WHERE id = $1")).bind(id).fetch_optional(&self.pool).await
     }
 
     pub(crate) async fn change_profile(&self, id: Uuid, profile: &Profile) -> Result<()> {
         let sql = "UPDATE volunteers SET name = coalesce(btrim($2), name), email = coalesce($3, email) WHERE id = $1";
-        sqlx::query(sql).bind(id).bind(&profile.name).bind(&profile.email).execute(&self.0).await.map(drop)
+        sqlx::query(sql).bind(id).bind(&profile.name).bind(&profile.email).execute(&self.pool).await.map(drop)
     }
 
     /// Erases the name and email, and revokes the token. The results stay.
     pub(crate) async fn anonymise(&self, id: Uuid) -> Result<()> {
         sqlx::query("UPDATE volunteers SET name = NULL, email = NULL, token_hash = NULL WHERE id = $1")
             .bind(id)
-            .execute(&self.0)
+            .execute(&self.pool)
             .await
             .map(drop)
     }
@@ -63,7 +63,7 @@ impl Store {
     pub(crate) async fn emails(&self, ids: &[Uuid]) -> Result<Vec<(Uuid, Option<String>, String)>> {
         sqlx::query_as("SELECT id, name, email FROM volunteers WHERE id = ANY($1) AND email IS NOT NULL ORDER BY id")
             .bind(ids)
-            .fetch_all(&self.0)
+            .fetch_all(&self.pool)
             .await
     }
 }

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Config, Evidence, Problem, protocol::DeviceLink, statistics::Timing};
 use serde::Serialize;
@@ -28,7 +30,8 @@ pub(crate) struct Entry {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Figures {
     #[serde(flatten)]
-    config: Config,
+    #[schema(value_type = Config)]
+    config: Arc<Config>,
     #[serde(flatten)]
     timing: Timing,
     gain: f64,

@@ -171,7 +171,7 @@ fn false_reports_of_failure_hide_a_config_from_nobody() {
 
     finder.upload(&gpu(), &usual_final(&[(1, 2.0)]));
     let next = site.volunteer();
-    assert_eq!(next.assignment(&gpu()).advice.hints[0].hints[0].config, config(1));
+    assert_eq!(*next.assignment(&gpu()).advice.hints[0].hints[0].config, config(1));
     next.upload(&gpu(), &usual_final(&[(1, 2.0)]));
     assert_eq!((number(&site.entry()), &site.entry()["evidence"]), (1, &json!("reproduced")));
 }

@@ -1,0 +1,129 @@
+//! Reading what the summaries of one model and problem are derived from.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use chrono::{DateTime, Utc};
+use gemmcrowd_core::{Config, statistics::Interval};
+use serde::Serialize;
+use sqlx::{FromRow, PgConnection};
+use uuid::Uuid;
+
+use super::{Result, Store, standings::Pair};
+use crate::{ranking::Showing, survey::Sighting};
+
+/// A survey reads only the latest measurements of the trusted and the latest volunteers. So its cost stays level, and
+/// nobody can crowd out the others by volume.
+const SURVEYED_VOLUNTEERS: usize = 12;
+const MEASUREMENTS_EACH: i64 = 800;
+
+#[derive(FromRow)]
+struct Row {
+    id: Uuid,
+    position: i64,
+    volunteer_id: Uuid,
+    trusted: bool,
+    machine: Uuid,
+    record_id: i64,
+    driver: String,
+    campaign_id: Option<i64>,
+    final_id: Uuid,
+    config_id: i64,
+    is_control: bool,
+    is_abandoned: bool,
+    measured_at: DateTime<Utc>,
+    median_ms: Option<f64>,
+    low_ms: Option<f64>,
+    high_ms: Option<f64>,
+}
+
+/// Everything that counts from a pair's finals.
+pub(super) struct Finals {
+    pair: Pair,
+    rows: Vec<Row>,
+    pub configs: HashMap<i64, Arc<Config>>,
+}
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Holder {
+    campaign_id: Option<i64>,
+    volunteer_id: Uuid,
+    machine: Uuid,
+    record_id: i64,
+}
+
+impl Store {
+    pub(super) async fn finals(&self, connection: &mut PgConnection, pair: Pair) -> Result<Finals> {
+        let sql = "SELECT id, position, volunteer_id, trusted, machine, record_id, campaign_id, final_id, config_id,
+                          (SELECT driver FROM device_records WHERE id = record_id), measured_at, median_ms, low_ms, high_ms,
+                          purpose = 'control' AS is_control, status = 'abandoned' AS is_abandoned
+                   FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND final_id IS NOT NULL AND NOT drifted";
+        let rows: Vec<Row> = sqlx::query_as(sql).bind(pair.0).bind(pair.1).fetch_all(&mut *connection).await?;
+        let configs = self.configs.get(connection, rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
+        Ok(Finals { pair, rows, configs })
+    }
+}
+
+impl Finals {
+    pub(super) fn showings(&self) -> Vec<Showing> {
+        let final_of = |row: &Row| (row.volunteer_id, row.machine, row.record_id, row.final_id);
+        let held = || self.rows.iter().filter(|row| !row.is_abandoned);
+        let mut controls_ms = HashMap::new();
+        for (row, time_ms) in held().filter(|row| row.is_control).filter_map(|row| Some((row, row.median_ms?))) {
+            controls_ms
+                .entry(final_of(row))
+                .and_modify(|least: &mut f64| *least = least.min(time_ms))
+                .or_insert(time_ms);
+        }
+        let showing = |row: &Row| {
+            // Without its yardstick, a final says nothing.
+            let control_ms = controls_ms.get(&final_of(row))?;
+            let time_ms = || Some(Interval { median: row.median_ms?, low: row.low_ms?, high: row.high_ms? });
+            Some(Showing {
+                result: row.id,
+                volunteer: row.volunteer_id,
+                is_trusted: row.trusted,
+                machine: row.machine,
+                driver: row.driver.clone(),
+                config: self.configs[&row.config_id].clone(),
+                measured_at: row.measured_at,
+                score: time_ms().map(|time_ms| (control_ms / time_ms.median, time_ms)),
+            })
+        };
+        held().filter_map(showing).collect()
+    }
+
+    /// Who has held how many.
+    pub(super) fn coverage(&self) -> impl Iterator<Item = (Holder, usize)> {
+        let mut finals = BTreeMap::<_, HashSet<_>>::new();
+        for &Row { campaign_id, volunteer_id, machine, record_id, final_id, .. } in &self.rows {
+            finals.entry(Holder { campaign_id, volunteer_id, machine, record_id }).or_default().insert(final_id);
+        }
+        finals.into_iter().map(|(holder, ids)| (holder, ids.len()))
+    }
+
+    /// Failures are left out, so that no report can bar a Config.
+    pub(super) async fn sightings(&self, connection: &mut PgConnection) -> Result<Vec<Sighting>> {
+        let mut latest_first: Vec<_> =
+            self.rows.iter().map(|row| (row.trusted, row.position, row.volunteer_id)).collect();
+        latest_first.sort_unstable_by(|one, other| other.cmp(one));
+        let mut seen = HashSet::new();
+        let volunteers = latest_first.into_iter().map(|(.., id)| id).filter(|id| seen.insert(*id));
+        let sql = "SELECT own.* FROM unnest($3::uuid[]) AS heard (id), LATERAL (
+                       SELECT volunteer_id, run, config_id, purpose = 'control' AS is_control, measured_at, median_ms, low_ms, high_ms
+                       FROM counted_measurements
+                       WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = heard.id AND NOT drifted AND median_ms IS NOT NULL
+                       ORDER BY position DESC LIMIT $4
+                   ) own";
+        let volunteers: Vec<_> = volunteers.take(SURVEYED_VOLUNTEERS).collect();
+        sqlx::query_as(sql)
+            .bind(self.pair.0)
+            .bind(self.pair.1)
+            .bind(volunteers)
+            .bind(MEASUREMENTS_EACH)
+            .fetch_all(connection)
+            .await
+    }
+}
