@@ -30,6 +30,8 @@ pub struct Site {
     pub version: String,
     /// Only then is an email asked for.
     pub prize_draw: bool,
+    #[serde(default)]
+    pub registration_closed: bool,
 }
 
 /// `POST /api/v1/volunteers`

@@ -53,17 +53,27 @@ pub(crate) fn routes() -> Router<App> {
         .method_not_allowed_fallback(async |method: Method| {
             Error::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
         })
-        .fallback(async |OriginalUri(uri)| Error::not_found(format!("this server has no route {}", uri.path())));
-    Router::new().nest("/api", api).route("/healthz", get(health))
+        .fallback(async |OriginalUri(uri)| {
+            Error::not_found(format!(
+                "this server, of version {}, has no route {}",
+                env!("CARGO_PKG_VERSION"),
+                uri.path()
+            ))
+        });
+    Router::new().nest("/api", api)
 }
 
 /// What a client needs to know before it registers.
 #[utoipa::path(get, path = "/api/v1/site", responses((status = 200, body = Site), Problems))]
 async fn site(State(app): State<App>) -> Json<Site> {
-    Json(Site { version: env!("CARGO_PKG_VERSION").to_owned(), prize_draw: app.prize_draw })
+    Json(Site {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        prize_draw: app.prize_draw,
+        registration_closed: !app.is_registration_open,
+    })
 }
 
-async fn health(State(app): State<App>) -> Result<&'static str> {
+pub(crate) async fn health(State(app): State<App>) -> Result<&'static str> {
     app.store.ping().await?;
     Ok("ok\n")
 }

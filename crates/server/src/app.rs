@@ -1,29 +1,16 @@
-//! The HTTP service.
+//! The settings of `serve`, and what every handler shares.
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{io, net::IpAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use axum::{
-    Router,
-    extract::DefaultBodyLimit,
-    http::{HeaderValue, StatusCode, header},
-};
-use clap::Args;
-use gemmcrowd_core::limits;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-    sync::Semaphore,
-};
-use tower_http::{decompression::RequestDecompressionLayer, set_header::SetResponseHeaderLayer, timeout::TimeoutLayer};
-use tracing_subscriber::EnvFilter;
+use clap::{Args, builder::BoolishValueParser};
+use ipnet::IpNet;
+use tokio::{net::TcpListener, sync::Semaphore};
 
-use crate::{api, pages, store::Store};
-
-const POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-const EXPORTS_AT_ONCE: usize = 4;
-const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
+use crate::{
+    service::{self, LogFormat, Metrics, Rates},
+    store::Store,
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -34,7 +21,7 @@ pub(crate) struct Options {
     #[arg(long, env = "GEMMCROWD_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
     /// Ask volunteers for an email, for `draw`
-    #[arg(long, env = "GEMMCROWD_PRIZE_DRAW")]
+    #[arg(long, env = "GEMMCROWD_PRIZE_DRAW", value_parser = BoolishValueParser::new())]
     prize_draw: bool,
     /// How to reach you, for the About page
     #[arg(long, env = "GEMMCROWD_CONTACT", value_name = "TEXT")]
@@ -45,6 +32,34 @@ pub(crate) struct Options {
     /// The git repository from which volunteers can build the client
     #[arg(long, env = "GEMMCROWD_SOURCE_URL", value_name = "URL")]
     source_url: Option<String>,
+    /// Give out no more tokens; those who have one go on
+    #[arg(long, env = "GEMMCROWD_CLOSE_REGISTRATION", value_parser = BoolishValueParser::new())]
+    close_registration: bool,
+    /// For each token, and for each address without one
+    #[arg(long, env = "GEMMCROWD_REQUESTS_PER_MINUTE", default_value = "600", value_name = "N")]
+    requests_per_minute: NonZeroU32,
+    /// For each address
+    #[arg(long, env = "GEMMCROWD_REGISTRATIONS_PER_HOUR", default_value = "300", value_name = "N")]
+    registrations_per_hour: NonZeroU32,
+    /// CSV files that may be on their way at one time
+    #[arg(long, env = "GEMMCROWD_EXPORTS_AT_ONCE", default_value_t = 4, value_name = "N")]
+    exports_at_once: u16,
+    /// Addresses or networks whose X-Forwarded-For is believed
+    #[arg(long, env = "GEMMCROWD_TRUSTED_PROXY", value_delimiter = ',', value_parser = network, value_name = "ADDRESS,..")]
+    trusted_proxy: Vec<IpNet>,
+    /// How long a client may take over a request's head, or pause while it sends or receives
+    #[arg(long, env = "GEMMCROWD_CLIENT_TIMEOUT", default_value = "15", value_name = "SECONDS")]
+    client_timeout: NonZeroU32,
+    /// [default: text on a terminal, else json]
+    #[arg(long, env = "GEMMCROWD_LOG_FORMAT")]
+    log_format: Option<LogFormat>,
+}
+
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let single = text.trim().parse::<IpAddr>().map(IpNet::from);
+    single
+        .or_else(|_| text.trim().parse())
+        .map_err(|_| "write an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }
 
 #[derive(Clone)]
@@ -57,6 +72,9 @@ pub(crate) struct App {
     pub source_url: Option<String>,
     /// One for each CSV file that is being sent.
     pub exports: Arc<Semaphore>,
+    pub is_registration_open: bool,
+    pub rates: Arc<Rates>,
+    pub metrics: Arc<Metrics>,
 }
 
 impl Options {
@@ -75,13 +93,7 @@ impl Options {
 }
 
 pub(crate) async fn serve(listener: TcpListener, store: Store, options: &Options) -> Result<()> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(io::stderr)
-        .with_ansi(io::IsTerminal::is_terminal(&io::stderr()))
-        .init();
-
+    LogFormat::start_logging(options.log_format);
     let public_url =
         options.public_url.as_deref().map(|url| url.trim_end_matches('/').to_owned()).filter(|url| !url.is_empty());
     let app = App {
@@ -91,26 +103,14 @@ pub(crate) async fn serve(listener: TcpListener, store: Store, options: &Options
         contact: options.contact.clone().filter(|text| !text.is_empty()),
         downloads: options.downloads.clone(),
         source_url: options.source_url.clone(),
-        exports: Arc::new(Semaphore::new(EXPORTS_AT_ONCE)),
+        exports: Arc::new(Semaphore::new(options.exports_at_once.into())),
+        is_registration_open: !options.close_registration,
+        rates: Arc::new(Rates::new(
+            options.requests_per_minute,
+            options.registrations_per_hour,
+            options.trusted_proxy.clone(),
+        )),
+        metrics: Arc::new(Metrics::new()),
     };
-    let always = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
-    let router = Router::new()
-        .merge(pages::routes(&app))
-        .merge(api::routes())
-        .layer(DefaultBodyLimit::max(limits::BODY_BYTES))
-        .layer(RequestDecompressionLayer::new())
-        .layer(TimeoutLayer::with_status_code(StatusCode::REQUEST_TIMEOUT, REQUEST_DEADLINE))
-        .layer(always(header::CONTENT_SECURITY_POLICY, POLICY))
-        .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
-        .with_state(app);
-
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let stopped = async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    };
-    println!("Listening on http://{}", listener.local_addr()?);
-    Ok(axum::serve(listener, router).with_graceful_shutdown(stopped).await?)
+    service::serve(listener, app, Duration::from_secs(options.client_timeout.get().into())).await
 }

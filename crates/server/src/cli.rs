@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
-use sqlx::postgres::PgConnectOptions;
 
-use crate::{admin, app, cluster::Cluster, store::Store};
+use crate::{admin, app, database::Database, store::Store};
 
 /// Serves the gemmcrowd leaderboard. Every other command works while it runs.
 #[derive(Parser)]
@@ -36,32 +35,21 @@ impl Cli {
             Command::Serve(options) => {
                 // A busy port should not cost the start of a database.
                 let listener = options.bind().await?;
-                let (store, _cluster) = self.open().await?;
+                let (store, _database) = self.open().await?;
                 app::serve(listener, store.clone(), options).await?;
                 store.close().await;
             }
             Command::Admin(command) => {
-                let (store, _cluster) = self.open().await?;
-                command.run(&store).await?;
+                let (store, database) = self.open().await?;
+                command.run(&store, &database).await?;
                 store.close().await;
             }
         }
         Ok(())
     }
 
-    async fn open(&self) -> Result<(Store, Option<Cluster>)> {
-        let url = self.database_url.as_deref().filter(|url| self.data_dir.is_none() && !url.is_empty());
-        let (options, cluster) = match url {
-            Some(url) => {
-                let options: PgConnectOptions =
-                    url.parse().context("DATABASE_URL should look like postgres://user:password@host/database")?;
-                (options, None)
-            }
-            None => {
-                let cluster = Cluster::join(self.data_dir.as_deref())?;
-                (cluster.connect_options(), Some(cluster))
-            }
-        };
-        Ok((Store::open(options).await?, cluster))
+    async fn open(&self) -> Result<(Store, Database)> {
+        let database = Database::reach(self.database_url.as_deref(), self.data_dir.as_deref())?;
+        Ok((Store::open(database.connect_options()?).await?, database))
     }
 }

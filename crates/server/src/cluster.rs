@@ -66,7 +66,13 @@ impl Cluster {
         let _turn = take_turn(&folder)?;
         let users = lock_file(&folder, "users.lock")?;
         users.lock_shared()?;
-        let binaries = find_binaries(fs::read_to_string(data.join("PG_VERSION")).ok().as_deref().map(str::trim))?;
+        let version = fs::read_to_string(data.join("PG_VERSION")).ok().map(|version| version.trim().to_owned());
+        let binaries = find_binaries("pg_ctl", version.as_deref()).with_context(|| match version {
+            Some(version) => format!(
+                "the data folder needs Postgres {version}, which is not installed: install postgresql-{version}"
+            ),
+            None => "Postgres is not installed: install it (apt install postgresql), or set DATABASE_URL".to_owned(),
+        })?;
         let cluster = Self { folder, data, sockets, binaries, stand_in, users };
         let started = cluster.start();
         // Dropping a cluster takes the turn again.
@@ -81,6 +87,11 @@ impl Cluster {
             .username(ROLE)
             .database("postgres")
             .ssl_mode(sqlx::postgres::PgSslMode::Disable)
+    }
+
+    /// Points one of Postgres's client programs here.
+    pub(crate) fn aim(&self, command: &mut Command) {
+        command.arg("--host").arg(&self.sockets).args(["--port=5432", "--username", ROLE, "--dbname=postgres"]);
     }
 
     fn start(&self) -> Result<()> {
@@ -184,23 +195,18 @@ fn stand_in() -> Result<Option<User>> {
         .transpose()
 }
 
-/// The folder with the binaries of `version`, or else the newest. Debian keeps them off the PATH.
-fn find_binaries(version: Option<&str>) -> Result<PathBuf> {
+/// The folder with `program` of `version`, or else the newest. Debian keeps it off the PATH.
+pub(crate) fn find_binaries(program: &str, version: Option<&str>) -> Option<PathBuf> {
     let debian =
         fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|entry| entry.path().join("bin"));
     let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let major = |folder: &Path| {
-        let output = Command::new(folder.join("pg_ctl")).arg("--version").output().ok()?;
+        let output = Command::new(folder.join(program)).arg("--version").output().ok()?;
         String::from_utf8_lossy(&output.stdout)
             .split(|c: char| !c.is_ascii_digit())
             .find_map(|digits| digits.parse::<u32>().ok())
     };
     let installed = debian.chain(on_path).filter_map(|folder| Some((major(&folder)?, folder)));
     let suitable = installed.filter(|(major, _)| version.is_none_or(|version| version == major.to_string())).max();
-    suitable.map(|(_, folder)| folder).with_context(|| match version {
-        Some(version) => {
-            format!("the data folder needs Postgres {version}, which is not installed: install postgresql-{version}")
-        }
-        None => "Postgres is not installed: install it (apt install postgresql), or set DATABASE_URL".to_owned(),
-    })
+    suitable.map(|(_, folder)| folder)
 }

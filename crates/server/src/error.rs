@@ -2,7 +2,7 @@
 
 use axum::{
     Json,
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
 use gemmcrowd_core::{Invalid, protocol::ProblemDocument};
@@ -11,13 +11,28 @@ use gemmcrowd_core::{Invalid, protocol::ProblemDocument};
 pub(crate) struct Error {
     pub status: StatusCode,
     pub detail: String,
+    retry_after_seconds: Option<u64>,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string() }
+        /// Long enough for a database to come back or a queue to clear.
+        const USUAL_WAIT_SECONDS: u64 = 10;
+        let is_passing = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&status);
+        Self { status, detail: detail.to_string(), retry_after_seconds: is_passing.then_some(USUAL_WAIT_SECONDS) }
+    }
+
+    pub(crate) fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after_seconds: Some(seconds), ..self }
+    }
+
+    pub(crate) fn headers(&self) -> HeaderMap {
+        let wait = self.retry_after_seconds.map(|seconds| (header::RETRY_AFTER, seconds.into()));
+        let challenge = (self.status == StatusCode::UNAUTHORIZED)
+            .then(|| (header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")));
+        wait.into_iter().chain(challenge).collect()
     }
 
     pub(crate) fn bad_request(detail: impl ToString) -> Self {
@@ -56,13 +71,9 @@ impl From<sqlx::Error> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
+        let headers = self.headers();
         let document =
             ProblemDocument { title: self.title().to_owned(), status: self.status.as_u16(), detail: self.detail };
-        let mut response =
-            (self.status, [(header::CONTENT_TYPE, "application/problem+json")], Json(document)).into_response();
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        (self.status, headers, [(header::CONTENT_TYPE, "application/problem+json")], Json(document)).into_response()
     }
 }

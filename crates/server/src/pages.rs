@@ -73,8 +73,12 @@ impl<E: Into<Error>> From<E> for ErrorPage {
 
 impl IntoResponse for ErrorPage {
     fn into_response(self) -> Response {
-        (self.error.status, Html(self.render().unwrap_or_default())).into_response()
+        (self.error.status, self.error.headers(), Html(self.render().unwrap_or_default())).into_response()
     }
+}
+
+pub(crate) fn error_page(error: Error) -> Response {
+    ErrorPage { error }.into_response()
 }
 
 /// This server's address, for commands that a reader will paste into a shell.

@@ -12,12 +12,12 @@ mod measurements;
 mod moderation;
 mod overviews;
 mod results;
+mod setup;
 mod standings;
 mod volunteers;
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
 pub(crate) use assignments::Opening;
 pub(crate) use campaigns::ListedCampaign;
 pub(crate) use devices::Model;
@@ -28,12 +28,14 @@ use interning::KnownConfigs;
 pub(crate) use moderation::{Change, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount};
 pub(crate) use results::{Credited, ResultFilter};
+pub(crate) use setup::READER_ROLE;
 use sqlx::{
     Connection, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 pub(crate) use volunteers::Volunteer;
 
+/// Each server's.
 pub(crate) const CONNECTIONS: u32 = 16;
 
 type Transaction = sqlx::Transaction<'static, Postgres>;
@@ -78,22 +80,12 @@ impl Lock {
 impl Store {
     /// Connects, migrates, and adds the default campaign if it is missing.
     pub(crate) async fn open(options: PgConnectOptions) -> anyhow::Result<Self> {
-        // A pool would retry in silence, and then report only that its time ran out.
-        let connection = PgConnection::connect_with(&options).await;
-        let mut connection = connection.map_err(|error| {
-            anyhow::anyhow!("cannot connect to Postgres ({error}): check that it runs, and DATABASE_URL")
-        })?;
-        sqlx::migrate!()
-            .run(&mut connection)
-            .await
-            .context("cannot migrate the database (a newer release may have used it)")?;
-        connection.close().await?;
-
+        setup::migrate(&options).await?;
         // Compiling a query takes longer than any of ours runs.
         let options = options.options([("jit", "off"), ("search_path", "internal,public")]);
         let pool = PgPoolOptions::new()
             .max_connections(CONNECTIONS)
-            .acquire_timeout(Duration::from_secs(10))
+            .acquire_timeout(Duration::from_secs(5))
             // A connection that was just in use is not worth a round trip to test.
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
@@ -122,6 +114,10 @@ impl Store {
 
     pub(crate) async fn close(self) {
         self.pool.close().await;
+    }
+
+    pub(crate) fn busy_connections(&self) -> u32 {
+        self.pool.size().saturating_sub(self.pool.num_idle() as u32)
     }
 
     pub(crate) async fn ping(&self) -> Result<()> {

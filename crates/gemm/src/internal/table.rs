@@ -110,9 +110,7 @@ impl TunedTable {
             .filter(|entry| entry.is_for(device) && entry.problem.precision == problem.precision)
             .map(|entry| (distance(&entry.problem), entry))
             .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
-            .map(|(distance, entry)| {
-                (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry)
-            })
+            .map(|(distance, entry)| (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry))
             .collect();
         near.sort_by(|one, other| {
             one.0.total_cmp(&other.0).then((one.1.problem != *problem).cmp(&(other.1.problem != *problem)))

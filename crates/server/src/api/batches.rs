@@ -35,6 +35,7 @@ pub(super) async fn upload(
         judged.iter().filter(|(_, judgement)| judgement.is_ok()).map(|(measurement, _)| *measurement).collect();
     let (model, stored) = app.store.store_batch(volunteer.id, &batch, &accepted).await?;
     let results = verdicts(judged.into_iter().map(|(measurement, judgement)| (measurement.id, judgement)), stored);
+    app.metrics.count("measurement", &results);
     Ok(Json(Receipt { device: app.store.model(model).await?.link(), results }))
 }
 

@@ -3,9 +3,8 @@
 use axum::{
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Request},
-    http::{StatusCode, header, request::Parts},
+    http::{StatusCode, request::Parts},
 };
-use gemmcrowd_core::limits;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
@@ -25,15 +24,14 @@ pub(super) struct Welcome(pub Volunteer);
 impl FromRequestParts<App> for Known {
     type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let unauthorized = |detail| Error::new(StatusCode::UNAUTHORIZED, detail);
-        let credentials =
-            parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let (_, token) = credentials
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| unauthorized("send your token as Authorization: Bearer TOKEN"))?;
-        let volunteer = app.store.volunteer_with_token(&token::hash(token.trim())).await?;
-        volunteer.map(Self).ok_or_else(|| unauthorized("the token is unknown or was revoked: register anew"))
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        let detail = match token::presented(&parts.headers) {
+            Some(_) => "the token is unknown or was revoked: register anew",
+            None => "send your token as Authorization: Bearer TOKEN",
+        };
+        // The rate limit has looked it up.
+        let volunteer = parts.extensions.get::<Option<Volunteer>>().cloned().flatten();
+        volunteer.map(Self).ok_or_else(|| Error::new(StatusCode::UNAUTHORIZED, detail))
     }
 }
 
@@ -56,16 +54,15 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let bytes = Bytes::from_request(request, app).await.map_err(|rejection| match rejection.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => Error::new(
-                status,
-                format!("the body is larger than {} MiB: send it in parts", limits::BODY_BYTES >> 20),
-            ),
-            status => Error::new(status, rejection.body_text()),
-        })?;
+        let bytes = Bytes::from_request(request, app)
+            .await
+            .map_err(|rejection| Error::new(rejection.status(), rejection.body_text()))?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
         let malformed = |error: &dyn std::fmt::Display| {
-            Error::bad_request(format!("the body is malformed, so nothing was stored: {error}"))
+            Error::bad_request(format!(
+                "the body is malformed, or newer than this server's version {}, so nothing was stored: {error}",
+                env!("CARGO_PKG_VERSION")
+            ))
         };
         let value = serde_path_to_error::deserialize(&mut json).map_err(|error| malformed(&error))?;
         json.end().map_err(|error| malformed(&error))?;

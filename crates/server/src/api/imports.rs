@@ -14,7 +14,7 @@ use crate::{app::App, error::Result};
 /// A long file goes in several requests under one id. Repeats are safe, because each result takes its id from its content.
 #[utoipa::path(put, path = "/api/v1/imports/{id}", operation_id = "upload_import", security(("token" = [])), params(("id" = Uuid, Path)), request_body = Import, responses((status = 200, body = Receipt), Problems))]
 pub(super) async fn upload(
-    State(App { store, .. }): State<App>,
+    State(App { store, metrics, .. }): State<App>,
     Welcome(volunteer): Welcome,
     Named(id): Named,
     Body(import): Body<Import>,
@@ -27,5 +27,6 @@ pub(super) async fn upload(
         judged.iter().filter(|(_, judgement)| judgement.is_ok()).map(|(result, _)| *result).collect();
     let (model, stored) = store.store_import(volunteer.id, id, &import, &accepted).await?;
     let results = verdicts(judged.into_iter().map(|(result, judgement)| (import.id_of(result), judgement)), stored);
+    metrics.count("import", &results);
     Ok(Json(Receipt { device: store.model(model).await?.link(), results }))
 }

@@ -53,7 +53,7 @@ impl IntoResponses for Problems {
         };
         [
             ("4XX".into(), problem("The request is wrong, and `detail` says how")),
-            ("503".into(), problem("The database did not answer")),
+            ("503".into(), problem("The server is too busy, or its database did not answer")),
         ]
         .into()
     }

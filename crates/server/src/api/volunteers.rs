@@ -1,4 +1,4 @@
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Extension, Json, extract::State, http::StatusCode};
 use gemmcrowd_core::{
     invalid,
     protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     app::App,
-    error::Result,
+    error::{Error, Result},
     query::Query,
+    service::Address,
     store::{Change, Volunteer},
     token,
 };
@@ -30,8 +31,15 @@ fn published(Volunteer { id, name, has_email, registered_at, .. }: Volunteer) ->
 #[utoipa::path(post, path = "/api/v1/volunteers", request_body = Registration, responses((status = 201, body = Registered), Problems))]
 pub(super) async fn register(
     State(app): State<App>,
+    Extension(address): Extension<Address>,
     Body(Registration { consent_version, profile }): Body<Registration>,
 ) -> Result<(StatusCode, Json<Registered>)> {
+    if !app.is_registration_open {
+        return Err(Error::new(
+            StatusCode::FORBIDDEN,
+            "this site takes no new volunteers at present: write to its operator",
+        ));
+    }
     // A newer client's wording is stored by its number, like any other.
     if !(1..=i32::MAX as u32).contains(&consent_version) {
         return Err(invalid!(
@@ -39,6 +47,7 @@ pub(super) async fn register(
         )
         .into());
     }
+    app.rates.spend_registration(address)?;
     let token = token::generate();
     let id = app
         .store

@@ -14,6 +14,7 @@ use crate::app::App;
 struct Join {
     site: String,
     consent: &'static str,
+    is_open: bool,
     source_url: Option<String>,
     systems: Vec<System>,
 }
@@ -56,7 +57,7 @@ pub(super) async fn join(State(app): State<App>, Site(site): Site) -> Page {
         system("Android", "Use Termux, on a phone whose maker ships OpenCL.", "gemmcrowd"),
     ];
     systems.retain(|system| system.name != "Android" || !system.downloads.is_empty());
-    render(Join { site, consent: CONSENT, source_url: app.source_url, systems })
+    render(Join { site, consent: CONSENT, is_open: app.is_registration_open, source_url: app.source_url, systems })
 }
 
 pub(super) async fn about(State(app): State<App>, Site(site): Site) -> Page {

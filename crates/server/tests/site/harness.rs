@@ -5,7 +5,7 @@ use std::{
     io::{BufRead, BufReader},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Output, Stdio},
+    process::{Child, Command, ExitStatus, Output, Stdio},
     sync::Arc,
 };
 
@@ -23,7 +23,7 @@ use reqwest::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 use uuid::Uuid;
 
 pub(crate) struct Site {
@@ -31,6 +31,7 @@ pub(crate) struct Site {
     pub folder: Arc<TempDir>,
     client: Client,
     server: Child,
+    log: NamedTempFile,
 }
 
 pub(crate) fn server(data: &Path) -> Command {
@@ -59,10 +60,14 @@ impl Site {
     }
 
     pub(crate) fn start_in(folder: Arc<TempDir>, flags: &[&str]) -> Self {
+        let log = NamedTempFile::new().unwrap();
         let mut server = server(folder.path())
             .args(["serve", "--listen", "127.0.0.1:0"])
             .args(flags)
+            .envs(["GEMMCROWD_REQUESTS_PER_MINUTE", "GEMMCROWD_REGISTRATIONS_PER_HOUR"].map(|limit| (limit, "1000000")))
+            .env_remove("RUST_LOG")
             .stdout(Stdio::piped())
+            .stderr(log.reopen().unwrap())
             .spawn()
             .unwrap();
         let mut line = String::new();
@@ -70,16 +75,30 @@ impl Site {
         let address = line
             .trim()
             .strip_prefix("Listening on ")
-            .expect("the server starts, which needs Postgres installed")
+            .unwrap_or_else(|| panic!("the server did not start: {}", fs::read_to_string(&log).unwrap()))
             .to_owned();
         #[allow(deprecated, reason = "it is the client's provider")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        Self { address, folder, client, server }
+        Self { address, folder, client, server, log }
     }
 
     pub(crate) fn kill(&mut self) {
         self.server.kill().unwrap();
+    }
+
+    pub(crate) fn terminate(&mut self) {
+        if self.server.try_wait().unwrap().is_none() {
+            kill(Pid::from_raw(self.server.id() as i32), Signal::SIGTERM).unwrap();
+        }
+    }
+
+    pub(crate) fn wait(&mut self) -> ExitStatus {
+        self.server.wait().unwrap()
+    }
+
+    pub(crate) fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
     }
 
     pub(crate) fn try_admin(&self, arguments: &[&str]) -> Output {
@@ -138,8 +157,10 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
-        kill(Pid::from_raw(self.server.id() as i32), Signal::SIGTERM).unwrap();
-        self.server.wait().unwrap();
+        self.terminate();
+        self.wait();
+        // The test runner shows this if the test failed.
+        self.log().lines().filter(|line| !line.contains("\"INFO\"")).for_each(|line| eprintln!("{line}"));
     }
 }
 

@@ -1,8 +1,10 @@
 //! The real server on a real Postgres, driven through its API and its command line.
 
+mod admins;
 mod browser;
 mod campaigns;
 mod cluster;
+mod crowds;
 mod data;
 mod devices;
 mod fixtures;

@@ -1,0 +1,78 @@
+//! Accepting connections, dropping those that stall, and stopping in good order.
+
+use std::{io, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use axum::{Router, extract::ConnectInfo};
+use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    server::graceful::GracefulShutdown,
+};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+    sync::Semaphore,
+};
+use tokio_io_timeout::TimeoutStream;
+use tower::ServiceExt;
+
+/// Further ones wait in the system's backlog.
+const MOST_CONNECTIONS: usize = 2_048;
+/// For a request's head, and for what is read or written at once.
+const BUFFER_BYTES: usize = 32 << 10;
+const LAST_ANSWERS: Duration = Duration::from_secs(20);
+
+pub(super) async fn serve(listener: TcpListener, router: Router, client_timeout: Duration) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut http = http1::Builder::new();
+    // The wait for a head also ends a connection that is idle.
+    http.timer(TokioTimer::new()).header_read_timeout(client_timeout).max_buf_size(BUFFER_BYTES);
+    let (room, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
+    println!("Listening on http://{}", listener.local_addr()?);
+    loop {
+        let accept = async { (room.clone().acquire_owned().await, listener.accept().await) };
+        let (place, accepted) = tokio::select! {
+            accepted = accept => accepted,
+            _ = interrupt.recv() => break,
+            _ = terminate.recv() => break,
+        };
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                pause_after(error).await;
+                continue;
+            }
+        };
+        // A socket that refuses this is closed already, which shows at its first read.
+        let _ = stream.set_nodelay(true);
+        let mut stream = TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(client_timeout));
+        let router = router.clone();
+        let answer = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            router.clone().oneshot(request)
+        });
+        let connection = open.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), answer));
+        tokio::spawn(async move {
+            if let Err(error) = connection.await {
+                tracing::debug!(%error, "a connection ended badly");
+            }
+            drop(place);
+        });
+    }
+    drop(listener);
+    tracing::info!("stopping");
+    if tokio::time::timeout(LAST_ANSWERS, open.shutdown()).await.is_err() {
+        tracing::warn!("stopped with requests unanswered");
+    }
+    Ok(())
+}
+
+/// Without a file descriptor to spare, asking again at once would only spin.
+async fn pause_after(error: io::Error) {
+    if !matches!(error.kind(), io::ErrorKind::ConnectionAborted | io::ErrorKind::ConnectionReset) {
+        tracing::error!(%error, "cannot accept a connection; raise the limit on open files");
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
