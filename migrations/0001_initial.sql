@@ -20,6 +20,8 @@ CREATE TABLE volunteers (
     trusted boolean NOT NULL DEFAULT false,
     banned boolean NOT NULL DEFAULT false
 );
+CREATE INDEX ON volunteers (id) WHERE banned;
+CREATE INDEX ON volunteers (id) WHERE trusted;
 
 CREATE TABLE device_models (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -109,12 +111,13 @@ CREATE TABLE measurements (
     position bigint GENERATED ALWAYS AS IDENTITY,
     volunteer_id uuid NOT NULL REFERENCES volunteers ON DELETE CASCADE,
     machine uuid NOT NULL,
-    record_id bigint NOT NULL REFERENCES device_records,
+    -- These five name rows that are never deleted. Foreign keys for them would double the cost of an upload.
+    record_id bigint NOT NULL,
     -- A copy of the record's, so that one index finds a model's results for a problem.
     model_id bigint NOT NULL,
-    problem_id bigint NOT NULL REFERENCES problems,
-    config_id bigint NOT NULL REFERENCES configs,
-    campaign_id bigint REFERENCES campaigns,
+    problem_id bigint NOT NULL,
+    config_id bigint NOT NULL,
+    campaign_id bigint,
     run uuid NOT NULL,
     final_id uuid,
     purpose text NOT NULL,
@@ -136,17 +139,18 @@ CREATE TABLE measurements (
 CREATE INDEX ON measurements (model_id, position);
 CREATE INDEX ON measurements (model_id, problem_id, volunteer_id, position);
 CREATE INDEX ON measurements (position);
-CREATE INDEX ON measurements (model_id, position) WHERE median_ms IS NULL;
+-- A device's page counts its failures from this index alone.
+CREATE INDEX ON measurements (model_id, position)
+    INCLUDE (id, status, record_id, volunteer_id, campaign_id, withdrawn, received_at) WHERE median_ms IS NULL;
 CREATE INDEX ON measurements (volunteer_id, position);
 CREATE INDEX ON measurements (model_id, problem_id, final_id) WHERE final_id IS NOT NULL;
 
 -- Everything public is read through this, so a flag removes all of a measurement's influence.
 CREATE VIEW counted_measurements AS
-SELECT m.*, v.trusted
-FROM measurements m
-JOIN volunteers v ON v.id = m.volunteer_id
-LEFT JOIN campaigns c ON c.id = m.campaign_id
-WHERE NOT m.withdrawn AND NOT v.banned AND (c.cleaned_at IS NULL OR m.received_at > c.cleaned_at);
+SELECT * FROM measurements m
+WHERE NOT withdrawn
+  AND NOT EXISTS (SELECT FROM volunteers WHERE id = m.volunteer_id AND banned)
+  AND NOT EXISTS (SELECT FROM campaigns WHERE id = m.campaign_id AND cleaned_at >= m.received_at AND cleaned_at IS NOT NULL);
 
 -- One file of another tool, as one volunteer sent it.
 CREATE TABLE imports (
@@ -217,7 +221,7 @@ CREATE TABLE standings (
     measured_at timestamptz NOT NULL,
     PRIMARY KEY (model_id, problem_id, place)
 );
-CREATE INDEX ON standings (problem_id, gflops, result_id) WHERE place = 0;
+CREATE INDEX ON standings (problem_id, gflops, result_id) INCLUDE (model_id, volunteers) WHERE place = 0;
 CREATE INDEX ON standings (gflops, result_id) WHERE place = 0;
 
 -- Who has held how many finals, for sending work where knowledge is thinnest.

@@ -1,15 +1,20 @@
 //! The server, as the client calls it.
 
-use std::{error::Error as _, time::Duration};
+mod answers;
 
-use anyhow::{Result, anyhow};
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+pub(crate) use answers::{Refusal, Unavailable, UnknownToken};
+use anyhow::Result;
 use gemmcrowd_core::{
     DeviceRecord, Problem,
     import::Import,
-    limits,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, Best, ProblemDocument, Profile, PublishedResult, Receipt,
-        Registered, Registration, Site, Volunteer,
+        Advice, Assignment, AssignmentRequest, Batch, Best, Profile, PublishedResult, Receipt, Registered,
+        Registration, Site, Volunteer,
     },
 };
 use gemmcrowd_kernels::Origin;
@@ -21,31 +26,19 @@ use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
 use crate::{
-    account::token_from_environment,
+    backoff::Backoff,
     home::{Home, read_if_present, write_atomically},
+    interrupt::Stop,
     options::Usage,
+    terminal::note,
 };
 
 pub(crate) struct Api {
     /// Without a final slash.
     pub address: String,
     client: Client,
-}
-
-/// The server understood the request and said no, so asking again will not help.
-#[derive(Debug, thiserror::Error)]
-#[error("{address} answered: {detail}")]
-pub(crate) struct Refusal {
-    address: String,
-    detail: String,
-}
-
-/// The server does not know the token.
-#[derive(Debug, thiserror::Error)]
-#[error("{address} does not know your token, which was revoked or mistyped: {remedy}")]
-pub(crate) struct UnknownToken {
-    address: String,
-    remedy: &'static str,
+    attempts: u32,
+    has_answered: Cell<bool>,
 }
 
 /// The body of one upload.
@@ -70,6 +63,9 @@ pub(crate) enum Subject<'a> {
 }
 
 impl Api {
+    /// The most that a command with nothing else to do waits between attempts.
+    pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(70);
+
     pub(crate) fn new(address: &str) -> Result<Self> {
         let url = Url::parse(address.trim()).ok().filter(|url| {
             ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.fragment().is_none()
@@ -85,10 +81,20 @@ impl Api {
         let client = Client::builder()
             .user_agent(concat!("gemmcrowd/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
-            .timeout(Duration::from_secs(60));
+            .timeout(Duration::from_secs(30));
+        // Android gives its certificates to Java programs only.
+        #[cfg(target_os = "android")]
+        let client = client.tls_certs_only(
+            webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|der| reqwest::Certificate::from_der(der)),
+        );
         // People paste the address of the page that invited them.
         let address = url.as_str().trim_end_matches('/').trim_end_matches("/join");
-        Ok(Self { address: address.to_owned(), client: client.build()? })
+        Ok(Self { address: address.to_owned(), client: client.build()?, attempts: 1, has_answered: Cell::new(false) })
+    }
+
+    /// Tries each request several times.
+    pub(crate) fn patient(self) -> Self {
+        Self { attempts: 4, ..self }
     }
 
     /// The server that was named, or else the remembered one.
@@ -108,8 +114,9 @@ impl Api {
 
     /// Tests the server, and remembers it if it answers.
     pub(crate) fn greet(&self, home: &Home) -> Result<Site> {
-        let site = self.send(self.request(Method::GET, "site").timeout(Duration::from_secs(15)))?;
+        let site: Site = self.send(self.request(Method::GET, "site").timeout(Duration::from_secs(15)))?;
         write_atomically(&home.remembered_server(), self.address.as_bytes())?;
+        compare_versions(&self.address, &site.version).into_iter().for_each(note);
         Ok(site)
     }
 
@@ -178,39 +185,35 @@ impl Api {
         self.client.request(method, format!("{}/api/v1/{route}", self.address))
     }
 
-    /// An answer without a body reads as JSON's null.
     fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        let address = &self.address;
-        let unreachable = |cause: &dyn std::fmt::Display| {
-            anyhow!("cannot reach {address} ({cause}): check the address and your network, then try again")
-        };
-        let response = request.send().map_err(|error| {
-            let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
-            unreachable(root.unwrap_or(&error))
-        })?;
-        let (status, mut body) = (response.status(), Vec::new());
-        std::io::Read::read_to_end(&mut std::io::Read::take(response, limits::BODY_BYTES as u64), &mut body)
-            .map_err(|error| unreachable(&error))?;
-        let stranger = || {
-            anyhow!(
-                "{address} does not answer like a gemmcrowd server of this version ({status}): check the address, or upgrade gemmcrowd"
-            )
-        };
-        if status.is_success() {
-            return serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| stranger());
-        }
-        let is_passing = status.is_server_error() || status == reqwest::StatusCode::TOO_MANY_REQUESTS;
-        Err(match serde_json::from_slice::<ProblemDocument>(&body) {
-            _ if is_passing => anyhow!("{address} cannot answer just now ({status}): try again later"),
-            Ok(_) if status == reqwest::StatusCode::UNAUTHORIZED => {
-                let remedy = match token_from_environment() {
-                    Some(_) => "correct GEMMCROWD_TOKEN, or unset it",
-                    None => "drop it with `gemmcrowd forget`, then join again",
-                };
-                UnknownToken { address: address.clone(), remedy }.into()
+        let mut backoff = Backoff::new();
+        for attempt in 1.. {
+            let result = answers::exchange(&self.address, request.try_clone().expect("no body of ours is a stream"));
+            let Some(failure) = result.as_ref().err().and_then(|error| error.downcast_ref::<Unavailable>()) else {
+                self.has_answered.set(true);
+                return result;
+            };
+            let wait = backoff.after_failure(failure.retry_after);
+            // An address that has never answered is more likely mistyped than busy.
+            let is_worth_it = self.has_answered.get() || failure.retry_after.is_some();
+            if attempt == self.attempts || wait > Self::LONGEST_PAUSE || !is_worth_it {
+                return result;
             }
-            Ok(problem) => Refusal { address: address.clone(), detail: problem.detail }.into(),
-            Err(_) => stranger(),
-        })
+            note(format!("Trying again in {:.0} s: {failure}.", wait.as_secs_f64().ceil()));
+            Stop::default().sleep_until(Instant::now() + wait)?;
+        }
+        unreachable!("the last attempt returns")
     }
+}
+
+/// Releases that differ in their last number alone have the same kernels and routes.
+fn compare_versions(address: &str, theirs: &str) -> Option<String> {
+    let ours = env!("CARGO_PKG_VERSION");
+    let feature_level = |text| semver::Version::parse(text).ok().map(|version| (version.major, version.minor));
+    let consequence = match feature_level(theirs)?.cmp(&feature_level(ours)?) {
+        std::cmp::Ordering::Equal => return None,
+        std::cmp::Ordering::Greater => "Your results still count. Upgrade gemmcrowd to try its newer kernels",
+        std::cmp::Ordering::Less => "Results that it cannot judge yet wait in the journal until it is upgraded",
+    };
+    Some(format!("{address} runs version {theirs}, and this is {ours}. {consequence}."))
 }

@@ -5,6 +5,7 @@ mod clean;
 mod contribute;
 mod devices;
 mod export;
+mod fetch;
 mod identity;
 mod import;
 mod plot;
@@ -13,12 +14,25 @@ mod simulate;
 mod tune;
 mod upload;
 
-use std::path::PathBuf;
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::{api::Api, device::Device, files::read_kernel, home::Home, interrupt, terminal::is_interactive, worker};
+use crate::{
+    api::Api,
+    device::{self, Device},
+    files::read_kernels,
+    home::Home,
+    interrupt::{self, Stop},
+    options::{Usage, duration},
+    terminal::{is_interactive, note},
+    worker,
+};
 
 /// Finds the fastest OpenCL matrix multiplication for your device, and shares it if you like.
 ///
@@ -34,12 +48,18 @@ pub(crate) struct Cli {
 
 #[derive(Args)]
 struct Globals {
-    /// An index, platform:device, gpu, cpu or part of a name [default: the best GPU]
+    /// An index, platform:device, gpu, cpu or part of a name; all for each in turn [default: the best GPU]
     #[arg(long, global = true, display_order = 100)]
     device: Option<String>,
     /// The site's address, which is remembered
     #[arg(long, global = true, env = "GEMMCROWD_SERVER", value_name = "URL", display_order = 100)]
     server: Option<String>,
+    /// Leave the device idle half of the time, and pause while on battery
+    #[arg(long, global = true, display_order = 100)]
+    gentle: bool,
+    /// Launch longer calls of our kernels in parts [default: 500ms on a GPU that may drive a display]
+    #[arg(long, global = true, value_parser = duration, value_name = "TIME", display_order = 100)]
+    longest_launch: Option<Duration>,
 }
 
 #[derive(Subcommand)]
@@ -52,6 +72,8 @@ enum Command {
     Tune(tune::Options),
     /// Send what the journal holds and the server lacks
     Upload(upload::Options),
+    /// Take assignments to a machine without a network
+    Fetch(fetch::Options),
     /// Time the best known kernel beside other libraries
     Bench(bench::Options),
     /// Draw the results of bench, tune or CLBlast's client as PDF or SVG
@@ -70,6 +92,8 @@ enum Command {
     Forget(identity::Forget),
     /// Delete the results kept on this computer
     Clean(clean::Options),
+    /// Print a script that completes these commands in your shell
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Worker,
 }
@@ -78,16 +102,47 @@ enum Command {
 struct Context {
     home: Home,
     globals: Globals,
+    /// Above 1 under `--device all`.
+    devices_in_turn: u32,
 }
 
 impl Context {
     fn device(&self) -> Result<Device> {
-        Device::select(self.globals.device.as_deref(), &self.home)
+        let device = Device::select(self.globals.device.as_deref(), &self.home)?;
+        Ok(Device {
+            is_gentle: self.globals.gentle,
+            longest_launch: self.globals.longest_launch.or(device.longest_launch),
+            ..device
+        })
+    }
+
+    /// Runs a command on the chosen device, or on each in turn. One that fails does not stop the others.
+    fn on_devices(mut self, command: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        if !self.globals.device.as_deref().is_some_and(device::means_all) {
+            return command(&self);
+        }
+        let (found, mut failed) = (device::all()?, Vec::new());
+        self.devices_in_turn = found.len() as u32;
+        for (index, found) in found.iter().enumerate() {
+            let title = found.record.model().title();
+            note(format!("Device {index}: {title}"));
+            self.globals.device = Some(index.to_string());
+            match command(&self) {
+                Err(error) if Stop::default().is_requested() || error.is::<Usage>() => return Err(error),
+                Err(error) => {
+                    note(format!("{title} failed: {error:#}"));
+                    failed.push(title);
+                }
+                Ok(()) => {}
+            }
+        }
+        anyhow::ensure!(failed.is_empty(), "{} failed, for the reasons above", failed.join(" and "));
+        Ok(())
     }
 
     /// The device, able to run the kernels that these descriptors name.
     fn device_with(&self, descriptors: &[PathBuf]) -> Result<Device> {
-        let own = descriptors.iter().map(|path| read_kernel(path)).collect::<Result<_>>()?;
+        let own = read_kernels(descriptors)?;
         let mut device = self.device()?;
         device.catalog.own = own;
         Ok(device)
@@ -108,13 +163,14 @@ impl Cli {
             return worker::serve();
         }
         interrupt::listen()?;
-        let context = Context { home: Home::open()?, globals: self.globals };
+        let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1 };
         match self.command {
             Some(Command::Devices(options)) => options.run(),
-            Some(Command::Contribute(options)) => options.run(&context),
-            Some(Command::Tune(options)) => options.run(&context),
+            Some(Command::Contribute(options)) => context.on_devices(|context| options.run(context)),
+            Some(Command::Tune(options)) => context.on_devices(|context| options.run(context)),
             Some(Command::Upload(options)) => options.run(&context),
-            Some(Command::Bench(options)) => options.run(&context),
+            Some(Command::Bench(options)) => context.on_devices(|context| options.run(context)),
+            Some(Command::Fetch(options)) => options.run(&context),
             Some(Command::Plot(options)) => options.run(),
             Some(Command::Export(options)) => options.run(&context),
             Some(Command::Import(options)) => options.run(&context),
@@ -123,6 +179,11 @@ impl Cli {
             Some(Command::Whoami) => identity::whoami(&context),
             Some(Command::Forget(options)) => options.run(&context),
             Some(Command::Clean(options)) => options.run(&context),
+            Some(Command::Completions { shell }) => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "gemmcrowd", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
             Some(Command::Worker) => unreachable!("handled above"),
             None if is_interactive() => contribute::guided(context),
             None => Self::command()
@@ -135,9 +196,7 @@ impl Cli {
 /// Asks before something that cannot be undone.
 fn confirm(question: &str, yes: bool) -> Result<()> {
     if !yes && !is_interactive() {
-        anyhow::bail!(crate::options::Usage::of(
-            "this cannot be undone, and there is no terminal to ask you on: pass --yes"
-        ));
+        anyhow::bail!(Usage::of("this cannot be undone, and there is no terminal to ask you on: pass --yes"));
     }
     anyhow::ensure!(yes || crate::prompt::agrees(question)?, "nothing was changed");
     Ok(())

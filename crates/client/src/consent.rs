@@ -1,6 +1,6 @@
 //! Welcoming a volunteer. Nothing about them is sent before they agree.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use gemmcrowd_core::{
     DeviceRecord,
@@ -30,10 +30,29 @@ pub(crate) struct Joining {
 }
 
 impl Joining {
+    fn profile(&self) -> Result<Profile, Usage> {
+        let profile = Profile { name: self.name.clone(), email: self.email.clone() };
+        profile.validate().map(|()| profile).map_err(Usage::of)
+    }
+
+    /// Shows what would be sent about the volunteer. Standard output is left to the measurements.
+    pub(crate) fn rehearse(&self, api: Option<&Api>, home: &Home) -> Result<()> {
+        let (profile, has_joined) =
+            (self.profile()?, api.map(|api| Account::at(api, home).token()).transpose()?.flatten().is_some());
+        let caveat =
+            if profile.email.is_some() { ", without the email unless the site holds a prize draw" } else { "" };
+        if !has_joined {
+            let body = serde_json::to_string(&Registration { consent_version: CONSENT_VERSION, profile })?;
+            note(format!("Once you agree, this is sent to join{caveat}: {body}"));
+        } else if profile != Profile::default() {
+            note(format!("This is sent to change your profile{caveat}: {}", serde_json::to_string(&profile)?));
+        }
+        Ok(())
+    }
+
     /// Tests the server and returns this volunteer's token, after asking for consent the first time.
     pub(crate) fn token(&self, api: &Api, home: &Home, device: Option<&DeviceRecord>) -> Result<String> {
-        let mut profile = Profile { name: self.name.clone(), email: self.email.clone() };
-        profile.validate().map_err(Usage::of)?;
+        let mut profile = self.profile()?;
         let site = api.greet(home)?;
         if !site.prize_draw && profile.email.take().is_some() {
             note("This site holds no prize draw, so your email is not sent.");
@@ -44,6 +63,11 @@ impl Joining {
             return Ok(token);
         }
 
+        ensure!(
+            !site.registration_closed,
+            "{} takes no new volunteers at present; `gemmcrowd tune` works without it",
+            api.address
+        );
         note(welcome(api, device, site.prize_draw));
         if !self.yes {
             if !is_interactive() {
@@ -87,7 +111,7 @@ for you, and shares the timings so that the next volunteer finds them sooner.
 {} will be sent:
   - the device's name, driver and limits{device}
   - each kernel's parameters, its times or failure, and when it ran
-  - whether this computer was on battery
+  - whether this computer was on battery, and whether it has CLBlast
   - a random id for this device, and {optional} if you give one
 No host name, user name, file name or serial number is sent.
 `gemmcrowd upload --dry-run` shows measurements exactly as they would go.

@@ -8,13 +8,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, protocol::AssignmentRequest};
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::{home::Home, options::Usage, terminal::note, worker::Worker};
+use crate::{drivers::unregistered, home::Home, options::Usage, terminal::note, worker::Worker};
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
 const LONGEST_WATCHED_LAUNCH: Duration = Duration::from_millis(500);
@@ -26,31 +26,26 @@ pub(crate) struct Device {
     pub machine: Uuid,
     pub catalog: Catalog,
     pub longest_launch: Option<Duration>,
+    pub is_gentle: bool,
     /// The same for every user of this computer.
-    lock_name: String,
+    pub lock_name: String,
 }
 
 /// At least one device, or an error that says how to get one.
 pub(crate) fn all() -> Result<Vec<Found>> {
     match Worker::list_devices()? {
         Some(found) if !found.is_empty() => Ok(found),
-        Some(_) => bail!("OpenCL has no device here: {}", unregistered_driver().unwrap_or_else(|| INSTALL.to_owned())),
+        Some(_) => {
+            bail!("OpenCL has no device here: {}", unregistered(&[]).next().unwrap_or_else(|| INSTALL.to_owned()))
+        }
         None => bail!("OpenCL is not installed: {INSTALL}"),
     }
 }
 
 const INSTALL: &str = "install your GPU's driver, or PoCL for the CPU (on Debian and Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd)";
 
-/// Containers often hold NVIDIA's driver without the file that tells the loader about it.
-pub(crate) fn unregistered_driver() -> Option<String> {
-    const LIBRARY: &str = "libnvidia-opencl.so.1";
-    let folders = ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/local/nvidia/lib64"];
-    let advice = || {
-        format!(
-            "NVIDIA's driver is here but not registered, so write {LIBRARY} into /etc/OpenCL/vendors/nvidia.icd, or set OCL_ICD_FILENAMES={LIBRARY}"
-        )
-    };
-    folders.iter().any(|folder| Path::new(folder).join(LIBRARY).exists()).then(advice)
+pub(crate) fn means_all(wanted: &str) -> bool {
+    wanted.trim().eq_ignore_ascii_case("all")
 }
 
 /// A discrete GPU, else any GPU, else the first device.
@@ -62,6 +57,9 @@ pub(crate) fn preferred(found: &[Found], among: impl Fn(usize, &Found) -> bool) 
 }
 
 fn choose(found: &[Found], wanted: &str) -> Result<usize, Usage> {
+    if means_all(wanted) {
+        return Err(Usage::of("--device all goes with contribute, tune and bench: choose one device here"));
+    }
     let wanted = wanted.trim().to_lowercase();
     let by_number = |index: usize, found: &Found| {
         [index.to_string(), format!("{}:{}", found.place.0, found.place.1)].contains(&wanted)
@@ -115,8 +113,17 @@ impl Device {
             machine,
             catalog,
             longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
+            is_gentle: false,
             lock_name,
         })
+    }
+
+    pub(crate) fn request(&self, campaign: Option<String>) -> AssignmentRequest {
+        AssignmentRequest {
+            campaign,
+            extra_families: self.catalog.extra_families(),
+            ..AssignmentRequest::new(self.machine, self.record.clone())
+        }
     }
 
     pub(crate) fn setup(&self) -> Setup {
@@ -144,9 +151,11 @@ impl Device {
     /// Waits until no other client times this device, and keeps them out while the file is open. The lock
     /// lies on this computer, because a home may be shared over a network.
     pub(crate) fn lock(&self) -> Result<File> {
-        let path = env::temp_dir().join(format!("gemmcrowd-{}.lock", self.lock_name));
+        // Schedulers and macOS give each job or user a temporary folder of their own, so the common one comes first.
+        let common = Some(Path::new("/tmp")).filter(|folder| cfg!(unix) && tempfile::tempfile_in(folder).is_ok());
+        let path = common.map_or_else(env::temp_dir, Path::to_owned).join(format!("gemmcrowd-{}.lock", self.lock_name));
         // Another user's file can be locked through a handle for reading.
-        let file = File::create_new(&path).or_else(|_| File::open(&path));
+        let file = File::create_new(&path).inspect(open_to_all).or_else(|_| File::open(&path));
         let file = file.with_context(|| format!("cannot open {} (set TMPDIR to a writable folder)", path.display()))?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             note(format!("Waiting for another gemmcrowd that is timing {}.", self.title()));
@@ -154,4 +163,10 @@ impl Device {
         }
         Ok(file)
     }
+}
+
+/// A strict umask would lock other users out for good.
+fn open_to_all(_file: &File) {
+    #[cfg(unix)]
+    let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
 }

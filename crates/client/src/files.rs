@@ -1,6 +1,10 @@
 //! Files that people write for us: campaigns, and their own kernels.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use gemmcrowd_core::{Campaign, limits};
@@ -21,6 +25,10 @@ fn read_small(path: &Path) -> Result<String> {
 pub(crate) fn read_campaign(path: &Path) -> Result<Campaign> {
     let campaign = read_small(path).and_then(|text| Ok(parse_campaign(&text)?));
     campaign.with_context(|| format!("cannot use the campaign {}", path.display()))
+}
+
+pub(crate) fn read_kernels(descriptors: &[PathBuf]) -> Result<Vec<OwnKernel>> {
+    descriptors.iter().map(|path| read_kernel(path)).collect()
 }
 
 /// `path` is the descriptor, which names the source.

@@ -41,6 +41,11 @@ impl Stop {
         self.0.load(Ordering::Relaxed) || REQUESTED.load(Ordering::Relaxed)
     }
 
+    pub(crate) fn sleep_until(&self, moment: Instant) -> Result<(), Interrupted> {
+        let (_silent, nothing) = std::sync::mpsc::channel::<()>();
+        self.receive(&nothing, moment).map(drop)
+    }
+
     /// Waits for a message until `deadline`.
     pub(crate) fn receive<T>(
         &self,

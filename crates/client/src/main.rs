@@ -3,10 +3,12 @@
 mod account;
 mod advice;
 mod api;
+mod backoff;
 mod choice;
 mod commands;
 mod consent;
 mod device;
+mod drivers;
 mod files;
 mod home;
 mod interrupt;
@@ -18,6 +20,7 @@ mod prompt;
 mod terminal;
 mod tuning;
 mod uploads;
+mod work;
 mod worker;
 
 use std::{io, process::ExitCode};

@@ -39,6 +39,7 @@ pub(crate) enum Budget {
     Evaluations(u32),
 }
 
+#[derive(Clone)]
 pub(crate) struct Job {
     pub problem: Problem,
     pub method: Method,
@@ -47,6 +48,10 @@ pub(crate) struct Job {
     /// Already checked against our spaces.
     pub advice: Advice,
     pub campaign: Option<String>,
+}
+
+pub(crate) fn random_seed() -> u64 {
+    uuid::Uuid::new_v4().as_u64_pair().0
 }
 
 /// The default, which is also the control.

@@ -27,6 +27,9 @@ use crate::{
 const MEASUREMENT_BYTES: usize = 32 << 10;
 const PER_BATCH: usize = limits::BODY_BYTES / MEASUREMENT_BYTES;
 
+/// The mark of a run that has ended and was sent whole, so that it need not be read again.
+const SETTLED: usize = u32::MAX as usize;
+
 #[derive(Default)]
 pub(crate) struct Sent {
     counts: BTreeMap<Disposition, usize>,
@@ -50,11 +53,12 @@ pub(crate) struct Outbox {
 struct Waiting {
     id: Uuid,
     sent: usize,
+    is_whole: bool,
     /// Each with its number of results.
     parcels: Vec<(Parcel, usize)>,
 }
 
-fn batches(Run { header, mut measurements, .. }: Run, sent: usize) -> Waiting {
+fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) -> Waiting {
     let is_own = |measurement: &&mut Measurement| Origin::of(&measurement.config.family) == Origin::Own;
     for measurement in measurements.iter_mut().filter(is_own) {
         // A compiler quotes the source, which is not ours to publish.
@@ -69,7 +73,12 @@ fn batches(Run { header, mut measurements, .. }: Run, sent: usize) -> Waiting {
         measurements: chunk.to_vec(),
     };
     let chunks = measurements.get(sent..).unwrap_or_default().chunks(PER_BATCH);
-    Waiting { id: header.id, sent, parcels: chunks.map(|chunk| (Parcel::Batch(batch(chunk)), chunk.len())).collect() }
+    Waiting {
+        id: header.id,
+        sent,
+        is_whole: has_ended,
+        parcels: chunks.map(|chunk| (Parcel::Batch(batch(chunk)), chunk.len())).collect(),
+    }
 }
 
 fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
@@ -78,7 +87,7 @@ fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
     let chunks = results.get(sent..).unwrap_or_default().chunks(limits::BATCH_MEASUREMENTS);
     let parcel =
         |chunk: &[_]| (Parcel::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
-    Waiting { id, sent, parcels: chunks.map(parcel).collect() }
+    Waiting { id, sent, is_whole: true, parcels: chunks.map(parcel).collect() }
 }
 
 impl Outbox {
@@ -90,7 +99,7 @@ impl Outbox {
         for journal in &self.journals {
             read_runs(
                 journal,
-                |_| true,
+                |header| marks.get(&header.id) != Some(&SETTLED),
                 |run| {
                     let sent = marks.get(&run.header.id).copied().unwrap_or(0);
                     if run.measurements.iter().any(is_private) { Ok(()) } else { each(batches(run, sent)) }
@@ -118,8 +127,8 @@ impl Outbox {
 
     pub(crate) fn send(&self, api: &Api, account: &Account, token: &str) -> Result<Sent> {
         let mut total = Sent::default();
-        self.each(&account.marks()?, |Waiting { id, mut sent, parcels }| {
-            let mut is_unbroken = true;
+        self.each(&account.marks()?, |Waiting { id, mut sent, is_whole, parcels }| {
+            let (mut is_unbroken, end) = (true, parcels.iter().fold(sent, |end, (_, count)| end + count));
             for (parcel, count) in parcels {
                 let receipt = match api.upload(token, &parcel) {
                     Ok(receipt) => receipt,
@@ -138,7 +147,7 @@ impl Outbox {
                 }
                 if is_unbroken {
                     sent += count;
-                    account.mark(id, sent)?;
+                    account.mark(id, if is_whole && sent == end { SETTLED } else { sent })?;
                 }
             }
             Ok(())

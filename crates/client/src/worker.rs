@@ -5,7 +5,7 @@ mod messages;
 mod process;
 mod serve;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 pub(crate) use builders::{Builders, Built};
@@ -16,7 +16,7 @@ use process::Process;
 use serde::de::DeserializeOwned;
 pub(crate) use serve::serve;
 
-use crate::interrupt::Stop;
+use crate::{device::Device, interrupt::Stop};
 
 /// Loading a driver can take many seconds on a cold machine.
 const START_DEADLINE: Duration = Duration::from_secs(120);
@@ -29,6 +29,8 @@ pub(crate) struct Worker {
     setup: Setup,
     /// Candidates that the process has built or measured.
     served: u32,
+    /// After each request it rests for as long as that took.
+    is_gentle: bool,
     process: Option<Process>,
     stop: Stop,
 }
@@ -42,8 +44,8 @@ impl Worker {
         })
     }
 
-    pub(crate) fn new(setup: Setup) -> Self {
-        Self { setup, served: 0, process: None, stop: Stop::default() }
+    pub(crate) fn new(device: &Device) -> Self {
+        Self { setup: device.setup(), is_gentle: device.is_gentle, served: 0, process: None, stop: Stop::default() }
     }
 
     /// False until the first call, and after a failure that ended the process.
@@ -66,6 +68,7 @@ impl Worker {
                 self.process.insert(process)
             }
         };
+        let started = Instant::now();
         let reply = process.call(request, deadline)?;
         let is_spoilt = matches!(
             reply,
@@ -74,6 +77,9 @@ impl Worker {
         self.served += u32::from(matches!(request, Request::Compile { .. } | Request::Measure { .. }));
         if is_spoilt || self.served == CANDIDATES_EACH {
             (self.process, self.served) = (None, 0);
+        }
+        if self.is_gentle {
+            self.stop.sleep_until(Instant::now() + started.elapsed())?;
         }
         Ok(reply)
     }

@@ -102,6 +102,15 @@ pub struct AssignmentRequest {
     /// Families that not every client can run: `clblast`, and researchers' own kernels by their hash.
     #[serde(default)]
     pub extra_families: Vec<String>,
+    /// Problems that the asker has in hand already.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<Problem>,
+}
+
+impl AssignmentRequest {
+    pub fn new(machine: Uuid, device: DeviceRecord) -> Self {
+        Self { machine, device, campaign: None, extra_families: Vec::new(), except: Vec::new() }
+    }
 }
 
 /// Advice on what to tune next. It holds names and numbers, never code.

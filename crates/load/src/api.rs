@@ -45,12 +45,7 @@ impl Api {
     }
 
     pub(crate) async fn ask_for_work(&self, volunteer: &Volunteer) -> Result<()> {
-        let body = AssignmentRequest {
-            machine: volunteer.machine,
-            device: volunteer.device(),
-            campaign: None,
-            extra_families: Vec::new(),
-        };
+        let body = AssignmentRequest::new(volunteer.machine, volunteer.device());
         let request = self.request(Method::POST, "/api/v1/assignments").bearer_auth(&volunteer.token);
         answer(request.json(&body)).await.map(drop)
     }

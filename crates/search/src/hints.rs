@@ -17,8 +17,23 @@ const SPREAD: f64 = 0.25;
 #[derive(Debug, Clone, PartialEq)]
 pub struct HintSource {
     pub same_model: bool,
-    /// In any order. A Config that occurs several times counts with its median.
+    /// In any order, and each Config once.
     pub times_ms: Vec<(Arc<Config>, f64)>,
+}
+
+impl HintSource {
+    /// For times in which a Config may occur more than once. It keeps its median.
+    pub fn merged(self) -> Self {
+        let mut times: HashMap<Arc<Config>, Vec<f64>> = HashMap::new();
+        for (config, time_ms) in self.times_ms.into_iter().filter(|(_, time_ms)| is_usable(*time_ms)) {
+            times.entry(config).or_default().push(time_ms);
+        }
+        Self { times_ms: times.into_iter().map(|(config, times)| (config, median(&times))).collect(), ..self }
+    }
+}
+
+fn is_usable(time_ms: f64) -> bool {
+    time_ms.is_finite() && time_ms > 0.0
 }
 
 /// A group for each source that has a usable time, fastest first, with at most [`limits::HINTS`] hints in all.
@@ -38,13 +53,10 @@ fn group(source: &HintSource, chosen: Vec<(&Arc<Config>, f64)>) -> Option<HintGr
     Some(HintGroup { same_model: source.same_model, hints: chosen.into_iter().map(hint).collect() })
 }
 
-/// Each Config once, fastest first.
+/// Fastest first.
 fn ranking(source: &HintSource) -> Vec<(&Arc<Config>, f64)> {
-    let mut times: HashMap<&Arc<Config>, Vec<f64>> = HashMap::new();
-    for (config, time_ms) in source.times_ms.iter().filter(|(_, time_ms)| time_ms.is_finite() && *time_ms > 0.0) {
-        times.entry(config).or_default().push(*time_ms);
-    }
-    let mut ranking: Vec<_> = times.into_iter().map(|(config, times)| (config, median(&times))).collect();
+    let usable = source.times_ms.iter().filter(|(_, time_ms)| is_usable(*time_ms));
+    let mut ranking: Vec<_> = usable.map(|(config, time_ms)| (config, *time_ms)).collect();
     ranking.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(b.0)));
     ranking
 }

@@ -110,7 +110,7 @@ fn run_crowd(
 ) -> Vec<Evaluation> {
     let mut seen = Vec::new();
     for _ in 0..simulation.volunteers {
-        sources[0].times_ms = times_of(&seen);
+        sources[0] = HintSource { same_model: true, times_ms: times_of(&seen) }.merged();
         let hints = match simulation.shuffle_hints {
             true => choose_hints(&sources.iter().map(|source| shuffled(source, &mut rng)).collect::<Vec<_>>()),
             false => choose_hints(sources),

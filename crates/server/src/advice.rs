@@ -71,42 +71,48 @@ pub(crate) async fn advise(
     if let Some(model) = asker.model.filter(|_| is_searched(CLBLAST)) {
         // Another tool's statistic of another problem is no reason to leave a Config untried.
         let files = store.imported_times(model, problem.precision).await?;
-        sources.extend(files.into_iter().map(|times_ms| HintSource { same_model: false, times_ms }));
+        sources.extend(files.into_iter().map(|times_ms| HintSource { same_model: false, times_ms }.merged()));
     }
     advice.hints = choose_hints(&sources);
     Ok(advice)
 }
 
-/// The entry that best answers for this device and problem: its own, else the nearest that `fits` it.
-pub(crate) async fn best_entry(
+/// A model's entry for a problem. Unless CLBlast is asked for, it is a kernel that can be taken away.
+pub(crate) async fn offered_entry(
+    store: &Store,
+    model: i64,
+    problem: &Problem,
+    filter: &EntryFilter,
+) -> Result<Option<Entry>> {
+    let wanted = EntryFilter {
+        family: filter.family.clone(),
+        least_evidence: filter.least_evidence,
+        ..EntryFilter::of_model(model)
+    };
+    let mut entry = store.entries(&wanted.for_problem(problem), None, 0, 1).await?.pop();
+    if let Some(led) = entry.take_if(|entry| filter.family.is_none() && entry.standing.config.family == CLBLAST) {
+        let is_fit = |leader: &&Standing| {
+            Origin::of(&leader.config.family) == Origin::Ours && leader.evidence >= filter.least_evidence
+        };
+        entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
+    }
+    Ok(entry)
+}
+
+/// The nearest entry of another problem or model that `fits`.
+pub(crate) async fn similar_entry(
     store: &Store,
     asker: &Asker<'_>,
     problem: &Problem,
     filter: &EntryFilter,
     fits: impl Fn(&Config) -> bool,
 ) -> Result<Option<Entry>> {
-    for source in most_relevant(store, asker, problem).await? {
-        // Another maker's winner is more often worse than the default than better.
-        if Some(source.model_id) == asker.model || source.vendor == asker.key.vendor {
-            let wanted = EntryFilter {
-                family: filter.family.clone(),
-                least_evidence: filter.least_evidence,
-                ..EntryFilter::of_model(source.model_id)
-            };
-            let mut entry = store.entries(&wanted.for_problem(&source.problem), None, 0, 1).await?.pop();
-            // Unless CLBlast is asked for, the answer is a kernel that can be taken away.
-            if let Some(led) = entry.take_if(|entry| filter.family.is_none() && entry.standing.config.family == CLBLAST)
-            {
-                let is_fit = |leader: &&Standing| {
-                    Origin::of(&leader.config.family) == Origin::Ours && leader.evidence >= filter.least_evidence
-                };
-                entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
-            }
-            // The model's own entry is known to run, whatever limits some stranger's record claims.
-            let is_own = Some(source.model_id) == asker.model && source.problem.0 == *problem;
-            if let Some(entry) = entry.filter(|entry| is_own || fits(&entry.standing.config)) {
-                return Ok(Some(entry));
-            }
+    // Another maker's winner is more often worse than the default than better.
+    for source in most_relevant(store, asker, problem).await?.iter().filter(|source| source.vendor == asker.key.vendor)
+    {
+        let entry = offered_entry(store, source.model_id, &source.problem, filter).await?;
+        if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
+            return Ok(Some(entry));
         }
     }
     Ok(None)

@@ -1,6 +1,6 @@
 //! Which problem a machine should tune next.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
 use gemmcrowd_kernels::{Origin, check_modest, has_point, regions};
@@ -12,7 +12,10 @@ const LONGEST_CALL_SECONDS: f64 = 0.5;
 
 /// The opening where knowledge is thinnest, among those that the device can run in short launches.
 pub(crate) fn choose(request: &AssignmentRequest, mut openings: Vec<(Opening, &Method)>) -> Option<Opening> {
-    openings.retain(|(opening, _)| check_modest(&request.device, &opening.problem, LONGEST_CALL_SECONDS).is_ok());
+    let in_hand: HashSet<_> = request.except.iter().collect();
+    openings.retain(|(Opening { problem, .. }, _)| {
+        !in_hand.contains(&problem.0) && check_modest(&request.device, problem, LONGEST_CALL_SECONDS).is_ok()
+    });
     openings.sort_by_key(|(opening, _)| {
         let is_first_duty =
             opening.own_finals == 0 && opening.campaign == "default" && opening.problem.0 == Problem::COMMON;

@@ -116,8 +116,12 @@ impl Cluster {
         if !self.data.join("PG_VERSION").exists() {
             self.run("initdb", &["--auth=trust", "--encoding=UTF8", "--locale=C", "--username", ROLE])?;
         }
-        let settings =
-            format!("-c listen_addresses='' -c port=5432 -c unix_socket_directories={}", self.sockets.display());
+        // Memory and log are taken only as the site grows into them. With less, uploads mostly read and rewrite indexes.
+        let sizes = "-c shared_buffers=512MB -c max_wal_size=4GB";
+        let settings = format!(
+            "-c listen_addresses='' -c port=5432 -c unix_socket_directories={} {sizes}",
+            self.sockets.display()
+        );
         for attempt in 1.. {
             if self.run("pg_ctl", &["status"]).is_ok() {
                 break;

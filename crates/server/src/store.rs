@@ -81,8 +81,9 @@ impl Store {
     /// Connects, migrates, and adds the default campaign if it is missing.
     pub(crate) async fn open(options: PgConnectOptions) -> anyhow::Result<Self> {
         setup::migrate(&options).await?;
-        // Compiling a query takes longer than any of ours runs.
-        let options = options.options([("jit", "off"), ("search_path", "internal,public")]);
+        // Compiling a query takes longer than any of ours runs. What they read is mostly in memory.
+        let options =
+            options.options([("jit", "off"), ("random_page_cost", "1.1"), ("search_path", "internal,public")]);
         let pool = PgPoolOptions::new()
             .max_connections(CONNECTIONS)
             .acquire_timeout(Duration::from_secs(5))

@@ -75,11 +75,15 @@ enum Suite {
 }
 
 impl Options {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(&self, context: &Context) -> Result<()> {
         let format = if self.json { Format::Json } else { self.format };
         if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
             bail!(Usage::of("that format has room for one of our Configs: pass --config once, or choose json or csv"));
         }
+        ensure!(
+            self.plot.is_none() || context.devices_in_turn == 1,
+            Usage::of("a figure shows one device: choose it with --device")
+        );
         self.plot.as_deref().map(plotting::check_out).transpose()?;
         let device = context.device()?;
         let problems = self.problems.problems()?;

@@ -1,24 +1,29 @@
+mod link;
+
 use std::{
-    collections::BTreeMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
-use gemmcrowd_core::protocol::{Assignment, AssignmentRequest};
+use gemmcrowd_core::{Method, Precision, Problem, protocol::Assignment};
+use link::Link;
 
 use super::Context;
 use crate::{
     account::Account,
-    advice::check_assignment,
-    api::Api,
+    advice::{check_assignment, check_problem},
+    api::{Api, Unavailable},
     consent::Joining,
+    device::Device,
+    home::Home,
     options::duration,
     prompt,
     terminal::{note, print, print_json},
-    tuning::{Budget, Job, tune},
+    tuning::{Budget, Job, random_seed, tune},
     uploads::Outbox,
+    work::Work,
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
@@ -28,12 +33,15 @@ const SHORTEST_TURN: Duration = Duration::from_secs(20);
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// How long to work
+    /// How long to work, on all devices together
     #[arg(long, default_value = "10m", value_parser = duration)]
     time: Duration,
     /// Work for this campaign only
     #[arg(long, value_name = "NAME")]
     campaign: Option<String>,
+    /// Take the work from a file that `fetch` wrote, and use no network
+    #[arg(long, value_name = "WORK", conflicts_with = "campaign")]
+    from: Option<PathBuf>,
     /// A researcher's kernel, for campaigns that name its hash. Its results are uploaded
     #[arg(long, value_name = "FILE")]
     kernel: Vec<PathBuf>,
@@ -60,6 +68,7 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
     Options {
         time: DEFAULT_TIME,
         campaign: None,
+        from: None,
         kernel: Vec::new(),
         seed: None,
         joining: Joining::default(),
@@ -69,74 +78,114 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
 }
 
 impl Options {
-    pub(super) fn run(self, context: &Context) -> Result<()> {
-        let home = &context.home;
-        let device = context.device_with(&self.kernel)?;
+    pub(super) fn run(&self, context: &Context) -> Result<()> {
+        let (home, device) = (&context.home, context.device_with(&self.kernel)?);
+        let time = self.time / context.devices_in_turn;
+        if let Some(path) = &self.from {
+            return self.work_through(home, &device, path, time);
+        }
         let own_families = device.catalog.own.iter().map(|kernel| kernel.family().to_owned()).collect();
         let outbox = Outbox { journals: vec![home.journal()], own_families, ..Outbox::default() };
-        let request = AssignmentRequest {
-            machine: device.machine,
-            device: device.record.clone(),
-            campaign: self.campaign.clone(),
-            extra_families: device.catalog.extra_families(),
-        };
         if self.dry_run {
+            let api = context.server_if_set()?;
+            self.joining.rehearse(api.as_ref(), home)?;
             note("This is sent to ask for work, followed by any measurements that wait in the journal:");
-            print_json(&request)?;
-            return outbox.rehearse(context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref());
+            print_json(&device.request(self.campaign.clone()))?;
+            return outbox.rehearse(api.map(|api| Account::at(&api, home)).as_ref());
         }
+
         let api = context.server()?;
-        let token = self.joining.token(&api, home, Some(&device.record))?;
         let account = Account::at(&api, home);
-
-        let end = Instant::now() + self.time;
-        let (mut left, mut pages, mut unsent) = (self.time, BTreeMap::new(), None);
-        for turn in 0_u64.. {
-            let assignment = api.assignment(&token, &request);
-            if assignment.is_err() && unsent.is_some() {
-                break;
+        let mut link = match (self.joining.token(&api, home, Some(&device.record)), account.token()?) {
+            (Ok(token), _) => Link::new(api, account, token, outbox),
+            // Whoever has a token has agreed before, and the address was right then.
+            (Err(error), Some(token)) if error.is::<Unavailable>() => {
+                let mut link = Link::new(api, account, token, outbox);
+                link.bear(error).map(|()| link)?
             }
-            let Some(assignment) = assignment? else {
-                if turn == 0 {
-                    bail!(
-                        "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
-                        api.address,
-                        device.title()
-                    );
-                }
-                break;
-            };
-            let Assignment { campaign, problem, method, seed, advice, .. } = check_assignment(
-                &device,
-                assignment,
-            )
-            .context(
-                "nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the operator)",
-            )?;
-            let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
-            let seed = self.seed.map_or(seed.into(), |seed| seed.wrapping_add(turn));
-            let job = Job { problem, method, seed, budget, advice, campaign: Some(campaign) };
-            let tuned = tune(home, &device, &job);
-            print(
-                tuned.inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))?,
-            )?;
-
-            unsent = match outbox.send(&api, &account, &token) {
-                Ok(sent) => {
-                    note(&sent);
-                    pages.extend(sent.pages);
-                    None
-                }
-                Err(error) => Some(error),
-            };
-            left = end.saturating_duration_since(Instant::now());
-            if left < SHORTEST_TURN {
-                break;
-            }
-        }
-        for (name, page) in pages {
-            print(format!("Thank you. {name} is at {page}"))?;
-        }
-        unsent.map_or(Ok(()), |error| Err(error.context("your results wait in the journal for `gemmcrowd upload`")))
+            (Err(error), _) => return Err(error),
+        };
+        self.take_turns(home, &device, &mut link, time)?;
+        link.close()
     }
+
+    fn take_turns(&self, home: &Home, device: &Device, link: &mut Link, time: Duration) -> Result<()> {
+        let (request, end) = (device.request(self.campaign.clone()), Instant::now() + time);
+        let mut latest = None;
+        for turn in 0_usize.. {
+            let left = end.saturating_duration_since(Instant::now());
+            if turn > 0 && left < SHORTEST_TURN {
+                break;
+            }
+            let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
+            let job = match link.assignment(&request)? {
+                Some(Some(assignment)) => latest.insert(assigned(device, assignment, budget)?).clone(),
+                Some(None) if turn > 0 => break,
+                Some(None) => bail!(
+                    "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
+                    link.api.address,
+                    device.title()
+                ),
+                // A search goes on from the journal, so a campaign's problem is worth another turn.
+                None => match latest.clone().filter(|_| self.campaign.is_some()) {
+                    Some(job) => Job { seed: random_seed(), budget, ..job },
+                    None => unassigned(device, turn, budget),
+                },
+            };
+            self.tune(home, device, job, turn)?;
+            link.upload()?;
+        }
+        Ok(())
+    }
+
+    /// The time is shared among the problems, of which a short run takes only the first.
+    fn work_through(&self, home: &Home, device: &Device, path: &Path, time: Duration) -> Result<()> {
+        let Work { server, mut assignments, .. } = Work::read(path)?;
+        assignments.retain(|Assignment { problem, .. }| {
+            check_problem(device, problem).inspect_err(|cause| note(format!("Leaving out a problem: {cause}."))).is_ok()
+        });
+        ensure!(
+            !assignments.is_empty(),
+            "{} holds no work for {}: fetch it --for this device",
+            path.display(),
+            device.title()
+        );
+        assignments.truncate((time.div_duration_f64(SHORTEST_TURN) as usize).max(1));
+        let budget = Budget::Time(time / assignments.len() as u32);
+        let jobs = assignments.into_iter().map(|assignment| assigned(device, assignment, budget));
+        let jobs: Vec<_> = jobs.collect::<Result<_>>()?;
+        if self.dry_run {
+            note(format!("Nothing would be sent. Problems that would be tuned: {}.", jobs.len()));
+            return Ok(());
+        }
+        for (turn, job) in jobs.into_iter().enumerate() {
+            // Many jobs may share one file, and should try different Configs.
+            self.tune(home, device, Job { seed: job.seed ^ device.machine.as_u64_pair().0, ..job }, turn)?;
+        }
+        Ok(print(format!(
+            "The results are in the journal. From a computer with a network: gemmcrowd upload --server {server}"
+        ))?)
+    }
+
+    fn tune(&self, home: &Home, device: &Device, job: Job, turn: usize) -> Result<()> {
+        let seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(turn as u64));
+        let tuned = tune(home, device, &Job { seed, ..job });
+        Ok(print(tuned.inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))?)?)
+    }
+}
+
+fn assigned(device: &Device, assignment: Assignment, budget: Budget) -> Result<Job> {
+    let Assignment { campaign, problem, method, seed, advice, .. } = check_assignment(device, assignment).context(
+        "nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the operator)",
+    )?;
+    Ok(Job { problem, method, seed: seed.into(), budget, advice, campaign: Some(campaign) })
+}
+
+/// What any site is glad of: the common size, in each precision in turn.
+fn unassigned(device: &Device, turn: usize, budget: Budget) -> Job {
+    let precisions = [Precision::S, Precision::D, Precision::H, Precision::C, Precision::Z];
+    let problems = precisions.map(|precision| Problem { precision, ..Problem::COMMON });
+    let mut modest = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
+    let problem = modest.nth(turn).unwrap_or(Problem::COMMON);
+    Job { problem, method: Method::default(), seed: random_seed(), budget, advice: Default::default(), campaign: None }
 }

@@ -1,12 +1,12 @@
 use anyhow::Result;
 use clap::Args;
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, Vendor};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{CLBLAST, Family};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    device,
+    device, drivers,
     terminal::{note, print, print_json, table},
 };
 
@@ -57,11 +57,7 @@ impl Options {
                     .collect(),
             });
         }
-        if let Some(advice) = device::unregistered_driver()
-            .filter(|_| found.iter().all(|found| found.record.maker() != Some(Vendor::Nvidia)))
-        {
-            note(format!("{advice}."));
-        }
+        drivers::unregistered(&found).for_each(|advice| note(format!("{advice}.")));
         if self.json {
             return print_json(&json!({ "devices": listed }));
         }

@@ -17,7 +17,7 @@ use crate::{
     journal::read_imports,
     options::{ProblemOptions, Usage, duration},
     terminal::{note, print, print_json},
-    tuning::{Budget, Job, tune},
+    tuning::{Budget, Job, random_seed, tune},
 };
 
 #[derive(Args)]
@@ -74,7 +74,7 @@ impl Options {
         Ok((problems, method, self.seed.or(seed.map(u64::from))))
     }
 
-    pub(super) fn run(self, context: &Context) -> Result<()> {
+    pub(super) fn run(&self, context: &Context) -> Result<()> {
         let kernel = self.kernel.as_deref().map(read_kernel).transpose()?;
         let (problems, method, seed) = self.plan(kernel.as_ref())?;
         if self.dry_run {
@@ -110,7 +110,7 @@ impl Options {
             let job = Job {
                 problem,
                 method: method.clone(),
-                seed: seed.unwrap_or_else(|| uuid::Uuid::new_v4().as_u64_pair().0),
+                seed: seed.unwrap_or_else(random_seed),
                 budget: self.evals.map_or(Budget::Time(self.time), Budget::Evaluations),
                 advice,
                 campaign: None,
@@ -147,7 +147,7 @@ fn imported(home: &Home, device: &Device, problem: &Problem) -> Result<Vec<HintS
         if import.device.model().fits(&device.record.model()) {
             let alike = import.results.iter().filter(|result| result.problem.precision == problem.precision);
             let times_ms = alike.filter_map(|result| Some((imported_config(result)?.into(), result.time_ms))).collect();
-            sources.push(HintSource { same_model: false, times_ms });
+            sources.push(HintSource { same_model: false, times_ms }.merged());
         }
         Ok(())
     })?;

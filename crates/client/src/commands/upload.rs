@@ -73,9 +73,11 @@ impl Options {
             }
         }
         if self.dry_run {
-            return outbox.rehearse(context.server_if_set()?.map(|api| Account::at(&api, home)).as_ref());
+            let api = context.server_if_set()?;
+            self.joining.rehearse(api.as_ref(), home)?;
+            return outbox.rehearse(api.map(|api| Account::at(&api, home)).as_ref());
         }
-        let api = context.server()?;
+        let api = context.server()?.patient();
         let token = self.joining.token(&api, home, device.as_ref())?;
         let sent = outbox.send(&api, &Account::at(&api, home), &token).context("the rest waits in the journal")?;
         print(&sent)?;

@@ -1,7 +1,7 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -19,6 +19,8 @@ pub(crate) struct Run {
     pub measurements: Vec<Measurement>,
     /// What was about to run when the file ended.
     pub unfinished: Option<Config>,
+    /// Nothing more will be added to it.
+    pub has_ended: bool,
 }
 
 /// Hands over the wanted runs one at a time, oldest first. `path` is a journal file, a folder of them, or a home.
@@ -53,7 +55,12 @@ pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
 
 fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl FnMut(Run) -> Result<()>) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
-    let mut lines = BufReader::new(File::open(path).with_context(unreadable)?).split(b'\n').enumerate().peekable();
+    let file = match File::open(path) {
+        // Another client's `bench` has ended since the folder was listed.
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        opened => opened.with_context(unreadable)?,
+    };
+    let mut lines = BufReader::new(file).split(b'\n').enumerate().peekable();
     let (mut run, mut has_header) = (None::<Run>, false);
     while let Some((index, bytes)) = lines.next() {
         let bytes = bytes.with_context(unreadable)?;
@@ -74,7 +81,7 @@ fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl Fn
                 if !is_wanted && !has_header && path.to_string_lossy().ends_with(&file_ending(header.id)) {
                     return Ok(());
                 }
-                run = is_wanted.then_some(Run { header, measurements: Vec::new(), unfinished: None });
+                run = is_wanted.then_some(Run { header, measurements: Vec::new(), unfinished: None, has_ended: false });
                 has_header = true;
             }
             (Ok(line), Some(run)) => run.add(line),
@@ -125,7 +132,8 @@ impl Run {
                     measurement.drifted |= ids.remove(&measurement.id);
                 }
             }
-            Line::Run(_) | Line::End {} => {}
+            Line::End {} => self.has_ended = true,
+            Line::Run(_) => {}
         }
     }
 }

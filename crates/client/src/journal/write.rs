@@ -67,7 +67,9 @@ impl Run {
     /// As lines that can follow any other run's.
     pub(crate) fn write(self, out: &mut impl Write) -> Result<()> {
         let lines = [Line::Run(self.header)].into_iter().chain(self.measurements.into_iter().map(Line::Measurement));
-        lines.chain([Line::End {}]).try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))
+        lines
+            .chain(self.has_ended.then_some(Line::End {}))
+            .try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))
     }
 }
 

@@ -75,7 +75,8 @@ impl Tuning<'_> {
     fn round_ms(&self) -> f64 {
         let lap_ms = |time_ms: f64| if time_ms < SHORTEST_LAP_MS { SHORTEST_LAP_MS + time_ms } else { 1.1 * time_ms };
         let contender_ms = if self.best_ms.is_finite() { self.best_ms } else { self.control.time_ms };
-        lap_ms(self.control.time_ms) + (self.entrants_expected() - 1.0) * lap_ms(contender_ms)
+        let busy_ms = lap_ms(self.control.time_ms) + (self.entrants_expected() - 1.0) * lap_ms(contender_ms);
+        if self.session.device.is_gentle { 2.0 * busy_ms } else { busy_ms }
     }
 
     fn rounds(&self) -> u32 {

@@ -51,7 +51,7 @@ impl<'a> Session<'a> {
             device,
             problem,
             journal: Journal::begin(home, device, &problem)?,
-            workers: [(); 2].map(|()| Worker::new(device.setup())),
+            workers: [(); 2].map(|()| Worker::new(device)),
             campaign,
             expected_seconds: rough_seconds(&device.record, &problem),
             _lock: lock,
@@ -66,6 +66,9 @@ impl<'a> Session<'a> {
         calls: u32,
         compiles: bool,
     ) -> Result<Result<T, Failure>> {
+        if self.device.is_gentle {
+            power::wait_for_mains()?;
+        }
         let worker = &mut self.workers[seat as usize];
         if !worker.is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);

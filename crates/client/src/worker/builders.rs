@@ -36,6 +36,7 @@ impl Builders {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         // A GPU's runner needs a core while they work. A CPU's never runs beside them.
         let count = match device.record.kind {
+            _ if device.is_gentle => 1,
             DeviceKind::Cpu => cores,
             _ => (cores - 1).min((device.record.memory_bytes / DEVICE_BYTES_EACH) as usize),
         };
@@ -43,8 +44,7 @@ impl Builders {
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
         let build = if device.record.platform.contains("Portable Computing Language") { warm_cache } else { compile };
         let start = |_| {
-            let (queue, mut worker) =
-                (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device.setup()) });
+            let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device) });
             let next = move || queue.lock().ok()?.recv().ok();
             thread::spawn(move || {
                 while let Some((config, problem, answer)) = next().filter(|_| !worker.stop.is_requested()) {

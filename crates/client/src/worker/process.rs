@@ -80,7 +80,7 @@ impl Process {
 
     fn crash(&mut self) -> Failure {
         let last_words = self.last_words.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
-        let status = self.child.as_mut().and_then(|child| child.kill().and_then(|()| child.wait()).ok());
+        let status = self.child.take().and_then(|mut child| child.kill().and_then(|()| child.wait()).ok());
         let status = status.map_or("no status".to_owned(), |status| status.to_string());
         Failure::new(FailureKind::Crashed, format!("the worker ended with {status} {last_words}").trim_end())
     }
@@ -89,11 +89,18 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if let Some(mut child) = self.child.take() {
+            kill_group(child.id());
             let _ = child.kill();
             // A process that is stuck in a driver can take long to die.
             thread::spawn(move || child.wait());
         }
     }
+}
+
+/// A worker leads a group of processes, which holds any compiler or linker that its driver started.
+pub(super) fn kill_group(_leader: u32) {
+    #[cfg(unix)]
+    let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(_leader as i32), nix::sys::signal::SIGKILL);
 }
 
 /// Cuts a driver's message to the limit, and takes out its paths, which can hold a user's name.

@@ -18,7 +18,8 @@ pub(crate) fn serve() -> Result<()> {
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
         let _ = io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line));
-        // The client is gone, perhaps killed. Leave even if the main thread hangs in the driver.
+        // The client is gone, perhaps killed. Leave even if the driver hangs, now or in its clean-up.
+        super::process::kill_group(process::id());
         process::exit(0);
     });
 

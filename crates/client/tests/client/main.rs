@@ -4,9 +4,12 @@
 
 mod bad_input;
 mod clblast;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod journal;
 mod mock;
+mod networks;
 mod output;
 mod own;
 mod plot;

@@ -7,6 +7,8 @@ use std::{
     thread,
 };
 
+use rcgen::CertifiedKey;
+use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -22,6 +24,11 @@ pub(crate) struct Request {
 pub(crate) enum Answer {
     Json(Value),
     Problem(u16),
+    Busy {
+        seconds: u32,
+    },
+    /// What a proxy or a hotel's network says.
+    Html(u16),
     HangUp,
     /// What a sound server would say.
     AsUsual,
@@ -33,22 +40,51 @@ pub(crate) struct Mock {
 }
 
 impl Mock {
-    pub(crate) fn start(mut answer: impl FnMut(&Request) -> Answer + Send + 'static) -> Self {
+    pub(crate) fn start(answer: impl FnMut(&Request) -> Answer + Send + 'static) -> Self {
+        Self::listen("http", answer, |stream| stream)
+    }
+
+    /// A sound server, and its certificate.
+    pub(crate) fn with_tls() -> (Self, String) {
+        let CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der()).into();
+        let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let config = Arc::new(
+            builder
+                .with_safe_default_protocol_versions()
+                .unwrap()
+                .with_no_client_auth()
+                .with_single_cert(vec![cert.der().clone()], key)
+                .unwrap(),
+        );
+        let encrypt = move |stream| StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+        (Self::listen("https", |_| Answer::AsUsual, encrypt), cert.pem())
+    }
+
+    fn listen<S: Read + Write>(
+        scheme: &str,
+        mut answer: impl FnMut(&Request) -> Answer + Send + 'static,
+        wrap: impl Fn(TcpStream) -> S + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { address: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let mock = Self { address: format!("{scheme}://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = Arc::clone(&mock.requests);
         thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let Ok(request) = read(&stream) else { continue };
+            for mut stream in listener.incoming().flatten().map(wrap) {
+                let Ok(request) = read(&mut stream) else { continue };
                 requests.lock().unwrap().push(request.clone());
-                let _ = match answer(&request) {
-                    Answer::Json(body) => reply(&stream, 200, &body),
-                    Answer::Problem(status) => {
-                        reply(&stream, status, &json!({ "title": "No", "status": status, "detail": "not so" }))
-                    }
-                    Answer::HangUp => Ok(()),
-                    Answer::AsUsual => reply(&stream, 200, &usual(&request)),
+                let problem = |status: u16| json!({ "title": "No", "status": status, "detail": "not so" }).to_string();
+                let (status, header, body) = match answer(&request) {
+                    Answer::Json(body) => (200, String::new(), body.to_string()),
+                    Answer::Problem(status) => (status, String::new(), problem(status)),
+                    Answer::Busy { seconds } => (429, format!("retry-after: {seconds}\r\n"), problem(429)),
+                    Answer::Html(status) => (status, String::new(), "<html>Please sign in</html>".to_owned()),
+                    Answer::HangUp => continue,
+                    Answer::AsUsual => (200, String::new(), usual(&request).to_string()),
                 };
+                let head =
+                    format!("HTTP/1.1 {status} Mock\r\n{header}connection: close\r\ncontent-length: {}", body.len());
+                let _ = write!(stream, "{head}\r\n\r\n{body}").and_then(|()| stream.flush());
             }
         });
         mock
@@ -85,19 +121,15 @@ fn usual(request: &Request) -> Value {
     }
 }
 
-fn read(stream: &TcpStream) -> io::Result<Request> {
+/// A proxy's requests name the whole address, and are answered alike.
+fn read(stream: impl Read) -> io::Result<Request> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let (method, path) =
-        head.first().and_then(|line| line.split_once(" /api/v1/")).ok_or(io::ErrorKind::InvalidData)?;
+    let parts = head.first().and_then(|line| Some((line.split_once(' ')?.0, line.split_once("/api/v1/")?.1)));
+    let (method, path) = parts.ok_or(io::ErrorKind::InvalidData)?;
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let route = format!("{method} {}", path.split(['/', '?', ' ']).next().unwrap());
     Ok(Request { route, body: serde_json::from_slice(&body).unwrap_or_default() })
-}
-
-fn reply(mut stream: &TcpStream, status: u16, body: &Value) -> io::Result<()> {
-    let body = body.to_string();
-    write!(stream, "HTTP/1.1 {status} Mock\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }

@@ -77,3 +77,11 @@ fn simulate_reports_what_it_tried_and_chose_and_repeats_from_its_seed() {
         assert_eq!(run["chosen"]["4"], "16");
     }
 }
+
+#[test]
+fn completions_name_the_commands_for_each_shell() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = Volunteer::new().run(&format!("completions {shell}")).succeeds().stdout;
+        assert!(script.contains("contribute") && script.contains("gentle"), "{shell}");
+    }
+}

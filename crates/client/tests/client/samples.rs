@@ -51,3 +51,13 @@ pub(crate) fn campaign(size: u32, repetitions: u32) -> String {
 pub(crate) fn problem(size: u32) -> Value {
     json!({ "precision": "s", "m": size, "n": size, "k": size, "trans": "nn" })
 }
+
+/// Of the three Configs, with `key` set to `value`.
+pub(crate) fn assignment(key: &str, value: Value) -> Value {
+    let mut assignment = json!({
+        "campaign": "three", "problem": problem(32), "method": method(3), "seed": 1,
+        "expires_at": "2100-01-01T00:00:00Z", "incumbent": null, "claims": [], "hints": [],
+    });
+    assignment[key] = value;
+    assignment
+}

@@ -4,27 +4,23 @@ use serde_json::{Value, json};
 
 use crate::{
     mock::{Answer, Mock, TOKEN, receipt},
-    samples::{JOURNAL, campaign, method, problem, sorted_configs, three_configs},
+    samples::{JOURNAL, assignment, campaign, problem, sorted_configs, three_configs},
     volunteer::{Ran, Volunteer},
 };
 
-fn with_journal() -> Volunteer {
+pub(crate) fn with_journal() -> Volunteer {
     let volunteer = Volunteer::new();
     volunteer.write("home/journal/run.jsonl", JOURNAL);
     volunteer
 }
 
-fn upload(volunteer: &Volunteer, server: &Mock) -> Ran {
+pub(crate) fn upload(volunteer: &Volunteer, server: &Mock) -> Ran {
     volunteer.run(&format!("upload --yes --server {}", server.address))
 }
 
 /// Hands out one assignment, with `key` set to `value`.
 fn assigning(key: &str, value: Value) -> Mock {
-    let mut assignment = json!({
-        "campaign": "three", "problem": problem(32), "method": method(3), "seed": 1,
-        "expires_at": "2100-01-01T00:00:00Z", "incumbent": null, "claims": [], "hints": [],
-    });
-    assignment[key] = value;
+    let mut assignment = assignment(key, value);
     Mock::start(move |request| match request.route.as_str() {
         "POST assignments" => Answer::Json(assignment.take()),
         _ => Answer::AsUsual,
@@ -104,14 +100,15 @@ fn the_join_page_will_do_as_the_address_and_is_remembered() {
 
 #[test]
 fn what_an_unreachable_server_missed_is_sent_by_the_next_upload() {
-    let mut answers = [Answer::HangUp, Answer::Problem(503)].into_iter();
+    let mut answers = [Answer::HangUp, Answer::Busy { seconds: 3_000 }].into_iter();
     let server = Mock::start(move |request| match request.route.as_str() {
         "PUT batches" => answers.next().unwrap_or(Answer::AsUsual),
         _ => Answer::AsUsual,
     });
     let volunteer = with_journal();
-    upload(&volunteer, &server).fails(1, &["waits in the journal", "cannot reach", "check the address"]);
-    upload(&volunteer, &server).fails(1, &["waits in the journal", "try again later"]);
+    let ran = upload(&volunteer, &server);
+    assert!(ran.stderr.contains("cannot reach"), "{ran:#?}");
+    ran.fails(1, &["waits in the journal", "try again later"]);
     assert!(upload(&volunteer, &server).succeeds().stdout.contains("2 stored"));
 }
 

@@ -1,15 +1,18 @@
-//! A worker that dies, and a volunteer who presses Ctrl-C.
+//! Workers and clients that die, disks that fill, and volunteers who press Ctrl-C.
 
 use std::{
     fs,
-    process::{Child, Command},
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
 use gemmcrowd_core::limits;
+use serde_json::json;
 
 use crate::{
+    faults::faulty_tuning,
     samples::{campaign, sorted_configs, three_configs},
     volunteer::{Ran, Volunteer},
 };
@@ -83,4 +86,64 @@ fn ctrl_c_keeps_the_journal_blames_no_candidate_and_leaves_no_worker() {
     let after = volunteer.measurements();
     assert!(after.starts_with(&before) && after.iter().all(|measurement| measurement.outcome.timed().is_some()));
     assert_eq!(volunteer.lines("end").len(), 1);
+}
+
+#[test]
+fn a_client_that_is_stopped_or_killed_while_its_driver_hangs_leaves_no_worker_and_the_next_run_goes_on() {
+    for (name, tried) in [("TERM", 3), ("KILL", 2)] {
+        let volunteer = Volunteer::new();
+        let mut client = faulty_tuning(&volunteer, "hang").spawn().unwrap();
+        wait_until(|| {
+            volunteer.lines("about_to_run").last().is_some_and(|config| *config == json!(three_configs()[1]))
+        });
+        let (workers, before) = (workers(&client), volunteer.measurements());
+        signal(name, client.id());
+        assert!(!client.wait().unwrap().success());
+        wait_until(|| workers.iter().all(|&worker| origin(worker).is_none()));
+
+        // After a kill, the candidate may have taken the machine down.
+        let again = volunteer.run("tune three.json --evals 100").succeeds();
+        assert_eq!((volunteer.candidates().len(), again.stderr.contains("Skipping simple")), (tried, name == "KILL"));
+        assert!(volunteer.measurements().starts_with(&before));
+    }
+}
+
+#[test]
+fn a_full_disk_is_named_and_costs_the_measurement_in_flight() {
+    let volunteer = Volunteer::new();
+    volunteer.write("three.json", campaign(128, limits::SAMPLES as u32));
+    let usual = volunteer.command("tune three.json --evals 100");
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).arg(usual.get_program()).args(usual.get_args());
+    limited.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(volunteer.path(""));
+    let client = limited.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until(|| volunteer.lines("about_to_run").iter().any(|config| config["family"] == "simple"));
+    // The next measurement's samples alone are longer than this.
+    let room = fs::metadata(&volunteer.journal_files()[0]).unwrap().len() + 500;
+    assert!(
+        Command::new("prlimit")
+            .args([format!("--pid={}", client.id()), format!("--fsize={room}")])
+            .status()
+            .unwrap()
+            .success()
+    );
+    Ran::from(client.wait_with_output().unwrap()).fails(1, &["cannot write", "free some space"]);
+
+    let before = volunteer.measurements();
+    volunteer.run("tune three.json --evals 100").succeeds();
+    assert!(volunteer.candidates().len() >= 2 && volunteer.measurements().starts_with(&before));
+}
+
+#[test]
+fn a_second_client_waits_for_the_device_until_the_first_is_gone() {
+    let (first, second) = (Volunteer::new(), Volunteer::new());
+    let mut holder = faulty_tuning(&first, "hang").spawn().unwrap();
+    wait_until(|| !first.journal_files().is_empty());
+    signal("STOP", holder.id());
+    let mut waiter = second.command("tune --size 16 --evals 0").spawn().unwrap();
+    let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
+    let (line, begun) = (said.next().unwrap().unwrap(), second.journal_files().len());
+    holder.kill().and_then(|()| holder.wait()).unwrap();
+    assert!(line.starts_with("Waiting for another") && begun == 0, "{line}");
+    assert!(waiter.wait().unwrap().success() && !second.measurements().is_empty());
 }

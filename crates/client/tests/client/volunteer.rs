@@ -43,8 +43,8 @@ impl Volunteer {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command.env("GEMMCROWD_HOME", self.path("home")).env_remove("GEMMCROWD_SERVER").env_remove("GEMMCROWD_TOKEN");
-        // With one folder for the device's lock, tests take turns and find each other's kernels built.
-        command.env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).env("NO_PROXY", "127.0.0.1");
+        // Tests take turns by the device's lock, although each has its own temporary folder as a scheduler's jobs do.
+        command.env("TMPDIR", self.0.path()).env("NO_PROXY", "127.0.0.1");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -39,7 +39,7 @@ fn a_config_is_hinted_once_by_the_median_of_its_possible_times() {
     let times_ms = times.map(|(index, time_ms)| (all[index].clone().into(), time_ms)).into();
     let expected =
         [Hint { config: all[1].clone().into(), share: 1.0 }, Hint { config: all[0].clone().into(), share: 0.5 }];
-    assert_eq!(choose_hints(&[HintSource { same_model: true, times_ms }])[0].hints, expected);
+    assert_eq!(choose_hints(&[HintSource { same_model: true, times_ms }.merged()])[0].hints, expected);
 }
 
 #[test]

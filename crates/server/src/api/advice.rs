@@ -2,18 +2,18 @@
 
 use axum::{Json, extract::State};
 use gemmcrowd_core::{
-    Config, DeviceKind, DeviceRecord, ModelKey,
+    Config, DeviceKind, DeviceRecord, ModelKey, Problem,
     protocol::{Advice, Best, Match, Provenance},
 };
 use gemmcrowd_kernels::{Catalog, Recipe, defaults};
 
 use super::openapi::Problems;
 use crate::{
-    advice::{Asker, advise, best_entry},
+    advice::{Asker, advise, offered_entry, similar_entry},
     app::App,
     error::{Error, Result},
     query::Query,
-    store::{Model, Store},
+    store::{Entry, Model, Store},
 };
 
 pub(super) const PARAMETERS: &[&str] =
@@ -111,6 +111,12 @@ pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) ->
 pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = Named::from(&query, &store).await?;
+    // The model's own entry is known to run, whatever limits some stranger's record claims.
+    if let Some(model) = &named.model
+        && let Some(entry) = offered_entry(&store, model.id, &problem, &filter).await?
+    {
+        return Ok(offer(Match::Exact, problem, &entry));
+    }
     let (asker, record) = (named.asker(), named.record(&store).await?);
     let with_clblast = Catalog { has_clblast: true, own: Vec::new() };
     let fits = |config: &Config| {
@@ -118,7 +124,7 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
             || with_clblast.routine(config, &problem, &record).is_ok_and(|routine| routine.program().is_none())
     };
 
-    let Some(entry) = best_entry(&store, &asker, &problem, &filter, fits).await? else {
+    let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? else {
         let is_wanted =
             |config: &Config| fits(config) && filter.family.as_ref().is_none_or(|family| *family == config.family);
         let config = defaults(&record, &problem)
@@ -127,8 +133,10 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
             .ok_or_else(|| Error::not_found(format!("no such kernel runs {problem} on this device")))?;
         return Ok(Json(Best { fit: Match::Default, problem, config, source: None }));
     };
-    let fit =
-        if (Some(entry.model.id), entry.problem) == (asker.model, problem) { Match::Exact } else { Match::Similar };
+    Ok(offer(Match::Similar, problem, &entry))
+}
+
+fn offer(fit: Match, problem: Problem, entry: &Entry) -> Json<Best> {
     let best = &entry.standing;
     let source = Provenance {
         device: entry.model.link(),
@@ -137,5 +145,5 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
         evidence: best.evidence,
         result_id: best.result,
     };
-    Ok(Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) }))
+    Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) })
 }

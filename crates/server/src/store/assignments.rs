@@ -59,7 +59,7 @@ impl Store {
                        GROUP BY 1, 2
                    ), busy AS (
                        SELECT campaign_id, problem_id, count(DISTINCT volunteer_id) AS at_work FROM assignments
-                       WHERE model_id = $1 AND NOT (SELECT banned FROM volunteers WHERE id = volunteer_id) GROUP BY 1, 2
+                       WHERE model_id = $1 AND NOT EXISTS (SELECT FROM volunteers WHERE id = volunteer_id AND banned) GROUP BY 1, 2
                    )
                    SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem,
                           coalesce(own_finals, 0) AS own_finals, coalesce(volunteers, 0) AS volunteers, coalesce(at_work, 0) AS at_work,

@@ -8,21 +8,19 @@ use super::{Lock, Result, Store};
 
 const UNKNOWN_KIND: &str = "unknown";
 
-#[derive(Debug, Clone, FromRow, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, FromRow, serde::Serialize, utoipa::ToSchema)]
 pub(crate) struct Model {
-    #[serde(skip_serializing)]
-    #[schema(ignore)]
+    #[serde(skip)]
     pub id: i64,
     pub slug: String,
-    #[serde(rename = "name", alias = "title")]
+    #[serde(rename = "name")]
     pub title: String,
-    #[serde(rename = "type", alias = "kind")]
+    #[serde(rename = "type")]
     pub kind: String,
     pub vendor: String,
     pub architecture: Option<String>,
     pub compute_units: Option<i32>,
-    #[serde(skip_serializing)]
-    #[schema(ignore)]
+    #[serde(skip)]
     pub merged_into: Option<i64>,
 }
 
@@ -215,10 +213,10 @@ impl Store {
 
     /// The records under which finals were held, each with its number of machines, the most believable first.
     pub(crate) async fn records_of(&self, model: i64) -> Result<Vec<(Json<DeviceRecord>, i64)>> {
-        let sql = "SELECT r.record, count(DISTINCT (c.volunteer_id, c.machine))
-                   FROM coverage c JOIN device_records r ON r.id = c.record_id JOIN volunteers v ON v.id = c.volunteer_id
-                   WHERE c.model_id = $1 GROUP BY r.id
-                   ORDER BY bool_or(v.trusted) DESC, count(DISTINCT c.volunteer_id) DESC, r.id LIMIT 50";
+        let sql = "SELECT (SELECT record FROM device_records WHERE id = record_id), count(*)
+                   FROM (SELECT DISTINCT record_id, volunteer_id, machine FROM coverage WHERE model_id = $1) c GROUP BY record_id
+                   ORDER BY bool_or(EXISTS (SELECT FROM volunteers WHERE id = volunteer_id AND trusted)) DESC,
+                            count(DISTINCT volunteer_id) DESC, record_id LIMIT 50";
         sqlx::query_as(sql).bind(model).fetch_all(&self.pool).await
     }
 

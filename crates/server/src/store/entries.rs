@@ -1,6 +1,6 @@
 //! Reading the leaderboard.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{collections::HashMap, fmt, str::FromStr, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
@@ -118,8 +118,8 @@ impl Entry {
 
 #[derive(FromRow)]
 struct Row {
-    /// These two come with the first row of an entry.
-    model: Option<Json<Model>>,
+    model_id: i64,
+    /// With the first row of an entry.
     problem: Option<Json<Problem>>,
     role: String,
     leads_family: bool,
@@ -204,8 +204,7 @@ fn select(filter: &EntryFilter, after: Option<Cursor>, offset: u32, limit: u32) 
     };
     sql.push(format!(
         " ORDER BY {first} s.gflops DESC, s.result_id DESC OFFSET {offset} LIMIT {limit})
-         SELECT s.*, head, (SELECT problem FROM problems WHERE id = s.problem_id AND s.place = head),
-                (SELECT to_json(d) FROM device_models d WHERE id = s.model_id AND s.place = head) AS model
+         SELECT s.*, (SELECT problem FROM problems WHERE id = s.problem_id AND s.place = head)
          FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
              SELECT * FROM standings WHERE model_id = chosen.model_id AND problem_id = chosen.problem_id AND head IN (0, place) OFFSET 0
          ) s ORDER BY line, place"
@@ -224,14 +223,20 @@ impl Store {
         let mut connection = self.pool.acquire().await?;
         let rows: Vec<Row> = select(filter, after, offset, limit).build_query_as().fetch_all(&mut *connection).await?;
         let configs =
-            self.configs.get(&mut connection, rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
+            self.configs.get(&mut connection, &rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
+        let heads: Vec<_> = rows.iter().filter(|row| row.problem.is_some()).map(|row| row.model_id).collect();
+        let models: Vec<Model> = sqlx::query_as("SELECT * FROM device_models WHERE id = ANY($1)")
+            .bind(heads)
+            .fetch_all(&mut *connection)
+            .await?;
+        let models: HashMap<_, _> = models.into_iter().map(|model| (model.id, model)).collect();
 
         let mut entries = Vec::<Entry>::new();
-        for row in rows {
-            let standing = row.standing(configs[&row.config_id].clone())?;
-            if let (Some(Json(model)), Some(Json(problem))) = (row.model, row.problem) {
+        for (row, config) in rows.into_iter().zip(configs) {
+            let standing = row.standing(config)?;
+            if let Some(Json(problem)) = row.problem {
                 entries.push(Entry {
-                    model,
+                    model: models[&row.model_id].clone(),
                     problem,
                     standing: standing.clone(),
                     ties: Vec::new(),

@@ -56,12 +56,14 @@ pub(super) struct Holder {
 
 impl Store {
     pub(super) async fn finals(&self, connection: &mut PgConnection, pair: Pair) -> Result<Finals> {
-        let sql = "SELECT id, position, volunteer_id, trusted, machine, record_id, campaign_id, final_id, config_id,
+        let sql = "SELECT id, position, volunteer_id, machine, record_id, campaign_id, final_id, config_id,
+                          EXISTS (SELECT FROM volunteers v WHERE v.id = volunteer_id AND v.trusted) AS trusted,
                           (SELECT driver FROM device_records WHERE id = record_id), measured_at, median_ms, low_ms, high_ms,
                           purpose = 'control' AS is_control, status = 'abandoned' AS is_abandoned
                    FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND final_id IS NOT NULL AND NOT drifted";
         let rows: Vec<Row> = sqlx::query_as(sql).bind(pair.0).bind(pair.1).fetch_all(&mut *connection).await?;
-        let configs = self.configs.get(connection, rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
+        let ids: Vec<_> = rows.iter().map(|row| row.config_id).collect();
+        let configs = ids.iter().copied().zip(self.configs.get(connection, &ids).await?).collect();
         Ok(Finals { pair, rows, configs })
     }
 }

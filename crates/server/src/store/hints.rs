@@ -62,11 +62,8 @@ impl Store {
             .fetch_all(&mut *connection)
             .await?;
         let ids: Vec<_> = surveys.iter().flat_map(|(ids, _)| ids).copied().collect();
-        let configs = self.configs.get(&mut connection, ids).await?;
-        Ok(surveys
-            .into_iter()
-            .map(|(ids, times)| ids.iter().map(|id| configs[id].clone()).zip(times).collect())
-            .collect())
+        let mut configs = self.configs.get(&mut connection, &ids).await?.into_iter();
+        Ok(surveys.into_iter().map(|(ids, times)| configs.by_ref().take(ids.len()).zip(times).collect()).collect())
     }
 
     /// What the searches have tried, and how the best rose.
@@ -76,9 +73,9 @@ impl Store {
         let mut connection = self.pool.acquire().await?;
         let row = sqlx::query_as(sql).bind(model).bind(Json(problem)).fetch_optional(&mut *connection).await?;
         let (ids, times_ms, Json(records)): (Vec<i64>, Vec<f64>, _) = row.unwrap_or_default();
-        let configs = self.configs.get(&mut connection, ids.clone()).await?;
+        let configs = self.configs.get(&mut connection, &ids).await?;
         Ok((
-            ids.iter().zip(times_ms).map(|(id, median_ms)| Tried { config: configs[id].clone(), median_ms }).collect(),
+            configs.into_iter().zip(times_ms).map(|(config, median_ms)| Tried { config, median_ms }).collect(),
             records,
         ))
     }

@@ -26,27 +26,21 @@ impl KnownConfigs {
         Self { by_id: Cache::new(REMEMBERED), ids: Cache::new(REMEMBERED) }
     }
 
-    pub(super) async fn get(
-        &self,
-        connection: &mut PgConnection,
-        ids: impl IntoIterator<Item = i64>,
-    ) -> Result<HashMap<i64, Arc<Config>>> {
-        let (mut found, mut missing) = (HashMap::new(), Vec::new());
-        for id in ids {
-            match self.by_id.get(&id) {
-                Some(config) => drop(found.insert(id, config)),
-                None => missing.push(id),
-            }
-        }
+    /// In the order of `ids`.
+    pub(super) async fn get(&self, connection: &mut PgConnection, ids: &[i64]) -> Result<Vec<Arc<Config>>> {
+        let known: Vec<_> = ids.iter().map(|id| self.by_id.get(id)).collect();
+        let missing: Vec<_> =
+            ids.iter().zip(&known).filter(|(_, config)| config.is_none()).map(|(id, _)| *id).collect();
+        let mut found = HashMap::new();
         if !missing.is_empty() {
             let sql = "SELECT id, config FROM configs WHERE id = ANY($1)";
             let rows: Vec<(i64, Json<Arc<Config>>)> = sqlx::query_as(sql).bind(missing).fetch_all(connection).await?;
-            for (id, Json(config)) in rows {
-                self.by_id.insert(id, config.clone());
-                found.insert(id, config);
-            }
+            found.extend(rows.into_iter().map(|(id, config)| (id, config.0)));
+            found.iter().for_each(|(&id, config)| self.by_id.insert(id, config.clone()));
         }
-        Ok(found)
+        let config =
+            |(id, known): (&i64, Option<_>)| known.or_else(|| found.get(id).cloned()).ok_or(sqlx::Error::RowNotFound);
+        ids.iter().zip(known).map(config).collect()
     }
 }
 

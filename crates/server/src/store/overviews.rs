@@ -103,9 +103,10 @@ impl Store {
     }
 
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
-        let sql = "SELECT r.driver, m.status, count(*), (array_agg(m.id ORDER BY m.position DESC))[1] AS example_id
+        let sql = "SELECT (SELECT driver FROM device_records WHERE id = record_id), status, count(*),
+                          (array_agg(id ORDER BY position DESC))[1] AS example_id
                    FROM (SELECT id, position, status, record_id FROM counted_measurements WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
-                   JOIN device_records r ON r.id = m.record_id GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";
+                   GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";
         sqlx::query_as(sql).bind(model).bind(Self::FAILURES_COUNTED).fetch_all(&self.pool).await
     }
 }

@@ -208,10 +208,9 @@ impl Volunteer<'_> {
 
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
         let request = AssignmentRequest {
-            machine: self.machine,
-            device: device.clone(),
             campaign: campaign.map(str::to_owned),
             extra_families: self.extra_families.clone(),
+            ..AssignmentRequest::new(self.machine, device.clone())
         };
         answer(self.request(Method::POST, "assignments").json(&request))
     }

@@ -1,0 +1,90 @@
+//! Sending one request, and telling what went wrong.
+
+use std::{
+    error::Error as _,
+    io::Read,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Result, anyhow};
+use gemmcrowd_core::{limits, protocol::ProblemDocument};
+use reqwest::{
+    StatusCode,
+    blocking::{RequestBuilder, Response},
+    header,
+};
+use serde::de::DeserializeOwned;
+
+use crate::account::token_from_environment;
+
+/// The server understood the request and said no, so asking again will not help.
+#[derive(Debug, thiserror::Error)]
+#[error("{address} answered: {detail}")]
+pub(crate) struct Refusal {
+    address: String,
+    detail: String,
+}
+
+/// The server does not know the token.
+#[derive(Debug, thiserror::Error)]
+#[error("{address} does not know your token, which was revoked or mistyped: {remedy}")]
+pub(crate) struct UnknownToken {
+    address: String,
+    remedy: &'static str,
+}
+
+/// The server is down or busy, or something else answered in its place.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Unavailable {
+    message: String,
+    pub retry_after: Option<Duration>,
+}
+
+/// Seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until)
+}
+
+/// An answer without a body reads as JSON's null.
+pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuilder) -> Result<T> {
+    let unreachable = |cause: &dyn std::fmt::Display| Unavailable {
+        message: format!("cannot reach {address} ({cause}): check the address and your network, then try again"),
+        retry_after: None,
+    };
+    let response = request.send().map_err(|error| {
+        let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
+        unreachable(root.unwrap_or(&error))
+    })?;
+    let (status, retry_after, mut body) = (response.status(), retry_after(&response), Vec::new());
+    response.take(limits::BODY_BYTES as u64).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
+
+    let unavailable = |message| Unavailable { message, retry_after }.into();
+    let stranger = || {
+        unavailable(format!(
+            "{address} does not answer like a gemmcrowd server of this version ({status}): check the address and any proxy, or upgrade gemmcrowd"
+        ))
+    };
+    if status.is_success() {
+        return serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| stranger());
+    }
+    if status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status) {
+        return Err(unavailable(format!("{address} cannot answer just now ({status}): try again later")));
+    }
+    let ProblemDocument { detail, .. } = serde_json::from_slice(&body).map_err(|_| stranger())?;
+    let address = address.to_owned();
+    Err(match status {
+        StatusCode::UNAUTHORIZED => {
+            let remedy = match token_from_environment() {
+                Some(_) => "correct GEMMCROWD_TOKEN, or unset it",
+                None => "drop it with `gemmcrowd forget`, then join again",
+            };
+            UnknownToken { address, remedy }.into()
+        }
+        // This is about the volunteer, so no other request would fare better.
+        StatusCode::FORBIDDEN => anyhow!("{address} answered: {detail}"),
+        _ => Refusal { address, detail }.into(),
+    })
+}

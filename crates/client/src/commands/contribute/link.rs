@@ -1,0 +1,84 @@
+//! The server during a contribution. While it is away, work goes on and uploads wait.
+
+use std::{collections::BTreeMap, time::Instant};
+
+use anyhow::Result;
+use gemmcrowd_core::protocol::{Assignment, AssignmentRequest};
+
+use crate::{
+    account::Account,
+    api::{Api, Unavailable},
+    backoff::Backoff,
+    interrupt::Stop,
+    terminal::{note, print},
+    uploads::Outbox,
+};
+
+pub(super) struct Link {
+    pub api: Api,
+    account: Account,
+    token: String,
+    outbox: Outbox,
+    backoff: Backoff,
+    quiet_until: Instant,
+    has_unsent: bool,
+    /// By name, the pages of the devices.
+    pages: BTreeMap<String, String>,
+}
+
+impl Link {
+    pub(super) fn new(api: Api, account: Account, token: String, outbox: Outbox) -> Self {
+        let (backoff, quiet_until) = (Backoff::new(), Instant::now());
+        Self { api, account, token, outbox, backoff, quiet_until, has_unsent: false, pages: BTreeMap::new() }
+    }
+
+    /// Takes note of a passing failure, and hands back any other.
+    pub(super) fn bear(&mut self, error: anyhow::Error) -> Result<()> {
+        let unavailable: Unavailable = error.downcast()?;
+        self.quiet_until = Instant::now() + self.backoff.after_failure(unavailable.retry_after);
+        note(format!("Work goes on, and uploads wait: {unavailable}."));
+        Ok(())
+    }
+
+    /// `None` while the server is away.
+    fn attempt<T>(&mut self, request: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
+        if Instant::now() < self.quiet_until {
+            return Ok(None);
+        }
+        match request(self) {
+            Ok(answer) => Ok(Some(answer)),
+            Err(error) => self.bear(error).map(|()| None),
+        }
+    }
+
+    /// `Some(None)` if the server has nothing for this device.
+    pub(super) fn assignment(&mut self, request: &AssignmentRequest) -> Result<Option<Option<Assignment>>> {
+        self.attempt(|link| link.api.assignment(&link.token, request))
+    }
+
+    pub(super) fn upload(&mut self) -> Result<()> {
+        self.has_unsent = true;
+        if let Some(sent) = self.attempt(|link| link.outbox.send(&link.api, &link.account, &link.token))? {
+            note(&sent);
+            self.pages.extend(sent.pages);
+            (self.backoff, self.has_unsent) = (Backoff::new(), false);
+        }
+        Ok(())
+    }
+
+    /// Tries once more with what still waits, unless the server asked for a long pause.
+    pub(super) fn close(mut self) -> Result<()> {
+        if self.has_unsent && self.quiet_until < Instant::now() + Api::LONGEST_PAUSE {
+            Stop::default().sleep_until(self.quiet_until)?;
+            self.api = self.api.patient();
+            self.upload()?;
+        }
+        self.pages.iter().try_for_each(|(name, page)| print(format!("Thank you. {name} is at {page}")))?;
+        anyhow::ensure!(
+            !self.has_unsent,
+            "{} stayed away, so your results wait in the journal for `gemmcrowd upload`",
+            self.api.address
+        );
+        Ok(())
+    }
+}

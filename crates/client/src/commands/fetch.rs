@@ -1,0 +1,100 @@
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use gemmcrowd_core::{DeviceRecord, limits, protocol::AssignmentRequest};
+use gemmcrowd_kernels::{CLBLAST, Catalog};
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::Context;
+use crate::{
+    consent::Joining,
+    files::{read_kernels, read_text},
+    terminal::{print, print_json},
+    work::Work,
+};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// The file to write, for `contribute --from`
+    #[arg(long, value_name = "WORK")]
+    out: PathBuf,
+    /// The most problems to take
+    #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    count: u32,
+    /// What `devices --json` printed on the machine that will do the work [default: a device here]
+    #[arg(long = "for", value_name = "DEVICES")]
+    devices: Option<PathBuf>,
+    /// Work for this campaign only
+    #[arg(long, value_name = "NAME")]
+    campaign: Option<String>,
+    /// A researcher's kernel, for campaigns that name its hash
+    #[arg(long, value_name = "FILE")]
+    kernel: Vec<PathBuf>,
+    #[command(flatten)]
+    joining: Joining,
+    /// Print what would be sent, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    devices: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    default: bool,
+    families: Vec<String>,
+    #[serde(flatten)]
+    record: DeviceRecord,
+}
+
+impl Options {
+    fn request(&self, context: &Context) -> Result<AssignmentRequest> {
+        let Some(path) = &self.devices else {
+            return Ok(context.device_with(&self.kernel)?.request(self.campaign.clone()));
+        };
+        let read = || -> Result<Listed> {
+            let listing: Listing = serde_json::from_str(&read_text(path, limits::BODY_BYTES as u64)?)?;
+            listing.devices.into_iter().find(|listed| listed.default).context("no device in it is the default")
+        };
+        let listed = read()
+            .with_context(|| format!("cannot use {} as the output of `gemmcrowd devices --json`", path.display()))?;
+        let catalog = Catalog {
+            has_clblast: listed.families.iter().any(|name| name == CLBLAST),
+            own: read_kernels(&self.kernel)?,
+        };
+        Ok(AssignmentRequest {
+            extra_families: catalog.extra_families(),
+            campaign: self.campaign.clone(),
+            ..AssignmentRequest::new(Uuid::new_v4(), listed.record)
+        })
+    }
+
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let mut request = self.request(context)?;
+        if self.dry_run {
+            self.joining.rehearse(context.server_if_set()?.as_ref(), &context.home)?;
+            return print_json(&request);
+        }
+        let api = context.server()?.patient();
+        let token = self.joining.token(&api, &context.home, Some(&request.device))?;
+        let mut assignments = Vec::new();
+        while assignments.len() < self.count as usize
+            && let Some(assignment) = api.assignment(&token, &request)?
+        {
+            request.except.push(assignment.problem);
+            assignments.push(assignment);
+        }
+        let (count, name, path) = (assignments.len(), request.device.model().title(), self.out.display());
+        ensure!(count > 0, "{} has no work that {name} can run: ask its operator", api.address);
+        fs::write(&self.out, serde_json::to_vec(&Work::new(api.address, assignments))?)
+            .with_context(|| format!("cannot write {path}"))?;
+        Ok(print(format!(
+            "Problems for {name} in {path}: {count}. Run them with `gemmcrowd contribute --from {path}`."
+        ))?)
+    }
+}
