@@ -7,6 +7,7 @@ services:
     environment:
       POSTGRES_USER: gemmcrowd
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put a password into .env}
+    command: [-c, shared_buffers=512MB, -c, max_wal_size=4GB]
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:
@@ -23,7 +24,11 @@ services:
     environment:
       DATABASE_URL: postgres://gemmcrowd@postgres/gemmcrowd
       PGPASSWORD: ${POSTGRES_PASSWORD:?put a password into .env}
-      GEMMCROWD_PUBLIC_URL: ${GEMMCROWD_PUBLIC_URL:-}
+    # Any variable of `serve`, such as GEMMCROWD_PUBLIC_URL and GEMMCROWD_TRUSTED_PROXY.
+    env_file:
+      - { path: .env, required: false }
+    # Longer than the server takes over its last answers.
+    stop_grace_period: 30s
     ports:
       - 127.0.0.1:8080:8080
     depends_on:

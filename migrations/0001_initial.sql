@@ -156,7 +156,9 @@ WHERE NOT withdrawn
 CREATE TABLE imports (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     volunteer_id uuid NOT NULL REFERENCES volunteers ON DELETE CASCADE,
+    -- What the sender calls it, and what the site does.
     content_id uuid NOT NULL,
+    public_id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
     model_id bigint NOT NULL REFERENCES device_models,
     -- What the file said about the device.
     device jsonb NOT NULL,

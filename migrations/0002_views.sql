@@ -57,7 +57,7 @@ SELECT
     m.id,
     d.slug AS device_slug,
     d.title AS device,
-    m.volunteer_id AS contributor_id,
+    m.volunteer_id AS contributor,
     m.machine,
     r.driver,
     p.problem ->> 'precision' AS precision,
@@ -70,13 +70,14 @@ SELECT
     c.config -> 'config' AS config,
     m.purpose,
     m.status,
-    m.median_ms AS time_ms,
+    CASE m.status WHEN 'timed' THEN m.median_ms END AS time_ms,
+    CASE m.status WHEN 'abandoned' THEN m.median_ms END AS estimate_ms,
     m.low_ms AS time_ms_low,
     m.high_ms AS time_ms_high,
     2e-6 * (p.problem -> 'm')::float8 * (p.problem -> 'n')::float8 * (p.problem -> 'k')::float8
-        * CASE WHEN p.problem ->> 'precision' IN ('c', 'z') THEN 4 ELSE 1 END / m.median_ms AS gflops,
+        * CASE WHEN p.problem ->> 'precision' IN ('c', 'z') THEN 4 ELSE 1 END / CASE m.status WHEN 'timed' THEN m.median_ms END AS gflops,
     ARRAY(SELECT json_array_elements_text(m.outcome -> 'samples_ms')::float8) AS samples_ms,
-    m.run AS run_id,
+    m.run,
     m.final_id,
     (SELECT name FROM campaigns WHERE id = m.campaign_id) AS campaign,
     m.on_battery,
@@ -93,7 +94,7 @@ COMMENT ON VIEW public.measurements IS 'Every measurement that counts: not withd
 COMMENT ON COLUMN public.measurements.id IS 'As in the address of its page';
 COMMENT ON COLUMN public.measurements.device_slug IS 'Joins to devices.slug';
 COMMENT ON COLUMN public.measurements.device IS 'The name of the model';
-COMMENT ON COLUMN public.measurements.contributor_id IS 'Joins to contributors.id';
+COMMENT ON COLUMN public.measurements.contributor IS 'Joins to contributors.id';
 COMMENT ON COLUMN public.measurements.machine IS 'A salted id for one physical device';
 COMMENT ON COLUMN public.measurements.driver IS 'The version of the driver';
 COMMENT ON COLUMN public.measurements.precision IS 'h, s, d, c or z';
@@ -106,12 +107,13 @@ COMMENT ON COLUMN public.measurements.revision IS 'The revision of that family';
 COMMENT ON COLUMN public.measurements.config IS 'The parameters, by name';
 COMMENT ON COLUMN public.measurements.purpose IS 'hint, search, random, control or final';
 COMMENT ON COLUMN public.measurements.status IS 'timed, abandoned, or the kind of failure';
-COMMENT ON COLUMN public.measurements.time_ms IS 'The median; an estimate if abandoned; null if it failed';
+COMMENT ON COLUMN public.measurements.time_ms IS 'The median, if it was timed and right';
+COMMENT ON COLUMN public.measurements.estimate_ms IS 'One unchecked launch of a candidate that was clearly slow';
 COMMENT ON COLUMN public.measurements.time_ms_low IS 'The lower end of its 95% interval';
 COMMENT ON COLUMN public.measurements.time_ms_high IS 'The upper end';
 COMMENT ON COLUMN public.measurements.gflops IS '2mnk, or 8mnk if complex, over time_ms';
 COMMENT ON COLUMN public.measurements.samples_ms IS 'In the order taken';
-COMMENT ON COLUMN public.measurements.run_id IS 'Shared by all that one search measured';
+COMMENT ON COLUMN public.measurements.run IS 'Shared by all that one search measured';
 COMMENT ON COLUMN public.measurements.final_id IS 'Shared by those timed side by side in one final';
 COMMENT ON COLUMN public.measurements.campaign IS 'The campaign that asked for it';
 COMMENT ON COLUMN public.measurements.on_battery IS 'Whether the computer ran on its battery';
@@ -125,7 +127,7 @@ SELECT
     m.id,
     d.slug AS device_slug,
     d.title AS device,
-    m.volunteer_id AS contributor_id,
+    m.volunteer_id AS contributor,
     m.machine,
     r.driver,
     p.problem ->> 'precision' AS precision,
@@ -136,7 +138,7 @@ SELECT
     c.config ->> 'family' AS family,
     (c.config -> 'revision')::bigint AS revision,
     c.config -> 'config' AS config,
-    m.status AS kind,
+    m.status,
     m.outcome ->> 'detail' AS detail,
     m.measured_at
 FROM counted_measurements m
@@ -149,7 +151,7 @@ COMMENT ON VIEW public.failures IS 'The measurements that failed, with their rea
 COMMENT ON COLUMN public.failures.id IS 'Joins to measurements.id';
 COMMENT ON COLUMN public.failures.device_slug IS 'Joins to devices.slug';
 COMMENT ON COLUMN public.failures.device IS 'The name of the model';
-COMMENT ON COLUMN public.failures.contributor_id IS 'Joins to contributors.id';
+COMMENT ON COLUMN public.failures.contributor IS 'Joins to contributors.id';
 COMMENT ON COLUMN public.failures.machine IS 'A salted id for one physical device';
 COMMENT ON COLUMN public.failures.driver IS 'The version of the driver';
 COMMENT ON COLUMN public.failures.precision IS 'h, s, d, c or z';
@@ -160,7 +162,7 @@ COMMENT ON COLUMN public.failures.trans IS 'Transposes of A and B: n, t, or c fo
 COMMENT ON COLUMN public.failures.family IS 'The kernel family';
 COMMENT ON COLUMN public.failures.revision IS 'The revision of that family';
 COMMENT ON COLUMN public.failures.config IS 'The parameters, by name';
-COMMENT ON COLUMN public.failures.kind IS 'does_not_fit, build_failed, launch_failed, wrong_result, timed_out or crashed';
+COMMENT ON COLUMN public.failures.status IS 'does_not_fit, build_failed, launch_failed, wrong_result, timed_out or crashed';
 COMMENT ON COLUMN public.failures.detail IS 'The message, without paths';
 COMMENT ON COLUMN public.failures.measured_at IS 'By the clock of the volunteer';
 
@@ -219,10 +221,10 @@ COMMENT ON COLUMN public.contributors.finals IS 'Finals that they held';
 CREATE VIEW public.imports AS
 SELECT
     r.id,
-    i.content_id AS import_id,
+    i.public_id AS import_id,
     d.slug AS device_slug,
     d.title AS device,
-    i.volunteer_id AS contributor_id,
+    i.volunteer_id AS contributor,
     p.problem ->> 'precision' AS precision,
     (p.problem -> 'm')::integer AS m,
     (p.problem -> 'n')::integer AS n,
@@ -246,7 +248,7 @@ COMMENT ON COLUMN public.imports.id IS 'From the content of the result';
 COMMENT ON COLUMN public.imports.import_id IS 'Shared by the results of one file; `result withdraw` takes it';
 COMMENT ON COLUMN public.imports.device_slug IS 'Joins to devices.slug';
 COMMENT ON COLUMN public.imports.device IS 'The name of the model';
-COMMENT ON COLUMN public.imports.contributor_id IS 'Joins to contributors.id';
+COMMENT ON COLUMN public.imports.contributor IS 'Joins to contributors.id';
 COMMENT ON COLUMN public.imports.precision IS 'h, s, d, c or z';
 COMMENT ON COLUMN public.imports.m IS 'Rows of C; matrices are column-major';
 COMMENT ON COLUMN public.imports.n IS 'Columns of C';

@@ -8,13 +8,13 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
     api::Api,
-    home::{Home, cannot_write, read_if_present, write_atomically},
+    home::{Home, cannot_write, read_if_present, write_once},
 };
 
 pub(crate) struct Account(PathBuf);
@@ -37,8 +37,13 @@ impl Account {
         Ok(read_if_present(&self.0.join("token"))?.map(|token| token.trim().to_owned()))
     }
 
-    pub(crate) fn keep_token(&self, token: &str) -> Result<()> {
-        write_atomically(&self.0.join("token"), token.as_bytes())
+    /// Returns the token that stands, which is another's if several jobs joined at once.
+    pub(crate) fn keep_token(&self, token: &str) -> Result<String> {
+        ensure!(
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "the server's token is malformed"
+        );
+        Ok(write_once(&self.0.join("token"), token)?.trim().to_owned())
     }
 
     /// The marks stay, so that erased results are not sent again under a new token.

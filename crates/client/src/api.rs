@@ -81,7 +81,8 @@ impl Api {
         let client = Client::builder()
             .user_agent(concat!("gemmcrowd/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(10))
-            .timeout(Duration::from_secs(30));
+            // A redirect would lose the token, or lead a request to an address that the volunteer never chose.
+            .redirect(reqwest::redirect::Policy::none());
         // Android gives its certificates to Java programs only.
         #[cfg(target_os = "android")]
         let client = client.tls_certs_only(
@@ -181,14 +182,17 @@ impl Api {
         self.send(self.request(Method::GET, &format!("results/{id}")))
     }
 
+    /// The time-out is set here, where it covers the whole answer and not each read of it.
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/api/v1/{route}", self.address))
+        self.client.request(method, format!("{}/api/v1/{route}", self.address)).timeout(Duration::from_secs(30))
     }
 
     fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         let mut backoff = Backoff::new();
         for attempt in 1.. {
-            let result = answers::exchange(&self.address, request.try_clone().expect("no body of ours is a stream"));
+            // Only a request that cannot be built cannot be copied, and sending it tells why.
+            let Some(copy) = request.try_clone() else { return answers::exchange(&self.address, request) };
+            let result = answers::exchange(&self.address, copy);
             let Some(failure) = result.as_ref().err().and_then(|error| error.downcast_ref::<Unavailable>()) else {
                 self.has_answered.set(true);
                 return result;

@@ -104,6 +104,7 @@ struct Context {
     globals: Globals,
     /// Above 1 under `--device all`.
     devices_in_turn: u32,
+    is_last_device: bool,
 }
 
 impl Context {
@@ -127,6 +128,7 @@ impl Context {
             let title = found.record.model().title();
             note(format!("Device {index}: {title}"));
             self.globals.device = Some(index.to_string());
+            self.is_last_device = index + 1 == self.devices_in_turn as usize;
             match command(&self) {
                 Err(error) if Stop::default().is_requested() || error.is::<Usage>() => return Err(error),
                 Err(error) => {
@@ -163,7 +165,7 @@ impl Cli {
             return worker::serve();
         }
         interrupt::listen()?;
-        let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1 };
+        let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1, is_last_device: true };
         match self.command {
             Some(Command::Devices(options)) => options.run(),
             Some(Command::Contribute(options)) => context.on_devices(|context| options.run(context)),

@@ -86,8 +86,12 @@ impl Joining {
             }
         }
         let token = api.register(&Registration { consent_version: CONSENT_VERSION, profile })?.token;
-        account.keep_token(&token)?;
-        Ok(token)
+        let kept = account.keep_token(&token)?;
+        if kept != token {
+            // One person must not vote under several names. If this fails, the spare one merely stays idle.
+            let _ = api.forget(&token, false);
+        }
+        Ok(kept)
     }
 }
 

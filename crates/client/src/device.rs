@@ -121,7 +121,7 @@ impl Device {
     pub(crate) fn request(&self, campaign: Option<String>) -> AssignmentRequest {
         AssignmentRequest {
             campaign,
-            extra_families: self.catalog.extra_families(),
+            families: self.catalog.revisions(),
             ..AssignmentRequest::new(self.machine, self.record.clone())
         }
     }

@@ -36,17 +36,19 @@ impl Home {
 
     /// A secret that makes machine ids meaningless to anyone else.
     pub(crate) fn salt(&self) -> Result<String> {
-        let path = self.0.join("salt");
-        if !path.exists() {
-            // Of several jobs that start at once, the first one's salt stands.
-            let kept = staged(&path, Uuid::new_v4().to_string().as_bytes())
-                .and_then(|file| Ok(file.persist_noclobber(&path)?));
-            if !path.exists() {
-                kept.with_context(|| cannot_write(&path))?;
-            }
-        }
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+        write_once(&self.0.join("salt"), &Uuid::new_v4().to_string())
     }
+}
+
+/// What the file holds, after `text` was put there if nothing was. Of several jobs, the first one's text stands.
+pub(crate) fn write_once(path: &Path, text: &str) -> Result<String> {
+    if !path.exists() {
+        let kept = staged(path, text.as_bytes()).and_then(|file| Ok(file.persist_noclobber(path)?));
+        if !path.exists() {
+            kept.with_context(|| cannot_write(path))?;
+        }
+    }
+    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub(crate) fn cannot_write(path: &Path) -> String {

@@ -3,7 +3,7 @@
 use std::{
     process,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
         mpsc::{Receiver, RecvTimeoutError},
     },
@@ -11,7 +11,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::terminal::note;
+
+const POLL: Duration = Duration::from_millis(50);
+static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted; everything measured so far is in the journal")]
@@ -20,12 +25,23 @@ pub(crate) struct Interrupted;
 pub(crate) fn listen() -> anyhow::Result<()> {
     /// A prompt or a request does not look at the flag. Nothing is unwritten then, so just leave.
     const GRACE: Duration = Duration::from_secs(1);
-    Ok(ctrlc::set_handler(|| {
-        REQUESTED.store(true, Ordering::Relaxed);
+    // Under nohup there is no terminal, and a hang-up must stay ignored.
+    #[cfg(unix)]
+    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(signal_hook::consts::SIGHUP);
+    #[cfg(not(unix))]
+    let hang_up = None;
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
+        signal_hook::flag::register(signal, REQUESTED.clone())?;
+    }
+    thread::spawn(|| {
+        while !REQUESTED.load(Ordering::Relaxed) {
+            thread::sleep(POLL);
+        }
         thread::sleep(GRACE);
-        eprintln!("error: {Interrupted}");
+        note(format!("error: {Interrupted}"));
         process::exit(1);
-    })?)
+    });
+    Ok(())
 }
 
 /// Ends waits early: those of its clones when asked, and all at Ctrl-C.
@@ -52,7 +68,6 @@ impl Stop {
         receiver: &Receiver<T>,
         deadline: Instant,
     ) -> Result<Result<T, RecvTimeoutError>, Interrupted> {
-        const POLL: Duration = Duration::from_millis(50);
         while !self.is_requested() {
             match receiver.recv_timeout(POLL.min(deadline.saturating_duration_since(Instant::now()))) {
                 Err(RecvTimeoutError::Timeout) if Instant::now() < deadline => {}

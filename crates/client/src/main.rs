@@ -10,6 +10,8 @@ mod consent;
 mod device;
 mod drivers;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod home;
 mod interrupt;
 mod journal;
@@ -33,6 +35,6 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {}", gemmcrowd_core::plain(&format!("{error:#}")));
+    terminal::note(format!("error: {error:#}"));
     ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
 }

@@ -186,7 +186,9 @@ impl Measurement {
             return Err(invalid!("a final is timed by the wall clock"));
         }
         let plausible = |kernel: &KernelShare| {
-            (0.0..=1.0).contains(&kernel.share) && kernel.global.len().max(kernel.local.len()) <= MOST_DIMENSIONS
+            (0.0..=1.0).contains(&kernel.share)
+                && kernel.kernel.len() <= limits::NAME_CHARS
+                && kernel.global.len().max(kernel.local.len()) <= MOST_DIMENSIONS
         };
         if timed.kernels.len() > MOST_KERNELS || !timed.kernels.iter().all(plausible) {
             return Err(invalid!("kernels describes launches that no routine makes"));

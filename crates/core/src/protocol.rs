@@ -2,7 +2,7 @@
 //!
 //! Both sides ignore keys that they do not know, so keys may be added but never changed.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -99,9 +99,9 @@ pub struct AssignmentRequest {
     pub device: DeviceRecord,
     #[serde(default)]
     pub campaign: Option<String>,
-    /// Families that not every client can run: `clblast`, and researchers' own kernels by their hash.
+    /// What the asker can run, with the revision of each. Without it, the server's own templates are assumed.
     #[serde(default)]
-    pub extra_families: Vec<String>,
+    pub families: BTreeMap<String, u32>,
     /// Problems that the asker has in hand already.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<Problem>,
@@ -109,7 +109,7 @@ pub struct AssignmentRequest {
 
 impl AssignmentRequest {
     pub fn new(machine: Uuid, device: DeviceRecord) -> Self {
-        Self { machine, device, campaign: None, extra_families: Vec::new(), except: Vec::new() }
+        Self { machine, device, campaign: None, families: BTreeMap::new(), except: Vec::new() }
     }
 }
 

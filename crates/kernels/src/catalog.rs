@@ -1,9 +1,11 @@
 //! Everything that one client can run: our families, CLBlast where it is installed, and kernels from files.
 
+use std::collections::BTreeMap;
+
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, invalid};
 use serde::{Deserialize, Serialize};
 
-use crate::{CLBLAST, Family, Origin, OwnKernel, Program, Recipe, Schedule, regions};
+use crate::{Family, Origin, OwnKernel, Program, Recipe, Schedule, regions};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Catalog {
@@ -30,10 +32,15 @@ impl Routine {
 }
 
 impl Catalog {
-    /// The families that not every client has.
-    pub fn extra_families(&self) -> Vec<String> {
-        let own = self.own.iter().map(|kernel| kernel.family().to_owned());
-        self.has_clblast.then(|| CLBLAST.to_owned()).into_iter().chain(own).collect()
+    /// Every family that can run here, with its revision.
+    pub fn revisions(&self) -> BTreeMap<String, u32> {
+        let known = Family::spaces()
+            .filter(|family| self.check_has(family.name).is_ok())
+            .map(|family| (family.name, family.revision));
+        known
+            .chain(self.own.iter().map(|kernel| (kernel.family(), 1)))
+            .map(|(name, revision)| (name.to_owned(), revision))
+            .collect()
     }
 
     /// Says what is missing for a family, if anything is.

@@ -34,7 +34,9 @@ impl Fixture {
     }
 
     fn upload_inputs(&self, queue: &Queue) -> Result<(), Failure> {
-        self.buffers.iter().zip(&self.case.inputs).try_for_each(|(buffer, bytes)| write(queue, buffer, bytes))
+        self.buffers.iter().zip(&self.case.inputs).try_for_each(|(buffer, bytes)| write(queue, buffer, bytes))?;
+        // A blocking write may return before the device has the data, and another queue may read it next.
+        finish(queue)
     }
 
     /// Restores C and poisons the scratch, so that nothing right is left from an earlier candidate.

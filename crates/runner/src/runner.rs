@@ -78,6 +78,8 @@ pub struct Runner {
     profiled: Queue,
     programs: Programs,
     fixture: Option<Fixture>,
+    /// A candidate was abandoned unchecked, and may have written over the inputs.
+    doubts_inputs: bool,
     /// Each with the number of calls in its lap.
     lanes: Vec<(Lane, u32)>,
 }
@@ -103,6 +105,7 @@ impl Runner {
             longest_launch_ms,
             programs: Programs::default(),
             fixture: None,
+            doubts_inputs: false,
             lanes: Vec::new(),
         })
     }
@@ -183,6 +186,15 @@ impl Runner {
         })
     }
 
+    /// A wrong result restores the inputs. If they were in doubt, it may not have been this candidate's fault.
+    fn fairly<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        let was_in_doubt = std::mem::take(&mut self.doubts_inputs);
+        match attempt(self) {
+            Err(failure) if was_in_doubt && failure.kind == FailureKind::WrongResult => attempt(self),
+            result => result.inspect_err(|_| self.doubts_inputs = was_in_doubt),
+        }
+    }
+
     /// Checks and times one candidate of a search.
     pub fn measure(
         &mut self,
@@ -191,15 +203,21 @@ impl Runner {
         binary: Option<&[u8]>,
         sampling: Sampling,
     ) -> Result<Outcome, Failure> {
-        match self.approach(config, problem, binary, sampling.limit_ms())? {
-            Ok(Lane::Kernels(program, paced)) => self.launcher(&program).measure(&paced, sampling),
-            Ok(Lane::Library(mut library)) => library.measure(self.fixture(), sampling),
+        let outcome = self.fairly(|runner| match runner.approach(config, problem, binary, sampling.limit_ms())? {
+            Ok(Lane::Kernels(program, paced)) => runner.launcher(&program).measure(&paced, sampling),
+            Ok(Lane::Library(mut library)) => library.measure(runner.fixture(), sampling),
             Err(estimate_ms) => Ok(Outcome::Abandoned { estimate_ms }),
-        }
+        })?;
+        self.doubts_inputs = outcome.timed().is_none();
+        Ok(outcome)
     }
 
     /// Checks an entrant on the timed problem, and gives it a lane.
     pub fn enter(&mut self, entrant: &Entrant, problem: &Problem) -> Result<Entry, Failure> {
+        self.fairly(|runner| runner.enter_once(entrant, problem))
+    }
+
+    fn enter_once(&mut self, entrant: &Entrant, problem: &Problem) -> Result<Entry, Failure> {
         self.prepare(problem)?;
         let mut lane = match entrant {
             Entrant::Config(config) => {

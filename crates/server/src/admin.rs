@@ -3,7 +3,7 @@
 mod campaign;
 mod device;
 mod draw;
-mod postgres;
+pub(crate) mod postgres;
 mod snapshot;
 mod volunteer;
 
@@ -15,10 +15,7 @@ use comfy_table::{Table, presets};
 use gemmcrowd_core::{plain, statistics::format_rate};
 use uuid::Uuid;
 
-use crate::{
-    database::Database,
-    store::{Entry, EntryFilter, Store},
-};
+use crate::store::{Entry, EntryFilter, Store};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -40,12 +37,6 @@ pub(crate) enum Command {
     Draw(draw::Options),
     /// Write a dated archive of all public data, for a paper to cite
     Snapshot(snapshot::Options),
-    /// Run psql on the database
-    Sql(postgres::Sql),
-    /// Write the whole database to a file, as of one moment
-    Backup(postgres::Backup),
-    /// Fill an unused database from a backup
-    Restore(postgres::Restore),
     /// Derive the leaderboard anew from the measurements
     Rebuild {
         /// Change how many volunteers must agree for `reproduced` [at first: 2]
@@ -79,16 +70,13 @@ fn result_id(text: &str) -> Result<Uuid, uuid::Error> {
 }
 
 impl Command {
-    pub(crate) async fn run(&self, store: &Store, database: &Database) -> Result<()> {
+    pub(crate) async fn run(&self, store: &Store) -> Result<()> {
         let report = match self {
             Self::Leaderboard => leaderboard(store).await?,
             Self::Campaign(command) => command.run(store).await?,
             Self::Volunteer(command) => command.run(store).await?,
             Self::Device(command) => command.run(store).await?,
             Self::Snapshot(options) => options.run(store).await?,
-            Self::Sql(options) => return options.run(database),
-            Self::Backup(options) => options.run(database)?,
-            Self::Restore(options) => options.run(database, store).await?,
             Self::Draw(options) => options.run(store).await?,
             Self::Rebuild { quorum } => {
                 format!("Rebuilt: the leaderboard has {} entries.", store.rebuild(*quorum).await?)

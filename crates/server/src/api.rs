@@ -74,6 +74,7 @@ async fn site(State(app): State<App>) -> Json<Site> {
 }
 
 pub(crate) async fn health(State(app): State<App>) -> Result<&'static str> {
+    let _turn = app.rates.unlimited_queries.acquire().await;
     app.store.ping().await?;
     Ok("ok\n")
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
-use gemmcrowd_kernels::{Origin, check_modest, has_point, regions};
+use gemmcrowd_kernels::{Family, Origin, check_modest, has_point, regions};
 
 use crate::store::Opening;
 
@@ -40,7 +40,19 @@ pub(crate) fn choose(request: &AssignmentRequest, mut openings: Vec<(Opening, &M
 }
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {
-    let has = |family: &String| Origin::of(family) == Origin::Ours || request.extra_families.contains(family);
+    let has = |family: &String| match request.families.is_empty() {
+        true => Origin::of(family) == Origin::Ours,
+        false => request.families.contains_key(family),
+    };
+    // A client refuses a method that names what it has never heard of, and a space's values change with its revision.
+    let is_older =
+        |(name, revision): (&String, &u32)| Family::named(name).is_ok_and(|family| *revision < family.revision);
+    let is_known = |name: &String| Origin::of(name) != Origin::Ours || has(name);
+    if !method.families.iter().chain(method.parameters.keys()).all(is_known)
+        || request.families.iter().any(|known| method.parameters.contains_key(known.0) && is_older(known))
+    {
+        return false;
+    }
     // Only the volunteer has the descriptor of a researcher's kernel, so only they can tell what it fits.
     method.families.iter().any(|family| Origin::of(family) == Origin::Own && has(family))
         || regions(&request.device, problem, method)

@@ -27,29 +27,31 @@ enum Command {
     Serve(app::Options),
     #[command(flatten)]
     Admin(admin::Command),
+    #[command(flatten)]
+    Postgres(admin::postgres::Command),
 }
 
 impl Cli {
     pub(crate) async fn run(self) -> Result<()> {
+        let reach = || Database::reach(self.database_url.as_deref(), self.data_dir.as_deref());
         match &self.command {
             Command::Serve(options) => {
                 // A busy port should not cost the start of a database.
-                let listener = options.bind().await?;
-                let (store, _database) = self.open().await?;
+                let (listener, database) = (options.bind().await?, reach()?);
+                let opened = Store::open(database.connect_options()?).await?;
+                let store = opened.impatient();
+                opened.close().await;
                 app::serve(listener, store.clone(), options).await?;
                 store.close().await;
             }
             Command::Admin(command) => {
-                let (store, database) = self.open().await?;
-                command.run(&store, &database).await?;
+                let database = reach()?;
+                let store = Store::open(database.connect_options()?).await?;
+                command.run(&store).await?;
                 store.close().await;
             }
+            Command::Postgres(command) => command.run(&reach()?).await?,
         }
         Ok(())
-    }
-
-    async fn open(&self) -> Result<(Store, Database)> {
-        let database = Database::reach(self.database_url.as_deref(), self.data_dir.as_deref())?;
-        Ok((Store::open(database.connect_options()?).await?, database))
     }
 }

@@ -6,7 +6,10 @@ use anyhow::{Context, Result};
 use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
-use crate::cluster::{Cluster, find_binaries};
+use crate::{
+    cluster::{Cluster, find_binaries},
+    store::major_version,
+};
 
 pub(crate) enum Database {
     Given(Url),
@@ -30,12 +33,18 @@ impl Database {
         }
     }
 
-    /// `psql`, `pg_dump` or `pg_restore`.
-    pub(crate) fn program(&self, name: &str) -> Result<Command> {
-        // The newest can read any server, which an older one cannot.
-        let folder =
-            find_binaries(name, None).with_context(|| format!("{name} is not installed: install postgresql-client"))?;
-        let mut command = Command::new(folder.join(name));
+    /// `psql`, `pg_dump` or `pg_restore`, of the server's own version where that is installed.
+    pub(crate) async fn program(&self, name: &str) -> Result<Command> {
+        let version = major_version(&self.connect_options()?).await?.to_string();
+        let folder = find_binaries(name, Some(&version)).or_else(|| find_binaries(name, None));
+        Ok(Command::new(
+            folder.with_context(|| format!("{name} is not installed: install postgresql-client-{version}"))?.join(name),
+        ))
+    }
+
+    /// The same, pointed at this database.
+    pub(crate) async fn connected(&self, name: &str) -> Result<Command> {
+        let mut command = self.program(name).await?;
         match self {
             Self::Given(url) => {
                 let mut url = url.clone();

@@ -140,7 +140,7 @@ impl Query {
 }
 
 pub(crate) fn statuses() -> impl Iterator<Item = &'static str> {
-    ["timed", "abandoned"].into_iter().chain(FailureKind::ALL.iter().map(|kind| kind.as_str()))
+    ["timed", "abandoned", "failed"].into_iter().chain(FailureKind::ALL.iter().map(|kind| kind.as_str()))
 }
 
 pub(crate) fn problem_key(problem: &Problem) -> String {

@@ -4,7 +4,10 @@
 
 mod votes;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Config, Evidence, named_enum, protocol::AGREEMENT, statistics::Interval};
@@ -110,14 +113,14 @@ fn judge(config: &Arc<Config>, ballot: &Ballot, quorum: usize) -> Option<Standin
 pub(crate) fn rank(showings: &[Showing], quorum: usize) -> Vec<Standing> {
     let judged: Vec<_> =
         ballots(showings).iter().filter_map(|(config, ballot)| judge(config, ballot, quorum)).collect();
-    let revisions: BTreeSet<_> = judged
-        .iter()
-        .map(|standing| (standing.config.family.clone(), standing.config.revision, standing.evidence))
-        .collect();
-    let is_superseded = |old: &Standing| {
-        revisions.iter().any(|(family, revision, evidence)| {
-            *family == old.config.family && *revision > old.config.revision && *evidence >= old.evidence
-        })
+    let mut newest = BTreeMap::<_, u32>::new();
+    for Standing { config, evidence, .. } in &judged {
+        let revision = newest.entry((config.family.clone(), *evidence)).or_default();
+        *revision = config.revision.max(*revision);
+    }
+    let is_superseded = |Standing { config, evidence, .. }: &Standing| {
+        let as_well_founded = (config.family.clone(), *evidence)..=(config.family.clone(), Evidence::Trusted);
+        newest.range(as_well_founded).any(|(_, revision)| *revision > config.revision)
     };
     let mut standings: Vec<_> = judged.into_iter().filter(|standing| !is_superseded(standing)).collect();
     standings.sort_by(|one, other| other.evidence.cmp(&one.evidence).then(other.gain.total_cmp(&one.gain)));

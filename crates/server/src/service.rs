@@ -4,6 +4,7 @@ mod admission;
 mod connections;
 mod observing;
 mod rates;
+mod shares;
 
 use std::{sync::Arc, time::Duration};
 
@@ -45,8 +46,8 @@ pub(crate) async fn serve(listener: TcpListener, app: App, client_timeout: Durat
         .layer(always(header::CONTENT_SECURITY_POLICY, POLICY))
         .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .with_state(app.clone());
-    tokio::spawn(rates::forget_idle(app.rates));
-    connections::serve(listener, router, client_timeout).await
+    tokio::spawn(rates::forget_idle(app.rates.clone()));
+    connections::serve(listener, router, &app.rates, client_timeout).await
 }
 
 /// Makes a problem document for a program, and a page for a person.

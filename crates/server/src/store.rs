@@ -28,15 +28,14 @@ use interning::KnownConfigs;
 pub(crate) use moderation::{Change, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount};
 pub(crate) use results::{Credited, ResultFilter};
-pub(crate) use setup::READER_ROLE;
+pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up, major_version};
 use sqlx::{
     Connection, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 pub(crate) use volunteers::Volunteer;
 
-/// Each server's.
-pub(crate) const CONNECTIONS: u32 = 16;
+const CONNECTIONS: u32 = 16;
 
 type Transaction = sqlx::Transaction<'static, Postgres>;
 pub(crate) type Result<T> = sqlx::Result<T>;
@@ -96,6 +95,13 @@ impl Store {
         let store = Self { pool, configs: Arc::new(KnownConfigs::new()) };
         store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
         Ok(store)
+    }
+
+    /// For requests. One that its client has abandoned keeps its connection until the statement ends.
+    pub(crate) fn impatient(&self) -> Self {
+        let options =
+            (*self.pool.connect_options()).clone().options([("statement_timeout", "50s"), ("lock_timeout", "10s")]);
+        Self { pool: self.pool.options().clone().connect_lazy_with(options), configs: self.configs.clone() }
     }
 
     /// A store that sees the database as it is now, until it is closed. Its one connection stays in a transaction.

@@ -58,6 +58,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
         let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
         unreachable(root.unwrap_or(&error))
     })?;
+    let moved = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok()).map(str::to_owned);
     let (status, retry_after, mut body) = (response.status(), retry_after(&response), Vec::new());
     response.take(limits::BODY_BYTES as u64).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
 
@@ -67,6 +68,10 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
             "{address} does not answer like a gemmcrowd server of this version ({status}): check the address and any proxy, or upgrade gemmcrowd"
         ))
     };
+    if let Some(location) = moved.filter(|_| status.is_redirection()) {
+        let site = location.split("/api/v1/").next().unwrap_or_default();
+        return Err(unavailable(format!("{address} points to {site}: if that is the site, pass it as --server")));
+    }
     if status.is_success() {
         return serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| stranger());
     }

@@ -80,9 +80,10 @@ impl Options {
         if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
             bail!(Usage::of("that format has room for one of our Configs: pass --config once, or choose json or csv"));
         }
+        let holds_many = self.plot.is_none() && [Format::Table, Format::Json].contains(&format);
         ensure!(
-            self.plot.is_none() || context.devices_in_turn == 1,
-            Usage::of("a figure shows one device: choose it with --device")
+            holds_many || context.devices_in_turn == 1,
+            Usage::of("that file holds one device: choose it with --device")
         );
         self.plot.as_deref().map(plotting::check_out).transpose()?;
         let device = context.device()?;

@@ -91,7 +91,8 @@ impl Options {
             self.joining.rehearse(api.as_ref(), home)?;
             note("This is sent to ask for work, followed by any measurements that wait in the journal:");
             print_json(&device.request(self.campaign.clone()))?;
-            return outbox.rehearse(api.map(|api| Account::at(&api, home)).as_ref());
+            let account = api.map(|api| Account::at(&api, home));
+            return if context.is_last_device { outbox.rehearse(account.as_ref()) } else { Ok(()) };
         }
 
         let api = context.server()?;

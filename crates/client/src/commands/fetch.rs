@@ -68,7 +68,7 @@ impl Options {
             own: read_kernels(&self.kernel)?,
         };
         Ok(AssignmentRequest {
-            extra_families: catalog.extra_families(),
+            families: catalog.revisions(),
             campaign: self.campaign.clone(),
             ..AssignmentRequest::new(Uuid::new_v4(), listed.record)
         })

@@ -17,7 +17,7 @@ use crate::{
 pub(crate) struct History {
     /// Each Config's latest.
     pub outcomes: BTreeMap<Config, Outcome>,
-    /// How often each Config was running when a journal broke off.
+    /// How often each Config was running when a journal broke off, since it last ran through.
     pub unfinished: BTreeMap<Config, u32>,
     finalists: Finalists,
 }
@@ -71,6 +71,9 @@ impl History {
         };
         read_runs(&home.journal(), is_ours, |run| {
             history.finalists.add(&run);
+            for has_run in run.measurements.iter().filter(|measurement| measurement.outcome.time_ms().is_some()) {
+                history.unfinished.remove(&has_run.config);
+            }
             history
                 .outcomes
                 .extend(run.measurements.into_iter().map(|measurement| (measurement.config, measurement.outcome)));
@@ -79,8 +82,10 @@ impl History {
             }
             Ok(())
         })?;
-        // One that has run through at another time did not take the machine down.
-        history.unfinished.retain(|config, _| history.outcomes.get(config).and_then(Outcome::time_ms).is_none());
+        // One that ran through before was more likely in a final when the client was killed, so it gets two chances.
+        history
+            .unfinished
+            .retain(|config, count| *count > 1 || history.outcomes.get(config).and_then(Outcome::time_ms).is_none());
         Ok(history)
     }
 

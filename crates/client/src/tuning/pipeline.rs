@@ -57,7 +57,7 @@ pub(super) struct Pipeline<'a> {
     builders: Builders,
     /// Each with its program's key.
     waiting: VecDeque<(Config, Purpose, u64)>,
-    building: HashMap<u64, Receiver<Result<Built>>>,
+    building: HashMap<u64, Receiver<Built>>,
     binaries: Binaries<'a>,
     oldest_first: VecDeque<u64>,
     /// Whether a candidate that is built may pass one that is not.
@@ -117,7 +117,7 @@ impl<'a> Pipeline<'a> {
         let until = Instant::now() + patience;
         for key in self.building.keys().copied().collect::<Vec<_>>() {
             let built = match Stop::default().receive(&self.building[&key], until)? {
-                Ok(built) => built?,
+                Ok(built) => built,
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
             };

@@ -58,7 +58,7 @@ impl Session<'_> {
                 continue;
             }
             if let Entrant::Config(config) = entrant {
-                self.journal.about_to_run(config)?;
+                self.announce(config)?;
             }
             match self.call::<Entry>(
                 seat(index),

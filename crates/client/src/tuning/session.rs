@@ -58,6 +58,14 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Any pause comes first, so that a battery which runs out during it blames no candidate.
+    pub(super) fn announce(&mut self, config: &Config) -> Result<()> {
+        if self.device.is_gentle {
+            power::wait_for_mains()?;
+        }
+        self.journal.about_to_run(config)
+    }
+
     /// Sends a request that makes about `calls` calls of the routine, and perhaps compiles first.
     pub(super) fn call<T: DeserializeOwned>(
         &mut self,
@@ -66,9 +74,6 @@ impl<'a> Session<'a> {
         calls: u32,
         compiles: bool,
     ) -> Result<Result<T, Failure>> {
-        if self.device.is_gentle {
-            power::wait_for_mains()?;
-        }
         let worker = &mut self.workers[seat as usize];
         if !worker.is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
@@ -82,7 +87,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn measure(&mut self, config: &Config, binary: Option<Encoded>, sampling: Sampling) -> Result<Outcome> {
-        self.journal.about_to_run(config)?;
+        self.announce(config)?;
         let compiles = binary.is_none();
         let request = Request::Measure { config: config.clone(), problem: self.problem, binary, sampling };
         let outcome: Outcome = self
@@ -96,7 +101,7 @@ impl<'a> Session<'a> {
 
     /// Checks a Config on ragged shapes.
     pub(crate) fn verify(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<(), Failure>> {
-        self.journal.about_to_run(config)?;
+        self.announce(config)?;
         self.call(Seat::Usual, &Request::Verify { config: config.clone(), problem: self.problem, binary }, 1, true)
     }
 

@@ -15,10 +15,10 @@ use gemmcrowd_kernels::Origin;
 use super::{BUILD_DEADLINE, Encoded, Request, Worker};
 use crate::{device::Device, interrupt::Stop};
 
-/// `Ok(None)` is a program that waits in the driver's own cache.
+/// `Ok(None)` is a program that the runner builds, perhaps from the driver's own cache.
 pub(crate) type Built = Result<Option<Encoded>, Failure>;
 
-type Job = (Config, Problem, Sender<Result<Built>>);
+type Job = (Config, Problem, Sender<Built>);
 
 /// Each builder holds a context, which takes some hundred megabytes on a GPU.
 const DEVICE_BYTES_EACH: u64 = 2 << 30;
@@ -48,8 +48,10 @@ impl Builders {
             let next = move || queue.lock().ok()?.recv().ok();
             thread::spawn(move || {
                 while let Some((config, problem, answer)) = next().filter(|_| !worker.stop.is_requested()) {
+                    // A GPU may have room for the runner's context alone, which then does the building.
+                    let built = build(&mut worker, config, problem).unwrap_or(Ok(None));
                     // Nobody waits for the answer once the budget is spent.
-                    let _ = answer.send(build(&mut worker, config, problem));
+                    let _ = answer.send(built);
                 }
             })
         };
@@ -60,7 +62,7 @@ impl Builders {
         self.threads.len()
     }
 
-    pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Result<Built>> {
+    pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Built> {
         let (answer, built) = mpsc::channel();
         // If no builder is left, the caller sees a closed channel.
         let _ = self.jobs.as_ref().map(|jobs| jobs.send((config.clone(), *problem, answer)));

@@ -29,6 +29,8 @@ pub(crate) enum Answer {
     },
     /// What a proxy or a hotel's network says.
     Html(u16),
+    /// To this address.
+    Moved(String),
     HangUp,
     /// What a sound server would say.
     AsUsual,
@@ -48,6 +50,7 @@ impl Mock {
     pub(crate) fn with_tls() -> (Self, String) {
         let CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der()).into();
+        #[allow(deprecated, reason = "it is the client's provider")]
         let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let config = Arc::new(
             builder
@@ -79,6 +82,7 @@ impl Mock {
                     Answer::Problem(status) => (status, String::new(), problem(status)),
                     Answer::Busy { seconds } => (429, format!("retry-after: {seconds}\r\n"), problem(429)),
                     Answer::Html(status) => (status, String::new(), "<html>Please sign in</html>".to_owned()),
+                    Answer::Moved(address) => (308, format!("location: {address}/api/v1/site\r\n"), String::new()),
                     Answer::HangUp => continue,
                     Answer::AsUsual => (200, String::new(), usual(&request).to_string()),
                 };

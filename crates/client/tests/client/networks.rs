@@ -134,3 +134,39 @@ fn work_is_fetched_for_another_machine_run_without_a_network_and_carried_back() 
     let sent: &Value = &server.bodies("PUT batches")[0]["measurements"];
     assert_eq!((sent, &sent[0]["campaign"]), (&json!(node.measurements()), &json!("three")));
 }
+
+#[test]
+fn a_redirect_is_reported_and_not_followed() {
+    let elsewhere = Mock::start(|_| Answer::AsUsual);
+    let address = elsewhere.address.clone();
+    let server = Mock::start(move |_| Answer::Moved(address.clone()));
+    upload(&with_journal(), &server).fails(1, &[&format!("points to {}:", elsewhere.address), "--server"]);
+    assert!(elsewhere.routes().is_empty());
+}
+
+#[test]
+fn jobs_that_join_at_once_become_one_volunteer_and_a_malformed_token_is_not_kept() {
+    let volunteer = Arc::new(with_journal());
+    let (home, mut tokens) = (volunteer.clone(), ["line\nbreak", "first", "second"].into_iter());
+    let kept =
+        move || fs::read_dir(home.path("home/servers")).ok()?.next()?.ok().map(|folder| folder.path().join("token"));
+    let server = Mock::start({
+        let kept = kept.clone();
+        move |request| match request.route.as_str() {
+            "POST volunteers" => {
+                // Another job stores its token while this one waits for the answer.
+                kept().inspect(|path| fs::write(path, "rival").unwrap());
+                Answer::Json(json!({ "id": uuid::Uuid::nil(), "token": tokens.next() }))
+            }
+            _ => Answer::AsUsual,
+        }
+    });
+    upload(&volunteer, &server).fails(1, &["token is malformed"]);
+    upload(&volunteer, &server).succeeds();
+    fs::remove_file(kept().unwrap()).unwrap();
+    upload(&volunteer, &server).succeeds();
+    assert_eq!(
+        (fs::read_to_string(kept().unwrap()).unwrap(), server.bodies("DELETE volunteers").len()),
+        ("rival".to_owned(), 1)
+    );
+}

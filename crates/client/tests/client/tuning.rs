@@ -61,3 +61,18 @@ fn the_candidate_that_ran_when_the_journal_broke_off_is_skipped() {
     assert_eq!(sorted_configs(&volunteer.candidates()), rest);
     assert_eq!(volunteer.lines("about_to_run").iter().filter(|line| **line == json!(fatal)).count(), 1);
 }
+
+#[test]
+fn a_finalist_that_takes_the_machine_down_twice_is_left_out() {
+    let volunteer = Volunteer::new();
+    volunteer.write("three.json", campaign(32, 3));
+    let winner =
+        |volunteer: &Volunteer| volunteer.run("tune three.json --evals 3 --json").json()["results"][0]["best"].clone();
+    let (culprit, header) = (winner(&volunteer), volunteer.lines("run").remove(0));
+    let broken_off =
+        format!("{}\n{}\n", serde_json::json!({ "run": header }), serde_json::json!({ "about_to_run": culprit }));
+    volunteer.write("home/journal/9-first.jsonl", &broken_off);
+    assert!(!volunteer.run("tune three.json --evals 0").succeeds().stderr.contains("Skipping"));
+    volunteer.write("home/journal/9-second.jsonl", &broken_off);
+    assert_ne!(winner(&volunteer)["config"], culprit["config"]);
+}

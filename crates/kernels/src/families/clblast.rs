@@ -112,10 +112,6 @@ macro_rules! by_tiling {
         const NAME: &str = CLBLAST;
         const REVISION: u32 = 1;
 
-        fn fits(&self, target: &Target) -> Rule {
-            self.tiling().fits(target)
-        }
-
         fn suits(_: &Target) -> bool {
             false
         }
@@ -148,6 +144,10 @@ impl Kernel for Staged {
     fn check(&self, _: Precision) -> Rule {
         self.tiling().check()?;
         self.tiling().check_loading(self.KWG)
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        self.tiling().fits(target)
     }
 
     fn is_promising(&self, target: &Target) -> bool {
@@ -191,9 +191,13 @@ impl Kernel for Registers {
         self.tiling().check()
     }
 
+    fn fits(&self, target: &Target) -> Rule {
+        require(self.MWG == self.NWG, "with GEMMK=1, only a square block is safe on ragged shapes")?;
+        self.tiling().fits(target)
+    }
+
     fn is_promising(&self, target: &Target) -> bool {
-        // With other blocks, some releases of CLBlast run past their buffers on ragged shapes.
-        self.MWG == self.NWG && self.tiling().is_promising(target)
+        self.tiling().is_promising(target)
     }
 
     #[rustfmt::skip]
@@ -225,6 +229,10 @@ impl Kernel for Direct {
         require(self.WGD.is_multiple_of(self.KWID), "KWID must divide WGD")?;
         self.tiling().check()?;
         self.tiling().check_loading(self.WGD)
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        self.tiling().fits(target)
     }
 
     fn is_promising(&self, target: &Target) -> bool {

@@ -1,6 +1,6 @@
 //! A descriptor's arithmetic on whole numbers.
 
-use evalexpr::{Context, EvalexprError, EvalexprResult, Node, Value};
+use evalexpr::{Context, EvalexprError, EvalexprResult, Node, Operator, Value};
 use gemmcrowd_core::{Invalid, invalid};
 
 /// Bounds the depth of the evaluator's recursion too.
@@ -49,6 +49,17 @@ impl Context for Scope<'_> {
     }
 }
 
+/// As in C, where `SPLIT == 0 || k % SPLIT == 0` never divides by zero. The library evaluates both sides.
+fn truth(node: &Node, scope: &Scope) -> EvalexprResult<bool> {
+    match (node.operator(), node.children()) {
+        (Operator::RootNode, [inner]) => truth(inner, scope),
+        (Operator::Not, [inner]) => truth(inner, scope).map(|holds| !holds),
+        (Operator::And, [left, right]) => Ok(truth(left, scope)? && truth(right, scope)?),
+        (Operator::Or, [left, right]) => Ok(truth(left, scope)? || truth(right, scope)?),
+        _ => node.eval_boolean_with_context(scope),
+    }
+}
+
 impl Formula {
     /// `example` holds every name that may be used, and shows whether the result has the right kind.
     pub(super) fn parse(text: &str, is_condition: bool, example: &Scope) -> Result<Self, Invalid> {
@@ -76,7 +87,7 @@ impl Formula {
     }
 
     pub(super) fn holds(&self, scope: &Scope) -> bool {
-        self.tree.eval_boolean_with_context(scope).unwrap_or(false)
+        truth(&self.tree, scope).unwrap_or(false)
     }
 
     /// `None` unless it is a size that a launch can have.

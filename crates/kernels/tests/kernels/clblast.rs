@@ -54,6 +54,7 @@ fn it_runs_only_where_it_is_installed_and_asked_for_and_is_never_exported_as_our
         );
     }
     assert!(Catalog::default().regions(&amd(64), &problem, &method).unwrap().is_empty());
+    assert!(installed.routine(&config(&REGISTERS.replace("MWG=32", "MWG=64")), &problem, &amd(64)).is_err());
     assert!(Catalog::default().routine(&config(DIRECT), &problem, &amd(64)).is_err());
     assert!(
         installed.routine(&config(DIRECT), &problem, &amd(64)).is_ok()

@@ -4,6 +4,7 @@ mod clblast;
 mod configs;
 mod devices;
 mod exported_hosts;
+mod fuzz;
 mod own;
 mod plan;
 mod selection;

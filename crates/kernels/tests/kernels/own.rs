@@ -31,6 +31,19 @@ fn a_row_major_kernel_gets_our_operands_swapped() {
 }
 
 #[test]
+fn a_constraint_is_evaluated_only_as_far_as_it_must_be() {
+    let kernel = kernel(
+        json!({ "macros": { "SPLIT": [0, 3, 4] }, "constraints": ["SPLIT == 0 || (k % SPLIT == 0)"], "local": [1, 1] }),
+    )
+    .unwrap();
+    let (problem, method) =
+        (kernel.problem([64; 3]), Method { families: vec![kernel.family().into()], ..Method::default() });
+    let region =
+        Catalog { has_clblast: false, own: vec![kernel] }.regions(&amd(64), &problem, &method).unwrap().remove(0);
+    assert_eq!([0, 3, 4].map(|split| (region.admits)(&[split])), [true, false, true]);
+}
+
+#[test]
 fn the_hash_is_fixed_and_follows_the_content_alone() {
     let family = |more| kernel(more).unwrap().family().to_owned();
     assert_eq!(family(json!({})), "own-ab6f1d6a4aeb8e12");

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Timed, Transposes};
-use gemmcrowd_kernels::{Call, Recipe, defaults};
+use gemmcrowd_kernels::{Call, Catalog, OwnFiles, OwnKernel, Recipe, defaults};
 use gemmcrowd_runner::{Entrant, Sampling, Setup};
 
 use crate::devices::{POCL, open_with, pocl_with_default};
@@ -95,6 +95,24 @@ fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right
         };
         assert!(work_items(Some(0.2)) < work_items(Some(1e6)), "{problem}");
     }
+}
+
+#[test]
+fn what_an_abandoned_candidate_wrote_over_is_not_held_against_the_next() {
+    let descriptor = r#"{"file": "x", "type": "S", "transA": "N", "transB": "N", "local": [1, 1]}"#.into();
+    let source =
+        "kernel void gemm(global float *a, global float *b, global float *c, float x, float y, uint n) { *a = 9; }"
+            .into();
+    let vandal = OwnKernel::try_from(OwnFiles { descriptor, source }).unwrap();
+    let config = Config { family: vandal.family().into(), revision: 1, parameters: [].into() };
+    let catalog = Catalog { has_clblast: false, own: vec![vandal] };
+    let ((mut runner, device), square) =
+        (open_with(POCL, Setup { catalog, ..Setup::default() }), PROBLEM.with_size([64; 3]));
+
+    let hasty = Sampling { abandon_above_ms: Some(0.0), ..Sampling::default() };
+    assert!(matches!(runner.measure(&config, &square, None, hasty), Ok(Outcome::Abandoned { .. })));
+    let next = runner.measure(&defaults(&device, &square)[0], &square, None, Sampling::default());
+    assert!(matches!(next, Ok(Outcome::Timed(_))), "{next:?}");
 }
 
 #[test]

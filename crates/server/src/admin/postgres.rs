@@ -1,20 +1,31 @@
-//! The commands that run Postgres's own programs.
+//! The commands that run Postgres's own programs. They upgrade nothing first, so they work on any release's database.
 
 use std::{
     ffi::OsString,
+    io::{self, Write},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{self, Output, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
 use chrono::Utc;
-use clap::Args;
+use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     database::Database,
-    store::{READER_ROLE, Store},
+    store::{BEFORE_RESTORE, READER_ROLE, Store, is_set_up},
 };
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run psql on the database
+    Sql(Sql),
+    /// Write the whole database to a file, as of one moment
+    Backup(Backup),
+    /// Fill an unused database from a backup
+    Restore(Restore),
+}
 
 #[derive(Args)]
 pub(crate) struct Sql {
@@ -42,9 +53,22 @@ pub(crate) struct Restore {
     file: PathBuf,
 }
 
+impl Command {
+    pub(crate) async fn run(&self, database: &Database) -> Result<()> {
+        match self {
+            Self::Sql(options) => options.run(database).await,
+            Self::Backup(options) => options.run(database).await,
+            Self::Restore(options) => options.run(database).await,
+        }
+    }
+}
+
 impl Sql {
-    pub(super) fn run(&self, database: &Database) -> Result<()> {
-        let mut psql = database.program("psql")?;
+    async fn run(&self, database: &Database) -> Result<()> {
+        if !is_set_up(&database.connect_options()?).await? {
+            Store::open(database.connect_options()?).await?.close().await;
+        }
+        let mut psql = database.connected("psql").await?;
         if self.read_only {
             psql.env("PGOPTIONS", format!("-c role={READER_ROLE} -c default_transaction_read_only=on"));
         }
@@ -61,50 +85,68 @@ impl Sql {
     }
 }
 
-fn run(command: &mut Command) -> Result<()> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+fn succeeded(output: Output) -> Result<()> {
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim().replace('\n', " "));
     Ok(())
 }
 
 impl Backup {
-    pub(super) fn run(&self, database: &Database) -> Result<String> {
+    async fn run(&self, database: &Database) -> Result<()> {
         let named = self.file.as_deref().or(self.out.as_deref()).unwrap_or(Path::new("."));
         let dated = || named.join(Utc::now().format("gemmcrowd-%F-%H%M%S.dump").to_string());
         let path = if named.is_dir() { dated() } else { named.to_owned() };
         ensure!(!path.exists(), "{} exists: choose another name", path.display());
-        let write = || -> Result<()> {
+        // A mistyped --data-dir holds a new database, whose backup would only mislead.
+        ensure!(
+            is_set_up(&database.connect_options()?).await?,
+            "no site has run on this database: check --data-dir or DATABASE_URL"
+        );
+        let mut dump = database.connected("pg_dump").await?;
+        let mut write = || -> Result<()> {
             // Only its owner can read it, and it gets its name once it is whole.
             let staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-            run(database.program("pg_dump")?.arg("--format=custom").stdout(staged.as_file().try_clone()?))?;
+            succeeded(dump.arg("--format=custom").stdout(staged.as_file().try_clone()?).output()?)?;
             staged.as_file().sync_all()?;
             Ok(staged.persist_noclobber(&path).map(drop)?)
         };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(format!("Written to {}. It holds emails and token hashes, so keep it private.", path.display()))
+        write().with_context(|| format!("cannot back this database up to {}", path.display()))?;
+        println!("Written to {}. It holds emails and token hashes, so keep it private.", path.display());
+        Ok(())
     }
 }
 
 impl Restore {
-    pub(super) async fn run(&self, database: &Database, store: &Store) -> Result<String> {
-        let unusable = || format!("cannot restore {}, so the database is as it was", self.file.display());
-        let mut list = database.program("pg_restore")?;
-        let contents = list.arg("--list").arg("--").arg(&self.file).stderr(Stdio::null()).output()?.stdout;
+    async fn run(&self, database: &Database) -> Result<()> {
+        let contents = database.program("pg_restore").await?.args(["--list", "--"]).arg(&self.file).output()?.stdout;
         ensure!(
             String::from_utf8_lossy(&contents).contains("TABLE DATA internal measurements"),
-            "{} is missing, or not a file from `gemmcrowd-server backup`",
+            "{} is missing, from a newer Postgres, or not a file from `gemmcrowd-server backup`",
             self.file.display()
         );
-        ensure!(
-            store.remove_if_unused().await?,
-            "this database is in use: restore into a new --data-dir or an empty database"
-        );
-        let mut restore = database.program("pg_restore")?;
-        let restored = run(restore.args(["--single-transaction", "--no-owner", "--no-acl", "--"]).arg(&self.file));
-        // This migrates an older backup, or makes the empty tables again.
-        let reopened = Store::open(database.connect_options()?).await;
-        restored.with_context(unusable)?;
-        reopened?.close().await;
-        Ok(format!("Restored from {}.", self.file.display()))
+        let restored = self.pipe(database.program("pg_restore").await?, database.connected("psql").await?);
+        restored.with_context(|| format!("cannot restore {}, so the database is as it was", self.file.display()))?;
+        // This migrates an older backup, and gives the reader its views.
+        Store::open(database.connect_options()?).await?.close().await;
+        println!("Restored from {}.", self.file.display());
+        Ok(())
+    }
+
+    /// Clearing and filling are one transaction, which is committed only if the backup was read to its end.
+    fn pipe(&self, mut reader: process::Command, mut psql: process::Command) -> Result<()> {
+        let quietly = ["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"];
+        psql.args(quietly).env("PGOPTIONS", "-c client_min_messages=error");
+        let mut psql = psql.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        reader.args(["--no-owner", "--no-acl", "--file=-", "--"]).arg(&self.file);
+        let mut reader = reader.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (mut script, mut input) =
+            (reader.stdout.take().expect("it is piped"), psql.stdin.take().expect("it is piped"));
+
+        let copied = input.write_all(BEFORE_RESTORE.as_bytes()).and_then(|()| io::copy(&mut script, &mut input));
+        drop(script);
+        let read = succeeded(reader.wait_with_output()?);
+        let committed = if copied.is_ok() && read.is_ok() { input.write_all(b"COMMIT;\n") } else { copied.map(drop) };
+        drop(input);
+        // Where psql gave up, its reason says more than the broken pipe.
+        succeeded(psql.wait_with_output()?).and(read).and(committed.map_err(Into::into))
     }
 }

@@ -3,6 +3,7 @@ use gemmcrowd_core::{
     invalid,
     protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
 };
+use tokio::sync::Semaphore;
 
 use super::{
     extract::{Body, Known, Welcome},
@@ -77,7 +78,13 @@ pub(super) async fn change(
 #[utoipa::path(delete, path = "/api/v1/volunteers/me", security(("token" = [])), params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")), responses((status = 204), Problems))]
 pub(super) async fn forget(State(app): State<App>, Known(volunteer): Known, query: Query) -> Result<StatusCode> {
     if query.get("results")? == Some(true) {
-        app.store.change_volunteers(&[volunteer.id], Change::Erase).await?;
+        // It goes on if the client leaves, so only one runs at a time.
+        static TURN: Semaphore = Semaphore::const_new(1);
+        let busy = || Error::new(StatusCode::SERVICE_UNAVAILABLE, "another erasure is under way: try again shortly");
+        let turn = TURN.try_acquire().map_err(|_| busy())?;
+        let erase =
+            async move { app.store.change_volunteers(&[volunteer.id], Change::Erase).await.map(|()| drop(turn)) };
+        tokio::spawn(erase).await.expect("an erasure does not panic")?;
     } else {
         app.store.anonymise(volunteer.id).await?;
     }

@@ -7,6 +7,7 @@ use gemmcrowd_core::{
     Precision, Problem,
     statistics::{Interval, format_rate, median},
 };
+use gemmcrowd_kernels::Origin;
 
 use super::figures::{self, Rate, milliseconds};
 use crate::{
@@ -102,7 +103,9 @@ pub(super) fn progress(problem: &Problem, records: &[Record]) -> Option<Chart> {
 
 /// The fastest family, and a chart for each of its parameters that varied, the most telling first.
 pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
-    let family = &tried.iter().min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config.family;
+    // A researcher's Configs can name any parameters, and each would get a chart.
+    let known = tried.iter().filter(|tried| Origin::of(&tried.config.family) != Origin::Own);
+    let family = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config.family;
     let mut rates = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for tried in tried.iter().filter(|tried| tried.config.family == *family) {
         for (name, value) in &tried.config.parameters {

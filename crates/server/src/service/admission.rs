@@ -5,28 +5,31 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    body::Body,
+    body::{Body, Bytes, HttpBody, to_bytes},
     extract::{Request, State},
-    http::{Method, StatusCode},
+    http::{Method, StatusCode, request::Parts},
     middleware::Next,
     response::Response,
 };
 use futures_util::StreamExt;
 use gemmcrowd_core::limits;
-use tokio::{
-    sync::{Semaphore, SemaphorePermit},
-    time::timeout,
-};
+use tokio::{sync::Semaphore, time::timeout};
 
-use super::refuser;
+use super::{
+    Address, refuser,
+    shares::{Share, Shares},
+};
 use crate::{
     error::{Error, Result},
-    store::CONNECTIONS,
+    store::Volunteer,
 };
 
-/// For all bodies together. The start of each is free, so that small requests pass while large ones fill this.
-const BODIES_BYTES: usize = 4 * limits::BODY_BYTES;
-const FREE_BYTES: usize = 32 << 10;
+/// A request up to this size takes no room, so it passes while large ones fill that. Only a volunteer may send more.
+const SMALL_REQUEST_BYTES: usize = 32 << 10;
+/// Likewise. An assignment is smaller.
+const SMALL_ANSWER_BYTES: usize = 512 << 10;
+/// Each for readers and for writers. The rest of the database's connections serve tokens and exports.
+const TURNS: usize = 6;
 /// A whole body may take this many times as long as a pause in it.
 const PAUSES_IN_A_BODY: u32 = 4;
 const LONGEST_QUEUE: Duration = Duration::from_secs(20);
@@ -34,10 +37,23 @@ const LONGEST_WORK: Duration = Duration::from_secs(60);
 
 pub(super) struct Admission {
     client_timeout: Duration,
-    bodies: Semaphore,
+    /// Bytes of large bodies, coming or going.
+    room: Arc<Shares>,
     /// Apart, because uploads wait while an admin bans someone, and pages must not.
     readers: Semaphore,
     writers: Semaphore,
+}
+
+/// An answer that keeps its room until its last byte is sent.
+struct Charged {
+    bytes: Bytes,
+    _room: Share,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 fn busy() -> Error {
@@ -46,38 +62,60 @@ fn busy() -> Error {
 
 impl Admission {
     pub(super) fn new(client_timeout: Duration) -> Self {
-        let [readers, writers] = [(); 2].map(|()| Semaphore::new(CONNECTIONS as usize / 2));
-        Self { client_timeout, bodies: Semaphore::new(BODIES_BYTES), readers, writers }
+        let room = Shares::new(limits::BODY_BYTES * 3 / 2, 4 * limits::BODY_BYTES);
+        Self { client_timeout, room, readers: Semaphore::new(TURNS), writers: Semaphore::new(TURNS) }
     }
 
     /// The bytes, and their room in memory.
-    async fn read(&self, body: Body) -> Result<(Vec<u8>, Vec<SemaphorePermit<'_>>)> {
+    async fn read(&self, head: &Parts, address: Address, body: Body) -> Result<(Vec<u8>, Vec<Share>)> {
+        let too_large = || {
+            let detail = format!("the body is larger than {} MiB: send it in parts", limits::BODY_BYTES >> 20);
+            Error::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+        };
+        let is_known = matches!(head.extensions.get::<Option<Volunteer>>(), Some(Some(_)));
         let (mut bytes, mut room, mut chunks) = (Vec::new(), Vec::new(), body.into_data_stream());
-        let mut allowed = FREE_BYTES;
+        let (mut length, mut allowed) = (0, SMALL_REQUEST_BYTES);
         while let Some(chunk) = timeout(self.client_timeout, chunks.next()).await.map_err(|_| too_slow())? {
             let chunk = chunk.map_err(|error| Error::bad_request(format!("the body cannot be read: {error}")))?;
-            let length = bytes.len() + chunk.len();
+            length += chunk.len();
             if length > limits::BODY_BYTES {
-                let detail = format!("the body is larger than {} MiB: send it in parts", limits::BODY_BYTES >> 20);
-                return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+                return Err(too_large());
             }
-            if length > allowed {
-                let more = (length - allowed).next_multiple_of(FREE_BYTES);
-                room.push(self.bodies.try_acquire_many(more as u32).map_err(|_| busy())?);
+            if length > allowed && is_known {
+                let more = (length - allowed).next_multiple_of(SMALL_REQUEST_BYTES);
+                room.push(self.room.take(address, more).ok_or_else(busy)?);
                 allowed += more;
             }
-            bytes.extend_from_slice(&chunk);
+            // A stranger's surplus is read and dropped, so that a client with a revoked token gets to hear of it.
+            if length <= allowed {
+                bytes.extend_from_slice(&chunk);
+            }
+        }
+        if length > allowed {
+            return Err(Error::new(StatusCode::UNAUTHORIZED, "a body of this size needs a known token"));
         }
         Ok((bytes, room))
     }
 
+    async fn charge(&self, address: Address, response: Response) -> Result<Response> {
+        let Some(length) = response.body().size_hint().exact().filter(|&length| length > SMALL_ANSWER_BYTES as u64)
+        else {
+            return Ok(response);
+        };
+        let (_room, (head, body)) = (self.room.take(address, length as usize).ok_or_else(busy)?, response.into_parts());
+        let bytes = to_bytes(body, usize::MAX).await.map_err(|_| busy())?;
+        Ok(Response::from_parts(head, Bytes::from_owner(Charged { bytes, _room }).into()))
+    }
+
     async fn run(&self, request: Request, next: Next) -> Result<Response> {
-        let turns = if [Method::GET, Method::HEAD].contains(request.method()) { &self.readers } else { &self.writers };
         let (head, body) = request.into_parts();
-        let (bytes, _room) =
-            timeout(PAUSES_IN_A_BODY * self.client_timeout, self.read(body)).await.map_err(|_| too_slow())??;
+        let address = *head.extensions.get().expect("the rate limit comes first");
+        let turns = if [Method::GET, Method::HEAD].contains(&head.method) { &self.readers } else { &self.writers };
+        let read = timeout(PAUSES_IN_A_BODY * self.client_timeout, self.read(&head, address, body));
+        let (bytes, _room) = read.await.map_err(|_| too_slow())??;
         let _turn = timeout(LONGEST_QUEUE, turns.acquire()).await.map_err(|_| busy())?;
-        timeout(LONGEST_WORK, next.run(Request::from_parts(head, bytes.into()))).await.map_err(|_| busy())
+        let answer = timeout(LONGEST_WORK, next.run(Request::from_parts(head, bytes.into())));
+        self.charge(address, answer.await.map_err(|_| busy())?).await
     }
 }
 

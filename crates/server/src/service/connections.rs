@@ -17,18 +17,28 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tower::ServiceExt;
 
+use super::{Address, Rates, shares::Shares};
+
 /// Further ones wait in the system's backlog.
 const MOST_CONNECTIONS: usize = 2_048;
+/// Further ones are closed, unless they come from a proxy or from this computer.
+const MOST_FROM_ONE_ADDRESS: usize = 256;
 /// For a request's head, and for what is read or written at once.
 const BUFFER_BYTES: usize = 32 << 10;
 const LAST_ANSWERS: Duration = Duration::from_secs(20);
 
-pub(super) async fn serve(listener: TcpListener, router: Router, client_timeout: Duration) -> Result<()> {
+pub(super) async fn serve(
+    listener: TcpListener,
+    router: Router,
+    rates: &Rates,
+    client_timeout: Duration,
+) -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut http = http1::Builder::new();
     // The wait for a head also ends a connection that is idle.
     http.timer(TokioTimer::new()).header_read_timeout(client_timeout).max_buf_size(BUFFER_BYTES);
     let (room, open) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), GracefulShutdown::new());
+    let by_address = Shares::new(MOST_FROM_ONE_ADDRESS, MOST_CONNECTIONS);
     println!("Listening on http://{}", listener.local_addr()?);
     loop {
         let accept = async { (room.clone().acquire_owned().await, listener.accept().await) };
@@ -44,6 +54,10 @@ pub(super) async fn serve(listener: TcpListener, router: Router, client_timeout:
                 continue;
             }
         };
+        let share = by_address.take(Address::of(peer.ip()), 1);
+        if share.is_none() && !rates.is_proxy(peer.ip()) && !peer.ip().to_canonical().is_loopback() {
+            continue;
+        }
         // A socket that refuses this is closed already, which shows at its first read.
         let _ = stream.set_nodelay(true);
         let mut stream = TimeoutStream::new(stream);
@@ -58,7 +72,7 @@ pub(super) async fn serve(listener: TcpListener, router: Router, client_timeout:
             if let Err(error) = connection.await {
                 tracing::debug!(%error, "a connection ended badly");
             }
-            drop(place);
+            drop((place, share));
         });
     }
     drop(listener);

@@ -16,6 +16,7 @@ use axum::{
 };
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
 use ipnet::IpNet;
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::refuser;
@@ -29,6 +30,15 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Address(IpAddr);
 
+impl Address {
+    pub(super) fn of(sender: IpAddr) -> Self {
+        Self(match sender.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            whole => whole,
+        })
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Asker {
     Volunteer(Uuid),
@@ -39,6 +49,8 @@ pub(crate) struct Rates {
     requests: DefaultKeyedRateLimiter<Asker>,
     registrations: DefaultKeyedRateLimiter<Address>,
     proxies: Vec<IpNet>,
+    /// For queries that come before any limit, so that a flood of them takes few connections.
+    pub unlimited_queries: Semaphore,
 }
 
 fn spend<K: Hash + Eq + Clone>(limiter: &DefaultKeyedRateLimiter<K>, key: &K, what: &str) -> Result<()> {
@@ -59,6 +71,7 @@ impl Rates {
             requests: RateLimiter::keyed(Quota::per_minute(requests_per_minute)),
             registrations: RateLimiter::keyed(Quota::per_hour(registrations_per_hour)),
             proxies,
+            unlimited_queries: Semaphore::new(2),
         }
     }
 
@@ -66,21 +79,22 @@ impl Rates {
         spend(&self.registrations, &address, "registrations from this address")
     }
 
+    pub(super) fn is_proxy(&self, peer: IpAddr) -> bool {
+        self.proxies.iter().any(|proxy| proxy.contains(&peer.to_canonical()))
+    }
+
     /// Each proxy appends whom it heard, so the list is believed from its end for as long as it names our own.
     fn address(&self, peer: IpAddr, headers: &HeaderMap) -> Address {
         let lists = headers.get_all("x-forwarded-for").iter().rev().map(|list| list.to_str().unwrap_or_default());
         let parse = |hop: &str| hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip())).ok();
         let mut hops = lists.flat_map(|list| list.rsplit(',')).map_while(|hop| parse(hop.trim()));
-        let mut sender = peer.to_canonical();
-        while self.proxies.iter().any(|proxy| proxy.contains(&sender))
+        let mut sender = peer;
+        while self.is_proxy(sender)
             && let Some(earlier) = hops.next()
         {
-            sender = IpAddr::to_canonical(&earlier);
+            sender = earlier;
         }
-        Address(match sender {
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-            whole => whole,
-        })
+        Address::of(sender)
     }
 }
 
@@ -94,10 +108,13 @@ pub(super) async fn limit(
     let (address, refuse) = (app.rates.address(peer.ip(), request.headers()), refuser(&request));
     // An invented token counts against its address, or each would bring a fresh allowance.
     let volunteer = match token::presented(request.headers()).map(token::hash) {
-        Some(hash) => match app.store.volunteer_with_token(&hash).await {
-            Ok(volunteer) => volunteer,
-            Err(error) => return refuse(error.into()),
-        },
+        Some(hash) => {
+            let _turn = app.rates.unlimited_queries.acquire().await;
+            match app.store.volunteer_with_token(&hash).await {
+                Ok(volunteer) => volunteer,
+                Err(error) => return refuse(error.into()),
+            }
+        }
         None => None,
     };
     let asker = volunteer.as_ref().map_or(Asker::Stranger(address), |volunteer| Asker::Volunteer(volunteer.id));

@@ -87,8 +87,7 @@ impl Store {
         else {
             return Ok(false);
         };
-        let sql =
-            "SELECT DISTINCT model_id, problem_id FROM measurements WHERE campaign_id = $1 AND final_id IS NOT NULL";
+        let sql = "SELECT DISTINCT model_id, problem_id FROM measurements WHERE campaign_id = $1";
         let pairs: Vec<Pair> = sqlx::query_as(sql).bind(id).fetch_all(&mut *transaction).await?;
         self.recompute_alone(&mut transaction, pairs).await?;
         transaction.commit().await.map(|()| true)

@@ -77,11 +77,18 @@ async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<Device
         .bind(&key.name_key)
         .bind(&key.vendor)
         .bind(kind.map(DeviceKind::as_str))
-        .fetch_all(connection)
+        .fetch_all(&mut *connection)
         .await?;
+    // A model without a final that counts, which anyone can make up, does not make a name ambiguous.
+    let ids: Vec<_> = named.iter().chain(&aliased).map(|model| model.id).collect();
+    let sql = "SELECT id FROM device_models d WHERE id = ANY($1) AND EXISTS (SELECT FROM coverage WHERE model_id = coalesce(merged_into, d.id))";
+    let measured: Vec<i64> = sqlx::query_scalar(sql).bind(ids).fetch_all(connection).await?;
     Ok([aliased, named].into_iter().find_map(|mut models| {
         models.retain(|model| model.chip_of(key).fits(key));
         let exact = models.iter().position(|model| model.chip_of(key) == *key);
+        if exact.is_none() && models.len() > 1 {
+            models.retain(|model| measured.contains(&model.id));
+        }
         exact.or((models.len() == 1).then_some(0)).map(|index| models.swap_remove(index))
     }))
 }

@@ -14,6 +14,8 @@ use uuid::Uuid;
 use super::{Result, Store, standings::Pair};
 use crate::{ranking::Showing, survey::Sighting};
 
+/// Of one volunteer's finals for a pair, only so many of the latest rows count. That is hundreds of machines.
+const FINALISTS_EACH: i64 = 4_000;
 /// A survey reads only the latest measurements of the trusted and the latest volunteers. So its cost stays level, and
 /// nobody can crowd out the others by volume.
 const SURVEYED_VOLUNTEERS: usize = 12;
@@ -60,8 +62,11 @@ impl Store {
                           EXISTS (SELECT FROM volunteers v WHERE v.id = volunteer_id AND v.trusted) AS trusted,
                           (SELECT driver FROM device_records WHERE id = record_id), measured_at, median_ms, low_ms, high_ms,
                           purpose = 'control' AS is_control, status = 'abandoned' AS is_abandoned
-                   FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND final_id IS NOT NULL AND NOT drifted";
-        let rows: Vec<Row> = sqlx::query_as(sql).bind(pair.0).bind(pair.1).fetch_all(&mut *connection).await?;
+                   FROM (SELECT *, row_number() OVER (PARTITION BY volunteer_id ORDER BY measured_at DESC, id) AS age
+                         FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND final_id IS NOT NULL AND NOT drifted) m
+                   WHERE age <= $3";
+        let rows: Vec<Row> =
+            sqlx::query_as(sql).bind(pair.0).bind(pair.1).bind(FINALISTS_EACH).fetch_all(&mut *connection).await?;
         let ids: Vec<_> = rows.iter().map(|row| row.config_id).collect();
         let configs = ids.iter().copied().zip(self.configs.get(connection, &ids).await?).collect();
         Ok(Finals { pair, rows, configs })

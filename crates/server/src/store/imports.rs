@@ -44,7 +44,7 @@ pub(crate) struct PublishedImport {
 struct Row {
     id: Uuid,
     position: i64,
-    content_id: Uuid,
+    public_id: Uuid,
     title: String,
     slug: String,
     volunteer_id: Uuid,
@@ -64,7 +64,7 @@ impl TryFrom<Row> for PublishedImport {
         let (problem, time_ms) = (row.problem.0, row.time_ms);
         Ok(Self {
             id: row.id,
-            import_id: row.content_id,
+            import_id: row.public_id,
             device: DeviceLink { name: row.title, slug: row.slug },
             contributor: row.volunteer_id,
             tool: parsed(&row.tool)?,
@@ -81,7 +81,7 @@ impl TryFrom<Row> for PublishedImport {
 macro_rules! select_imported {
     ($rest:literal) => {
         concat!(
-            "SELECT r.id, r.position, i.content_id, d.title, d.slug, i.volunteer_id, i.tool, i.statistic, i.scope,
+            "SELECT r.id, r.position, i.public_id, d.title, d.slug, i.volunteer_id, i.tool, i.statistic, i.scope,
                     p.problem, r.library, r.parameters, r.time_ms
              FROM imported_results r JOIN counted_imports i ON i.id = r.import_id
              JOIN device_models d ON d.id = i.model_id JOIN problems p ON p.id = r.problem_id ",
@@ -131,9 +131,12 @@ impl Store {
             .await?;
         let sql = "WITH stored AS (
                        INSERT INTO imported_results (id, import_id, problem_id, library, parameters, is_hint, time_ms)
-                       SELECT id, $2, problem_id, library, parameters, is_hint, time_ms
+                       SELECT DISTINCT ON (id) id, $2, problem_id, library, parameters, is_hint, time_ms
                        FROM jsonb_to_recordset($1) AS n (id uuid, problem_id bigint, library text, parameters jsonb, is_hint boolean, time_ms float8)
-                       ORDER BY id ON CONFLICT (id) DO NOTHING RETURNING *
+                       -- A banned volunteer's copy must not keep an honest one out.
+                       ORDER BY id ON CONFLICT (id) DO UPDATE SET import_id = excluded.import_id
+                       WHERE (SELECT banned FROM imports i JOIN volunteers v ON v.id = i.volunteer_id WHERE i.id = imported_results.import_id)
+                       RETURNING *
                    ), led AS (
                        INSERT INTO import_leaders AS l
                        SELECT DISTINCT ON (problem_id, library) import_id, problem_id, library, id, time_ms FROM stored ORDER BY problem_id, library, time_ms

@@ -70,7 +70,7 @@ impl Store {
         let sql = "UPDATE measurements SET withdrawn = $2 WHERE id = ANY($1) RETURNING id, model_id, problem_id";
         let changed: Vec<(Uuid, i64, i64)> =
             sqlx::query_as(sql).bind(ids).bind(withdrawn).fetch_all(&mut *transaction).await?;
-        let sql = "UPDATE imports SET withdrawn = $2 WHERE content_id = ANY($1) RETURNING content_id";
+        let sql = "UPDATE imports SET withdrawn = $2 WHERE public_id = ANY($1) RETURNING public_id";
         let imports: Vec<Uuid> = sqlx::query_scalar(sql).bind(ids).bind(withdrawn).fetch_all(&mut *transaction).await?;
         if let Some(unknown) =
             ids.iter().find(|id| changed.iter().all(|(known, ..)| known != *id) && !imports.contains(id))

@@ -91,7 +91,7 @@ pub(crate) struct ResultFilter {
     pub contributor: Option<Uuid>,
     pub campaign: Option<String>,
     pub purpose: Option<Purpose>,
-    /// As `Outcome::label` has it.
+    /// As `Outcome::label` has it, or `failed` for any failure.
     pub status: Option<&'static str>,
 }
 
@@ -111,7 +111,7 @@ impl Store {
                AND ($5::text IS NULL OR d.kind = $5) AND ($6::text IS NULL OR strpos(lower(d.title), lower($6)) > 0)
                AND ($7::text IS NULL OR c.config ->> 'family' = $7) AND ($8::text IS NULL OR r.driver = $8)
                AND ($9::uuid IS NULL OR m.volunteer_id = $9) AND ($10::text IS NULL OR m.purpose = $10)
-               AND ($11::text IS NULL OR m.status = $11)
+               AND ($11::text IS NULL OR m.status = $11 OR ($11 = 'failed' AND m.median_ms IS NULL))
                AND ($12::text IS NULL OR m.campaign_id = (SELECT id FROM campaigns WHERE name = $12))
              ORDER BY m.position DESC LIMIT $13"
         );

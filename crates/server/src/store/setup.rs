@@ -1,18 +1,25 @@
-//! Making a database ready, and clearing an unused one for a backup.
+//! Making a database ready.
 
 use anyhow::Context;
-use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
+use sqlx::{
+    Connection, FromRow, PgConnection,
+    postgres::{PgConnectOptions, PgRow},
+};
 
-use super::{Lock, Result, Store};
+use super::Lock;
 
 pub(crate) const READER_ROLE: &str = "gemmcrowd_reader";
+pub(crate) const BEFORE_RESTORE: &str = include_str!("restore.sql");
+
+/// A pool would retry in silence, and then report only that its time ran out.
+async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
+    let connection = PgConnection::connect_with(options).await;
+    connection
+        .map_err(|error| anyhow::anyhow!("cannot connect to Postgres ({error}): check that it runs, and DATABASE_URL"))
+}
 
 pub(super) async fn migrate(options: &PgConnectOptions) -> anyhow::Result<()> {
-    // A pool would retry in silence, and then report only that its time ran out.
-    let connection = PgConnection::connect_with(options).await;
-    let mut connection = connection.map_err(|error| {
-        anyhow::anyhow!("cannot connect to Postgres ({error}): check that it runs, and DATABASE_URL")
-    })?;
+    let mut connection = connect(options).await?;
     sqlx::migrate!()
         .run(&mut connection)
         .await
@@ -24,16 +31,22 @@ pub(super) async fn migrate(options: &PgConnectOptions) -> anyhow::Result<()> {
     Ok(connection.close().await?)
 }
 
-impl Store {
-    /// Drops every table, unless anyone has joined or a campaign was added. Running servers then know no Config's id.
-    pub(crate) async fn remove_if_unused(&self) -> Result<bool> {
-        let mut transaction = self.pool.begin().await?;
-        sqlx::query("LOCK volunteers, configs, campaigns").execute(&mut *transaction).await?;
-        let sql = "SELECT EXISTS (SELECT FROM volunteers) OR EXISTS (SELECT FROM configs) OR (SELECT count(*) > 1 FROM campaigns)";
-        if sqlx::query_scalar(sql).fetch_one(&mut *transaction).await? {
-            return Ok(false);
-        }
-        sqlx::raw_sql("DROP SCHEMA internal CASCADE; DROP TABLE _sqlx_migrations").execute(&mut *transaction).await?;
-        transaction.commit().await.map(|()| true)
-    }
+async fn ask<T>(options: &PgConnectOptions, sql: &'static str) -> anyhow::Result<T>
+where
+    (T,): for<'row> FromRow<'row, PgRow>,
+    T: Send + Unpin,
+{
+    let mut connection = connect(options).await?;
+    let answer = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
+    Ok(connection.close().await.map(|()| answer)?)
+}
+
+/// Postgres's, such as 17.
+pub(crate) async fn major_version(options: &PgConnectOptions) -> anyhow::Result<i32> {
+    ask(options, "SELECT current_setting('server_version_num')::int / 10000").await
+}
+
+/// Whether any release has made its tables.
+pub(crate) async fn is_set_up(options: &PgConnectOptions) -> anyhow::Result<bool> {
+    ask(options, "SELECT to_regnamespace('internal') IS NOT NULL").await
 }

@@ -142,3 +142,20 @@ fn a_seeded_campaign_counts_its_seeds_and_skips_devices_that_its_parameters_do_n
     assert_eq!([(); 3].map(seed), [7, 8, 9]);
     assert_eq!(volunteer.ask(&DeviceRecord { max_work_group_size: 128, ..gpu() }, Some("wide")).0, 204);
 }
+
+#[test]
+fn cleaning_a_campaign_removes_its_hints_also_where_it_held_no_final() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    volunteer.upload(&gpu(), &usual_final(&[]));
+    let mut searched = usual_final(&[(1, 2.0)]);
+    searched[1].purpose = gemmcrowd_core::Purpose::Search;
+    searched
+        .iter_mut()
+        .for_each(|measurement| (measurement.final_id, measurement.campaign) = (None, Some("default".into())));
+    volunteer.upload(&gpu(), &searched);
+    let hints = || volunteer.assignment(&gpu()).advice.hints.remove(0).hints.len();
+    assert_eq!(hints(), 2);
+    site.admin(&["campaign", "clean", "default"]);
+    assert_eq!(hints(), 1);
+}

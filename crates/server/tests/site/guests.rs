@@ -80,10 +80,16 @@ fn a_researchers_kernel_is_shown_but_takes_no_entry_and_goes_only_to_those_who_h
             "add",
             &site.write("c.toml", &format!("name = '{name}'\n{line}\n[[problems]]\nsize = 1024")),
         ]);
-        holder.extra_families = vec![extra.into()];
+        holder.families = [(extra.into(), 1)].into();
         assert_eq!((stranger.ask(&gpu(), Some(name)).0, holder.ask(&gpu(), Some(name)).0), (204, 200));
     }
-    holder.extra_families = vec![OWN.into()];
+    holder.families = [(OWN.into(), 1), ("simple".into(), 1)].into();
+    site.admin(&[
+        "campaign",
+        "add",
+        &site.write("c.toml", "name = 'newer'\nfamilies = 'simple, tiled'\n[[problems]]\nsize = 64"),
+    ]);
+    assert_eq!((stranger.ask(&gpu(), Some("newer")).0, holder.ask(&gpu(), Some("newer")).0), (200, 204));
     assert_eq!(serde_json::from_str::<Value>(&holder.ask(&gpu(), Some("mine")).1).unwrap()["incumbent"]["family"], OWN);
 
     let hostile = Config { parameters: [("<b>".into(), 1)].into(), ..own() };
@@ -120,6 +126,13 @@ fn an_import_is_stored_once_shown_with_its_label_hinted_and_never_ranked() {
         site.admin(&[change[0], undo, change[2]]);
         assert_eq!(listed().len(), 2);
     }
+    site.admin(&["volunteer", "ban", &volunteer.id]);
+    let volunteer = site.volunteer();
+    assert_eq!(send(&volunteer, &file), ["stored", "stored", "refused"]);
+
+    // A made-up twin does not make the name ambiguous.
+    send(&volunteer, &import(json!({ "name": gpu().name, "compute_units": 3 }), &[]));
+    assert_eq!(site.json("/api/v1/best?name=NVIDIA%20Testcard%201&size=1024")["match"], "exact");
     send(&volunteer, &import(json!({ "name": "Testcard One" }), &[0.75]));
     site.admin(&["device", "merge", "testcard-one", SLUG]);
     assert_eq!(site.json(&format!("/api/v1/imports?device={SLUG}"))["imports"].as_array().unwrap().len(), 3);

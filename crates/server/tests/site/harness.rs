@@ -1,6 +1,7 @@
 //! A server with a database of its own.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{BufRead, BufReader},
     os::unix::fs::PermissionsExt,
@@ -151,7 +152,7 @@ impl Site {
         profile["consent_version"] = 1.into();
         let Registered { id, token } =
             self.request(Method::POST, "/api/v1/volunteers").json(&profile).send().unwrap().json().unwrap();
-        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4(), extra_families: Vec::new() }
+        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4(), families: BTreeMap::new() }
     }
 }
 
@@ -175,7 +176,8 @@ pub(crate) struct Volunteer<'a> {
     pub id: String,
     pub token: String,
     pub machine: Uuid,
-    pub extra_families: Vec<String>,
+    /// With their revisions.
+    pub families: BTreeMap<String, u32>,
 }
 
 impl Volunteer<'_> {
@@ -209,7 +211,7 @@ impl Volunteer<'_> {
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
         let request = AssignmentRequest {
             campaign: campaign.map(str::to_owned),
-            extra_families: self.extra_families.clone(),
+            families: self.families.clone(),
             ..AssignmentRequest::new(self.machine, device.clone())
         };
         answer(self.request(Method::POST, "assignments").json(&request))
