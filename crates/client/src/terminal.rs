@@ -28,6 +28,10 @@ pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// Progress or a warning, on standard error.
 pub(crate) fn note(text: impl ToString) {
+    // The test runner captures only what this macro writes.
+    if cfg!(test) {
+        return eprintln!("{}", text.to_string());
+    }
     // A closed standard error is no reason to stop measuring.
     let _ = writeln!(io::stderr(), "{}", plain(&text.to_string()));
 }

@@ -29,14 +29,16 @@ impl Space {
 
     /// The point that `config`'s parameters name. Its family and revision are the caller's to check.
     pub fn point(&self, config: &Config) -> Result<Vec<u32>, Invalid> {
-        for name in config.parameters.keys() {
-            self.position(name)?;
-        }
         let value_of = |parameter: &Parameter| match config.parameters.get(&parameter.name) {
             Some(value) => self.check_value(parameter, *value),
             None => Err(invalid!("{} needs a value for {}", self.family, parameter.name)),
         };
-        self.parameters.iter().map(value_of).collect()
+        let point: Result<Vec<_>, _> = self.parameters.iter().map(value_of).collect();
+        // A name that is unknown explains more than the one that it stands in for.
+        if !point.as_ref().is_ok_and(|point| point.len() == config.parameters.len()) {
+            config.parameters.keys().try_for_each(|name| self.position(name).map(drop))?;
+        }
+        point
     }
 
     /// A parameter's name, from the way that someone typed it.

@@ -206,7 +206,10 @@ impl Family {
     /// Whether `config` is a point of its family's space. An older revision's parameters are judged
     /// by today's space.
     pub fn validate(config: &Config, precision: Precision) -> Result<(), Rejection> {
-        Self::current(config, precision).map(drop)
+        match Origin::of(&config.family) {
+            Origin::Own => check_parameters(&config.parameters).map_err(Rejection::Invalid),
+            _ => Self::locate(config, precision).map(drop),
+        }
     }
 
     fn locate(config: &Config, precision: Precision) -> Result<(&'static Self, Vec<u32>), Rejection> {
@@ -237,8 +240,7 @@ impl Family {
     /// `config` under today's revision, which is the code that would run.
     pub fn current(config: &Config, precision: Precision) -> Result<Config, Rejection> {
         if Origin::of(&config.family) == Origin::Own {
-            check_parameters(&config.parameters).map_err(Rejection::Invalid)?;
-            return Ok(Config { revision: 1, ..config.clone() });
+            return Self::validate(config, precision).map(|()| Config { revision: 1, ..config.clone() });
         }
         Self::locate(config, precision).map(|(family, point)| family.space().config(&point))
     }

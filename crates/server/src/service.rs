@@ -2,6 +2,7 @@
 
 mod admission;
 mod connections;
+mod flights;
 mod observing;
 mod rates;
 mod shares;

@@ -136,7 +136,8 @@ impl Store {
     async fn begin_unmoderated(&self) -> Result<Transaction> {
         loop {
             let mut transaction = self.pool.begin().await?;
-            let sql = "SELECT pg_try_advisory_xact_lock_shared($1)";
+            // What follows finds its rows by their keys, and planning it anew would take longer than running it.
+            let sql = "SELECT pg_try_advisory_xact_lock_shared($1), set_config('plan_cache_mode', 'force_generic_plan', true)";
             if sqlx::query_scalar(sql).bind(Lock::Moderation.key()).fetch_one(&mut *transaction).await? {
                 return Ok(transaction);
             }

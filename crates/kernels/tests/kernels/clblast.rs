@@ -1,7 +1,7 @@
 //! CLBlast's three spaces under one name.
 
 use gemmcrowd_core::{Config, Method, Precision, Problem};
-use gemmcrowd_kernels::{Catalog, Family, Recipe, check_method, regions};
+use gemmcrowd_kernels::{Catalog, Family, Recipe, check_method, has_point, regions};
 use serde_json::{from_value, json};
 
 use crate::devices::{all, amd};
@@ -41,11 +41,7 @@ fn it_runs_only_where_it_is_installed_and_asked_for_and_is_never_exported_as_our
     let (method, problem) = (Method { families: vec!["clblast".into()], ..Method::default() }, Problem::COMMON);
     let installed = Catalog { has_clblast: true, own: Vec::new() };
     for device in all() {
-        assert!(
-            installed.regions(&device, &problem, &method).unwrap().iter().any(|region| !region.starts.is_empty()),
-            "{}",
-            device.name
-        );
+        assert!(installed.regions(&device, &problem, &method).unwrap().iter().any(has_point), "{}", device.name);
         assert!(
             regions(&device, &problem, &Method::default())
                 .unwrap()

@@ -13,10 +13,15 @@ use axum::{
 };
 use futures_util::StreamExt;
 use gemmcrowd_core::limits;
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
 
 use super::{
-    Address, refuser,
+    Address,
+    flights::{Flights, Seat},
+    refuser,
     shares::{Share, Shares},
 };
 use crate::{
@@ -27,7 +32,7 @@ use crate::{
 /// A request up to this size takes no room, so it passes while large ones fill that. Only a volunteer may send more.
 const SMALL_REQUEST_BYTES: usize = 32 << 10;
 /// Likewise. An assignment is smaller.
-const SMALL_ANSWER_BYTES: usize = 512 << 10;
+pub(super) const SMALL_ANSWER_BYTES: usize = 512 << 10;
 /// Each for readers and for writers. The rest of the database's connections serve tokens and exports.
 const TURNS: usize = 6;
 /// A whole body may take this many times as long as a pause in it.
@@ -42,6 +47,7 @@ pub(super) struct Admission {
     /// Apart, because uploads wait while an admin bans someone, and pages must not.
     readers: Semaphore,
     writers: Semaphore,
+    flights: Flights,
 }
 
 /// An answer that keeps its room until its last byte is sent.
@@ -63,7 +69,13 @@ fn busy() -> Error {
 impl Admission {
     pub(super) fn new(client_timeout: Duration) -> Self {
         let room = Shares::new(limits::BODY_BYTES * 3 / 2, 4 * limits::BODY_BYTES);
-        Self { client_timeout, room, readers: Semaphore::new(TURNS), writers: Semaphore::new(TURNS) }
+        Self {
+            client_timeout,
+            room,
+            readers: Semaphore::new(TURNS),
+            writers: Semaphore::new(TURNS),
+            flights: Flights::default(),
+        }
     }
 
     /// The bytes, and their room in memory.
@@ -113,9 +125,15 @@ impl Admission {
         let turns = if [Method::GET, Method::HEAD].contains(&head.method) { &self.readers } else { &self.writers };
         let read = timeout(PAUSES_IN_A_BODY * self.client_timeout, self.read(&head, address, body));
         let (bytes, _room) = read.await.map_err(|_| too_slow())??;
-        let _turn = timeout(LONGEST_QUEUE, turns.acquire()).await.map_err(|_| busy())?;
+        let patience = Instant::now() + LONGEST_QUEUE;
+        let mut leader = match self.flights.board(&head).await {
+            Seat::Answered(response) => return Ok(response),
+            Seat::Leader(leader) => leader,
+        };
+        let _turn = timeout_at(patience, turns.acquire()).await.map_err(|_| busy())?;
+        leader.depart();
         let answer = timeout(LONGEST_WORK, next.run(Request::from_parts(head, bytes.into())));
-        self.charge(address, answer.await.map_err(|_| busy())?).await
+        self.charge(address, leader.share(answer.await.map_err(|_| busy())?).await).await
     }
 }
 

@@ -86,19 +86,15 @@ impl Store {
             return Ok(None);
         };
 
-        let sql = "INSERT INTO assignments VALUES ($1, $2, $3, $4, $5, now() + interval '15 minutes')
-                   ON CONFLICT (volunteer_id, machine) DO UPDATE SET expires_at = excluded.expires_at RETURNING expires_at";
-        let expires_at = sqlx::query_scalar(sql)
-            .bind(volunteer)
-            .bind(request.machine)
-            .bind(model)
-            .bind(opening.campaign_id)
-            .bind(opening.problem_id)
-            .fetch_one(&mut *transaction)
-            .await?;
-        let sql = "UPDATE campaigns SET seeds_used = seeds_used + 1 WHERE id = $1 AND seed IS NOT NULL RETURNING seed + seeds_used - 1";
-        let seed: Option<i64> =
-            sqlx::query_scalar(sql).bind(opening.campaign_id).fetch_optional(&mut *transaction).await?;
+        // An assignment that a crash loses is only advice, so its commit need not wait for the disk.
+        let sql = "WITH seeded AS (
+                       UPDATE campaigns SET seeds_used = seeds_used + 1 WHERE id = $4 AND seed IS NOT NULL RETURNING seed + seeds_used - 1
+                   )
+                   INSERT INTO assignments VALUES ($1, $2, $3, $4, $5, now() + interval '15 minutes')
+                   ON CONFLICT (volunteer_id, machine) DO UPDATE SET expires_at = excluded.expires_at
+                   RETURNING expires_at, (TABLE seeded), set_config('synchronous_commit', 'off', true)";
+        let query = sqlx::query_as(sql).bind(volunteer).bind(request.machine).bind(model).bind(opening.campaign_id);
+        let (expires_at, seed): (_, Option<i64>) = query.bind(opening.problem_id).fetch_one(&mut *transaction).await?;
         let seed = seed.map_or_else(|| Uuid::new_v4().as_u128() as u32, |seed| seed as u32);
         transaction.commit().await?;
         Ok(Some(Assigned { opening, method, model, seed, expires_at }))

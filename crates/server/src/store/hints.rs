@@ -9,8 +9,6 @@ use uuid::Uuid;
 use super::{Result, Store};
 use crate::survey::Record;
 
-const SIMILAR_MODELS: i64 = 3;
-
 /// A model and a problem that have an entry.
 #[derive(FromRow)]
 pub(crate) struct Source {
@@ -26,7 +24,8 @@ pub(crate) struct Tried {
 }
 
 impl Store {
-    /// This model's entries in the problem's precision, then the most similar models' entries for the very problem.
+    /// This model's entries in the problem's precision, then three of the twelve most similar models' entries for the very
+    /// problem, preferring those that several volunteers measured.
     pub(crate) async fn hint_sources(
         &self,
         model: Option<i64>,
@@ -37,14 +36,19 @@ impl Store {
         let sql = "SELECT s.model_id, s.problem_id, p.problem, $4 AS vendor FROM standings s JOIN problems p ON p.id = s.problem_id
                    WHERE s.place = 0 AND s.model_id = $1 AND p.problem -> 'precision' = $3 -> 'precision'
                    UNION ALL (
-                       SELECT s.model_id, s.problem_id, $3, d.vendor FROM standings s JOIN device_models d ON d.id = s.model_id
-                       WHERE s.place = 0 AND s.problem_id = (SELECT id FROM problems WHERE problem = $3) AND d.kind = $2 AND d.id IS DISTINCT FROM $1
-                       ORDER BY d.vendor <> $4, d.architecture IS DISTINCT FROM $5, s.volunteers < 2, abs(coalesce(d.compute_units, 0) - $6), d.slug
-                       LIMIT $7
+                       SELECT id, problem_id, $3, vendor FROM (
+                           SELECT d.*, s.problem_id, s.volunteers
+                           FROM (SELECT id, vendor, vendor <> $4 AS is_foreign, architecture IS DISTINCT FROM $5 AS is_other_chip,
+                                        abs(coalesce(compute_units, 0) - $6) AS units_apart
+                                 FROM device_models WHERE kind = $2 AND id IS DISTINCT FROM $1 ORDER BY 3, 4, 5, 1 OFFSET 0) d,
+                           LATERAL (SELECT problem_id, volunteers FROM standings
+                                    WHERE model_id = d.id AND problem_id = (SELECT id FROM problems WHERE problem = $3) AND place = 0 LIMIT 1) s
+                           LIMIT 12
+                       ) nearest ORDER BY is_foreign, is_other_chip, volunteers < 2, units_apart, id LIMIT 3
                    )";
         let query =
             sqlx::query_as(sql).bind(model).bind(kind).bind(Json(problem)).bind(&key.vendor).bind(&key.architecture);
-        query.bind(i64::from(key.compute_units.unwrap_or(0))).bind(SIMILAR_MODELS).fetch_all(&self.pool).await
+        query.bind(i64::from(key.compute_units.unwrap_or(0))).fetch_all(&self.pool).await
     }
 
     /// For each source, its fastest Configs with their times over the default's.

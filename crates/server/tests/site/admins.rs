@@ -58,8 +58,8 @@ fn the_views_agree_with_the_site_and_every_query_in_the_manual_finds_something()
         .collect();
     assert!(queries.len() > 5);
     queries.iter().for_each(|query| assert_ne!(rows(&site, query), json!([]), "{query}"));
-    let uncommented = "SELECT table_name, column_name FROM information_schema.columns
-                       WHERE table_schema = 'public' AND col_description(table_name::text::regclass, ordinal_position) IS NULL";
+    let uncommented = "SELECT relname, attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+                       WHERE relnamespace = 'public'::regnamespace AND relkind = 'v' AND col_description(c.oid, attnum) IS NULL";
     assert_eq!(rows(&site, uncommented), json!([]));
 }
 

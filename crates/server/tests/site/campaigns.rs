@@ -3,7 +3,7 @@ use std::{collections::BTreeSet, thread};
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Strategy};
 
 use crate::{
-    fixtures::{final_of, gpu, usual_final},
+    fixtures::{SLUG, final_of, gpu, usual_final},
     harness::{Site, Volunteer, text},
 };
 
@@ -154,7 +154,8 @@ fn cleaning_a_campaign_removes_its_hints_also_where_it_held_no_final() {
         .iter_mut()
         .for_each(|measurement| (measurement.final_id, measurement.campaign) = (None, Some("default".into())));
     volunteer.upload(&gpu(), &searched);
-    let hints = || volunteer.assignment(&gpu()).advice.hints.remove(0).hints.len();
+    let hints =
+        || site.json(&format!("/api/v1/hints?device={SLUG}&size=1024"))["hints"][0]["hints"].as_array().unwrap().len();
     assert_eq!(hints(), 2);
     site.admin(&["campaign", "clean", "default"]);
     assert_eq!(hints(), 1);
