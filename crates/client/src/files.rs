@@ -1,4 +1,4 @@
-//! Files that people write for us: campaigns, and their own kernels.
+//! Reading whole files: campaigns, researchers' kernels, and our own JSON.
 
 use std::{
     fs::File,
@@ -10,12 +10,25 @@ use anyhow::{Context, Result, ensure};
 use gemmcrowd_core::{Campaign, limits};
 use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
+use serde::{Deserialize, de::DeserializeOwned};
 
 pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= most_bytes, "it is larger than {} MiB", most_bytes >> 20);
     Ok(decode(&bytes).into_owned())
+}
+
+/// One of our own JSON files, whose `format` may be at most `newest`.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let text = read_text(path, 4 * limits::IMPORT_BYTES)?;
+    let Version { format } = serde_json::from_str(&text)?;
+    ensure!(format <= newest, "it has format {format}, and this release reads {newest}: upgrade gemmcrowd");
+    Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))?)
 }
 
 fn read_small(path: &Path) -> Result<String> {

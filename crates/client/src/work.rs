@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use gemmcrowd_core::{limits, protocol::Assignment};
+use anyhow::{Context, Result};
+use gemmcrowd_core::protocol::Assignment;
 use serde::{Deserialize, Serialize};
 
-use crate::files::read_text;
+use crate::files::read_versioned;
 
 const FORMAT: u32 = 1;
 
@@ -24,16 +24,7 @@ impl Work {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let read = || -> Result<Self> {
-            let text = read_text(path, limits::IMPORT_BYTES)?;
-            let Version { format } = serde_json::from_str(&text)?;
-            ensure!(format <= FORMAT, "it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd");
-            Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))?)
-        };
-        read().with_context(|| format!("cannot use {} as work from `gemmcrowd fetch`", path.display()))
+        read_versioned(path, FORMAT)
+            .with_context(|| format!("cannot use {} as work from `gemmcrowd fetch`", path.display()))
     }
 }

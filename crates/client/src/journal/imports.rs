@@ -1,16 +1,16 @@
 //! Other tools' results: a file for each import, named by its content, in a folder of the journal.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gemmcrowd_core::import::Import;
 use serde::{Deserialize, Serialize};
 
 use super::read::{files_in, folder_of};
-use crate::home::{Home, write_atomically};
+use crate::{
+    files::read_versioned,
+    home::{Home, write_atomically},
+};
 
 const FORMAT: u32 = 1;
 const FOLDER: &str = "imports";
@@ -35,12 +35,7 @@ pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
 
 /// Hands them over one at a time. `journal` is a journal folder or a home.
 pub(crate) fn read_imports(journal: &Path, mut each: impl FnMut(Import) -> Result<()>) -> Result<()> {
-    let read = |path: &Path| -> Result<Import> {
-        let bytes = fs::read(path)?;
-        let Stored::<serde::de::IgnoredAny> { format, .. } = serde_json::from_slice(&bytes)?;
-        ensure!(format <= FORMAT, "it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd");
-        Ok(serde_json::from_slice::<Stored<Import>>(&bytes)?.import)
-    };
+    let read = |path: &Path| read_versioned(path, FORMAT).map(|stored: Stored<Import>| stored.import);
     let folder = folder_of(journal).join(FOLDER);
     let files = if folder.is_dir() { files_in(&folder, "json")? } else { Vec::new() };
     files.iter().try_for_each(|path| each(read(path).with_context(|| format!("cannot read {}", path.display()))?))

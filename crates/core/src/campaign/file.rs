@@ -6,18 +6,25 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Campaign, Method, Strategy};
-use crate::{Invalid, OWN_PREFIX, Precision, ProblemSet, Transposes, invalid, lenient::list, limits};
+use crate::{
+    Invalid, OWN_PREFIX, Precision, ProblemSet, Transposes, invalid,
+    lenient::{check_start, list, single},
+    limits,
+};
 
 const FORMAT: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    format: Option<u32>,
+    #[serde(default)]
+    format: Value,
     name: String,
     description: Option<String>,
-    priority: Option<i32>,
-    seed: Option<u32>,
+    #[serde(default)]
+    priority: Value,
+    #[serde(default)]
+    seed: Value,
     problems: Vec<Problems>,
     #[serde(default, alias = "family")]
     families: Value,
@@ -27,7 +34,8 @@ struct File {
     #[serde(default)]
     parameters: BTreeMap<String, BTreeMap<String, Value>>,
     strategy: Option<String>,
-    repetitions: Option<u32>,
+    #[serde(default)]
+    repetitions: Value,
     abandon_slow: Option<bool>,
     #[serde(default)]
     check_every_repetition: bool,
@@ -52,11 +60,7 @@ impl FromStr for Campaign {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim_start_matches('\u{feff}');
-        if text.trim_start().starts_with(['/', '`']) {
-            return Err(invalid!(
-                "it begins with a // comment or a ``` fence, which neither TOML nor JSON has: delete that"
-            ));
-        }
+        check_start(text)?;
         let file: File = if text.trim_start().starts_with('{') {
             serde_json::from_str(text).map_err(|error| invalid!("{error}"))?
         } else {
@@ -68,7 +72,7 @@ impl FromStr for Campaign {
 
 impl File {
     fn into_campaign(self) -> Result<Campaign, Invalid> {
-        if let Some(format) = self.format.filter(|&format| format != FORMAT) {
+        if let Some(format) = single("format", &self.format)?.filter(|&format: &u32| format != FORMAT) {
             return Err(invalid!("this release reads campaign format {FORMAT}, not {format}: upgrade gemmcrowd"));
         }
         let name = self.name.trim().to_owned();
@@ -108,12 +112,19 @@ impl File {
                 .strategy
                 .map_or(Ok(Strategy::Search), |name| name.parse())
                 .map_err(|error| invalid!("strategy: {error}"))?,
-            repetitions: self.repetitions,
+            repetitions: single("repetitions", &self.repetitions)?,
             abandon_slow: self.abandon_slow.unwrap_or(true),
             check_every_repetition: self.check_every_repetition,
         };
         method.validate()?;
-        Ok(Campaign { name, description, priority: self.priority.unwrap_or(0), seed: self.seed, problems, method })
+        Ok(Campaign {
+            name,
+            description,
+            priority: single("priority", &self.priority)?.unwrap_or(0),
+            seed: single("seed", &self.seed)?,
+            problems,
+            method,
+        })
     }
 }
 

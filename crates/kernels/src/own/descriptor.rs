@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use gemmcrowd_core::{Invalid, Precision, Transpose, check_parameters, invalid, lenient::list, named_enum};
+use gemmcrowd_core::{
+    Invalid, Precision, Transpose, check_parameters, invalid,
+    lenient::{check_start, list, single},
+    named_enum,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -56,7 +60,7 @@ struct File {
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default)]
 struct Extension {
-    format: Option<u32>,
+    format: Value,
     #[serde(rename = "description", alias = "comment")]
     _description: Value,
     entry: Option<String>,
@@ -94,22 +98,18 @@ impl FromStr for Descriptor {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
+        check_start(text)?;
         let file: File = serde_json::from_str(text).map_err(|error| invalid!("{error}"))?;
         let ours: Extension = match OUR_KEYS.iter().any(|key| file.rest.contains_key(*key)) {
             true => serde_path_to_error::deserialize(Value::Object(file.rest)).map_err(|error| invalid!("{error}"))?,
             false => Extension::default(),
         };
-        if let Some(format) = ours.format.filter(|&format| format != FORMAT) {
+        if let Some(format) = single("format", &ours.format)?.filter(|&format: &u32| format != FORMAT) {
             return Err(invalid!("this release reads descriptor format {FORMAT}, not {format}: upgrade gemmcrowd"));
         }
-        let [precision] = list("type", &file.precision)?[..] else {
-            return Err(invalid!("type must be one of H, S, D, C and Z"));
-        };
-        let per_item = |key, value| match list::<u32>(key, value)?[..] {
-            [] => Ok(1),
-            [count] if count > 0 => Ok(count),
-            _ => Err(invalid!("{key} must be one number above 0")),
-        };
+        let precision =
+            single("type", &file.precision)?.ok_or_else(|| invalid!("type must be one of H, S, D, C and Z"))?;
+        let per_item = |key, value| single(key, value).map(|count| count.map_or(1, std::num::NonZeroU32::get));
         let (rows, columns) = (per_item("di", &file.di)?, per_item("dj", &file.dj)?);
         let is_row_major = ours.layout.map_or(Ok(Layout::Row), |layout| one("layout", &layout))? == Layout::Row;
 
@@ -140,7 +140,7 @@ impl FromStr for Descriptor {
         }
 
         check_parameters(&ours.macros)?;
-        let entry = ours.entry.unwrap_or_else(|| "gemm".to_owned());
+        let entry = ours.entry.as_deref().map_or("gemm", str::trim).to_owned();
         check_parameters(&BTreeMap::from([(entry.clone(), ())])).map_err(|_| invalid!("entry is no C name"))?;
         let values = |(name, values): (&String, &Value)| {
             let mut values: Vec<u32> = list(&format!("macros.{name}"), values)?;
@@ -153,7 +153,7 @@ impl FromStr for Descriptor {
         };
         Ok(Self {
             name: file.name.unwrap_or_else(|| file.file.clone()),
-            file: file.file,
+            file: file.file.trim().to_owned(),
             precision,
             trans: [one("transA", &file.trans_a)?, one("transB", &file.trans_b)?],
             is_row_major,

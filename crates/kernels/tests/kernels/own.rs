@@ -48,7 +48,7 @@ fn the_hash_is_fixed_and_follows_the_content_alone() {
     let family = |more| kernel(more).unwrap().family().to_owned();
     assert_eq!(family(json!({})), "own-ab6f1d6a4aeb8e12");
     assert_eq!(
-        family(json!({ "name": "other", "file": "x.cl", "type": "s", "di": "1", "author": "x" })),
+        family(json!({ "name": "other", "file": "x.cl", "type": "s", "di": "1", "dj": 1.0, "author": "x" })),
         family(json!({}))
     );
     assert_ne!(family(json!({ "opts": "-DX" })), family(json!({})));

@@ -176,7 +176,7 @@ impl Store {
         let sql = select_imported!(
             "WHERE r.id IN (SELECT result_id FROM import_leaders l JOIN counted_imports i ON i.id = l.import_id
                             WHERE i.model_id = $1 ORDER BY i.id DESC, l.problem_id LIMIT $2)
-             ORDER BY p.problem, r.time_ms"
+             ORDER BY p.problem -> 'precision', p.problem -> 'm', p.problem, r.time_ms"
         );
         let rows: Vec<Row> = sqlx::query_as(sql).bind(model).bind(SHOWN).fetch_all(&self.pool).await?;
         rows.into_iter().map(TryInto::try_into).collect()
