@@ -116,7 +116,11 @@ impl Api {
     /// Tests the server, and remembers it if it answers.
     pub(crate) fn greet(&self, home: &Home) -> Result<Site> {
         let site: Site = self.send(self.request(Method::GET, "site").timeout(Duration::from_secs(15)))?;
-        write_atomically(&home.remembered_server(), self.address.as_bytes())?;
+        let before = read_if_present(&home.remembered_server())?;
+        if before.as_ref() != Some(&self.address) {
+            write_atomically(&home.remembered_server(), self.address.as_bytes())?;
+            before.inspect(|before| note(format!("{} is remembered now, in place of {before}.", self.address)));
+        }
         compare_versions(&self.address, &site.version).into_iter().for_each(note);
         Ok(site)
     }

@@ -47,6 +47,7 @@ pub(crate) fn read_kernels(descriptors: &[PathBuf]) -> Result<Vec<OwnKernel>> {
 /// `path` is the descriptor, which names the source.
 pub(crate) fn read_kernel(path: &Path) -> Result<OwnKernel> {
     let read = || -> Result<OwnKernel> {
+        ensure!(path.extension().is_none_or(|end| end != "cl"), "this is the source: pass the JSON file that names it");
         let descriptor = read_small(path)?;
         let source = path.with_file_name(descriptor.parse::<Descriptor>()?.file.replace('\\', "/"));
         let source = read_small(&source).with_context(|| format!("cannot read its source {}", source.display()))?;

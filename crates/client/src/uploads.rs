@@ -181,7 +181,7 @@ impl fmt::Display for Sent {
             format!("{count} {fate}{}", self.reasons.get(status).map_or(String::new(), |reason| format!(" ({reason})")))
         };
         match &self.counts.iter().map(describe).collect::<Vec<_>>()[..] {
-            [] => write!(f, "The server has everything already."),
+            [] => write!(f, "Nothing waits to be sent."),
             parts => write!(f, "Measurements sent: {}.", parts.join(", ")),
         }
     }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueEnum};
+use gemmcrowd_kernels::Origin;
 
 use super::Context;
 use crate::{
@@ -49,7 +50,7 @@ impl Options {
         };
         let mut device = None;
         for journal in &outbox.journals {
-            let (mut runs, mut imports) = (0, 0);
+            let (mut runs, mut imports, mut has_own) = (0, 0, false);
             read_imports(journal, |_| {
                 imports += 1;
                 Ok(())
@@ -59,6 +60,10 @@ impl Options {
                 |_| true,
                 |run| {
                     runs += 1;
+                    has_own |= run
+                        .measurements
+                        .iter()
+                        .any(|measurement| Origin::of(&measurement.config.family) == Origin::Own);
                     device = Some(run.header.device);
                     Ok(())
                 },
@@ -68,6 +73,9 @@ impl Options {
                 "there is no journal at {}: check the path, or run `gemmcrowd tune` first",
                 journal.display()
             );
+            if has_own && !outbox.with_all_own {
+                note("Runs of your own kernels stay here without --include own.");
+            }
             if imports > 0 && !outbox.with_imports {
                 note("Imports stay here without --include imports.");
             }

@@ -191,7 +191,11 @@ impl Tuning<'_> {
 impl std::fmt::Display for Tuned {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Some(best) = &self.best else {
-            write!(f, "{}: none of {} candidates computed the right result.", self.problem, self.evaluations)?;
+            write!(
+                f,
+                "{}: none of {} candidates built and computed the right result.",
+                self.problem, self.evaluations
+            )?;
             return self.failure.iter().try_for_each(|failure| write!(f, "\n  {failure}"));
         };
         let rate = &best.timing.gflops;

@@ -12,6 +12,7 @@ use super::{
     drift::{Stretch, has_moved},
     pipeline::{Candidate, Pipeline},
 };
+use crate::terminal::note;
 
 /// A candidate whose first launch takes this many times the best time is no contender.
 const ABANDON_FACTOR: f64 = 1.5;
@@ -39,6 +40,9 @@ impl Tuning<'_> {
                 self.time_control(&stretch, std::mem::take(&mut measured))?;
                 stretch = Stretch::begin();
             }
+        }
+        if self.evaluations == 0 && Instant::now() >= self.deadline() {
+            self.bar.suspend(|| note("The time ran out before a candidate was built. A longer --time would try some."));
         }
         Ok(())
     }

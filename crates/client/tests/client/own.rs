@@ -35,7 +35,8 @@ fn a_gemmbench_kernel_has_its_local_size_tuned_and_is_sent_only_when_asked_for()
     assert!(!fs::read_to_string(volunteer.path("home/tuned.json")).unwrap().contains(family));
 
     let server = Mock::start(|_| Answer::AsUsual);
-    volunteer.run(&format!("upload --yes --server {}", server.address)).succeeds();
+    let ran = volunteer.run(&format!("upload --yes --server {}", server.address)).succeeds();
+    assert!(ran.stderr.contains("--include own"), "{ran:#?}");
     assert_eq!(server.bodies("PUT batches"), [] as [Value; 0]);
     volunteer.run("upload --include own").succeeds();
     let sent = server.bodies("PUT batches")[0].to_string();
@@ -78,6 +79,7 @@ fn what_a_kernel_does_not_declare_is_refused_before_it_runs() {
     volunteer.run("tune --kernel mine/rows.json --size 64x32x64").fails(2, &["square"]);
     volunteer.run("tune --kernel mine/rows.json --trans nt").fails(2, &["SGEMM tn", "row-major"]);
     volunteer.run("tune --kernel mine/rows.json --size 33").fails(1, &["constraints"]);
+    volunteer.run("tune --kernel mine/rows.cl").fails(1, &["pass the JSON file"]);
     volunteer.run("tune --family own-0123456789abcdef").fails(1, &["--kernel"]);
     fs::remove_file(volunteer.path("mine/rows.cl")).unwrap();
     volunteer.run("tune --kernel mine/rows.json").fails(1, &["its source", "rows.cl"]);

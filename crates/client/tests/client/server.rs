@@ -127,7 +127,7 @@ fn what_a_server_says_to_try_later_is_sent_again_until_it_is_stored() {
         _ => Answer::AsUsual,
     });
     let volunteer = with_journal();
-    for fate in ["2 kept for later", "2 stored", "has everything already"] {
+    for fate in ["2 kept for later", "2 stored", "Nothing waits"] {
         assert!(upload(&volunteer, &server).succeeds().stdout.contains(fate), "{fate}");
     }
     let [first, second] = &server.bodies("PUT batches")[..] else { panic!("{:?}", server.routes()) };
