@@ -56,7 +56,7 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
         (&json!({"precision": "s", "m": 96, "n": 80, "k": 72, "trans": "nt"}), &json!("single"))
     );
     assert!(site.page("/").contains(entry["device"]["name"].as_str().unwrap()));
-    assert!(stdout(&client(&site, "first", &["upload"])).contains("everything already"));
+    assert!(stdout(&client(&site, "first", &["upload"])).contains("Nothing waits"));
     assert!(stdout(&client(&site, "first", &["whoami"])).contains("Name:  First"));
 
     let result = format!("{}/results/{}", site.address, entry["result_id"].as_str().unwrap());
