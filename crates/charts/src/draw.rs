@@ -7,7 +7,11 @@ use svg::{
     node::element::{Group, Line, Path, Rectangle, SVG, Text, Title},
 };
 
-use crate::{Chart, Mark, Point, SERIES_STYLES, Series, axis::Fitted};
+use crate::{
+    Chart, Mark, Point, SERIES_STYLES, Series,
+    axis::Fitted,
+    frame::{Edges, Frame, tenths},
+};
 
 /// Small enough to be read unscaled on a phone.
 const WIDTH: f64 = 360.0;
@@ -28,82 +32,62 @@ pub(crate) const MARKERS: [&str; SERIES_STYLES] = [
     "m0 4.2 4-7h-8z",
 ];
 
-struct Frame {
-    x: Fitted,
-    y: Fitted,
+fn axes(frame: &Frame, chart: &Chart) -> Group {
+    let text = |text: &str, x: f64, y: f64, anchor| Text::new(text).set("x", x).set("y", y).set("text-anchor", anchor);
+    let mut axes = Group::new().set("class", "axes");
+    for (value, label) in &frame.y.ticks {
+        let y = frame.top(*value);
+        axes.append(Line::new().set("x1", LEFT).set("x2", RIGHT).set("y1", y).set("y2", y));
+        axes.append(text(label, LEFT - 6.0, y + 4.0, "end"));
+    }
+    for (value, label) in &frame.x.ticks {
+        let x = frame.left(*value);
+        axes.append(Line::new().set("x1", x).set("x2", x).set("y1", BOTTOM).set("y2", BOTTOM + 4.0));
+        axes.append(text(label, x, BOTTOM + 17.0, "middle"));
+    }
+    axes.add(text(&chart.x.label, (LEFT + RIGHT) / 2.0, HEIGHT - 6.0, "middle"))
+        .add(text(&chart.y.label, -(TOP + BOTTOM) / 2.0, 12.0, "middle").set("transform", "rotate(-90)"))
 }
 
-pub(crate) fn tenths(value: f64) -> f64 {
-    (value * 10.0).round() / 10.0
-}
-
-impl Frame {
-    fn left(&self, x: f64) -> f64 {
-        tenths(LEFT + self.x.share(x) * (RIGHT - LEFT))
+fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
+    let mut group = Group::new().set("class", format!("series s{style}"));
+    let place = |point: &Point| (frame.left(point.x), frame.top(point.y));
+    let segment = |(index, (x, y))| match (index, series.mark) {
+        (0, _) => format!("M{x} {y}"),
+        (_, Mark::Steps) => format!("H{x}V{y}"),
+        _ => format!("L{x} {y}"),
+    };
+    if matches!(series.mark, Mark::Line | Mark::Steps) {
+        group.append(
+            Path::new()
+                .set("class", "trace")
+                .set("d", series.points.iter().map(place).enumerate().map(segment).collect::<String>()),
+        );
     }
-
-    fn top(&self, y: f64) -> f64 {
-        tenths(BOTTOM - self.y.share(y) * (BOTTOM - TOP))
-    }
-
-    fn axes(&self, chart: &Chart) -> Group {
-        let text =
-            |text: &str, x: f64, y: f64, anchor| Text::new(text).set("x", x).set("y", y).set("text-anchor", anchor);
-        let mut axes = Group::new().set("class", "axes");
-        for (value, label) in &self.y.ticks {
-            let y = self.top(*value);
-            axes.append(Line::new().set("x1", LEFT).set("x2", RIGHT).set("y1", y).set("y2", y));
-            axes.append(text(label, LEFT - 6.0, y + 4.0, "end"));
-        }
-        for (value, label) in &self.x.ticks {
-            let x = self.left(*value);
-            axes.append(Line::new().set("x1", x).set("x2", x).set("y1", BOTTOM).set("y2", BOTTOM + 4.0));
-            axes.append(text(label, x, BOTTOM + 17.0, "middle"));
-        }
-        axes.add(text(&chart.x.label, (LEFT + RIGHT) / 2.0, HEIGHT - 6.0, "middle"))
-            .add(text(&chart.y.label, -(TOP + BOTTOM) / 2.0, 12.0, "middle").set("transform", "rotate(-90)"))
-    }
-
-    fn series(&self, series: &Series, style: usize) -> Group {
-        let mut group = Group::new().set("class", format!("series s{style}"));
-        let place = |point: &Point| (self.left(point.x), self.top(point.y));
-        let segment = |(index, (x, y))| match (index, series.mark) {
-            (0, _) => format!("M{x} {y}"),
-            (_, Mark::Steps) => format!("H{x}V{y}"),
-            _ => format!("L{x} {y}"),
-        };
-        if matches!(series.mark, Mark::Line | Mark::Steps) {
+    for point in &series.points {
+        let ((x, y), hover) = (place(point), Title::new(&point.hover));
+        if let Some((low, high)) = point.interval {
             group.append(
                 Path::new()
-                    .set("class", "trace")
-                    .set("d", series.points.iter().map(place).enumerate().map(segment).collect::<String>()),
+                    .set("class", "whisker")
+                    .set("d", format!("M{} {}h8m-4 0V{}m-4 0h8", x - 4.0, frame.top(low), frame.top(high))),
             );
         }
-        for point in &series.points {
-            let ((x, y), hover) = (place(point), Title::new(&point.hover));
-            if let Some((low, high)) = point.interval {
-                group.append(
-                    Path::new()
-                        .set("class", "whisker")
-                        .set("d", format!("M{} {}h8m-4 0V{}m-4 0h8", x - 4.0, self.top(low), self.top(high))),
-                );
-            }
-            if let Mark::Bars(width) = series.mark {
-                let (from, to) = (self.left(point.x - width / 2.0), self.left(point.x + width / 2.0));
-                group.append(
-                    Rectangle::new()
-                        .set("x", from)
-                        .set("y", y)
-                        .set("width", tenths((to - from - 1.0).max(1.0)))
-                        .set("height", tenths(BOTTOM - y))
-                        .add(hover),
-                );
-            } else {
-                group.append(marker(style, x, y).add(hover));
-            }
+        if let Mark::Bars(width) = series.mark {
+            let (from, to) = (frame.left(point.x - width / 2.0), frame.left(point.x + width / 2.0));
+            group.append(
+                Rectangle::new()
+                    .set("x", from)
+                    .set("y", y)
+                    .set("width", tenths((to - from - 1.0).max(1.0)))
+                    .set("height", tenths(BOTTOM - y))
+                    .add(hover),
+            );
+        } else {
+            group.append(marker(style, x, y).add(hover));
         }
-        group
     }
+    group
 }
 
 fn marker(style: usize, x: f64, y: f64) -> Path {
@@ -122,17 +106,21 @@ impl fmt::Display for Chart {
             .iter()
             .flat_map(|series| &series.points)
             .map(|point| point.interval.map_or(point.y, |(_, high)| high.max(point.y)));
-        let frame = Frame { x: Fitted::new(&self.x.scale, xs), y: Fitted::new(&self.y.scale, ys) };
+        let frame = Frame {
+            edges: Edges { left: LEFT, right: RIGHT, top: TOP, bottom: BOTTOM },
+            x: Fitted::new(&self.x.scale, xs),
+            y: Fitted::new(&self.y.scale, ys),
+        };
 
         let mut svg = SVG::new()
             .set("class", "chart")
             .set("role", "img")
             .set("aria-label", self.title.as_str())
-            .add(frame.axes(self));
+            .add(axes(&frame, self));
         let mut height = HEIGHT;
         for (index, series) in self.series.iter().enumerate() {
             let style = index % SERIES_STYLES;
-            let mut group = frame.series(series, style);
+            let mut group = marks(&frame, series, style);
             if !series.label.is_empty() {
                 height += LEGEND_LINE;
                 let label: String = series.label.chars().take(LONGEST_LABEL).collect();

@@ -8,7 +8,8 @@ use svg::{
 use crate::{
     Chart, Mark, Point, Series,
     axis::Fitted,
-    draw::{MARKERS, tenths},
+    draw::MARKERS,
+    frame::{Edges, Frame, tenths},
 };
 
 pub(crate) const FONT: &str = "DejaVu Sans";
@@ -98,79 +99,65 @@ fn legend(labels: &[&str], width: f64) -> (Group, usize) {
     (placed.fold(Group::new(), Group::add), count)
 }
 
-struct Frame {
-    x: Fitted,
-    y: Fitted,
-}
-
 fn panel(chart: &Chart, labels: &[&str]) -> Group {
     let points = || chart.series.iter().flat_map(|series| &series.points);
     let frame = Frame {
+        edges: Edges { left: LEFT, right: RIGHT, top: TOP, bottom: BOTTOM },
         x: Fitted::to_sizes(&chart.x.scale, points().map(|point| point.x), LETTER / (RIGHT - LEFT)),
         y: Fitted::new(&chart.y.scale, points().map(|point| ends(point).1.max(point.y))),
     };
-    let mut group = frame.axes(chart);
+    let mut group = axes(&frame, chart);
     // Backwards, so that the first series lies on top.
     for series in chart.series.iter().rev() {
         let style = labels.iter().position(|label| *label == series.label).unwrap_or(0);
-        group.append(frame.series(series, style));
+        group.append(marks(&frame, series, style));
     }
     group
 }
 
-impl Frame {
-    fn left(&self, x: f64) -> f64 {
-        tenths(LEFT + self.x.share(x) * (RIGHT - LEFT))
+fn axes(frame: &Frame, chart: &Chart) -> Group {
+    let mut axes = Group::new();
+    for (value, label) in &frame.y.ticks {
+        let y = frame.top(*value);
+        axes.append(stroke(format!("M{LEFT} {y}H{RIGHT}"), "#ddd", 0.6));
+        axes.append(text(label, LEFT - 5.0, y + 3.5, "end"));
     }
+    for (value, label) in &frame.x.ticks {
+        let x = frame.left(*value);
+        axes.append(stroke(format!("M{x} {BOTTOM}v4"), "#000", 0.8));
+        axes.append(text(label, x, BOTTOM + 15.0, "middle"));
+    }
+    let middle = (LEFT + RIGHT) / 2.0;
+    let room = 2.0 * (WIDTH - middle);
+    axes.add(stroke(format!("M{LEFT} {TOP}V{BOTTOM}H{RIGHT}"), "#000", 0.8))
+        .add(text(&shortened(&chart.title, room), middle, TOP - 9.0, "middle").set("font-size", FONT_SIZE + 1.0))
+        .add(text(&shortened(&chart.x.label, room), middle, BOTTOM + 30.0, "middle"))
+        .add(text(&chart.y.label, -(TOP + BOTTOM) / 2.0, 15.0, "middle").set("transform", "rotate(-90)"))
+}
 
-    fn top(&self, y: f64) -> f64 {
-        tenths(BOTTOM - self.y.share(y) * (BOTTOM - TOP))
+fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
+    let place = |point: &Point, y| format!("{} {}", frame.left(point.x), frame.top(y));
+    let mut group = Group::new();
+    if series.mark == Mark::Line && series.points.len() > 1 {
+        if series.points.iter().any(|point| point.interval.is_some()) {
+            let upper = series.points.iter().map(|point| place(point, ends(point).1));
+            let lower = series.points.iter().rev().map(|point| place(point, ends(point).0));
+            let outline = format!("M{}z", upper.chain(lower).collect::<Vec<_>>().join("L"));
+            group.append(Path::new().set("d", outline).set("fill", colour(style)).set("fill-opacity", 0.2));
+        }
+        let trace: Vec<_> = series.points.iter().map(|point| place(point, point.y)).collect();
+        group.append(stroke(format!("M{}", trace.join("L")), colour(style), 1.4).set("stroke-linejoin", "round"));
+    } else {
+        for point in series.points.iter().filter(|point| point.interval.is_some()) {
+            let (low, high) = ends(point);
+            let whisker = format!("M{}m-3 0h6m-3 0V{}m-3 0h6", place(point, low), frame.top(high));
+            group.append(stroke(whisker, colour(style), 0.8));
+        }
     }
-
-    fn axes(&self, chart: &Chart) -> Group {
-        let mut axes = Group::new();
-        for (value, label) in &self.y.ticks {
-            let y = self.top(*value);
-            axes.append(stroke(format!("M{LEFT} {y}H{RIGHT}"), "#ddd", 0.6));
-            axes.append(text(label, LEFT - 5.0, y + 3.5, "end"));
-        }
-        for (value, label) in &self.x.ticks {
-            let x = self.left(*value);
-            axes.append(stroke(format!("M{x} {BOTTOM}v4"), "#000", 0.8));
-            axes.append(text(label, x, BOTTOM + 15.0, "middle"));
-        }
-        let middle = (LEFT + RIGHT) / 2.0;
-        let room = 2.0 * (WIDTH - middle);
-        axes.add(stroke(format!("M{LEFT} {TOP}V{BOTTOM}H{RIGHT}"), "#000", 0.8))
-            .add(text(&shortened(&chart.title, room), middle, TOP - 9.0, "middle").set("font-size", FONT_SIZE + 1.0))
-            .add(text(&shortened(&chart.x.label, room), middle, BOTTOM + 30.0, "middle"))
-            .add(text(&chart.y.label, -(TOP + BOTTOM) / 2.0, 15.0, "middle").set("transform", "rotate(-90)"))
+    for point in &series.points {
+        group.append(marker(style, frame.left(point.x), frame.top(point.y)).add(Title::new(legible(&point.hover))));
     }
-
-    fn series(&self, series: &Series, style: usize) -> Group {
-        let place = |point: &Point, y| format!("{} {}", self.left(point.x), self.top(y));
-        let mut group = Group::new();
-        if series.mark == Mark::Line && series.points.len() > 1 {
-            if series.points.iter().any(|point| point.interval.is_some()) {
-                let upper = series.points.iter().map(|point| place(point, ends(point).1));
-                let lower = series.points.iter().rev().map(|point| place(point, ends(point).0));
-                let outline = format!("M{}z", upper.chain(lower).collect::<Vec<_>>().join("L"));
-                group.append(Path::new().set("d", outline).set("fill", colour(style)).set("fill-opacity", 0.2));
-            }
-            let trace: Vec<_> = series.points.iter().map(|point| place(point, point.y)).collect();
-            group.append(stroke(format!("M{}", trace.join("L")), colour(style), 1.4).set("stroke-linejoin", "round"));
-        } else {
-            for point in series.points.iter().filter(|point| point.interval.is_some()) {
-                let (low, high) = ends(point);
-                let whisker = format!("M{}m-3 0h6m-3 0V{}m-3 0h6", place(point, low), self.top(high));
-                group.append(stroke(whisker, colour(style), 0.8));
-            }
-        }
-        for point in &series.points {
-            group.append(marker(style, self.left(point.x), self.top(point.y)).add(Title::new(legible(&point.hover))));
-        }
-        group
-    }
+    group
 }
 
 fn ends(point: &Point) -> (f64, f64) {

@@ -6,6 +6,7 @@
 mod axis;
 mod draw;
 mod figure;
+mod frame;
 #[cfg(feature = "pdf")]
 mod pdf;
 
