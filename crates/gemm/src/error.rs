@@ -1,4 +1,4 @@
-/// Why a multiplication was not enqueued. Each variant holds a sentence for people.
+/// Why a multiplication was not enqueued. Each variant displays as a sentence for people.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -8,7 +8,7 @@ pub enum Error {
     /// A matrix reaches past the end of its buffer.
     #[error("{0}")]
     BufferTooShort(String),
-    /// The device lacks the precision.
+    /// The device lacks the precision, or OpenCL 1.2.
     #[error("{0}")]
     Unsupported(String),
     /// The table of tuned kernels exists but cannot be read.
@@ -18,6 +18,12 @@ pub enum Error {
     #[error("{0}")]
     Build(String),
     /// Any other call to the driver failed.
-    #[error("{0}")]
-    Driver(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Driver {
+        /// Which call, and how.
+        message: String,
+        /// OpenCL's own, such as `CL_MEM_OBJECT_ALLOCATION_FAILURE`, where it gave one.
+        status: Option<ocl::core::Status>,
+    },
 }

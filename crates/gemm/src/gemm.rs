@@ -68,19 +68,15 @@ impl Gemm {
                 "the queue is out of order, and the launches of a product depend on each other".into(),
             ));
         }
-        Ok(Self {
-            context: queue.context(),
-            device: describe(queue.device())?,
-            table,
-            programs: Programs::new(queue),
-            choices: HashMap::new(),
-        })
+        let device = describe(queue.device())?;
+        device.check_version().map_err(|cause| Error::Unsupported(cause.0))?;
+        Ok(Self { context: queue.context(), device, table, programs: Programs::new(queue), choices: HashMap::new() })
     }
 
     /// Enqueues `C = alpha A B + beta C` and returns without waiting. After any transposes, A is m x k,
-    /// B is k x n and C is m x n. C must not overlap A or B.
+    /// B is k x n and C is m x n. C must be readable and writable, and not overlap A or B.
     ///
-    /// As in BLAS: with beta 0, C is not read; with alpha or k 0, A and B are not; with m or n 0, nothing
+    /// As in BLAS: with beta 0, C may hold anything; with alpha or k 0, so may A and B; with m or n 0, nothing
     /// happens. Sizes and leading dimensions go up to 1,048,576. The first call that needs a kernel
     /// compiles it. After an error, C is as it was unless the error is [`Error::Driver`].
     #[expect(clippy::too_many_arguments, reason = "the order of BLAS is what callers know")]

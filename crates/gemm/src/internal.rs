@@ -17,9 +17,11 @@ use crate::Error;
 pub fn driver_error<E: Into<ocl::Error>>(call: &'static str) -> impl Fn(E) -> Error {
     move |error| {
         let error: ocl::Error = error.into();
-        match error.api_status() {
-            Some(status) => Error::Driver(format!("{call} answered {status:?}")),
-            None => Error::Driver(format!("{call} failed: {}", error.to_string().trim())),
-        }
+        let status = error.api_status();
+        let message = match &status {
+            Some(status) => format!("{call} answered {status:?}"),
+            None => format!("{call} failed: {}", error.to_string().trim()),
+        };
+        Error::Driver { message, status }
     }
 }

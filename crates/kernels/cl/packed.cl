@@ -55,8 +55,8 @@ INLINE void pack_operand(__global stored *restrict packed, const __global stored
                          const int extent, const int k, const int block_k, const int width, const bool along_k,
                          const bool conjugate) {
     const int panels = DIV_CEIL(extent, width);
-    const int first_panel = panels * get_global_id(0) / get_global_size(0);
-    const int end_panel = panels * (get_global_id(0) + 1) / get_global_size(0);
+    const int first_panel = (ulong)panels * get_global_id(0) / get_global_size(0);
+    const int end_panel = (ulong)panels * (get_global_id(0) + 1) / get_global_size(0);
     const int first_depth = get_global_id(1) * block_k;
     const int depths = min(block_k, k - first_depth);
 
@@ -135,10 +135,10 @@ void gemm(const int m, const int n, const int k, const int block_k, const elemen
           const element beta, __global stored *c, const int offset_c, const int ldc) {
     // Panels are dealt out evenly, so that no core is left with a thin last block.
     const int a_panels = DIV_CEIL(m, ITEM_M), b_panels = DIV_CEIL(n, ITEM_N);
-    const int first_a = a_panels * get_global_id(0) / get_global_size(0);
-    const int end_a = a_panels * (get_global_id(0) + 1) / get_global_size(0);
-    const int first_b = b_panels * get_global_id(1) / get_global_size(1);
-    const int end_b = b_panels * (get_global_id(1) + 1) / get_global_size(1);
+    const int first_a = (ulong)a_panels * get_global_id(0) / get_global_size(0);
+    const int end_a = (ulong)a_panels * (get_global_id(0) + 1) / get_global_size(0);
+    const int first_b = (ulong)b_panels * get_global_id(1) / get_global_size(1);
+    const int end_b = (ulong)b_panels * (get_global_id(1) + 1) / get_global_size(1);
 
     for (int first_depth = 0; first_depth < k; first_depth += block_k) {
         const int depths = min(block_k, k - first_depth);

@@ -8,7 +8,7 @@
  *
  * Any sizes and leading dimensions up to @LIMIT@ work. Offsets and leading dimensions count elements.
  * A state owns scratch buffers, so use it from one thread, with one in-order queue, and
- * release it before its context. C must not overlap A or B. */
+ * release it before its context. C must be readable and writable, and not overlap A or B. */
 #ifndef GEMMCROWD_GEMM_H
 #define GEMMCROWD_GEMM_H
 
@@ -99,8 +99,10 @@ static inline void gemm_release(gemm_state *state) {
     memset(state, 0, sizeof *state);
 }
 
-static inline cl_int gemm_reserve(gemm_state *state, int index, size_t bytes) {
+static inline cl_int gemm_reserve(gemm_state *state, int index, cl_ulong needed) {
+    const size_t bytes = (size_t)needed;
     cl_int status;
+    if (bytes != needed) return CL_INVALID_BUFFER_SIZE;
     if (bytes <= state->scratch_bytes[index]) return CL_SUCCESS;
     if (state->scratch[index]) clReleaseMemObject(state->scratch[index]);
     state->scratch[index] = clCreateBuffer(state->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
@@ -121,11 +123,14 @@ static inline cl_int gemm_check(cl_mem buffer, size_t offset, size_t ld, size_t 
     return offset + (cl_ulong)(columns - 1) * ld + rows <= bytes / sizeof(gemm_element) ? CL_SUCCESS : CL_INVALID_BUFFER_SIZE;
 }
 
-/* Enqueues C = alpha op(A) op(B) + beta C. With beta 0, C is not read; with alpha 0, A and B are not. */
+/* Enqueues C = alpha op(A) op(B) + beta C. With beta 0, C may hold anything; with alpha 0, so may A and B. */
 static inline cl_int gemm(gemm_state *state, cl_command_queue queue, size_t m, size_t n, size_t k, gemm_scalar alpha,
                           cl_mem a, size_t offset_a, size_t lda, cl_mem b, size_t offset_b, size_t ldb,
                           gemm_scalar beta, cl_mem c, size_t offset_c, size_t ldc) {
+    cl_command_queue_properties properties;
     if (m == 0 || n == 0) return CL_SUCCESS;
+    GEMM_TRY(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) return CL_INVALID_COMMAND_QUEUE;
     GEMM_TRY(gemm_check(c, offset_c, ldc, m, n));
     if ((k == 0 || @ALPHA_IS_ZERO@) && @BETA_IS_ONE@) return CL_SUCCESS;
     if (k == 0 || @ALPHA_IS_ZERO@) {

@@ -64,15 +64,18 @@ impl Expr {
     }
 }
 
-/// As C.
+/// As C. With `{:#}` it is computed in 64 bits also where `size_t` has 32.
 impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const OPERANDS: [char; 3] = ['a', 'b', 'c'];
+        let is_wide = f.alternate();
+        let text = |part: &Self| if is_wide { format!("{part:#}") } else { part.to_string() };
+        let cast = if is_wide { "(cl_ulong)" } else { "" };
         match self {
             Self::Constant(value) => write!(f, "{value}"),
-            Self::M => write!(f, "m"),
-            Self::N => write!(f, "n"),
-            Self::K => write!(f, "k"),
+            Self::M => write!(f, "{cast}m"),
+            Self::N => write!(f, "{cast}n"),
+            Self::K => write!(f, "{cast}k"),
             Self::Offset(operand) => write!(f, "offset_{}", OPERANDS[*operand]),
             Self::Leading(operand) => write!(f, "ld{}", OPERANDS[*operand]),
             Self::Binary(operator, operands) => {
@@ -82,9 +85,9 @@ impl fmt::Display for Expr {
                     Operator::Div => '/',
                     Operator::Rem => '%',
                 };
-                write!(f, "({} {symbol} {})", operands[0], operands[1])
+                write!(f, "({} {symbol} {})", text(&operands[0]), text(&operands[1]))
             }
-            Self::Select(parts) => write!(f, "({} != 0 ? {} : {})", parts[0], parts[1], parts[2]),
+            Self::Select(parts) => write!(f, "({} != 0 ? {} : {})", parts[0], text(&parts[1]), text(&parts[2])),
         }
     }
 }

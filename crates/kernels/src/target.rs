@@ -51,7 +51,7 @@ impl Target {
             local_bytes: device.local_memory_bytes,
             wave: device.wave_width.unwrap_or(usual_wave).clamp(8, 64).next_power_of_two(),
             vector_bytes: device.vector_width.clamp(4, 16).next_power_of_two() * 4,
-            compute_capability: device.compute_capability(),
+            compute_capability: device.compute_capability().filter(|_| !device.is_pocl()),
         }
     }
 

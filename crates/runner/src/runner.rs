@@ -113,10 +113,8 @@ impl Runner {
     /// Builds a candidate for another process to time. CLBlast's programs reach it through the driver's own cache.
     pub fn compile(&self, config: &Config, problem: &Problem) -> Result<Option<Binary>, Failure> {
         match self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?.program() {
-            Some(program) => Compiled::build(&self.plain, program)
-                .and_then(|built| built.binary(&self.plain))
-                .map(Some)
-                .map_err(failure),
+            // A driver need not give out its binaries.
+            Some(program) => Ok(Compiled::build(&self.plain, program).map_err(failure)?.binary(&self.plain).ok()),
             None => {
                 let mut fixture = Fixture::new(&self.plain, Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
                 Clblast::open(&self.plain, &mut fixture, Some(config))?.compile().map(|()| None)

@@ -91,7 +91,8 @@ impl Compiled {
             .iter()
             .zip(binaries)
             .find(|(device, binary)| *device == queue.device().as_core() && !binary.is_empty());
-        ours.map(|(_, binary)| binary).ok_or_else(|| Error::Driver("the driver gave no binary".into()))
+        ours.map(|(_, binary)| binary)
+            .ok_or_else(|| Error::Driver { message: "the driver gave no binary".into(), status: None })
     }
 
     /// Enqueues every launch, and adds an event for each to `events`. The buffers must hold the call

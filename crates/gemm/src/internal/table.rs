@@ -21,7 +21,20 @@ pub fn default_home() -> Option<PathBuf> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TunedTable {
     format: u32,
-    entries: Vec<TunedEntry>,
+    entries: Vec<Slot>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Slot {
+    Known(TunedEntry),
+    /// A later client shares the file with programs that were built before it.
+    Unknown(serde_json::Value),
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,18 +72,26 @@ impl TunedTable {
     pub const FILE: &str = "tuned.json";
 
     pub fn new(entries: Vec<TunedEntry>) -> Self {
-        Self { format: FORMAT, entries }
+        Self { format: FORMAT, entries: entries.into_iter().map(Slot::Known).collect() }
     }
 
-    pub fn into_entries(self) -> Vec<TunedEntry> {
-        self.entries
+    pub fn entries(&self) -> impl Iterator<Item = &TunedEntry> {
+        self.entries.iter().filter_map(|slot| if let Slot::Known(entry) = slot { Some(entry) } else { None })
+    }
+
+    /// Every other device's and problem's entries stay.
+    pub fn replace(&mut self, device: &DeviceRecord, problem: &Problem, winners: impl Iterator<Item = TunedEntry>) {
+        let is_outdated = |entry: &TunedEntry| entry.is_for(device) && entry.problem == *problem;
+        self.entries.retain(|slot| !matches!(slot, Slot::Known(entry) if is_outdated(entry)));
+        self.entries.extend(winners.map(Slot::Known));
+    }
+
+    pub fn is_newer(path: &Path) -> bool {
+        let version = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        version.is_some_and(|Version { format }| format > FORMAT)
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let unreadable =
             |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
         let bytes = fs::read(path).map_err(|error| unreadable(&error))?;
@@ -106,7 +127,8 @@ impl TunedTable {
         let outgrows = |tuned: &Problem| {
             tuned.size().iter().zip(problem.size()).all(|(&theirs, ours)| (2048..=ours).contains(&theirs))
         };
-        let mut near: Vec<_> = (self.entries.iter())
+        let mut near: Vec<_> = self
+            .entries()
             .filter(|entry| entry.is_for(device) && entry.problem.precision == problem.precision)
             .map(|entry| (distance(&entry.problem), entry))
             .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))

@@ -12,11 +12,11 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
     let scale = Step::scale();
     let kernels: Vec<_> = [&scale].into_iter().chain(&recipe.steps).map(|step| format!("{:?}", step.kernel)).collect();
     let reserve = |(name, bytes): &(BufferName, Expr)| {
-        format!("    GEMM_TRY(gemm_reserve(state, {}, {bytes}));", scratch_index(*name))
+        format!("    GEMM_TRY(gemm_reserve(state, {}, {bytes:#}));", scratch_index(*name))
     };
     let steps = recipe.steps.iter().enumerate().map(|(index, step)| {
         let condition = step.when.as_ref().map_or(String::new(), |when| format!("if ({when} != 0) "));
-        format!("    {condition}{{\n{}    }}", launch(step, index + 1))
+        format!("    {condition}{{\n{}\n    }}", launch(step, index + 1))
     });
     let launches: Vec<_> = recipe.scratch.iter().map(reserve).chain(steps).collect();
 
@@ -48,7 +48,7 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
         ("@B_SHAPE@", if b_along_k { "k, n" } else { "n, k" }),
         ("@ALPHA_IS_ZERO@", &equals("alpha", 0)),
         ("@BETA_IS_ONE@", &equals("beta", 1)),
-        ("@SCALE@\n", &launch(&scale, 0)),
+        ("@SCALE@", &launch(&scale, 0)),
         ("@LAUNCHES@", &launches.join("\n")),
     ];
     fields
@@ -78,7 +78,7 @@ fn launch(step: &Step, kernel: usize) -> String {
         global.len()
     );
     let lines = head.into_iter().chain(step.args.iter().enumerate().map(set)).chain([enqueue]);
-    lines.map(|line| format!("        {line}\n")).collect()
+    lines.map(|line| format!("        {line}")).collect::<Vec<_>>().join("\n")
 }
 
 fn scratch_index(name: BufferName) -> usize {

@@ -87,7 +87,9 @@ impl Kernel for Simple {
         let outputs = u64::from(problem.m) * u64::from(problem.n);
         let fills_device = outputs >= 16 * 64 * u64::from(target.compute_units);
         let block = if fills_device { guess(target.widest_load().max(2), 4, 4) } else { guess(1, 1, 8) };
-        vec![block, guess(1, 1, 1)]
+        // Some CPU runtimes allow one work-item in a group's second dimension.
+        let (least, is_cpu) = (guess(1, 1, 1), target.class == Class::Cpu);
+        vec![block, if is_cpu { Self { group_m: 1, group_n: 1, ..least } } else { least }]
     }
 }
 

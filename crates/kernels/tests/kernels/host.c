@@ -85,7 +85,7 @@ static void check(size_t m, size_t n, size_t k, size_t gap, double complex alpha
     }
 }
 
-static void check_refusals(void) {
+static void check_refusals(cl_device_id device) {
     const matrix whole = make(4, 4, 'n', 0, 1);
     matrix late = whole, narrow = whole;
     late.offset = 1;
@@ -95,6 +95,8 @@ static void check_refusals(void) {
     REQUIRE(call(4, 4, 4, 1, whole, whole, 0, late) == CL_INVALID_BUFFER_SIZE);
     REQUIRE(call(4, 4, 4, 1, narrow, whole, 0, whole) == CL_INVALID_VALUE);
     REQUIRE(call(4, 4, (size_t)-1, 1, whole, whole, 0, whole) == CL_INVALID_VALUE);
+    queue = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    REQUIRE(queue && call(4, 4, 4, 1, whole, whole, 0, whole) == CL_INVALID_COMMAND_QUEUE);
 }
 
 static cl_device_id find_pocl(void) {
@@ -130,7 +132,7 @@ int main(void) {
     check(9, 7, 5, 1, 0, 1);
     check(9, 7, 0, 1, 1, 0);
     check(0, 7, 5, 1, 1, 0);
-    check_refusals();
+    check_refusals(pocl);
 
     gemm_release(&state);
     puts("right");

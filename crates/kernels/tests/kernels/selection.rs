@@ -120,3 +120,16 @@ fn the_rough_time_grows_with_the_work_and_with_slow_double_precision() {
     assert!(seconds(Precision::S, 2048) > 4.0 * seconds(Precision::S, 1024));
     assert!(seconds(Precision::D, 1024) > 4.0 * seconds(Precision::S, 1024));
 }
+
+#[test]
+fn only_nvidias_own_driver_is_given_ptx() {
+    let (own, problem) = (nvidia("9.0"), problem(Precision::H, [2048; 3], "nn"));
+    let layered = DeviceRecord { platform: "Portable Computing Language".into(), ..own.clone() };
+    assert_eq!([own, layered].map(|device| default(&device, &problem).family), ["tensor", "tiled"]);
+}
+
+#[test]
+fn a_cpus_last_resort_has_groups_of_one() {
+    let last = defaults(&cpu(8), &problem(Precision::S, [1, 1024, 1024], "nn")).pop().unwrap();
+    assert_eq!([last.parameters["group_m"], last.parameters["group_n"]], [1, 1]);
+}
