@@ -17,7 +17,10 @@ use crate::{
     home::{Home, cannot_write, read_if_present, write_once},
 };
 
-pub(crate) struct Account(PathBuf);
+pub(crate) struct Account {
+    folder: PathBuf,
+    address: String,
+}
 
 pub(crate) fn token_from_environment() -> Option<String> {
     env::var("GEMMCROWD_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
@@ -25,7 +28,8 @@ pub(crate) fn token_from_environment() -> Option<String> {
 
 impl Account {
     pub(crate) fn at(api: &Api, home: &Home) -> Self {
-        Self(home.servers().join(hex::encode(&Sha256::digest(&api.address)[..8])))
+        let folder = home.servers().join(hex::encode(&Sha256::digest(&api.address)[..8]));
+        Self { folder, address: api.address.clone() }
     }
 
     /// A token exists only where its owner has consented.
@@ -34,7 +38,7 @@ impl Account {
     }
 
     fn kept_token(&self) -> Result<Option<String>> {
-        Ok(read_if_present(&self.0.join("token"))?.map(|token| token.trim().to_owned()))
+        Ok(read_if_present(&self.folder.join("token"))?.map(|token| token.trim().to_owned()))
     }
 
     /// Returns the token that stands, which is another's if several jobs joined at once.
@@ -43,12 +47,13 @@ impl Account {
             !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the server's token is malformed"
         );
-        Ok(write_once(&self.0.join("token"), token)?.trim().to_owned())
+        write_once(&self.folder.join("address"), &self.address)?;
+        Ok(write_once(&self.folder.join("token"), token)?.trim().to_owned())
     }
 
     /// The marks stay, so that erased results are not sent again under a new token.
     pub(crate) fn drop_token(&self, token: &str) -> Result<()> {
-        let path = self.0.join("token");
+        let path = self.folder.join("token");
         // The environment's token may be another volunteer's.
         if self.kept_token()?.as_deref() == Some(token) {
             fs::remove_file(&path).with_context(|| cannot_write(&path))?;
@@ -60,12 +65,13 @@ impl Account {
     pub(crate) fn marks(&self) -> Result<HashMap<Uuid, usize>> {
         let mark =
             |line: &str| line.split_once(' ').and_then(|(run, count)| Some((run.parse().ok()?, count.parse().ok()?)));
-        Ok(read_if_present(&self.0.join("sent"))?.unwrap_or_default().lines().filter_map(mark).collect())
+        Ok(read_if_present(&self.folder.join("sent"))?.unwrap_or_default().lines().filter_map(mark).collect())
     }
 
     pub(crate) fn mark(&self, run: Uuid, count: usize) -> Result<()> {
-        let path = self.0.join("sent");
-        let file = fs::create_dir_all(&self.0).and_then(|()| File::options().create(true).append(true).open(&path));
+        let path = self.folder.join("sent");
+        let file =
+            fs::create_dir_all(&self.folder).and_then(|()| File::options().create(true).append(true).open(&path));
         file.and_then(|mut file| file.write_all(format!("{run} {count}\n").as_bytes()))
             .with_context(|| cannot_write(&path))
     }

@@ -102,7 +102,6 @@ impl Api {
     pub(crate) fn if_set(named: Option<&str>, home: &Home) -> Result<Option<Self>> {
         let remembered = || read_if_present(&home.remembered_server());
         named
-            .filter(|address| !address.trim().is_empty())
             .map_or_else(remembered, |address| Ok(Some(address.to_owned())))?
             .map(|address| Self::new(&address))
             .transpose()

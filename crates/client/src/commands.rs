@@ -15,6 +15,7 @@ mod tune;
 mod upload;
 
 use std::{
+    env,
     io::{self, Write},
     path::PathBuf,
     time::Duration,
@@ -51,8 +52,8 @@ struct Globals {
     /// An index, platform:device, gpu, cpu or part of a name; all for each in turn [default: the best GPU]
     #[arg(long, global = true, display_order = 100)]
     device: Option<String>,
-    /// The site's address, which is remembered
-    #[arg(long, global = true, env = "GEMMCROWD_SERVER", value_name = "URL", display_order = 100)]
+    /// The site's address, which is remembered [default: GEMMCROWD_SERVER]
+    #[arg(long, global = true, value_name = "URL", display_order = 100)]
     server: Option<String>,
     /// Leave the device idle half of the time, and pause while on battery
     #[arg(long, global = true, display_order = 100)]
@@ -110,6 +111,7 @@ struct Context {
 impl Context {
     fn device(&self) -> Result<Device> {
         let device = Device::select(self.globals.device.as_deref(), &self.home)?;
+        device.record.check_version()?;
         Ok(Device {
             is_gentle: self.globals.gentle,
             longest_launch: self.globals.longest_launch.or(device.longest_launch),
@@ -150,12 +152,23 @@ impl Context {
         Ok(device)
     }
 
+    /// For a command that would otherwise do to every device what was meant for one.
+    fn refuse_device(&self, reason: &str) -> Result<()> {
+        anyhow::ensure!(self.globals.device.is_none(), Usage(format!("{reason}: leave out --device")));
+        Ok(())
+    }
+
+    fn named_server(&self) -> Option<String> {
+        let named = self.globals.server.clone().or_else(|| env::var("GEMMCROWD_SERVER").ok());
+        named.filter(|address| !address.trim().is_empty())
+    }
+
     fn server(&self) -> Result<Api> {
-        Api::required(self.globals.server.as_deref(), &self.home)
+        Api::required(self.named_server().as_deref(), &self.home)
     }
 
     fn server_if_set(&self) -> Result<Option<Api>> {
-        Api::if_set(self.globals.server.as_deref(), &self.home)
+        Api::if_set(self.named_server().as_deref(), &self.home)
     }
 }
 

@@ -14,7 +14,13 @@ use gemmcrowd_runner::{Found, Setup};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::{drivers::unregistered, home::Home, options::Usage, terminal::note, worker::Worker};
+use crate::{
+    drivers::unregistered,
+    home::{Home, open_to_all},
+    options::Usage,
+    terminal::note,
+    worker::Worker,
+};
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
 const LONGEST_WATCHED_LAUNCH: Duration = Duration::from_millis(500);
@@ -48,10 +54,11 @@ pub(crate) fn means_all(wanted: &str) -> bool {
     wanted.trim().eq_ignore_ascii_case("all")
 }
 
-/// A discrete GPU, else any GPU, else the first device.
+/// A discrete GPU, else any GPU, else the first device. One whose driver is too old comes last.
 pub(crate) fn preferred(found: &[Found], among: impl Fn(usize, &Found) -> bool) -> Option<usize> {
     let rank = |found: &Found| {
-        (found.record.kind != DeviceKind::Gpu, found.record.kind == DeviceKind::Gpu && found.record.unified_memory)
+        let is_gpu = found.record.kind == DeviceKind::Gpu;
+        (found.record.check_version().is_err(), !is_gpu, is_gpu && found.record.unified_memory)
     };
     (0..found.len()).filter(|&index| among(index, &found[index])).min_by_key(|&index| rank(&found[index]))
 }
@@ -154,7 +161,7 @@ impl Device {
         // Schedulers and macOS give each job or user a temporary folder of their own, so the common one comes first.
         let common = Some(Path::new("/tmp")).filter(|folder| cfg!(unix) && tempfile::tempfile_in(folder).is_ok());
         let path = common.map_or_else(env::temp_dir, Path::to_owned).join(format!("gemmcrowd-{}.lock", self.lock_name));
-        // Another user's file can be locked through a handle for reading.
+        // Another user's file can be locked through a handle for reading, which a strict umask would deny them.
         let file = File::create_new(&path).inspect(open_to_all).or_else(|_| File::open(&path));
         let file = file.with_context(|| format!("cannot open {} (set TMPDIR to a writable folder)", path.display()))?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -163,10 +170,4 @@ impl Device {
         }
         Ok(file)
     }
-}
-
-/// A strict umask would lock other users out for good.
-fn open_to_all(_file: &File) {
-    #[cfg(unix)]
-    let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
 }

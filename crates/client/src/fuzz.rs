@@ -13,7 +13,7 @@ fn a_mutated_journal_is_refused_or_survives_being_written_and_read_again() {
         let mut out = Vec::new();
         read_runs(file.path(), |_| true, |run| run.write(&mut out)).map(|()| out)
     };
-    fuzz(&[include_str!("../tests/client/format-1.jsonl")], |bytes| {
+    fuzz(&[include_str!("../tests/client/format-1/journal.jsonl")], |bytes| {
         let Ok(once) = rewritten(bytes) else { return false };
         assert_eq!(rewritten(&once).unwrap(), once);
         true

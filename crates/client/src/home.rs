@@ -60,6 +60,19 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     staged(path, bytes).and_then(|file| Ok(file.persist(path)?)).map(drop).with_context(|| cannot_write(path))
 }
 
+/// The same for a file that holds no secret, and that other users' programs may read.
+pub(crate) fn write_for_all(path: &Path, bytes: &[u8]) -> Result<()> {
+    let file = staged(path, bytes).with_context(|| cannot_write(path))?;
+    open_to_all(file.as_file());
+    file.persist(path).map(drop).with_context(|| cannot_write(path))
+}
+
+pub(crate) fn open_to_all(_file: &fs::File) {
+    // Some file systems have no permissions.
+    #[cfg(unix)]
+    let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+}
+
 fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().expect("our files lie in a folder");
     fs::create_dir_all(folder)?;

@@ -5,13 +5,15 @@
 mod history;
 mod imports;
 mod read;
+mod table;
 mod write;
 
 use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
-pub(crate) use history::{History, update_table};
+pub(crate) use history::History;
 pub(crate) use imports::{has_import, keep_import, read_imports};
 pub(crate) use read::{Run, read_runs};
 use serde::{Deserialize, Serialize};
+pub(crate) use table::update_table;
 use uuid::Uuid;
 pub(crate) use write::Journal;
 

@@ -93,7 +93,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
     let control = find_control(&mut session, &history)?;
     bar.suspend(|| {
         note(format!(
-            "{} on {}: the default runs at {} GFLOP/s.",
+            "{} on {}: a first timing of the default gives about {} GFLOP/s.",
             job.problem,
             device.title(),
             format_rate(job.problem.gflops(control.time_ms))

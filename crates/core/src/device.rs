@@ -99,12 +99,28 @@ impl DeviceRecord {
         Some((major.parse().ok()?, minor.parse().ok()?))
     }
 
+    pub fn is_pocl(&self) -> bool {
+        self.platform.contains("Portable Computing Language")
+    }
+
+    /// The kernels and their host code need OpenCL 1.2.
+    pub fn check_version(&self) -> Result<(), Invalid> {
+        match self.opencl_version.split(' ').nth(1) {
+            Some(version @ ("1.0" | "1.1")) => Err(invalid!(
+                "the driver of {} offers OpenCL {version}, and 1.2 is needed: install a newer one, such as Mesa's Rusticl",
+                self.model().title()
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub fn supports(&self, precision: Precision) -> bool {
         self.double_precision || !precision.is_double()
     }
 
     /// Whether the device has the precision, and room for the matrices and as much scratch again.
     pub fn can_run(&self, problem: &Problem) -> Result<(), Invalid> {
+        self.check_version()?;
         if !self.supports(problem.precision) {
             return Err(invalid!(
                 "{} has no double precision, so it cannot run {problem}: choose h, s or c",

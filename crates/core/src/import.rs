@@ -148,4 +148,11 @@ mod tests {
         assert_eq!(import(&[1.5, 2.5]).id(), import(&[2.5, 1.5, 1.5]).id());
         assert_ne!(import(&[1.5, 2.5]).id(), import(&[1.5, 2.6]).id());
     }
+
+    #[test]
+    fn stored_ids_stay_as_they_are() {
+        let import = import(&[1.5]);
+        assert_eq!(import.id().to_string(), "cb9a1e3d-f3dd-82be-a909-73c45be87e76");
+        assert_eq!(import.id_of(&import.results[0]).to_string(), "6c396c7d-1733-8397-99ad-512c0ce0468f");
+    }
 }

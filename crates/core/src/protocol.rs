@@ -89,6 +89,9 @@ pub struct Volunteer {
     pub name: Option<String>,
     pub has_email: bool,
     pub registered_at: DateTime<Utc>,
+    /// The operator vouches for them.
+    pub trusted: bool,
+    pub banned: bool,
 }
 
 /// `POST /api/v1/assignments`

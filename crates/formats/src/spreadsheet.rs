@@ -3,6 +3,9 @@
 use serde::Serialize;
 use serde_json::Value;
 
+/// A name, the value's place in a row's JSON, and its meaning.
+pub type Column = (&'static str, &'static str, &'static str);
+
 fn cell(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
@@ -17,12 +20,13 @@ fn cell(value: Option<&Value>) -> String {
     }
 }
 
-/// Each column is a name, and a JSON pointer into a row. Arrays and objects are written as JSON.
-pub fn encode(columns: &[(&str, &str)], rows: impl IntoIterator<Item: Serialize>, with_header: bool) -> Vec<u8> {
-    let header = with_header.then(|| columns.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>());
+/// Arrays and objects are written as JSON.
+pub fn encode(groups: &[&[Column]], rows: impl IntoIterator<Item: Serialize>, with_header: bool) -> Vec<u8> {
+    let columns = groups.concat();
+    let header = with_header.then(|| columns.iter().map(|(name, ..)| (*name).to_owned()).collect::<Vec<_>>());
     let records = rows.into_iter().map(|row| {
         let json = serde_json::to_value(row).expect("a row is plain data");
-        columns.iter().map(|(_, pointer)| cell(json.pointer(pointer))).collect()
+        columns.iter().map(|(_, pointer, _)| cell(json.pointer(pointer))).collect()
     });
     let mut writer = csv::Writer::from_writer(Vec::new());
     header
@@ -32,22 +36,45 @@ pub fn encode(columns: &[(&str, &str)], rows: impl IntoIterator<Item: Serialize>
     writer.into_inner().expect("writing to memory cannot fail")
 }
 
-pub const PROBLEM: [(&str, &str); 5] = [
-    ("precision", "/problem/precision"),
-    ("m", "/problem/m"),
-    ("n", "/problem/n"),
-    ("k", "/problem/k"),
-    ("trans", "/problem/trans"),
+pub const PROBLEM: &[Column] = &[
+    ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
+    ("m", "/problem/m", "Rows of C; matrices are column-major"),
+    ("n", "/problem/n", "Columns of C"),
+    ("k", "/problem/k", "Terms in each sum"),
+    ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
 ];
-pub const CONFIG: [(&str, &str); 3] = [("family", "/family"), ("revision", "/revision"), ("config", "/config")];
-pub const TIMING: [(&str, &str); 9] = [
-    ("time_ms", "/time_ms/median"),
-    ("time_ms_low", "/time_ms/low"),
-    ("time_ms_high", "/time_ms/high"),
-    ("gflops", "/gflops/median"),
-    ("gflops_low", "/gflops/low"),
-    ("gflops_high", "/gflops/high"),
-    ("gbs", "/gbs/median"),
-    ("gbs_low", "/gbs/low"),
-    ("gbs_high", "/gbs/high"),
+pub const CONFIG: &[Column] = &[
+    ("family", "/family", "The kernel family"),
+    ("revision", "/revision", "The family's revision"),
+    ("config", "/config", "The parameters, as a JSON object"),
+];
+pub const TIMING: &[Column] = &[
+    ("time_ms", "/time_ms/median", "Median time of the whole routine, in milliseconds"),
+    ("time_ms_low", "/time_ms/low", "Its 95% bootstrap interval's lower end"),
+    ("time_ms_high", "/time_ms/high", "And its upper end"),
+    ("gflops", "/gflops/median", "2mnk, or 8mnk if complex, over the median time, in GFLOP/s"),
+    ("gflops_low", "/gflops/low", "Its 95% interval's lower end"),
+    ("gflops_high", "/gflops/high", "And its upper end"),
+    ("gbs", "/gbs/median", "The bytes of the three matrices over the median time, in GB/s"),
+    ("gbs_low", "/gbs/low", "Its 95% interval's lower end"),
+    ("gbs_high", "/gbs/high", "And its upper end"),
+];
+pub const IDENTITY: &[Column] = &[
+    ("id", "/id", "The measurement's id"),
+    ("measured_at", "/measured_at", "When it was made, by the volunteer's clock"),
+];
+pub const OUTCOME: &[Column] = &[
+    ("purpose", "/purpose", "hint, search, random, control (the default kernel) or final"),
+    ("final_id", "/final_id", "Shared by the kernels that were timed side by side in one final"),
+    ("status", "/outcome/status", "timed, abandoned as slow, or failed"),
+    ("failure", "/outcome/kind", "The kind of failure"),
+    ("detail", "/outcome/detail", "What the driver or the check said about it"),
+    ("estimate_ms", "/outcome/estimate_ms", "An abandoned kernel's unchecked time"),
+];
+pub const SAMPLING: &[Column] = &[
+    ("clock", "/outcome/clock", "events or wall"),
+    ("error", "/outcome/error", "The worst element's error as a share of its bound"),
+    ("on_battery", "/on_battery", "Whether the computer ran on its battery"),
+    ("drifted", "/drifted", "Whether the machine's speed changed around it; such results do not rank"),
+    ("samples_ms", "/outcome/samples_ms", "Every sample in milliseconds, as a JSON array"),
 ];

@@ -56,17 +56,20 @@ impl Report {
     /// Every row names its run, so that files can be joined.
     pub fn to_csv(&self) -> String {
         let run = [
-            ("date", "/run/date"),
-            ("version", "/run/version"),
-            ("device", "/run/device"),
-            ("driver", "/run/driver"),
-            ("command", "/run/command"),
+            ("date", "/run/date", "When the sweep began"),
+            ("version", "/run/version", "The client's"),
+            ("device", "/run/device", "The model's name"),
+            ("driver", "/run/driver", "The driver's version"),
+            ("command", "/run/command", "As it was typed"),
         ];
-        let pruned =
-            [("min_ms", "/min_ms"), ("mean_ms", "/mean_ms"), ("deviation_ms", "/deviation_ms"), ("pruned", "/pruned")];
-        let columns =
-            [&PROBLEM[..], &[("library", "/library")], &TIMING, &pruned, &CONFIG, &[("panel", "/panel")], &run]
-                .concat();
+        let pruned = [
+            ("min_ms", "/min_ms", "Of the samples that were kept"),
+            ("mean_ms", "/mean_ms", "Likewise"),
+            ("deviation_ms", "/deviation_ms", "Likewise"),
+            ("pruned", "/pruned", "How many were not kept"),
+        ];
+        let (library, panel) = (("library", "/library", "What was timed"), ("panel", "/panel", "Its part of a suite"));
+        let columns = [PROBLEM, &[library], TIMING, &pruned, CONFIG, &[panel], &run];
         let row = |case: &Case| {
             let mut row = json!(case);
             row["run"] = json!({ "date": self.date, "version": self.version, "device": self.device.model().title(), "driver": self.device.driver, "command": self.command });

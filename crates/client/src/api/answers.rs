@@ -70,7 +70,9 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     };
     if let Some(location) = moved.filter(|_| status.is_redirection()) {
         let site = location.split("/api/v1/").next().unwrap_or_default();
-        return Err(unavailable(format!("{address} points to {site}: if that is the site, pass it as --server")));
+        return Err(unavailable(format!(
+            "{address} points to {site}: if that is the site, pass it as --server, and any token of yours as GEMMCROWD_TOKEN"
+        )));
     }
     if status.is_success() {
         return serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| stranger());

@@ -15,6 +15,7 @@ pub(super) struct Options {
 
 impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        context.refuse_device("clean deletes the results of every device")?;
         let (journal, table) = (context.home.journal(), context.home.table());
         confirm(
             &format!("Delete the tuned kernels and all measurements in {}, sent or not?", journal.display()),

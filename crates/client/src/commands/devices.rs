@@ -58,6 +58,10 @@ impl Options {
             });
         }
         drivers::unregistered(&found).for_each(|advice| note(format!("{advice}.")));
+        found
+            .iter()
+            .filter_map(|found| found.record.check_version().err())
+            .for_each(|cause| note(format!("Unusable: {cause}.")));
         if self.json {
             return print_json(&json!({ "devices": listed }));
         }

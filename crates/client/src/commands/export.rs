@@ -14,13 +14,13 @@ use gemmcrowd_core::{
     protocol::{Best, Match, Provenance},
     statistics::format_rate,
 };
-use gemmcrowd_kernels::{Family, Origin};
+use gemmcrowd_kernels::{CLBLAST, Family, Origin};
 
 use measurements::Writer;
 
 use super::Context;
 use crate::{
-    api::Subject,
+    api::{Api, Subject},
     choice::{Choice, best_known},
     journal::{Header, read_runs},
     options::{ProblemOptions, Usage},
@@ -60,16 +60,23 @@ enum Format {
 }
 
 impl Options {
+    fn family(&self) -> Result<Option<String>, Usage> {
+        self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)
+    }
+
     fn choose(&self, context: &Context, problem: &Problem) -> Result<Config> {
-        let family = self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)?;
+        let family = self.family()?;
         if family.as_deref().is_some_and(|family| Origin::of(family) != Origin::Ours) {
             bail!(Usage::of("that family's source is not ours to write; --format clblast writes CLBlast's parameters"));
         }
         // A remembered server is not asked: export works without a network.
-        let server = context.globals.server.is_some().then(|| context.server()).transpose()?;
+        let server = context.named_server().is_some().then(|| context.server()).transpose()?;
+        let ask = |api: &Api, subject: Subject| {
+            api.greet(&context.home).and_then(|_| api.best(subject, problem, family.as_deref()))
+        };
         let device = match (context.device(), &server, &context.globals.device) {
             (Err(absent), Some(api), Some(slug)) if self.config.is_none() => {
-                let best = api.best(Subject::Slug(slug), problem, family.as_deref()).context(absent)?;
+                let best = ask(api, Subject::Slug(slug)).context(absent)?;
                 return published(best, problem);
             }
             (device, ..) => device?,
@@ -79,8 +86,9 @@ impl Options {
             return Ok(choice.resolve(&device, problem)?);
         }
         let (own, is_tuned) = best_known(&context.home, &device, problem, family.as_deref())?;
-        let offered =
-            server.map(|api| api.best(Subject::Here(&device.record), problem, family.as_deref())).transpose()?;
+        // A variable in a shell's profile is no wish to pass over what was tuned here.
+        let server = server.filter(|_| context.globals.server.is_some() || !is_tuned);
+        let offered = server.map(|api| ask(&api, Subject::Here(&device.record))).transpose()?;
         if let Some(best) = offered.filter(|best| best.fit == Match::Exact || (best.fit == Match::Similar && !is_tuned))
         {
             // It may have been measured under another driver.
@@ -100,7 +108,13 @@ impl Options {
     }
 
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        if self.config.is_some() && !matches!(self.format, Format::Opencl) {
+            bail!(Usage::of("--config chooses a kernel, so it goes with --format opencl"));
+        }
         match self.format {
+            Format::Clblast if self.family()?.is_some_and(|family| family != CLBLAST) => {
+                bail!(Usage::of("--format clblast holds CLBlast's own parameters: leave out --family"))
+            }
             Format::Opencl => self.write_kernel(context),
             Format::Clblast => clblast::write(&context.home, &context.device()?, &self.one_problem()?, &self.out),
             Format::T4 => self.write_measurements(context, Writer::T4(None)),
@@ -110,8 +124,7 @@ impl Options {
     }
 
     fn write_measurements(&self, context: &Context, mut writer: Writer) -> Result<()> {
-        anyhow::ensure!(self.config.is_none(), Usage::of("--config chooses a kernel, so it goes with --format opencl"));
-        let family = self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)?;
+        let family = self.family()?;
         let device = context.globals.device.is_some().then(|| context.device()).transpose()?;
         let is_wanted = |header: &Header| {
             let is_ours = |device: &crate::device::Device| {

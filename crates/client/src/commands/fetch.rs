@@ -57,6 +57,7 @@ impl Options {
         let Some(path) = &self.devices else {
             return Ok(context.device_with(&self.kernel)?.request(self.campaign.clone()));
         };
+        context.refuse_device("--for takes the default device of its file")?;
         let read = || -> Result<Listed> {
             let listing: Listing = serde_json::from_str(&read_text(path, limits::BODY_BYTES as u64)?)?;
             listing.devices.into_iter().find(|listed| listed.default).context("no device in it is the default")

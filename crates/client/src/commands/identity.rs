@@ -31,9 +31,15 @@ fn signed_in(context: &Context) -> Result<(Api, Account, String)> {
 
 pub(super) fn whoami(context: &Context) -> Result<()> {
     let (api, _, token) = signed_in(context)?;
+    api.greet(&context.home)?;
     let volunteer = api.volunteer(&token)?;
+    let state = match (volunteer.banned, volunteer.trusted) {
+        (true, _) => "banned, so your results are hidden and uploads are refused: write to the site's operator",
+        (false, true) => "trusted by the site's operator",
+        (false, false) => "in good standing",
+    };
     Ok(print(format!(
-        "Name:  {}\nEmail: {}\nPage:  {}/contributors/{}\nToken: {token}\n\nKeep the token secret. Set GEMMCROWD_TOKEN to it on your other computers, and they count as you.",
+        "Name:  {}\nEmail: {}\nState: {state}\nPage:  {}/contributors/{}\nToken: {token}\n\nKeep the token secret. Set GEMMCROWD_TOKEN to it on your other computers, and they count as you.",
         volunteer.name.as_deref().unwrap_or("none"),
         if volunteer.has_email { "given, for the prize draw" } else { "none" },
         api.address,
@@ -43,6 +49,7 @@ pub(super) fn whoami(context: &Context) -> Result<()> {
 
 impl Forget {
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        context.refuse_device("forget is about you and all your devices")?;
         let (api, account, token) = signed_in(context)?;
         match api.volunteer(&token) {
             Err(error) if error.is::<UnknownToken>() && token_from_environment().is_none() => {

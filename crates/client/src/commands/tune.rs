@@ -45,6 +45,9 @@ pub(super) struct Options {
     /// Fixes the search's random choices
     #[arg(long)]
     seed: Option<u64>,
+    /// Ask no server for hints, so that nothing leaves this computer
+    #[arg(long)]
+    offline: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -96,7 +99,7 @@ impl Options {
                 bail!("{} has no kernel for {problem} on {}: {remedy}", method.families.join(" or "), device.title());
             }
         }
-        let mut server = context.server_if_set()?;
+        let mut server = if self.offline { None } else { context.server_if_set()? };
         server.take_if(|api| {
             api.greet(&context.home).inspect_err(|error| note(format!("Tuning without hints: {error}"))).is_err()
         });

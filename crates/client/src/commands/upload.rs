@@ -38,6 +38,7 @@ enum Private {
 
 impl Options {
     pub(super) fn run(mut self, context: &Context) -> Result<()> {
+        context.refuse_device("upload sends whole journals, and `export --format journal` writes one device's")?;
         let home = &context.home;
         if self.journals.is_empty() {
             self.journals.push(home.journal());

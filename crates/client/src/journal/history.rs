@@ -1,17 +1,12 @@
 //! What earlier runs on one machine and driver say about one problem.
 
-use std::{collections::BTreeMap, fs::File};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gemmcrowd_core::{Config, FailureKind, Outcome, Problem, Purpose};
-use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
-use gemmcrowd_kernels::Origin;
 
 use super::{Header, Run, read_runs};
-use crate::{
-    device::Device,
-    home::{Home, write_atomically},
-};
+use crate::{device::Device, home::Home};
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -22,43 +17,55 @@ pub(crate) struct History {
     finalists: Finalists,
 }
 
-/// Each Config's latest showing in a final.
 #[derive(Default)]
-struct Finalists(BTreeMap<Config, Showing>);
+pub(super) struct Finalists {
+    /// Each Config's latest in a final.
+    showings: BTreeMap<Config, Showing>,
+    /// The latest default and its time.
+    control: Option<(Config, f64)>,
+}
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-struct Showing {
+pub(super) struct Showing {
     is_steady: bool,
     /// Speed over the default's in the same final, which cancels the machine's mood.
     gain: f64,
-    time_ms: f64,
+    pub time_ms: f64,
 }
 
 impl Finalists {
-    fn add(&mut self, run: &Run) {
+    pub(super) fn add(&mut self, run: &Run) {
         let finals = || {
             run.measurements
                 .iter()
                 .filter_map(|measurement| Some((measurement, measurement.final_id?, measurement.outcome.time_ms()?)))
         };
-        let controls = finals().filter(|(measurement, ..)| measurement.purpose == Purpose::Control);
-        let controls: BTreeMap<_, _> = controls.map(|(_, id, time_ms)| (id, time_ms)).collect();
+        let mut controls = BTreeMap::new();
+        for (control, id, time_ms) in finals().filter(|(measurement, ..)| measurement.purpose == Purpose::Control) {
+            controls.insert(id, time_ms);
+            // A release or a fallback has changed the default, so the gains so far move to its scale.
+            if let Some((earlier, earlier_ms)) = self.control.replace((control.config.clone(), time_ms))
+                && earlier != control.config
+            {
+                self.showings.values_mut().for_each(|showing| showing.gain *= time_ms / earlier_ms);
+            }
+        }
         for (measurement, id, time_ms) in finals() {
             let gain = controls.get(&id).map_or(0.0, |control_ms| control_ms / time_ms);
             let showing = Showing { is_steady: !measurement.drifted, gain, time_ms };
-            if showing.is_steady || self.0.get(&measurement.config).is_none_or(|earlier| !earlier.is_steady) {
-                self.0.insert(measurement.config.clone(), showing);
+            if showing.is_steady || self.showings.get(&measurement.config).is_none_or(|earlier| !earlier.is_steady) {
+                self.showings.insert(measurement.config.clone(), showing);
             }
         }
         for measurement in &run.measurements {
             if matches!(&measurement.outcome, Outcome::Failed(failure) if failure.kind == FailureKind::WrongResult) {
-                self.0.remove(&measurement.config);
+                self.showings.remove(&measurement.config);
             }
         }
     }
 
-    fn best(&self, among: impl Fn(&Config) -> bool) -> Option<(&Config, &Showing)> {
-        let finalists = self.0.iter().filter(|(config, _)| among(config));
+    pub(super) fn best(&self, among: impl Fn(&Config) -> bool) -> Option<(&Config, &Showing)> {
+        let finalists = self.showings.iter().filter(|(config, _)| among(config));
         finalists.max_by(|one, other| one.1.partial_cmp(other.1).unwrap_or(std::cmp::Ordering::Equal))
     }
 }
@@ -93,32 +100,4 @@ impl History {
     pub(crate) fn best(&self, among: impl Fn(&Config) -> bool) -> Option<&Config> {
         self.finalists.best(among).map(|(config, _)| config)
     }
-}
-
-/// Brings one problem of the library's table up to date from the journal, which stays the only record.
-/// A table that is missing or unreadable is made afresh.
-pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
-    // A file system without locks only risks an entry that another client writes at this very moment.
-    let _turn = File::create(home.table().with_extension("lock")).inspect(|file| drop(file.lock()));
-    let mut kept = TunedTable::read(&home.table()).ok().map(TunedTable::into_entries);
-    kept.iter_mut().for_each(|entries| entries.retain(|entry| entry.problem != *problem));
-
-    let mut tuned = BTreeMap::new();
-    let is_wanted = |header: &Header| kept.is_none() || header.problem == *problem;
-    read_runs(&home.journal(), is_wanted, |run| {
-        let Header { device, problem, .. } = &run.header;
-        let chip = (device.name.clone(), device.architecture.clone(), device.compute_units);
-        let key = (chip, device.driver.clone(), *problem);
-        tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
-        Ok(())
-    })?;
-    let fresh = tuned.iter().flat_map(|((.., problem), (device, finalists))| {
-        // CLBlast's entry is for `bench`. The library passes over it.
-        [Origin::Ours, Origin::Clblast].into_iter().filter_map(move |origin| {
-            let (config, showing) = finalists.best(|config| Origin::of(&config.family) == origin)?;
-            Some(TunedEntry::new(device, *problem, config.clone(), problem.gflops(showing.time_ms)))
-        })
-    });
-    let table = TunedTable::new(kept.into_iter().flatten().chain(fresh).collect());
-    write_atomically(&home.table(), &serde_json::to_vec_pretty(&table)?)
 }

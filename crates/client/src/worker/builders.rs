@@ -42,7 +42,7 @@ impl Builders {
         };
         let (jobs, queue) = mpsc::channel::<Job>();
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
-        let build = if device.record.platform.contains("Portable Computing Language") { warm_cache } else { compile };
+        let build = if device.record.is_pocl() { warm_cache } else { compile };
         let start = |_| {
             let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device) });
             let next = move || queue.lock().ok()?.recv().ok();

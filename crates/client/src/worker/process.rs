@@ -116,7 +116,9 @@ fn publishable(message: &str) -> String {
         };
         let file = words[last].rsplit(['/', '\\']).next().unwrap_or_default();
         let place = file.find(':').map_or("", |colon| &file[colon..]);
-        [&words[..first], &[format!("<path>{place}").as_str()], &words[last + 1..]].concat().join(" ")
+        // Drivers compile a copy of the source, whose lines are the original's.
+        let stand_in = if file.contains(".cl:") { "<source>" } else { "<path>" };
+        [&words[..first], &[format!("{stand_in}{place}").as_str()], &words[last + 1..]].concat().join(" ")
     };
     let mut text = message.replace('\0', "").lines().map(without_paths).collect::<Vec<_>>().join("\n");
     text.truncate(text.floor_char_boundary(limits::STRING_BYTES));
@@ -130,7 +132,7 @@ mod tests {
     #[test]
     fn a_build_log_loses_its_paths_and_keeps_its_lines() {
         let log = "error: /home/ada/.cache/x.cl:3:9: no m / 2\nC:\\Users\\Ada L\\Temp\\k.cl:4:1: warning\ncannot open /home/ada";
-        assert_eq!(publishable(log), "error: <path>:3:9: no m / 2\n<path>:4:1: warning\ncannot open <path>");
+        assert_eq!(publishable(log), "error: <source>:3:9: no m / 2\n<source>:4:1: warning\ncannot open <path>");
         assert_eq!(publishable(&"€".repeat(2000)).len(), 4095);
     }
 }

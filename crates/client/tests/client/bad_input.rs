@@ -52,6 +52,9 @@ fn clean_deletes_nothing_until_it_is_told_yes() {
     let volunteer = Volunteer::new();
     volunteer.write("home/journal/run.jsonl", JOURNAL);
     volunteer.run("clean").fails(2, &["pass --yes"]);
+    for command in ["clean", "upload", "forget"] {
+        volunteer.run(&format!("{command} --device cpu --yes")).fails(2, &["leave out --device"]);
+    }
     assert_eq!(volunteer.measurements().len(), 2);
     volunteer.run("clean --yes").succeeds();
     assert!(volunteer.journal_files().is_empty());

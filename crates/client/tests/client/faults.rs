@@ -50,6 +50,21 @@ fn a_candidate_that_hangs_crashes_or_computes_garbage_costs_that_candidate_alone
 }
 
 #[test]
+fn a_device_with_room_for_one_process_is_tuned_without_builders() {
+    let volunteer = Volunteer::new();
+    Ran::from(faulty_tuning(&volunteer, "one context").output().unwrap()).succeeds();
+    let labels: Vec<_> = volunteer.candidates().iter().map(|candidate| candidate.outcome.label()).collect();
+    assert!(labels == ["timed"; 3] && volunteer.path("context.refused").exists(), "{labels:?}");
+}
+
+#[test]
+fn a_driver_that_is_too_old_is_named_before_anything_runs() {
+    let volunteer = Volunteer::new();
+    Ran::from(faulty_tuning(&volunteer, "version 1.1").output().unwrap()).fails(1, &["OpenCL 1.1", "1.2 is needed"]);
+    assert!(volunteer.journal_files().is_empty());
+}
+
+#[test]
 fn a_timer_that_lies_gives_way_to_the_wall_clock() {
     for fault in ["timer at zero", "timer 42 times short"] {
         let clocks: Vec<_> =

@@ -1,8 +1,10 @@
 // An OpenCL layer that makes the driver below it misbehave as FAULT says. Most faults hit one candidate alone.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 static struct _cl_icd_dispatch ours;
@@ -11,6 +13,17 @@ static const struct _cl_icd_dispatch *below;
 static int is(const char *fault) { return strcmp(getenv("FAULT"), fault) == 0; }
 
 static int is_victim(const char *options) { return options && strstr(options, "-DITEM_M=1 -DITEM_N=1 -DDEPTH=2 "); }
+
+static cl_context open_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices,
+                               void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *status) {
+    // The first process keeps the lock for its life.
+    if (is("one context") && flock(open("context.lock", O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_EX | LOCK_NB)) {
+        close(open("context.refused", O_CREAT | O_RDWR, 0600));
+        *status = CL_DEVICE_NOT_AVAILABLE;
+        return NULL;
+    }
+    return below->clCreateContext(properties, count, devices, notify, data, status);
+}
 
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *data) {
@@ -45,6 +58,12 @@ static cl_int profile(cl_event event, cl_profiling_info name, size_t size, void 
     return status;
 }
 
+static cl_int describe(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *written) {
+    const cl_int status = below->clGetDeviceInfo(device, name, size, value, written);
+    if (value && name == CL_DEVICE_VERSION && is("version 1.1")) memcpy(value, "OpenCL 1.1", 10);
+    return status;
+}
+
 cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *written) {
     if (name != CL_LAYER_API_VERSION || (value && size < sizeof(cl_layer_api_version))) return CL_INVALID_VALUE;
     if (value) *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
@@ -56,6 +75,8 @@ cl_int clInitLayer(cl_uint count, const struct _cl_icd_dispatch *target, cl_uint
                    const struct _cl_icd_dispatch **layer) {
     (void)count;
     below = target;
+    ours.clGetDeviceInfo = describe;
+    ours.clCreateContext = open_context;
     ours.clBuildProgram = build;
     ours.clEnqueueNDRangeKernel = launch;
     ours.clGetEventProfilingInfo = profile;

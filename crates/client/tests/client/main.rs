@@ -17,5 +17,6 @@ mod samples;
 mod server;
 #[cfg(target_os = "linux")]
 mod signals;
+mod stored;
 mod tuning;
 mod volunteer;

@@ -118,7 +118,8 @@ fn usual(request: &Request) -> Value {
         "GET site" => json!({ "version": "0.1.0", "prize_draw": false }),
         "POST volunteers" => json!({ "id": Uuid::nil(), "token": TOKEN }),
         "GET volunteers" => {
-            json!({ "id": Uuid::nil(), "name": null, "has_email": false, "registered_at": "2026-01-01T00:00:00Z" })
+            json!({ "id": Uuid::nil(), "name": null, "has_email": false, "trusted": false, "banned": false,
+                    "registered_at": "2026-01-01T00:00:00Z" })
         }
         "PUT batches" | "PUT imports" => receipt(request, "stored"),
         _ => Value::Null,

@@ -136,6 +136,17 @@ fn work_is_fetched_for_another_machine_run_without_a_network_and_carried_back() 
 }
 
 #[test]
+fn nothing_is_asked_offline_nor_for_an_export_of_what_was_tuned_here() {
+    let (server, volunteer) = (Mock::start(|_| Answer::AsUsual), Volunteer::new());
+    let run = |line| Ran::from(volunteer.command(line).env("GEMMCROWD_SERVER", &server.address).output().unwrap());
+    run("tune --size 16 --evals 0 --offline").succeeds();
+    run("export --size 16 --out kernel").succeeds();
+    assert!(server.routes().is_empty());
+    run("tune --size 16 --evals 0").succeeds();
+    assert_eq!(server.routes(), ["GET site", "GET hints"]);
+}
+
+#[test]
 fn a_redirect_is_reported_and_not_followed() {
     let elsewhere = Mock::start(|_| Answer::AsUsual);
     let address = elsewhere.address.clone();

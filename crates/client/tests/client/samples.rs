@@ -7,7 +7,7 @@ use gemmcrowd_kernels::Family;
 use serde_json::{Value, json};
 
 /// As the first release wrote it. It must always open.
-pub(crate) const JOURNAL: &str = include_str!("format-1.jsonl");
+pub(crate) const JOURNAL: &str = include_str!("format-1/journal.jsonl");
 
 /// `simple` at its least values, with three values of `unroll`.
 fn narrowed() -> BTreeMap<String, Vec<u32>> {

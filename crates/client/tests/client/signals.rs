@@ -50,8 +50,19 @@ fn signal(name: &str, process: u32) {
 
 /// A client that has just launched the first of three candidates, which have many repetitions.
 fn start_tuning(volunteer: &Volunteer) -> Child {
+    start_tuning_after(volunteer, "true")
+}
+
+/// The same, from a shell that has run `prelude`.
+fn start_tuning_after(volunteer: &Volunteer, prelude: &str) -> Child {
     volunteer.write("three.json", campaign(128, limits::SAMPLES as u32));
-    let mut client = volunteer.command("tune three.json --evals 100 --json").spawn().unwrap();
+    let (usual, mut shell) = (volunteer.command("tune three.json --evals 100 --json"), Command::new("sh"));
+    shell.args(["-c", &format!("{prelude}; exec \"$@\""), "sh"]).arg(usual.get_program()).args(usual.get_args());
+    for (name, value) in usual.get_envs() {
+        shell.env_remove(name).envs(value.map(|value| (name, value)));
+    }
+    shell.current_dir(volunteer.path("")).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut client = shell.spawn().unwrap();
     wait_until(|| {
         assert_eq!(client.try_wait().unwrap(), None);
         volunteer.lines("about_to_run").iter().any(|config| config["family"] == "simple")
@@ -109,15 +120,18 @@ fn a_client_that_is_stopped_or_killed_while_its_driver_hangs_leaves_no_worker_an
 }
 
 #[test]
+fn under_nohup_a_closed_terminal_stops_nothing() {
+    let volunteer = Volunteer::new();
+    let client = start_tuning_after(&volunteer, "trap '' HUP");
+    signal("HUP", client.id());
+    Ran::from(client.wait_with_output().unwrap()).succeeds();
+    assert_eq!(sorted_configs(&volunteer.candidates()), three_configs());
+}
+
+#[test]
 fn a_full_disk_is_named_and_costs_the_measurement_in_flight() {
     let volunteer = Volunteer::new();
-    volunteer.write("three.json", campaign(128, limits::SAMPLES as u32));
-    let usual = volunteer.command("tune three.json --evals 100");
-    let mut limited = Command::new("sh");
-    limited.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).arg(usual.get_program()).args(usual.get_args());
-    limited.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(volunteer.path(""));
-    let client = limited.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_until(|| volunteer.lines("about_to_run").iter().any(|config| config["family"] == "simple"));
+    let client = start_tuning_after(&volunteer, "trap '' XFSZ");
     // The next measurement's samples alone are longer than this.
     let room = fs::metadata(&volunteer.journal_files()[0]).unwrap().len() + 500;
     assert!(

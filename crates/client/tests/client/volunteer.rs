@@ -36,7 +36,9 @@ impl Volunteer {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
-        self.exact_command(&if line.contains("--device") { line.to_owned() } else { format!("{line} --device cpu") })
+        let takes_none = ["upload", "clean", "forget"].iter().any(|command| line.starts_with(command));
+        let is_settled = takes_none || line.contains("--device") || line.contains("--for ");
+        self.exact_command(&if is_settled { line.to_owned() } else { format!("{line} --device cpu") })
     }
 
     pub(crate) fn exact_command(&self, line: &str) -> Command {

@@ -24,8 +24,10 @@ fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
     Ok(Profile { email: profile.email.filter(|_| app.prize_draw), ..profile })
 }
 
-fn published(Volunteer { id, name, has_email, registered_at, .. }: Volunteer) -> Json<protocol::Volunteer> {
-    Json(protocol::Volunteer { id, name, has_email, registered_at })
+fn published(
+    Volunteer { id, name, has_email, registered_at, trusted, banned }: Volunteer,
+) -> Json<protocol::Volunteer> {
+    Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned })
 }
 
 /// Get a token.
@@ -77,6 +79,7 @@ pub(super) async fn change(
 /// Erase your name and email, and revoke the token.
 #[utoipa::path(delete, path = "/api/v1/volunteers/me", security(("token" = [])), params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")), responses((status = 204), Problems))]
 pub(super) async fn forget(State(app): State<App>, Known(volunteer): Known, query: Query) -> Result<StatusCode> {
+    query.check_names(["results"])?;
     if query.get("results")? == Some(true) {
         // It goes on if the client leaves, so only one runs at a time.
         static TURN: Semaphore = Semaphore::const_new(1);

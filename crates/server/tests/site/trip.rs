@@ -16,11 +16,10 @@ fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
         .env("GEMMCROWD_HOME", site.folder.path().join(home))
         .env_remove("GEMMCROWD_SERVER")
         .env_remove("GEMMCROWD_TOKEN");
-    command
-        .args(["--device", "cpu"])
-        .args(arguments)
-        .output()
-        .expect("the client is built, as `cargo test --workspace` does")
+    if !["upload", "forget"].contains(&arguments[0]) {
+        command.args(["--device", "cpu"]);
+    }
+    command.args(arguments).output().expect("the client is built, as `cargo test --workspace` does")
 }
 
 /// The other tests keep the machine busy, and a final that drifts does not rank.

@@ -8,7 +8,7 @@ use gemmcrowd_core::{
     statistics::{Interval, Timing},
 };
 use gemmcrowd_formats::{
-    spreadsheet::{self, CONFIG, PROBLEM, TIMING},
+    spreadsheet::{self, CONFIG, IDENTITY, OUTCOME, PROBLEM, SAMPLING, TIMING},
     t4,
 };
 use serde_json::json;
@@ -54,22 +54,7 @@ impl Writer {
 }
 
 fn csv(run: &Run, with_header: bool) -> Vec<u8> {
-    let origin = [("id", "/id"), ("measured_at", "/measured_at"), ("device", "/device"), ("driver", "/driver")];
-    let outcome = [
-        ("purpose", "/purpose"),
-        ("final_id", "/final_id"),
-        ("status", "/outcome/status"),
-        ("failure", "/outcome/kind"),
-        ("detail", "/outcome/detail"),
-        ("estimate_ms", "/outcome/estimate_ms"),
-    ];
-    let details = [
-        ("clock", "/outcome/clock"),
-        ("error", "/outcome/error"),
-        ("on_battery", "/on_battery"),
-        ("drifted", "/drifted"),
-        ("samples_ms", "/outcome/samples_ms"),
-    ];
+    let origin = [("device", "/device", "The model's name"), ("driver", "/driver", "The driver's version")];
 
     #[derive(serde::Serialize)]
     struct Row<'a> {
@@ -89,5 +74,5 @@ fn csv(run: &Run, with_header: bool) -> Vec<u8> {
             device,
         }
     });
-    spreadsheet::encode(&[&origin[..], &PROBLEM, &CONFIG, &outcome, &TIMING, &details].concat(), rows, with_header)
+    spreadsheet::encode(&[IDENTITY, &origin, PROBLEM, CONFIG, OUTCOME, TIMING, SAMPLING], rows, with_header)
 }
