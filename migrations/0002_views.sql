@@ -69,7 +69,8 @@ SELECT
     (c.config -> 'revision')::bigint AS revision,
     c.config -> 'config' AS config,
     m.purpose,
-    m.status,
+    CASE WHEN m.median_ms IS NULL THEN 'failed' ELSE m.status END AS status,
+    CASE WHEN m.median_ms IS NULL THEN m.status END AS failure,
     CASE m.status WHEN 'timed' THEN m.median_ms END AS time_ms,
     CASE m.status WHEN 'abandoned' THEN m.median_ms END AS estimate_ms,
     m.low_ms AS time_ms_low,
@@ -106,7 +107,8 @@ COMMENT ON COLUMN public.measurements.family IS 'The kernel family';
 COMMENT ON COLUMN public.measurements.revision IS 'The revision of that family';
 COMMENT ON COLUMN public.measurements.config IS 'The parameters, by name';
 COMMENT ON COLUMN public.measurements.purpose IS 'hint, search, random, control or final';
-COMMENT ON COLUMN public.measurements.status IS 'timed, abandoned, or the kind of failure';
+COMMENT ON COLUMN public.measurements.status IS 'timed, abandoned as slow, or failed';
+COMMENT ON COLUMN public.measurements.failure IS 'The kind of failure, as in failures.failure';
 COMMENT ON COLUMN public.measurements.time_ms IS 'The median, if it was timed and right';
 COMMENT ON COLUMN public.measurements.estimate_ms IS 'One unchecked launch of a candidate that was clearly slow';
 COMMENT ON COLUMN public.measurements.time_ms_low IS 'The lower end of its 95% interval';
@@ -138,7 +140,7 @@ SELECT
     c.config ->> 'family' AS family,
     (c.config -> 'revision')::bigint AS revision,
     c.config -> 'config' AS config,
-    m.status,
+    m.status AS failure,
     m.outcome ->> 'detail' AS detail,
     m.measured_at
 FROM counted_measurements m
@@ -162,7 +164,7 @@ COMMENT ON COLUMN public.failures.trans IS 'Transposes of A and B: n, t, or c fo
 COMMENT ON COLUMN public.failures.family IS 'The kernel family';
 COMMENT ON COLUMN public.failures.revision IS 'The revision of that family';
 COMMENT ON COLUMN public.failures.config IS 'The parameters, by name';
-COMMENT ON COLUMN public.failures.status IS 'does_not_fit, build_failed, launch_failed, wrong_result, timed_out or crashed';
+COMMENT ON COLUMN public.failures.failure IS 'does_not_fit, build_failed, launch_failed, wrong_result, timed_out or crashed';
 COMMENT ON COLUMN public.failures.detail IS 'The message, without paths';
 COMMENT ON COLUMN public.failures.measured_at IS 'By the clock of the volunteer';
 

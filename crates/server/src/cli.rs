@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::{admin, app, database::Database, store::Store};
+use crate::{admin, app, cluster::IfMissing, database::Database, store::Store};
 
 /// Serves the gemmcrowd leaderboard. Every other command works while it runs.
 #[derive(Parser)]
@@ -31,9 +31,23 @@ enum Command {
     Postgres(admin::postgres::Command),
 }
 
+impl Command {
+    fn if_missing(&self) -> IfMissing {
+        use admin::Command::{Draw, Result, Snapshot};
+        match self {
+            Self::Admin(Draw(_) | Result(_) | Snapshot(_)) | Self::Postgres(admin::postgres::Command::Backup(_)) => {
+                IfMissing::Refuse
+            }
+            Self::Serve(_) => IfMissing::Create,
+            _ => IfMissing::CreateAloud,
+        }
+    }
+}
+
 impl Cli {
     pub(crate) async fn run(self) -> Result<()> {
-        let reach = || Database::reach(self.database_url.as_deref(), self.data_dir.as_deref());
+        let if_missing = self.command.if_missing();
+        let reach = || Database::reach(self.database_url.as_deref(), self.data_dir.as_deref(), if_missing);
         match &self.command {
             Command::Serve(options) => {
                 // A busy port should not cost the start of a database.

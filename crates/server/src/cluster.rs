@@ -37,8 +37,18 @@ pub(crate) struct Cluster {
     users: File,
 }
 
+/// What to do where a folder holds no cluster.
+#[derive(Clone, Copy)]
+pub(crate) enum IfMissing {
+    Create,
+    /// Say so too: a mistyped folder is the likelier cause, but the command may be a new site's first.
+    CreateAloud,
+    /// For a command that has nothing to work on then, so that a mistyped folder is not taken for an empty site.
+    Refuse,
+}
+
 impl Cluster {
-    pub(crate) fn join(folder: Option<&Path>) -> Result<Self> {
+    pub(crate) fn join(folder: Option<&Path>, if_missing: IfMissing) -> Result<Self> {
         let stand_in = stand_in()?;
         let folder = match folder {
             Some(folder) => folder.to_owned(),
@@ -48,6 +58,14 @@ impl Cluster {
                 .data_local_dir()
                 .to_owned(),
         };
+        if folder.join("postgres").try_exists().is_ok_and(|exists| !exists) {
+            let shown = folder.display();
+            match if_missing {
+                IfMissing::Create => {}
+                IfMissing::CreateAloud => eprintln!("Creating a new database in {shown}."),
+                IfMissing::Refuse => bail!("no site has run in {shown}: check --data-dir or DATABASE_URL"),
+            }
+        }
         let folder = fs::create_dir_all(&folder)
             .and_then(|()| folder.canonicalize())
             .with_context(|| format!("cannot create {}: pass another --data-dir", folder.display()))?;

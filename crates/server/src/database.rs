@@ -7,7 +7,7 @@ use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
 use crate::{
-    cluster::{Cluster, find_binaries},
+    cluster::{Cluster, IfMissing, find_binaries},
     store::major_version,
 };
 
@@ -19,10 +19,10 @@ pub(crate) enum Database {
 const URL_FORM: &str = "DATABASE_URL should look like postgres://user:password@host/database";
 
 impl Database {
-    pub(crate) fn reach(url: Option<&str>, data_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn reach(url: Option<&str>, data_dir: Option<&Path>, if_missing: IfMissing) -> Result<Self> {
         Ok(match url.filter(|url| data_dir.is_none() && !url.is_empty()) {
             Some(url) => Self::Given(url.parse().context(URL_FORM)?),
-            None => Self::Private(Box::new(Cluster::join(data_dir)?)),
+            None => Self::Private(Box::new(Cluster::join(data_dir, if_missing)?)),
         })
     }
 

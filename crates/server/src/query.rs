@@ -1,6 +1,10 @@
 //! Query parameters, read so that a wrong one is named.
 
-use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+    str::FromStr,
+};
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use gemmcrowd_core::{Evidence, FailureKind, Precision, Problem, Sizes, Transposes, limits};
@@ -8,15 +12,19 @@ use uuid::Uuid;
 
 use crate::{
     error::{Error, Result},
-    store::{EntryFilter, Order},
-    store::{Model, ResultFilter, Store},
+    store::{EntryFilter, Model, Order, ResultFilter, Store},
+    tables::{Table, filters},
 };
 
 type ProblemParts = (Option<Precision>, Option<[u32; 3]>, Option<Transposes>);
 
 /// An empty value counts as none, because a form sends all of its fields.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Query(BTreeMap<String, String>);
+pub(crate) struct Query {
+    values: BTreeMap<String, String>,
+    /// A name that came with two values.
+    repeated: Option<String>,
+}
 
 impl<S: Sync> FromRequestParts<S> for Query {
     type Rejection = std::convert::Infallible;
@@ -24,13 +32,50 @@ impl<S: Sync> FromRequestParts<S> for Query {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> std::result::Result<Self, Self::Rejection> {
         let pairs: Vec<(String, String)> =
             serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default();
-        Ok(Self(pairs.into_iter().filter(|(_, value)| !value.trim().is_empty()).collect()))
+        Ok(pairs.into_iter().collect())
+    }
+}
+
+impl FromIterator<(String, String)> for Query {
+    fn from_iter<Pairs: IntoIterator<Item = (String, String)>>(pairs: Pairs) -> Self {
+        let mut query = Self::default();
+        for (name, value) in pairs.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
+            if query.values.insert(name.clone(), value.clone()).is_some_and(|earlier| earlier != value) {
+                query.repeated = Some(name);
+            }
+        }
+        query
+    }
+}
+
+/// As a link writes it, from the question mark on.
+impl Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "?{}", serde_urlencoded::to_string(&self.values).expect("pairs of strings always encode"))
     }
 }
 
 impl Query {
+    /// For the API, where a misspelt filter would give other rows without a word. Links to pages gather parameters.
+    pub(crate) fn check_names<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let known = Vec::from_iter(known);
+        if let Some(name) = self.values.keys().find(|name| !known.contains(&name.as_str())) {
+            let choices = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            return Err(Error::bad_request(format!("{name:.64} is no parameter of this route, which takes {choices}")));
+        }
+        match &self.repeated {
+            Some(name) => Err(Error::bad_request(format!("{name} has two values: give one, or ask twice"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The part of a page's query that applies to the table behind it.
+    pub(crate) fn for_table<T: Table>(&self) -> Self {
+        self.values.clone().into_iter().filter(|(name, _)| filters::<T>().any(|known| known == name)).collect()
+    }
+
     pub(crate) fn text(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", |value| value.trim())
+        self.values.get(name).map_or("", |value| value.trim())
     }
 
     pub(crate) fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
@@ -43,11 +88,9 @@ impl Query {
 
     /// The same query with one parameter changed, from the first page.
     pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
-        let mut changed = self.0.clone();
-        changed.retain(|name, _| !["page", "cursor"].contains(&name.as_str()));
-        changed.insert(name.to_owned(), value.to_string());
-        changed.retain(|_, value| !value.is_empty());
-        format!("?{}", serde_urlencoded::to_string(changed).expect("pairs of strings always encode"))
+        let kept = self.values.iter().filter(|(other, _)| ![name, "page", "cursor"].contains(&other.as_str()));
+        let kept = kept.map(|(name, value)| (name.clone(), value.clone()));
+        Self::from_iter(kept.chain([(name.to_owned(), value.to_string())])).to_string()
     }
 
     fn size(&self) -> Result<Option<[u32; 3]>> {
@@ -65,7 +108,7 @@ impl Query {
             [""] => Ok((self.get("precision")?, self.size()?, self.get("trans")?)),
             [precision, size, trans] => {
                 let parts = [("precision", precision), ("size", size), ("trans", trans)];
-                Self(parts.map(|(name, value)| (name.to_owned(), value.to_owned())).into()).problem_parts()
+                Self::from_iter(parts.map(|(name, value)| (name.to_owned(), value.to_owned()))).problem_parts()
             }
             _ => Err(Error::bad_request(format!(
                 "problem={}: write it like {}",

@@ -3,6 +3,7 @@
 //! Nothing here depends on the order of its input.
 
 mod votes;
+mod yardstick;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -32,7 +33,9 @@ pub(crate) struct Showing {
     pub driver: String,
     pub config: Arc<Config>,
     pub measured_at: DateTime<Utc>,
-    /// Its speed over the default's, and its time. `None` if it failed.
+    /// The default, as that machine and release had it.
+    pub control: Arc<Config>,
+    /// Its speed over the control's, and its time. `None` if it failed.
     pub score: Option<(f64, Interval)>,
 }
 

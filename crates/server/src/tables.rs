@@ -12,6 +12,7 @@ use std::{fmt::Display, str::FromStr};
 pub(crate) use comparison::Comparison;
 pub(crate) use csv::{dictionary, encode};
 use futures_util::{Stream, stream};
+use gemmcrowd_formats::spreadsheet::{CONFIG, Column, PROBLEM, TIMING};
 pub(crate) use imports::Imports;
 pub(crate) use leaderboard::Leaderboard;
 pub(crate) use overviews::{Campaigns, Contributors, Coverage, Devices, Failures};
@@ -20,9 +21,6 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{error::Result, query::Query, store::Store};
-
-/// A CSV column: its name, its place in a row's JSON, and its meaning.
-pub(crate) type Column = (&'static str, &'static str, &'static str);
 
 /// A table with its filters applied.
 pub(crate) trait Table: Sized + Send + Sync + 'static {
@@ -47,6 +45,10 @@ pub(crate) trait Table: Sized + Send + Sync + 'static {
         after: Option<Self::Cursor>,
         limit: u32,
     ) -> impl Future<Output = Result<Vec<(Self::Row, Self::Cursor)>>> + Send;
+}
+
+pub(crate) fn filters<T: Table>() -> impl Iterator<Item = &'static str> {
+    T::FILTERS.iter().copied().flatten().copied()
 }
 
 /// The rows, and a cursor if there are more.
@@ -84,33 +86,10 @@ fn slice<R>(all: impl IntoIterator<Item = R>, after: Option<u32>, limit: u32) ->
 }
 
 const DEVICE_FILTERS: &[&str] = &["device", "vendor", "type", "q"];
-const PROBLEM_FILTERS: &[&str] = &["problem", "precision", "size", "trans"];
+pub(crate) const PROBLEM_FILTERS: &[&str] = &["problem", "precision", "size", "m", "n", "k", "trans"];
 
 const DEVICE: &[Column] = &[
     ("device", "/device/name", "The model's name"),
     ("device_slug", "/device/slug", "The model's part of its page's address"),
 ];
-const PROBLEM: &[Column] = &[
-    ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
-    ("m", "/problem/m", "Rows of C; matrices are column-major"),
-    ("n", "/problem/n", "Columns of C"),
-    ("k", "/problem/k", "Terms in each sum"),
-    ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
-];
-const CONFIG: &[Column] = &[
-    ("family", "/family", "The kernel family"),
-    ("revision", "/revision", "The family's revision"),
-    ("config", "/config", "The parameters, as a JSON object"),
-];
-const TIMING: &[Column] = &[
-    ("time_ms", "/time_ms/median", "Median time of the whole routine, in milliseconds"),
-    ("time_ms_low", "/time_ms/low", "Its 95% bootstrap interval's lower end"),
-    ("time_ms_high", "/time_ms/high", "And its upper end"),
-    ("gflops", "/gflops/median", "2mnk, or 8mnk if complex, over the median time, in GFLOP/s"),
-    ("gflops_low", "/gflops/low", "Its 95% interval's lower end"),
-    ("gflops_high", "/gflops/high", "And its upper end"),
-    ("gbs", "/gbs/median", "The bytes of the three matrices over the median time, in GB/s"),
-    ("gbs_low", "/gbs/low", "Its 95% interval's lower end"),
-    ("gbs_high", "/gbs/high", "And its upper end"),
-    ("gain", "/gain", "Speed over the default kernel's in the same final"),
-];
+const GAIN: &[Column] = &[("gain", "/gain", "Speed over the default kernel's in the same final")];

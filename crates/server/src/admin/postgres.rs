@@ -96,7 +96,7 @@ impl Backup {
         let dated = || named.join(Utc::now().format("gemmcrowd-%F-%H%M%S.dump").to_string());
         let path = if named.is_dir() { dated() } else { named.to_owned() };
         ensure!(!path.exists(), "{} exists: choose another name", path.display());
-        // A mistyped --data-dir holds a new database, whose backup would only mislead.
+        // The backup of a database that was named by mistake would only mislead.
         ensure!(
             is_set_up(&database.connect_options()?).await?,
             "no site has run on this database: check --data-dir or DATABASE_URL"

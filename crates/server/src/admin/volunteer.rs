@@ -117,11 +117,15 @@ impl Command {
             Self::Erase(action) => (action, Change::Erase, "erased"),
         };
         let volunteers = action.who.find(store).await?;
-        let before = describe(store, &volunteers).await?;
+        let ids: Vec<_> = volunteers.iter().map(|volunteer| volunteer.id).collect();
+        let mut shown = describe(store, &volunteers).await?;
         if action.dry_run {
-            return Ok(format!("{before}\n\n{} would be {done}. Nothing was changed.", volunteers.len()));
+            return Ok(format!("{shown}\n\n{} would be {done}. Nothing was changed.", ids.len()));
         }
-        store.change_volunteers(&volunteers.iter().map(|volunteer| volunteer.id).collect::<Vec<_>>(), change).await?;
-        Ok(format!("{before}\n\n{} now {done}.", volunteers.len()))
+        store.change_volunteers(&ids, change).await?;
+        if !matches!(change, Change::Erase) {
+            shown = describe(store, &action.who.find(store).await?).await?;
+        }
+        Ok(format!("{shown}\n\n{} now {done}.", ids.len()))
     }
 }

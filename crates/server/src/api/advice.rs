@@ -14,10 +14,17 @@ use crate::{
     error::{Error, Result},
     query::Query,
     store::{Entry, Model, Store},
+    tables::PROBLEM_FILTERS,
 };
 
-pub(super) const PARAMETERS: &[&str] =
-    &["device", "name", "vendor", "architecture", "compute_units", "type", "problem", "precision", "size", "trans"];
+pub(super) fn hints_parameters() -> impl Iterator<Item = &'static str> {
+    let device = ["device", "name", "vendor", "architecture", "compute_units", "type"];
+    device.into_iter().chain(PROBLEM_FILTERS.iter().copied()).chain(["family"])
+}
+
+pub(super) fn best_parameters() -> impl Iterator<Item = &'static str> {
+    hints_parameters().chain(["evidence"])
+}
 
 struct Named {
     key: ModelKey,
@@ -100,6 +107,7 @@ impl Named {
 /// What the crowd has measured, to steer a search.
 #[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), Problems))]
 pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
+    query.check_names(hints_parameters())?;
     let problem = query.problem()?;
     let family = query.family()?;
     let families = family.as_ref().map(std::slice::from_ref);
@@ -109,6 +117,7 @@ pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) ->
 /// The best known kernel for a device and a problem.
 #[utoipa::path(get, path = "/api/v1/best", responses((status = 200, body = Best), Problems))]
 pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
+    query.check_names(best_parameters())?;
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = Named::from(&query, &store).await?;
     // The model's own entry is known to run, whatever limits some stranger's record claims.

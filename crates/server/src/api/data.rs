@@ -19,9 +19,10 @@ use crate::{
     app::App,
     error::{Error, Result},
     query::Query,
-    tables::{Table, page, stream_csv},
+    tables::{Table, filters, page, stream_csv},
 };
 
+pub(super) const PAGING: [&str; 2] = ["cursor", "limit"];
 const USUAL_ROWS: u32 = 100;
 pub(super) const MOST_ROWS: u32 = 1_000;
 
@@ -50,6 +51,7 @@ struct Listing<Row> {
 }
 
 async fn as_json<T: Table>(State(App { store, .. }): State<App>, query: Query) -> Result<Response> {
+    query.check_names(filters::<T>().chain(PAGING))?;
     let limit = query.get("limit")?.unwrap_or(USUAL_ROWS);
     if !(1..=MOST_ROWS).contains(&limit) {
         return Err(Error::bad_request(format!("limit={limit}: choose from 1 to {MOST_ROWS}")));
@@ -61,6 +63,7 @@ async fn as_json<T: Table>(State(App { store, .. }): State<App>, query: Query) -
 }
 
 async fn as_csv<T: Table>(State(App { store, exports, .. }): State<App>, query: Query) -> Result<Response> {
+    query.check_names(filters::<T>())?;
     let table = T::new(&query, &store).await?;
     let permit = exports
         .try_acquire_owned()

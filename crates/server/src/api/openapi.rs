@@ -15,8 +15,15 @@ use utoipa::{
     },
 };
 
-use super::{advice, assignments, batches, data::MOST_ROWS, imports, results, volunteers};
-use crate::{query::statuses, tables::Table};
+use super::{
+    advice, assignments, batches,
+    data::{MOST_ROWS, PAGING},
+    imports, results, volunteers,
+};
+use crate::{
+    query::statuses,
+    tables::{Table, filters},
+};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -59,11 +66,11 @@ impl IntoResponses for Problems {
     }
 }
 
-fn parameter(name: &&str) -> Parameter {
+fn parameter(name: &str) -> Parameter {
     let text = ObjectBuilder::new().schema_type(Type::String);
     let one_of = |values: Vec<&str>| ObjectBuilder::new().schema_type(Type::String).enum_values(Some(values));
     let whole = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1));
-    let (schema, meaning) = match *name {
+    let (schema, meaning) = match name {
         "device" | "a" | "b" => (text, "A model's slug"),
         "driver" | "driver_a" | "driver_b" => (text, "A driver's version"),
         "name" => (text, "In place of a slug: the device's name as its driver gives it"),
@@ -78,6 +85,7 @@ fn parameter(name: &&str) -> Parameter {
         ),
         "precision" => (one_of(Precision::ALL.map(Precision::as_str).into()), "Also single, fp32 and the like"),
         "size" => (text.pattern(Some("^[0-9]+K?(x[0-9]+K?x[0-9]+K?)?$")), "1024, 4K, or m, n and k as 4096x64x4096"),
+        "m" | "n" | "k" => (whole, "In place of size: all three of m, n and k"),
         "trans" => (text.pattern(Some("^[ntc]{2}$")), "Transposes of A and B"),
         "family" => (
             text.pattern(Some(format!("^({}|own-[0-9a-f]{{16}})$", Family::names().join("|")))),
@@ -93,7 +101,7 @@ fn parameter(name: &&str) -> Parameter {
         other => unreachable!("the parameter {other} has no description"),
     };
     ParameterBuilder::new()
-        .name(*name)
+        .name(name)
         .parameter_in(ParameterIn::Query)
         .required(Required::False)
         .description(Some(meaning))
@@ -107,10 +115,11 @@ pub(super) fn document() -> OpenApi {
         .components
         .get_or_insert_default()
         .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    for (path, more) in [("/api/v1/hints", &["family"][..]), ("/api/v1/best", &["evidence", "family"])] {
+    let [hints, best]: [Vec<_>; 2] = [advice::hints_parameters().collect(), advice::best_parameters().collect()];
+    for (path, names) in [("/api/v1/hints", hints), ("/api/v1/best", best)] {
         let operation =
             document.paths.paths.get_mut(path).and_then(|item| item.get.as_mut()).expect("it is listed above");
-        operation.parameters = Some(advice::PARAMETERS.iter().chain(more).map(|name| parameter(name).into()).collect());
+        operation.parameters = Some(names.into_iter().map(|name| parameter(name).into()).collect());
     }
     document
 }
@@ -127,14 +136,14 @@ pub(super) fn describe<T: Table>(document: &mut OpenApi) {
         .required(T::KEY)
         .required("next_cursor");
     let forms = [
-        ("", "application/json", page, &["cursor", "limit"][..]),
+        ("", "application/json", page, &PAGING[..]),
         (".csv", "text/csv", ObjectBuilder::new().schema_type(Type::String), &[]),
     ];
     for (ending, kind, schema, paging) in forms {
         let mut operation = OperationBuilder::new()
             .operation_id(Some(format!("{}{}", T::NAME, ending.replace('.', "_"))))
             .summary(Some(T::ABOUT))
-            .parameters(Some(T::FILTERS.iter().copied().flatten().chain(paging).map(parameter)))
+            .parameters(Some(filters::<T>().chain(paging.iter().copied()).map(parameter)))
             .response("200", ResponseBuilder::new().description(T::ABOUT).content(kind, Content::new(Some(schema))));
         for (status, response) in Problems::responses() {
             operation = operation.response(status, response);

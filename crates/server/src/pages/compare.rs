@@ -14,6 +14,7 @@ use crate::{
     comparison::{Side, compare, ratio},
     query::Query,
     ranking::Standing,
+    tables::Comparison,
 };
 
 const OFFERED_MODELS: u32 = 2_000;
@@ -22,6 +23,8 @@ const OFFERED_MODELS: u32 = 2_000;
 #[template(path = "compare.html")]
 struct ComparePage {
     query: Query,
+    /// For the same rows as CSV or JSON.
+    data_query: String,
     /// Slugs and names.
     models: Vec<(String, String)>,
     pickers: Vec<Picker>,
@@ -69,7 +72,9 @@ pub(super) async fn show(State(App { store, .. }): State<App>, query: Query) -> 
         .into_iter()
         .map(|model| (model.slug.clone(), format!("{} ({})", model.title, model.detail())))
         .collect();
-    let mut page = ComparePage { query, models, pickers, labels: Vec::new(), rows: Vec::new(), charts: Vec::new() };
+    let data_query = query.for_table::<Comparison>().to_string();
+    let mut page =
+        ComparePage { query, data_query, models, pickers, labels: Vec::new(), rows: Vec::new(), charts: Vec::new() };
 
     if let [Some(a), Some(b)] = sides {
         let label = |letter, side: &Side| {

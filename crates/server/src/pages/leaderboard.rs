@@ -7,6 +7,7 @@ use crate::{
     app::App,
     query::{Query, problem_key},
     store::{EntryFilter, Order},
+    tables,
 };
 
 /// These two keep the page under 100 KB.
@@ -19,7 +20,8 @@ struct Leaderboard {
     site: String,
     query: Query,
     problem: String,
-    problem_key: String,
+    /// For the same rows as CSV or JSON.
+    data_query: String,
     /// By routine.
     problems: Vec<(String, Vec<Choice>)>,
     precisions: Vec<Tab>,
@@ -91,7 +93,7 @@ pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query)
     render(Leaderboard {
         site,
         problem: figures::problem(problem),
-        problem_key: problem_key(&problem),
+        data_query: query.for_table::<tables::Leaderboard>().with("problem", problem_key(&problem)),
         problems: choices(ranked, &problem),
         precisions,
         filters: [Filter::vendor(), Filter::kind(), Filter::family(), Filter::evidence()].into(),

@@ -1,5 +1,9 @@
 use super::*;
 
+fn numbered(number: u32) -> Arc<Config> {
+    Config { family: "tiled".into(), revision: 1, parameters: [("number".into(), number)].into() }.into()
+}
+
 /// A volunteer's showing for the Config of that number. A gain of 0 is a failure.
 fn showing(volunteer: u128, config: u32, gain: f64) -> Showing {
     let time_ms = 10.0 / gain;
@@ -9,7 +13,8 @@ fn showing(volunteer: u128, config: u32, gain: f64) -> Showing {
         is_trusted: false,
         machine: Uuid::nil(),
         driver: "1".into(),
-        config: Config { family: "tiled".into(), revision: 1, parameters: [("number".into(), config)].into() }.into(),
+        config: numbered(config),
+        control: numbered(0),
         measured_at: DateTime::UNIX_EPOCH,
         score: (gain > 0.0).then_some((gain, Interval { median: time_ms, low: time_ms, high: time_ms })),
     }
@@ -88,6 +93,7 @@ fn the_order_of_arrival_never_matters() {
         let random = |_| {
             let showing = showing(rng.u128(..6), rng.u32(..4), f64::from(rng.u8(..8)) / 4.0);
             let machine = rng.u128(..2);
+            let showing = Showing { control: numbered(rng.u32(..2)), ..at_speed(1.0 + rng.f64(), showing) };
             Showing { machine: Uuid::from_u128(machine), result: Uuid::from_u128(rng.u128(..)), ..showing }
         };
         let mut showings: Vec<_> = (0..30).map(random).collect();
@@ -110,6 +116,14 @@ fn a_liar_can_neither_split_a_quorum_nor_lift_a_runner_up() {
     }
     let close = [showing(1, 1, 2.0), showing(2, 1, 2.0), showing(1, 2, 1.95), showing(3, 2, 2.14)];
     assert_eq!(summary(&close), ["entry 1 reproduced 2.00", "tie 2 reproduced 1.95"]);
+}
+
+#[test]
+fn a_gain_over_a_slower_control_does_not_beat_a_faster_kernel() {
+    let fallen_back = |volunteer| Showing { control: numbered(9), ..at_speed(0.25, showing(volunteer, 2, 2.0)) };
+    assert_eq!(summary(&[showing(1, 1, 1.15), fallen_back(2)]), ["entry 1 single 1.15"]);
+    let outnumbered = [showing(1, 1, 1.15), fallen_back(2), fallen_back(3)];
+    assert_eq!(summary(&outnumbered), ["entry 2 reproduced 2.00", "claim 1 single 4.60"]);
 }
 
 #[test]

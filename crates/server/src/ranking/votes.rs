@@ -10,7 +10,7 @@ use gemmcrowd_core::{
 };
 use uuid::Uuid;
 
-use super::Showing;
+use super::{Showing, yardstick};
 
 /// Machines of one model differ in clocks and cooling, but not by more than this factor.
 const PLAUSIBLE_SPREAD: f64 = 2.0;
@@ -51,14 +51,14 @@ pub(super) fn ballots(showings: &[Showing]) -> BTreeMap<&Arc<Config>, Ballot> {
             .insert(showing.machine, showing);
     }
 
-    let mut ballots = BTreeMap::<_, Ballot>::new();
+    let (factors, mut ballots) = (yardstick::factors(showings), BTreeMap::<_, Ballot>::new());
     for ((config, volunteer, is_trusted), machines) in latest {
         let as_vote = |showing: &&Showing| {
             let (gain, time_ms) = showing.score?;
             Some(Vote {
                 volunteer,
                 is_trusted,
-                gain,
+                gain: gain * factors[&showing.control],
                 time_ms,
                 machines: 1,
                 result: showing.result,

@@ -145,3 +145,22 @@ pub(super) async fn admit(State(admission): State<Arc<Admission>>, request: Requ
     let refuse = refuser(&request);
     admission.run(request, next).await.unwrap_or_else(refuse)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn unsent_large_answers_use_up_their_readers_room_and_nobody_elses() {
+        let admission = Admission::new(Duration::from_secs(1));
+        let answer = async |host: u8, bytes: usize| {
+            let response = Response::new(vec![0_u8; bytes].into());
+            admission.charge(Address::of([192, 0, 2, host].into()), response).await
+        };
+        let unsent = answer(1, limits::BODY_BYTES).await.unwrap();
+        assert_eq!(answer(1, limits::BODY_BYTES).await.unwrap_err().status, StatusCode::SERVICE_UNAVAILABLE);
+        assert!(answer(1, SMALL_ANSWER_BYTES).await.is_ok() && answer(2, limits::BODY_BYTES).await.is_ok());
+        drop(unsent);
+        assert!(answer(1, limits::BODY_BYTES).await.is_ok());
+    }
+}

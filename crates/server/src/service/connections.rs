@@ -1,6 +1,6 @@
 //! Accepting connections, dropping those that stall, and stopping in good order.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, net::IpAddr, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use axum::{Router, extract::ConnectInfo};
@@ -17,7 +17,10 @@ use tokio::{
 use tokio_io_timeout::TimeoutStream;
 use tower::ServiceExt;
 
-use super::{Address, Rates, shares::Shares};
+use super::{
+    Address, Rates,
+    shares::{Share, Shares},
+};
 
 /// Further ones wait in the system's backlog.
 const MOST_CONNECTIONS: usize = 2_048;
@@ -54,10 +57,7 @@ pub(super) async fn serve(
                 continue;
             }
         };
-        let share = by_address.take(Address::of(peer.ip()), 1);
-        if share.is_none() && !rates.is_proxy(peer.ip()) && !peer.ip().to_canonical().is_loopback() {
-            continue;
-        }
+        let Ok(share) = share_for(peer.ip(), &by_address, rates) else { continue };
         // A socket that refuses this is closed already, which shows at its first read.
         let _ = stream.set_nodelay(true);
         let mut stream = TimeoutStream::new(stream);
@@ -83,10 +83,38 @@ pub(super) async fn serve(
     Ok(())
 }
 
+struct TooMany;
+
+/// A proxy, or this computer, speaks for many and so needs none.
+fn share_for(peer: IpAddr, by_address: &Arc<Shares>, rates: &Rates) -> Result<Option<Share>, TooMany> {
+    if rates.is_proxy(peer) || peer.to_canonical().is_loopback() {
+        return Ok(None);
+    }
+    by_address.take(Address::of(peer), 1).map(Some).ok_or(TooMany)
+}
+
 /// Without a file descriptor to spare, asking again at once would only spin.
 async fn pause_after(error: io::Error) {
     if !matches!(error.kind(), io::ErrorKind::ConnectionAborted | io::ErrorKind::ConnectionReset) {
         tracing::error!(%error, "cannot accept a connection; raise the limit on open files");
         tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroU32;
+
+    use super::*;
+
+    #[test]
+    fn one_address_holds_few_connections_unless_it_speaks_for_many() {
+        let rates = Rates::new(NonZeroU32::MIN, NonZeroU32::MIN, vec!["192.0.2.9/32".parse().unwrap()]);
+        let by_address = Shares::new(2, 100);
+        let held_at_once = |peer: &str| {
+            let shares = (0..5).filter_map(|_| share_for(peer.parse().unwrap(), &by_address, &rates).ok());
+            shares.collect::<Vec<_>>().len()
+        };
+        assert_eq!(["192.0.2.1", "192.0.2.1", "192.0.2.9", "::ffff:127.0.0.1"].map(held_at_once), [2, 2, 5, 5]);
     }
 }

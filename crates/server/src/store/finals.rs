@@ -77,16 +77,17 @@ impl Finals {
     pub(super) fn showings(&self) -> Vec<Showing> {
         let final_of = |row: &Row| (row.volunteer_id, row.machine, row.record_id, row.final_id);
         let held = || self.rows.iter().filter(|row| !row.is_abandoned);
-        let mut controls_ms = HashMap::new();
+        let mut controls = HashMap::new();
         for (row, time_ms) in held().filter(|row| row.is_control).filter_map(|row| Some((row, row.median_ms?))) {
-            controls_ms
-                .entry(final_of(row))
-                .and_modify(|least: &mut f64| *least = least.min(time_ms))
-                .or_insert(time_ms);
+            let control = (time_ms, &self.configs[&row.config_id]);
+            let fastest = controls.entry(final_of(row)).or_insert(control);
+            if control < *fastest {
+                *fastest = control;
+            }
         }
         let showing = |row: &Row| {
             // Without its yardstick, a final says nothing.
-            let control_ms = controls_ms.get(&final_of(row))?;
+            let &(control_ms, control) = controls.get(&final_of(row))?;
             let time_ms = || Some(Interval { median: row.median_ms?, low: row.low_ms?, high: row.high_ms? });
             Some(Showing {
                 result: row.id,
@@ -96,6 +97,7 @@ impl Finals {
                 driver: row.driver.clone(),
                 config: self.configs[&row.config_id].clone(),
                 measured_at: row.measured_at,
+                control: control.clone(),
                 score: time_ms().map(|time_ms| (control_ms / time_ms.median, time_ms)),
             })
         };

@@ -45,7 +45,7 @@ pub(crate) struct Covered {
 #[derive(FromRow, Serialize, ToSchema)]
 pub(crate) struct FailureCount {
     pub driver: String,
-    pub status: String,
+    pub failure: String,
     pub count: i64,
     /// The latest of them.
     pub example_id: Uuid,
@@ -103,7 +103,7 @@ impl Store {
     }
 
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
-        let sql = "SELECT (SELECT driver FROM device_records WHERE id = record_id), status, count(*),
+        let sql = "SELECT (SELECT driver FROM device_records WHERE id = record_id), status AS failure, count(*),
                           (array_agg(id ORDER BY position DESC))[1] AS example_id
                    FROM (SELECT id, position, status, record_id FROM counted_measurements WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
                    GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";

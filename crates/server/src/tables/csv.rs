@@ -2,22 +2,15 @@
 
 use gemmcrowd_formats::spreadsheet;
 
-use super::{Column, Table};
-
-fn columns<T: Table>() -> impl Iterator<Item = &'static Column> {
-    T::COLUMNS.iter().copied().flatten()
-}
+use super::Table;
 
 pub(crate) fn encode<T: Table>(rows: &[T::Row], with_header: bool) -> Vec<u8> {
-    spreadsheet::encode(
-        &columns::<T>().map(|&(name, pointer, _)| (name, pointer)).collect::<Vec<_>>(),
-        rows,
-        with_header,
-    )
+    spreadsheet::encode(T::COLUMNS, rows, with_header)
 }
 
-/// A line for each column: the file, the column and its meaning.
+/// A line for each column of the table.
 pub(crate) fn dictionary<T: Table>(with_header: bool) -> Vec<u8> {
-    let lines = columns::<T>().map(|(name, _, meaning)| (format!("{}.csv", T::NAME), name, meaning));
-    spreadsheet::encode(&[("file", "/0"), ("column", "/1"), ("meaning", "/2")], lines, with_header)
+    let lines = T::COLUMNS.concat().into_iter().map(|(name, _, meaning)| (format!("{}.csv", T::NAME), name, meaning));
+    let columns = [("file", "/0", "A table"), ("column", "/1", "One of its columns"), ("meaning", "/2", "In words")];
+    spreadsheet::encode(&[&columns], lines, with_header)
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{CONFIG, Column, DEVICE, DEVICE_FILTERS, PROBLEM, PROBLEM_FILTERS, TIMING, Table};
+use super::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, PROBLEM_FILTERS, TIMING, Table};
 use crate::{
     error::Result,
     query::Query,
@@ -68,6 +68,7 @@ impl Table for Leaderboard {
         PROBLEM,
         CONFIG,
         TIMING,
+        GAIN,
         &[
             ("evidence", "/evidence", "single, reproduced or trusted"),
             ("volunteers", "/volunteers", "Volunteers whose votes count; times and gain are their medians"),

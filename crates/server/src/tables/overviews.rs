@@ -163,7 +163,7 @@ impl Table for Failures {
     const FILTERS: &[&[&str]] = &[&["device"]];
     const COLUMNS: &[&[Column]] = &[&[
         ("driver", "/driver", "The driver's version"),
-        ("status", "/status", "The kind of failure"),
+        ("failure", "/failure", "The kind of failure"),
         ("count", "/count", "How many"),
         ("example_id", "/example_id", "The latest of them"),
     ]];

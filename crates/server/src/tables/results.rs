@@ -1,6 +1,7 @@
 use gemmcrowd_core::protocol::PublishedResult;
+use gemmcrowd_formats::spreadsheet::{IDENTITY, OUTCOME, SAMPLING};
 
-use super::{CONFIG, Column, DEVICE, DEVICE_FILTERS, PROBLEM, PROBLEM_FILTERS, TIMING, Table};
+use super::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, PROBLEM_FILTERS, TIMING, Table};
 use crate::{
     error::Result,
     query::Query,
@@ -15,31 +16,16 @@ impl Table for Results {
     const FILTERS: &[&[&str]] =
         &[DEVICE_FILTERS, PROBLEM_FILTERS, &["family", "driver", "contributor", "campaign", "purpose", "status"]];
     const COLUMNS: &[&[Column]] = &[
-        &[
-            ("id", "/id", "The measurement's id"),
-            ("measured_at", "/measured_at", "When it was made, by the volunteer's clock"),
-        ],
+        IDENTITY,
         DEVICE,
         &[("driver", "/driver", "The driver's version"), ("contributor", "/contributor", "The volunteer's id")],
         PROBLEM,
         CONFIG,
-        &[
-            ("purpose", "/purpose", "hint, search, random, control (the default kernel) or final"),
-            ("final_id", "/final_id", "Shared by the kernels that were timed side by side in one final"),
-            ("status", "/outcome/status", "timed, abandoned as slow, or failed"),
-            ("failure", "/outcome/kind", "The kind of failure"),
-            ("detail", "/outcome/detail", "What the driver or the check said about it"),
-            ("estimate_ms", "/outcome/estimate_ms", "An abandoned kernel's unchecked time"),
-        ],
+        OUTCOME,
         TIMING,
-        &[
-            ("clock", "/outcome/clock", "events or wall"),
-            ("error", "/outcome/error", "The worst element's error as a share of its bound"),
-            ("on_battery", "/on_battery", "Whether the computer ran on its battery"),
-            ("drifted", "/drifted", "Whether the machine's speed changed around it; such results do not rank"),
-            ("samples_ms", "/outcome/samples_ms", "Every sample in milliseconds, as a JSON array"),
-            ("kernels", "/outcome/kernels", "Each launch's share of the time and its work sizes, as a JSON array"),
-        ],
+        GAIN,
+        SAMPLING,
+        &[("kernels", "/outcome/kernels", "Each launch's share of the time and its work sizes, as a JSON array")],
     ];
 
     type Row = PublishedResult;

@@ -36,6 +36,17 @@ fn a_data_folder_may_have_a_long_name_with_spaces() {
 }
 
 #[test]
+fn a_mistyped_data_folder_is_never_taken_for_the_site_in_silence() {
+    let folder = open_folder();
+    let mistyped = folder.path().join("dta");
+    let run = |arguments: &[&str]| server(&mistyped).args(arguments).current_dir(folder.path()).output().unwrap();
+    for command in ["backup", "snapshot"] {
+        assert!(text(&run(&[command]).stderr).starts_with("error: no site has run in") && !mistyped.exists());
+    }
+    assert_eq!([(); 2].map(|()| text(&run(&["leaderboard"]).stderr).contains("a new database")), [true, false]);
+}
+
+#[test]
 fn database_url_is_used_and_a_busy_port_or_dead_database_gets_one_sentence() {
     let site = Site::start();
     site.volunteer().upload(&gpu(), &usual_final(&[]));

@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{Read, Write},
     net::TcpStream,
+    process::Stdio,
     sync::Arc,
 };
 
@@ -15,7 +16,7 @@ use uuid::Uuid;
 
 use crate::{
     fixtures::{gpu, usual_final},
-    harness::{Site, answer, open_folder},
+    harness::{Site, answer, open_folder, server},
 };
 
 fn start(flags: &[&str]) -> Site {
@@ -124,6 +125,21 @@ fn an_upload_under_way_is_answered_before_the_server_stops() {
     stream.write_all(body.as_bytes()).unwrap();
     assert!(rest_of(stream).contains("\"stored\"") && site.wait().success());
     assert_eq!(other.entries().len(), 1);
+}
+
+#[test]
+fn an_upload_that_waits_too_long_for_a_lock_is_turned_away_whole_and_pages_go_on() {
+    let site = Site::start();
+    let (volunteer, measurements) = (site.volunteer(), usual_final(&[(1, 2.0)]));
+    let mut admin = server(site.folder.path());
+    let mut admin = admin.args(["sql", "-qAt"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(admin.stdin.as_mut().unwrap(), "BEGIN; LOCK internal.standings IN SHARE MODE; SELECT 1;").unwrap();
+    admin.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+
+    assert_eq!(volunteer.put(&volunteer.batch(&gpu(), &measurements)).0, 503);
+    assert_eq!((site.entries().len(), &site.json("/api/v1/results")["results"]), (0, &json!([])));
+    assert!(admin.wait().unwrap().success());
+    assert_eq!(volunteer.upload(&gpu(), &measurements).results[0].status.as_str(), "stored");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     fixtures::{SLUG, config, final_of, gpu, named, number, usual_final},
-    harness::Site,
+    harness::{Site, answer},
 };
 
 fn rows(csv: &str) -> Vec<BTreeMap<String, String>> {
@@ -47,9 +47,41 @@ fn csv_and_json_hold_the_same_rows_under_the_same_filters_across_pages() {
     }
     // A column that points at nothing would be empty in every row.
     for table in ["results", "leaderboard", "devices", "failures", "campaigns", "coverage", "compare", "contributors"] {
-        let rows = rows(&site.page(&format!("/api/v1/{table}.csv?device={SLUG}&a={SLUG}&b={SLUG}")));
+        let filter = match table {
+            "compare" => format!("a={SLUG}&b={SLUG}"),
+            "campaigns" | "coverage" | "contributors" => String::new(),
+            _ => format!("device={SLUG}"),
+        };
+        let rows = rows(&site.page(&format!("/api/v1/{table}.csv?{filter}")));
         let empty: Vec<_> = rows[0].keys().filter(|column| rows.iter().all(|row| row[*column].is_empty())).collect();
         assert!(empty.iter().all(|column| ["estimate_ms", "name"].contains(&column.as_str())), "{table}: {empty:?}");
+    }
+}
+
+#[test]
+fn the_api_names_a_parameter_that_it_would_not_heed_and_pages_pass_it_none() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
+    for (route, cause) in [
+        ("leaderboard?precison=d", "precison is no parameter"),
+        ("devices?size=64", "which takes device, vendor"),
+        ("results.csv?limit=1", "limit is no parameter"),
+        ("best?name=x&evidense=trusted", "evidense is no parameter"),
+        ("hints?name=x&size=64&size=128", "size has two values"),
+    ] {
+        let (status, body) = site.get(&format!("/api/v1/{route}"));
+        assert!(status == 400 && body.contains(cause), "{route}: {body}");
+    }
+    // It would revoke the token and leave the results for good.
+    assert_eq!(answer(volunteer.request(Method::DELETE, "volunteers/me?result=true")).0, 400);
+    assert_eq!(volunteer.ask(&gpu(), None).0, 200);
+
+    for page in ["/?sort=name&q=test".to_owned(), "/results?q=test".into(), format!("/compare?a={SLUG}&b={SLUG}")] {
+        let html = site.page(&format!("{page}&utm_source=mail"));
+        let link = html.split("This table as <a href=\"").nth(1).unwrap().split('"').next().unwrap();
+        assert!(link.contains("=test") || link.contains(SLUG), "{link}");
+        assert!(!rows(&site.page(&link.replace("&#38;", "&"))).is_empty());
     }
 }
 

@@ -40,6 +40,18 @@ fn a_site_without_a_draw_keeps_no_email_and_no_site_a_long_name() {
 }
 
 #[test]
+fn a_ban_shows_to_the_admin_and_to_its_subject_until_it_is_lifted() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    for (command, is_banned) in [("ban", true), ("unban", false)] {
+        let report = site.admin(&["volunteer", command, &volunteer.id]);
+        assert_eq!(report.lines().nth(1).unwrap().contains("banned"), is_banned, "{report}");
+        let seen = answer(volunteer.request(Method::GET, "volunteers/me")).1;
+        assert!(seen.contains(&format!(r#""banned":{is_banned}"#)), "{seen}");
+    }
+}
+
+#[test]
 fn the_draw_gives_one_ticket_to_each_reproduced_contributor_with_an_email() {
     let site = Site::start();
     let join = |profile, gain, finals| {
