@@ -1,27 +1,24 @@
-//! From a chart to SVG.
+//! From a chart to SVG. A page holds dozens, so they are written straight out, without a tree of elements.
 
-use std::fmt;
+use std::{fmt, ops::Add};
 
-use svg::{
-    Node,
-    node::element::{Group, Line, Path, Rectangle, SVG, Text, Title},
-};
+use askama::Template;
 
 use crate::{
-    Chart, Mark, Point, SERIES_STYLES, Series,
+    Chart, Mark, Point, SERIES_STYLES,
     axis::Fitted,
-    frame::{Edges, Frame, tenths},
+    frame::{Edges, Frame},
 };
 
 /// Small enough to be read unscaled on a phone.
-const WIDTH: f64 = 360.0;
-const HEIGHT: f64 = 230.0;
-const LEFT: f64 = 54.0;
-const RIGHT: f64 = WIDTH - 16.0;
-const TOP: f64 = 10.0;
-const BOTTOM: f64 = HEIGHT - 42.0;
-const LEGEND_LINE: f64 = 17.0;
-const LONGEST_LABEL: usize = 44;
+const WIDTH: i32 = 360;
+const HEIGHT: i32 = 230;
+const LEFT: i32 = 54;
+const RIGHT: i32 = WIDTH - 16;
+const TOP: i32 = 10;
+const BOTTOM: i32 = HEIGHT - 42;
+const LEGEND_LINE: i32 = 17;
+const LONGEST_LABEL: usize = 42;
 
 /// Series differ in shape as well as in colour: a circle, a square, a triangle, a diamond, another triangle.
 pub(crate) const MARKERS: [&str; SERIES_STYLES] = [
@@ -32,66 +29,61 @@ pub(crate) const MARKERS: [&str; SERIES_STYLES] = [
     "m0 4.2 4-7h-8z",
 ];
 
-fn axes(frame: &Frame, chart: &Chart) -> Group {
-    let text = |text: &str, x: f64, y: f64, anchor| Text::new(text).set("x", x).set("y", y).set("text-anchor", anchor);
-    let mut axes = Group::new().set("class", "axes");
-    for (value, label) in &frame.y.ticks {
-        let y = frame.top(*value);
-        axes.append(Line::new().set("x1", LEFT).set("x2", RIGHT).set("y1", y).set("y2", y));
-        axes.append(text(label, LEFT - 6.0, y + 4.0, "end"));
+/// Written to a tenth, as whole numbers, which print several times faster than floats.
+#[derive(Clone, Copy)]
+struct Pixels(f64);
+
+impl Add<i32> for Pixels {
+    type Output = Self;
+
+    fn add(self, whole: i32) -> Self {
+        Self(self.0 + f64::from(whole))
     }
-    for (value, label) in &frame.x.ticks {
-        let x = frame.left(*value);
-        axes.append(Line::new().set("x1", x).set("x2", x).set("y1", BOTTOM).set("y2", BOTTOM + 4.0));
-        axes.append(text(label, x, BOTTOM + 17.0, "middle"));
-    }
-    axes.add(text(&chart.x.label, (LEFT + RIGHT) / 2.0, HEIGHT - 6.0, "middle"))
-        .add(text(&chart.y.label, -(TOP + BOTTOM) / 2.0, 12.0, "middle").set("transform", "rotate(-90)"))
 }
 
-fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
-    let mut group = Group::new().set("class", format!("series s{style}"));
-    let place = |point: &Point| (frame.left(point.x), frame.top(point.y));
-    let segment = |(index, (x, y))| match (index, series.mark) {
-        (0, _) => format!("M{x} {y}"),
-        (_, Mark::Steps) => format!("H{x}V{y}"),
-        _ => format!("L{x} {y}"),
-    };
-    if matches!(series.mark, Mark::Line | Mark::Steps) {
-        group.append(
-            Path::new()
-                .set("class", "trace")
-                .set("d", series.points.iter().map(place).enumerate().map(segment).collect::<String>()),
-        );
-    }
-    for point in &series.points {
-        let ((x, y), hover) = (place(point), Title::new(&point.hover));
-        if let Some((low, high)) = point.interval {
-            group.append(
-                Path::new()
-                    .set("class", "whisker")
-                    .set("d", format!("M{} {}h8m-4 0V{}m-4 0h8", x - 4.0, frame.top(low), frame.top(high))),
-            );
-        }
-        if let Mark::Bars(width) = series.mark {
-            let (from, to) = (frame.left(point.x - width / 2.0), frame.left(point.x + width / 2.0));
-            group.append(
-                Rectangle::new()
-                    .set("x", from)
-                    .set("y", y)
-                    .set("width", tenths((to - from - 1.0).max(1.0)))
-                    .set("height", tenths(BOTTOM - y))
-                    .add(hover),
-            );
-        } else {
-            group.append(marker(style, x, y).add(hover));
+impl fmt::Display for Pixels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, tenths) = (if self.0 < 0.0 { "-" } else { "" }, (self.0.abs() * 10.0).round() as u32);
+        match tenths % 10 {
+            0 => write!(f, "{sign}{}", tenths / 10),
+            tenth => write!(f, "{sign}{}.{tenth}", tenths / 10),
         }
     }
-    group
 }
 
-fn marker(style: usize, x: f64, y: f64) -> Path {
-    Path::new().set("class", "marker").set("d", format!("M{x} {y}{}", MARKERS[style]))
+struct Bar {
+    left: Pixels,
+    width: Pixels,
+    height: Pixels,
+}
+
+#[derive(Template)]
+#[template(path = "chart.svg")]
+struct Drawing<'a> {
+    chart: &'a Chart,
+    frame: Frame,
+}
+
+impl Drawing<'_> {
+    fn left(&self, x: f64) -> Pixels {
+        Pixels(self.frame.left(x))
+    }
+
+    fn top(&self, y: f64) -> Pixels {
+        Pixels(self.frame.top(y))
+    }
+
+    fn bar(&self, point: &Point, width: f64) -> Bar {
+        let (from, to) = (self.frame.left(point.x - width / 2.0), self.frame.left(point.x + width / 2.0));
+        let height = f64::from(BOTTOM) - self.frame.top(point.y);
+        Bar { left: Pixels(from), width: Pixels((to - from - 1.0).max(1.0)), height: Pixels(height) }
+    }
+
+    /// The height with the legend's lines for so many series.
+    fn height(&self, series: usize) -> i32 {
+        let labelled = self.chart.series[..series].iter().filter(|series| !series.label.is_empty());
+        HEIGHT + LEGEND_LINE * labelled.count() as i32
+    }
 }
 
 /// An `svg` element, in which all text is escaped.
@@ -107,37 +99,18 @@ impl fmt::Display for Chart {
             .flat_map(|series| &series.points)
             .map(|point| point.interval.map_or(point.y, |(_, high)| high.max(point.y)));
         let frame = Frame {
-            edges: Edges { left: LEFT, right: RIGHT, top: TOP, bottom: BOTTOM },
+            edges: Edges { left: LEFT.into(), right: RIGHT.into(), top: TOP.into(), bottom: BOTTOM.into() },
             x: Fitted::new(&self.x.scale, xs),
             y: Fitted::new(&self.y.scale, ys),
         };
-
-        let mut svg = SVG::new()
-            .set("class", "chart")
-            .set("role", "img")
-            .set("aria-label", self.title.as_str())
-            .add(axes(&frame, self));
-        let mut height = HEIGHT;
-        for (index, series) in self.series.iter().enumerate() {
-            let style = index % SERIES_STYLES;
-            let mut group = marks(&frame, series, style);
-            if !series.label.is_empty() {
-                height += LEGEND_LINE;
-                let label: String = series.label.chars().take(LONGEST_LABEL).collect();
-                group = group
-                    .add(marker(style, LEFT + 4.0, height - 9.0))
-                    .add(Text::new(label).set("x", LEFT + 14.0).set("y", height - 5.0));
-            }
-            svg.append(group);
-        }
-        svg.set("viewBox", (0, 0, WIDTH, height)).fmt(f)
+        Drawing { chart: self, frame }.fmt(f)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Axis, Scale};
+    use crate::{Axis, Scale, Series};
 
     fn chart(text: &str) -> String {
         let point = |x, y| Point { x, y, interval: Some((y - 10.0, y)), hover: text.to_owned() };
@@ -162,6 +135,6 @@ mod tests {
     #[test]
     fn markup_stays_text() {
         let svg = chart("<script>\"' onload=\"x");
-        assert!(!svg.contains("<script") && svg.contains(r#"aria-label="&lt;script&gt;&quot;"#), "{svg}");
+        assert!(!svg.contains("<script") && svg.contains(r#"aria-label="&#60;script&#62;&#34;"#), "{svg}");
     }
 }
