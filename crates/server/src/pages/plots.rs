@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
 use gemmcrowd_core::{
-    Precision, Problem,
+    Config, Precision, Problem,
     statistics::{Interval, format_rate, median},
 };
 use gemmcrowd_kernels::Origin;
@@ -105,11 +105,15 @@ pub(super) fn progress(problem: &Problem, records: &[Record]) -> Option<Chart> {
 pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
     // A researcher's Configs can name any parameters, and each would get a chart.
     let known = tried.iter().filter(|tried| Origin::of(&tried.config.family) != Origin::Own);
-    let family = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config.family;
-    let mut rates = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    for tried in tried.iter().filter(|tried| tried.config.family == *family) {
-        for (name, value) in &tried.config.parameters {
-            rates.entry(name).or_default().entry(*value).or_default().push(problem.gflops(tried.median_ms));
+    let fastest = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config;
+    // CLBlast's family has kernels with other parameters.
+    let is_alike =
+        |config: &Config| config.family == fastest.family && config.parameters.keys().eq(fastest.parameters.keys());
+    let mut rates = vec![BTreeMap::<_, Vec<_>>::new(); fastest.parameters.len()];
+    for tried in tried.iter().filter(|tried| is_alike(&tried.config)) {
+        let rate = problem.gflops(tried.median_ms);
+        for (by_value, value) in rates.iter_mut().zip(tried.config.parameters.values()) {
+            by_value.entry(*value).or_default().push(rate);
         }
     }
     let chart = |(name, by_value): (&String, BTreeMap<u32, Vec<f64>>)| {
@@ -137,9 +141,10 @@ pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec
             },
         )
     };
-    let mut charts: Vec<_> = rates.into_iter().filter(|(_, by_value)| by_value.len() > 1).map(chart).collect();
+    let named = fastest.parameters.keys().zip(rates);
+    let mut charts: Vec<_> = named.filter(|(_, by_value)| by_value.len() > 1).map(chart).collect();
     charts.sort_by(|one, other| other.0.total_cmp(&one.0));
-    Some((family.clone(), charts.into_iter().map(|(_, chart)| chart).collect()))
+    Some((fastest.family.clone(), charts.into_iter().map(|(_, chart)| chart).collect()))
 }
 
 pub(super) fn samples(samples_ms: &[f64]) -> Chart {
