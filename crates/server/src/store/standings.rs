@@ -1,7 +1,7 @@
 //! Keeping the summary tables equal to what the measurements say.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
@@ -45,19 +45,25 @@ impl Store {
         pairs: impl IntoIterator<Item = Pair>,
     ) -> Result<()> {
         let (pairs, quorum) = (BTreeSet::from_iter(pairs), quorum(connection).await?);
+        let mut newly_ranked = BTreeMap::<i64, i64>::new();
         for pair in pairs {
-            self.recompute(connection, pair, quorum).await?;
+            *newly_ranked.entry(pair.1).or_default() += self.recompute(connection, pair, quorum).await?;
+        }
+        // Once for each problem: every update leaves a dead row, which all readers of that small table would wade through.
+        for (problem, models) in newly_ranked.into_iter().filter(|(_, models)| *models != 0) {
+            let sql = "UPDATE problems SET ranked_models = ranked_models + $2 WHERE id = $1";
+            sqlx::query(sql).bind(problem).bind(models).execute(&mut *connection).await?;
         }
         Ok(())
     }
 
-    /// The one function that writes standings, coverage and surveys.
+    /// The one function that writes standings, coverage and surveys. Returns the change in the number of entries.
     async fn recompute(
         &self,
         connection: &mut PgConnection,
         pair @ (model, problem_id): Pair,
         quorum: usize,
-    ) -> Result<()> {
+    ) -> Result<i64> {
         let clear = "WITH uncovered AS (DELETE FROM coverage WHERE model_id = $1 AND problem_id = $2),
                           unsurveyed AS (DELETE FROM surveys WHERE model_id = $1 AND problem_id = $2),
                           unranked AS (DELETE FROM standings WHERE model_id = $1 AND problem_id = $2 RETURNING place)
@@ -93,22 +99,24 @@ impl Store {
 
         let fill = "WITH covered AS (
                         INSERT INTO coverage SELECT $1, $2, campaign_id, volunteer_id, machine, record_id, finals
-                        FROM ROWS FROM (json_to_recordset($4::json) AS (campaign_id bigint, volunteer_id uuid, machine uuid, record_id bigint), unnest($5::int[]))
+                        FROM ROWS FROM (json_to_recordset($4::json)
+                                            AS (campaign_id bigint, volunteer_id uuid, machine uuid, record_id bigint),
+                                        unnest($5::int[]))
                              AS k (campaign_id, volunteer_id, machine, record_id, finals)
                     ), surveyed AS (
                         INSERT INTO surveys SELECT $1, $2, $6, $7, $8, $9::json WHERE cardinality($6::bigint[]) > 0
-                    ), counted AS (
-                        UPDATE problems SET ranked_models = ranked_models + $10 WHERE id = $2 AND $10 <> 0
                     )
                     INSERT INTO standings SELECT $1, $2, s.*
-                    FROM json_to_recordset($3::json) AS s (place int, role text, leads_family boolean, family text, config_id bigint, evidence text,
-                                                           gain float8, gflops float8, median_ms float8, low_ms float8, high_ms float8,
-                                                           volunteers int, machines int, result_id uuid, volunteer_id uuid, measured_at timestamptz)";
+                    FROM json_to_recordset($3::json)
+                         AS s (place int, role text, leads_family boolean, family text, config_id bigint, evidence text,
+                               gain float8, gflops float8, median_ms float8, low_ms float8, high_ms float8,
+                               volunteers int, machines int, result_id uuid, volunteer_id uuid, measured_at timestamptz)";
         let query =
             sqlx::query(fill).bind(model).bind(problem_id).bind(text(&standings)).bind(text(&holders)).bind(counts);
         let query =
             query.bind(survey.config_ids).bind(survey.relative_times).bind(survey.times_ms).bind(text(&survey.records));
-        query.bind(i32::from(!standings.is_empty()) - i32::from(was_ranked)).execute(connection).await.map(drop)
+        query.execute(connection).await?;
+        Ok(i64::from(!standings.is_empty()) - i64::from(was_ranked))
     }
 
     /// A model's best for each problem if only one driver's finals counted.
