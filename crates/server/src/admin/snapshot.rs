@@ -97,7 +97,10 @@ impl Options {
         let (now, (postgres, schema)) = (Utc::now(), store.versions().await?);
         let families: serde_json::Map<_, _> =
             Family::spaces().map(|family| (family.name.to_owned(), family.revision.into())).collect();
-        let versions = json!({ "format": FORMAT, "taken_at": now, "server": env!("CARGO_PKG_VERSION"), "schema": schema, "postgres": postgres, "revisions": families });
+        let versions = json!({
+            "format": FORMAT, "taken_at": now, "server": env!("CARGO_PKG_VERSION"),
+            "schema": schema, "postgres": postgres, "revisions": families,
+        });
         archive.add("versions.json", &serde_json::to_vec_pretty(&versions)?)?;
         archive.add("README.md", include_bytes!("../../assets/snapshot.md"))?;
 

@@ -21,7 +21,12 @@ use crate::{
 };
 
 /// Ask what to tune next.
-#[utoipa::path(post, path = "/api/v1/assignments", security(("token" = [])), request_body = AssignmentRequest, responses((status = 200, body = Assignment), (status = 204, description = "Nothing that this device can run"), Problems))]
+#[utoipa::path(
+    post, path = "/api/v1/assignments",
+    security(("token" = [])),
+    request_body = AssignmentRequest,
+    responses((status = 200, body = Assignment), (status = 204, description = "Nothing that this device can run"), Problems)
+)]
 pub(super) async fn assign(
     State(App { store, .. }): State<App>,
     Welcome(volunteer): Welcome,

@@ -18,7 +18,13 @@ use crate::{app::App, error::Result};
 /// Upload measurements.
 ///
 /// Repeats are safe, because each measurement's own id decides. The batch's id only names the request.
-#[utoipa::path(put, path = "/api/v1/batches/{id}", security(("token" = [])), params(("id" = Uuid, Path)), request_body = Batch, responses((status = 200, body = Receipt), Problems))]
+#[utoipa::path(
+    put, path = "/api/v1/batches/{id}",
+    security(("token" = [])),
+    params(("id" = Uuid, Path)),
+    request_body = Batch,
+    responses((status = 200, body = Receipt), Problems)
+)]
 pub(super) async fn upload(
     State(app): State<App>,
     Welcome(volunteer): Welcome,

@@ -12,7 +12,14 @@ use crate::{app::App, error::Result};
 /// Upload another tool's results, which are shown with a label and never vote.
 ///
 /// A long file goes in several requests under one id. Repeats are safe, because each result takes its id from its content.
-#[utoipa::path(put, path = "/api/v1/imports/{id}", operation_id = "upload_import", security(("token" = [])), params(("id" = Uuid, Path)), request_body = Import, responses((status = 200, body = Receipt), Problems))]
+#[utoipa::path(
+    put, path = "/api/v1/imports/{id}",
+    operation_id = "upload_import",
+    security(("token" = [])),
+    params(("id" = Uuid, Path)),
+    request_body = Import,
+    responses((status = 200, body = Receipt), Problems)
+)]
 pub(super) async fn upload(
     State(App { store, metrics, .. }): State<App>,
     Welcome(volunteer): Welcome,

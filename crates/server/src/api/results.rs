@@ -16,13 +16,21 @@ async fn find(app: &App, id: &str) -> Result<PublishedResult> {
 }
 
 /// One measurement.
-#[utoipa::path(get, path = "/api/v1/results/{id}", params(("id" = Uuid, Path)), responses((status = 200, body = PublishedResult), Problems))]
+#[utoipa::path(
+    get, path = "/api/v1/results/{id}",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = PublishedResult), Problems)
+)]
 pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Result<Json<PublishedResult>> {
     find(&app, &id).await.map(Json)
 }
 
 /// Its kernel: the source, a plan of the launches, a C header and an example host. For CLBlast, its tuner's JSON and the override call.
-#[utoipa::path(get, path = "/api/v1/results/{id}/kernel.zip", params(("id" = Uuid, Path)), responses((status = 200, content_type = "application/zip"), Problems))]
+#[utoipa::path(
+    get, path = "/api/v1/results/{id}/kernel.zip",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, content_type = "application/zip"), Problems)
+)]
 pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
     let result = find(&app, &id).await?;
     let (name, bytes) = match Origin::of(&result.config.family) {

@@ -31,7 +31,11 @@ fn published(
 }
 
 /// Get a token.
-#[utoipa::path(post, path = "/api/v1/volunteers", request_body = Registration, responses((status = 201, body = Registered), Problems))]
+#[utoipa::path(
+    post, path = "/api/v1/volunteers",
+    request_body = Registration,
+    responses((status = 201, body = Registered), Problems)
+)]
 pub(super) async fn register(
     State(app): State<App>,
     Extension(address): Extension<Address>,
@@ -60,13 +64,22 @@ pub(super) async fn register(
 }
 
 /// Who holds this token.
-#[utoipa::path(get, path = "/api/v1/volunteers/me", security(("token" = [])), responses((status = 200, body = protocol::Volunteer), Problems))]
+#[utoipa::path(
+    get, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    responses((status = 200, body = protocol::Volunteer), Problems)
+)]
 pub(super) async fn show(Known(volunteer): Known) -> Json<protocol::Volunteer> {
     published(volunteer)
 }
 
 /// Change your name or email.
-#[utoipa::path(patch, path = "/api/v1/volunteers/me", security(("token" = [])), request_body = Profile, responses((status = 200, body = protocol::Volunteer), Problems))]
+#[utoipa::path(
+    patch, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    request_body = Profile,
+    responses((status = 200, body = protocol::Volunteer), Problems)
+)]
 pub(super) async fn change(
     State(app): State<App>,
     Welcome(volunteer): Welcome,
@@ -77,7 +90,12 @@ pub(super) async fn change(
 }
 
 /// Erase your name and email, and revoke the token.
-#[utoipa::path(delete, path = "/api/v1/volunteers/me", security(("token" = [])), params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")), responses((status = 204), Problems))]
+#[utoipa::path(
+    delete, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")),
+    responses((status = 204), Problems)
+)]
 pub(super) async fn forget(State(app): State<App>, Known(volunteer): Known, query: Query) -> Result<StatusCode> {
     query.check_names(["results"])?;
     if query.get("results")? == Some(true) {

@@ -40,7 +40,8 @@ impl Store {
             .await?;
         let Some(id) = id else { return Ok(false) };
         sqlx::query("DELETE FROM campaign_problems WHERE campaign_id = $1").bind(id).execute(&mut *transaction).await?;
-        let sql = "INSERT INTO campaign_problems SELECT $1, position, problem_id FROM unnest($2::bigint[]) WITH ORDINALITY AS listed (problem_id, position)";
+        let sql = "INSERT INTO campaign_problems SELECT $1, position, problem_id
+                   FROM unnest($2::bigint[]) WITH ORDINALITY AS listed (problem_id, position)";
         sqlx::query(sql)
             .bind(id)
             .bind(campaign.problems.iter().map(|problem| ids[problem]).collect::<Vec<_>>())

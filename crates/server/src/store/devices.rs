@@ -81,7 +81,8 @@ async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<Device
         .await?;
     // A model without a final that counts, which anyone can make up, does not make a name ambiguous.
     let ids: Vec<_> = named.iter().chain(&aliased).map(|model| model.id).collect();
-    let sql = "SELECT id FROM device_models d WHERE id = ANY($1) AND EXISTS (SELECT FROM coverage WHERE model_id = coalesce(merged_into, d.id))";
+    let sql = "SELECT id FROM device_models d
+               WHERE id = ANY($1) AND EXISTS (SELECT FROM coverage WHERE model_id = coalesce(merged_into, d.id))";
     let measured: Vec<i64> = sqlx::query_scalar(sql).bind(ids).fetch_all(connection).await?;
     Ok([aliased, named].into_iter().find_map(|mut models| {
         models.retain(|model| model.chip_of(key).fits(key));
@@ -228,7 +229,8 @@ impl Store {
     }
 
     pub(crate) async fn all_models(&self) -> Result<Vec<ListedModel>> {
-        let sql = "SELECT d.*, array(SELECT DISTINCT record ->> 'name' FROM device_records WHERE model_id = d.id ORDER BY 1) AS reported_names,
+        let sql = "SELECT d.*,
+                          array(SELECT DISTINCT record ->> 'name' FROM device_records WHERE model_id = d.id ORDER BY 1) AS reported_names,
                           (SELECT count(*) FROM standings WHERE model_id = d.id AND place = 0) AS problems
                    FROM device_models d ORDER BY slug";
         sqlx::query_as(sql).fetch_all(&self.pool).await

@@ -42,7 +42,8 @@ impl Store {
                                         abs(coalesce(compute_units, 0) - $6) AS units_apart
                                  FROM device_models WHERE kind = $2 AND id IS DISTINCT FROM $1 ORDER BY 3, 4, 5, 1 OFFSET 0) d,
                            LATERAL (SELECT problem_id, volunteers FROM standings
-                                    WHERE model_id = d.id AND problem_id = (SELECT id FROM problems WHERE problem = $3) AND place = 0 LIMIT 1) s
+                                    WHERE model_id = d.id AND problem_id = (SELECT id FROM problems WHERE problem = $3)
+                                      AND place = 0 LIMIT 1) s
                            LIMIT 12
                        ) nearest ORDER BY is_foreign, is_other_chip, volunteers < 2, units_apart, id LIMIT 3
                    )";
@@ -55,7 +56,8 @@ impl Store {
     pub(crate) async fn relative_times(&self, sources: &[Source]) -> Result<Vec<Vec<(Arc<Config>, f64)>>> {
         let sql = "SELECT coalesce(config_ids[:$3], '{}'), coalesce(relative_times[:$3], '{}')
                    FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS wanted (model, problem, line)
-                   LEFT JOIN LATERAL (SELECT * FROM surveys WHERE model_id = model AND problem_id = problem LIMIT 1) s ON true ORDER BY line";
+                   LEFT JOIN LATERAL (SELECT * FROM surveys WHERE model_id = model AND problem_id = problem LIMIT 1) s ON true
+                   ORDER BY line";
         let (models, problems): (Vec<_>, Vec<_>) =
             sources.iter().map(|source| (source.model_id, source.problem_id)).unzip();
         let mut connection = self.pool.acquire().await?;

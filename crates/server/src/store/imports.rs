@@ -116,7 +116,8 @@ impl Store {
 
         let mut transaction = self.begin_unmoderated().await?;
         let model = devices::admit_imported(&mut transaction, &import.device).await?;
-        let sql = "INSERT INTO imports (volunteer_id, content_id, model_id, device, tool, statistic, scope) VALUES ($1, $2, $3, $4, $5, $6, $7)
+        let sql = "INSERT INTO imports (volunteer_id, content_id, model_id, device, tool, statistic, scope)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7)
                    -- The update only locks the row, so that the parts of one file take turns.
                    ON CONFLICT (volunteer_id, content_id) DO UPDATE SET tool = imports.tool RETURNING id, model_id";
         let (import_id, model): (i64, i64) = sqlx::query_as(sql)
@@ -132,14 +133,17 @@ impl Store {
         let sql = "WITH stored AS (
                        INSERT INTO imported_results (id, import_id, problem_id, library, parameters, is_hint, time_ms)
                        SELECT DISTINCT ON (id) id, $2, problem_id, library, parameters, is_hint, time_ms
-                       FROM jsonb_to_recordset($1) AS n (id uuid, problem_id bigint, library text, parameters jsonb, is_hint boolean, time_ms float8)
+                       FROM jsonb_to_recordset($1)
+                            AS n (id uuid, problem_id bigint, library text, parameters jsonb, is_hint boolean, time_ms float8)
                        -- A banned volunteer's copy must not keep an honest one out.
                        ORDER BY id ON CONFLICT (id) DO UPDATE SET import_id = excluded.import_id
-                       WHERE (SELECT banned FROM imports i JOIN volunteers v ON v.id = i.volunteer_id WHERE i.id = imported_results.import_id)
+                       WHERE (SELECT banned FROM imports i JOIN volunteers v ON v.id = i.volunteer_id
+                              WHERE i.id = imported_results.import_id)
                        RETURNING *
                    ), led AS (
                        INSERT INTO import_leaders AS l
-                       SELECT DISTINCT ON (problem_id, library) import_id, problem_id, library, id, time_ms FROM stored ORDER BY problem_id, library, time_ms
+                       SELECT DISTINCT ON (problem_id, library) import_id, problem_id, library, id, time_ms
+                       FROM stored ORDER BY problem_id, library, time_ms
                        ON CONFLICT (import_id, problem_id, library) DO UPDATE SET result_id = excluded.result_id, time_ms = excluded.time_ms
                        WHERE excluded.time_ms < l.time_ms
                    )

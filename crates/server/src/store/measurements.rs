@@ -33,8 +33,9 @@ impl Store {
         let mut transaction = self.begin_unmoderated().await?;
         let record = devices::admit(&mut transaction, &batch.device).await?;
         let sql = "WITH stored AS (
-                       INSERT INTO measurements (volunteer_id, machine, record_id, model_id, client_version, campaign_id, id, problem_id, config_id, run,
-                                                 final_id, purpose, status, outcome, median_ms, low_ms, high_ms, on_battery, drifted, measured_at)
+                       INSERT INTO measurements (volunteer_id, machine, record_id, model_id, client_version, campaign_id,
+                                                 id, problem_id, config_id, run, final_id, purpose, status, outcome,
+                                                 median_ms, low_ms, high_ms, on_battery, drifted, measured_at)
                        SELECT $1, $2, $3, $4, $5, (SELECT id FROM campaigns WHERE name = campaign), id, problem_id, config_id, run,
                               final_id, purpose, status, outcome::json, median_ms, low_ms, high_ms, on_battery, drifted, measured_at
                        FROM unnest($6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)

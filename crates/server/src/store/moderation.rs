@@ -141,7 +141,8 @@ impl Store {
             .collect();
         let emptied = self.remap(&mut transaction, &records, model.id).await?;
         let sql = "UPDATE device_models SET merged_into = $2
-                   WHERE coalesce(merged_into, id) = ANY($1) AND NOT EXISTS (SELECT FROM device_records WHERE model_id = coalesce(merged_into, device_models.id))";
+                   WHERE coalesce(merged_into, id) = ANY($1)
+                     AND NOT EXISTS (SELECT FROM device_records WHERE model_id = coalesce(merged_into, device_models.id))";
         sqlx::query(sql).bind(emptied).bind(model.id).execute(&mut *transaction).await?;
         let sql = "UPDATE imports SET model_id = merged_into FROM device_models d WHERE d.id = model_id AND merged_into IS NOT NULL";
         sqlx::query(sql).execute(&mut *transaction).await?;

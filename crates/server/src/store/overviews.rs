@@ -76,7 +76,8 @@ impl Store {
 
     /// The models that have an entry, by name.
     pub(crate) async fn ranked_models(&self, limit: u32) -> Result<Vec<Model>> {
-        let sql = "SELECT * FROM device_models d WHERE EXISTS (SELECT FROM standings WHERE model_id = d.id) ORDER BY lower(title), slug LIMIT $1";
+        let sql = "SELECT * FROM device_models d WHERE EXISTS (SELECT FROM standings WHERE model_id = d.id)
+                   ORDER BY lower(title), slug LIMIT $1";
         sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.pool).await
     }
 
@@ -95,7 +96,8 @@ impl Store {
     pub(crate) async fn coverage(&self, campaign: &str, offset: u32, limit: u32) -> Result<Vec<Covered>> {
         let sql = "SELECT p.problem, done.*
                    FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id, LATERAL (
-                       SELECT count(DISTINCT model_id) AS models, count(DISTINCT volunteer_id) AS volunteers, coalesce(sum(finals), 0) AS finals
+                       SELECT count(DISTINCT model_id) AS models, count(DISTINCT volunteer_id) AS volunteers,
+                              coalesce(sum(finals), 0) AS finals
                        FROM coverage k WHERE k.problem_id = p.id AND (k.campaign_id = c.id OR c.name = 'default')
                    ) done
                    WHERE c.name = $1 AND cp.position > $2 ORDER BY cp.position LIMIT $3";
@@ -105,7 +107,8 @@ impl Store {
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
         let sql = "SELECT (SELECT driver FROM device_records WHERE id = record_id), status AS failure, count(*),
                           (array_agg(id ORDER BY position DESC))[1] AS example_id
-                   FROM (SELECT id, position, status, record_id FROM counted_measurements WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
+                   FROM (SELECT id, position, status, record_id FROM counted_measurements
+                         WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
                    GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";
         sqlx::query_as(sql).bind(model).bind(Self::FAILURES_COUNTED).fetch_all(&self.pool).await
     }

@@ -72,7 +72,7 @@ macro_rules! select_results {
             "SELECT m.id, d.title, d.slug, r.driver, p.problem, c.config, m.purpose, m.measured_at, m.position,
                     m.final_id, m.on_battery, m.drifted, m.outcome, m.volunteer_id, v.name,
                     (SELECT min(control.median_ms) FROM counted_measurements control
-                     WHERE (control.model_id, control.problem_id, control.final_id, control.volunteer_id, control.machine, control.record_id)
+                     WHERE (model_id, problem_id, final_id, volunteer_id, machine, record_id)
                          = (m.model_id, m.problem_id, m.final_id, m.volunteer_id, m.machine, m.record_id)
                        AND control.purpose = 'control' AND control.status = 'timed') / m.median_ms AS gain
              FROM counted_measurements m

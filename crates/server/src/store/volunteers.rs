@@ -27,7 +27,9 @@ pub(super) use select_volunteers;
 
 impl Store {
     pub(crate) async fn register(&self, token_hash: &[u8], registration: &Registration) -> Result<Uuid> {
-        sqlx::query_scalar("INSERT INTO volunteers (id, token_hash, name, email, consent_version) VALUES ($1, $2, btrim($3), $4, $5) RETURNING id")
+        let sql = "INSERT INTO volunteers (id, token_hash, name, email, consent_version)
+                   VALUES ($1, $2, btrim($3), $4, $5) RETURNING id";
+        sqlx::query_scalar(sql)
             .bind(Uuid::new_v4())
             .bind(token_hash)
             .bind(&registration.profile.name)
