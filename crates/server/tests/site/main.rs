@@ -11,6 +11,7 @@ mod fixtures;
 mod guests;
 mod harness;
 mod pages;
+mod stored;
 mod trip;
 mod trust;
 mod uploads;

@@ -1,0 +1,34 @@
+//! What a released version stored must open in this one.
+
+use std::sync::Arc;
+
+use crate::{
+    fixtures::{SLUG, gpu, usual_final},
+    harness::{Site, open_folder},
+};
+
+/// Postgres holds these checksums on every site, and the server refuses to start if a migration differs from its own.
+#[test]
+fn released_migrations_are_unchanged() {
+    let released = "1|c5aa612c8ed82d0dab0797b20a1d62b8\n2|372ee8932a4f162c009dfab8c4bfb57b\n";
+    let sql = "SELECT version, left(encode(checksum, 'hex'), 32) FROM _sqlx_migrations ORDER BY version";
+    let applied = Site::start().admin(&["sql", "-At", "-c", sql]);
+    assert!(applied.starts_with(released), "add a migration instead of editing one:\n{applied}");
+}
+
+#[test]
+fn a_backup_of_the_first_release_comes_back_and_takes_new_results() {
+    let site = Site::start_in(Arc::new(open_folder()), &[]);
+    site.admin(&["restore", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-2.dump")]);
+    let count = |view: &str| site.admin(&["sql", "-At", "-c", &format!("SELECT count(*) FROM {view}")]);
+    assert_eq!(["measurements", "failures", "imports"].map(count), ["8\n", "1\n", "1\n"]);
+    let entries = site.entries();
+    assert_eq!(entries.len(), 2);
+    site.admin(&["rebuild"]);
+    assert_eq!(site.entries(), entries);
+
+    let mut returning = site.volunteer();
+    // This token opens nothing but the sample.
+    returning.token = "gc_5ff9bdefd1fd6defdca13dae8f95440966d55547408286dda849810263abd0bd".into();
+    assert_eq!(returning.upload(&gpu(), &usual_final(&[(1, 2.0)])).device.slug, SLUG);
+}
