@@ -48,7 +48,7 @@ impl Cli {
     async fn test(&self) -> Result<Report> {
         let (site, rng) = (Site::new(&self.site)?, Rng::with_seed(self.seed));
         match &self.command {
-            Command::Measure(options) => measure::run(&site, options, rng).await,
+            Command::Measure(options) => measure::run(&site, &Site::new(&self.site)?, options, rng).await,
             Command::Crash(options) => crash::run(&site, options, rng).await,
         }
     }

@@ -13,7 +13,10 @@ use clap::{Args, value_parser};
 use fastrand::Rng;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use self::{fill::Filler, requests::Kind};
+use self::{
+    fill::Filler,
+    requests::{Kind, median_times_ms},
+};
 use crate::{
     api::Api,
     crowd::{self, Volunteer},
@@ -42,10 +45,10 @@ pub(crate) struct Options {
     /// How long that rate is held
     #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
-    /// Measurements in the table at the first timing
+    /// Measurements in the small table
     #[arg(long, default_value_t = 1_000_000, value_name = "ROWS")]
     small: u32,
-    /// Measurements in the table at the second timing
+    /// Measurements in the large table
     #[arg(long, default_value_t = 10_000_000, value_name = "ROWS")]
     large: u32,
     /// Full batches that are uploaded in the race against COPY
@@ -79,7 +82,8 @@ impl Scene {
     }
 }
 
-pub(crate) async fn run(site: &Site, options: &Options, mut rng: Rng) -> Result<Report> {
+/// `site` takes the load and grows. `twin` begins alike and stays small, so that the two can be timed in turns.
+pub(crate) async fn run(site: &Site, twin: &Site, options: &Options, mut rng: Rng) -> Result<Report> {
     ensure!(options.small < options.large, "--large must be more than --small");
     let (server, mut report, started) = (site.serve()?, Report::default(), Instant::now());
     let begin = |phase: &str| eprintln!("{:4} s  {phase}", started.elapsed().as_secs());
@@ -87,12 +91,13 @@ pub(crate) async fn run(site: &Site, options: &Options, mut rng: Rng) -> Result<
     report.note("Models", options.models.into());
 
     begin("Registering the crowd");
+    let mut twin_rng = rng.clone();
     let scene = Scene::set(server.api.clone(), options, &mut rng).await?;
     let mut filler = Filler::new(site, &scene.volunteers).await?;
     begin("Filling the small table");
     report.note("Measurements in the small table", filler.fill(options.small).await? as f64);
-    begin("Timing requests");
-    let small_ms = scene.median_times_ms().await?;
+    begin("Warming the caches");
+    scene.warm().await?;
 
     begin("Holding the load");
     traffic::hold(&scene, options, &mut rng, &mut report).await?;
@@ -101,10 +106,16 @@ pub(crate) async fn run(site: &Site, options: &Options, mut rng: Rng) -> Result<
 
     begin("Filling the large table");
     report.note("Measurements in the large table", filler.fill(options.large).await? as f64);
-    begin("Timing requests");
-    let large_ms = scene.median_times_ms().await?;
+    begin("Filling a second small table");
+    let twin_server = twin.serve()?;
+    let twin_scene = Scene::set(twin_server.api.clone(), options, &mut twin_rng).await?;
+    Filler::new(twin, &twin_scene.volunteers).await?.fill(options.small).await?;
 
-    for ((kind, small), large) in Kind::TIMED.map(Kind::name).into_iter().zip(small_ms).zip(large_ms) {
+    begin("Timing requests to both in turns");
+    twin_scene.warm().await?;
+    scene.warm().await?;
+    for kind in Kind::TIMED {
+        let ([small, large], kind) = (median_times_ms([&twin_scene, &scene], kind).await?, kind.name());
         report.note(format!("{kind}: median ms, small table"), small);
         report.note(format!("{kind}: median ms, large table"), large);
         report.check(format!("{kind}: large over small"), large / small, Target::AtMost(MOST_SLOWDOWN));

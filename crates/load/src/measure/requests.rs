@@ -10,7 +10,7 @@ use gemmcrowd_core::statistics::median;
 use super::Scene;
 use crate::crowd::pick;
 
-const TIMED_REQUESTS: usize = 100;
+const TIMED_REQUESTS: u64 = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -62,24 +62,25 @@ impl Scene {
         Box::pin(async move { api.get(&path).await.map(drop) })
     }
 
-    /// For each of [`Kind::TIMED`], one request at a time, after a pass that warms the caches.
-    pub(super) async fn median_times_ms(&self) -> Result<Vec<f64>> {
-        let mut medians = Vec::new();
+    /// Asks everything that will be timed.
+    pub(super) async fn warm(&self) -> Result<()> {
         for kind in Kind::TIMED {
-            self.times_ms(kind).await?;
-            medians.push(median(&self.times_ms(kind).await?));
+            median_times_ms([self], kind).await?;
         }
-        Ok(medians)
+        Ok(())
     }
+}
 
-    /// Every pass asks for the same volunteers and models.
-    async fn times_ms(&self, kind: Kind) -> Result<Vec<f64>> {
-        let (mut rng, mut times) = (Rng::with_seed(0), Vec::new());
-        for _ in 0..TIMED_REQUESTS {
-            let (request, started) = (self.request(kind, &mut rng), Instant::now());
+/// One request at a time, to each scene in turn, so that a change in the machine's speed touches all alike.
+/// Every call asks for the same volunteers and models.
+pub(super) async fn median_times_ms<const N: usize>(scenes: [&Scene; N], kind: Kind) -> Result<[f64; N]> {
+    let mut times = [const { Vec::new() }; N];
+    for seed in 0..TIMED_REQUESTS {
+        for (scene, times) in scenes.iter().zip(&mut times) {
+            let (request, started) = (scene.request(kind, &mut Rng::with_seed(seed)), Instant::now());
             request.await.context(kind.name())?;
             times.push(started.elapsed().as_secs_f64() * 1e3);
         }
-        Ok(times)
     }
+    Ok(times.map(|times| median(&times)))
 }
