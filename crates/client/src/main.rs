@@ -30,7 +30,9 @@ use std::{io, process::ExitCode};
 use clap::Parser;
 
 fn main() -> ExitCode {
-    let Err(error) = commands::Cli::parse().run() else { return ExitCode::SUCCESS };
+    let result = commands::Cli::parse().run();
+    worker::await_the_killed();
+    let Err(error) = result else { return ExitCode::SUCCESS };
     // A reader such as `head` has seen enough.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

@@ -13,6 +13,7 @@ use gemmcrowd_core::{Failure, FailureKind};
 use gemmcrowd_runner::{Found, Setup};
 pub(crate) use messages::{Encoded, Request};
 use process::Process;
+pub(crate) use process::await_the_killed;
 use serde::de::DeserializeOwned;
 pub(crate) use serve::serve;
 

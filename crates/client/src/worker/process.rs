@@ -4,7 +4,10 @@ use std::{
     env,
     io::{BufRead, BufReader, Read, Write},
     process::{Child, ChildStdin, Command, Stdio},
-    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    sync::{
+        atomic::{AtomicUsize, Ordering},
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -15,6 +18,9 @@ use serde::de::DeserializeOwned;
 
 use super::messages::{REPLY_MARK, Request};
 use crate::interrupt::Stop;
+
+/// Workers that were killed and are not yet gone.
+static DYING: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) struct Process {
     /// Taken when it is killed.
@@ -92,8 +98,22 @@ impl Drop for Process {
             kill_group(child.id());
             let _ = child.kill();
             // A process that is stuck in a driver can take long to die.
-            thread::spawn(move || child.wait());
+            DYING.fetch_add(1, Ordering::Relaxed);
+            thread::spawn(move || {
+                let _ = child.wait();
+                DYING.fetch_sub(1, Ordering::Relaxed);
+            });
         }
+    }
+}
+
+/// Gives a driver a moment to free the workers' contexts, so that whatever runs after us finds the device empty.
+pub(crate) fn await_the_killed() {
+    /// Less than the time after which Ctrl-C ends the client by force.
+    const PATIENCE: Duration = Duration::from_millis(900);
+    let deadline = Instant::now() + PATIENCE;
+    while DYING.load(Ordering::Relaxed) > 0 && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(2));
     }
 }
 

@@ -93,7 +93,7 @@ fn ctrl_c_keeps_the_journal_blames_no_candidate_and_leaves_no_worker() {
     signal("INT", client.id());
     Ran::from(client.wait_with_output().unwrap()).fails(1, &["interrupted", "in the journal"]);
 
-    wait_until(|| workers.iter().all(|&worker| origin(worker).is_none()));
+    assert!(workers.iter().all(|worker| !fs::exists(format!("/proc/{worker}")).unwrap()), "not even as a zombie");
     let after = volunteer.measurements();
     assert!(after.starts_with(&before) && after.iter().all(|measurement| measurement.outcome.timed().is_some()));
     assert_eq!(volunteer.lines("end").len(), 1);
