@@ -19,6 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup default 1.95
       - run: .ci/run
+      - run: cargo package --workspace --locked
 
   archive:
     strategy:

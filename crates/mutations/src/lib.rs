@@ -6,8 +6,9 @@ use fastrand::Rng;
 
 const QUICK_ROUNDS: u64 = 2_000;
 /// Split at spaces.
-const TOKENS: &str = "0 -1 1e308 1e-320 4294967295 4294967296 4096M NaN -Infinity null true \"\" \" \\ \\u0000 [ ] { } \
-    [] {} , . ; : | \t \n \r \0 é \u{feff} ``` 1,234 113 3232 ms_5 -precision [[0,1e19]] ( ) % / * - = == && x K 1048577 18446744073709551615";
+const TOKENS: &str = "0 2 16 1000 -1 1e308 1e-320 4294967295 4294967296 4096M NaN -Infinity null true \"\" \" \\ \\u0000 \
+    [ ] { } [] {} , . ; : | \t \n \r \0 é \u{feff} ``` 1,234 113 3232 ms_5 -precision \
+    [[0,1e19]] ( ) % / * - = == && x K 1048577 18446744073709551615";
 
 fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
     let start = rng.usize(..=bytes.len());
