@@ -162,3 +162,19 @@ pub(super) fn samples(samples_ms: &[f64]) -> Chart {
         series,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_kernels_with_the_fastests_parameters_are_charted() {
+        let tried = |name: &str, value, median_ms| {
+            let config = Config { family: "clblast".into(), revision: 1, parameters: [(name.into(), value)].into() };
+            Tried { config: config.into(), median_ms }
+        };
+        let all = [tried("MWG", 16, 8.0), tried("MWG", 32, 4.0), tried("WGD", 8, 2.0), tried("WGD", 16, 1.0)];
+        let (_, charts) = effects(&Problem::COMMON, &all).unwrap();
+        assert_eq!(charts.iter().map(|chart| chart.title.as_str()).collect::<Vec<_>>(), ["WGD: up to 50%"]);
+    }
+}
