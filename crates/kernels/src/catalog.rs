@@ -73,7 +73,7 @@ impl Catalog {
     pub fn routine(&self, config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Routine, Invalid> {
         self.check_has(&config.family)?;
         match Origin::of(&config.family) {
-            Origin::Ours => Recipe::for_device(config, problem, device).map(Routine::Ours),
+            Origin::BuiltIn => Recipe::for_device(config, problem, device).map(Routine::Ours),
             Origin::Clblast => Family::check_fits(config, problem, device).map(|()| Routine::Clblast),
             Origin::Own => self.own_kernel(&config.family)?.routine(config, problem, device),
         }

@@ -10,7 +10,7 @@ pub(crate) const HASH_DIGITS: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     /// One of our templates, of this release or a later one.
-    Ours,
+    BuiltIn,
     Clblast,
     /// A researcher's file, named by its hash.
     Own,
@@ -23,7 +23,7 @@ impl Origin {
         match family.strip_prefix(OWN_PREFIX) {
             Some(hash) if is_hash(hash) => Self::Own,
             _ if family == CLBLAST => Self::Clblast,
-            _ => Self::Ours,
+            _ => Self::BuiltIn,
         }
     }
 }

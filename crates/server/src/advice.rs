@@ -33,12 +33,12 @@ pub(crate) async fn advise(
 ) -> Result<Advice> {
     let is_searched = |family: &str| match families {
         None => Origin::of(family) != Origin::Own,
-        Some([]) => Origin::of(family) == Origin::Ours,
+        Some([]) => Origin::of(family) == Origin::BuiltIn,
         Some(names) => names.iter().any(|name| name == family),
     };
     // Whoever searches one of the other families can confirm its leader, which may never be the entry.
     let family =
-        families.and_then(|names| names.first().filter(|name| names.len() == 1 && Origin::of(name) != Origin::Ours));
+        families.and_then(|names| names.first().filter(|name| names.len() == 1 && Origin::of(name) != Origin::BuiltIn));
     let mut advice = Advice::default();
     if let Some(model) = asker.model
         && let Some(mut entry) = store
@@ -92,7 +92,7 @@ pub(crate) async fn offered_entry(
     let mut entry = store.entries(&wanted.for_problem(problem), None, 0, 1).await?.pop();
     if let Some(led) = entry.take_if(|entry| filter.family.is_none() && entry.standing.config.family == CLBLAST) {
         let is_fit = |leader: &&Standing| {
-            Origin::of(&leader.config.family) == Origin::Ours && leader.evidence >= filter.least_evidence
+            Origin::of(&leader.config.family) == Origin::BuiltIn && leader.evidence >= filter.least_evidence
         };
         entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
     }

@@ -41,13 +41,13 @@ pub(crate) fn choose(request: &AssignmentRequest, mut openings: Vec<(Opening, &M
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {
     let has = |family: &String| match request.families.is_empty() {
-        true => Origin::of(family) == Origin::Ours,
+        true => Origin::of(family) == Origin::BuiltIn,
         false => request.families.contains_key(family),
     };
     // A client refuses a method that names what it has never heard of, and a space's values change with its revision.
     let is_older =
         |(name, revision): (&String, &u32)| Family::named(name).is_ok_and(|family| *revision < family.revision);
-    let is_known = |name: &String| Origin::of(name) != Origin::Ours || has(name);
+    let is_known = |name: &String| Origin::of(name) != Origin::BuiltIn || has(name);
     if !method.families.iter().chain(method.parameters.keys()).all(is_known)
         || request.families.iter().any(|known| method.parameters.contains_key(known.0) && is_older(known))
     {

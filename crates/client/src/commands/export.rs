@@ -66,7 +66,7 @@ impl Options {
 
     fn choose(&self, context: &Context, problem: &Problem) -> Result<Config> {
         let family = self.family()?;
-        if family.as_deref().is_some_and(|family| Origin::of(family) != Origin::Ours) {
+        if family.as_deref().is_some_and(|family| Origin::of(family) != Origin::BuiltIn) {
             bail!(Usage::of("that family's source is not ours to write; --format clblast writes CLBlast's parameters"));
         }
         // A remembered server is not asked: export works without a network.

@@ -36,7 +36,7 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     let mut table = earlier.unwrap_or_default();
     for ((.., problem), (device, finalists)) in tuned {
         // CLBlast's entry is for `bench`. The library passes over it.
-        let winners = [Origin::Ours, Origin::Clblast].into_iter().filter_map(|origin| {
+        let winners = [Origin::BuiltIn, Origin::Clblast].into_iter().filter_map(|origin| {
             let (config, showing) = finalists.best(|config| Origin::of(&config.family) == origin)?;
             Some(TunedEntry::new(&device, problem, config.clone(), problem.gflops(showing.time_ms)))
         });

@@ -34,7 +34,7 @@ pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Resu
 pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
     let result = find(&app, &id).await?;
     let (name, bytes) = match Origin::of(&result.config.family) {
-        Origin::Ours => archive::kernel(&result.config, &result.problem)?,
+        Origin::BuiltIn => archive::kernel(&result.config, &result.problem)?,
         Origin::Clblast => archive::clblast(&result, &app.store.record_of(result.id).await?)?,
         Origin::Own => {
             return Err(Error::not_found("this is a researcher's own kernel, whose source was never sent here"));

@@ -109,7 +109,7 @@ fn guests(entries: &[Entry]) -> Vec<Entry> {
         ..entry.clone()
     };
     let leaders = entries.iter().flat_map(|entry| entry.leaders.iter().map(move |leader| (entry, leader)));
-    let guests = leaders.filter(|(_, leader)| Origin::of(&leader.config.family) != Origin::Ours);
+    let guests = leaders.filter(|(_, leader)| Origin::of(&leader.config.family) != Origin::BuiltIn);
     guests.take(MOST_PROBLEMS as usize).map(|(entry, leader)| as_entry(entry, leader)).collect()
 }
 
