@@ -5,30 +5,12 @@ use std::collections::BTreeMap;
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, invalid};
 use serde::{Deserialize, Serialize};
 
-use crate::{Family, Origin, OwnKernel, Program, Recipe, Schedule, regions};
+use crate::{Family, Origin, OwnKernel, Recipe, Routine, regions};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Catalog {
     pub has_clblast: bool,
     pub own: Vec<OwnKernel>,
-}
-
-/// How a Config computes one problem.
-pub enum Routine {
-    Ours(Recipe),
-    /// For tightly packed matrices at the start of their buffers, and for this problem's sizes alone.
-    Own(Program, Schedule),
-    /// A call of the library, after its parameters are set to the Config's.
-    Clblast,
-}
-
-impl Routine {
-    pub fn program(&self) -> Option<&Program> {
-        match self {
-            Self::Ours(Recipe { program, .. }) | Self::Own(program, _) => Some(program),
-            Self::Clblast => None,
-        }
-    }
 }
 
 impl Catalog {

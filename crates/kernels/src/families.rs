@@ -1,10 +1,50 @@
-pub(crate) mod clblast;
+//! The list of families, and finding one by its name.
+
+mod clblast;
 mod packed;
 mod simple;
 mod tensor;
 mod tiled;
 
-pub(crate) use packed::Packed;
-pub(crate) use simple::Simple;
-pub(crate) use tensor::Tensor;
-pub(crate) use tiled::Tiled;
+use gemmcrowd_core::{Invalid, invalid};
+
+use crate::{Family, Origin};
+
+impl Family {
+    /// The built-in families, in the order in which they are preferred as the default.
+    pub const ALL: &[Self] = &[
+        Self::built_in::<tensor::Tensor>(),
+        Self::built_in::<packed::Packed>(),
+        Self::built_in::<tiled::Tiled>(),
+        // This one suits every device, so no family after it would ever be the default.
+        Self::built_in::<simple::Simple>(),
+    ];
+
+    const CLBLAST: &[Self] =
+        &[Self::of::<clblast::Staged>(), Self::of::<clblast::Registers>(), Self::of::<clblast::Direct>()];
+
+    /// Every space of this release. One name can have several.
+    pub fn spaces() -> impl DoubleEndedIterator<Item = &'static Self> {
+        Self::ALL.iter().chain(Self::CLBLAST)
+    }
+
+    pub fn names() -> Vec<&'static str> {
+        let mut names: Vec<_> = Self::spaces().map(|family| family.name).collect();
+        names.dedup();
+        names
+    }
+
+    pub fn named(name: &str) -> Result<&'static Self, Invalid> {
+        let missing = || invalid!("there is no family {name:?} in this release, only {}", Self::names().join(", "));
+        Self::spaces().find(|family| family.name == name).ok_or_else(missing)
+    }
+
+    /// A family's name as people type it. That of a researcher's own kernel is taken on trust.
+    pub fn parse_name(text: &str) -> Result<String, Invalid> {
+        let name = text.trim().to_lowercase();
+        if Origin::of(&name) != Origin::Own {
+            Self::named(&name)?;
+        }
+        Ok(name)
+    }
+}

@@ -9,20 +9,25 @@ mod expr;
 mod families;
 mod family;
 mod grid;
+mod kernel;
 mod origin;
 mod own;
 mod plan;
 mod recipe;
+mod routine;
 mod selection;
 mod target;
+mod validation;
 
-pub use catalog::{Catalog, Routine};
+pub use catalog::Catalog;
 pub use export::{ExportedFile, export};
-pub use family::{Family, Rejection};
+pub use family::Family;
 pub use origin::{CLBLAST, HALF_SUMS, Origin};
 pub use own::{Descriptor, OwnFiles, OwnKernel};
 pub use plan::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule};
 pub use recipe::Recipe;
+pub use routine::Routine;
 pub use selection::{
     check_method, check_modest, defaults, has_point, imported_config, parse_campaign, regions, rough_seconds,
 };
+pub use validation::Rejection;

@@ -7,7 +7,7 @@ use gemmcrowd_core::Precision;
 
 use crate::{
     CLBLAST,
-    family::{Kernel, Rule, parameters, require},
+    kernel::{Kernel, Rule, parameters, require},
     target::{Class, Target},
 };
 

@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     BufferName, Recipe,
     expr::Expr,
-    family::{Kernel, Rule, Template, parameters, require},
+    kernel::{Kernel, Rule, Template, parameters, require},
     recipe::{ALPHA, BETA, K, M, N, Slot, Step, along_k, callers},
     target::{Class, Target},
 };

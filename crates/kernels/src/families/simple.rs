@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     Recipe,
     expr::Expr,
-    family::{Kernel, Rule, Template, parameters, require},
+    kernel::{Kernel, Rule, Template, parameters, require},
     recipe::{Step, along_k, callers, gemm_arguments},
     target::{Class, Target},
 };

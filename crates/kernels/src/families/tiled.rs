@@ -4,8 +4,8 @@ use gemmcrowd_core::{Precision, Transposes};
 
 use crate::{
     Recipe,
-    family::{Kernel, Rule, Template, parameters, require},
     grid::Grid,
+    kernel::{Kernel, Rule, Template, parameters, require},
     recipe::along_k,
     target::{Class, Target},
 };

@@ -1,0 +1,75 @@
+//! What a family must define.
+
+use gemmcrowd_core::{Precision, Transposes};
+
+use crate::{Recipe, target::Target};
+
+/// `Ok`, or the rule that is broken.
+pub(crate) type Rule = Result<(), &'static str>;
+
+pub(crate) fn require(holds: bool, rule: &'static str) -> Rule {
+    if holds { Ok(()) } else { Err(rule) }
+}
+
+/// A point of a space as a struct. [`parameters!`] implements it.
+pub(crate) trait Point: Copy + 'static {
+    const PARAMETERS: &[(&str, &[u32])];
+
+    fn from_values(values: &[u32]) -> Self;
+    fn values(&self) -> Vec<u32>;
+}
+
+/// Declares a family's parameters, each with its values.
+macro_rules! parameters {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $values:expr,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) struct $name { $($(#[$doc])* $field: u32,)+ }
+
+        impl $crate::kernel::Point for $name {
+            const PARAMETERS: &[(&str, &[u32])] = &[$((stringify!($field), &$values)),+];
+
+            fn from_values(values: &[u32]) -> Self {
+                let &[$($field),+] = values else { panic!("a point has one value for each parameter") };
+                Self { $($field),+ }
+            }
+
+            fn values(&self) -> Vec<u32> {
+                vec![$(self.$field),+]
+            }
+        }
+    };
+}
+pub(crate) use parameters;
+
+pub(crate) trait Kernel: Point {
+    const NAME: &str;
+    /// Raise it when the source, the space or the default changes after a release.
+    const REVISION: u32;
+
+    /// The constraints of the space. A point that breaks one is no Config at all.
+    fn check(&self, precision: Precision) -> Rule;
+
+    /// Whether this device can build and launch it.
+    fn fits(&self, target: &Target) -> Rule;
+
+    /// Whether a search that was given no families should include this one.
+    fn suits(target: &Target) -> bool;
+
+    /// Drops values that cannot win on this target, so that the search need not find that out.
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool;
+
+    /// Likewise, for whole points.
+    fn is_promising(&self, target: &Target) -> bool;
+
+    /// See [`gemmcrowd_core::Region::traits`].
+    fn traits(&self, target: &Target) -> Vec<f64>;
+
+    /// Good guesses, the best first. Those that do not fit are skipped.
+    fn guesses(target: &Target) -> Vec<Self>;
+}
+
+/// A kernel whose source is ours.
+pub(crate) trait Template: Kernel {
+    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe;
+}
