@@ -3,6 +3,7 @@
 //!
 //! Nothing here touches a device, the network, a clock or a disk.
 
+mod call;
 mod catalog;
 mod export;
 mod expr;
@@ -12,21 +13,24 @@ mod grid;
 mod kernel;
 mod origin;
 mod own;
-mod plan;
+mod program;
 mod recipe;
 mod routine;
+mod schedule;
 mod selection;
 mod target;
 mod validation;
 
+pub use call::Call;
 pub use catalog::Catalog;
 pub use export::{ExportedFile, export};
 pub use family::Family;
 pub use origin::{CLBLAST, HALF_SUMS, Origin};
 pub use own::{Descriptor, OwnFiles, OwnKernel};
-pub use plan::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule};
+pub use program::{Build, Program};
 pub use recipe::Recipe;
 pub use routine::Routine;
+pub use schedule::{Argument, BufferName, Launch, Scalar, Schedule};
 pub use selection::{
     check_method, check_modest, defaults, has_point, imported_config, parse_campaign, regions, rough_seconds,
 };

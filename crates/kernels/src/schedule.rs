@@ -1,0 +1,57 @@
+//! The launches and scratch buffers that compute one call, as plain data.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use gemmcrowd_core::{Problem, named_enum};
+use serde::Serialize;
+
+named_enum! {
+    /// The caller's three buffers, then scratch.
+    pub enum BufferName {
+        A = "a",
+        B = "b",
+        C = "c",
+        PackedA = "packed_a",
+        PackedB = "packed_b",
+        PartialSums = "partial_sums",
+    }
+}
+
+named_enum! {
+    pub enum Scalar {
+        Alpha = "alpha",
+        Beta = "beta",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Argument {
+    Int(u32),
+    Scalar(Scalar),
+    Buffer(BufferName),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Launch {
+    pub kernel: Cow<'static, str>,
+    pub global: Vec<u64>,
+    pub local: Vec<u64>,
+    pub args: Vec<Argument>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Schedule {
+    /// Bytes by buffer.
+    pub scratch: BTreeMap<BufferName, u64>,
+    /// In order.
+    pub launches: Vec<Launch>,
+}
+
+impl Schedule {
+    /// Whether the copies of A and B stay within the size of the three matrices.
+    pub fn is_frugal(&self, problem: &Problem) -> bool {
+        let copies = self.scratch.iter().filter(|(name, _)| **name != BufferName::PartialSums);
+        copies.map(|(_, bytes)| bytes).sum::<u64>() <= problem.bytes()
+    }
+}
