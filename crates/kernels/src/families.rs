@@ -28,15 +28,20 @@ impl Family {
         Self::ALL.iter().chain(Self::CLBLAST)
     }
 
+    pub(crate) fn spaces_named(name: &str) -> impl Iterator<Item = &'static Self> {
+        Self::spaces().filter(move |family| family.name == name)
+    }
+
     pub fn names() -> Vec<&'static str> {
         let mut names: Vec<_> = Self::spaces().map(|family| family.name).collect();
         names.dedup();
         names
     }
 
+    /// The first space of that name.
     pub fn named(name: &str) -> Result<&'static Self, Invalid> {
         let missing = || invalid!("there is no family {name:?} in this release, only {}", Self::names().join(", "));
-        Self::spaces().find(|family| family.name == name).ok_or_else(missing)
+        Self::spaces_named(name).next().ok_or_else(missing)
     }
 
     /// A family's name as people type it. That of a researcher's own kernel is taken on trust.

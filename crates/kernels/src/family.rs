@@ -19,7 +19,7 @@ pub struct Family {
     pub(crate) recipe: Option<MakeRecipe>,
     pub(crate) suits: fn(&Target) -> bool,
     pub(crate) keeps_value: fn(&str, u32, &Target) -> bool,
-    pub(crate) region: fn(Space, Target, bool) -> Region,
+    pub(crate) region: fn(Space, Target, Points) -> Region,
 }
 
 type MakeRecipe = fn(&[u32], Precision, Transposes) -> Recipe;
@@ -62,32 +62,40 @@ impl Family {
     }
 }
 
+/// Which of the points that fit a device belong to a region.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Points {
+    All,
+    Promising,
+}
+
 /// The most guesses that a search is asked to try first.
 const STARTS: usize = 12;
 
-fn region<T: Kernel>(space: Space, target: Target, only_promising: bool) -> Region {
+fn region<T: Kernel>(space: Space, target: Target, points: Points) -> Region {
     let admits = move |values: &[u32]| {
         let point = T::from_values(values);
         point.check(target.problem.precision).is_ok()
             && point.fits(&target).is_ok()
-            && (!only_promising || point.is_promising(&target))
+            && (points == Points::All || point.is_promising(&target))
     };
     let mut starts = Vec::new();
-    for guess in T::guesses(&target) {
-        // A guess outside a narrowed space moves to the nearest values that are left.
-        let nearest = |(value, parameter): (u32, &Parameter)| {
-            parameter.values.iter().copied().min_by_key(|kept| kept.abs_diff(value))
-        };
-        let point: Option<Vec<_>> = guess.values().into_iter().zip(&space.parameters).map(nearest).collect();
-        starts.extend(point.filter(|point| admits(point) && !starts.contains(point)));
+    for point in T::guesses(&target).iter().filter_map(|guess| nearest_point(&space, guess.values())) {
+        if admits(&point) && !starts.contains(&point) {
+            starts.push(point);
+        }
         if starts.len() == STARTS {
             break;
         }
     }
-    Region {
-        space,
-        admits: Box::new(admits),
-        traits: Box::new(move |values| T::from_values(values).traits(&target)),
-        starts,
-    }
+    let traits = move |values: &[u32]| T::from_values(values).traits(&target);
+    Region { space, admits: Box::new(admits), traits: Box::new(traits), starts }
+}
+
+/// A guess outside a narrowed space moves to the nearest values that are left.
+fn nearest_point(space: &Space, guess: Vec<u32>) -> Option<Vec<u32>> {
+    let nearest = |(value, parameter): (u32, &Parameter)| {
+        parameter.values.iter().copied().min_by_key(|kept| kept.abs_diff(value))
+    };
+    guess.into_iter().zip(&space.parameters).map(nearest).collect()
 }

@@ -1,8 +1,8 @@
 //! Judges a Config from outside against its family's space and a device's limits, and gives its recipe.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Precision, Problem, check_parameters, invalid};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Precision, Problem, check_parameters, import::Imported, invalid};
 
-use crate::{Call, Family, Origin, Recipe, target::Target};
+use crate::{CLBLAST, Call, Family, Origin, Recipe, target::Target};
 
 /// Why a Config from outside cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -24,16 +24,27 @@ impl Family {
         }
     }
 
+    /// The space that `config` is meant for. CLBlast has three under one name.
+    fn closest_to(config: &Config) -> Result<&'static Self, Invalid> {
+        // A Config that lies in none of them is refused by the rules of the one that it shares the most with.
+        let mut closest = Self::named(&config.family)?;
+        for family in Self::spaces_named(&config.family) {
+            if family.values_shared_with(config) > closest.values_shared_with(config) {
+                closest = family;
+            }
+        }
+        Ok(closest)
+    }
+
+    fn values_shared_with(&self, config: &Config) -> usize {
+        let is_shared =
+            |name: &str, values: &[u32]| config.parameters.get(name).is_some_and(|value| values.contains(value));
+        self.parameters.iter().filter(|(name, values)| is_shared(name, values)).count()
+    }
+
+    /// The space that `config` lies in, and its point there.
     fn locate(config: &Config, precision: Precision) -> Result<(&'static Self, Vec<u32>), Rejection> {
-        let first = Self::named(&config.family).map_err(Rejection::Unknown)?;
-        let likeness = |family: &&Self| {
-            let holds = |(name, values): &&(&str, &[u32])| {
-                config.parameters.get(*name).is_some_and(|value| values.contains(value))
-            };
-            family.parameters.iter().filter(holds).count()
-        };
-        let family =
-            Self::spaces().filter(|family| family.name == first.name).rev().max_by_key(likeness).unwrap_or(first);
+        let family = Self::closest_to(config).map_err(Rejection::Unknown)?;
         if config.revision > family.revision {
             let (name, ours) = (family.name, family.revision);
             return Err(Rejection::Unknown(invalid!(
@@ -64,6 +75,12 @@ impl Family {
         }
         (family.fits)(&point, &Target::new(device, problem)).map_err(|rule| invalid!("on {}, {rule}", device.name))
     }
+}
+
+/// Another tool's result as a point of one of our spaces, if it is one.
+pub fn imported_config(result: &Imported) -> Option<Config> {
+    let config = Config { family: CLBLAST.to_owned(), revision: 1, parameters: result.config.clone() };
+    Family::current(&config, result.problem.precision).ok().filter(|_| result.library == CLBLAST)
 }
 
 impl Recipe {
