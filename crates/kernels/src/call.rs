@@ -17,18 +17,28 @@ impl Call {
 
     /// The same product as about `count` calls, each for a slab of C along its longer side.
     pub(crate) fn slabs(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
-        let side = usize::from(self.size[1] >= self.size[0]);
-        let length = self.size[side];
+        let [m, n, _] = self.size;
+        let is_cut_along_n = n >= m;
+        let length = m.max(n);
         // A power of two keeps every slab as well aligned as the first.
         let width = if count > 1 { 1 << (length / count).max(1).ilog2() } else { length };
-        // Rows of C are rows of op(A), and its columns are columns of op(B).
-        let is_across_columns = [trans.a != Transpose::N, trans.b == Transpose::N][side];
         (0..length).step_by(width as usize).map(move |start| {
-            let mut slab = self;
-            slab.size[side] = width.min(length - start);
-            slab.offsets[side] += start * if is_across_columns { self.leading[side] } else { 1 };
-            slab.offsets[2] += start * if side == 1 { self.leading[2] } else { 1 };
-            slab
+            let extent = width.min(length - start);
+            if is_cut_along_n { self.columns(start, extent, trans.b) } else { self.rows(start, extent, trans.a) }
         })
+    }
+
+    /// The call for some rows of C, which needs those rows of op(A).
+    fn rows(self, first: u32, count: u32, trans_a: Transpose) -> Self {
+        let ([_, n, k], [a, b, c], [lda, _, _]) = (self.size, self.offsets, self.leading);
+        let a_step = if trans_a == Transpose::N { 1 } else { lda };
+        Self { size: [count, n, k], offsets: [a + first * a_step, b, c + first], ..self }
+    }
+
+    /// The call for some columns of C, which needs those columns of op(B).
+    fn columns(self, first: u32, count: u32, trans_b: Transpose) -> Self {
+        let ([m, _, k], [a, b, c], [_, ldb, ldc]) = (self.size, self.offsets, self.leading);
+        let b_step = if trans_b == Transpose::N { ldb } else { 1 };
+        Self { size: [m, count, k], offsets: [a, b + first * b_step, c + first * ldc], ..self }
     }
 }

@@ -59,7 +59,10 @@ impl Expr {
                     Operator::Rem => left % right,
                 }
             }
-            Self::Select(parts) => parts[if parts[0].evaluate(call) != 0 { 1 } else { 2 }].evaluate(call),
+            Self::Select(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                if condition.evaluate(call) != 0 { then.evaluate(call) } else { otherwise.evaluate(call) }
+            }
         }
     }
 }
@@ -87,7 +90,10 @@ impl fmt::Display for Expr {
                 };
                 write!(f, "({} {symbol} {})", text(&operands[0]), text(&operands[1]))
             }
-            Self::Select(parts) => write!(f, "({} != 0 ? {} : {})", parts[0], text(&parts[1]), text(&parts[2])),
+            Self::Select(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                write!(f, "({condition} != 0 ? {} : {})", text(then), text(otherwise))
+            }
         }
     }
 }

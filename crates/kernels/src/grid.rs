@@ -10,15 +10,19 @@ use crate::{
 };
 
 const REALIGN_COLUMNS: u32 = 8;
+/// The most local memory that `cl/transpose.cl` takes.
+const TRANSPOSE_BYTES: u32 = 9 << 10;
 
 /// What `cl/tiles.cl` needs to know.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Grid {
-    /// Along m, n and k.
-    pub tile: [u32; 3],
+    pub tile_m: u32,
+    pub tile_n: u32,
+    pub tile_k: u32,
     pub group: u32,
-    /// Elements in one store to C, and in one load from A or B.
+    /// Elements in one store to C.
     pub vector: u32,
+    /// Elements in one load from A or B.
     pub chunk: u32,
     pub band: u32,
     pub split_k: u32,
@@ -32,13 +36,17 @@ impl Grid {
         [0, 1].map(|operand| along_k(trans)[operand] && !self.transpose[operand])
     }
 
+    /// The most local memory that a launch before the main kernel takes.
+    pub(crate) fn copy_local_bytes(&self) -> u32 {
+        if self.transpose.contains(&true) { TRANSPOSE_BYTES } else { 0 }
+    }
+
     /// Adds the shared source and all launches. The family then includes its `gemm` kernel.
     pub(crate) fn add_to(&self, recipe: &mut Recipe, precision: Precision, trans: Transposes) {
-        let [tile_m, tile_n, tile_k] = self.tile;
         recipe.define([
-            ("TILE_M", tile_m),
-            ("TILE_N", tile_n),
-            ("TILE_K", tile_k),
+            ("TILE_M", self.tile_m),
+            ("TILE_N", self.tile_n),
+            ("TILE_K", self.tile_k),
             ("GROUP", self.group),
             ("CHUNK", self.chunk),
             ("BAND", self.band),
@@ -58,27 +66,28 @@ impl Grid {
             recipe.include(include_str!("../cl/transpose.cl"));
         }
 
-        let tiles = Expr::M.div_ceil(tile_m) * Expr::N.div_ceil(tile_n);
+        let tiles = Expr::M.div_ceil(self.tile_m) * Expr::N.div_ceil(self.tile_n);
         let groups = vec![(tiles, self.group), (self.split_k.into(), 1)];
-        if self.split_k == 1 {
-            recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&a, &b, &callers(2))));
-            return;
+        let sums = if self.split_k == 1 { callers(2) } else { self.add_partial_sums(recipe, precision) };
+        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&a, &b, &sums)));
+        if self.split_k > 1 {
+            self.add_reduction(recipe);
         }
+    }
+
+    /// Reserves a matrix of sums for each slice of k, and returns the first.
+    fn add_partial_sums(&self, recipe: &mut Recipe, precision: Precision) -> Matrix {
         let pitch = Expr::M.round_up(self.vector);
-        let sums = Slot::Buffer(BufferName::PartialSums);
+        let bytes = pitch.clone() * Expr::N * (self.split_k * precision.accumulator_bytes());
+        recipe.scratch.push((BufferName::PartialSums, bytes));
+        [Slot::Buffer(BufferName::PartialSums), Slot::Int(0.into()), Slot::Int(pitch)]
+    }
+
+    fn add_reduction(&self, recipe: &mut Recipe) {
         let vectors = Expr::M.div_ceil(self.vector) * Expr::N;
+        let arguments = [&[M, N, ALPHA, Slot::Buffer(BufferName::PartialSums), BETA][..], &callers(2)].concat();
         recipe.include(include_str!("../cl/reduce.cl"));
-        recipe
-            .scratch
-            .push((BufferName::PartialSums, pitch.clone() * Expr::N * (self.split_k * precision.accumulator_bytes())));
-        recipe.steps.extend([
-            Step::new("gemm", groups, gemm_arguments(&a, &b, &[sums.clone(), Slot::Int(0.into()), Slot::Int(pitch)])),
-            Step::new(
-                "reduce",
-                vec![(vectors.div_ceil(self.group), self.group)],
-                [&[M, N, ALPHA, sums, BETA][..], &callers(2)].concat(),
-            ),
-        ]);
+        recipe.steps.push(Step::new("reduce", vec![(vectors.div_ceil(self.group), self.group)], arguments));
     }
 
     /// The operand as the main kernel gets it: the caller's, or a copy that this adds a step for.
@@ -102,6 +111,7 @@ impl Grid {
         if self.chunk == 1 {
             return callers(operand);
         }
+        // Only the call tells whether the operand lies on whole chunks, so each call decides about the copy.
         let (offset, leading) = (Expr::Offset(operand), Expr::Leading(operand));
         let ragged = offset.clone() % self.chunk + leading.clone() % self.chunk + rows.clone() % self.chunk;
         let pitch = rows.clone().round_up(self.chunk);
@@ -119,8 +129,8 @@ impl Grid {
     }
 
     pub(crate) fn groups(&self, problem: &Problem) -> u64 {
-        u64::from(problem.m.div_ceil(self.tile[0]))
-            * u64::from(problem.n.div_ceil(self.tile[1]))
+        u64::from(problem.m.div_ceil(self.tile_m))
+            * u64::from(problem.n.div_ceil(self.tile_n))
             * u64::from(self.split_k)
     }
 
@@ -131,7 +141,7 @@ impl Grid {
             let transposed = along_k(problem.trans)[operand] && self.transpose[operand];
             let (rows, columns) = if transposed { (shape.columns, shape.rows) } else { (shape.rows, shape.columns) };
             let is_copied = transposed || !rows.is_multiple_of(self.chunk);
-            u64::from(is_copied) * u64::from(rows.next_multiple_of(self.chunk)) * u64::from(columns)
+            if is_copied { u64::from(rows.next_multiple_of(self.chunk)) * u64::from(columns) } else { 0 }
         };
         copied(0) + copied(1)
     }
@@ -142,10 +152,10 @@ impl Grid {
         const MOST_GROUPS_PER_UNIT: u64 = 16;
         let problem = &target.problem;
         let snug = |tile: u32, size: u32| tile <= size.next_power_of_two().max(smallest_tile);
-        let splits_well = problem.k / self.split_k >= 2 * self.tile[2]
+        let splits_well = problem.k / self.split_k >= 2 * self.tile_k
             && self.groups(problem) <= MOST_GROUPS_PER_UNIT * u64::from(target.compute_units);
-        snug(self.tile[0], problem.m)
-            && snug(self.tile[1], problem.n)
+        snug(self.tile_m, problem.m)
+            && snug(self.tile_n, problem.n)
             && (self.split_k == 1 || splits_well)
             && self.copied_elements(problem) * u64::from(problem.precision.bytes()) <= problem.bytes()
     }
@@ -154,7 +164,7 @@ impl Grid {
     pub(crate) fn utilisation(&self, target: &Target) -> f64 {
         let Problem { m, n, .. } = target.problem;
         let slots = self.groups(&target.problem).next_multiple_of(target.compute_units.into());
-        f64::from(m) * f64::from(n) * f64::from(self.split_k) / (slots as f64 * f64::from(self.tile[0] * self.tile[1]))
+        f64::from(m) * f64::from(n) * f64::from(self.split_k) / (slots as f64 * f64::from(self.tile_m * self.tile_n))
     }
 
     /// A rough time, counted in terms of one output's sum. It only orders the first guesses.
@@ -170,20 +180,21 @@ impl Grid {
         let problem = &target.problem;
         let units = f64::from(target.compute_units);
         let outputs = f64::from(problem.m) * f64::from(problem.n);
-        let step_terms = f64::from(self.tile[2]);
+        let step_terms = f64::from(self.tile_k);
         let items_per_unit = (self.groups(problem) as f64 / units).ceil() * f64::from(self.group);
         let busy = (items_per_unit / BUSY_ITEMS).min(1.0).powf(0.25);
         let terms = f64::from(problem.k) + f64::from(self.split_k) * OVERHEAD_STEPS * step_terms;
         let copied = self.copied_elements(problem);
         let launches = u32::from(self.split_k > 1) + 2 * u32::from(copied > 0);
-        terms / (self.utilisation(target) * efficiency * busy)
-            + step_terms
-                * (f64::from(launches) * LAUNCH_STEPS * 128.0 * 128.0 * units + OVERHEAD_STEPS * 2.0 * copied as f64)
-                / outputs
+        let launch_steps = f64::from(launches) * LAUNCH_STEPS * 128.0 * 128.0 * units;
+        // A copy reads and writes each element.
+        let copy_steps = OVERHEAD_STEPS * 2.0 * copied as f64;
+        let main_loop = terms / (self.utilisation(target) * efficiency * busy);
+        main_loop + step_terms * (launch_steps + copy_steps) / outputs
     }
 }
 
-/// Keeps the square within 9 KiB of local memory.
+/// Keeps the square within [`TRANSPOSE_BYTES`].
 fn transpose_side(precision: Precision) -> u32 {
     if precision == Precision::Z { 16 } else { 32 }
 }

@@ -73,3 +73,10 @@ pub(crate) trait Kernel: Point {
 pub(crate) trait Template: Kernel {
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe;
 }
+
+/// Orders guesses by a cost. Those that cost the same keep their order.
+pub(crate) fn cheapest_first<T>(guesses: impl Iterator<Item = T>, cost: impl Fn(&T) -> f64) -> Vec<T> {
+    let mut costed: Vec<_> = guesses.map(|guess| (cost(&guess), guess)).collect();
+    costed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    costed.into_iter().map(|(_, guess)| guess).collect()
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use descriptor::Descriptor;
 use descriptor::Parameter as Taken;
-use formula::{Formula, Scope};
+use formula::{Formula, Kind, Scope};
 use gemmcrowd_core::{
     Config, DeviceRecord, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes, check_parameters,
     import::content_id, invalid,
@@ -41,6 +41,13 @@ struct Parsed {
     local: Vec<Formula>,
 }
 
+/// The sizes of a launch, in work-items.
+#[derive(Default)]
+struct Sizes {
+    global: Vec<u64>,
+    local: Vec<u64>,
+}
+
 impl From<OwnKernel> for OwnFiles {
     fn from(kernel: OwnKernel) -> Self {
         kernel.0.files.clone()
@@ -66,12 +73,13 @@ impl TryFrom<OwnFiles> for OwnKernel {
 
         let firsts = space.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.values[0]));
         let example: Scope = SIZES.into_iter().zip(Problem::COMMON.size()).chain(firsts).collect();
-        let parse = |key: &str, texts: &[String]| {
-            let parsed = texts.iter().map(|text| Formula::parse(text, key == "constraints", &example));
+        let parse = |key: &str, kind: Kind, texts: &[String]| {
+            let parsed = texts.iter().map(|text| Formula::parse(text, kind, &example));
             parsed.collect::<Result<Vec<_>, _>>().map_err(|error| invalid!("{key}: {error}"))
         };
-        let constraints = parse("constraints", &descriptor.constraints)?;
-        let (global, local) = (parse("global", &descriptor.global)?, parse("local", &local)?);
+        let constraints = parse("constraints", Kind::Condition, &descriptor.constraints)?;
+        let global = parse("global", Kind::Size, &descriptor.global)?;
+        let local = parse("local", Kind::Size, &local)?;
         Ok(Self(Arc::new(Parsed { files, descriptor, space, constraints, global, local })))
     }
 }
@@ -138,14 +146,11 @@ impl OwnKernel {
             };
             return Err(invalid!("{name} computes {} {}{layout}", computed.precision.routine(), computed.trans));
         }
-        if !self.takes_any_shape() && (problem.m != problem.n || problem.n != problem.k) {
-            return Err(invalid!("{name} takes square matrices only"));
-        }
-        Ok(())
+        let is_square = problem.m == problem.n && problem.n == problem.k;
+        if is_square || self.takes_any_shape() { Ok(()) } else { Err(invalid!("{name} takes square matrices only")) }
     }
 
-    /// The global and local size.
-    fn sizes(&self, point: &[u32], problem: &Problem, max_group: u32) -> Result<[Vec<u64>; 2], Invalid> {
+    fn sizes(&self, point: &[u32], problem: &Problem, max_group: u32) -> Result<Sizes, Invalid> {
         let [m, n] = self.swapped([problem.m, problem.n]);
         let names = self.0.space.parameters.iter().map(|parameter| parameter.name.as_str());
         let scope: Scope = SIZES.into_iter().zip([m, n, problem.k]).chain(names.zip(point.iter().copied())).collect();
@@ -162,7 +167,7 @@ impl OwnKernel {
         if !global.iter().zip(&local).all(|(global, local)| global.is_multiple_of(*local)) {
             return Err(invalid!("the local size must divide the global size"));
         }
-        Ok([global, local])
+        Ok(Sizes { global, local })
     }
 
     pub(crate) fn region(
@@ -189,7 +194,8 @@ impl OwnKernel {
         let sizes = move |point: &[u32]| kernel.sizes(point, &problem, max_group).ok();
         let admits = sizes.clone();
         let items = move |point: &[u32]| {
-            sizes(point).unwrap_or_default().map(|size| size.iter().product::<u64>() as f64).to_vec()
+            let Sizes { global, local } = sizes(point).unwrap_or_default();
+            [global, local].map(|size| size.iter().product::<u64>() as f64).to_vec()
         };
         Ok(Some(Region {
             space,
@@ -206,7 +212,7 @@ impl OwnKernel {
         device: &DeviceRecord,
     ) -> Result<Routine, Invalid> {
         self.check_problem(problem)?;
-        let [global, local] = self.sizes(&self.0.space.point(config)?, problem, device.max_work_group_size)?;
+        let Sizes { global, local } = self.sizes(&self.0.space.point(config)?, problem, device.max_work_group_size)?;
         let descriptor = &self.0.descriptor;
         let [lda, ldb, ldc] = problem.shapes().map(|shape| shape.rows);
         let [(a, m, lda), (b, n, ldb)] =

@@ -98,12 +98,26 @@ impl Tiling {
     }
 }
 
-/// Square blocks as (block, group, vector), from those that need a large problem to those that fit anything.
-fn squares(target: &Target) -> impl Iterator<Item = (u32, u32, u32)> {
+/// A square block of C with a square work-group, each by its side.
+struct Square {
+    block: u32,
+    group: u32,
+    vector: u32,
+}
+
+/// From those that need a large problem to those that fit anything.
+fn squares(target: &Target) -> impl Iterator<Item = Square> {
     let widest = if target.class == Class::Cpu { 8 } else { target.widest_load() };
-    [(64, 4), (128, 8), (64, 8), (32, 4), (16, 2), (8, 2), (4, 4)]
-        .into_iter()
-        .map(move |(block, item)| (block, block / item, widest.min(item)))
+    let squares = [
+        Square { block: 64, group: 16, vector: 4 },
+        Square { block: 128, group: 16, vector: 8 },
+        Square { block: 64, group: 8, vector: 8 },
+        Square { block: 32, group: 8, vector: 4 },
+        Square { block: 16, group: 8, vector: 2 },
+        Square { block: 8, group: 4, vector: 2 },
+        Square { block: 4, group: 1, vector: 4 },
+    ];
+    squares.into_iter().map(move |square| Square { vector: square.vector.min(widest), ..square })
 }
 
 /// The parts of [`Kernel`] that follow from a point's tiling.
@@ -159,7 +173,7 @@ impl Kernel for Staged {
     #[rustfmt::skip]
     fn guesses(target: &Target) -> Vec<Self> {
         let staged = u32::from(matches!(target.class, Class::Large | Class::Compact));
-        let guess = |(block, group, vector)| Self {
+        let guess = |Square { block, group, vector }| Self {
             GEMMK: 0, KREG: 1, KWG: 16, KWI: 2, MDIMA: group, MDIMC: group, MWG: block, NDIMB: group, NDIMC: group,
             NWG: block, SA: staged, SB: staged, STRM: staged, STRN: staged, VWM: vector, VWN: vector,
         };
@@ -202,7 +216,7 @@ impl Kernel for Registers {
 
     #[rustfmt::skip]
     fn guesses(target: &Target) -> Vec<Self> {
-        let guess = |(block, group, vector)| Self {
+        let guess = |Square { block, group, vector }| Self {
             GEMMK: 1, KREG: vector, KWG: 1, KWI: 1, MDIMA: group, MDIMC: group, MWG: block, NDIMB: group, NDIMC: group,
             NWG: block, SA: 0, SB: 0, STRM: 0, STRN: 0, VWM: vector, VWN: vector,
         };
@@ -241,10 +255,10 @@ impl Kernel for Direct {
 
     #[rustfmt::skip]
     fn guesses(target: &Target) -> Vec<Self> {
-        let guess = |(block, group, vector)| Self {
+        let guess = |Square { block, group, vector }| Self {
             KWID: 2, MDIMAD: group, MDIMCD: group, NDIMBD: group, NDIMCD: group,
             PADA: 1, PADB: 1, VWMD: vector, VWND: vector, WGD: block,
         };
-        squares(target).filter(|(block, ..)| *block <= 32).map(guess).collect()
+        squares(target).filter(|square| square.block <= 32).map(guess).collect()
     }
 }

@@ -28,7 +28,30 @@ parameters! {
 /// Rows or columns that one work-item packs, at most.
 const PACKED_EXTENT: u32 = 128;
 
+/// A register tile, from which the rest of a guess follows.
+#[derive(Clone, Copy)]
+struct Tile {
+    vectors: u32,
+    item_n: u32,
+}
+
 impl Packed {
+    fn with_tile(Tile { vectors, item_n }: Tile, target: &Target) -> Self {
+        // A block of A of about 256 KiB leaves room in any second-level cache of the last ten years.
+        let block_m = 1024 / target.problem.precision.accumulator_bytes();
+        let mut guess =
+            Self { vector: native_vector(target), vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
+        // Several blocks for each core even out their speeds.
+        while guess.blocks(target) < 4 * target.compute_units && guess.block_m.max(guess.block_n) > 64 {
+            if guess.block_n >= guess.block_m {
+                guess.block_n /= 2;
+            } else {
+                guess.block_m /= 2;
+            }
+        }
+        guess
+    }
+
     fn item_m(&self) -> u32 {
         self.vector * self.vectors
     }
@@ -50,6 +73,18 @@ fn native_vector(target: &Target) -> u32 {
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
 fn vector_registers(target: &Target) -> u32 {
     if target.vector_bytes == 32 { 16 } else { 32 }
+}
+
+/// Tiles that nearly fill the vector registers, the best first.
+fn register_tiles(target: &Target) -> &'static [Tile] {
+    match (vector_registers(target), target.problem.precision.is_complex()) {
+        (16, false) => &[Tile { vectors: 2, item_n: 6 }, Tile { vectors: 3, item_n: 4 }],
+        (16, true) => &[Tile { vectors: 2, item_n: 5 }, Tile { vectors: 2, item_n: 4 }],
+        (_, false) => {
+            &[Tile { vectors: 3, item_n: 8 }, Tile { vectors: 2, item_n: 12 }, Tile { vectors: 2, item_n: 6 }]
+        }
+        (_, true) => &[Tile { vectors: 3, item_n: 6 }, Tile { vectors: 2, item_n: 8 }, Tile { vectors: 2, item_n: 4 }],
+    }
 }
 
 impl Kernel for Packed {
@@ -101,26 +136,9 @@ impl Kernel for Packed {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let precision = target.problem.precision;
-        let tiles: &[(u32, u32)] = match (vector_registers(target), precision.is_complex()) {
-            (16, false) => &[(2, 6), (3, 4)],
-            (16, true) => &[(2, 5), (2, 4)],
-            (_, false) => &[(3, 8), (2, 12), (2, 6)],
-            (_, true) => &[(3, 6), (2, 8), (2, 4)],
-        };
-        // A block of A of about 256 KiB leaves room in any second-level cache of the last ten years.
-        let block_m = 1024 / precision.accumulator_bytes();
-        let guess = |&(vectors, item_n): &(u32, u32)| {
-            let mut guess =
-                Self { vector: native_vector(target), vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
-            // Several blocks for each core even out their speeds.
-            while guess.blocks(target) < 4 * target.compute_units && guess.block_m.max(guess.block_n) > 64 {
-                *(if guess.block_n >= guess.block_m { &mut guess.block_n } else { &mut guess.block_m }) /= 2;
-            }
-            guess
-        };
+        let guesses = register_tiles(target).iter().map(|&tile| Self::with_tile(tile, target));
         let deeper = |guess: Self| Self { block_m: guess.block_m / 2, block_k: 512, ..guess };
-        tiles.iter().map(guess).flat_map(|guess| [guess, deeper(guess)]).collect()
+        guesses.flat_map(|guess| [guess, deeper(guess)]).collect()
     }
 }
 

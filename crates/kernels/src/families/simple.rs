@@ -25,10 +25,33 @@ parameters! {
     }
 }
 
+/// What a work-item multiplies in one pass, from which the rest of a guess follows.
+#[derive(Clone, Copy)]
+struct Block {
+    item_m: u32,
+    item_n: u32,
+    unroll: u32,
+}
+
 impl Simple {
+    fn with_block(block: Block, target: &Target) -> Self {
+        let problem = &target.problem;
+        let item_m = block.item_m.min(problem.m.next_power_of_two());
+        let item_n = block.item_n.min(problem.n.next_power_of_two());
+        let group = largest_group(target).min(64);
+        let group_n = problem.n.div_ceil(item_n).next_power_of_two().min(8).min(group);
+        let vector = target.widest_load().min(item_m);
+        Self { item_m, item_n, vector, unroll: block.unroll, barrier: 0, group_m: group / group_n, group_n }
+    }
+
     fn group(&self) -> u32 {
         self.group_m * self.group_n
     }
+}
+
+/// Groups come in powers of two, and a device's limit need not be one.
+fn largest_group(target: &Target) -> u32 {
+    1 << target.max_group.ilog2()
 }
 
 impl Kernel for Simple {
@@ -58,7 +81,7 @@ impl Kernel for Simple {
 
     fn is_promising(&self, target: &Target) -> bool {
         let snug = |item: u32, size: u32| item <= size.next_power_of_two();
-        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(1 << target.max_group.ilog2());
+        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(largest_group(target));
         fills_a_wave
             && self.group() <= 256
             && snug(self.item_m, target.problem.m)
@@ -74,22 +97,22 @@ impl Kernel for Simple {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let problem = &target.problem;
-        let guess = |item_m: u32, item_n: u32, unroll: u32| {
-            let item_m = item_m.min(problem.m.next_power_of_two());
-            let item_n = item_n.min(problem.n.next_power_of_two());
-            let group = target.max_group.min(64);
-            let group_n = problem.n.div_ceil(item_n).next_power_of_two().min(8).min(1 << group.ilog2());
-            let vector = target.widest_load().min(item_m);
-            Self { item_m, item_n, vector, unroll, barrier: 0, group_m: 1 << (group / group_n).ilog2(), group_n }
-        };
+        /// Enough for 64 work-items with 16 sums each.
+        const OUTPUTS_PER_UNIT: u64 = 16 * 64;
+        let single = Block { item_m: 1, item_n: 1, unroll: 8 };
+        let outputs = u64::from(target.problem.m) * u64::from(target.problem.n);
         // A matrix too small to fill the device with blocks gets an item for each element.
-        let outputs = u64::from(problem.m) * u64::from(problem.n);
-        let fills_device = outputs >= 16 * 64 * u64::from(target.compute_units);
-        let block = if fills_device { guess(target.widest_load().max(2), 4, 4) } else { guess(1, 1, 8) };
+        let block = if outputs >= OUTPUTS_PER_UNIT * u64::from(target.compute_units) {
+            Block { item_m: target.widest_load().max(2), item_n: 4, unroll: 4 }
+        } else {
+            single
+        };
+        let mut last_resort = Self::with_block(Block { unroll: 1, ..single }, target);
         // Some CPU runtimes allow one work-item in a group's second dimension.
-        let (least, is_cpu) = (guess(1, 1, 1), target.class == Class::Cpu);
-        vec![block, if is_cpu { Self { group_m: 1, group_n: 1, ..least } } else { least }]
+        if target.class == Class::Cpu {
+            last_resort = Self { group_m: 1, group_n: 1, ..last_resort };
+        }
+        vec![Self::with_block(block, target), last_resort]
     }
 }
 

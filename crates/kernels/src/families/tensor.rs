@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     Build, Recipe,
     grid::Grid,
-    kernel::{Kernel, Rule, Template, parameters, require},
+    kernel::{Kernel, Rule, Template, cheapest_first, parameters, require},
     recipe::along_k,
     target::Target,
 };
@@ -29,8 +29,57 @@ parameters! {
 
 const WGMMA: u32 = 64;
 const HOPPER: (u32, u32) = (9, 0);
+/// One register of each of a warp's 32 lanes.
+const WARP_REGISTER_BYTES: u32 = 128;
+
+/// A guess, but for the way in which its tiles are dealt out to work-groups.
+#[derive(Clone, Copy)]
+struct Shape {
+    mma_m: u32,
+    mma_k: u32,
+    tile_m: u32,
+    tile_n: u32,
+    tile_k: u32,
+    warp_m: u32,
+    warp_n: u32,
+    stages: u32,
+}
+
+const HALF_SHAPES: &[Shape] = &[
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 64, warp_m: 256, warp_n: 16, stages: 4 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 256, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 128, warp_n: 16, stages: 3 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 16, stages: 6 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 64, stages: 3 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 64, stages: 3 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 32, stages: 2 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 3 },
+];
+
+const DOUBLE_SHAPES: &[Shape] = &[
+    Shape { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 128, tile_k: 8, warp_m: 32, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 128, tile_k: 16, warp_m: 32, warp_n: 64, stages: 4 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 128, tile_k: 16, warp_m: 32, warp_n: 64, stages: 3 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 3 },
+    Shape { mma_m: 16, mma_k: 8, tile_m: 32, tile_n: 32, tile_k: 16, warp_m: 16, warp_n: 16, stages: 4 },
+    Shape { mma_m: 8, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 2 },
+];
+
+const COMPLEX_SHAPES: &[Shape] = &[
+    Shape { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 3 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 16, stages: 4 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 4, tile_m: 32, tile_n: 32, tile_k: 8, warp_m: 16, warp_n: 16, stages: 4 },
+    Shape { mma_m: 8, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 16, stages: 2 },
+];
 
 impl Tensor {
+    fn with_shape(shape: Shape, split_k: u32) -> Self {
+        let Shape { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages } = shape;
+        Self { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages, band: 8, split_k }
+    }
+
     fn warps(&self) -> u32 {
         (self.tile_m / self.warp_m) * (self.tile_n / self.warp_n)
     }
@@ -38,7 +87,9 @@ impl Tensor {
     fn grid(&self, precision: Precision) -> Grid {
         let chunk = 16 / precision.bytes();
         Grid {
-            tile: [self.tile_m, self.tile_n, self.tile_k],
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
             group: 32 * self.warps(),
             vector: chunk,
             chunk,
@@ -58,14 +109,23 @@ impl Tensor {
         };
         let [a_along_k, b_along_k] = along_k(target.problem.trans);
         let stage = (elements(self.tile_m, a_along_k) + elements(self.tile_n, b_along_k)) * precision.bytes();
-        self.stages * stage + if self.mma_m == WGMMA { 1024 } else { 0 }
+        let alignment = if self.mma_m == WGMMA { 1024 } else { 0 };
+        self.stages * stage + alignment
     }
 
-    /// A lane's registers for sums, and for the two fragments that `mma.sync` works from.
-    fn registers(&self, precision: Precision) -> (u32, u32) {
-        let sums = self.warp_m * self.warp_n * precision.accumulator_bytes() / 128;
-        let fragment = (self.warp_m + self.warp_n) * self.mma_k * precision.bytes() / 128;
-        (sums, if self.mma_m == WGMMA { 0 } else { 2 * fragment })
+    /// A lane's registers for sums.
+    fn sum_registers(&self, precision: Precision) -> u32 {
+        self.warp_m * self.warp_n * precision.accumulator_bytes() / WARP_REGISTER_BYTES
+    }
+
+    /// A lane's registers for the two fragments that `mma.sync` works from. `wgmma` reads local memory itself.
+    fn fragment_registers(&self, precision: Precision) -> u32 {
+        let fragment = (self.warp_m + self.warp_n) * self.mma_k * precision.bytes() / WARP_REGISTER_BYTES;
+        if self.mma_m == WGMMA { 0 } else { 2 * fragment }
+    }
+
+    fn cost(&self, target: &Target) -> f64 {
+        self.grid(target.problem.precision).cost(target, self.efficiency(target))
     }
 
     /// A rough share of the peak: small tiles wait for memory, and `mma.sync` cannot fill Hopper's units.
@@ -94,7 +154,7 @@ impl Kernel for Tensor {
     fn check(&self, precision: Precision) -> Rule {
         require(self.warp_m <= self.tile_m && self.warp_n <= self.tile_n, "a warp's sums must divide the tile")?;
         require(self.warps() <= 16, "a work-group has at most 16 warps")?;
-        require(self.registers(precision).0 <= 128, "a lane keeps at most 128 registers of sums")?;
+        require(self.sum_registers(precision) <= 128, "a lane keeps at most 128 registers of sums")?;
         match precision {
             Precision::H => {
                 require(self.mma_m != 8 && self.mma_k == 16, "half precision needs mma_m 16 or 64, and mma_k 16")?;
@@ -162,10 +222,9 @@ impl Kernel for Tensor {
         /// Addresses, counters and the like.
         const OTHER_REGISTERS: u32 = 24;
         let precision = target.problem.precision;
-        let (sums, fragments) = self.registers(precision);
         let grid = self.grid(precision);
         let chunks = (self.tile_m + self.tile_n) * self.tile_k / (grid.chunk * grid.group);
-        let registers = sums + fragments + chunks + OTHER_REGISTERS;
+        let registers = self.sum_registers(precision) + self.fragment_registers(precision) + chunks + OTHER_REGISTERS;
         self.warps() >= 2
             && chunks <= 16
             && registers <= 255
@@ -174,65 +233,24 @@ impl Kernel for Tensor {
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
-        let grid = self.grid(target.problem.precision);
-        let cost = grid.cost(target, self.efficiency(target));
         vec![
             self.warps().into(),
             (self.warp_m * self.warp_n).into(),
             self.local_bytes(target).into(),
-            grid.groups(&target.problem) as f64,
-            cost,
+            self.grid(target.problem.precision).groups(&target.problem) as f64,
+            self.cost(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        // The instruction, the tile, a warp's sums and the stages.
-        let shapes: &[[u32; 8]] = match target.problem.precision {
-            Precision::H => &[
-                [64, 16, 256, 128, 64, 256, 16, 4],
-                [64, 16, 128, 256, 64, 128, 16, 4],
-                [64, 16, 128, 128, 64, 128, 16, 3],
-                [64, 16, 128, 64, 64, 128, 16, 4],
-                [64, 16, 64, 64, 64, 64, 16, 6],
-                [16, 16, 256, 128, 64, 64, 64, 3],
-                [16, 16, 128, 128, 64, 64, 64, 3],
-                [16, 16, 128, 64, 64, 64, 32, 2],
-                [16, 16, 64, 64, 64, 32, 32, 3],
-            ],
-            Precision::D => &[
-                [16, 4, 128, 128, 8, 32, 32, 4],
-                [16, 4, 128, 128, 16, 32, 64, 4],
-                [16, 4, 64, 128, 16, 32, 64, 3],
-                [16, 4, 64, 64, 16, 32, 32, 3],
-                [16, 8, 32, 32, 16, 16, 16, 4],
-                [8, 4, 64, 64, 16, 32, 32, 2],
-            ],
-            _ => &[
-                [16, 4, 128, 64, 16, 32, 32, 3],
-                [16, 4, 128, 64, 8, 32, 16, 4],
-                [16, 4, 64, 64, 8, 32, 32, 4],
-                [16, 4, 32, 32, 8, 16, 16, 4],
-                [8, 4, 64, 64, 8, 32, 16, 2],
-            ],
+        let shapes = match target.problem.precision {
+            Precision::H => HALF_SHAPES,
+            Precision::D => DOUBLE_SHAPES,
+            Precision::Z => COMPLEX_SHAPES,
+            Precision::S | Precision::C => &[],
         };
-        let guess = |&[mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages]: &[u32; 8]| {
-            [1, 2, 4, 8, 16].map(|split_k| Self {
-                mma_m,
-                mma_k,
-                tile_m,
-                tile_n,
-                tile_k,
-                warp_m,
-                warp_n,
-                stages,
-                band: 8,
-                split_k,
-            })
-        };
-        let cost = |guess: &Self| guess.grid(target.problem.precision).cost(target, guess.efficiency(target));
-        let mut guesses: Vec<_> = shapes.iter().flat_map(guess).collect();
-        guesses.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
-        guesses
+        let guesses = shapes.iter().flat_map(|&shape| [1, 2, 4, 8, 16].map(|split_k| Self::with_shape(shape, split_k)));
+        cheapest_first(guesses, |guess| guess.cost(target))
     }
 }
 

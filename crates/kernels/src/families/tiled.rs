@@ -5,7 +5,7 @@ use gemmcrowd_core::{Precision, Transposes};
 use crate::{
     Recipe,
     grid::Grid,
-    kernel::{Kernel, Rule, Template, parameters, require},
+    kernel::{Kernel, Rule, Template, cheapest_first, parameters, require},
     recipe::along_k,
     target::{Class, Target},
 };
@@ -40,14 +40,89 @@ parameters! {
     }
 }
 
+/// A work-group's tile and a work-item's sums, from which the rest of a guess follows.
+#[derive(Clone, Copy)]
+struct Shape {
+    tile_m: u32,
+    tile_n: u32,
+    item_m: u32,
+    item_n: u32,
+}
+
+/// From those with the most reuse to those that fill a device with the least work.
+const SHAPES: &[Shape] = &[
+    Shape { tile_m: 128, tile_n: 128, item_m: 8, item_n: 16 },
+    Shape { tile_m: 256, tile_n: 128, item_m: 16, item_n: 8 },
+    Shape { tile_m: 128, tile_n: 128, item_m: 8, item_n: 8 },
+    Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 8 },
+    Shape { tile_m: 64, tile_n: 128, item_m: 8, item_n: 8 },
+    Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 8 },
+    Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
+    Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 4 },
+    Shape { tile_m: 64, tile_n: 64, item_m: 4, item_n: 4 },
+    Shape { tile_m: 64, tile_n: 32, item_m: 4, item_n: 4 },
+    Shape { tile_m: 32, tile_n: 64, item_m: 4, item_n: 4 },
+    Shape { tile_m: 32, tile_n: 32, item_m: 4, item_n: 4 },
+    Shape { tile_m: 32, tile_n: 32, item_m: 2, item_n: 2 },
+    Shape { tile_m: 64, tile_n: 16, item_m: 4, item_n: 1 },
+    Shape { tile_m: 16, tile_n: 64, item_m: 1, item_n: 4 },
+    Shape { tile_m: 16, tile_n: 16, item_m: 1, item_n: 1 },
+];
+
 impl Tiled {
+    /// The first guess for a shape.
+    fn with_shape(shape: Shape, target: &Target) -> Self {
+        /// Real multiply-adds in one pass of the inner loop.
+        const PASS: u32 = 256;
+        let Shape { tile_m, tile_n, item_m, item_n } = shape;
+        // A wave's sums lie near a square, so that it reads the least. They must also lie within the tile.
+        let lanes_n = if item_m > item_n { 8 } else { 4 };
+        let lanes_m = (target.wave / lanes_n).clamp(2, 8).min(tile_m / item_m).max(target.wave * item_n / tile_n);
+        Self {
+            tile_m,
+            tile_n,
+            tile_k: 16,
+            item_m,
+            item_n,
+            wave: target.wave,
+            lanes_m,
+            vector: target.widest_load().min(item_m).min(item_n),
+            vector_loads: 1,
+            buffers: 2,
+            unroll: (PASS / (item_m * item_n * target.problem.precision.parts().pow(2))).clamp(2, 8),
+            prefetch: (target.class == Class::Large).into(),
+            pad: if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 },
+            band: 16,
+            split_k: 1,
+            transpose_a: 0,
+            transpose_b: 0,
+        }
+    }
+
+    /// This guess with each way to walk along k.
+    fn variants(self) -> Vec<Self> {
+        let mut variants = Vec::new();
+        for split_k in [1, 2, 4, 8, 16, 32] {
+            for vector_loads in [1, 0] {
+                variants.extend([16, 8].map(|tile_k| Self { tile_k, vector_loads, split_k, ..self }));
+            }
+        }
+        variants
+    }
+
+    fn cost(&self, target: &Target) -> f64 {
+        self.grid().cost(target, self.efficiency(target.problem.precision))
+    }
+
     fn group(&self) -> u32 {
         (self.tile_m / self.item_m) * (self.tile_n / self.item_n)
     }
 
     fn grid(&self) -> Grid {
         Grid {
-            tile: [self.tile_m, self.tile_n, self.tile_k],
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
             group: self.group(),
             vector: self.vector,
             chunk: if self.vector_loads == 1 { self.vector } else { 1 },
@@ -77,10 +152,12 @@ impl Tiled {
     fn efficiency(&self, precision: Precision) -> f64 {
         /// A step's barrier and bookkeeping, in instructions.
         const STEP: f64 = 64.0;
+        /// Moving one chunk from global to local memory, likewise.
+        const TRANSFER: f64 = 6.0;
         let multiply_adds = f64::from(self.multiply_adds(precision) * self.tile_k);
         let local_reads = f64::from((self.item_m + self.item_n) * precision.accumulator_bytes() / 4 * self.tile_k);
         let transfers = f64::from(self.carried().div_ceil(self.grid().chunk));
-        multiply_adds / (multiply_adds + local_reads + 6.0 * transfers + STEP)
+        multiply_adds / (multiply_adds + local_reads + TRANSFER * transfers + STEP)
     }
 }
 
@@ -100,9 +177,7 @@ impl Kernel for Tiled {
     }
 
     fn fits(&self, target: &Target) -> Rule {
-        /// What `cl/transpose.cl` takes.
-        const TRANSPOSE_BYTES: u32 = 9 << 10;
-        let local_bytes = self.local_bytes(target).max(self.transpose_a.max(self.transpose_b) * TRANSPOSE_BYTES);
+        let local_bytes = self.local_bytes(target).max(self.grid().copy_local_bytes());
         require(self.group() <= target.max_group, "the work-group is too large")?;
         require(u64::from(local_bytes) <= target.local_bytes, "the tiles need too much local memory")
     }
@@ -144,78 +219,21 @@ impl Kernel for Tiled {
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
-        let grid = self.grid();
-        let cost = grid.cost(target, self.efficiency(target.problem.precision));
         vec![
             self.group().into(),
             (self.item_m * self.item_n).into(),
             self.carried().into(),
-            grid.groups(&target.problem) as f64,
-            cost,
+            self.grid().groups(&target.problem) as f64,
+            self.cost(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        /// Tiles and items, from those with the most reuse to those that fill a device with the least work.
-        const SHAPES: &[[u32; 4]] = &[
-            [128, 128, 8, 16],
-            [256, 128, 16, 8],
-            [128, 128, 8, 8],
-            [128, 64, 8, 8],
-            [64, 128, 8, 8],
-            [64, 64, 8, 8],
-            [128, 64, 8, 4],
-            [64, 64, 8, 4],
-            [64, 64, 4, 4],
-            [64, 32, 4, 4],
-            [32, 64, 4, 4],
-            [32, 32, 4, 4],
-            [32, 32, 2, 2],
-            [64, 16, 4, 1],
-            [16, 64, 1, 4],
-            [16, 16, 1, 1],
-        ];
-        let precision = target.problem.precision;
         // A default must not spill, so only the GPUs that we know to have the registers get to use them all.
         let registers = target.sum_registers() / if target.compute_capability.is_some() { 1 } else { 2 };
-        let mut guesses = Vec::new();
-        for &[tile_m, tile_n, item_m, item_n] in
-            SHAPES.iter().filter(|shape| target.registers(shape[2] * shape[3]) <= registers)
-        {
-            let vector = target.widest_load().min(item_m).min(item_n);
-            let pad = if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 };
-            let unroll = (256 / (item_m * item_n * precision.parts().pow(2))).clamp(2, 8);
-            // A wave's sums lie near a square, so that it reads the least.
-            let lanes_m = (target.wave / if item_m > item_n { 8 } else { 4 }).clamp(2, 8).min(tile_m / item_m);
-            let lanes_m = lanes_m.max(target.wave * item_n / tile_n);
-            let steps = [(16, 1), (8, 1), (16, 0), (8, 0)];
-            for (split_k, (tile_k, vector_loads)) in
-                [1, 2, 4, 8, 16, 32].into_iter().flat_map(|split_k| steps.map(|step| (split_k, step)))
-            {
-                let guess = Self {
-                    tile_m,
-                    tile_n,
-                    tile_k,
-                    item_m,
-                    item_n,
-                    wave: target.wave,
-                    lanes_m,
-                    vector,
-                    vector_loads,
-                    buffers: 2,
-                    unroll,
-                    prefetch: (target.class == Class::Large).into(),
-                    pad,
-                    band: 16,
-                    split_k,
-                    transpose_a: 0,
-                    transpose_b: 0,
-                };
-                guesses.push((guess.grid().cost(target, guess.efficiency(precision)), guess));
-            }
-        }
-        guesses.sort_by(|one, other| one.0.total_cmp(&other.0));
-        guesses.into_iter().map(|(_, guess)| guess).collect()
+        let shapes = SHAPES.iter().filter(|shape| target.registers(shape.item_m * shape.item_n) <= registers);
+        let guesses = shapes.flat_map(|&shape| Self::with_shape(shape, target).variants());
+        cheapest_first(guesses, |guess| guess.cost(target))
     }
 }
 

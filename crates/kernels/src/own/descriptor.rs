@@ -135,7 +135,8 @@ impl FromStr for Descriptor {
             }
         }
         let local = formulas(&ours.local);
-        if global.len() > 3 || !(local.is_empty() || local.len() == global.len()) {
+        let is_local_mismatched = !local.is_empty() && local.len() != global.len();
+        if global.len() > 3 || is_local_mismatched {
             return Err(invalid!("global has one to three dimensions, and local as many"));
         }
 

@@ -12,6 +12,13 @@ pub(super) struct Formula {
     tree: Node,
 }
 
+/// What a formula must evaluate to.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Kind {
+    Condition,
+    Size,
+}
+
 /// Names with their values.
 pub(super) struct Scope<'a>(Vec<(&'a str, Value)>);
 
@@ -62,13 +69,13 @@ fn truth(node: &Node, scope: &Scope) -> EvalexprResult<bool> {
 
 impl Formula {
     /// `example` holds every name that may be used, and shows whether the result has the right kind.
-    pub(super) fn parse(text: &str, is_condition: bool, example: &Scope) -> Result<Self, Invalid> {
+    pub(super) fn parse(text: &str, kind: Kind, example: &Scope) -> Result<Self, Invalid> {
         if text.len() > LONGEST {
             return Err(invalid!("a formula is longer than {LONGEST} characters"));
         }
         let tree = evalexpr::build_operator_tree(text).map_err(|error| invalid!("{text:?}: {error}"))?;
-        match (tree.eval_with_context(example), is_condition) {
-            (Ok(Value::Boolean(_)), true) | (Ok(Value::Int(_)), false) => {}
+        match (tree.eval_with_context(example), kind) {
+            (Ok(Value::Boolean(_)), Kind::Condition) | (Ok(Value::Int(_)), Kind::Size) => {}
             // Other values may not divide by zero.
             (Err(EvalexprError::DivisionError { .. } | EvalexprError::ModulationError { .. }), _) => {}
             (Err(EvalexprError::CustomMessage(_)), _) => {}
@@ -80,8 +87,8 @@ impl Formula {
                 return Err(invalid!("{text:?} assigns: write == to compare"));
             }
             (Err(error), _) => return Err(invalid!("{text:?}: {error}")),
-            (Ok(_), true) => return Err(invalid!("{text:?} is no comparison, such as TILE % 4 == 0")),
-            (Ok(_), false) => return Err(invalid!("{text:?} is no whole number")),
+            (Ok(_), Kind::Condition) => return Err(invalid!("{text:?} is no comparison, such as TILE % 4 == 0")),
+            (Ok(_), Kind::Size) => return Err(invalid!("{text:?} is no whole number")),
         }
         Ok(Self { text: text.to_owned(), tree })
     }
