@@ -1,28 +1,39 @@
 //! Checks the families, parameters and values that a method names.
 
-use gemmcrowd_core::{Campaign, Invalid, Method};
+use gemmcrowd_core::{Campaign, Invalid, Method, Space};
 
 use crate::{Family, Origin};
 
 /// Checks that a method names only families, parameters and values that exist.
 pub fn check_method(method: &Method) -> Result<(), Invalid> {
     method.validate()?;
-    method.families.iter().chain(method.parameters.keys()).try_for_each(|name| Family::parse_name(name).map(drop))?;
-    for (name, narrowed) in method.parameters.iter().filter(|(name, _)| Origin::of(name) != Origin::Own) {
-        let first = Family::named(name)?;
-        for (parameter, values) in narrowed {
-            let has = |value: &u32| {
-                Family::spaces()
-                    .any(|family| family.name == name && family.space().narrow(parameter, &[*value]).is_ok())
-            };
-            if values.is_empty() || !values.iter().all(has) {
-                let spaces = Family::spaces().filter(|family| family.name == name);
-                let mut spaces = spaces.map(Family::space).filter(|space| space.has(parameter));
-                spaces.next().unwrap_or_else(|| first.space()).narrow(parameter, values)?;
-            }
+    for name in method.families.iter().chain(method.parameters.keys()) {
+        Family::parse_name(name)?;
+    }
+    // A researcher's own kernel is checked where its descriptor is.
+    for (name, listed) in method.parameters.iter().filter(|(name, _)| Origin::of(name) != Origin::Own) {
+        let space = joint_space(name)?;
+        for (parameter, values) in listed {
+            space.clone().narrow(parameter, values)?;
         }
     }
     Ok(())
+}
+
+/// Every parameter and value that goes by a family's name. CLBlast has three spaces under one.
+fn joint_space(name: &str) -> Result<Space, Invalid> {
+    let mut joint = Family::named(name)?.space();
+    for parameter in Family::spaces_named(name).flat_map(|family| family.space().parameters) {
+        match joint.parameters.iter_mut().find(|known| known.name == parameter.name) {
+            Some(known) => {
+                known.values.extend(parameter.values);
+                known.values.sort_unstable();
+                known.values.dedup();
+            }
+            None => joint.parameters.push(parameter),
+        }
+    }
+    Ok(joint)
 }
 
 pub fn parse_campaign(text: &str) -> Result<Campaign, Invalid> {
