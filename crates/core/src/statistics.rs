@@ -10,6 +10,8 @@ use crate::{Problem, limits};
 pub const PRUNE_DEVIATIONS: f64 = 2.0;
 
 const RESAMPLES: usize = 200;
+/// A 95% interval leaves out this share of the resamples at each end.
+const TAIL_SHARE: f64 = 0.025;
 /// Fixed, so that client and server get the same interval from the same samples.
 const BOOTSTRAP_SEED: u64 = 0x6765_6d6d;
 
@@ -25,18 +27,40 @@ fn sorted(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
-/// For each resample of `count` sorted values, the positions of its two middle ones. They depend on nothing else.
-fn resampled_middles(count: usize) -> Cow<'static, [(usize, usize)]> {
-    static KNOWN: [OnceLock<Vec<(usize, usize)>>; limits::SAMPLES + 1] = [const { OnceLock::new() }; _];
-    let draw = || {
-        let (mut rng, mut draws) = (fastrand::Rng::with_seed(BOOTSTRAP_SEED), vec![0; count]);
-        let resample = |_| {
-            draws.fill_with(|| rng.u32(..count as u32) as usize);
-            (*draws.select_nth_unstable((count - 1) / 2).1, *draws.select_nth_unstable(count / 2).1)
-        };
-        (0..RESAMPLES).map(resample).collect()
-    };
-    KNOWN.get(count).map_or_else(|| Cow::Owned(draw()), |known| Cow::Borrowed(known.get_or_init(draw).as_slice()))
+/// The positions, among the sorted samples, of a resample's two middle values. They are equal if the count is odd.
+#[derive(Clone, Copy)]
+struct Middle {
+    lower: usize,
+    upper: usize,
+}
+
+/// Resamples the positions of `count` samples. Sorted samples rise with their positions, so the values are not needed.
+fn draw_middles(count: usize) -> Vec<Middle> {
+    let mut rng = fastrand::Rng::with_seed(BOOTSTRAP_SEED);
+    let mut positions = vec![0; count];
+    let mut middles = Vec::with_capacity(RESAMPLES);
+    for _ in 0..RESAMPLES {
+        // Drawn as `u32`, so that the width of `usize` plays no part.
+        positions.fill_with(|| rng.u32(..count as u32) as usize);
+        let lower = nth_least(&mut positions, (count - 1) / 2);
+        let upper = nth_least(&mut positions, count / 2);
+        middles.push(Middle { lower, upper });
+    }
+    middles
+}
+
+fn nth_least(values: &mut [usize], n: usize) -> usize {
+    let (_, nth, _) = values.select_nth_unstable(n);
+    *nth
+}
+
+/// The middles depend on nothing but the count, so each count that a measurement can have is drawn only once.
+fn cached_middles(count: usize) -> Cow<'static, [Middle]> {
+    static BY_COUNT: [OnceLock<Vec<Middle>>; limits::SAMPLES + 1] = [const { OnceLock::new() }; _];
+    match BY_COUNT.get(count) {
+        Some(cached) => Cow::Borrowed(cached.get_or_init(|| draw_middles(count))),
+        None => Cow::Owned(draw_middles(count)),
+    }
 }
 
 /// A median with its 95% interval.
@@ -52,9 +76,11 @@ impl Interval {
     /// The percentile bootstrap of the median of `samples`, which must not be empty.
     pub fn of(samples: &[f64]) -> Self {
         let samples = sorted(samples);
-        let middle = |&(lower, upper): &(usize, usize)| (samples[lower] + samples[upper]) / 2.0;
-        let medians = sorted(&resampled_middles(samples.len()).iter().map(middle).collect::<Vec<_>>());
-        let tail = RESAMPLES / 40;
+        let middles = cached_middles(samples.len());
+        let mut medians: Vec<_> =
+            middles.iter().map(|middle| (samples[middle.lower] + samples[middle.upper]) / 2.0).collect();
+        medians.sort_unstable_by(f64::total_cmp);
+        let tail = (RESAMPLES as f64 * TAIL_SHARE).round() as usize;
         Self { median: median(&samples), low: medians[tail], high: medians[RESAMPLES - 1 - tail] }
     }
 
@@ -123,21 +149,20 @@ fn mean_and_deviation(samples: &[f64]) -> (f64, f64) {
 
 /// A rate in GFLOP/s as people read it: three significant digits at least, thousands grouped.
 pub fn format_rate(rate: f64) -> String {
-    if rate < 99.95 {
-        return format!(
-            "{rate:.*}",
-            if rate < 0.1 {
-                4
-            } else if rate < 9.995 {
-                2
-            } else {
-                1
-            }
-        );
+    // 9.995 and 99.95 are where rounding carries into one more digit.
+    match rate {
+        ..0.1 => format!("{rate:.4}"),
+        0.1..9.995 => format!("{rate:.2}"),
+        9.995..99.95 => format!("{rate:.1}"),
+        _ => group_thousands(format!("{rate:.0}")),
     }
-    let mut digits = format!("{rate:.0}");
-    for position in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(position, ',');
+}
+
+fn group_thousands(mut digits: String) -> String {
+    let mut ungrouped = digits.len();
+    while ungrouped > 3 {
+        ungrouped -= 3;
+        digits.insert(ungrouped, ',');
     }
     digits
 }
