@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Campaign, Method, Strategy};
 use crate::{
-    Invalid, OWN_PREFIX, Precision, ProblemSet, Transposes, invalid,
+    Invalid, OWN_PREFIX, Precision, Problem, ProblemSet, Transposes, invalid,
     lenient::{check_start, list, single},
     limits,
 };
@@ -25,7 +25,7 @@ struct File {
     priority: Value,
     #[serde(default)]
     seed: Value,
-    problems: Vec<Problems>,
+    problems: Vec<ProblemLists>,
     #[serde(default, alias = "family")]
     families: Value,
     /// Hashes of researchers' own kernels.
@@ -44,7 +44,7 @@ struct File {
 /// Lists to multiply out. The size is `size`, or `m`, `n` and `k` as our JSON output has it.
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default)]
-struct Problems {
+struct ProblemLists {
     #[serde(alias = "precisions")]
     precision: Value,
     #[serde(alias = "sizes")]
@@ -75,23 +75,38 @@ impl File {
         if let Some(format) = single("format", &self.format)?.filter(|&format: &u32| format != FORMAT) {
             return Err(invalid!("this release reads campaign format {FORMAT}, not {format}: upgrade gemmcrowd"));
         }
-        let name = self.name.trim().to_owned();
+        let name = self.name()?;
+        let description = self.description.clone().unwrap_or_default();
+        limits::check_text("description", &description)?;
+        let problems = self.problems()?;
+        let method = self.method()?;
+        let priority = single("priority", &self.priority)?.unwrap_or(0);
+        let seed = single("seed", &self.seed)?;
+        Ok(Campaign { name, description, priority, seed, problems, method })
+    }
+
+    fn name(&self) -> Result<String, Invalid> {
+        let name = self.name.trim();
         let fits_a_url = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         if !fits_a_url || !(1..=limits::NAME_CHARS).contains(&name.len()) {
             return Err(invalid!("name must be 1 to {} letters, digits, - and _, not {name:?}", limits::NAME_CHARS));
         }
-        let description = self.description.unwrap_or_default();
-        limits::check_text("description", &description)?;
+        Ok(name.to_owned())
+    }
 
+    fn problems(&self) -> Result<Vec<Problem>, Invalid> {
         let mut set = ProblemSet::default();
-        for (index, problems) in self.problems.iter().enumerate() {
-            problems.add_to(&mut set).map_err(|error| invalid!("problems[{index}]: {error}"))?;
+        for (index, lists) in self.problems.iter().enumerate() {
+            lists.add_to(&mut set).map_err(|error| invalid!("problems[{index}]: {error}"))?;
         }
         let problems = set.into_vec();
         if problems.is_empty() {
             return Err(invalid!("problems is empty: list at least one"));
         }
+        Ok(problems)
+    }
 
+    fn method(&self) -> Result<Method, Invalid> {
         let mut parameters = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (family, narrowed) in &self.parameters {
             for (name, values) in narrowed {
@@ -99,53 +114,53 @@ impl File {
                 parameters.entry(family.to_lowercase()).or_default().insert(name.to_lowercase(), values);
             }
         }
-        let own = list::<String>("kernels", &self.kernels)?.into_iter();
-        let own = own.map(|hash| format!("{OWN_PREFIX}{}", hash.trim_start_matches(OWN_PREFIX)));
+        let families = self.families()?;
+        let strategy = match &self.strategy {
+            Some(name) => name.parse().map_err(|error| invalid!("strategy: {error}"))?,
+            None => Strategy::Search,
+        };
         let method = Method {
-            families: list("families", &self.families)?
-                .into_iter()
-                .chain(own)
-                .map(|name| name.to_lowercase())
-                .collect(),
+            families,
             parameters,
-            strategy: self
-                .strategy
-                .map_or(Ok(Strategy::Search), |name| name.parse())
-                .map_err(|error| invalid!("strategy: {error}"))?,
+            strategy,
             repetitions: single("repetitions", &self.repetitions)?,
             abandon_slow: self.abandon_slow.unwrap_or(true),
             check_every_repetition: self.check_every_repetition,
         };
         method.validate()?;
-        Ok(Campaign {
-            name,
-            description,
-            priority: single("priority", &self.priority)?.unwrap_or(0),
-            seed: single("seed", &self.seed)?,
-            problems,
-            method,
-        })
+        Ok(method)
+    }
+
+    /// Each of a researcher's own kernels is a family too.
+    fn families(&self) -> Result<Vec<String>, Invalid> {
+        let hashes = list::<String>("kernels", &self.kernels)?;
+        let mut names = list::<String>("families", &self.families)?;
+        for hash in hashes {
+            names.push(format!("{OWN_PREFIX}{}", hash.trim_start_matches(OWN_PREFIX)));
+        }
+        Ok(names.iter().map(|name| name.to_lowercase()).collect())
     }
 }
 
-impl Problems {
+impl ProblemLists {
     fn add_to(&self, set: &mut ProblemSet) -> Result<(), Invalid> {
         let mut sizes = list("size", &self.size)?;
-        match [list::<String>("m", &self.m)?, list("n", &self.n)?, list("k", &self.k)?].each_ref().map(Vec::as_slice) {
+        let m = list::<String>("m", &self.m)?;
+        let n = list::<String>("n", &self.n)?;
+        let k = list::<String>("k", &self.k)?;
+        match [&m[..], &n[..], &k[..]] {
             [[], [], []] if !sizes.is_empty() => {}
             [[m], [n], [k]] if sizes.is_empty() => sizes.push(format!("{m}x{n}x{k}").parse()?),
             _ => return Err(invalid!("give either size, or one value each for m, n and k")),
         }
-        set.add(
-            &or_else(list("precision", &self.precision)?, Precision::S),
-            &sizes,
-            &or_else(list("trans", &self.trans)?, Transposes::NN),
-        )
+        let precisions = or_if_empty(list("precision", &self.precision)?, Precision::S);
+        let transposes = or_if_empty(list("trans", &self.trans)?, Transposes::NN);
+        set.add(&precisions, &sizes, &transposes)
     }
 }
 
-fn or_else<T>(values: Vec<T>, default: T) -> Vec<T> {
-    if values.is_empty() { vec![default] } else { values }
+fn or_if_empty<T>(values: Vec<T>, fallback: T) -> Vec<T> {
+    if values.is_empty() { vec![fallback] } else { values }
 }
 
 #[cfg(test)]
