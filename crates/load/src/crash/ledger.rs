@@ -7,8 +7,7 @@ use uuid::Uuid;
 
 use crate::report::Report;
 
-/// One acknowledged batch.
-pub(super) struct Entry {
+pub(super) struct AcknowledgedBatch {
     pub ids: Vec<Uuid>,
     /// Two, if it went to both servers at once.
     pub receipts: Vec<Vec<Verdict>>,
@@ -25,11 +24,13 @@ fn stored(receipt: &[Verdict]) -> impl Iterator<Item = Uuid> {
 
 fn tally(ids: impl Iterator<Item = Uuid>) -> Rows {
     let mut counts = Rows::new();
-    ids.for_each(|id| *counts.entry(id).or_default() += 1);
+    for id in ids {
+        *counts.entry(id).or_default() += 1;
+    }
     counts
 }
 
-impl Entry {
+impl AcknowledgedBatch {
     fn answers(&self) -> impl Iterator<Item = &Vec<Verdict>> {
         self.receipts.iter().chain(&self.repeats)
     }
@@ -59,16 +60,17 @@ impl Entry {
     }
 }
 
-pub(super) fn audit(ledger: &[Entry], table: &[Uuid], report: &mut Report) {
+pub(super) fn audit(ledger: &[AcknowledgedBatch], table: &[Uuid], report: &mut Report) {
     let rows = tally(table.iter().copied());
-    let batches = |is_counted: &dyn Fn(&Entry) -> bool| ledger.iter().filter(|entry| is_counted(entry)).count();
+    let batches =
+        |is_counted: &dyn Fn(&AcknowledgedBatch) -> bool| ledger.iter().filter(|batch| is_counted(batch)).count();
     report.note("Batches acknowledged", ledger.len() as f64);
-    report.note("Batches acknowledged more than once", batches(&|entry| entry.answers().count() > 1) as f64);
-    report.note("Batches committed whose answer was lost", batches(&Entry::lost_its_first_answer) as f64);
-    report.check_none("Batches lost", batches(&|entry| entry.was_lost(&rows)));
-    report.check_none("Batches half stored", batches(&|entry| entry.was_half_stored(&rows)));
-    report.check_none("Batches answered `stored` twice", batches(&Entry::was_answered_stored_twice));
-    let expected: usize = ledger.iter().map(|entry| entry.present(&rows)).sum();
+    report.note("Batches acknowledged more than once", batches(&|batch| batch.answers().count() > 1) as f64);
+    report.note("Batches committed whose answer was lost", batches(&AcknowledgedBatch::lost_its_first_answer) as f64);
+    report.check_none("Batches lost", batches(&|batch| batch.was_lost(&rows)));
+    report.check_none("Batches half stored", batches(&|batch| batch.was_half_stored(&rows)));
+    report.check_none("Batches answered `stored` twice", batches(&AcknowledgedBatch::was_answered_stored_twice));
+    let expected: usize = ledger.iter().map(|batch| batch.present(&rows)).sum();
     report.check_none("Rows beyond one for each id", table.len() - expected);
 }
 
@@ -87,7 +89,7 @@ mod tests {
         let [receipts, repeats] = [receipts, repeats]
             .map(|answers| answers.iter().map(|answer| ids.iter().zip(answer).map(verdict).collect()).collect());
         let (table, mut report) = (Vec::from_iter(table.iter().copied().map(Uuid::from_u128)), Report::default());
-        audit(&[Entry { ids, receipts, repeats }], &table, &mut report);
+        audit(&[AcknowledgedBatch { ids, receipts, repeats }], &table, &mut report);
         report.verdict().err().map(|error| error.to_string()).unwrap_or_default()
     }
 

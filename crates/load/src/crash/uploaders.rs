@@ -16,7 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::ledger::Entry;
+use super::ledger::AcknowledgedBatch;
 use crate::{
     api::{Api, PATIENCE, Upload},
     crowd::{Volunteer, pick},
@@ -65,15 +65,15 @@ impl Uploaders {
     }
 
     /// Lets every client finish its batch.
-    pub(super) async fn finish(&self, clients: JoinSet<Vec<Entry>>) -> Result<Vec<Entry>> {
+    pub(super) async fn finish(&self, clients: JoinSet<Vec<AcknowledgedBatch>>) -> Result<Vec<AcknowledgedBatch>> {
         self.is_finishing.store(true, Relaxed);
         let ledgers = timeout(PATIENCE, clients.join_all()).await;
         let ledgers = ledgers.with_context(|| format!("a batch is never acknowledged: {}", self.complaint()))?;
         Ok(ledgers.into_iter().flatten().collect())
     }
 
-    pub(super) async fn run_client(self: Arc<Self>, mut rng: Rng) -> Vec<Entry> {
-        let (mut uploads, mut ledger) = (Vec::new(), Vec::<Entry>::new());
+    pub(super) async fn run_client(self: Arc<Self>, mut rng: Rng) -> Vec<AcknowledgedBatch> {
+        let (mut uploads, mut ledger) = (Vec::new(), Vec::<AcknowledgedBatch>::new());
         while !self.is_finishing.load(Relaxed) {
             let server = rng.usize(..2);
             if !uploads.is_empty() && rng.f64() < REPEATED_SHARE {
@@ -87,7 +87,7 @@ impl Uploaders {
             } else {
                 vec![self.deliver(&upload, server).await]
             };
-            ledger.push(Entry { ids: upload.measurements.clone(), receipts, repeats: Vec::new() });
+            ledger.push(AcknowledgedBatch { ids: upload.measurements.clone(), receipts, repeats: Vec::new() });
             uploads.push(upload);
         }
         ledger
