@@ -8,7 +8,7 @@ use gemmcrowd_core::{
     statistics::median,
 };
 
-use crate::head_and_spread;
+use crate::top_and_spread;
 
 /// The share of a group that is taken evenly from below its fastest.
 const SPREAD: f64 = 0.25;
@@ -40,24 +40,32 @@ fn is_usable(time_ms: f64) -> bool {
 pub fn choose_hints(sources: &[HintSource]) -> Vec<HintGroup> {
     let rankings: Vec<_> = sources.iter().map(ranking).collect();
     let quotas = quotas(sources, &rankings.iter().map(Vec::len).collect::<Vec<_>>());
-    let groups = sources.iter().zip(rankings).zip(quotas);
-    groups.filter_map(|((source, ranking), quota)| group(source, head_and_spread(ranking, quota, SPREAD))).collect()
+    let mut groups = Vec::new();
+    for ((source, ranking), quota) in sources.iter().zip(rankings).zip(quotas) {
+        let chosen = top_and_spread(ranking, quota, SPREAD);
+        let Some(best) = chosen.first() else { continue };
+        let hints = chosen.iter().map(|timed| timed.hint(best.time_ms)).collect();
+        groups.push(HintGroup { same_model: source.same_model, hints });
+    }
+    groups
 }
 
-fn group(source: &HintSource, chosen: Vec<(&Arc<Config>, f64)>) -> Option<HintGroup> {
-    let best_ms = chosen.first()?.1;
-    let hint = |(config, time_ms): (&Arc<Config>, f64)| Hint {
-        config: config.clone(),
-        share: (best_ms / time_ms).max(f64::MIN_POSITIVE),
-    };
-    Some(HintGroup { same_model: source.same_model, hints: chosen.into_iter().map(hint).collect() })
+struct TimedConfig<'a> {
+    config: &'a Arc<Config>,
+    time_ms: f64,
+}
+
+impl TimedConfig<'_> {
+    fn hint(&self, best_ms: f64) -> Hint {
+        Hint { config: self.config.clone(), share: (best_ms / self.time_ms).max(f64::MIN_POSITIVE) }
+    }
 }
 
 /// Fastest first.
-fn ranking(source: &HintSource) -> Vec<(&Arc<Config>, f64)> {
+fn ranking(source: &HintSource) -> Vec<TimedConfig<'_>> {
     let usable = source.times_ms.iter().filter(|(_, time_ms)| is_usable(*time_ms));
-    let mut ranking: Vec<_> = usable.map(|(config, time_ms)| (config, *time_ms)).collect();
-    ranking.sort_unstable_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(b.0)));
+    let mut ranking: Vec<_> = usable.map(|(config, time_ms)| TimedConfig { config, time_ms: *time_ms }).collect();
+    ranking.sort_unstable_by(|a, b| a.time_ms.total_cmp(&b.time_ms).then_with(|| a.config.cmp(b.config)));
     ranking
 }
 
@@ -69,7 +77,8 @@ fn quotas(sources: &[HintSource], available: &[usize]) -> Vec<usize> {
     let mut left = limits::HINTS.min(available.iter().sum());
     while left > 0 {
         for ((source, quota), available) in sources.iter().zip(&mut quotas).zip(available) {
-            let drawn = if source.same_model { others } else { 1 }.min(available - *quota).min(left);
+            let per_round = if source.same_model { others } else { 1 };
+            let drawn = per_round.min(available - *quota).min(left);
             *quota += drawn;
             left -= drawn;
         }

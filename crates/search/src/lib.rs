@@ -2,16 +2,16 @@
 //!
 //! Nothing here touches a device, the network, a clock or a disk. `docs/search.md` explains the method.
 
-mod explorer;
+mod geometry;
 mod gp;
-mod hearsay;
+mod hint_prior;
 mod hints;
+mod region_search;
 mod search;
 mod simulate;
 mod surrogate;
-mod sweep;
-mod terrain;
 mod trials;
+mod walk;
 
 pub use hints::{HintSource, choose_hints};
 pub use search::Search;
@@ -20,16 +20,22 @@ pub use simulate::{Budget, Recorded, Recording, Report, Run, Simulation, simulat
 /// One value for each parameter of a space.
 type Point = Vec<u32>;
 
-/// At most `count` of `ranked`: its head, and a share `spread` taken evenly from the rest.
+/// At most `count` of `ranked`: its top, and a share `spread` taken evenly from the rest.
 ///
-/// The head says where the best lies, and the rest where not to look.
-fn head_and_spread<T>(ranked: Vec<T>, count: usize, spread: f64) -> Vec<T> {
+/// The top says where the best lies, and the rest where not to look.
+fn top_and_spread<T>(ranked: Vec<T>, count: usize, spread: f64) -> Vec<T> {
     if ranked.len() <= count {
         return ranked;
     }
-    let picks = (count as f64 * spread) as usize;
-    let head = count - picks;
-    let rest = ranked.len() - head;
-    let is_kept = |rank: usize| rank < head || (rank - head + 1) * picks / rest > (rank - head) * picks / rest;
-    ranked.into_iter().enumerate().filter(|(rank, _)| is_kept(*rank)).map(|(_, item)| item).collect()
+    let from_rest = (count as f64 * spread) as usize;
+    let mut kept = ranked;
+    let rest = kept.split_off(count - from_rest);
+    let rest_count = rest.len();
+    let due_after = |seen: usize| seen * from_rest / rest_count;
+    for (index, item) in rest.into_iter().enumerate() {
+        if due_after(index + 1) > due_after(index) {
+            kept.push(item);
+        }
+    }
+    kept
 }

@@ -8,7 +8,7 @@ use gemmcrowd_core::{Config, Purpose, Region, Strategy, protocol::HintGroup};
 use guided::Guided;
 use listing::Listing;
 
-use crate::trials::Outcome;
+use crate::trials::TrialState;
 
 /// Chooses candidates from several regions. The same seed and timings give the same order.
 pub struct Search(Chooser);
@@ -44,7 +44,7 @@ impl Search {
     /// `config` need not have been asked. One that lies in no region is ignored.
     pub fn tell(&mut self, config: &Config, time_ms: Option<f64>) {
         match &mut self.0 {
-            Chooser::Guided(guided) => guided.tell(config, Outcome::of(time_ms)),
+            Chooser::Guided(guided) => guided.tell(config, TrialState::of(time_ms)),
             Chooser::Listing(listing) => listing.tell(config),
         }
     }
@@ -52,7 +52,7 @@ impl Search {
     /// The contenders among the Configs told, likeliest to be fastest first, for a final to decide between.
     ///
     /// The least of many noisy times is often a lucky one, so each is weighed against those of similar
-    /// Configs. Hints play no part. Only [`Strategy::Search`] has a model, and so any leaders.
+    /// Configs. Hints play no part. Only [`Strategy::Search`] has a surrogate, and so any leaders.
     pub fn leaders(&self) -> Vec<Config> {
         match &self.0 {
             Chooser::Guided(guided) => guided.leaders(),

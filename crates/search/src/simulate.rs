@@ -22,7 +22,7 @@ pub struct Simulation {
     pub repeats: usize,
     /// Volunteers of one model who search in turn, each hinted by those before.
     pub volunteers: usize,
-    /// Makes lies of the hints, by dealing each source's times out to its Configs at random.
+    /// Makes the hints false, by dealing each source's times out to its Configs at random.
     pub shuffle_hints: bool,
     pub strategy: Strategy,
     pub seed: u64,
@@ -55,8 +55,11 @@ pub struct Run {
     pub chosen: BTreeMap<usize, Option<String>>,
 }
 
-/// A Config and the one sample that was seen of it.
-type Evaluation = (Config, Option<f64>);
+struct Evaluation {
+    config: Config,
+    /// The one sample that was seen, or `None` for a failure.
+    sample_ms: Option<f64>,
+}
 
 /// Searches `space`, with what other devices recorded as `hints`.
 pub fn simulate(space: &Recording, hints: &[Recording], simulation: &Simulation) -> Result<Report, Invalid> {
@@ -68,9 +71,10 @@ pub fn simulate(space: &Recording, hints: &[Recording], simulation: &Simulation)
         return Err(invalid!("evaluations, repeats and volunteers must each be at least 1"));
     }
     let replay = Replay::new(space)?;
-    let source = |other| Ok(HintSource { same_model: false, times_ms: replay.translate(other)? });
     let mut sources = vec![HintSource { same_model: true, times_ms: Vec::new() }];
-    sources.extend(hints.iter().map(source).collect::<Result<Vec<_>, Invalid>>()?);
+    for other in hints {
+        sources.push(HintSource { same_model: false, times_ms: replay.translate(other)? });
+    }
 
     let mut budgets: Vec<_> =
         evals.iter().map(|&evals| Budget { evals, mean: 0.0, worst: 1.0, repeated: 0.0 }).collect();
@@ -83,21 +87,29 @@ pub fn simulate(space: &Recording, hints: &[Recording], simulation: &Simulation)
         for budgets in budgets.chunks_mut(budgets_per_run) {
             let longest = budgets[budgets.len() - 1].evals;
             let seen = run_crowd(&replay, &mut sources, simulation, longest, Rng::with_seed(seed));
-            let mut chosen = BTreeMap::new();
-            for budget in budgets {
-                let seen = &seen[..seen.len().min(budget.evals.saturating_mul(volunteers))];
-                let entry = choose(&replay, seen).map(|config| replay.entry(&config));
-                let share = entry.map_or(0.0, |entry| replay.share(entry));
-                let distinct = seen.iter().map(|(config, _)| config).collect::<HashSet<_>>().len();
-                budget.mean += share / repeats as f64;
-                budget.worst = budget.worst.min(share);
-                budget.repeated += (1.0 - distinct as f64 / seen.len() as f64) / repeats as f64;
-                chosen.insert(budget.evals, entry.map(|entry| entry.key.clone()));
-            }
-            runs.push(Run { tried: seen.iter().map(|(config, _)| replay.entry(config).key.clone()).collect(), chosen });
+            runs.push(score_run(&replay, simulation, &seen, budgets));
         }
     }
     Ok(Report { budgets, runs })
+}
+
+/// Chooses from as much of `seen` as each budget allows, and adds the result to that budget's figures.
+fn score_run(replay: &Replay, simulation: &Simulation, seen: &[Evaluation], budgets: &mut [Budget]) -> Run {
+    let repeats = simulation.repeats as f64;
+    let mut chosen = BTreeMap::new();
+    for budget in budgets {
+        let allowed = budget.evals.saturating_mul(simulation.volunteers);
+        let seen = &seen[..seen.len().min(allowed)];
+        let choice = choose(replay, seen).map(|config| replay.trial(&config));
+        let share = choice.map_or(0.0, |trial| replay.share(trial));
+        let distinct: HashSet<_> = seen.iter().map(|evaluation| &evaluation.config).collect();
+        budget.mean += share / repeats;
+        budget.worst = budget.worst.min(share);
+        budget.repeated += (1.0 - distinct.len() as f64 / seen.len() as f64) / repeats;
+        chosen.insert(budget.evals, choice.map(|trial| trial.key.clone()));
+    }
+    let tried = seen.iter().map(|evaluation| replay.trial(&evaluation.config).key.clone()).collect();
+    Run { tried, chosen }
 }
 
 /// The first of `sources` is the same model's, which the crowd fills as it goes.
@@ -118,10 +130,9 @@ fn run_crowd(
         let mut search = Search::new(vec![replay.region()], simulation.strategy, rng.u64(..), &hints);
         for _ in 0..evals {
             let Some((config, _)) = search.ask() else { break };
-            let entry = replay.entry(&config);
-            let sample_ms = entry.time_ms.map(|time_ms| rng.choice(&entry.samples_ms).copied().unwrap_or(time_ms));
+            let sample_ms = replay.trial(&config).draw_sample(&mut rng);
             search.tell(&config, sample_ms);
-            seen.push((config, sample_ms));
+            seen.push(Evaluation { config, sample_ms });
         }
     }
     seen
@@ -134,13 +145,13 @@ fn shuffled(source: &HintSource, rng: &mut Rng) -> HintSource {
 }
 
 fn times_of(seen: &[Evaluation]) -> Vec<(Arc<Config>, f64)> {
-    seen.iter().filter_map(|(config, sample_ms)| Some((config.clone().into(), (*sample_ms)?))).collect()
+    seen.iter().filter_map(|Evaluation { config, sample_ms }| Some((config.clone().into(), (*sample_ms)?))).collect()
 }
 
 /// The leader of a search that is told these samples alone, by their median where a Config has several.
 fn choose(replay: &Replay, seen: &[Evaluation]) -> Option<Config> {
     let mut samples: BTreeMap<&Config, Vec<f64>> = BTreeMap::new();
-    for (config, sample_ms) in seen {
+    for Evaluation { config, sample_ms } in seen {
         samples.entry(config).or_default().extend(sample_ms);
     }
     let mut search = Search::new(vec![replay.region()], Strategy::Search, 0, &[]);

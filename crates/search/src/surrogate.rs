@@ -1,34 +1,40 @@
-//! A model of one region's speeds, and the pool of candidates that it ranks.
+//! A Gaussian process that forecasts one region's speeds, and chooses from a pool of candidates.
 //!
-//! Every candidate keeps its covariances with the observations in solved form, so one more
-//! observation costs a dot product for each. Only now and then is everything built anew.
+//! Most turns only add the latest observations. Now and then everything is built anew.
 
-mod evidence;
+mod pool;
+mod training_data;
 
 use std::collections::HashSet;
 
-pub(crate) use evidence::Evidence;
-use evidence::{Describer, OBSERVATIONS, Observation};
 use fastrand::Rng;
+use gemmcrowd_core::Config;
+use pool::{Candidate, Pool};
+pub(crate) use training_data::TrainingData;
+use training_data::{InputBuilder, OBSERVATIONS, Observation};
 
 use crate::{
     Point,
     gp::{Cholesky, Covariance, Input, dot},
+    trials::TrialState,
 };
 
-/// The model is built anew when its trials have grown by one part in so many, within these bounds.
+/// A surrogate is built anew when its trials have grown by one part in so many, within these bounds.
 const REBUILD_GROWTH: usize = 6;
-const REBUILD_INTERVAL: (usize, usize) = (2, 80);
+const FEWEST_TRIALS_BETWEEN_REBUILDS: usize = 2;
+const MOST_TRIALS_BETWEEN_REBUILDS: usize = 80;
+/// A trial is asked and then told.
+const EVENTS_PER_TRIAL: usize = 2;
 /// Steps of fitting at each rebuild. They go on from the last fit.
 const FIT_STEPS: usize = 6;
 /// What a rebuilt pool holds: points from all over the region, each other device's fastest, the
 /// best of the last pool, and the neighbours of the fastest points known.
-const POOL_SURVEY: usize = 500;
+const POOL_RANDOM: usize = 500;
 const POOL_HINTS: usize = 800;
-const POOL_SURVIVORS: usize = 200;
-const POOL_LEADERS: usize = 4;
-/// Candidates times observations. Every turn reads that many numbers, so a large model keeps a small pool.
-const POOL_ENTRIES: usize = 200_000;
+const POOL_KEPT: usize = 200;
+const POOL_CENTRES: usize = 4;
+/// Candidates times observations. Every turn reads that many numbers, so a large surrogate keeps a small pool.
+const POOL_NUMBERS: usize = 200_000;
 /// Before each choice, so many times: the best few candidates get mutated offspring.
 const GENERATIONS: usize = 2;
 const PARENTS: usize = 4;
@@ -38,183 +44,208 @@ const PENDING_SHORTFALL: f64 = 0.3;
 
 #[derive(Default)]
 pub(crate) struct Surrogate {
-    describer: Describer,
+    input_builder: InputBuilder,
+    /// `None` until the first build.
     covariance: Option<Covariance>,
-    /// Each with the share that is expected of it before measuring.
-    observations: Vec<(Observation, f64)>,
+    observed: Vec<Observed>,
+    /// One for each of `observed`.
     inputs: Vec<Input>,
     factor: Cholesky,
-    /// The mean of what the expected shares leave unexplained.
+    /// The mean of what the prior shares leave unexplained.
     level: f64,
     /// `L⁻¹` of what they and the level leave unexplained.
-    surprises: Vec<f64>,
-    pool: Vec<Candidate>,
-    pooled: HashSet<Point>,
+    solved_residuals: Vec<f64>,
+    pool: Pool,
     trials_seen: usize,
-    /// The count of events, and the belief in the same model's hints, at the last rebuild.
-    built_at: (usize, bool),
+    last_build: Build,
 }
 
-struct Candidate {
-    point: Point,
-    input: Input,
-    expected: f64,
-    /// `L⁻¹` of its covariances with the observations.
-    solved: Vec<f64>,
-    variance: f64,
-    score: f64,
+#[derive(Clone, Copy)]
+struct Observed {
+    observation: Observation,
+    prior_share: f64,
+}
+
+/// How things stood when a surrogate was built.
+#[derive(Default)]
+struct Build {
+    events: usize,
+    believed_same_model: bool,
+}
+
+/// A timed Config's likely true speed.
+pub(crate) struct Estimate {
+    pub(crate) config: Config,
+    pub(crate) speed: f64,
 }
 
 impl Surrogate {
-    /// The wanted open point whose forecast plus `daring` deviations is highest.
+    /// The wanted untried point whose forecast plus `exploration` deviations is highest.
     pub(crate) fn propose(
         &mut self,
-        evidence: &Evidence,
-        daring: f64,
+        data: &TrainingData,
+        exploration: f64,
         wanted: impl Fn(&Point) -> bool,
         rng: &mut Rng,
     ) -> Option<Point> {
-        self.update(evidence, daring, rng);
-        // A full model is dear to consult, and its pool has had many turns to evolve.
-        let generations = if self.observations.len() < OBSERVATIONS { GENERATIONS } else { 1 };
+        self.update(data, exploration, rng);
+        // A full surrogate is dear to consult, and its pool has had many turns to evolve.
+        let generations = if self.observed.len() < OBSERVATIONS { GENERATIONS } else { 1 };
         for _ in 0..generations {
-            let parents = self.pool.iter().take(PARENTS).flat_map(|parent| [&parent.point; OFFSPRING]);
-            let offspring: Vec<_> = parents.filter_map(|parent| evidence.terrain.mutate(parent, rng)).collect();
-            self.admit(evidence, offspring, daring);
+            let mut offspring = Vec::new();
+            for parent in self.pool.points().take(PARENTS) {
+                offspring.extend((0..OFFSPRING).filter_map(|_| data.geometry.mutate(parent, rng)));
+            }
+            self.add_to_pool(data, offspring, exploration);
         }
-        self.pool.iter().map(|candidate| &candidate.point).find(|point| wanted(point)).cloned()
+        self.pool.points().find(|point| wanted(point)).cloned()
     }
 
     /// Likewise, among `points`.
     pub(crate) fn pick(
         &mut self,
-        evidence: &Evidence,
-        daring: f64,
+        data: &TrainingData,
+        exploration: f64,
         points: Vec<Point>,
         rng: &mut Rng,
     ) -> Option<Point> {
-        self.update(evidence, daring, rng);
+        self.update(data, exploration, rng);
         let offered: HashSet<_> = points.iter().cloned().collect();
-        self.admit(evidence, points, daring);
-        self.pool.iter().map(|candidate| &candidate.point).find(|point| offered.contains(*point)).cloned()
+        self.add_to_pool(data, points, exploration);
+        self.pool.points().find(|point| offered.contains(*point)).cloned()
     }
 
-    /// Our own timed points with their likely true speeds: each time, weighed against those of similar points.
-    pub(crate) fn estimates<'a>(evidence: &Evidence<'a>) -> Vec<(&'a Point, f64)> {
-        let mut model = Self::default();
-        model.rebuild(evidence);
-        let offset = |expected: f64| expected + model.level;
-        let target = |&(observation, expected): &(Observation, f64)| {
-            evidence.share(observation).map_or(0.0, |share| share - offset(expected))
-        };
-        let targets: Vec<_> = model.observations.iter().map(target).collect();
-        let smoothed = model.covariance.iter().flat_map(|covariance| covariance.smooth(&model.factor, &targets));
-        let estimate = |(&(observation, expected), smoothed): (&(Observation, f64), f64)| {
-            let point = evidence.point(observation);
-            evidence.trials.outcome(point)?.speed()?;
-            Some((point, (smoothed + offset(expected)) * evidence.top_speed))
-        };
-        model.observations.iter().zip(smoothed).filter_map(estimate).collect()
+    /// Weighs each of our own times against those of similar points.
+    pub(crate) fn estimates(data: &TrainingData) -> Vec<Estimate> {
+        let mut surrogate = Self::default();
+        surrogate.rebuild(data);
+        let Self { covariance: Some(covariance), observed, factor, level, .. } = surrogate else { return Vec::new() };
+
+        let mut residuals = Vec::new();
+        for &Observed { observation, prior_share } in &observed {
+            residuals.push(data.share(observation).map_or(0.0, |share| share - (prior_share + level)));
+        }
+        let smoothed = covariance.smooth(&factor, &residuals);
+        let mut estimates = Vec::new();
+        for (Observed { observation, prior_share }, residual) in observed.into_iter().zip(smoothed) {
+            let point = data.point(observation);
+            if let Some(TrialState::Speed(_)) = data.trials.state(point) {
+                let speed = (residual + (prior_share + level)) * data.top_speed;
+                estimates.push(Estimate { config: data.geometry.region.space.config(point), speed });
+            }
+        }
+        estimates
     }
 
     /// Takes in what has been asked and told since the last call, and ranks the pool.
-    fn update(&mut self, evidence: &Evidence, daring: f64, rng: &mut Rng) {
-        let trials = evidence.trials.all().len();
-        // Asking and telling are one event each.
-        let events = trials + evidence.trials.tells();
-        let interval = 2 * (trials / REBUILD_GROWTH).clamp(REBUILD_INTERVAL.0, REBUILD_INTERVAL.1);
-        let (built_events, believed) = self.built_at;
-        let mut newcomers = Vec::new();
-        if self.covariance.is_none() || events >= built_events + interval || believed != evidence.believes_same_model()
-        {
-            newcomers = self.next_pool(evidence, rng);
-            self.rebuild(evidence);
-            self.built_at = (events, evidence.believes_same_model());
+    fn update(&mut self, data: &TrainingData, exploration: f64, rng: &mut Rng) {
+        let trials = data.trials.all().len();
+        let mut new_points = Vec::new();
+        if self.is_due_for_rebuild(data) {
+            new_points = self.next_pool(data, rng);
+            self.rebuild(data);
         } else {
-            let kept = self.pool.len().min(POOL_ENTRIES / self.observations.len().max(1));
-            for dropped in self.pool.drain(kept..) {
-                self.pooled.remove(&dropped.point);
+            self.pool.truncate(POOL_NUMBERS / self.observed.len().max(1));
+            self.pool.retain(|point| data.is_untried(point));
+            for position in self.trials_seen..trials {
+                self.observe(data, Observation::Own(position));
             }
-            self.pool.retain(|candidate| evidence.is_open(&candidate.point));
-            (self.trials_seen..trials).for_each(|position| self.observe(evidence, Observation::Own(position)));
         }
         self.trials_seen = trials;
+        self.solve_residuals(data);
+        self.pool.rescore(&self.solved_residuals, exploration);
+        self.add_to_pool(data, new_points, exploration);
+    }
 
-        self.surprises.clear();
-        for &(observation, expected) in &self.observations {
-            let surprise = |share: f64| self.factor.next_entry(&self.surprises, share - expected - self.level);
-            self.surprises.push(evidence.share(observation).map_or(-PENDING_SHORTFALL, surprise));
+    fn is_due_for_rebuild(&self, data: &TrainingData) -> bool {
+        let growth = data.trials.all().len() / REBUILD_GROWTH;
+        let trials_between = growth.clamp(FEWEST_TRIALS_BETWEEN_REBUILDS, MOST_TRIALS_BETWEEN_REBUILDS);
+        self.covariance.is_none()
+            || data.trials.events() >= self.last_build.events + EVENTS_PER_TRIAL * trials_between
+            || data.believes_same_model() != self.last_build.believed_same_model
+    }
+
+    fn solve_residuals(&mut self, data: &TrainingData) {
+        self.solved_residuals.clear();
+        for &Observed { observation, prior_share } in &self.observed {
+            let solved = match data.share(observation) {
+                Some(share) => self.factor.next_element(&self.solved_residuals, share - prior_share - self.level),
+                None => -PENDING_SHORTFALL,
+            };
+            self.solved_residuals.push(solved);
         }
-        self.pool.iter_mut().for_each(|candidate| candidate.rescore(&self.surprises, daring));
-        self.admit(evidence, newcomers, daring);
     }
 
-    fn next_pool(&self, evidence: &Evidence, rng: &mut Rng) -> Vec<Point> {
-        let (terrain, others) = (evidence.terrain, &evidence.hearsay.others);
-        let survey = rng.choose_multiple(terrain.survey.iter(), POOL_SURVEY);
-        let hints = others.iter().flat_map(|other| other.shares.iter().take(POOL_HINTS / others.len()));
-        let survivors = self.pool.iter().take(POOL_SURVIVORS).map(|candidate| &candidate.point);
-        let near = evidence.leaders(POOL_LEADERS).into_iter().flat_map(|leader| terrain.neighbours(leader));
-        survey.into_iter().chain(hints.map(|(point, _)| point)).chain(survivors).cloned().chain(near).collect()
+    fn next_pool(&self, data: &TrainingData, rng: &mut Rng) -> Vec<Point> {
+        let random = rng.choose_multiple(data.geometry.random_points.iter(), POOL_RANDOM);
+        let mut points: Vec<_> = random.into_iter().cloned().collect();
+        for other in &data.prior.others {
+            let fastest = other.hints.iter().take(POOL_HINTS / data.prior.others.len());
+            points.extend(fastest.map(|hint| hint.point.clone()));
+        }
+        points.extend(self.pool.points().take(POOL_KEPT).cloned());
+        for centre in data.fastest(POOL_CENTRES) {
+            points.extend(data.geometry.neighbours(centre));
+        }
+        points
     }
 
-    /// Fits the covariance to a fresh choice of observations, and empties the pool.
-    fn rebuild(&mut self, evidence: &Evidence) {
-        let observations = evidence.observations();
-        let mut known = |&observation: &Observation| {
-            let (input, expected) = self.describer.describe(evidence, evidence.point(observation));
-            Some((input, evidence.share(observation)? - expected))
-        };
-        let (inputs, mut targets): (Vec<_>, Vec<_>) = observations.iter().filter_map(&mut known).unzip();
-        self.level = targets.iter().sum::<f64>() / targets.len().max(1) as f64;
-        targets.iter_mut().for_each(|target| *target -= self.level);
-        let coordinates = evidence.terrain.dimensions() + usize::from(!evidence.hearsay.others.is_empty());
-        let steps = if self.covariance.is_some() { FIT_STEPS } else { 2 * FIT_STEPS };
-        self.covariance.get_or_insert_with(|| Covariance::expected(coordinates)).fit(&inputs, &targets, steps);
-
-        self.pool.clear();
-        self.pooled.clear();
-        self.observations.clear();
+    /// Starts again from a fresh choice of observations, with an empty pool.
+    fn rebuild(&mut self, data: &TrainingData) {
+        let observations = data.observations();
+        self.fit(data, &observations);
+        self.pool = Pool::default();
+        self.observed.clear();
         self.inputs.clear();
         self.factor = Cholesky::default();
-        observations.into_iter().for_each(|observation| self.observe(evidence, observation));
+        for observation in observations {
+            self.observe(data, observation);
+        }
+        self.last_build = Build { events: data.trials.events(), believed_same_model: data.believes_same_model() };
     }
 
-    fn observe(&mut self, evidence: &Evidence, observation: Observation) {
+    /// Fits the level and the covariance to the observations that are not pending.
+    fn fit(&mut self, data: &TrainingData, observations: &[Observation]) {
+        let (mut inputs, mut targets) = (Vec::new(), Vec::new());
+        for &observation in observations {
+            let Some(share) = data.share(observation) else { continue };
+            let (input, prior_share) = self.input_builder.input_and_prior_share(data, data.point(observation));
+            inputs.push(input);
+            targets.push(share - prior_share);
+        }
+        self.level = targets.iter().sum::<f64>() / targets.len().max(1) as f64;
+        for target in &mut targets {
+            *target -= self.level;
+        }
+        let steps = if self.covariance.is_some() { FIT_STEPS } else { 2 * FIT_STEPS };
+        self.covariance.get_or_insert_with(|| Covariance::expected(data.dimensions())).fit(&inputs, &targets, steps);
+    }
+
+    fn observe(&mut self, data: &TrainingData, observation: Observation) {
         let Some(covariance) = &self.covariance else { return };
-        let (input, expected) = self.describer.describe(evidence, evidence.point(observation));
+        let (input, prior_share) = self.input_builder.input_and_prior_share(data, data.point(observation));
         let input = covariance.scale(input);
         covariance.observe(&mut self.factor, &self.inputs, &input);
-        for candidate in &mut self.pool {
-            let entry = self.factor.next_entry(&candidate.solved, covariance.between(&candidate.input, &input));
-            candidate.solved.push(entry);
-            candidate.variance -= entry * entry;
-        }
-        self.observations.push((observation, expected));
+        self.pool.observe(covariance, &self.factor, &input);
+        self.observed.push(Observed { observation, prior_share });
         self.inputs.push(input);
     }
 
-    /// Adds the open ones among `points` to the pool, and sorts it.
-    fn admit(&mut self, evidence: &Evidence, points: Vec<Point>, daring: f64) {
+    /// Adds the untried ones among `points`, and sorts the pool.
+    fn add_to_pool(&mut self, data: &TrainingData, points: Vec<Point>, exploration: f64) {
         let Some(covariance) = &self.covariance else { return };
         for point in points {
-            if !evidence.is_open(&point) || !self.pooled.insert(point.clone()) {
+            if !data.is_untried(&point) || self.pool.was_added(&point) {
                 continue;
             }
-            let (input, expected) = self.describer.describe(evidence, &point);
+            let (input, prior_share) = self.input_builder.input_and_prior_share(data, &point);
             let input = covariance.scale(input);
             let solved = self.factor.forward(self.inputs.iter().map(|other| covariance.between(&input, other)));
             let variance = covariance.between(&input, &input) - dot(&solved, &solved);
-            let mut candidate = Candidate { point, input, expected, solved, variance, score: 0.0 };
-            candidate.rescore(&self.surprises, daring);
-            self.pool.push(candidate);
+            let mut candidate = Candidate { point, input, prior_share, solved, variance, score: 0.0 };
+            candidate.rescore(&self.solved_residuals, exploration);
+            self.pool.add(candidate);
         }
-        self.pool.sort_by(|a, b| b.score.total_cmp(&a.score));
-    }
-}
-
-impl Candidate {
-    fn rescore(&mut self, surprises: &[f64], daring: f64) {
-        self.score = self.expected + dot(&self.solved, surprises) + daring * self.variance.max(0.0).sqrt();
+        self.pool.sort();
     }
 }

@@ -13,7 +13,7 @@ pub(crate) struct Cholesky {
 }
 
 impl Cholesky {
-    /// Adds a row of `K`, given as its entries left of the diagonal, and that on it.
+    /// Adds a row of `K`, given as its elements left of the diagonal, and that on it.
     pub(crate) fn push(&mut self, left: impl Iterator<Item = f64>, diagonal: f64) {
         let mut row = self.forward(left);
         row.push((diagonal - dot(&row, &row)).max(LEAST_PIVOT).sqrt());
@@ -23,16 +23,16 @@ impl Cholesky {
     /// `L⁻¹ b`.
     pub(crate) fn forward(&self, b: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut solved = Vec::with_capacity(self.rows.len() + 1);
-        for entry in b {
-            solved.push(self.next_entry(&solved, entry));
+        for element in b {
+            solved.push(self.next_element(&solved, element));
         }
         solved
     }
 
-    /// The entry of `L⁻¹ b` that follows those `solved`, given that entry of `b`.
-    pub(crate) fn next_entry(&self, solved: &[f64], entry: f64) -> f64 {
+    /// The element of `L⁻¹ b` that follows those `solved`, given that element of `b`.
+    pub(crate) fn next_element(&self, solved: &[f64], element: f64) -> f64 {
         let row = &self.rows[solved.len()];
-        (entry - dot(row, solved)) / row[solved.len()]
+        (element - dot(row, solved)) / row[solved.len()]
     }
 
     /// `K⁻¹ b`.
@@ -41,23 +41,30 @@ impl Cholesky {
         for (i, row) in self.rows.iter().enumerate().rev() {
             solved[i] /= row[i];
             let known = solved[i];
-            solved[..i].iter_mut().zip(row).for_each(|(entry, factor)| *entry -= factor * known);
+            for (element, factor) in solved[..i].iter_mut().zip(row) {
+                *element -= factor * known;
+            }
         }
         solved
     }
 
     /// The lower triangle of `K⁻¹`, by rows.
     pub(crate) fn inverse(&self) -> Vec<Vec<f64>> {
-        // Each column of `L⁻¹`, from the diagonal down.
-        let column = |j: usize| {
-            let mut column = vec![self.rows[j][j].recip()];
-            for (i, row) in self.rows.iter().enumerate().skip(j + 1) {
-                column.push(-dot(&row[j..], &column) / row[i]);
-            }
-            column
-        };
-        let columns: Vec<_> = (0..self.rows.len()).map(column).collect();
-        (0..columns.len()).map(|i| (0..=i).map(|j| dot(&columns[i], &columns[j][i - j..])).collect()).collect()
+        let columns: Vec<_> = (0..self.rows.len()).map(|j| self.inverse_factor_column(j)).collect();
+        let mut inverse = Vec::new();
+        for (i, column) in columns.iter().enumerate() {
+            inverse.push((0..=i).map(|j| dot(column, &columns[j][i - j..])).collect());
+        }
+        inverse
+    }
+
+    /// Column `j` of `L⁻¹`, from the diagonal down.
+    fn inverse_factor_column(&self, j: usize) -> Vec<f64> {
+        let mut column = vec![self.rows[j][j].recip()];
+        for (i, row) in self.rows.iter().enumerate().skip(j + 1) {
+            column.push(-dot(&row[j..], &column) / row[i]);
+        }
+        column
     }
 }
 

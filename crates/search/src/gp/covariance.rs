@@ -5,13 +5,26 @@ use super::{Cholesky, dot, sum_pairs};
 /// The variance of the level common to all targets.
 const LEVEL_VARIANCE: f64 = 0.04;
 
-/// A point as a model sees it.
+/// A point as a Gaussian process sees it.
 #[derive(Debug, Clone)]
 pub(crate) struct Input {
     /// Speed varies smoothly along these.
     pub(crate) coordinates: Vec<f64>,
     /// Speed is proportional to these, by unknown factors of variance 1.
     pub(crate) trends: Vec<f64>,
+}
+
+impl Input {
+    pub(crate) fn without_trends(coordinates: Vec<f64>) -> Self {
+        Self { coordinates, trends: Vec::new() }
+    }
+}
+
+/// The Matérn term of the covariance between two inputs.
+pub(super) struct SmoothPart {
+    pub value: f64,
+    /// Its derivative by half the squared distance.
+    pub slope: f64,
 }
 
 /// Matérn 3/2 with a length scale for each coordinate, plus a level, linear trends and noise.
@@ -21,19 +34,21 @@ pub(crate) struct Covariance {
     pub(super) relevances: Vec<f64>,
     /// The standard deviation of the smooth part.
     pub(super) signal: f64,
-    /// The standard deviation of a measurement, and of whatever is too rough to model.
+    /// The standard deviation of a measurement, and of whatever is too rough to forecast.
     pub(super) noise: f64,
 }
 
 impl Covariance {
     /// Puts the coordinates in units of their length scales, as the other methods expect them.
     pub(crate) fn scale(&self, mut input: Input) -> Input {
-        input.coordinates.iter_mut().zip(&self.relevances).for_each(|(x, relevance)| *x *= relevance);
+        for (coordinate, relevance) in input.coordinates.iter_mut().zip(&self.relevances) {
+            *coordinate *= relevance;
+        }
         input
     }
 
     pub(crate) fn between(&self, a: &Input, b: &Input) -> f64 {
-        self.smooth_part(a, b).0 + LEVEL_VARIANCE + dot(&a.trends, &b.trends)
+        self.smooth_part(a, b).value + LEVEL_VARIANCE + dot(&a.trends, &b.trends)
     }
 
     /// Extends the factor of the observations `earlier` by one at `input`.
@@ -55,10 +70,9 @@ impl Covariance {
         targets.iter().zip(factor.solve(targets)).map(|(target, alpha)| target - self.noise.powi(2) * alpha).collect()
     }
 
-    /// The Matérn term, and its derivative by half the squared distance.
-    pub(super) fn smooth_part(&self, a: &Input, b: &Input) -> (f64, f64) {
+    pub(super) fn smooth_part(&self, a: &Input, b: &Input) -> SmoothPart {
         let distance = (3.0 * sum_pairs(&a.coordinates, &b.coordinates, |a, b| (a - b) * (a - b))).sqrt();
         let decay = self.signal.powi(2) * (-distance).exp();
-        ((1.0 + distance) * decay, -3.0 * decay)
+        SmoothPart { value: (1.0 + distance) * decay, slope: -3.0 * decay }
     }
 }

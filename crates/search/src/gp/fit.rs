@@ -21,6 +21,22 @@ const STEP_SHRINKAGE: f64 = 0.5;
 /// No value strays further from its median than this many deviations, which keeps the factor well conditioned.
 const FURTHEST: f64 = 4.0;
 
+impl Prior {
+    /// Moves the logarithm of `value` one step up the posterior density.
+    fn step(&self, value: &mut f64, likelihood_slope: f64, last_move: &mut f64) {
+        let offset = (*value / self.median).ln();
+        let slope = likelihood_slope - offset / self.log_deviation.powi(2);
+        let size = match *last_move * slope {
+            0.0 => FIRST_STEP,
+            agreement if agreement > 0.0 => last_move.abs() * STEP_GROWTH,
+            _ => last_move.abs() * STEP_SHRINKAGE,
+        };
+        *last_move = size.copysign(slope);
+        let limit = FURTHEST * self.log_deviation;
+        *value = self.median * (offset + *last_move).clamp(-limit, limit).exp();
+    }
+}
+
 impl Covariance {
     pub(crate) fn expected(coordinates: usize) -> Self {
         Self { relevances: vec![RELEVANCE.median; coordinates], signal: SIGNAL.median, noise: NOISE.median }
@@ -28,22 +44,14 @@ impl Covariance {
 
     /// Takes `steps` of resilient backpropagation from the present values. `inputs` are not yet scaled.
     pub(crate) fn fit(&mut self, inputs: &[Input], targets: &[f64], steps: usize) {
+        // One for each relevance, then the signal's and the noise's.
         let mut moves = vec![0.0f64; self.relevances.len() + 2];
         for _ in 0..steps {
             let slopes = self.likelihood_slopes(inputs, targets);
             let relevances = self.relevances.iter_mut().map(|relevance| (relevance, &RELEVANCE));
             let values = relevances.chain([(&mut self.signal, &SIGNAL), (&mut self.noise, &NOISE)]);
             for (((value, prior), slope), last_move) in values.zip(slopes).zip(&mut moves) {
-                let offset = (*value / prior.median).ln();
-                let slope = slope - offset / prior.log_deviation.powi(2);
-                let size = match *last_move * slope {
-                    0.0 => FIRST_STEP,
-                    agreement if agreement > 0.0 => last_move.abs() * STEP_GROWTH,
-                    _ => last_move.abs() * STEP_SHRINKAGE,
-                };
-                *last_move = size.copysign(slope);
-                let limit = FURTHEST * prior.log_deviation;
-                *value = prior.median * (offset + *last_move).clamp(-limit, limit).exp();
+                prior.step(value, slope, last_move);
             }
         }
     }
@@ -61,11 +69,11 @@ impl Covariance {
             by_signal += weight(i) * self.signal.powi(2);
             by_noise += weight(i) * self.noise.powi(2);
             for (j, b) in inputs[..i].iter().enumerate() {
-                let (smooth, by_distance) = self.smooth_part(a, b);
-                by_signal += 2.0 * weight(j) * smooth;
-                let pull = weight(j) * by_distance;
+                let smooth = self.smooth_part(a, b);
+                by_signal += 2.0 * weight(j) * smooth.value;
+                let by_distance = weight(j) * smooth.slope;
                 for ((slope, a), b) in slopes.iter_mut().zip(&a.coordinates).zip(&b.coordinates) {
-                    *slope += pull * (a - b) * (a - b);
+                    *slope += by_distance * (a - b) * (a - b);
                 }
             }
         }
@@ -81,7 +89,7 @@ mod tests {
     #[test]
     fn fitting_finds_the_coordinate_that_matters() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let input = |_| Input { coordinates: vec![rng.f64(), rng.f64()], trends: Vec::new() };
+        let input = |_| Input::without_trends(vec![rng.f64(), rng.f64()]);
         let inputs: Vec<_> = (0..40).map(input).collect();
         let targets: Vec<_> = inputs.iter().map(|input| 0.3 * (9.0 * input.coordinates[0]).sin()).collect();
         let mut covariance = Covariance::expected(2);

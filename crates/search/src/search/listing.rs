@@ -5,54 +5,59 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use gemmcrowd_core::{Config, Purpose, Region};
 
-use crate::{Point, sweep::Sweep, terrain::locate};
+use crate::{Point, geometry::locate, walk::Walk};
 
 pub(super) struct Listing {
-    walks: Vec<Walk>,
+    regions: Vec<ListedRegion>,
     /// Without it, the regions are walked in order.
     rng: Option<Rng>,
 }
 
-struct Walk {
+struct ListedRegion {
     region: Region,
-    sweep: Sweep,
+    walk: Walk,
     told: HashSet<Point>,
 }
 
 impl Listing {
     pub(super) fn new(regions: Vec<Region>, seed: u64, mut rng: Option<Rng>) -> Self {
-        let walk = |region: Region| {
-            let sweep =
-                rng.as_mut().map_or_else(|| Sweep::in_order(&region, seed), |rng| Sweep::shuffled(&region, rng));
-            Walk { region, sweep, told: HashSet::new() }
-        };
-        Self { walks: regions.into_iter().map(walk).collect(), rng }
+        let mut listed = Vec::new();
+        for region in regions {
+            let walk = match &mut rng {
+                Some(rng) => Walk::shuffled(&region, rng),
+                None => Walk::in_order(&region, seed),
+            };
+            listed.push(ListedRegion { region, walk, told: HashSet::new() });
+        }
+        Self { regions: listed, rng }
     }
 
     pub(super) fn ask(&mut self) -> Option<(Config, Purpose)> {
         let purpose = if self.rng.is_some() { Purpose::Random } else { Purpose::Search };
         loop {
-            let walk = self.next_walk()?;
-            if let Some(point) = walk.sweep.next(&walk.region, 1).filter(|point| !walk.told.contains(point)) {
-                return Some((walk.region.space.config(&point), purpose));
+            let ListedRegion { region, walk, told } = self.next_region()?;
+            if let Some(point) = walk.next(region, 1).filter(|point| !told.contains(point)) {
+                return Some((region.space.config(&point), purpose));
             }
         }
     }
 
     pub(super) fn tell(&mut self, config: &Config) {
-        for walk in &mut self.walks {
-            walk.told.extend(locate(&walk.region, config));
+        for listed in &mut self.regions {
+            listed.told.extend(locate(&listed.region, config));
         }
     }
 
     /// Drawn in proportion to the points left, which makes every admitted point of every region equally likely.
-    fn next_walk(&mut self) -> Option<&mut Walk> {
-        let total = self.walks.iter().fold(0u64, |total, walk| total.saturating_add(walk.sweep.remaining()));
-        let mut ticket = self.rng.as_mut().map_or(0, |rng| rng.u64(..total.max(1)));
-        self.walks.iter_mut().find(|walk| {
-            let wins = ticket < walk.sweep.remaining();
-            ticket = ticket.saturating_sub(walk.sweep.remaining());
-            wins
-        })
+    fn next_region(&mut self) -> Option<&mut ListedRegion> {
+        let total = self.regions.iter().map(|listed| listed.walk.remaining()).fold(0, u64::saturating_add);
+        let mut position = self.rng.as_mut().map_or(0, |rng| rng.u64(..total.max(1)));
+        for listed in &mut self.regions {
+            if position < listed.walk.remaining() {
+                return Some(listed);
+            }
+            position -= listed.walk.remaining();
+        }
+        None
     }
 }

@@ -1,7 +1,8 @@
-//! A recorded space, dressed as a region.
+//! A recorded space, as a region that a search can run on.
 
 use std::{collections::HashMap, sync::Arc};
 
+use fastrand::Rng;
 use gemmcrowd_core::{Config, Invalid, Parameter, Region, Space, invalid};
 
 use crate::Point;
@@ -13,7 +14,7 @@ const SPARSEST: f64 = 1e5;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Recording {
     pub parameters: Vec<String>,
-    pub entries: Vec<Recorded>,
+    pub trials: Vec<Recorded>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -28,8 +29,16 @@ pub struct Recorded {
     pub samples_ms: Vec<f64>,
 }
 
+impl Recorded {
+    /// What one evaluation sees, or `None` for a failure.
+    pub(super) fn draw_sample(&self, rng: &mut Rng) -> Option<f64> {
+        let time_ms = self.time_ms?;
+        Some(rng.choice(&self.samples_ms).copied().unwrap_or(time_ms))
+    }
+}
+
 pub(super) struct Replay<'a> {
-    entries: &'a [Recorded],
+    trials: &'a [Recorded],
     space: Space,
     positions: Arc<HashMap<Point, usize>>,
     best_ms: f64,
@@ -38,24 +47,18 @@ pub(super) struct Replay<'a> {
 impl<'a> Replay<'a> {
     pub(super) fn new(recording: &'a Recording) -> Result<Self, Invalid> {
         recording.validate()?;
-        let entries = recording.entries.as_slice();
-        let best_ms = entries.iter().filter_map(|entry| entry.time_ms).reduce(f64::min);
+        let trials = recording.trials.as_slice();
+        let best_ms = trials.iter().filter_map(|trial| trial.time_ms).reduce(f64::min);
         let best_ms = best_ms.ok_or_else(|| invalid!("the recorded space holds no configuration that ran"))?;
-        let parameter = |(axis, name): (usize, &String)| {
-            let mut values: Vec<_> = entries.iter().map(|entry| entry.values[axis]).collect();
-            values.sort_unstable();
-            values.dedup();
-            Parameter { name: name.clone(), values }
-        };
-        let parameters: Vec<_> = recording.parameters.iter().enumerate().map(parameter).collect();
+        let parameters: Vec<_> = (0..recording.parameters.len()).map(|axis| recording.parameter(axis)).collect();
         let combinations: f64 = parameters.iter().map(|parameter| parameter.values.len() as f64).product();
-        if combinations > SPARSEST * entries.len() as f64 {
-            let count = entries.len();
+        if combinations > SPARSEST * trials.len() as f64 {
+            let count = trials.len();
             return Err(invalid!("{count} configurations of {combinations:.1e} combinations are too few to search"));
         }
-        let positions = entries.iter().enumerate().map(|(position, entry)| (entry.values.clone(), position)).collect();
+        let positions = trials.iter().enumerate().map(|(position, trial)| (trial.values.clone(), position)).collect();
         let space = Space { family: "recorded".into(), revision: 1, parameters };
-        Ok(Self { entries, space, positions: Arc::new(positions), best_ms })
+        Ok(Self { trials, space, positions: Arc::new(positions), best_ms })
     }
 
     /// It has no starts, so a search begins knowing nothing.
@@ -72,50 +75,65 @@ impl<'a> Replay<'a> {
         }
     }
 
-    pub(super) fn entry(&self, config: &Config) -> &'a Recorded {
+    pub(super) fn trial(&self, config: &Config) -> &'a Recorded {
         let point = self.space.point(config).expect("a search keeps to its region");
-        &self.entries[self.positions[&point]]
+        &self.trials[self.positions[&point]]
     }
 
     /// Its true speed over the best one's.
-    pub(super) fn share(&self, entry: &Recorded) -> f64 {
-        entry.time_ms.map_or(0.0, |time_ms| self.best_ms / time_ms)
+    pub(super) fn share(&self, trial: &Recorded) -> f64 {
+        trial.time_ms.map_or(0.0, |time_ms| self.best_ms / time_ms)
     }
 
     /// Another device's times, as Configs of this space. A parameter that is fixed here may be missing there.
     pub(super) fn translate(&self, other: &Recording) -> Result<Vec<(Arc<Config>, f64)>, Invalid> {
         other.validate()?;
-        let axis = |parameter: &Parameter| match other.parameters.iter().position(|name| *name == parameter.name) {
-            None if parameter.values.len() > 1 => Err(invalid!("the hints lack the parameter {}", parameter.name)),
-            axis => Ok(axis),
-        };
-        let axes = self.space.parameters.iter().map(axis).collect::<Result<Vec<_>, _>>()?;
-        let translate = |entry: &Recorded| {
-            let value = |(axis, own): (&Option<usize>, &Parameter)| axis.map_or(own.values[0], |at| entry.values[at]);
-            let point: Point = axes.iter().zip(&self.space.parameters).map(value).collect();
-            Some((self.space.config(&point).into(), entry.time_ms?))
-        };
-        Ok(other.entries.iter().filter_map(translate).collect())
+        let mut axes_there = Vec::new();
+        for parameter in &self.space.parameters {
+            let axis = other.parameters.iter().position(|name| *name == parameter.name);
+            if axis.is_none() && parameter.values.len() > 1 {
+                return Err(invalid!("the hints lack the parameter {}", parameter.name));
+            }
+            axes_there.push(axis);
+        }
+        let mut times_ms = Vec::new();
+        for trial in &other.trials {
+            let Some(time_ms) = trial.time_ms else { continue };
+            let mut point = Point::new();
+            for (parameter, axis) in self.space.parameters.iter().zip(&axes_there) {
+                point.push(axis.map_or(parameter.values[0], |axis| trial.values[axis]));
+            }
+            times_ms.push((self.space.config(&point).into(), time_ms));
+        }
+        Ok(times_ms)
     }
 }
 
 impl Recording {
+    /// With the values that occur in the trials.
+    fn parameter(&self, axis: usize) -> Parameter {
+        let mut values: Vec<_> = self.trials.iter().map(|trial| trial.values[axis]).collect();
+        values.sort_unstable();
+        values.dedup();
+        Parameter { name: self.parameters[axis].clone(), values }
+    }
+
     fn validate(&self) -> Result<(), Invalid> {
         let names = &self.parameters;
         if let Some(twice) = (0..names.len()).find(|&axis| names[..axis].contains(&names[axis])) {
             return Err(invalid!("the parameter {} is named twice", names[twice]));
         }
-        for entry in &self.entries {
-            if entry.values.len() != names.len() {
+        for trial in &self.trials {
+            if trial.values.len() != names.len() {
                 return Err(invalid!(
                     "{:?} has {} values for {} parameters",
-                    entry.key,
-                    entry.values.len(),
+                    trial.key,
+                    trial.values.len(),
                     names.len()
                 ));
             }
-            if entry.time_ms.iter().chain(&entry.samples_ms).any(|time_ms| !time_ms.is_finite() || *time_ms <= 0.0) {
-                return Err(invalid!("{:?} has a time that is not finite and positive", entry.key));
+            if trial.time_ms.iter().chain(&trial.samples_ms).any(|time_ms| !time_ms.is_finite() || *time_ms <= 0.0) {
+                return Err(invalid!("{:?} has a time that is not finite and positive", trial.key));
             }
         }
         Ok(())

@@ -27,7 +27,7 @@ fn starts_come_first_and_a_short_noisy_run_improves_on_them() {
 }
 
 #[test]
-fn the_best_point_is_polished_down_to_its_switches() {
+fn the_best_point_is_refined_down_to_its_switches() {
     for seed in 0..5 {
         let mut search = search(seed, &[]);
         run(&mut search, 80);

@@ -6,13 +6,13 @@ use crate::toy::{all_configs, space, time_ms};
 /// Candidates with the widest vectors fail.
 fn recording() -> Recording {
     let space = space("toy");
-    let entry = |config: &Config| {
+    let trial = |config: &Config| {
         let time_ms = (config.parameters["vector"] < 8).then(|| time_ms(config));
         let samples_ms = time_ms.map_or(Vec::new(), |time_ms| vec![time_ms * 0.99, time_ms * 1.01]);
         Recorded { key: config.settings(), values: space.point(config).unwrap(), time_ms, samples_ms }
     };
-    let entries = all_configs().iter().map(entry).collect();
-    Recording { parameters: space.parameters.into_iter().map(|parameter| parameter.name).collect(), entries }
+    let trials = all_configs().iter().map(trial).collect();
+    Recording { parameters: space.parameters.into_iter().map(|parameter| parameter.name).collect(), trials }
 }
 
 fn simulation(budgets: &[usize]) -> Simulation {
@@ -30,7 +30,7 @@ fn the_mean_follows_from_the_runs_which_choose_among_what_they_tried() {
         let shares = report.runs.iter().map(|run| {
             let key = run.chosen[&budget.evals].as_ref().unwrap();
             assert!(run.tried[..budget.evals].contains(key));
-            recording.entries.iter().find(|entry| entry.key == *key).unwrap().time_ms.unwrap().recip()
+            recording.trials.iter().find(|trial| trial.key == *key).unwrap().time_ms.unwrap().recip()
         });
         assert!((shares.sum::<f64>() / 3.0 - budget.mean).abs() < 1e-12);
         assert_eq!(budget.repeated, 0.0);
@@ -40,7 +40,7 @@ fn the_mean_follows_from_the_runs_which_choose_among_what_they_tried() {
 #[test]
 fn the_search_sees_samples_and_never_the_true_times() {
     let mut reversed = recording();
-    reversed.entries.iter_mut().for_each(|entry| entry.time_ms = entry.time_ms.map(f64::recip));
+    reversed.trials.iter_mut().for_each(|trial| trial.time_ms = trial.time_ms.map(f64::recip));
     let runs = |recording| simulate(recording, &[], &simulation(&[20])).unwrap().runs;
     assert_eq!(runs(&reversed), runs(&recording()));
 }
@@ -66,7 +66,7 @@ fn a_crowd_beats_one_volunteer_and_repeats_little() {
 #[test]
 fn a_budget_beyond_the_space_tries_all_of_it() {
     let mut small = recording();
-    small.entries.truncate(12);
+    small.trials.truncate(12);
     let report = simulate(&small, &[], &simulation(&[usize::MAX])).unwrap();
     assert_eq!(report.runs[0].tried.len(), 12);
 }
@@ -77,7 +77,7 @@ fn what_cannot_be_simulated_is_refused_with_its_reason() {
         simulate(space, hints, &simulation(&[evals])).unwrap_err().to_string()
     };
     assert!(refusal(&recording(), &[], 0).contains("at least 1"));
-    assert!(refusal(&Recording { entries: Vec::new(), ..recording() }, &[], 5).contains("no configuration that ran"));
+    assert!(refusal(&Recording { trials: Vec::new(), ..recording() }, &[], 5).contains("no configuration that ran"));
     let mut other_kernel = recording();
     other_kernel.parameters[0] = "block".into();
     assert_eq!(refusal(&recording(), &[other_kernel], 5), "the hints lack the parameter tile_m");

@@ -76,10 +76,6 @@ pub(crate) fn all_configs() -> Vec<Config> {
 }
 
 pub(crate) fn hints(same_model: bool, configs: &[Config], time_ms: impl Fn(&Config) -> f64) -> Vec<HintGroup> {
-    let times_ms = configs
-        .iter()
-        .map(|config| (config.clone(), time_ms(config)))
-        .map(|(config, time_ms)| (config.into(), time_ms))
-        .collect();
+    let times_ms = configs.iter().map(|config| (config.clone().into(), time_ms(config))).collect();
     choose_hints(&[HintSource { same_model, times_ms }])
 }

@@ -5,7 +5,7 @@ use gemmcrowd_core::Region;
 
 use crate::Point;
 
-pub(crate) struct Sweep {
+pub(crate) struct Walk {
     size: u64,
     start: u64,
     visited: u64,
@@ -13,20 +13,22 @@ pub(crate) struct Sweep {
     point: Point,
 }
 
-impl Sweep {
+impl Walk {
     /// The last parameter changes fastest. Seed 0 begins at the first point, and the following seeds far from
     /// each other, so that volunteers with little time cover different parts.
     pub(crate) fn in_order(region: &Region, seed: u64) -> Self {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let parameters = &region.space.parameters;
         let size = parameters.iter().fold(1u64, |size, parameter| size.saturating_mul(parameter.values.len() as u64));
-        let start = ((u128::from(seed.wrapping_mul(GOLDEN_RATIO)) * u128::from(size)) >> u64::BITS) as u64;
+        // A fraction from 0 to 1, in units of 2⁻⁶⁴.
+        let fraction = seed.wrapping_mul(GOLDEN_RATIO);
+        let start = ((u128::from(fraction) * u128::from(size)) >> u64::BITS) as u64;
         Self { size, start, visited: 0, shuffle: None, point: vec![0; parameters.len()] }
     }
 
     pub(crate) fn shuffled(region: &Region, rng: &mut Rng) -> Self {
-        let sweep = Self::in_order(region, 0);
-        Self { shuffle: Some(Shuffle::new(sweep.size, rng)), ..sweep }
+        let walk = Self::in_order(region, 0);
+        Self { shuffle: Some(Shuffle::new(walk.size, rng)), ..walk }
     }
 
     /// Points not yet looked at, admitted or not.
@@ -57,20 +59,27 @@ impl Sweep {
 struct Shuffle {
     size: u64,
     bits: u32,
-    keys: [(u64, u64); 4],
+    rounds: [Round; 4],
+}
+
+#[derive(Clone, Copy)]
+struct Round {
+    odd_factor: u64,
+    offset: u64,
 }
 
 impl Shuffle {
     fn new(size: u64, rng: &mut Rng) -> Self {
         let bits = (u64::BITS - size.leading_zeros()).max(2);
-        Self { size, bits, keys: std::array::from_fn(|_| (rng.u64(..) | 1, rng.u64(..))) }
+        let rounds = std::array::from_fn(|_| Round { odd_factor: rng.u64(..) | 1, offset: rng.u64(..) });
+        Self { size, bits, rounds }
     }
 
     /// Each round permutes the numbers of `bits` bits; following the cycle leads back below `size`.
     fn apply(&self, mut index: u64) -> u64 {
         let mask = u64::MAX >> (u64::BITS - self.bits);
         loop {
-            for (odd_factor, offset) in self.keys {
+            for Round { odd_factor, offset } in self.rounds {
                 index = index.wrapping_mul(odd_factor).wrapping_add(offset) & mask;
                 index ^= index >> (self.bits / 2);
             }
