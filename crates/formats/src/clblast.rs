@@ -9,6 +9,8 @@ pub(crate) type Parameters = BTreeMap<String, u32>;
 pub(crate) const LIBRARY: &str = "clblast";
 pub(crate) const PRECISION: &str = "PRECISION";
 pub(crate) const DIRECT_ENTRY_POINT: &str = "XgemmDirectTN";
+pub(crate) const ROW_MAJOR: u32 = 101;
+pub(crate) const COLUMN_MAJOR: u32 = 102;
 
 const XGEMM: [&str; 16] = [
     "GEMMK", "KREG", "KWG", "KWI", "MDIMA", "MDIMC", "MWG", "NDIMB", "NDIMC", "NWG", "SA", "SB", "STRM", "STRN", "VWM",
@@ -31,6 +33,7 @@ impl Kernel {
         Self::among(parameters).filter(|kernel| kernel.names().len() == parameters.len())
     }
 
+    /// The kernel whose parameters are all among these.
     fn among(parameters: &Parameters) -> Option<Self> {
         let kernel = match parameters.get("GEMMK") {
             Some(0) => Self::Tiled,
@@ -40,12 +43,17 @@ impl Kernel {
         kernel.names().iter().all(|name| parameters.contains_key(*name)).then_some(kernel)
     }
 
-    /// The kernel whose parameters are all among these, and the parameters as today's CLBlast has them.
+    /// The same for names in any case and from any release, with the parameters as today's CLBlast has them.
     pub(crate) fn recognise(parameters: &Parameters) -> Option<(Self, Parameters)> {
-        let named = || parameters.iter().map(|(name, value)| (name.to_ascii_uppercase(), *value));
-        // Xgemm gained these two in 2018.
-        let completed = [("GEMMK".into(), 0), ("KREG".into(), 1)].into_iter().chain(named()).collect();
-        [completed, named().collect()].into_iter().find_map(|parameters| Some((Self::among(&parameters)?, parameters)))
+        let upper_case: Parameters =
+            parameters.iter().map(|(name, value)| (name.to_ascii_uppercase(), *value)).collect();
+        // Xgemm has had these two only since 2018.
+        let mut completed = Parameters::from([("GEMMK".into(), 0), ("KREG".into(), 1)]);
+        completed.extend(upper_case.clone());
+        match Self::among(&completed) {
+            Some(kernel) => Some((kernel, completed)),
+            None => Some((Self::among(&upper_case)?, upper_case)),
+        }
     }
 
     fn names(self) -> &'static [&'static str] {
@@ -71,13 +79,20 @@ pub fn precision_code(precision: Precision) -> u32 {
     }
 }
 
+pub(crate) fn transpose_code(transpose: Transpose) -> u32 {
+    match transpose {
+        Transpose::N => 111,
+        Transpose::T => 112,
+        Transpose::C => 113,
+    }
+}
+
 /// Removes PRECISION, which belongs to the problem.
 pub(crate) fn take_precision(parameters: &mut Parameters) -> Result<Option<Precision>, Invalid> {
-    let code = parameters.extract_if(.., |name, _| name.eq_ignore_ascii_case(PRECISION)).last();
-    code.map(|(name, code)| {
-        code.to_string().parse().map_err(|_| invalid!("{name} is {code}, not 16, 32, 64, 3232 or 6464"))
-    })
-    .transpose()
+    let removed = parameters.extract_if(.., |name, _| name.eq_ignore_ascii_case(PRECISION));
+    let Some((name, code)) = removed.last() else { return Ok(None) };
+    let precision = code.to_string().parse().map_err(|_| invalid!("{name} is {code}, not 16, 32, 64, 3232 or 6464"))?;
+    Ok(Some(precision))
 }
 
 /// What CLBlast makes of the name that a driver reports.

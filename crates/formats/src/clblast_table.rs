@@ -9,17 +9,17 @@ mod time;
 use std::{collections::BTreeMap, mem};
 
 use gemmcrowd_core::{Invalid, Precision, Problem, invalid};
-pub(crate) use rows::Lacking;
+pub(crate) use rows::Fallbacks;
 
-/// Whose times the columns that end in `_1` to `_5` hold.
+/// Whose times the columns that end in `_1` to `_6` hold.
 pub const LIBRARIES: [&str; 6] = ["CLBlast", "clBLAS", "CPU BLAS", "cuBLAS", crate::sweep::OURS, "CLBlast-tuned"];
 
 /// Columns that only the clients of other routines print.
 const FOREIGN_COLUMNS: [&str; 7] = ["incx", "offx", "side", "triangle", "diagonal", "batch_num", "channels"];
 
-/// One library's figure in one row.
+/// One library's time in one row.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Entry {
+pub struct LibraryTime {
     /// Column-major, whatever the row's layout.
     pub problem: Problem,
     pub library: &'static str,
@@ -35,65 +35,89 @@ pub(crate) struct Table<'a> {
     columns: Vec<String>,
     /// What follows each option's lower-case name.
     options: BTreeMap<String, &'a str>,
-    /// With their line numbers.
-    rows: Vec<(u64, &'a str)>,
+    rows: Vec<Line<'a>>,
+}
+
+struct Line<'a> {
+    number: u64,
+    text: &'a str,
 }
 
 /// Reads every table in `text`. `precision` serves those that have no list of options to name theirs.
-pub fn read(text: &str, precision: Option<Precision>) -> Result<Vec<Entry>, Invalid> {
+pub fn read(text: &str, precision: Option<Precision>) -> Result<Vec<LibraryTime>, Invalid> {
     let tables = find(text);
     if tables.is_empty() {
         return Err(invalid!("no CLBlast table found: it needs a header such as `m; n; k; ms_1`"));
     }
-    let mut entries = Vec::new();
+    let mut times = Vec::new();
     for table in tables {
         if !table.is_gemm() {
             return Err(table.error("the table is of another routine than GEMM"));
         }
         let unnamed = || table.error("the table does not name its precision: pass --precision");
         let precision = table.precision()?.or(precision).ok_or_else(unnamed)?;
-        entries.extend(table.entries(Lacking { precision, k: None, trans: None })?.entries);
+        times.extend(table.read(Fallbacks { precision, k: None, trans: None })?.times);
     }
-    if entries.is_empty() { Err(invalid!("the CLBlast table has no rows")) } else { Ok(entries) }
+    if times.is_empty() { Err(invalid!("the CLBlast table has no rows")) } else { Ok(times) }
 }
 
 pub(crate) fn find(text: &str) -> Vec<Table<'_>> {
     let mut options = BTreeMap::new();
     let mut tables: Vec<Table> = Vec::new();
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    // Mail and Markdown quote with `>`, and joined files keep their byte order marks.
-    let lines = lines.map(|line| line.trim_start_matches(['>', ' ', '\u{feff}']));
-    for (line, number) in lines.zip(1_u64..).filter(|(line, _)| !line.contains("[DEBUG]")) {
-        // A spreadsheet quotes these lines and fills them up with separators.
-        let bare = line.trim_matches(|c: char| c.is_whitespace() || c == '"' || cells::SEPARATORS.contains(&c));
-        if line.contains("Options given") {
+    for line in lines(text) {
+        if line.text.contains("Options given") {
             options.clear();
-        } else if let Some(option) = bare.strip_prefix('-').filter(|rest| rest.starts_with(char::is_alphabetic)) {
-            options
-                .extend(option.split_once(char::is_whitespace).map(|(name, rest)| (name.to_lowercase(), rest.trim())));
-        } else if let Some((separator, columns)) = header(line) {
-            // A list of options describes one run: the next table may be of another precision.
-            tables.push(Table { line: number, separator, columns, options: mem::take(&mut options), rows: Vec::new() });
-        } else if let Some(table) = tables.last_mut() {
-            let cells = cells::split(line, table.separator);
-            if cells.len() > 1 && cells.iter().any(|cell| cells::whole(cell).is_some()) {
-                table.rows.push((number, line));
+        } else if let Some(option) = option_in(line.text) {
+            if let Some((name, rest)) = option.split_once(char::is_whitespace) {
+                options.insert(name.to_lowercase(), rest.trim());
             }
+        } else if let Some((separator, columns)) = header(line.text) {
+            // A list of options describes one run: the next table may be of another precision.
+            let options = mem::take(&mut options);
+            tables.push(Table { line: line.number, separator, columns, options, rows: Vec::new() });
+        } else if let Some(table) = tables.last_mut()
+            && is_row(line.text, table.separator)
+        {
+            table.rows.push(line);
         }
     }
     tables
 }
 
-/// The separator and columns of a header. Prose has commas too, so only between semicolons are m, n and k proof enough.
+/// All but the client's debug messages.
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    // Mail and Markdown quote with `>`, and joined files keep their byte order marks.
+    let lines = lines.map(|line| line.trim_start_matches(['>', ' ', '\u{feff}']));
+    lines.zip(1..).map(|(text, number)| Line { number, text }).filter(|line| !line.text.contains("[DEBUG]"))
+}
+
+/// What follows the dash in a line such as `-precision 32 (single)`.
+fn option_in(line: &str) -> Option<&str> {
+    // A spreadsheet quotes these lines and fills them up with separators.
+    let bare = line.trim_matches(|c: char| c.is_whitespace() || c == '"' || cells::SEPARATORS.contains(&c));
+    bare.strip_prefix('-').filter(|rest| rest.starts_with(char::is_alphabetic))
+}
+
+/// The separator and columns of a header.
 fn header(line: &str) -> Option<(char, Vec<String>)> {
-    cells::SEPARATORS.into_iter().filter(|separator| line.contains(*separator)).find_map(|separator| {
+    for separator in cells::SEPARATORS.into_iter().filter(|separator| line.contains(*separator)) {
         let cells = cells::split(line, separator);
-        let columns: Vec<_> =
-            cells[..cells::width(&cells)].iter().map(|cell| cell.to_lowercase().replace([' ', '-'], "_")).collect();
-        let has_sizes = ["m", "n", "k"].iter().all(|name| columns.iter().any(|column| column == name));
-        (columns.iter().any(|column| is_figure(column)) || separator == ';' && has_sizes)
-            .then_some((separator, columns))
-    })
+        let named = &cells[..cells::width(&cells)];
+        let columns: Vec<_> = named.iter().map(|cell| cell.to_lowercase().replace([' ', '-'], "_")).collect();
+        let has_figures = columns.iter().any(|column| is_figure(column));
+        let has_sizes = ["m", "n", "k"].map(String::from).iter().all(|name| columns.contains(name));
+        // Prose has commas too, so only between semicolons are m, n and k proof enough.
+        if has_figures || (separator == ';' && has_sizes) {
+            return Some((separator, columns));
+        }
+    }
+    None
+}
+
+fn is_row(line: &str, separator: char) -> bool {
+    let cells = cells::split(line, separator);
+    cells.len() > 1 && cells.iter().any(|cell| cells::whole(cell).is_some())
 }
 
 fn is_figure(column: &str) -> bool {

@@ -46,12 +46,12 @@ impl From<Invalid> for Reading {
     }
 }
 
-type Each<'a> = &'a mut dyn FnMut(&str, Reading);
+type OnReading<'a> = &'a mut dyn FnMut(&str, Reading);
 
-/// Hands `each` every file at or below `path`, in sorted order, named as its path or as `archive.zip/entry`.
-pub fn read_path(path: &Path, given: &Given, each: &mut dyn FnMut(&str, Reading)) {
+/// Hands `on_reading` every file at or below `path`, in sorted order, named as its path or as `archive.zip/entry`.
+pub fn read_path(path: &Path, given: &Given, on_reading: &mut dyn FnMut(&str, Reading)) {
     let mut found = false;
-    let mut show = |name: &str, reading| each(&printable(name).collect::<String>(), reading);
+    let mut show = |name: &str, reading| on_reading(&printable(name).collect::<String>(), reading);
     walk(path, given, &mut |name, reading| {
         found = true;
         show(name, reading);
@@ -61,39 +61,39 @@ pub fn read_path(path: &Path, given: &Given, each: &mut dyn FnMut(&str, Reading)
     }
 }
 
-fn walk(path: &Path, given: &Given, each: Each) {
+fn walk(path: &Path, given: &Given, on_reading: OnReading) {
     for entry in WalkDir::new(path).sort_by_file_name() {
         match entry {
             // A pipe is read only if it was named, as it may never end.
-            Ok(entry) if entry.path().is_file() || entry.depth() == 0 && !path.is_dir() => {
-                read_file(entry.path(), given, each);
+            Ok(entry) if entry.path().is_file() || (entry.depth() == 0 && !path.is_dir()) => {
+                read_file(entry.path(), given, on_reading);
             }
             Ok(entry) if entry.depth() == 0 || entry.file_type().is_dir() => {}
             Ok(entry) => {
                 let reason = "not a regular file; links to folders are not followed";
-                each(&entry.path().to_string_lossy(), Reading::Skipped(reason.into()));
+                on_reading(&entry.path().to_string_lossy(), Reading::Skipped(reason.into()));
             }
             Err(error) => {
                 let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                each(&error.path().unwrap_or(path).to_string_lossy(), Reading::Refused(cause));
+                on_reading(&error.path().unwrap_or(path).to_string_lossy(), Reading::Refused(cause));
             }
         }
     }
 }
 
-fn read_file(path: &Path, given: &Given, each: Each) {
+fn read_file(path: &Path, given: &Given, on_reading: OnReading) {
     let name = path.to_string_lossy();
     match File::open(path) {
-        Ok(file) => read_content(&name, file, given, each),
-        Err(error) => each(&name, Reading::Refused(error.to_string())),
+        Ok(file) => read_content(&name, file, given, on_reading),
+        Err(error) => on_reading(&name, Reading::Refused(error.to_string())),
     }
 }
 
-fn read_content(name: &str, content: impl Read, given: &Given, each: Each) {
+fn read_content(name: &str, content: impl Read, given: &Given, on_reading: OnReading) {
     match unpack(content, limits::IMPORT_BYTES) {
-        Ok(bytes) if archive::is_zip(&bytes) => archive::read(name, &bytes, given, each),
-        Ok(bytes) => each(name, file::read(name, &bytes, given)),
-        Err(error) => each(name, error.into()),
+        Ok(bytes) if archive::is_zip(&bytes) => archive::read(name, &bytes, given, on_reading),
+        Ok(bytes) => on_reading(name, file::read(name, &bytes, given)),
+        Err(error) => on_reading(name, error.into()),
     }
 }
 

@@ -1,19 +1,19 @@
 //! Kernel Tuner's cache files: every configuration that it tried, with its times.
 
-mod entry;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trial;
 
 use std::{collections::HashSet, fmt};
 
-pub use entry::Entry;
 use gemmcrowd_core::{Invalid, invalid, limits};
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
+pub use trial::Trial;
 
 use crate::{content, json::whole_number};
 
@@ -24,10 +24,10 @@ pub struct Cache {
     pub kernel_name: String,
     /// The grid, so a GEMM's k is absent. Empty if the file gives expressions instead of numbers.
     pub problem_size: Vec<u64>,
-    /// The names of every entry's values.
+    /// The names of every trial's values.
     pub parameters: Vec<String>,
     /// In the file's order.
-    pub entries: Vec<Entry>,
+    pub trials: Vec<Trial>,
     /// Where the file contradicts itself or was cut short, a sentence each.
     pub warnings: Vec<String>,
 }
@@ -64,27 +64,31 @@ pub(crate) fn parse(text: String) -> Result<Cache, Invalid> {
         return Err(invalid!("tune_params_keys has {name:?} twice"));
     }
 
-    let mut entries = Vec::with_capacity(file.cache.len());
-    let mut doubts = entry::Doubts::default();
+    let mut trials = Vec::with_capacity(file.cache.len());
+    let mut contradictions = trial::Contradictions::default();
     for (key, fields) in file.cache {
         limits::check_text("a key of cache", &key)?;
-        let entry = Entry::read(&key, fields.get(), &file.tune_params_keys, &mut doubts);
-        entries.push(entry.map_err(|cause| invalid!("cache entry {key:?}: {cause}"))?);
+        let trial = Trial::read(&key, fields.get(), &file.tune_params_keys, &mut contradictions);
+        trials.push(trial.map_err(|cause| invalid!("cache entry {key:?}: {cause}"))?);
     }
-    warnings.extend(doubts.warnings());
-    let sizes = file.problem_size.as_array().map_or(std::slice::from_ref(&file.problem_size), Vec::as_slice);
+    warnings.extend(contradictions.warnings());
     Ok(Cache {
         device_name: file.device_name,
         kernel_name: file.kernel_name,
-        problem_size: sizes
-            .iter()
-            .map(|size| whole_number(size).map(u64::from))
-            .collect::<Option<_>>()
-            .unwrap_or_default(),
+        problem_size: grid(&file.problem_size).unwrap_or_default(),
         parameters: file.tune_params_keys,
-        entries,
+        trials,
         warnings,
     })
+}
+
+/// `problem_size` is a list or one value. It gives no grid unless all are numbers.
+fn grid(problem_size: &Value) -> Option<Vec<u64>> {
+    let sizes = match problem_size {
+        Value::Array(sizes) => sizes.as_slice(),
+        size => std::slice::from_ref(size),
+    };
+    sizes.iter().map(|size| whole_number(size).map(u64::from)).collect()
 }
 
 fn in_file_order<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, &'de RawValue)>, D::Error> {

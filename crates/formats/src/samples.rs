@@ -63,17 +63,17 @@ pub(crate) fn tuner_file(results: &[(&str, f64)]) -> String {
 /// An interrupted cache on a grid of 512 by 256, with one time of 2.5 ms and one failure.
 pub(crate) fn cache(kernel: &str, settings: &str) -> String {
     let parameters = config(settings).parameters;
-    let entry = |time: Value| {
-        let mut entry = json!(parameters);
-        entry["time"] = time;
-        entry
+    let trial = |time: Value| {
+        let mut trial = json!(parameters);
+        trial["time"] = time;
+        trial
     };
     format!(
         "{{\"device_name\": \"NVIDIA T4\", \"kernel_name\": \"{kernel}\", \"problem_size\": [512, 256],\n\
          \"tune_params_keys\": {},\n\"cache\": {{\n\"a\": {},\n\"b\": {},",
         json!(parameters.keys().collect::<Vec<_>>()),
-        entry(json!(2.5)),
-        entry(json!("InvalidConfig"))
+        trial(json!(2.5)),
+        trial(json!("InvalidConfig"))
     )
 }
 

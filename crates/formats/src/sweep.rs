@@ -72,7 +72,13 @@ impl Report {
         let columns = [PROBLEM, &[library], TIMING, &pruned, CONFIG, &[panel], &run];
         let row = |case: &Case| {
             let mut row = json!(case);
-            row["run"] = json!({ "date": self.date, "version": self.version, "device": self.device.model().title(), "driver": self.device.driver, "command": self.command });
+            row["run"] = json!({
+                "date": self.date,
+                "version": self.version,
+                "device": self.device.model().title(),
+                "driver": self.device.driver,
+                "command": self.command,
+            });
             row
         };
         String::from_utf8_lossy(&spreadsheet::encode(&columns, self.results.iter().map(row), true)).into_owned()

@@ -29,15 +29,6 @@ fn result(measurement: &Measurement) -> Value {
     let mut configuration = json!(measurement.config.parameters);
     configuration["family"] = json!(measurement.config.family);
     configuration["revision"] = json!(measurement.config.revision);
-    let figures = outcome.time_ms().map(|time_ms| match outcome.timed() {
-        Some(_) => vec![("time", time_ms, "ms"), ("GFLOP/s", measurement.problem.gflops(time_ms), "GFLOP/s")],
-        None => vec![("estimated time", time_ms, "ms")],
-    });
-    let figures: Vec<_> = figures
-        .into_iter()
-        .flatten()
-        .map(|(name, value, unit)| json!({ "name": name, "value": value, "unit": unit }))
-        .collect();
     json!({
         "timestamp": measurement.measured_at,
         "configuration": configuration,
@@ -45,6 +36,16 @@ fn result(measurement: &Measurement) -> Value {
         "invalidity": invalidity,
         "correctness": u8::from(outcome.timed().is_some()),
         "objectives": ["time"],
-        "measurements": figures,
+        "measurements": figures(measurement),
     })
+}
+
+fn figures(measurement: &Measurement) -> Vec<Value> {
+    let figure = |name: &str, value: f64, unit: &str| json!({ "name": name, "value": value, "unit": unit });
+    let Some(time_ms) = measurement.outcome.time_ms() else { return Vec::new() };
+    if measurement.outcome.timed().is_some() {
+        vec![figure("time", time_ms, "ms"), figure("GFLOP/s", measurement.problem.gflops(time_ms), "GFLOP/s")]
+    } else {
+        vec![figure("estimated time", time_ms, "ms")]
+    }
 }

@@ -22,10 +22,13 @@ pub(super) fn width(cells: &[&str]) -> usize {
 
 /// A size or a code, such as `1024`, `1K`, `1024.0` or `1,024`.
 pub(super) fn whole(cell: &str) -> Option<u32> {
-    let (digits, unit) = [(['K', 'k'], 1 << 10), (['M', 'm'], 1 << 20)]
-        .into_iter()
-        .find_map(|(suffix, unit)| Some((cell.strip_suffix(suffix)?, unit)))
-        .unwrap_or((cell, 1));
+    let (digits, unit) = if let Some(digits) = cell.strip_suffix(['K', 'k']) {
+        (digits, 1 << 10)
+    } else if let Some(digits) = cell.strip_suffix(['M', 'm']) {
+        (digits, 1 << 20)
+    } else {
+        (cell, 1)
+    };
     let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| digits.strip_suffix(zeros)).unwrap_or(digits);
     // `64.000` may be 64 or 64000, and `1.024K` is no whole number.
     let marks: &[char] = if digits.ends_with("000") || unit > 1 { &[] } else { &['.', ','] };
@@ -35,15 +38,17 @@ pub(super) fn whole(cell: &str) -> Option<u32> {
 /// `digits` without what groups their thousands, unless the groups are not of three.
 fn ungrouped(digits: &str, marks: &[char]) -> Option<String> {
     let groups: Vec<_> = digits.split(|c| marks.contains(&c) || GROUPING.contains(&c)).collect();
-    let leads = (1..=3).contains(&groups[0].len()) && !groups[0].starts_with('0');
-    (groups.len() == 1 || leads && groups[1..].iter().all(|group| group.len() == 3)).then(|| groups.concat())
+    let (first, rest) = groups.split_first()?;
+    let starts_well = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    let is_grouped = starts_well && rest.iter().all(|group| group.len() == 3);
+    (rest.is_empty() || is_grouped).then(|| groups.concat())
 }
 
 /// The decimal mark of a number that can only be read one way, as `1,5` can and `1,500` cannot.
 pub(super) fn decimal_mark(cell: &str) -> Option<char> {
     let mark = cell.chars().rfind(|c| ['.', ','].contains(c))?;
-    (ungrouped(cell, &[mark]).is_none_or(|digits| digits.contains(['.', ','])) && plain(cell, mark).is_some())
-        .then_some(mark)
+    let may_group_thousands = ungrouped(cell, &[mark]).is_some_and(|digits| !digits.contains(['.', ',']));
+    (!may_group_thousands && plain(cell, mark).is_some()).then_some(mark)
 }
 
 /// A number with this decimal mark, as Rust parses it.

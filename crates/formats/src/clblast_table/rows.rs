@@ -3,16 +3,14 @@
 use gemmcrowd_core::{Invalid, Precision, Problem, Transpose, Transposes, invalid};
 
 use super::{
-    Entry, LIBRARIES, Table, cells, is_figure,
+    LIBRARIES, LibraryTime, Table, cells, is_figure,
     time::{Rounded, time},
 };
-
-const ROW_MAJOR: u32 = 101;
-const COLUMN_MAJOR: u32 = 102;
+use crate::clblast::{COLUMN_MAJOR, ROW_MAJOR, transpose_code};
 
 /// What rows do not say, or may have lost with a column.
 #[derive(Clone, Copy)]
-pub(crate) struct Lacking {
+pub(crate) struct Fallbacks {
     pub(crate) precision: Precision,
     pub(crate) k: Option<u32>,
     /// Of the column-major problem.
@@ -20,8 +18,8 @@ pub(crate) struct Lacking {
 }
 
 #[derive(Default)]
-pub(crate) struct Rows {
-    pub(crate) entries: Vec<Entry>,
+pub(crate) struct TableTimes {
+    pub(crate) times: Vec<LibraryTime>,
     /// The first line with a rate that does not follow from its time.
     pub(crate) contradiction: Option<u64>,
 }
@@ -34,47 +32,50 @@ struct Row<'a> {
 }
 
 impl Table<'_> {
-    pub(crate) fn entries(&self, lacking: Lacking) -> Result<Rows, Invalid> {
-        let is_known = |name: &str| self.has_column(name) || name == "k" && lacking.k.is_some();
+    pub(crate) fn read(&self, fallbacks: Fallbacks) -> Result<TableTimes, Invalid> {
+        let is_known = |name: &str| self.has_column(name) || (name == "k" && fallbacks.k.is_some());
         if let Some(name) = ["m", "n", "k"].into_iter().find(|name| !is_known(name)) {
             return Err(self.error(&format!("the table has no column {name}, so it is not a whole table of GEMM")));
         }
         if !self.columns.iter().any(|column| is_figure(column)) {
             return Err(self.error("the table has no column of times or rates, such as ms_1 or GFLOPS_1"));
         }
-        let split = |line| cells::split(line, self.separator);
-        let mark = self.rows.iter().flat_map(|(_, line)| split(line)).find_map(cells::decimal_mark);
-        let mut rows = Rows::default();
-        for &(number, line) in &self.rows {
-            let row = Row { table: self, cells: split(line), mark };
+        let mut all_cells = self.rows.iter().flat_map(|line| cells::split(line.text, self.separator));
+        let mark = all_cells.find_map(cells::decimal_mark);
+        let mut found = TableTimes::default();
+        for line in &self.rows {
+            let row = Row { table: self, cells: cells::split(line.text, self.separator), mark };
             let contradicted =
-                row.read(lacking, &mut rows.entries).map_err(|error| invalid!("line {number}: {error}"))?;
-            rows.contradiction = rows.contradiction.or(contradicted.then_some(number));
+                row.read(fallbacks, &mut found.times).map_err(|error| invalid!("line {}: {error}", line.number))?;
+            if contradicted {
+                found.contradiction.get_or_insert(line.number);
+            }
         }
-        Ok(rows)
+        Ok(found)
     }
 }
 
 impl Row<'_> {
-    /// Adds an entry for each library, and tells whether a rate contradicts its time.
-    fn read(&self, lacking: Lacking, entries: &mut Vec<Entry>) -> Result<bool, Invalid> {
+    /// Adds a time for each library, and tells whether a rate contradicts its time.
+    fn read(&self, fallbacks: Fallbacks, times: &mut Vec<LibraryTime>) -> Result<bool, Invalid> {
         // The header or the row may have a trailing separator that the other lacks.
         let (width, named) = (cells::width(&self.cells), self.table.columns.len());
         if self.cells.len() < named || width > named {
             return Err(invalid!("the row has {width} cells, and its header {named}"));
         }
-        let problem = self.problem(lacking)?;
+        let problem = self.problem(fallbacks)?;
         let mut contradicted = false;
         for (library, index) in LIBRARIES.into_iter().zip(1..) {
             let figure = |name, decimals| self.figure(&format!("{name}_{index}"), decimals);
-            let (ms, gflops, gbs) =
-                (figure("ms", 2)?.or(figure("min_ms", 3)?), figure("GFLOPS", 1)?, figure("GBs", 1)?);
+            let ms = figure("ms", 2)?.or(figure("min_ms", 3)?);
+            let gflops = figure("GFLOPS", 1)?;
+            let gbs = figure("GBs", 1)?;
             if ms.or(gflops).or(gbs).is_some() {
                 let time = time(&problem, ms, gflops, gbs)
                     .ok_or_else(|| invalid!("the figures of {library} are zero, so its time is unknown"))?;
                 problem.check_time(time.ms)?;
                 contradicted |= time.contradicted;
-                entries.push(Entry { problem, library, time_ms: time.ms });
+                times.push(LibraryTime { problem, library, time_ms: time.ms });
             }
         }
         Ok(contradicted)
@@ -84,28 +85,14 @@ impl Row<'_> {
         self.table.columns.iter().position(|column| column.eq_ignore_ascii_case(name)).map(|index| self.cells[index])
     }
 
-    fn problem(&self, Lacking { precision, k, trans }: Lacking) -> Result<Problem, Invalid> {
-        let whole = |name: &str, text: &str| {
-            cells::whole(text).ok_or_else(|| invalid!("{name} is {text:?}, not a whole number such as 1024"))
+    fn problem(&self, Fallbacks { precision, k, trans }: Fallbacks) -> Result<Problem, Invalid> {
+        let k = match k {
+            Some(k) if self.cell("k").is_none() => k,
+            _ => self.size("k")?,
         };
-        let size = |name| whole(name, self.cell(name).unwrap_or_default());
-        // Where a column was removed, the options hold, or else the client's default.
-        let setting = |name: &str| {
-            self.cell(name)
-                .or_else(|| self.table.option(&name.to_lowercase()))
-                .map(|text| whole(name, text))
-                .transpose()
-        };
-        let transpose = |name| match setting(name)? {
-            None => Ok(None),
-            Some(111) => Ok(Some(Transpose::N)),
-            Some(112) => Ok(Some(Transpose::T)),
-            Some(113) => Ok(Some(Transpose::C)),
-            Some(other) => Err(invalid!("{name} is {other}, not 111, 112 or 113")),
-        };
-        let k = k.filter(|_| self.cell("k").is_none()).map_or_else(|| size("k"), Ok)?;
-        let (m, n, a, b) = (size("m")?, size("n")?, transpose("transA")?, transpose("transB")?);
-        let (m, n, a, b) = match setting("layout")?.unwrap_or(ROW_MAJOR) {
+        let (m, n) = (self.size("m")?, self.size("n")?);
+        let (a, b) = (self.transpose("transA")?, self.transpose("transB")?);
+        let (m, n, a, b) = match self.setting("layout")?.unwrap_or(ROW_MAJOR) {
             // Row-major C = AB is column-major C' = B'A'.
             ROW_MAJOR => (n, m, b, a),
             COLUMN_MAJOR => (m, n, a, b),
@@ -121,6 +108,23 @@ impl Row<'_> {
         Ok(problem)
     }
 
+    fn size(&self, name: &str) -> Result<u32, Invalid> {
+        whole_number(name, self.cell(name).unwrap_or_default())
+    }
+
+    /// Where its column was removed, the options hold.
+    fn setting(&self, name: &str) -> Result<Option<u32>, Invalid> {
+        let text = self.cell(name).or_else(|| self.table.option(&name.to_lowercase()));
+        text.map(|text| whole_number(name, text)).transpose()
+    }
+
+    fn transpose(&self, name: &str) -> Result<Option<Transpose>, Invalid> {
+        let Some(code) = self.setting(name)? else { return Ok(None) };
+        let found = [Transpose::N, Transpose::T, Transpose::C].into_iter().find(|&known| transpose_code(known) == code);
+        found.map(Some).ok_or_else(|| invalid!("{name} is {code}, not 111, 112 or 113"))
+    }
+
+    /// The client prints this column with `decimals` decimals.
     fn figure(&self, column: &str, decimals: usize) -> Result<Option<Rounded>, Invalid> {
         let Some(text) = self.cell(column).filter(|text| !text.is_empty()) else { return Ok(None) };
         let mark = cells::decimal_mark(text).or(self.mark);
@@ -132,4 +136,8 @@ impl Row<'_> {
         let figure = cells::plain(text, mark.unwrap_or('.')).and_then(|plain| Rounded::parse(&plain, decimals));
         figure.map(Some).ok_or_else(|| invalid!("{column} is {text:?}, not a number such as 1.25"))
     }
+}
+
+fn whole_number(name: &str, text: &str) -> Result<u32, Invalid> {
+    cells::whole(text).ok_or_else(|| invalid!("{name} is {text:?}, not a whole number such as 1024"))
 }

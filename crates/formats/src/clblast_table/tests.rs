@@ -1,14 +1,13 @@
 use super::*;
 
-fn single(text: &str) -> Vec<Entry> {
+fn single(text: &str) -> Vec<LibraryTime> {
     read(text, Some(Precision::S)).unwrap()
 }
 
 #[test]
 fn row_major_swaps_the_operands() {
-    let entries = single("m;n;k;layout;transA;transB;ms_1\n1K;64;8;101;111;112;2.50\n1K;64;8;102;111;112;2.50");
-    let problems: Vec<_> =
-        entries.iter().map(|entry| (entry.problem.size(), entry.problem.trans.to_string())).collect();
+    let times = single("m;n;k;layout;transA;transB;ms_1\n1K;64;8;101;111;112;2.50\n1K;64;8;102;111;112;2.50");
+    let problems: Vec<_> = times.iter().map(|time| (time.problem.size(), time.problem.trans.to_string())).collect();
     assert_eq!(problems, [([64, 1024, 8], "tn".to_owned()), ([1024, 64, 8], "nt".to_owned())]);
 }
 
@@ -17,8 +16,7 @@ fn pasted_tables_keep_their_own_columns_and_precision() {
     let text = "* Options given/available:\r\n  -precision 64 (double)\r\n\r\n  | <-- CLBlast --> |\r\n\
         m; n; k; ms_1; ms_4;\r\n[DEBUG] 1; 2\r\n8; 8; 8; 1.00; 2.00;\r\n\
         k;n;m;min_ms_3;mean_3\r\n8;8;8;3.000;9.000\r\n";
-    let found: Vec<_> =
-        single(text).iter().map(|entry| (entry.problem.precision, entry.library, entry.time_ms)).collect();
+    let found: Vec<_> = single(text).iter().map(|time| (time.problem.precision, time.library, time.time_ms)).collect();
     assert_eq!(found, [(Precision::D, "CLBlast", 1.0), (Precision::D, "cuBLAS", 2.0), (Precision::S, "CPU BLAS", 3.0)]);
 }
 

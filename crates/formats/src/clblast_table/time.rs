@@ -45,12 +45,13 @@ pub(super) fn time(
     let fits = |time: &Rounded| {
         time.value.is_normal() && ms.is_none_or(|ms| (time.value - ms.value).abs() <= ms.error + time.error)
     };
-    let by_gflops = gflops
-        .and_then(|rate| [operations, operations_before_2021].map(|count| rate.time_for(count)).into_iter().find(fits));
-    let by_gbs = gbs.map(|rate| rate.time_for(bytes)).filter(fits);
-    let contradicted = [(gflops, by_gflops), (gbs, by_gbs)]
-        .iter()
-        .any(|(rate, time)| rate.is_some_and(|rate| rate.value > 0.0) && time.is_none());
+    let time_from = |rate: Option<Rounded>, amount| Some(rate?.time_for(amount)).filter(fits);
+    let by_gflops = time_from(gflops, operations).or(time_from(gflops, operations_before_2021));
+    let by_gbs = time_from(gbs, bytes);
+
+    let is_given = |rate: Option<Rounded>| rate.is_some_and(|rate| rate.value > 0.0);
+    let contradicted = (is_given(gflops) && by_gflops.is_none()) || (is_given(gbs) && by_gbs.is_none());
     let times = [ms.filter(fits), by_gflops, by_gbs].into_iter().flatten();
-    times.min_by(|one, other| one.error.total_cmp(&other.error)).map(|time| Time { ms: time.value, contradicted })
+    let most_exact = times.min_by(|one, other| one.error.total_cmp(&other.error))?;
+    Some(Time { ms: most_exact.value, contradicted })
 }

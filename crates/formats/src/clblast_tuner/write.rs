@@ -14,6 +14,24 @@ pub struct TunerFile {
     pub text: String,
 }
 
+/// The one of CLBlast's tuners whose file ours stands in for.
+struct Tuner {
+    family: &'static str,
+    kernel_name: &'static str,
+    /// Its m, n and k.
+    size: u32,
+}
+
+impl Tuner {
+    fn of(kernel: Kernel) -> Self {
+        match kernel {
+            Kernel::Tiled => Self { family: "xgemm_1", kernel_name: "Xgemm", size: 1024 },
+            Kernel::RegisterTiled => Self { family: "xgemm_11", kernel_name: "Xgemm", size: 1024 },
+            Kernel::Direct => Self { family: "xgemm_direct_1", kernel_name: DIRECT_ENTRY_POINT, size: 256 },
+        }
+    }
+}
+
 /// `results` are whole-routine times of one device and problem, the winner first.
 ///
 /// A file holds one kernel, the winner's. CLBlast's scripts take the shortest time for the best, so a result that
@@ -25,11 +43,7 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
     problem.validate()?;
     results.iter().try_for_each(|(_, time_ms)| problem.check_time(*time_ms))?;
 
-    let (family, kernel_name, size) = match kernel {
-        Kernel::Tiled => ("xgemm_1", "Xgemm", 1024),
-        Kernel::RegisterTiled => ("xgemm_11", "Xgemm", 1024),
-        Kernel::Direct => ("xgemm_direct_1", DIRECT_ENTRY_POINT, 256),
-    };
+    let Tuner { family, kernel_name, size } = Tuner::of(kernel);
     let scale = problem.with_size([size; 3]).operations() / problem.operations();
     let scaling =
         if problem.size() == [size; 3] { String::new() } else { format!(", scaled to the same rate at {size}") };
@@ -62,14 +76,14 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
         run.into_iter().chain(describe(device)).map(|(key, value)| format!("  \"{key}\": \"{value}\",\n")).collect();
 
     let mut written = BTreeSet::new();
-    let rows: Vec<_> = results
-        .iter()
-        .filter(|(config, time_ms)| Kernel::of(&config.parameters) == Some(kernel) && time_ms >= best_ms)
-        .filter(|(config, _)| written.insert(&config.parameters))
-        .map(|(config, time_ms)| {
-            json!({ "kernel": kernel_name, "time": time_ms * scale, "parameters": with_precision(config) }).to_string()
-        })
-        .collect();
+    let mut rows = Vec::new();
+    for (config, time_ms) in results {
+        let belongs = Kernel::of(&config.parameters) == Some(kernel) && time_ms >= best_ms;
+        if belongs && written.insert(&config.parameters) {
+            let row = json!({ "kernel": kernel_name, "time": time_ms * scale, "parameters": with_precision(config) });
+            rows.push(row.to_string());
+        }
+    }
     Ok(TunerFile {
         name: format!("clblast_{family}_{code}.json"),
         text: format!("{{\n{header}  \"results\": [\n    {}\n  ]\n}}\n", rows.join(",\n    ")),
@@ -99,7 +113,7 @@ fn describe(device: &DeviceRecord) -> [(&'static str, String); 8] {
         ("device_core_clock", device.clock_mhz.to_string()),
         ("device_compute_units", device.compute_units.to_string()),
     ]
-    .map(|(key, text)| (key, harmless(&text)))
+    .map(|(key, text)| (key, safe_in_cpp(&text)))
 }
 
 fn architecture(device: &DeviceRecord) -> String {
@@ -117,7 +131,7 @@ fn architecture(device: &DeviceRecord) -> String {
 }
 
 /// `database.py` copies these texts unescaped into C++, where `??/` is a backslash too.
-fn harmless(text: &str) -> String {
+fn safe_in_cpp(text: &str) -> String {
     let is_plain = |c: char| (c.is_ascii_graphic() || c == ' ') && !['"', '\\', '?'].contains(&c);
     text.replace(|c| !is_plain(c), " ").trim().into()
 }

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use gemmcrowd_core::{Invalid, invalid, limits};
 use zip::ZipArchive;
 
-use super::{Each, Given, Reading, file};
+use super::{Given, OnReading, Reading, file};
 use crate::content::{unpack, unpacked};
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
@@ -14,16 +14,16 @@ pub(super) fn is_zip(bytes: &[u8]) -> bool {
     matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..])
 }
 
-pub(super) fn read(name: &str, bytes: &[u8], given: &Given, each: Each) {
+pub(super) fn read(name: &str, bytes: &[u8], given: &Given, on_reading: OnReading) {
     let mut archive = match open(bytes, limits::IMPORT_BYTES) {
         Ok(archive) => archive,
-        Err(error) => return each(name, error.into()),
+        Err(error) => return on_reading(name, error.into()),
     };
     let mut entries: Vec<_> = archive.file_names().map(str::to_owned).zip(0..).collect();
     entries.retain(|(entry, _)| !entry.ends_with(['/', '\\']));
     entries.sort();
     if entries.is_empty() {
-        each(name, Reading::Skipped("it holds no files".into()));
+        on_reading(name, Reading::Skipped("it holds no files".into()));
     }
     for (entry, index) in entries {
         let content = archive.by_index(index).map_err(|error| invalid!("it cannot be unpacked: {error}"));
@@ -32,7 +32,7 @@ pub(super) fn read(name: &str, bytes: &[u8], given: &Given, each: Each) {
             Ok(bytes) => file::read(&entry, &bytes, given),
             Err(error) => error.into(),
         };
-        each(&format!("{name}/{entry}"), reading);
+        on_reading(&format!("{name}/{entry}"), reading);
     }
 }
 
@@ -47,7 +47,8 @@ fn open(bytes: &[u8], limit: u64) -> Result<Archive<'_>, Invalid> {
         // An entry that cannot be opened is refused alone, in its turn.
         let Ok(entry) = archive.by_index(index) else { continue };
         // Entries can share their packed bytes, so those count too.
-        let cost = entry.compressed_size().min(bytes.len() as u64).max(unpacked_size(entry, left + 1));
+        let packed_size = entry.compressed_size().min(bytes.len() as u64);
+        let cost = packed_size.max(unpacked_size(entry, left + 1));
         left = left.checked_sub(cost).ok_or_else(|| invalid!("the zip is larger than {} MiB unpacked", limit >> 20))?;
     }
     Ok(archive)

@@ -28,19 +28,19 @@ pub(super) fn read(text: String, given: &Given) -> Result<Reading, Invalid> {
     let mut facts = Facts::new(given);
     let mut results = Vec::new();
     let mut failures = 0;
-    for entry in &cache.entries {
-        let Some(time_ms) = entry.time_ms else {
+    for trial in &cache.trials {
+        let Some(time_ms) = trial.time_ms else {
             failures += 1;
             continue;
         };
-        let parameters = cache.parameters.iter().cloned().zip(entry.values.iter().copied()).collect();
+        let parameters = cache.parameters.iter().cloned().zip(trial.values.iter().copied()).collect();
         let result = result(&cache, grid, parameters, time_ms, &mut facts);
-        results.extend(result.map_err(|error| invalid!("cache entry {:?}: {error}", entry.key))?);
+        results.extend(result.map_err(|error| invalid!("cache entry {:?}: {error}", trial.key))?);
     }
 
     let mut warnings = cache.warnings;
     if failures > 0 {
-        warnings.push(format!("configurations that failed are left out: {failures} of {}", cache.entries.len()));
+        warnings.push(format!("configurations that failed are left out: {failures} of {}", cache.trials.len()));
     }
     if let [_, _, depth @ (2..)] = cache.problem_size[..] {
         warnings.push(format!("problem_size is the grid, so its third number, {depth}, is not taken for k"));

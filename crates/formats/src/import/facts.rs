@@ -20,8 +20,17 @@ pub(super) struct Facts<'a> {
     overruled: BTreeMap<Flag, String>,
 }
 
-/// Its spelling, and what it gives.
-type Flag = (&'static str, &'static str);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Flag {
+    spelling: &'static str,
+    /// What it gives, as messages name it.
+    fact: &'static str,
+}
+
+const DEVICE_NAME: Flag = Flag { spelling: "--device-name", fact: "device" };
+const PRECISION: Flag = Flag { spelling: "--precision", fact: "precision" };
+const K: Flag = Flag { spelling: "--k", fact: "k" };
+const TRANS: Flag = Flag { spelling: "--trans", fact: "transposes" };
 
 impl<'a> Facts<'a> {
     pub(super) fn new(given: &'a Given) -> Self {
@@ -30,37 +39,32 @@ impl<'a> Facts<'a> {
 
     /// `stated` has an empty name if the file gives none.
     pub(super) fn device(&mut self, stated: ImportedDevice) -> Option<ImportedDevice> {
-        // Pasted names bring no-break spaces, and control characters would reach a terminal.
-        let named = |name: &str| {
-            let words = name.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-            Some(words.collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty())
-        };
-        let given = self.given.device_name.as_deref().and_then(named);
-        let flag = ("--device-name", "device");
-        let Some(name) = named(&stated.name) else {
-            return Some(ImportedDevice { name: self.settle(flag, None, given)?, ..stated });
+        let given = self.given.device_name.as_deref().and_then(tidy_name);
+        let Some(name) = tidy_name(&stated.name) else {
+            return Some(ImportedDevice { name: self.settle(DEVICE_NAME, None, given)?, ..stated });
         };
         let stated = ImportedDevice { name, ..stated };
-        // Another spelling of the same model is no difference.
-        let model = stated.model();
-        let differs = |given: &String| {
-            ImportedDevice { name: given.clone(), ..ImportedDevice::default() }.model().name_key != model.name_key
-        };
-        let quoted = |name: String| format!("{name:?}");
-        self.settle(flag, Some(quoted(model.title())), given.filter(differs).map(quoted));
+        if let Some(name) = given {
+            let given = ImportedDevice { name, ..ImportedDevice::default() };
+            // Another spelling of the same model is no difference.
+            if given.model().name_key != stated.model().name_key {
+                let quoted = |name: &str| Some(format!("{name:?}"));
+                self.settle(DEVICE_NAME, quoted(&stated.model().title()), quoted(&given.name));
+            }
+        }
         Some(stated)
     }
 
     pub(super) fn precision(&mut self, stated: Option<Precision>) -> Option<Precision> {
-        self.settle(("--precision", "precision"), stated, self.given.precision)
+        self.settle(PRECISION, stated, self.given.precision)
     }
 
     pub(super) fn k(&mut self, stated: Option<u32>) -> Option<u32> {
-        self.settle(("--k", "k"), stated, self.given.k)
+        self.settle(K, stated, self.given.k)
     }
 
     pub(super) fn trans(&mut self, stated: Option<Transposes>) -> Option<Transposes> {
-        self.settle(("--trans", "transposes"), stated, self.given.trans)
+        self.settle(TRANS, stated, self.given.trans)
     }
 
     fn settle<T: PartialEq + Display>(&mut self, flag: Flag, stated: Option<T>, given: Option<T>) -> Option<T> {
@@ -69,7 +73,8 @@ impl<'a> Facts<'a> {
                 self.needed.insert(flag);
             }
             (Some(stated), Some(given)) if stated != given => {
-                let warning = || format!("the file gives {} {stated}, so {} {given} is not used there", flag.1, flag.0);
+                let Flag { spelling, fact } = flag;
+                let warning = || format!("the file gives {fact} {stated}, so {spelling} {given} is not used there");
                 self.overruled.entry(flag).or_insert_with(warning);
             }
             _ => {}
@@ -79,7 +84,8 @@ impl<'a> Facts<'a> {
 
     pub(super) fn conclude(self, mut imports: Vec<Import>, mut warnings: Vec<String>) -> Result<Reading, Invalid> {
         if !self.needed.is_empty() {
-            let (flags, facts): (Vec<_>, Vec<_>) = self.needed.into_iter().unzip();
+            let facts: Vec<_> = self.needed.iter().map(|flag| flag.fact).collect();
+            let flags: Vec<_> = self.needed.iter().map(|flag| flag.spelling).collect();
             return Err(invalid!("the file does not give its {}: pass {}", facts.join(" or "), flags.join(" and ")));
         }
         imports.retain(|import| !import.results.is_empty());
@@ -90,4 +96,11 @@ impl<'a> Facts<'a> {
         warnings.extend(self.overruled.into_values());
         Ok(Reading::Read { imports, warnings })
     }
+}
+
+/// Pasted names bring no-break spaces, and control characters would reach a terminal.
+fn tidy_name(name: &str) -> Option<String> {
+    let words = name.split(|c: char| c.is_whitespace() || c.is_control());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    (!words.is_empty()).then(|| words.join(" "))
 }

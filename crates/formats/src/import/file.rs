@@ -24,7 +24,7 @@ fn read_text(text: &str, given: &Given) -> Result<Reading, Invalid> {
             }
             _ => tuner::read(&json, given),
         }
-    } else if has("tune_params_keys") || has("kernel_name") && has("problem_size") {
+    } else if has("tune_params_keys") || (has("kernel_name") && has("problem_size")) {
         match string_at(&json, "kernel_name") {
             Some(kernel) if !cache::is_gemm(kernel, has("MDIMC") || has("MDIMCD")) => {
                 skipped(format!("a cache of the kernel {kernel:?}, which is not named like a plain GEMM"))
@@ -42,11 +42,17 @@ fn read_text(text: &str, given: &Given) -> Result<Reading, Invalid> {
 
 /// From the first line that opens an object up to the last Markdown fence. Every line keeps its number, for errors.
 fn json_in(text: &str) -> String {
-    let before =
-        text.split_inclusive('\n').take_while(|line| !line.trim_start_matches(['[', ' ', '\t', '\r']).starts_with('{'));
-    let (lines, start) = before.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len()));
-    let json = &text[start..];
-    "\n".repeat(lines) + json.rsplit_once("\n```").map_or(json, |(json, _)| json)
+    let mut blank_lines = String::new();
+    let mut rest = text;
+    for line in text.split_inclusive('\n') {
+        if line.trim_start_matches(['[', ' ', '\t', '\r']).starts_with('{') {
+            break;
+        }
+        blank_lines.push('\n');
+        rest = &rest[line.len()..];
+    }
+    let json = rest.rsplit_once("\n```").map_or(rest, |(json, _)| json);
+    blank_lines + json
 }
 
 /// All that follows a key, in JSON that may not parse.

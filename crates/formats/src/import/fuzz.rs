@@ -42,11 +42,11 @@ fn mutated_files_give_valid_results_or_a_reason() {
             }
         });
         // `plot` and `simulate` use these two without the checks of an import.
-        for entry in clblast_table::read(&decode(bytes), given.precision).unwrap_or_default() {
-            assert!(entry.problem.check_time(entry.time_ms).is_ok());
+        for time in clblast_table::read(&decode(bytes), given.precision).unwrap_or_default() {
+            assert!(time.problem.check_time(time.time_ms).is_ok());
         }
-        for entry in kernel_tuner::read(bytes).map(|cache| cache.entries).unwrap_or_default() {
-            assert!(entry.time_ms.is_none_or(|time_ms| time_ms.is_finite() && time_ms > 0.0));
+        for trial in kernel_tuner::read(bytes).map(|cache| cache.trials).unwrap_or_default() {
+            assert!(trial.time_ms.is_none_or(|time_ms| time_ms.is_finite() && time_ms > 0.0));
         }
         accepted
     });

@@ -8,7 +8,7 @@ use gemmcrowd_core::{
 };
 
 use super::{Given, Reading, facts::Facts};
-use crate::clblast_table::{self, Entry, Lacking, Table};
+use crate::clblast_table::{self, Fallbacks, LibraryTime, Table};
 
 pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
     let (tables, others): (Vec<_>, Vec<_>) = clblast_table::find(text).into_iter().partition(Table::is_gemm);
@@ -19,9 +19,10 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
         };
         return Ok(Reading::Skipped(reason.into()));
     }
-    // Each doubt is told once, with the first line that raises it.
-    let mut doubts = BTreeMap::new();
-    doubts.extend(others.first().map(|table| ("a table of another routine than GEMM is left out", table.line)));
+    let mut warnings = Warnings::default();
+    if let Some(other) = others.first() {
+        warnings.add(other.line, "a table of another routine than GEMM is left out");
+    }
     let mut facts = Facts::new(given);
     let mut imports = BTreeMap::new();
     for table in &tables {
@@ -33,10 +34,11 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
         if k.is_none() && !table.has_column("k") {
             continue;
         }
-        let rows = table.entries(Lacking { precision, k, trans: given.trans })?;
-        for (doubt, line) in doubts_of(table, given, rows.contradiction) {
-            doubts.entry(doubt).or_insert(line);
+        let found = table.read(Fallbacks { precision, k, trans: given.trans })?;
+        if let Some(line) = found.contradiction {
+            warnings.add(line, "a rate does not follow from its time, which is used: is the precision right?");
         }
+        warnings.add_for_header(table, given);
         let import = imports.entry(device.name.clone()).or_insert_with(|| Import {
             tool: Tool::ClblastClient,
             statistic: Statistic::Minimum,
@@ -44,28 +46,42 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
             device,
             results: Vec::new(),
         });
-        for Entry { problem, library, time_ms } in rows.entries {
+        for LibraryTime { problem, library, time_ms } in found.times {
+            // These warn of a flag that the row overrules.
             facts.k(Some(problem.k));
             facts.trans(Some(problem.trans));
             import.results.push(Imported { problem, library: library.to_lowercase(), config: [].into(), time_ms });
         }
     }
-    let warnings = doubts.into_iter().map(|(doubt, line)| format!("line {line}: {doubt}")).collect();
-    facts.conclude(imports.into_values().collect(), warnings)
+    facts.conclude(imports.into_values().collect(), warnings.into_sentences())
 }
 
-fn doubts_of(table: &Table, given: &Given, contradiction: Option<u64>) -> impl Iterator<Item = (&'static str, u64)> {
-    let header_if = |holds: bool| holds.then_some(table.line);
-    let has_transposes = given.trans.is_some() || table.states("transa") && table.states("transb");
-    [
-        ("a rate does not follow from its time, which is used: is the precision right?", contradiction),
-        ("the table gives no layout, so the client's default, row-major, is taken", header_if(!table.states("layout"))),
-        (
-            "the table lacks a transpose, so the client's default, none, is taken: --trans gives another",
-            header_if(!has_transposes),
-        ),
-        ("`bench` wrote this table, so its times are medians, not minima", header_if(table.device_name().is_some())),
-    ]
-    .into_iter()
-    .filter_map(|(doubt, line)| Some((doubt, line?)))
+/// Each warning is given once, with the first line that raises it.
+#[derive(Default)]
+struct Warnings {
+    first_lines: BTreeMap<&'static str, u64>,
+}
+
+impl Warnings {
+    fn add(&mut self, line: u64, warning: &'static str) {
+        self.first_lines.entry(warning).or_insert(line);
+    }
+
+    fn add_for_header(&mut self, table: &Table, given: &Given) {
+        let mut warn = |warning| self.add(table.line, warning);
+        if !table.states("layout") {
+            warn("the table gives no layout, so the client's default, row-major, is taken");
+        }
+        let states_transposes = table.states("transa") && table.states("transb");
+        if !states_transposes && given.trans.is_none() {
+            warn("the table lacks a transpose, so the client's default, none, is taken: --trans gives another");
+        }
+        if table.device_name().is_some() {
+            warn("`bench` wrote this table, so its times are medians, not minima");
+        }
+    }
+
+    fn into_sentences(self) -> Vec<String> {
+        self.first_lines.into_iter().map(|(warning, line)| format!("line {line}: {warning}")).collect()
+    }
 }

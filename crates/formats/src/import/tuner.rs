@@ -76,10 +76,13 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
             results.extend(result.map_err(|error| invalid!("results[{index}]: {error}"))?);
         }
     }
-    let warnings = [
-        (untimed > 0).then(|| format!("results whose time was rounded to zero are left out: {untimed}")),
-        file.gemmcrowd_timed.as_ref().map(|timed| format!("`export` wrote this file, with the times of {timed:?}")),
-    ];
+    let mut warnings = Vec::new();
+    if untimed > 0 {
+        warnings.push(format!("results whose time was rounded to zero are left out: {untimed}"));
+    }
+    if let Some(timed) = &file.gemmcrowd_timed {
+        warnings.push(format!("`export` wrote this file, with the times of {timed:?}"));
+    }
     let import = facts.device(file.device()).map(|device| Import {
         tool: Tool::ClblastTuner,
         statistic: Statistic::Minimum,
@@ -87,12 +90,20 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
         device,
         results,
     });
-    facts.conclude(Vec::from_iter(import), warnings.into_iter().flatten().collect())
+    facts.conclude(Vec::from_iter(import), warnings)
 }
 
 fn precision(value: &Value) -> Result<Precision, Invalid> {
-    let code = json::whole_number(value).map(|code| code.to_string());
-    code.as_deref().or(value.as_str()).unwrap_or_default().parse().map_err(|error| invalid!("precision: {error}"))
+    let text = match json::whole_number(value) {
+        Some(code) => code.to_string(),
+        None => value.as_str().unwrap_or_default().to_owned(),
+    };
+    text.parse().map_err(|error| invalid!("precision: {error}"))
+}
+
+fn non_blank(text: &Option<String>) -> Option<String> {
+    let text = text.as_deref()?.trim();
+    (!text.is_empty()).then(|| text.to_owned())
 }
 
 impl File {
@@ -106,7 +117,9 @@ impl File {
         let time_ms = json::number(&trial.time).ok_or_else(|| invalid!("time is {}, not a number", trial.time))?;
         let mut parameters: Parameters = trial.parameters.iter().map(|(name, value)| (name.clone(), value.0)).collect();
         let own_precision = clblast::take_precision(&mut parameters)?;
-        if let Some((own, stated)) = own_precision.zip(precision).filter(|(own, stated)| own != stated) {
+        if let (Some(own), Some(stated)) = (own_precision, precision)
+            && own != stated
+        {
             return Err(invalid!(
                 "PRECISION is {}, and the file's precision {}",
                 own.description(),
@@ -126,18 +139,17 @@ impl File {
 
     /// As the driver would describe it to us.
     fn device(&self) -> ImportedDevice {
-        let said =
-            |text: &Option<String>| text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-        let kind = said(&self.clblast_device_type).or(said(&self.device_type)).and_then(|kind| kind.parse().ok());
+        let kind =
+            non_blank(&self.clblast_device_type).or(non_blank(&self.device_type)).and_then(|kind| kind.parse().ok());
         // CLBlast's name is better only where it is AMD's board name. Elsewhere it has lost half of PoCL's prefix.
-        let reported = said(&self.device);
-        let board = said(&self.clblast_device_name)
+        let reported = non_blank(&self.device);
+        let board = non_blank(&self.clblast_device_name)
             .filter(|name| reported.as_ref().is_none_or(|reported| clblast::device_name(reported) != *name));
         ImportedDevice {
             name: board.or(reported).unwrap_or_default(),
-            vendor: said(&self.device_vendor).or(said(&self.clblast_device_vendor)),
+            vendor: non_blank(&self.device_vendor).or(non_blank(&self.clblast_device_vendor)),
             kind,
-            architecture: said(&self.clblast_device_architecture).filter(|_| kind != Some(DeviceKind::Cpu)),
+            architecture: non_blank(&self.clblast_device_architecture).filter(|_| kind != Some(DeviceKind::Cpu)),
             compute_units: self.device_compute_units.as_ref().and_then(json::whole_number).filter(|units| *units > 0),
         }
     }

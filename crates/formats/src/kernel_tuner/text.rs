@@ -2,17 +2,18 @@
 
 /// Python's numbers that JSON lacks, with stand-ins of equal length so that errors name the right column.
 const NON_NUMBERS: [(&[u8], &[u8]); 3] = [(b"NaN", b"0  "), (b"-Infinity", b"0        "), (b"Infinity", b"0       ")];
-/// Braces open between entries: the file's and its `cache`'s.
+/// Braces open between trials: the file's and its `cache`'s.
 const CACHE_DEPTH: usize = 2;
 
 /// Turns `NaN` and the infinities into 0, which is no valid time either, and closes an interrupted file.
 ///
-/// Warns if that drops half an entry. Whatever else is wrong is left for the parser to name.
+/// Warns if that drops half a trial. Whatever else is wrong is left for the parser to name.
 pub(super) fn repair(text: &mut Vec<u8>) -> Option<String> {
-    let (mut depth, mut at) = (0usize, 0);
+    let mut at = 0;
+    let mut depth = 0usize;
     let mut last_string = 0..0;
     let mut in_cache = false;
-    // Where the last whole entry ends, while `cache` is unclosed.
+    // Where the last whole trial ends, while `cache` is unclosed.
     let mut whole_until = None;
     while let Some(&byte) = text.get(at) {
         match byte {
@@ -46,11 +47,11 @@ pub(super) fn repair(text: &mut Vec<u8>) -> Option<String> {
         text.push(b'}');
     }
     let end = whole_until?;
-    let lost_entry = text[end..].iter().any(|byte| !byte.is_ascii_whitespace() && *byte != b',');
+    let lost_trial = text[end..].iter().any(|byte| !byte.is_ascii_whitespace() && *byte != b',');
     let last_line = 1 + text.trim_ascii_end().iter().filter(|&&byte| byte == b'\n').count();
     text.truncate(end);
     text.extend(b"}}");
-    lost_entry.then(|| format!("the file breaks off in line {last_line}, within an entry, which is left out"))
+    lost_trial.then(|| format!("the file breaks off in line {last_line}, within an entry, which is left out"))
 }
 
 /// Just past the quote that closes the string at `start`, or the end of the text.

@@ -1,43 +1,41 @@
 //! The semicolon table of CLBlast's benchmark client.
 
-use gemmcrowd_core::{Precision, Transpose};
+use gemmcrowd_core::{Precision, Problem};
 
 use super::{Case, OURS, Report, TUNED_CLBLAST};
-use crate::clblast::precision_code;
+use crate::clblast::{COLUMN_MAJOR, precision_code, transpose_code};
+
+struct Library {
+    name: &'static str,
+    /// What the names of its columns end in.
+    number: u8,
+}
 
 /// CLBlast numbers its columns up to 4, so ours are the next.
-const COLUMNS: [(&str, u8); 5] = [("clblast", 1), ("openblas", 3), ("cublas", 4), (OURS, 5), (TUNED_CLBLAST, 6)];
+const LIBRARIES: [Library; 5] = [
+    Library { name: "clblast", number: 1 },
+    Library { name: "openblas", number: 3 },
+    Library { name: "cublas", number: 4 },
+    Library { name: OURS, number: 5 },
+    Library { name: TUNED_CLBLAST, number: 6 },
+];
 const ARGUMENTS: [&str; 14] =
     ["m", "n", "k", "layout", "transA", "transB", "lda", "ldb", "ldc", "offa", "offb", "offc", "alpha", "beta"];
-const COLUMN_MAJOR: u32 = 102;
-
-fn line(cells: impl Iterator<Item = String>) -> String {
-    cells.map(|cell| format!("{cell:>9}")).collect::<Vec<_>>().join(";") + "\n"
-}
+const FIGURES: [&str; 3] = ["ms", "GFLOPS", "GBs"];
 
 impl Report {
     /// A table for each precision, below the options that name it. Times are medians, where CLBlast's are minima.
     pub fn to_clblast(&self) -> String {
-        let columns: Vec<_> = COLUMNS
-            .into_iter()
-            .filter(|(library, _)| self.results.iter().any(|case| case.library == *library))
-            .collect();
+        let was_timed = |library: &Library| self.results.iter().any(|case| case.library == library.name);
+        let libraries: Vec<_> = LIBRARIES.into_iter().filter(was_timed).collect();
+        let precision = |cases: &[Case]| cases[0].problem.precision;
         let points: Vec<_> = self.points().collect();
-        let table = |points: &[&[Case]]| {
-            let measured =
-                columns.iter().flat_map(|(_, number)| ["ms", "GFLOPS", "GBs"].map(|name| format!("{name}_{number}")));
-            let rows: String = points.iter().map(|cases| row(cases, &columns)).collect();
-            format!(
-                "{}\n{}{rows}",
-                self.options(points[0][0].problem.precision),
-                line(ARGUMENTS.map(str::to_owned).into_iter().chain(measured))
-            )
-        };
-        points
-            .chunk_by(|one, other| one[0].problem.precision == other[0].problem.precision)
-            .map(table)
-            .collect::<Vec<_>>()
-            .join("\n")
+        let mut tables = Vec::new();
+        for points in points.chunk_by(|one, other| precision(one) == precision(other)) {
+            let rows: String = points.iter().map(|cases| row(cases, &libraries)).collect();
+            tables.push(format!("{}\n{}{rows}", self.options(precision(points[0])), header(&libraries)));
+        }
+        tables.join("\n")
     }
 
     fn options(&self, precision: Precision) -> String {
@@ -56,27 +54,41 @@ impl Report {
     }
 }
 
-fn row(cases: &[Case], columns: &[(&str, u8)]) -> String {
-    let problem = &cases[0].problem;
-    let code = |transpose: Transpose| 111 + transpose as u32;
-    let numbers = [
-        &problem.size()[..],
-        &[COLUMN_MAJOR, code(problem.trans.a), code(problem.trans.b)],
-        &problem.shapes().map(|shape| shape.rows),
-        &[0; 3],
-    ]
-    .concat();
-    let scalars =
-        ["1.00", "0.00"].map(|real| format!("{real}{}", if problem.precision.is_complex() { "+0.00i" } else { "" }));
-    let figures = |(library, _): &(&str, u8)| {
-        let timing = cases.iter().find(|case| case.library == *library).map(|case| case.timing);
-        timing.map_or_else(Default::default, |timing| {
-            [
+fn header(libraries: &[Library]) -> String {
+    let mut cells = ARGUMENTS.map(str::to_owned).to_vec();
+    for library in libraries {
+        cells.extend(FIGURES.map(|figure| format!("{figure}_{}", library.number)));
+    }
+    line(&cells)
+}
+
+/// `cases` are those of one problem.
+fn row(cases: &[Case], libraries: &[Library]) -> String {
+    let mut cells = arguments(&cases[0].problem);
+    for library in libraries {
+        match cases.iter().find(|case| case.library == library.name) {
+            Some(Case { timing, .. }) => cells.extend([
                 format!("{:.6}", timing.time_ms.median),
                 format!("{:.3}", timing.gflops.median),
                 format!("{:.3}", timing.gbs.median),
-            ]
-        })
-    };
-    line(numbers.iter().map(u32::to_string).chain(scalars).chain(columns.iter().flat_map(figures)))
+            ]),
+            None => cells.extend(FIGURES.map(|_| String::new())),
+        }
+    }
+    line(&cells)
+}
+
+/// A cell for each of [`ARGUMENTS`].
+fn arguments(problem: &Problem) -> Vec<String> {
+    let codes = [COLUMN_MAJOR, transpose_code(problem.trans.a), transpose_code(problem.trans.b)];
+    let leading = problem.shapes().map(|shape| shape.rows);
+    let offsets = [0; 3];
+    let mut cells: Vec<_> = [problem.size(), codes, leading, offsets].concat().iter().map(u32::to_string).collect();
+    let imaginary = if problem.precision.is_complex() { "+0.00i" } else { "" };
+    cells.extend([format!("1.00{imaginary}"), format!("0.00{imaginary}")]);
+    cells
+}
+
+fn line(cells: &[String]) -> String {
+    cells.iter().map(|cell| format!("{cell:>9}")).collect::<Vec<_>>().join(";") + "\n"
 }

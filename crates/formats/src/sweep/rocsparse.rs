@@ -1,54 +1,59 @@
 //! The JSON layout of rocsparse-bench: a full grid of x values by series.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    hash::Hash,
+};
 
-use gemmcrowd_core::statistics::Interval;
+use gemmcrowd_core::{
+    Precision, Transposes,
+    statistics::{Interval, Timing},
+};
 use serde_json::{Value, json};
 
-use super::{Case, Report};
+use super::{Case, OURS, Report};
 
-/// Values in the order in which they first appear.
-fn distinct(values: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    values.filter(|value| seen.insert(value.clone())).collect()
+/// A line of the plot, which the layout calls a y value.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Series {
+    precision: Precision,
+    trans: Transposes,
+    library: &'static str,
+}
+
+impl Series {
+    fn of(case: &Case) -> Self {
+        Self { precision: case.problem.precision, trans: case.problem.trans, library: case.library }
+    }
+
+    fn label(&self) -> String {
+        format!("precision={},trans={},library={}", self.precision, self.trans, self.library)
+    }
+
+    /// The command that times this series at one size.
+    fn command(&self, size: &str) -> String {
+        let mut command =
+            format!("gemmcrowd bench --size {size} --precision {} --trans {}", self.precision, self.trans);
+        if self.library != OURS {
+            command += &format!(" --against {}", self.library.trim_end_matches("-tuned"));
+        }
+        command
+    }
 }
 
 impl Report {
-    /// The layout has no way to leave a cell out, so one that was not measured reads `nan`.
     pub fn to_rocsparse(&self) -> Value {
-        let x = |case: &Case| match case.problem.size() {
-            [m, n, k] if m == n && n == k => m.to_string(),
-            _ => case.problem.size_label(),
-        };
-        let y = |case: &Case| {
-            format!("precision={},trans={},library={}", case.problem.precision, case.problem.trans, case.library)
-        };
-        let (xs, ys) = (distinct(self.results.iter().map(x)), distinct(self.results.iter().map(y)));
-        let cases: HashMap<_, _> = self.results.iter().map(|case| ((y(case), x(case)), case)).collect();
-
-        let cell = |y: &String, x: &String| {
-            let timing = cases.get(&(y.clone(), x.clone())).map(|case| case.timing);
-            let strings = |interval: Option<Interval>| {
-                interval.map_or(["nan"; 3].map(str::to_owned), |it| {
-                    [it.median, it.low, it.high].map(|value| value.to_string())
-                })
-            };
-            let (flags, library) = y.rsplit_once(",library=").expect("it was just written so");
-            let against = if library == super::OURS {
-                String::new()
-            } else {
-                format!(" --against {}", library.trim_end_matches("-tuned"))
-            };
-            json!({
-                "cmdline": format!("gemmcrowd bench --size {x} --{}{against}", flags.replace('=', " ").replace(',', " --")),
-                "timing": {
-                    "time": strings(timing.map(|timing| timing.time_ms)),
-                    "flops": strings(timing.map(|timing| timing.gflops)),
-                    "bandwidth": strings(timing.map(|timing| timing.gbs)),
-                },
-            })
-        };
-        let results: Vec<_> = ys.iter().flat_map(|y| xs.iter().map(|x| cell(y, x))).collect();
+        let sizes = distinct(self.results.iter().map(size_label));
+        let all_series = distinct(self.results.iter().map(Series::of));
+        let timings: HashMap<_, _> =
+            self.results.iter().map(|case| ((Series::of(case), size_label(case)), case.timing)).collect();
+        let mut results = Vec::new();
+        for series in &all_series {
+            for size in &sizes {
+                let timing = timings.get(&(*series, size.clone()));
+                results.push(json!({ "cmdline": series.command(size), "timing": figures(timing) }));
+            }
+        }
         let device = &self.device;
         json!({
             "date": self.date,
@@ -60,9 +65,32 @@ impl Report {
                 "clockrate": device.clock_mhz.to_string(),
             },
             "cmdline": self.command,
-            "xargs": xs,
-            "yargs": ys,
+            "xargs": sizes,
+            "yargs": all_series.iter().map(Series::label).collect::<Vec<_>>(),
             "results": results,
         })
     }
+}
+
+fn size_label(case: &Case) -> String {
+    match case.problem.size() {
+        [m, n, k] if m == n && n == k => m.to_string(),
+        _ => case.problem.size_label(),
+    }
+}
+
+/// The layout has no way to leave a cell out, so one that was not measured reads `nan`.
+fn figures(timing: Option<&Timing>) -> Value {
+    let strings = |interval: Interval| [interval.median, interval.low, interval.high].map(|value| value.to_string());
+    let [time, flops, bandwidth] = match timing {
+        Some(timing) => [timing.time_ms, timing.gflops, timing.gbs].map(strings),
+        None => std::array::from_fn(|_| ["nan"; 3].map(str::to_owned)),
+    };
+    json!({ "time": time, "flops": flops, "bandwidth": bandwidth })
+}
+
+/// Values in the order in which they first appear.
+fn distinct<T: Clone + Eq + Hash>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    values.filter(|value| seen.insert(value.clone())).collect()
 }

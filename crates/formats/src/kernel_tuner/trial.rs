@@ -11,7 +11,7 @@ const FAILURE_TIME: f64 = 1e20;
 const TOLERANCE: f64 = 0.05;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Entry {
+pub struct Trial {
     /// As in the file: the values, joined by commas.
     pub key: String,
     /// One for each of the cache's parameters.
@@ -24,15 +24,22 @@ pub struct Entry {
     pub failure: Option<String>,
 }
 
-/// The keys of entries that contradict themselves.
+/// The keys of trials that contradict themselves.
 #[derive(Default)]
-pub(super) struct Doubts {
+pub(super) struct Contradictions {
+    /// Their `times` are pairs of zero and a time.
     padded: Vec<String>,
+    /// Their `time` is not the mean of their `times`.
     disagreeing: Vec<String>,
 }
 
-impl Entry {
-    pub(super) fn read(key: &str, json: &str, parameters: &[String], doubts: &mut Doubts) -> Result<Self, Invalid> {
+impl Trial {
+    pub(super) fn read(
+        key: &str,
+        json: &str,
+        parameters: &[String],
+        contradictions: &mut Contradictions,
+    ) -> Result<Self, Invalid> {
         let fields: Map<String, Value> =
             serde_json::from_str(json).map_err(|error| invalid!("{error} of the entry"))?;
         let value_of = |name: &String| {
@@ -40,24 +47,24 @@ impl Entry {
             whole_number(value).ok_or_else(|| invalid!("{name} is not a whole number from 0 to {}", u32::MAX))
         };
         let values = parameters.iter().map(value_of).collect::<Result<_, _>>()?;
-        let mut entry = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
+        let mut trial = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
         match (fields.get("__error__").filter(|error| !error.is_null()), fields.get("time")) {
-            (Some(word), _) => entry.failure = word.as_str().map(Into::into),
+            (Some(word), _) => trial.failure = word.as_str().map(Into::into),
             (None, Some(Value::String(word))) if word.trim().starts_with(char::is_alphabetic) => {
-                entry.failure = Some(word.clone())
+                trial.failure = Some(word.clone())
             }
             (None, Some(time)) if time.is_null() || number(time).is_some() => {
                 if let Some(time_ms) = valid_time(time) {
-                    entry.set_times(time_ms, fields.get("times"), doubts);
+                    trial.set_times(time_ms, fields.get("times"), contradictions);
                 }
             }
             (None, Some(_)) => return Err(invalid!("time is neither a number nor a word")),
             (None, None) => return Err(invalid!("time is missing")),
         }
-        Ok(entry)
+        Ok(trial)
     }
 
-    fn set_times(&mut self, stated_ms: f64, times: Option<&Value>, doubts: &mut Doubts) {
+    fn set_times(&mut self, stated_ms: f64, times: Option<&Value>, contradictions: &mut Contradictions) {
         let times = times.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let sample = |time: &Value| match time.as_array().map(Vec::as_slice) {
             Some([zero, time]) if zero.as_f64() == Some(0.0) => valid_time(time),
@@ -71,14 +78,14 @@ impl Entry {
         let mean_ms = self.samples_ms.iter().sum::<f64>() / self.samples_ms.len() as f64;
         if times.iter().any(Value::is_array) {
             self.time_ms = Some(mean_ms);
-            doubts.padded.push(self.key.clone());
+            contradictions.padded.push(self.key.clone());
         } else if (stated_ms - mean_ms).abs() > TOLERANCE * mean_ms {
-            doubts.disagreeing.push(self.key.clone());
+            contradictions.disagreeing.push(self.key.clone());
         }
     }
 }
 
-impl Doubts {
+impl Contradictions {
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
         let warning = |keys: &[String], what: &str| {
             Some(format!("{what} (entries: {}, the first {:?})", keys.len(), keys.first()?))
