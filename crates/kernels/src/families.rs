@@ -23,6 +23,11 @@ impl Family {
     const CLBLAST: &[Self] =
         &[Self::of::<clblast::Staged>(), Self::of::<clblast::Registers>(), Self::of::<clblast::Direct>()];
 
+    /// The built-in families whose source is plain OpenCL C 1.2.
+    pub fn portable() -> impl Iterator<Item = &'static Self> {
+        Self::ALL.iter().filter(|family| family.is_portable)
+    }
+
     /// Every space of this release. One name can have several.
     pub fn spaces() -> impl DoubleEndedIterator<Item = &'static Self> {
         Self::ALL.iter().chain(Self::CLBLAST)

@@ -12,6 +12,7 @@ use crate::{
 pub struct Family {
     pub name: &'static str,
     pub revision: u32,
+    pub(crate) is_portable: bool,
     pub(crate) parameters: &'static [(&'static str, &'static [u32])],
     pub(crate) check: fn(&[u32], Precision) -> Rule,
     pub(crate) fits: fn(&[u32], &Target) -> Rule,
@@ -27,6 +28,7 @@ type MakeRecipe = fn(&[u32], Precision, Transposes) -> Recipe;
 impl Family {
     pub(crate) const fn built_in<T: Template>() -> Self {
         Self {
+            is_portable: T::IS_PORTABLE,
             recipe: Some(|values, precision, trans| T::from_values(values).recipe(precision, trans)),
             ..Self::of::<T>()
         }
@@ -39,6 +41,7 @@ impl Family {
             parameters: T::PARAMETERS,
             check: |values, precision| T::from_values(values).check(precision),
             fits: |values, target| T::from_values(values).fits(target),
+            is_portable: false,
             recipe: None,
             suits: T::suits,
             keeps_value: T::keeps_value,

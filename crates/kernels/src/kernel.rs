@@ -71,6 +71,9 @@ pub(crate) trait Kernel: Point {
 
 /// A kernel whose source is ours.
 pub(crate) trait Template: Kernel {
+    /// Whether the source is plain OpenCL C 1.2, which any device can run and so the tests can check anywhere.
+    const IS_PORTABLE: bool = true;
+
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe;
 }
 

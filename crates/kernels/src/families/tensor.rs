@@ -255,6 +255,8 @@ impl Kernel for Tensor {
 }
 
 impl Template for Tensor {
+    const IS_PORTABLE: bool = false;
+
     fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
         let grid = self.grid(precision);
         let mut recipe = Recipe::new(precision, trans, grid.vector);

@@ -59,6 +59,11 @@ pub(crate) fn cpu(lanes: u32) -> DeviceRecord {
     DeviceRecord { kind: DeviceKind::Cpu, vector_width: lanes, ..chip }
 }
 
+/// One of each kind of device that a family is written for.
+pub(crate) fn usual() -> Vec<DeviceRecord> {
+    vec![amd(32), cpu(8), nvidia("9.0")]
+}
+
 pub(crate) fn all() -> Vec<DeviceRecord> {
     let small = |device| DeviceRecord {
         double_precision: false,

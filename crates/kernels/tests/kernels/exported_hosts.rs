@@ -2,12 +2,11 @@
 
 use std::{env, fs, process::Command};
 
-use fastrand::Rng;
-use gemmcrowd_core::{Config, Method, Precision, Problem};
-use gemmcrowd_kernels::{Call, Recipe, export, regions};
+use gemmcrowd_core::{Config, Precision, Problem};
+use gemmcrowd_kernels::{Call, Family, Recipe, export};
 use tempfile::TempDir;
 
-use crate::devices::{self, amd, cpu, default, nvidia, problem};
+use crate::devices::{self, default, nvidia, problem};
 
 const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-pedantic"];
 
@@ -34,6 +33,14 @@ fn check_header(config: &Config, problem: &Problem) {
     assert_eq!(run(&folder, &mut Command::new(folder.path().join("host"))), "right\n");
 }
 
+fn check_syntax(config: &Config, problem: &Problem) {
+    let folder = folder(config, problem);
+    fs::write(folder.path().join("user"), "#include \"gemm.h\"\n").unwrap();
+    for (compiler, language, standard) in [("cc", "c", "-std=c99"), ("c++", "c++", "-std=c++11")] {
+        run(&folder, Command::new(compiler).args(STRICT).args([standard, "-fsyntax-only", "-x", language, "user"]));
+    }
+}
+
 fn check_example(config: &Config, problem: &Problem) {
     let python = env::var_os("GEMMCROWD_TEST_PYTHON").unwrap_or("python3".into());
     let environment = [("PYOPENCL_CTX", "portable"), ("PYOPENCL_NO_CACHE", "1")];
@@ -41,59 +48,58 @@ fn check_example(config: &Config, problem: &Problem) {
     assert!(report.ends_with(", right\n"), "{report}");
 }
 
-/// A tiled Config that splits k and realigns ragged operands, with a problem that makes it do both.
-fn splitting_and_realigning() -> (Config, Problem) {
-    let problem = problem(Precision::S, [61, 48, 2001], "nt");
-    let method = Method { families: vec!["tiled".into()], ..Method::default() };
-    let region = regions(&amd(32), &problem, &method).unwrap().remove(0);
-    let mut rng = Rng::with_seed(1);
-    let draw = |_| -> Vec<u32> {
-        region.space.parameters.iter().map(|parameter| *rng.choice(&parameter.values).unwrap()).collect()
-    };
-    let does_both = |config: &Config| {
-        let launches = Recipe::of(config, &problem).unwrap().schedule(&Call::tightly_packed(&problem)).launches;
-        ["realign", "reduce"].iter().all(|kernel| launches.iter().any(|launch| launch.kernel == *kernel))
-    };
-    let admitted = (0..100_000).map(draw).filter(|point| (region.admits)(point));
-    (admitted.map(|point| region.space.config(&point)).find(does_both).unwrap(), problem)
+/// Of a family's Configs, one that launches the most kernels. The sizes are ragged and k is long, so that
+/// operands are copied and k is split.
+fn busiest(family: &Family, precision: Precision, trans: &str) -> Option<(Config, Problem)> {
+    let problem = problem(precision, [125, 94, 701], trans);
+    let mut suited = devices::usual().into_iter().filter(|device| family.suits(device, &problem));
+    let config = suited.find_map(|device| family.samples(&device, &problem, 1).into_iter().next())?;
+    Some((config, problem))
 }
 
-fn packed(precision: Precision, trans: &str) -> (Config, Problem) {
-    let problem = problem(precision, [150, 130, 70], trans);
-    let config = default(&cpu(8), &problem);
-    assert_eq!(config.family, "packed");
-    (config, problem)
+/// For each portable family, its busiest Config in each of some precisions and transposes.
+fn portable_cases(variants: &[(Precision, &str)]) -> Vec<(Config, Problem)> {
+    let mut cases = Vec::new();
+    for family in Family::portable() {
+        let found: Vec<_> =
+            variants.iter().filter_map(|&(precision, trans)| busiest(family, precision, trans)).collect();
+        assert!(!found.is_empty(), "{} suits none of the usual devices", family.name);
+        cases.extend(found);
+    }
+    cases
 }
 
 #[test]
-fn the_header_runs_a_split_and_realigning_tiled_kernel_on_other_sizes() {
-    let (config, problem) = splitting_and_realigning();
-    check_header(&config, &problem);
+fn samples_reach_the_helper_kernels() {
+    let (config, problem) = busiest(Family::named("tiled").unwrap(), Precision::S, "nn").unwrap();
+    let launches = Recipe::of(&config, &problem).unwrap().schedule(&Call::tightly_packed(&problem)).launches;
+    let kernels: Vec<_> = launches.into_iter().map(|launch| launch.kernel).collect();
+    assert_eq!(kernels, ["realign", "transpose", "gemm", "reduce"]);
 }
 
 #[test]
-fn the_header_runs_a_packed_complex_double_kernel_on_other_sizes() {
-    let (config, problem) = packed(Precision::Z, "cn");
-    check_header(&config, &problem);
+fn the_header_runs_every_portable_family_on_other_sizes() {
+    for (config, problem) in portable_cases(&[(Precision::S, "nt"), (Precision::Z, "cn")]) {
+        check_header(&config, &problem);
+    }
 }
 
 #[test]
-fn the_example_runs_the_plan() {
-    for (config, problem) in [splitting_and_realigning(), packed(Precision::Z, "cn"), packed(Precision::H, "tt")] {
+fn the_example_runs_the_plan_of_every_portable_family() {
+    for (config, problem) in portable_cases(&[(Precision::S, "nt"), (Precision::Z, "cn"), (Precision::H, "tt")]) {
         check_example(&config, &problem);
     }
 }
 
 #[test]
 fn the_header_of_every_family_and_precision_compiles_as_c_and_as_cpp() {
-    let mobile = devices::all().into_iter().find(|device| device.max_work_group_size == 1).unwrap();
-    let devices = [nvidia("9.0"), mobile, nvidia("8.0"), amd(64), cpu(8)];
-    for (precision, device) in Precision::ALL.into_iter().zip(devices) {
-        let problem = problem(precision, [2048; 3], "tn");
-        let folder = folder(&default(&device, &problem), &problem);
-        fs::write(folder.path().join("user"), "#include \"gemm.h\"\n").unwrap();
-        for (compiler, language, standard) in [("cc", "c", "-std=c99"), ("c++", "c++", "-std=c++11")] {
-            run(&folder, Command::new(compiler).args(STRICT).args([standard, "-fsyntax-only", "-x", language, "user"]));
-        }
+    for family in Family::ALL {
+        let cases: Vec<_> =
+            Precision::ALL.into_iter().filter_map(|precision| busiest(family, precision, "tn")).collect();
+        assert!(!cases.is_empty(), "{} suits none of the usual devices", family.name);
+        cases.iter().for_each(|(config, problem)| check_syntax(config, problem));
     }
+    // Hopper's default is built in two steps, which a sample may not be.
+    let halves = problem(Precision::H, [2048; 3], "tn");
+    check_syntax(&default(&nvidia("9.0"), &halves), &halves);
 }
