@@ -11,6 +11,7 @@ mod families;
 mod family;
 mod grid;
 mod kernel;
+mod local_memory;
 mod method;
 mod modesty;
 mod origin;

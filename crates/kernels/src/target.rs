@@ -2,6 +2,8 @@
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Vendor};
 
+use crate::local_memory::{LocalMemory, usable_local_memory};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
     Cpu,
@@ -19,7 +21,7 @@ pub(crate) struct Target {
     pub class: Class,
     pub compute_units: u32,
     pub max_group: u32,
-    pub local_bytes: u64,
+    pub local_memory: LocalMemory,
     pub wave: u32,
     /// Bytes in a hardware vector.
     pub vector_bytes: u32,
@@ -48,7 +50,7 @@ impl Target {
             class,
             compute_units: device.compute_units.div_ceil(units_per_core).max(1),
             max_group: device.max_work_group_size,
-            local_bytes: device.local_memory_bytes,
+            local_memory: usable_local_memory(device),
             wave: device.wave_width.unwrap_or(usual_wave).clamp(8, 64).next_power_of_two(),
             vector_bytes: device.vector_width.clamp(4, 16).next_power_of_two() * 4,
             compute_capability: device.compute_capability().filter(|_| !device.is_pocl()),

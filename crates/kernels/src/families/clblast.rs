@@ -78,7 +78,7 @@ impl Tiling {
     fn fits(&self, target: &Target) -> Rule {
         require(self.items() <= target.max_group, "the work-group is too large")?;
         let bytes = u64::from(self.local_elements * target.problem.precision.bytes());
-        require(bytes <= target.local_bytes, "it needs too much local memory")
+        require(bytes <= target.local_memory.portable, "it needs too much local memory")
     }
 
     fn is_promising(&self, target: &Target) -> bool {

@@ -138,15 +138,6 @@ impl Tensor {
     }
 }
 
-/// The driver reports 48 KiB, yet builds kernels with as much as the chip gives one block.
-fn shared_memory_bytes(compute_capability: (u32, u32)) -> u32 {
-    match compute_capability {
-        (9 | 10, _) => 227 << 10,
-        (8, 0 | 7) => 163 << 10,
-        _ => 99 << 10,
-    }
-}
-
 impl Kernel for Tensor {
     const NAME: &str = "tensor";
     const REVISION: u32 = 1;
@@ -194,7 +185,8 @@ impl Kernel for Tensor {
             !is_large_double || capability >= HOPPER,
             "this instruction is missing: it needs compute capability 9.0",
         )?;
-        require(self.local_bytes(target) <= shared_memory_bytes(capability), "the stages need too much local memory")
+        let local_bytes = u64::from(self.local_bytes(target));
+        require(local_bytes <= target.local_memory.with_ptx, "the stages need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {

@@ -179,7 +179,7 @@ impl Kernel for Tiled {
     fn fits(&self, target: &Target) -> Rule {
         let local_bytes = self.local_bytes(target).max(self.grid().copy_local_bytes());
         require(self.group() <= target.max_group, "the work-group is too large")?;
-        require(u64::from(local_bytes) <= target.local_bytes, "the tiles need too much local memory")
+        require(u64::from(local_bytes) <= target.local_memory.portable, "the tiles need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
