@@ -34,57 +34,66 @@ const MOST_TICKS: f64 = 5.0;
 /// An axis that is fitted to its data.
 pub(crate) struct Fitted {
     is_logarithmic: bool,
-    /// After the logarithm, if there is one.
-    ends: (f64, f64),
-    pub ticks: Vec<(f64, String)>,
+    /// Both ends are after the logarithm, if there is one.
+    start: f64,
+    end: f64,
+    pub ticks: Vec<Tick>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Tick {
+    pub value: f64,
+    pub label: String,
 }
 
 impl Fitted {
     pub(crate) fn new(scale: &Scale, values: impl Iterator<Item = f64>) -> Self {
-        let range = values.filter(|value| value.is_finite()).fold(None, |range, value| {
-            Some(range.map_or((value, value), |(low, high): (f64, f64)| (low.min(value), high.max(value))))
-        });
-        let (low, high) = range.unwrap_or((1.0, 1.0));
-        let stepped = |from: f64, to: f64, step: f64| {
-            (0..=((to - from) / step).round() as u32).map(move |index| from + f64::from(index) * step)
+        let values: Vec<_> = values.filter(|value| value.is_finite()).collect();
+        let low = values.iter().copied().reduce(f64::min).unwrap_or(1.0);
+        let high = values.iter().copied().reduce(f64::max).unwrap_or(1.0);
+        match scale {
+            Scale::Linear => Self::from_zero(high, 0.0),
+            Scale::Count => Self::from_zero(high, 1.0),
+            Scale::Doubling => Self::doubling(low, high),
+            Scale::Time => Self::time(low, high),
+            Scale::Categories(names) => Self::categories(names),
+        }
+    }
+
+    fn from_zero(high: f64, least_step: f64) -> Self {
+        let step = round_step(high.max(1e-9) / MOST_TICKS).max(least_step);
+        let end = (high / step).ceil().max(1.0) * step;
+        let ticks = stepped(0.0, end, step).map(|value| Tick { value, label: decimal(value, step) }).collect();
+        Self { is_logarithmic: false, start: 0.0, end, ticks }
+    }
+
+    fn doubling(low: f64, high: f64) -> Self {
+        /// A value may lie half a doubling beyond the power of two that it rounds to.
+        const MARGIN: f64 = 0.6;
+        let (first, last) = (low.max(1.0).log2().round(), high.max(1.0).log2().round());
+        let step = ((last - first) / (MOST_TICKS + 1.0)).ceil().max(1.0);
+        let powers = stepped(first, last, step).filter(|&power| power <= last);
+        let ticks = powers.map(|power| Tick { value: power.exp2(), label: binary(power as u32) }).collect();
+        Self { is_logarithmic: true, start: first - MARGIN, end: last + MARGIN, ticks }
+    }
+
+    fn time(low: f64, high: f64) -> Self {
+        const MINUTE: f64 = 60.0;
+        const DAY: f64 = 86_400.0;
+        let margin = ((high - low) / 5.0).max(1.0);
+        let format = match high - low {
+            span if span < 10.0 * MINUTE => "%b %-d %T",
+            span if span < 3.0 * DAY => "%b %-d %R",
+            _ => "%F",
         };
-        let (ends, ticks) = match scale {
-            Scale::Linear | Scale::Count => {
-                let step = round_step(high.max(1e-9) / MOST_TICKS).max(if *scale == Scale::Count { 1.0 } else { 0.0 });
-                let end = (high / step).ceil().max(1.0) * step;
-                ((0.0, end), stepped(0.0, end, step).map(|tick| (tick, decimal(tick, step))).collect())
-            }
-            Scale::Doubling => {
-                let (from, to) = (low.max(1.0).log2().round(), high.max(1.0).log2().round());
-                let step = ((to - from) / (MOST_TICKS + 1.0)).ceil().max(1.0);
-                (
-                    (from - 0.6, to + 0.6),
-                    stepped(from, to, step)
-                        .filter(|&power| power <= to)
-                        .map(|power| (power.exp2(), binary(power as u32)))
-                        .collect(),
-                )
-            }
-            Scale::Time => {
-                const DAY: f64 = 86_400.0;
-                let margin = ((high - low) / 5.0).max(1.0);
-                let format = match high - low {
-                    ..600.0 => "%b %-d %T",
-                    span if span < 3.0 * DAY => "%b %-d %R",
-                    _ => "%F",
-                };
-                let label = |tick: f64| {
-                    DateTime::from_timestamp(tick as i64, 0)
-                        .map_or(String::new(), |time| time.format(format).to_string())
-                };
-                let ticks = if high - low < margin { vec![low] } else { vec![low, high] };
-                ((low - margin, high + margin), ticks.into_iter().map(|tick| (tick, label(tick))).collect())
-            }
-            Scale::Categories(names) => {
-                ((-0.5, names.len().max(1) as f64 - 0.5), (0..).map(f64::from).zip(names.iter().cloned()).collect())
-            }
-        };
-        Self { is_logarithmic: *scale == Scale::Doubling, ends, ticks }
+        let values = if high - low < margin { vec![low] } else { vec![low, high] };
+        let ticks = values.into_iter().map(|value| Tick { value, label: date(value, format) }).collect();
+        Self { is_logarithmic: false, start: low - margin, end: high + margin, ticks }
+    }
+
+    fn categories(names: &[String]) -> Self {
+        let ticks = names.iter().enumerate().map(|(index, name)| Tick { value: index as f64, label: name.clone() });
+        Self { is_logarithmic: false, start: -0.5, end: names.len().max(1) as f64 - 0.5, ticks: ticks.collect() }
     }
 
     /// An axis of sizes: it spans only its values, and those are its ticks. `letter` is a letter's share of its length.
@@ -96,8 +105,9 @@ impl Fitted {
         if let (Scale::Linear | Scale::Doubling, Some(&low), Some(&high)) = (scale, values.first(), values.last()) {
             let (low, high) = if fitted.is_logarithmic { (low.log2(), high.log2()) } else { (low, high) };
             let margin = if high > low { (high - low) / 20.0 } else { 1.0 };
-            fitted.ends = (low - margin, high + margin);
-            fitted.ticks = values.into_iter().map(|value| (value, size_label(value))).collect();
+            fitted.start = low - margin;
+            fitted.end = high + margin;
+            fitted.ticks = values.into_iter().map(|value| Tick { value, label: size_label(value) }).collect();
         }
         fitted.thin(letter, !matches!(scale, Scale::Categories(_)));
         fitted
@@ -105,12 +115,12 @@ impl Fitted {
 
     /// Keeps the ticks that have room, going outwards from the roundest so that 1K outlives 896.
     fn thin(&mut self, letter: f64, evenly: bool) {
-        let widths: Vec<_> = self.ticks.iter().map(|(_, label)| (label.chars().count() + 1) as f64 * letter).collect();
+        let widths: Vec<_> = self.ticks.iter().map(|tick| (tick.label.chars().count() + 1) as f64 * letter).collect();
         let widest = widths.iter().copied().fold(0.0, f64::max);
         let gap = |one: usize, other: usize| if evenly { widest } else { (widths[one] + widths[other]) / 2.0 };
-        let roundest = (0..self.ticks.len()).max_by_key(|&index| (self.ticks[index].0 as u64).trailing_zeros());
+        let roundest = (0..self.ticks.len()).max_by_key(|&index| (self.ticks[index].value as u64).trailing_zeros());
         let Some(roundest) = roundest else { return };
-        let shares: Vec<_> = self.ticks.iter().map(|(value, _)| self.share(*value)).collect();
+        let shares: Vec<_> = self.ticks.iter().map(|tick| self.share(tick.value)).collect();
         let mut kept = vec![roundest];
         for index in (0..roundest).rev().chain(roundest + 1..shares.len()) {
             if kept.iter().all(|&other| (shares[index] - shares[other]).abs() >= gap(index, other)) {
@@ -124,8 +134,18 @@ impl Fitted {
     /// From 0 at the start to 1 at the end.
     pub(crate) fn share(&self, value: f64) -> f64 {
         let value = if self.is_logarithmic { value.log2() } else { value };
-        (value - self.ends.0) / (self.ends.1 - self.ends.0)
+        (value - self.start) / (self.end - self.start)
     }
+}
+
+/// From `from` to the step that is nearest to `to`.
+fn stepped(from: f64, to: f64, step: f64) -> impl Iterator<Item = f64> {
+    let steps = ((to - from) / step).round() as u32;
+    (0..=steps).map(move |index| from + f64::from(index) * step)
+}
+
+fn date(seconds: f64, format: &str) -> String {
+    DateTime::from_timestamp(seconds as i64, 0).map_or(String::new(), |time| time.format(format).to_string())
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is not below `rough`.
@@ -145,10 +165,12 @@ fn decimal(tick: f64, step: f64) -> String {
 
 /// A size as ticks show it, such as `1K` or `1025`.
 pub fn size_label(value: f64) -> String {
-    [(1_048_576.0, "M"), (1024.0, "K")]
-        .into_iter()
-        .find(|(unit, _)| value >= *unit && value % unit == 0.0)
-        .map_or(value.to_string(), |(unit, suffix)| format!("{}{suffix}", value / unit))
+    for (unit, suffix) in [(1_048_576.0, "M"), (1024.0, "K")] {
+        if value >= unit && value % unit == 0.0 {
+            return format!("{}{suffix}", value / unit);
+        }
+    }
+    value.to_string()
 }
 
 fn binary(power: u32) -> String {
@@ -164,7 +186,7 @@ mod tests {
     use super::*;
 
     fn labels(scale: Scale, values: &[f64]) -> Vec<String> {
-        Fitted::new(&scale, values.iter().copied()).ticks.into_iter().map(|(_, label)| label).collect()
+        Fitted::new(&scale, values.iter().copied()).ticks.into_iter().map(|tick| tick.label).collect()
     }
 
     #[test]
@@ -179,7 +201,7 @@ mod tests {
     #[test]
     fn sizes_are_their_own_ticks_where_there_is_room() {
         let labels = |scale, values: Vec<f64>| -> Vec<_> {
-            Fitted::to_sizes(&scale, values.into_iter(), 0.03).ticks.into_iter().map(|(_, label)| label).collect()
+            Fitted::to_sizes(&scale, values.into_iter(), 0.03).ticks.into_iter().map(|tick| tick.label).collect()
         };
         assert_eq!(labels(Scale::Linear, vec![2049.0, 2047.0, 2048.0]), ["2047", "2K", "2049"]);
         assert_eq!(labels(Scale::Doubling, vec![524_288.0, 2_097_152.0]), ["512K", "2M"]);

@@ -93,11 +93,8 @@ impl fmt::Display for Chart {
             let half_width = if let Mark::Bars(width) = series.mark { width / 2.0 } else { 0.0 };
             series.points.iter().map(move |point| point.x + half_width)
         });
-        let ys = self
-            .series
-            .iter()
-            .flat_map(|series| &series.points)
-            .map(|point| point.interval.map_or(point.y, |(_, high)| high.max(point.y)));
+        let points = self.series.iter().flat_map(|series| &series.points);
+        let ys = points.map(|point| point.high().max(point.y));
         let frame = Frame {
             edges: Edges { left: LEFT.into(), right: RIGHT.into(), top: TOP.into(), bottom: BOTTOM.into() },
             x: Fitted::new(&self.x.scale, xs),

@@ -7,7 +7,7 @@ use svg::{
 
 use crate::{
     Chart, Mark, Point, Series,
-    axis::Fitted,
+    axis::{Fitted, Tick},
     draw::MARKERS,
     frame::{Edges, Frame, tenths},
 };
@@ -57,9 +57,10 @@ impl Figure {
             top += LINE;
             content.append(text(&shortened(&self.heading, width), width / 2.0, top, "middle"));
         }
-        let (legend, lines) = legend(&labels, width);
-        content.append(moved(legend, 0.0, top));
-        top += LINE * lines as f64 + MARGIN / 2.0;
+        let lines = legend_lines(&labels, width);
+        let legend_height = LINE * lines.len() as f64;
+        content.append(moved(centred(lines, width), 0.0, top));
+        top += legend_height + MARGIN / 2.0;
         for row in self.panels.chunks(COLUMNS) {
             for (column, chart) in row.iter().enumerate() {
                 content.append(moved(panel(chart, &labels), WIDTH * column as f64, top));
@@ -78,25 +79,35 @@ impl Figure {
     }
 }
 
-/// With the number of its lines, each of which is centred.
-fn legend(labels: &[&str], width: f64) -> (Group, usize) {
-    let mut lines: Vec<(Group, f64)> = Vec::new();
+struct LegendLine {
+    group: Group,
+    width: f64,
+}
+
+/// Fills each line with as many labels as fit.
+fn legend_lines(labels: &[&str], width: f64) -> Vec<LegendLine> {
+    let mut lines: Vec<LegendLine> = Vec::new();
     for (style, label) in labels.iter().enumerate().filter(|(_, label)| !label.is_empty()) {
         let label = shortened(label, width - SAMPLE - 2.0 * MARGIN);
         let length = SAMPLE + LETTER * label.chars().count() as f64 + 2.0 * MARGIN;
-        let (line, used) = lines.pop_if(|(_, used)| *used + length <= width - MARGIN).unwrap_or((Group::new(), 0.0));
-        let line = line
-            .add(stroke(format!("M{} -3.5h22", tenths(used)), colour(style), 1.4))
-            .add(marker(style, tenths(used + 11.0), -3.5))
-            .add(text(&label, used + SAMPLE, 0.0, "start"));
-        lines.push((line, used + length));
+        let last_with_room = lines.pop_if(|line| line.width + length <= width - MARGIN);
+        let mut line = last_with_room.unwrap_or(LegendLine { group: Group::new(), width: 0.0 });
+        let left = line.width;
+        line.group.append(stroke(format!("M{} -3.5h22", tenths(left)), colour(style), 1.4));
+        line.group.append(marker(style, tenths(left + 11.0), -3.5));
+        line.group.append(text(&label, left + SAMPLE, 0.0, "start"));
+        line.width += length;
+        lines.push(line);
     }
-    let count = lines.len();
-    let placed = lines
-        .into_iter()
-        .zip(1..)
-        .map(|((line, used), row)| moved(line, (width - used) / 2.0 + MARGIN, LINE * f64::from(row)));
-    (placed.fold(Group::new(), Group::add), count)
+    lines
+}
+
+fn centred(lines: Vec<LegendLine>, width: f64) -> Group {
+    let mut legend = Group::new();
+    for (line, row) in lines.into_iter().zip(1..) {
+        legend.append(moved(line.group, (width - line.width) / 2.0 + MARGIN, LINE * f64::from(row)));
+    }
+    legend
 }
 
 fn panel(chart: &Chart, labels: &[&str]) -> Group {
@@ -104,7 +115,7 @@ fn panel(chart: &Chart, labels: &[&str]) -> Group {
     let frame = Frame {
         edges: Edges { left: LEFT, right: RIGHT, top: TOP, bottom: BOTTOM },
         x: Fitted::to_sizes(&chart.x.scale, points().map(|point| point.x), LETTER / (RIGHT - LEFT)),
-        y: Fitted::new(&chart.y.scale, points().map(|point| ends(point).1.max(point.y))),
+        y: Fitted::new(&chart.y.scale, points().map(|point| point.high().max(point.y))),
     };
     let mut group = axes(&frame, chart);
     // Backwards, so that the first series lies on top.
@@ -117,12 +128,12 @@ fn panel(chart: &Chart, labels: &[&str]) -> Group {
 
 fn axes(frame: &Frame, chart: &Chart) -> Group {
     let mut axes = Group::new();
-    for (value, label) in &frame.y.ticks {
+    for Tick { value, label } in &frame.y.ticks {
         let y = frame.top(*value);
         axes.append(stroke(format!("M{LEFT} {y}H{RIGHT}"), "#ddd", 0.6));
         axes.append(text(label, LEFT - 5.0, y + 3.5, "end"));
     }
-    for (value, label) in &frame.x.ticks {
+    for Tick { value, label } in &frame.x.ticks {
         let x = frame.left(*value);
         axes.append(stroke(format!("M{x} {BOTTOM}v4"), "#000", 0.8));
         axes.append(text(label, x, BOTTOM + 15.0, "middle"));
@@ -140,8 +151,8 @@ fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
     let mut group = Group::new();
     if series.mark == Mark::Line && series.points.len() > 1 {
         if series.points.iter().any(|point| point.interval.is_some()) {
-            let upper = series.points.iter().map(|point| place(point, ends(point).1));
-            let lower = series.points.iter().rev().map(|point| place(point, ends(point).0));
+            let upper = series.points.iter().map(|point| place(point, point.high()));
+            let lower = series.points.iter().rev().map(|point| place(point, point.low()));
             let outline = format!("M{}z", upper.chain(lower).collect::<Vec<_>>().join("L"));
             group.append(Path::new().set("d", outline).set("fill", colour(style)).set("fill-opacity", 0.2));
         }
@@ -149,19 +160,15 @@ fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
         group.append(stroke(format!("M{}", trace.join("L")), colour(style), 1.4).set("stroke-linejoin", "round"));
     } else {
         for point in series.points.iter().filter(|point| point.interval.is_some()) {
-            let (low, high) = ends(point);
-            let whisker = format!("M{}m-3 0h6m-3 0V{}m-3 0h6", place(point, low), frame.top(high));
+            let whisker = format!("M{}m-3 0h6m-3 0V{}m-3 0h6", place(point, point.low()), frame.top(point.high()));
             group.append(stroke(whisker, colour(style), 0.8));
         }
     }
     for point in &series.points {
-        group.append(marker(style, frame.left(point.x), frame.top(point.y)).add(Title::new(legible(&point.hover))));
+        group
+            .append(marker(style, frame.left(point.x), frame.top(point.y)).add(Title::new(valid_in_xml(&point.hover))));
     }
     group
-}
-
-fn ends(point: &Point) -> (f64, f64) {
-    point.interval.unwrap_or((point.y, point.y))
 }
 
 fn colour(style: usize) -> &'static str {
@@ -184,11 +191,11 @@ fn moved(group: Group, x: f64, y: f64) -> Group {
 }
 
 fn text(text: &str, x: f64, y: f64, anchor: &str) -> Text {
-    Text::new(legible(text)).set("x", tenths(x)).set("y", tenths(y)).set("text-anchor", anchor)
+    Text::new(valid_in_xml(text)).set("x", tenths(x)).set("y", tenths(y)).set("text-anchor", anchor)
 }
 
 /// XML cannot hold these, even escaped.
-fn legible(text: &str) -> String {
+fn valid_in_xml(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
 

@@ -51,3 +51,14 @@ pub struct Point {
     pub interval: Option<(f64, f64)>,
     pub hover: String,
 }
+
+impl Point {
+    /// The lower end of its interval, or else its y.
+    fn low(&self) -> f64 {
+        self.interval.map_or(self.y, |(low, _)| low)
+    }
+
+    fn high(&self) -> f64 {
+        self.interval.map_or(self.y, |(_, high)| high)
+    }
+}
