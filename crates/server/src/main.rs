@@ -1,24 +1,13 @@
 //! The server, and the commands with which an admin looks after it.
+//!
+//! Each folder imports only from those after it: `commands`, `http`, `datasets`, `scheduling`, `store`, `rules`.
 
-mod admin;
-mod advice;
-mod api;
-mod app;
-mod archive;
-mod assigning;
-mod cli;
-mod cluster;
-mod comparison;
-mod database;
-mod error;
-mod pages;
-mod query;
-mod ranking;
-mod service;
+mod commands;
+mod datasets;
+mod http;
+mod rules;
+mod scheduling;
 mod store;
-mod survey;
-mod tables;
-mod token;
 
 use std::process::ExitCode;
 
@@ -30,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    match cli::Cli::parse().run().await {
+    match commands::Cli::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

@@ -1,7 +1,9 @@
-//! All SQL.
+//! Postgres: how to reach it, and all SQL.
 
 mod assignments;
 mod campaigns;
+mod cluster;
+mod database;
 mod devices;
 mod entries;
 mod finals;
@@ -18,8 +20,10 @@ mod volunteers;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use assignments::Opening;
+pub(crate) use assignments::OpenProblem;
 pub(crate) use campaigns::ListedCampaign;
+pub(crate) use cluster::IfMissing;
+pub(crate) use database::Database;
 pub(crate) use devices::Model;
 pub(crate) use entries::{Cursor, Entry, EntryFilter, Order};
 pub(crate) use hints::{Source, Tried};
@@ -28,7 +32,7 @@ use interning::KnownConfigs;
 pub(crate) use moderation::{Change, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount};
 pub(crate) use results::{Credited, ResultFilter};
-pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up, major_version};
+pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up};
 use sqlx::{
     Connection, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
@@ -98,7 +102,7 @@ impl Store {
     }
 
     /// For requests. One that its client has abandoned keeps its connection until the statement ends.
-    pub(crate) fn impatient(&self) -> Self {
+    pub(crate) fn with_timeouts(&self) -> Self {
         let options =
             (*self.pool.connect_options()).clone().options([("statement_timeout", "50s"), ("lock_timeout", "10s")]);
         Self { pool: self.pool.options().clone().connect_lazy_with(options), configs: self.configs.clone() }

@@ -9,7 +9,7 @@ use super::{Lock, Result, Store, devices};
 
 /// A problem of a running campaign, with what is known about it for one model and driver.
 #[derive(Debug, Clone, FromRow)]
-pub(crate) struct Opening {
+pub(crate) struct OpenProblem {
     pub campaign_id: i64,
     pub campaign: String,
     pub priority: i32,
@@ -26,7 +26,7 @@ pub(crate) struct Opening {
 }
 
 pub(crate) struct Assigned {
-    pub opening: Opening,
+    pub open_problem: OpenProblem,
     pub method: Method,
     pub model: i64,
     /// Different for everyone, so that they try different Configs. A campaign's own makes the series repeatable.
@@ -35,12 +35,12 @@ pub(crate) struct Assigned {
 }
 
 impl Store {
-    /// Records the opening that `choose` picks, given each with its campaign's method.
+    /// Records the open_problem that `choose` picks, given each with its campaign's method.
     pub(crate) async fn assign(
         &self,
         volunteer: Uuid,
         request: &AssignmentRequest,
-        choose: impl FnOnce(Vec<(Opening, &Method)>) -> Option<Opening>,
+        choose: impl FnOnce(Vec<(OpenProblem, &Method)>) -> Option<OpenProblem>,
     ) -> Result<Option<Assigned>> {
         let mut transaction = self.begin_unmoderated().await?;
         let model = devices::admit(&mut transaction, &request.device).await?.model;
@@ -69,7 +69,7 @@ impl Store {
                    LEFT JOIN known ON (known.campaign_id, known.problem_id) = (c.id, p.id)
                    LEFT JOIN busy ON (busy.campaign_id, busy.problem_id) = (c.id, p.id)
                    WHERE NOT c.paused AND c.name = coalesce($5, c.name)";
-        let openings: Vec<Opening> = sqlx::query_as(sql)
+        let open_problems: Vec<OpenProblem> = sqlx::query_as(sql)
             .bind(model)
             .bind(volunteer)
             .bind(request.machine)
@@ -77,12 +77,18 @@ impl Store {
             .bind(&request.campaign)
             .fetch_all(&mut *transaction)
             .await?;
-        let method_of =
-            |opening: &Opening| methods.iter().find(|(id, _)| *id == opening.campaign_id).map(|(_, method)| &method.0);
+        let method_of = |open_problem: &OpenProblem| {
+            methods.iter().find(|(id, _)| *id == open_problem.campaign_id).map(|(_, method)| &method.0)
+        };
         let chosen = choose(
-            openings.into_iter().filter_map(|opening| method_of(&opening).map(|method| (opening, method))).collect(),
+            open_problems
+                .into_iter()
+                .filter_map(|open_problem| method_of(&open_problem).map(|method| (open_problem, method)))
+                .collect(),
         );
-        let Some((method, opening)) = chosen.and_then(|opening| Some((method_of(&opening)?.clone(), opening))) else {
+        let Some((method, open_problem)) =
+            chosen.and_then(|open_problem| Some((method_of(&open_problem)?.clone(), open_problem)))
+        else {
             return Ok(None);
         };
 
@@ -93,10 +99,12 @@ impl Store {
                    INSERT INTO assignments VALUES ($1, $2, $3, $4, $5, now() + interval '15 minutes')
                    ON CONFLICT (volunteer_id, machine) DO UPDATE SET expires_at = excluded.expires_at
                    RETURNING expires_at, (TABLE seeded), set_config('synchronous_commit', 'off', true)";
-        let query = sqlx::query_as(sql).bind(volunteer).bind(request.machine).bind(model).bind(opening.campaign_id);
-        let (expires_at, seed): (_, Option<i64>) = query.bind(opening.problem_id).fetch_one(&mut *transaction).await?;
+        let query =
+            sqlx::query_as(sql).bind(volunteer).bind(request.machine).bind(model).bind(open_problem.campaign_id);
+        let (expires_at, seed): (_, Option<i64>) =
+            query.bind(open_problem.problem_id).fetch_one(&mut *transaction).await?;
         let seed = seed.map_or_else(|| Uuid::new_v4().as_u128() as u32, |seed| seed as u32);
         transaction.commit().await?;
-        Ok(Some(Assigned { opening, method, model, seed, expires_at }))
+        Ok(Some(Assigned { open_problem, method, model, seed, expires_at }))
     }
 }

@@ -4,15 +4,14 @@ use std::{collections::HashMap, fmt, str::FromStr, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
-    Config, DeviceKind, Evidence, Invalid, Precision, Problem, Transposes, invalid, named_enum,
+    Config, DeviceKind, Evidence, Invalid, Problem, ProblemFields, invalid, named_enum,
     statistics::{Interval, Timing},
 };
-use serde_json::json;
 use sqlx::{FromRow, Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
 use super::{Model, Result, Store, parsed};
-use crate::ranking::{Role, Standing};
+use crate::rules::ranking::{Role, Standing};
 
 named_enum! {
     pub(crate) enum Order {
@@ -27,9 +26,7 @@ named_enum! {
 
 #[derive(Debug, Clone)]
 pub(crate) struct EntryFilter {
-    pub precision: Option<Precision>,
-    pub size: Option<[u32; 3]>,
-    pub trans: Option<Transposes>,
+    pub problem: ProblemFields,
     pub vendor: Option<String>,
     pub kind: Option<DeviceKind>,
     pub family: Option<String>,
@@ -42,9 +39,7 @@ pub(crate) struct EntryFilter {
 
 impl EntryFilter {
     pub(crate) const ANY: Self = Self {
-        precision: None,
-        size: None,
-        trans: None,
+        problem: ProblemFields::ANY,
         vendor: None,
         kind: None,
         family: None,
@@ -59,13 +54,7 @@ impl EntryFilter {
     }
 
     pub(crate) fn for_problem(self, problem: &Problem) -> Self {
-        Self { precision: Some(problem.precision), size: Some(problem.size()), trans: Some(problem.trans), ..self }
-    }
-
-    /// The part of a problem's JSON that is fixed.
-    pub(super) fn problem_pattern(&self) -> serde_json::Value {
-        let [m, n, k] = [0, 1, 2].map(|dimension| self.size.map(|size| size[dimension]));
-        json!({ "precision": self.precision, "m": m, "n": n, "k": k, "trans": self.trans })
+        Self { problem: ProblemFields::of(problem), ..self }
     }
 }
 
@@ -164,17 +153,12 @@ fn select(filter: &EntryFilter, after: Option<Cursor>, offset: u32, limit: u32) 
         Some(family) => sql.push("s.leads_family AND s.family = ").push_bind(family),
         None => sql.push("s.place = 0"),
     };
-    let pattern = filter.problem_pattern();
-    match [filter.precision.is_some(), filter.size.is_some(), filter.trans.is_some()] {
-        [false, false, false] => &mut sql,
-        [true, true, true] => {
-            sql.push(" AND s.problem_id = (SELECT id FROM problems WHERE problem = ").push_bind(pattern).push(")")
-        }
-        _ => sql
-            .push(" AND s.problem_id IN (SELECT id FROM problems WHERE problem @> jsonb_strip_nulls(")
-            .push_bind(pattern)
-            .push("))"),
-    };
+    if let Some(problem) = filter.problem.whole_problem() {
+        sql.push(" AND s.problem_id = (SELECT id FROM problems WHERE problem = ").push_bind(Json(problem)).push(")");
+    } else if filter.problem != ProblemFields::ANY {
+        sql.push(" AND s.problem_id IN (SELECT id FROM problems WHERE problem @> jsonb_strip_nulls(");
+        sql.push_bind(filter.problem.pattern()).push("))");
+    }
     let quoted = |evidence: &Evidence| format!("'{evidence}'");
     let enough: Vec<_> =
         Evidence::ALL.iter().filter(|&&evidence| evidence >= filter.least_evidence).map(quoted).collect();

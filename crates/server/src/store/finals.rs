@@ -12,13 +12,13 @@ use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::{Result, Store, standings::Pair};
-use crate::{ranking::Showing, survey::Sighting};
+use crate::rules::{ranking::Showing, search_summary::Trial};
 
 /// Of one volunteer's finals for a pair, only so many of the latest rows count. That is hundreds of machines.
 const FINALISTS_EACH: i64 = 4_000;
 /// A survey reads only the latest measurements of the trusted and the latest volunteers. So its cost stays level, and
 /// nobody can crowd out the others by volume.
-const SURVEYED_VOLUNTEERS: usize = 12;
+const SUMMARISED_VOLUNTEERS: usize = 12;
 const MEASUREMENTS_EACH: i64 = 800;
 
 #[derive(FromRow)]
@@ -86,7 +86,7 @@ impl Finals {
             }
         }
         let showing = |row: &Row| {
-            // Without its yardstick, a final says nothing.
+            // Without its control, a final says nothing.
             let &(control_ms, control) = controls.get(&final_of(row))?;
             let time_ms = || Some(Interval { median: row.median_ms?, low: row.low_ms?, high: row.high_ms? });
             Some(Showing {
@@ -114,7 +114,7 @@ impl Finals {
     }
 
     /// Failures are left out, so that no report can bar a Config.
-    pub(super) async fn sightings(&self, connection: &mut PgConnection) -> Result<Vec<Sighting>> {
+    pub(super) async fn trials(&self, connection: &mut PgConnection) -> Result<Vec<Trial>> {
         let mut latest_first: Vec<_> =
             self.rows.iter().map(|row| (row.trusted, row.position, row.volunteer_id)).collect();
         latest_first.sort_unstable_by(|one, other| other.cmp(one));
@@ -126,7 +126,7 @@ impl Finals {
                        WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = heard.id AND NOT drifted AND median_ms IS NOT NULL
                        ORDER BY position DESC LIMIT $4
                    ) own";
-        let volunteers: Vec<_> = volunteers.take(SURVEYED_VOLUNTEERS).collect();
+        let volunteers: Vec<_> = volunteers.take(SUMMARISED_VOLUNTEERS).collect();
         sqlx::query_as(sql)
             .bind(self.pair.0)
             .bind(self.pair.1)

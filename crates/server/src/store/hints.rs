@@ -7,7 +7,7 @@ use sqlx::{FromRow, types::Json};
 use uuid::Uuid;
 
 use super::{Result, Store};
-use crate::survey::Record;
+use crate::rules::search_summary::Improvement;
 
 /// A model and a problem that have an entry.
 #[derive(FromRow)]
@@ -73,7 +73,7 @@ impl Store {
     }
 
     /// What the searches have tried, and how the best rose.
-    pub(crate) async fn survey(&self, model: i64, problem: &Problem) -> Result<(Vec<Tried>, Vec<Record>)> {
+    pub(crate) async fn search_summary(&self, model: i64, problem: &Problem) -> Result<(Vec<Tried>, Vec<Improvement>)> {
         let sql = "SELECT config_ids, times_ms, records FROM surveys
                    WHERE model_id = $1 AND problem_id = (SELECT id FROM problems WHERE problem = $2)";
         let mut connection = self.pool.acquire().await?;

@@ -119,7 +119,7 @@ impl Store {
         // The filters are optional, so only a plan made for their values finds the right index.
         let rows: Vec<Row> = sqlx::query_as(sql)
             .persistent(false)
-            .bind(subject.problem_pattern())
+            .bind(subject.problem.pattern())
             .bind(before)
             .bind(subject.model)
             .bind(&subject.vendor)

@@ -12,9 +12,9 @@ use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
 use super::{Lock, Result, Store, text};
-use crate::{
+use crate::rules::{
     ranking::{Showing, Standing, rank, reproduced_votes},
-    survey::Survey,
+    search_summary::SearchSummary,
 };
 
 /// A model and a problem.
@@ -95,7 +95,7 @@ impl Store {
         let standings: Vec<_> = rank(&finals.showings(), quorum).into_iter().enumerate().map(row).collect();
         let (holders, counts): (Vec<_>, Vec<_>) =
             finals.coverage().map(|(holder, count)| (holder, count as i32)).unzip();
-        let survey = Survey::of(finals.sightings(connection).await?);
+        let summary = SearchSummary::of(finals.trials(connection).await?);
 
         let fill = "WITH covered AS (
                         INSERT INTO coverage SELECT $1, $2, campaign_id, volunteer_id, machine, record_id, finals
@@ -113,8 +113,11 @@ impl Store {
                                volunteers int, machines int, result_id uuid, volunteer_id uuid, measured_at timestamptz)";
         let query =
             sqlx::query(fill).bind(model).bind(problem_id).bind(text(&standings)).bind(text(&holders)).bind(counts);
-        let query =
-            query.bind(survey.config_ids).bind(survey.relative_times).bind(survey.times_ms).bind(text(&survey.records));
+        let query = query
+            .bind(summary.config_ids)
+            .bind(summary.relative_times)
+            .bind(summary.times_ms)
+            .bind(text(&summary.improvements));
         query.execute(connection).await?;
         Ok(i64::from(!standings.is_empty()) - i64::from(was_ranked))
     }

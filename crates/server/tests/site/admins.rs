@@ -51,7 +51,7 @@ fn the_views_agree_with_the_site_and_every_query_in_the_manual_finds_something()
     );
     assert_eq!(complex, json!([{ "gflops": 4295, "ms": 2 }]));
 
-    let queries: Vec<_> = include_str!("../../../../docs/sql.md")
+    let queries: Vec<_> = include_str!("../../../../docs/admin/sql.md")
         .split("```sql")
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap())

@@ -1,0 +1,167 @@
+//! Query parameters, read so that a wrong one is named.
+
+use std::{
+    collections::BTreeMap,
+    fmt::{self, Display},
+    str::FromStr,
+};
+
+use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Problem, ProblemFields, Sizes, limits};
+
+use super::error::{Error, Result};
+use crate::store::{EntryFilter, Model, Order, ResultFilter, Store};
+
+/// An empty value counts as none, because a form sends all of its fields.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Query {
+    values: BTreeMap<String, String>,
+    /// A name that came with two values.
+    repeated: Option<String>,
+}
+
+impl FromIterator<(String, String)> for Query {
+    fn from_iter<Pairs: IntoIterator<Item = (String, String)>>(pairs: Pairs) -> Self {
+        let mut query = Self::default();
+        for (name, value) in pairs.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
+            if query.values.insert(name.clone(), value.clone()).is_some_and(|earlier| earlier != value) {
+                query.repeated = Some(name);
+            }
+        }
+        query
+    }
+}
+
+/// As a link writes it, from the question mark on.
+impl Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "?{}", serde_urlencoded::to_string(&self.values).expect("pairs of strings always encode"))
+    }
+}
+
+impl Query {
+    /// For the API, where a misspelt filter would give other rows without a word. Links to pages gather parameters.
+    pub(crate) fn check_names<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let known = Vec::from_iter(known);
+        if let Some(name) = self.values.keys().find(|name| !known.contains(&name.as_str())) {
+            let choices = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            return Err(Error::bad_parameter(format!(
+                "{name:.64} is no parameter of this route, which takes {choices}"
+            )));
+        }
+        match &self.repeated {
+            Some(name) => Err(Error::bad_parameter(format!("{name} has two values: give one, or ask twice"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Without the parameters that are not among `names`.
+    pub(crate) fn only(&self, names: &[&str]) -> Self {
+        self.values.clone().into_iter().filter(|(name, _)| names.contains(&name.as_str())).collect()
+    }
+
+    pub(crate) fn text(&self, name: &str) -> &str {
+        self.values.get(name).map_or("", |value| value.trim())
+    }
+
+    pub(crate) fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let text = self.text(name);
+        limits::check_text(name, text).map_err(Error::bad_parameter)?;
+        (!text.is_empty())
+            .then(|| text.parse().map_err(|error| Error::bad_parameter(format!("{name}={text}: {error}"))))
+            .transpose()
+    }
+
+    /// The same query with one parameter changed, from the first page.
+    pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
+        let kept = self.values.iter().filter(|(other, _)| ![name, "page", "cursor"].contains(&other.as_str()));
+        let kept = kept.map(|(name, value)| (name.clone(), value.clone()));
+        Self::from_iter(kept.chain([(name.to_owned(), value.to_string())])).to_string()
+    }
+
+    /// `problem=s-1024x1024x1024-nn`, or the fields apart.
+    fn problem_fields(&self) -> Result<ProblemFields> {
+        let key = self.text("problem");
+        if key.is_empty() {
+            return ProblemFields::read(self);
+        }
+        let malformed = || Error::bad_parameter(format!("problem={key}: write it like {}", Problem::COMMON.key()));
+        let fields = Problem::split_key(key).ok_or_else(malformed)?;
+        ProblemFields::read(&Self::from_iter(fields.into_iter().map(|(name, value)| (name.into(), value.into()))))
+    }
+
+    /// What is left out is the common problem's.
+    pub(crate) fn problem(&self) -> Result<Problem> {
+        let problem = self.problem_fields()?.combinations(&Problem::COMMON).next().unwrap_or(Problem::COMMON);
+        problem.validate().map_err(|error| Error::bad_parameter(format!("size: {error}")))?;
+        Ok(problem)
+    }
+
+    /// The model whose slug a parameter holds.
+    pub(crate) async fn model(&self, name: &str, store: &Store) -> Result<Option<Model>> {
+        let Some(slug) = self.get::<String>(name)? else { return Ok(None) };
+        store
+            .public_model(&slug)
+            .await?
+            .map(Some)
+            .ok_or_else(|| Error::not_found(format!("{name}={slug}: there is no such device")))
+    }
+
+    pub(crate) async fn result_filter(&self, store: &Store) -> Result<ResultFilter> {
+        let known = |status: String| {
+            let wrong = || {
+                Error::bad_parameter(format!(
+                    "status={status}: choose from {}",
+                    statuses().collect::<Vec<_>>().join(", ")
+                ))
+            };
+            statuses().find(|known| known.eq_ignore_ascii_case(&status)).ok_or_else(wrong)
+        };
+        Ok(ResultFilter {
+            subject: self.entry_filter(store).await?,
+            driver: self.get("driver")?,
+            contributor: self.get("contributor")?,
+            campaign: self.get("campaign")?,
+            purpose: self.get("purpose")?,
+            status: self.get("status")?.map(known).transpose()?,
+        })
+    }
+
+    pub(crate) fn family(&self) -> Result<Option<String>> {
+        let name = self.get::<String>("family")?.as_deref().map(gemmcrowd_kernels::Family::parse_name).transpose();
+        name.map_err(|error| Error::bad_parameter(format!("family: {error}")))
+    }
+
+    pub(crate) async fn entry_filter(&self, store: &Store) -> Result<EntryFilter> {
+        Ok(EntryFilter {
+            problem: self.problem_fields()?,
+            vendor: self.get("vendor")?,
+            kind: self.get("type")?,
+            family: self.family()?,
+            least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
+            name: self.get("q")?,
+            model: self.model("device", store).await?.map(|model| model.id),
+            order: self.get("sort")?.unwrap_or(Order::Speed),
+        })
+    }
+}
+
+impl FieldSource for Query {
+    type Error = Error;
+
+    fn values<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Vec<T>> {
+        Ok(Vec::from_iter(self.get(name)?))
+    }
+
+    fn sizes(&self) -> Result<Vec<Sizes>> {
+        match (self.get::<Sizes>("size")?, [self.get("m")?, self.get("n")?, self.get("k")?]) {
+            (None, [None, None, None]) => Ok(Vec::new()),
+            (None, [Some(m), Some(n), Some(k)]) => Ok(vec![Sizes(vec![[m, n, k]])]),
+            (Some(sizes), [None, None, None]) if sizes.0.len() == 1 => Ok(vec![sizes]),
+            _ => Err(Error::bad_parameter("size: give one size, or all of m, n and k")),
+        }
+    }
+}
+
+pub(crate) fn statuses() -> impl Iterator<Item = &'static str> {
+    ["timed", "abandoned", "failed"].into_iter().chain(FailureKind::ALL.iter().map(|kind| kind.as_str()))
+}

@@ -1,0 +1,78 @@
+//! The JSON API.
+
+mod advice;
+mod archive;
+mod assignments;
+mod batches;
+mod data;
+mod imports;
+mod openapi;
+mod results;
+mod site;
+mod volunteers;
+
+use axum::{
+    Json, Router,
+    extract::OriginalUri,
+    http::{Method, StatusCode},
+    routing::{get, post, put},
+};
+pub(super) use site::health;
+use utoipa::openapi::OpenApi;
+
+use crate::{
+    datasets::{
+        Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Imports, Leaderboard, Results,
+    },
+    http::{app::App, error::Error},
+};
+
+pub(crate) fn routes() -> Router<App> {
+    let router = Router::new()
+        .route("/v1/site", get(site::site))
+        .route("/v1/volunteers", post(volunteers::register))
+        .route("/v1/volunteers/me", get(volunteers::show).patch(volunteers::change).delete(volunteers::forget))
+        .route("/v1/assignments", post(assignments::assign))
+        .route("/v1/batches/{id}", put(batches::upload))
+        .route("/v1/imports/{id}", put(imports::upload))
+        .route("/v1/hints", get(advice::hints))
+        .route("/v1/best", get(advice::best))
+        .route("/v1/results/{id}", get(results::result))
+        .route("/v1/results/{id}/kernel.zip", get(results::kernel));
+    let Published { router, document } = Published { router, document: openapi::document() }
+        .with::<Leaderboard>()
+        .with::<Results>()
+        .with::<Imports>()
+        .with::<Devices>()
+        .with::<Failures>()
+        .with::<Comparison>()
+        .with::<Contributors>()
+        .with::<Campaigns>()
+        .with::<Coverage>();
+    let api = router
+        .route("/openapi.json", get(async move || Json(document)))
+        .method_not_allowed_fallback(async |method: Method| {
+            Error::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
+        })
+        .fallback(async |OriginalUri(uri)| {
+            Error::not_found(format!(
+                "this server, of version {}, has no route {}",
+                env!("CARGO_PKG_VERSION"),
+                uri.path()
+            ))
+        });
+    Router::new().nest("/api", api)
+}
+
+/// Routes with their description, so that a dataset cannot be in one without the other.
+struct Published {
+    router: Router<App>,
+    document: OpenApi,
+}
+
+impl Published {
+    fn with<T: Dataset>(mut self) -> Self {
+        openapi::describe::<T>(&mut self.document);
+        Self { router: self.router.merge(data::routes::<T>()), ..self }
+    }
+}

@@ -1,0 +1,158 @@
+//! What anyone may ask about a device and a problem, naming the device by its slug or as its driver does.
+
+use axum::{Json, extract::State};
+use gemmcrowd_core::{
+    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields,
+    protocol::{Advice, Best, Match, Provenance},
+};
+use gemmcrowd_kernels::{Catalog, Recipe, defaults};
+
+use crate::{
+    datasets::Query,
+    http::{
+        app::App,
+        error::{Error, ErrorResponses, Result},
+    },
+    scheduling::advice::{Asker, advise, offered_entry, similar_entry},
+    store::{Entry, Model, Store},
+};
+
+pub(super) fn hints_parameters() -> impl Iterator<Item = &'static str> {
+    let device = ["device", "name", "vendor", "architecture", "compute_units", "type", "problem"];
+    device.into_iter().chain(ProblemFields::NAMES.iter().copied()).chain(["family"])
+}
+
+pub(super) fn best_parameters() -> impl Iterator<Item = &'static str> {
+    hints_parameters().chain(["evidence"])
+}
+
+struct NamedDevice {
+    key: ModelKey,
+    kind: DeviceKind,
+    model: Option<Model>,
+}
+
+impl NamedDevice {
+    async fn from(query: &Query, store: &Store) -> Result<Self> {
+        let kind = query.get("type")?;
+        let (key, model) = match (query.model("device", store).await?, query.get::<String>("name")?) {
+            (Some(model), _) => (
+                ModelKey::new(
+                    &model.vendor,
+                    &model.title,
+                    model.architecture.as_deref(),
+                    model.compute_units.map(|units| units as u32),
+                ),
+                Some(model),
+            ),
+            (None, Some(name)) => {
+                let [vendor, architecture] = [query.get::<String>("vendor")?, query.get("architecture")?];
+                let key = ModelKey::new(
+                    &vendor.unwrap_or_default(),
+                    &name,
+                    architecture.as_deref(),
+                    query.get("compute_units")?,
+                );
+                let model = store.model_named(&key, kind).await?;
+                (key, model)
+            }
+            (None, None) => {
+                return Err(Error::bad_request(
+                    "device: pass a slug as device, or a driver's name with vendor, architecture and compute_units",
+                ));
+            }
+        };
+        let kind = model.as_ref().and_then(|model| model.kind.parse().ok()).or(kind).unwrap_or(DeviceKind::Gpu);
+        Ok(Self { key, kind, model })
+    }
+
+    fn asker(&self) -> Asker<'_> {
+        Asker {
+            model: self.model.as_ref().map(|model| model.id),
+            key: &self.key,
+            kind: self.kind.as_str(),
+            volunteer: None,
+        }
+    }
+
+    /// What its drivers have reported or, for a stranger, limits that nearly every device has.
+    async fn record(&self, store: &Store) -> Result<DeviceRecord> {
+        if let Some(model) = &self.model
+            && let Some((record, _)) = store.records_of(model.id).await?.into_iter().next()
+        {
+            return Ok(record.0);
+        }
+        Ok(DeviceRecord {
+            name: self.key.name.clone(),
+            vendor: self.key.vendor.clone(),
+            kind: self.kind,
+            architecture: self.key.architecture.clone(),
+            platform: String::new(),
+            driver: String::new(),
+            opencl_version: String::new(),
+            compute_units: self.key.compute_units.unwrap_or(8).clamp(1, 4096),
+            clock_mhz: 1000,
+            memory_bytes: u64::MAX,
+            max_allocation_bytes: u64::MAX,
+            local_memory_bytes: 32 << 10,
+            max_work_group_size: 256,
+            wave_width: None,
+            vector_width: 8,
+            double_precision: true,
+            unified_memory: false,
+        })
+    }
+}
+
+/// What the crowd has measured, to steer a search.
+#[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), ErrorResponses))]
+pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
+    query.check_names(hints_parameters())?;
+    let problem = query.problem()?;
+    let family = query.family()?;
+    let families = family.as_ref().map(std::slice::from_ref);
+    Ok(Json(advise(&store, &NamedDevice::from(&query, &store).await?.asker(), &problem, families).await?))
+}
+
+/// The best known kernel for a device and a problem.
+#[utoipa::path(get, path = "/api/v1/best", responses((status = 200, body = Best), ErrorResponses))]
+pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
+    query.check_names(best_parameters())?;
+    let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
+    let named = NamedDevice::from(&query, &store).await?;
+    // The model's own entry is known to run, whatever limits some stranger's record claims.
+    if let Some(model) = &named.model
+        && let Some(entry) = offered_entry(&store, model.id, &problem, &filter).await?
+    {
+        return Ok(offer(Match::Exact, problem, &entry));
+    }
+    let (asker, record) = (named.asker(), named.record(&store).await?);
+    let with_clblast = Catalog { has_clblast: true, own: Vec::new() };
+    let fits = |config: &Config| {
+        Recipe::serves(config, &problem, &record)
+            || with_clblast.routine(config, &problem, &record).is_ok_and(|routine| routine.program().is_none())
+    };
+
+    let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? else {
+        let is_wanted =
+            |config: &Config| fits(config) && filter.family.as_ref().is_none_or(|family| *family == config.family);
+        let config = defaults(&record, &problem)
+            .into_iter()
+            .find(is_wanted)
+            .ok_or_else(|| Error::not_found(format!("no such kernel runs {problem} on this device")))?;
+        return Ok(Json(Best { fit: Match::Default, problem, config, source: None }));
+    };
+    Ok(offer(Match::Similar, problem, &entry))
+}
+
+fn offer(fit: Match, problem: Problem, entry: &Entry) -> Json<Best> {
+    let best = &entry.standing;
+    let source = Provenance {
+        device: entry.model.link(),
+        problem: entry.problem,
+        timing: entry.timing(best),
+        evidence: best.evidence,
+        result_id: best.result,
+    };
+    Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) })
+}

@@ -1,0 +1,67 @@
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use gemmcrowd_core::{
+    invalid, limits,
+    protocol::{Assignment, AssignmentRequest},
+};
+
+use crate::{
+    http::{
+        app::App,
+        error::{ErrorResponses, Result},
+        extract::{Body, Unbanned},
+    },
+    scheduling::{
+        advice::{Asker, advise},
+        assignment,
+    },
+};
+
+/// Ask what to tune next.
+#[utoipa::path(
+    post, path = "/api/v1/assignments",
+    security(("token" = [])),
+    request_body = AssignmentRequest,
+    responses((status = 200, body = Assignment), (status = 204, description = "Nothing that this device can run"), ErrorResponses)
+)]
+pub(super) async fn assign(
+    State(App { store, .. }): State<App>,
+    Unbanned(volunteer): Unbanned,
+    Body(request): Body<AssignmentRequest>,
+) -> Result<Response> {
+    request.device.validate()?;
+    if let Some(name) = &request.campaign {
+        limits::check_text("campaign", name)?;
+        match store.is_paused(name).await? {
+            None => return Err(invalid!("there is no campaign {name:?}: check its name, or leave it out").into()),
+            Some(true) => return Err(invalid!("the campaign {name} is paused: try later, or leave it out").into()),
+            Some(false) => {}
+        }
+    }
+    let Some(assigned) =
+        store.assign(volunteer.id, &request, |open_problems| assignment::choose(&request, open_problems)).await?
+    else {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    };
+    let (problem, seed) = (assigned.open_problem.problem.0, assigned.seed);
+    let asker = Asker {
+        model: Some(assigned.model),
+        key: &request.device.model(),
+        kind: request.device.kind.as_str(),
+        volunteer: Some((volunteer.id, seed)),
+    };
+    let advice = advise(&store, &asker, &problem, Some(&assigned.method.families)).await?;
+    Ok(Json(Assignment {
+        campaign: assigned.open_problem.campaign,
+        problem,
+        method: assigned.method,
+        seed,
+        expires_at: assigned.expires_at,
+        advice,
+    })
+    .into_response())
+}

@@ -1,0 +1,43 @@
+use axum::{Json, extract::State, response::Response};
+use gemmcrowd_core::protocol::PublishedResult;
+use gemmcrowd_kernels::Origin;
+
+use super::{archive, data::download};
+use crate::http::{
+    app::App,
+    error::{Error, ErrorResponses, Result},
+    extract::{Segment, parse_id},
+};
+
+async fn find(app: &App, id: &str) -> Result<PublishedResult> {
+    let credited = app.store.result(parse_id(id)?).await?;
+    credited.map(|credited| credited.result).ok_or_else(|| Error::not_found(format!("there is no result {id}")))
+}
+
+/// One measurement.
+#[utoipa::path(
+    get, path = "/api/v1/results/{id}",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, body = PublishedResult), ErrorResponses)
+)]
+pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Result<Json<PublishedResult>> {
+    find(&app, &id).await.map(Json)
+}
+
+/// Its kernel: the source, a plan of the launches, a C header and an example host. For CLBlast, its tuner's JSON and the override call.
+#[utoipa::path(
+    get, path = "/api/v1/results/{id}/kernel.zip",
+    params(("id" = Uuid, Path)),
+    responses((status = 200, content_type = "application/zip"), ErrorResponses)
+)]
+pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
+    let result = find(&app, &id).await?;
+    let (name, bytes) = match Origin::of(&result.config.family) {
+        Origin::BuiltIn => archive::kernel(&result.config, &result.problem)?,
+        Origin::Clblast => archive::clblast(&result, &app.store.record_of(result.id).await?)?,
+        Origin::Own => {
+            return Err(Error::not_found("this is a researcher's own kernel, whose source was never sent here"));
+        }
+    };
+    Ok(download(&name, "application/zip", bytes.into()))
+}

@@ -1,0 +1,23 @@
+use axum::{Json, extract::State};
+use gemmcrowd_core::protocol::Site;
+
+use crate::http::{
+    app::App,
+    error::{ErrorResponses, Result},
+};
+
+/// What a client needs to know before it registers.
+#[utoipa::path(get, path = "/api/v1/site", responses((status = 200, body = Site), ErrorResponses))]
+pub(super) async fn site(State(app): State<App>) -> Json<Site> {
+    Json(Site {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        prize_draw: app.prize_draw,
+        registration_closed: !app.is_registration_open,
+    })
+}
+
+pub(crate) async fn health(State(app): State<App>) -> Result<&'static str> {
+    let _turn = app.rates.unlimited_queries.acquire().await;
+    app.store.ping().await?;
+    Ok("ok\n")
+}

@@ -1,0 +1,116 @@
+use axum::{Extension, Json, extract::State, http::StatusCode};
+use gemmcrowd_core::{
+    invalid,
+    protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
+};
+use tokio::sync::Semaphore;
+
+use crate::{
+    datasets::Query,
+    http::{
+        app::App,
+        error::{Error, ErrorResponses, Result},
+        extract::{Authenticated, Body, Unbanned},
+        rates::Address,
+        token,
+    },
+    store::{Change, Volunteer},
+};
+
+/// An email is kept only where there is a use for it.
+fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
+    profile.validate()?;
+    Ok(Profile { email: profile.email.filter(|_| app.prize_draw), ..profile })
+}
+
+fn published(
+    Volunteer { id, name, has_email, registered_at, trusted, banned }: Volunteer,
+) -> Json<protocol::Volunteer> {
+    Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned })
+}
+
+/// Get a token.
+#[utoipa::path(
+    post, path = "/api/v1/volunteers",
+    request_body = Registration,
+    responses((status = 201, body = Registered), ErrorResponses)
+)]
+pub(super) async fn register(
+    State(app): State<App>,
+    Extension(address): Extension<Address>,
+    Body(Registration { consent_version, profile }): Body<Registration>,
+) -> Result<(StatusCode, Json<Registered>)> {
+    if !app.is_registration_open {
+        return Err(Error::new(
+            StatusCode::FORBIDDEN,
+            "this site takes no new volunteers at present: write to its operator",
+        ));
+    }
+    // A newer client's wording is stored by its number, like any other.
+    if !(1..=i32::MAX as u32).contains(&consent_version) {
+        return Err(invalid!(
+            "consent_version must name the wording that was accepted, which is {CONSENT_VERSION} today"
+        )
+        .into());
+    }
+    app.rates.spend_registration(address)?;
+    let token = token::generate();
+    let id = app
+        .store
+        .register(&token::hash(&token), &Registration { consent_version, profile: acceptable(profile, &app)? })
+        .await?;
+    Ok((StatusCode::CREATED, Json(Registered { id, token })))
+}
+
+/// Who holds this token.
+#[utoipa::path(
+    get, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    responses((status = 200, body = protocol::Volunteer), ErrorResponses)
+)]
+pub(super) async fn show(Authenticated(volunteer): Authenticated) -> Json<protocol::Volunteer> {
+    published(volunteer)
+}
+
+/// Change your name or email.
+#[utoipa::path(
+    patch, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    request_body = Profile,
+    responses((status = 200, body = protocol::Volunteer), ErrorResponses)
+)]
+pub(super) async fn change(
+    State(app): State<App>,
+    Unbanned(volunteer): Unbanned,
+    Body(profile): Body<Profile>,
+) -> Result<Json<protocol::Volunteer>> {
+    app.store.change_profile(volunteer.id, &acceptable(profile, &app)?).await?;
+    Ok(published(app.store.volunteer(volunteer.id).await?.unwrap_or(volunteer)))
+}
+
+/// Erase your name and email, and revoke the token.
+#[utoipa::path(
+    delete, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    params(("results" = Option<bool>, Query, nullable = false, description = "Erase your results too")),
+    responses((status = 204), ErrorResponses)
+)]
+pub(super) async fn forget(
+    State(app): State<App>,
+    Authenticated(volunteer): Authenticated,
+    query: Query,
+) -> Result<StatusCode> {
+    query.check_names(["results"])?;
+    if query.get("results")? == Some(true) {
+        // It goes on if the client leaves, so only one runs at a time.
+        static TURN: Semaphore = Semaphore::const_new(1);
+        let busy = || Error::new(StatusCode::SERVICE_UNAVAILABLE, "another erasure is under way: try again shortly");
+        let turn = TURN.try_acquire().map_err(|_| busy())?;
+        let erase =
+            async move { app.store.change_volunteers(&[volunteer.id], Change::Erase).await.map(|()| drop(turn)) };
+        tokio::spawn(erase).await.expect("an erasure does not panic")?;
+    } else {
+        app.store.anonymise(volunteer.id).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}

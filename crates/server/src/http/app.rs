@@ -1,0 +1,23 @@
+//! What every handler shares.
+
+use std::{path::PathBuf, sync::Arc};
+
+use tokio::sync::Semaphore;
+
+use super::{metrics::Metrics, rates::Rates};
+use crate::store::Store;
+
+#[derive(Clone)]
+pub(crate) struct App {
+    pub store: Store,
+    pub public_url: Option<String>,
+    pub prize_draw: bool,
+    pub contact: Option<String>,
+    pub downloads: Option<PathBuf>,
+    pub source_url: Option<String>,
+    /// One for each CSV file that is being sent.
+    pub exports: Arc<Semaphore>,
+    pub is_registration_open: bool,
+    pub rates: Arc<Rates>,
+    pub metrics: Arc<Metrics>,
+}

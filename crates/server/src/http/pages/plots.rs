@@ -1,0 +1,180 @@
+//! What the site's charts show.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
+use gemmcrowd_core::{
+    Config, Precision, Problem,
+    statistics::{Interval, format_rate, median},
+};
+use gemmcrowd_kernels::Origin;
+
+use super::figures::{self, Rate, milliseconds};
+use crate::{
+    rules::search_summary::Improvement,
+    store::{Entry, Tried},
+};
+
+fn speed_axis() -> Axis {
+    Axis::new("GFLOP/s", Scale::Linear)
+}
+
+fn unlabelled(mark: Mark, points: Vec<Point>) -> Vec<Series> {
+    vec![Series { label: String::new(), mark, points }]
+}
+
+fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
+    let gflops = time_ms.inverted(|time_ms| problem.gflops(time_ms));
+    let Rate { median, interval } = Rate::new(&gflops);
+    Point {
+        x,
+        y: gflops.median,
+        interval: Some((gflops.low, gflops.high)),
+        hover: format!("{what}: {median} GFLOP/s ({interval})"),
+    }
+}
+
+/// A chart for each precision, with a line for each label and pair of transposes. Only squares have one
+/// size. The fullest chart comes first.
+pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interval)>) -> Vec<Chart> {
+    let mut panels = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (problem, label, time_ms) in times.filter(|(problem, ..)| problem.size() == [problem.m; 3]) {
+        let label = format!("{}, {label}", problem.trans);
+        let point = speed(problem.m.into(), &problem, time_ms, &format!("{label}, {}", figures::size(&problem)));
+        panels.entry(problem.precision).or_default().entry(label).or_default().push(point);
+    }
+    let line = |(label, mut points): (String, Vec<Point>)| {
+        points.sort_by(|one, other| one.x.total_cmp(&other.x));
+        Series { label, mark: Mark::Line, points }
+    };
+    let chart = |(precision, lines): (Precision, BTreeMap<_, _>)| Chart {
+        title: precision.routine(),
+        x: Axis::new("m = n = k", Scale::Doubling),
+        y: speed_axis(),
+        series: lines.into_iter().map(line).collect(),
+    };
+    let mut charts: Vec<_> = panels.into_iter().map(chart).collect();
+    charts.sort_by_key(|chart| Reverse(chart.series.iter().map(|series| series.points.len()).sum::<usize>()));
+    charts
+}
+
+pub(super) fn scaling_by_family(entries: &[Entry]) -> Vec<Chart> {
+    scaling(entries.iter().flat_map(|entry| {
+        entry.leaders.iter().map(|leader| (entry.problem, leader.config.family.as_str(), leader.time_ms))
+    }))
+}
+
+pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {
+    const BINS: usize = 25;
+    let rates = || tried.iter().map(|tried| problem.gflops(tried.median_ms));
+    let width = rates().reduce(f64::max)? / BINS as f64;
+    let mut counts = [0_u32; BINS];
+    rates().for_each(|rate| counts[((rate / width) as usize).min(BINS - 1)] += 1);
+    let bar = |(bin, count): (u32, u32)| {
+        let from = f64::from(bin) * width;
+        Point {
+            x: from + width / 2.0,
+            y: count.into(),
+            interval: None,
+            hover: format!("{} to {} GFLOP/s: {count}", format_rate(from), format_rate(from + width)),
+        }
+    };
+    let bars = (0..).zip(counts).filter(|(_, count)| *count > 0).map(bar).collect();
+    Some(Chart {
+        title: "All kernels tried".into(),
+        x: speed_axis(),
+        y: Axis::new("Kernels", Scale::Count),
+        series: unlabelled(Mark::Bars(width), bars),
+    })
+}
+
+pub(super) fn progress(problem: &Problem, improvements: &[Improvement]) -> Option<Chart> {
+    let point = |&Improvement { at, time_ms }: &Improvement| {
+        speed(at.timestamp() as f64, problem, time_ms, &at.format("%F %T").to_string())
+    };
+    let series = unlabelled(Mark::Steps, improvements.iter().map(point).collect());
+    (!improvements.is_empty()).then(|| Chart {
+        title: "The best over time".into(),
+        x: Axis::new("Measured (UTC)", Scale::Time),
+        y: speed_axis(),
+        series,
+    })
+}
+
+/// The fastest family, and a chart for each of its parameters that varied, the most telling first.
+pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
+    // A researcher's Configs can name any parameters, and each would get a chart.
+    let known = tried.iter().filter(|tried| Origin::of(&tried.config.family) != Origin::Own);
+    let fastest = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config;
+    // CLBlast's family has kernels with other parameters.
+    let is_alike =
+        |config: &Config| config.family == fastest.family && config.parameters.keys().eq(fastest.parameters.keys());
+    let mut rates = vec![BTreeMap::<_, Vec<_>>::new(); fastest.parameters.len()];
+    for tried in tried.iter().filter(|tried| is_alike(&tried.config)) {
+        let rate = problem.gflops(tried.median_ms);
+        for (by_value, value) in rates.iter_mut().zip(tried.config.parameters.values()) {
+            by_value.entry(*value).or_default().push(rate);
+        }
+    }
+    let chart = |(name, by_value): (&String, BTreeMap<u32, Vec<f64>>)| {
+        let point = |(position, (value, rates)): (u32, (&u32, &Vec<f64>))| {
+            let (best, usual) = (rates.iter().copied().fold(0.0, f64::max), median(rates));
+            let hover = format!(
+                "{name}={value}: best {}, median {} GFLOP/s of {}",
+                format_rate(best),
+                format_rate(usual),
+                rates.len()
+            );
+            Point { x: position.into(), y: best, interval: Some((usual, best)), hover }
+        };
+        let points: Vec<_> = (0..).zip(&by_value).map(point).collect();
+        let bests = || points.iter().map(|point| point.y);
+        let loss = 1.0 - bests().fold(f64::INFINITY, f64::min) / bests().fold(0.0, f64::max);
+        let x = Axis::new(name, Scale::Categories(by_value.keys().map(u32::to_string).collect()));
+        (
+            loss,
+            Chart {
+                title: format!("{name}: up to {:.0}%", 100.0 * loss),
+                x,
+                y: speed_axis(),
+                series: unlabelled(Mark::Dots, points),
+            },
+        )
+    };
+    let named = fastest.parameters.keys().zip(rates);
+    let mut charts: Vec<_> = named.filter(|(_, by_value)| by_value.len() > 1).map(chart).collect();
+    charts.sort_by(|one, other| other.0.total_cmp(&one.0));
+    Some((fastest.family.clone(), charts.into_iter().map(|(_, chart)| chart).collect()))
+}
+
+pub(super) fn samples(samples_ms: &[f64]) -> Chart {
+    let point = |(number, &time_ms): (u32, &f64)| Point {
+        x: number.into(),
+        y: time_ms,
+        interval: None,
+        hover: format!("Sample {number}: {} ms", milliseconds(time_ms)),
+    };
+    let series = unlabelled(Mark::Dots, (1..).zip(samples_ms).map(point).collect());
+    Chart {
+        title: "In the order taken".into(),
+        x: Axis::new("Sample", Scale::Count),
+        y: Axis::new("Time (ms)", Scale::Linear),
+        series,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_kernels_with_the_fastests_parameters_are_charted() {
+        let tried = |name: &str, value, median_ms| {
+            let config = Config { family: "clblast".into(), revision: 1, parameters: [(name.into(), value)].into() };
+            Tried { config: config.into(), median_ms }
+        };
+        let all = [tried("MWG", 16, 8.0), tried("MWG", 32, 4.0), tried("WGD", 8, 2.0), tried("WGD", 16, 1.0)];
+        let (_, charts) = effects(&Problem::COMMON, &all).unwrap();
+        assert_eq!(charts.iter().map(|chart| chart.title.as_str()).collect::<Vec<_>>(), ["WGD: up to 50%"]);
+    }
+}
