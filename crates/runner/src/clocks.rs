@@ -6,8 +6,8 @@ use gemmcrowd_core::{Clock, Failure, KernelShare};
 use gemmcrowd_kernels::Launch;
 use ocl::core::{self, Event, ProfilingInfo};
 
-/// A lap of the wall clock lasts at least this long, so that waiting for the device is a small part of it.
-const LAP_MS: f64 = 10.0;
+/// A sample of the wall clock lasts at least this long, so that waiting for the device is a small part of it.
+const SHORTEST_SAMPLE_MS: f64 = 10.0;
 
 pub(crate) fn wall_ms(work: impl FnOnce() -> Result<(), Failure>) -> Result<f64, Failure> {
     let start = Instant::now();
@@ -15,18 +15,18 @@ pub(crate) fn wall_ms(work: impl FnOnce() -> Result<(), Failure>) -> Result<f64,
     Ok(start.elapsed().as_secs_f64() * 1e3)
 }
 
-/// The time of one call, from a lap of `calls` back-to-back ones. It raises `calls` until a lap is long enough.
-pub(crate) fn lap(calls: &mut u32, mut run: impl FnMut(u32) -> Result<(), Failure>) -> Result<f64, Failure> {
+/// The time of one call, from a sample of `calls` back-to-back ones. It raises `calls` until a sample is long enough.
+pub(crate) fn wall_sample(calls: &mut u32, mut run: impl FnMut(u32) -> Result<(), Failure>) -> Result<f64, Failure> {
     loop {
         // Another library ran last, so the first call pays for cold caches and a switch of context.
         if *calls > 1 {
             run(1)?;
         }
         let elapsed = wall_ms(|| run(*calls))?;
-        if elapsed >= LAP_MS {
+        if elapsed >= SHORTEST_SAMPLE_MS {
             return Ok(elapsed / f64::from(*calls));
         }
-        *calls = (f64::from(*calls) * (1.2 * LAP_MS / elapsed).min(100.0)).ceil() as u32;
+        *calls = (f64::from(*calls) * (1.2 * SHORTEST_SAMPLE_MS / elapsed).min(100.0)).ceil() as u32;
     }
 }
 

@@ -5,12 +5,9 @@ use gemmcrowd_gemm::internal::{describe, query};
 use ocl::{Device, Platform};
 use serde::{Deserialize, Serialize};
 
-use crate::peers::Clblast;
+use crate::{device_ids, peers::Clblast};
 
 const KERNEL_EXEC_TIMEOUT_NV: u32 = 0x4005;
-const UUID_KHR: u32 = 0x106A;
-const PCI_BUS_INFO_KHR: u32 = 0x410F;
-const TOPOLOGY_AMD: u32 = 0x4037;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Found {
@@ -40,18 +37,13 @@ pub fn devices() -> Vec<Found> {
                     has_clblast,
                     place: (platform_number, device_number),
                     record,
-                    uuid: uuid(device),
-                    slot: query(device, "cl_khr_pci_bus_info", PCI_BUS_INFO_KHR)
-                        .or_else(|| query(device, "cl_amd_device_attribute_query", TOPOLOGY_AMD)),
+                    uuid: device_ids::uuid(device),
+                    slot: device_ids::slot(device),
                 }
             }));
         }
     }
     found
-}
-
-pub(crate) fn uuid(device: Device) -> Option<Vec<u8>> {
-    query(device, "cl_khr_device_uuid", UUID_KHR)
 }
 
 pub(crate) fn at((platform, device): (usize, usize)) -> Option<Device> {

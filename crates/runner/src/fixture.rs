@@ -10,10 +10,25 @@ use ocl::{
 };
 
 use crate::{
-    Case, failed_call, failure,
+    case::Case,
+    failures::{failed_call, failure},
     host_matrix::{GUARD_BYTES, POISON, is_poison},
-    pacing::Paced,
 };
+
+/// A schedule, and how to hand it to the driver.
+#[derive(Clone)]
+pub(crate) struct Paced {
+    pub schedule: Schedule,
+    /// Drivers join launches into one job for the watchdog to time, unless each is flushed.
+    pub flushes: bool,
+    pub is_in_slabs: bool,
+}
+
+impl From<Schedule> for Paced {
+    fn from(schedule: Schedule) -> Self {
+        Self { schedule, flushes: false, is_in_slabs: false }
+    }
+}
 
 pub(crate) struct Fixture {
     pub case: Case,

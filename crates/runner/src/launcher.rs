@@ -5,15 +5,13 @@ use gemmcrowd_gemm::internal::Compiled;
 use ocl::Queue;
 
 use crate::{
-    Sampling,
     clocks::{self, Reading},
-    fixture::{Fixture, finish},
-    pacing::Paced,
+    fixture::{Fixture, Paced, finish},
+    sampling::{FEWEST_SAMPLES, Sampling},
 };
 
-/// The time that a candidate's samples should fill, within these counts.
+/// The time that a candidate's samples should fill, with at most so many.
 const SAMPLING_MS: f64 = 15.0;
-pub(crate) const FEWEST_SAMPLES: u32 = 4;
 const MOST_SAMPLES: u32 = 30;
 /// A launch this short is cheap to repeat, and easily doubled by a hiccup.
 const SECOND_CHANCE_BELOW_MS: f64 = 2.0;

@@ -4,7 +4,9 @@
 
 mod case;
 mod clocks;
+mod device_ids;
 mod devices;
+mod failures;
 mod fixture;
 mod host_matrix;
 mod launcher;
@@ -13,24 +15,10 @@ mod peers;
 mod programs;
 mod reference;
 mod runner;
+mod sampling;
 
 pub use case::Case;
 pub use devices::{Found, devices};
-use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_gemm::Error;
 pub use peers::Peer;
-pub use runner::{Binary, Entrant, Entry, Runner, Sampling, Setup};
-
-fn failure(error: Error) -> Failure {
-    let kind = match &error {
-        Error::Build(_) => FailureKind::BuildFailed,
-        _ if error.to_string().contains("ALLOCATION_FAILURE") => FailureKind::DoesNotFit,
-        _ => FailureKind::LaunchFailed,
-    };
-    Failure::new(kind, error)
-}
-
-/// A failed call to the driver, as a candidate's failure.
-fn failed_call<E: Into<ocl::Error>>(call: &'static str) -> impl Fn(E) -> Failure {
-    move |error| failure(gemmcrowd_gemm::internal::driver_error(call)(error))
-}
+pub use runner::{Binary, Implementation, Ready, Runner, Setup};
+pub use sampling::Sampling;

@@ -7,7 +7,7 @@ use gemmcrowd_gemm::internal::Compiled;
 use gemmcrowd_kernels::Program;
 use ocl::Queue;
 
-use crate::failure;
+use crate::failures::failure;
 
 const KEPT: usize = 32;
 

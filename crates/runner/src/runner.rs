@@ -9,12 +9,15 @@ use ocl::{Context, Platform, Queue, core::CommandQueueProperties};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Case, Peer, clocks, devices, failed_call, failure,
-    fixture::Fixture,
+    case::Case,
+    clocks, devices,
+    failures::{does_not_fit, failed_call, failure},
+    fixture::{Fixture, Paced},
     launcher::Launcher,
-    pacing::Paced,
-    peers::{Clblast, Library},
+    pacing::Probed,
+    peers::{Clblast, Library, Peer},
     programs::Programs,
+    sampling::Sampling,
 };
 
 const DATA_SEED: u64 = 1;
@@ -31,42 +34,35 @@ pub struct Setup {
 /// A program as the driver built it, perhaps in another process.
 pub type Binary = Vec<u8>;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sampling {
-    /// A candidate whose first launch takes longer is abandoned.
-    pub abandon_above_ms: Option<f64>,
-    /// Without it, slow candidates get fewer than fast ones.
-    pub repetitions: Option<u32>,
-    pub check_every_repetition: bool,
-}
-
-impl Sampling {
-    pub(crate) fn limit_ms(&self) -> f64 {
-        self.abandon_above_ms.unwrap_or(f64::INFINITY)
-    }
-}
-
-/// Something that takes part in an interleaved timing.
+/// A GEMM that can be timed beside others.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Entrant {
+pub enum Implementation {
     Config(Config),
     /// As shipped. CLBlast is that only in a process that has run no Config of its family.
     Peer(Peer),
 }
 
-/// An entrant that computed the right result, and is ready for laps.
+/// An implementation that computed the right result, and can now be sampled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub lane: usize,
+pub struct Ready {
+    /// For [`Runner::sample`].
+    pub index: usize,
     pub error: f64,
     pub kernels: Vec<KernelShare>,
     /// A peer's version, where it tells.
     pub version: Option<String>,
 }
 
-enum Lane {
+/// An implementation that is set up for the prepared problem.
+enum Callable {
     Kernels(Program, Paced),
     Library(Box<dyn Library>),
+}
+
+/// One of those that are sampled in turn.
+struct Interleaved {
+    callable: Callable,
+    calls_in_a_sample: u32,
 }
 
 pub struct Runner {
@@ -80,12 +76,7 @@ pub struct Runner {
     fixture: Option<Fixture>,
     /// A candidate was abandoned unchecked, and may have written over the inputs.
     doubts_inputs: bool,
-    /// Each with the number of calls in its lap.
-    lanes: Vec<(Lane, u32)>,
-}
-
-fn does_not_fit(reason: impl ToString) -> Failure {
-    Failure::new(FailureKind::DoesNotFit, reason)
+    interleaved: Vec<Interleaved>,
 }
 
 impl Runner {
@@ -106,7 +97,7 @@ impl Runner {
             programs: Programs::default(),
             fixture: None,
             doubts_inputs: false,
-            lanes: Vec::new(),
+            interleaved: Vec::new(),
         })
     }
 
@@ -126,7 +117,7 @@ impl Runner {
     pub fn prepare(&mut self, problem: &Problem) -> Result<(), Failure> {
         if self.fixture.as_ref().is_none_or(|fixture| fixture.case.problem != *problem) {
             self.device.can_run(problem).map_err(does_not_fit)?;
-            self.lanes.clear();
+            self.interleaved.clear();
             self.fixture = None;
             let case = match self.catalog.own[..] {
                 [] => Case::timed(*problem, DATA_SEED),
@@ -141,11 +132,11 @@ impl Runner {
     fn load(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Routine, Failure> {
         let routine = self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?;
         if let Some(program) = routine.program() {
-            let racing = self
-                .lanes
-                .iter()
-                .filter_map(|(lane, _)| if let Lane::Kernels(racing, _) = lane { Some(racing) } else { None });
-            self.programs.load(&self.plain, program, binary, &racing.collect::<Vec<_>>())?;
+            let in_use = self.interleaved.iter().filter_map(|other| match &other.callable {
+                Callable::Kernels(program, _) => Some(program),
+                Callable::Library(_) => None,
+            });
+            self.programs.load(&self.plain, program, binary, &in_use.collect::<Vec<_>>())?;
         }
         Ok(routine)
     }
@@ -159,38 +150,45 @@ impl Runner {
         Launcher { queue: &self.profiled, fixture, program: self.programs.get(program) }
     }
 
-    /// A Config that is ready for calls of the whole problem, or the estimate of one that is far beyond `limit_ms`.
-    fn approach(
+    /// Builds a Config and sets it up for calls of the whole problem, unless it is far beyond `limit_ms`.
+    fn set_up(
         &mut self,
         config: &Config,
         problem: &Problem,
         binary: Option<&[u8]>,
         limit_ms: f64,
-    ) -> Result<Result<Lane, f64>, Failure> {
+    ) -> Result<Probed<Callable>, Failure> {
         self.prepare(problem)?;
         let (longest_ms, queue) = (self.longest_launch_ms, self.plain.clone());
-        Ok(match self.load(config, problem, binary)? {
-            Routine::Ours(recipe) => {
-                let paced = self.launcher(&recipe.program).pace(&recipe, limit_ms, longest_ms)?;
-                paced.map(|paced| Lane::Kernels(recipe.program, paced))
-            }
+        let callable = match self.load(config, problem, binary)? {
+            Routine::Ours(recipe) => match self.launcher(&recipe.program).pace(&recipe, limit_ms, longest_ms)? {
+                Probed::Worthwhile(paced) => Callable::Kernels(recipe.program, paced),
+                Probed::TooSlow { estimate_ms } => return Ok(Probed::TooSlow { estimate_ms }),
+            },
             Routine::Own(program, schedule) => {
                 // Some drivers finish compiling at the first launch, and this kernel may run no smaller one.
                 let paced = schedule.into();
                 self.launcher(&program).run(&paced, 1)?;
-                Ok(Lane::Kernels(program, paced))
+                Callable::Kernels(program, paced)
             }
-            Routine::Clblast => Ok(Lane::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?))),
-        })
+            Routine::Clblast => Callable::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?)),
+        };
+        Ok(Probed::Worthwhile(callable))
     }
 
-    /// A wrong result restores the inputs. If they were in doubt, it may not have been this candidate's fault.
-    fn fairly<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
-        let was_in_doubt = std::mem::take(&mut self.doubts_inputs);
-        match attempt(self) {
-            Err(failure) if was_in_doubt && failure.kind == FailureKind::WrongResult => attempt(self),
-            result => result.inspect_err(|_| self.doubts_inputs = was_in_doubt),
+    /// Makes `attempt` a second time if an earlier candidate may be to blame for its wrong result.
+    fn with_sound_inputs<T>(&mut self, attempt: impl Fn(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        let mut result = attempt(self);
+        let is_wrong = matches!(result, Err(Failure { kind: FailureKind::WrongResult, .. }));
+        if is_wrong && self.doubts_inputs {
+            // The check that failed has restored the inputs.
+            self.doubts_inputs = false;
+            result = attempt(self);
         }
+        if result.is_ok() {
+            self.doubts_inputs = false;
+        }
+        result
     }
 
     /// Checks and times one candidate of a search.
@@ -201,55 +199,63 @@ impl Runner {
         binary: Option<&[u8]>,
         sampling: Sampling,
     ) -> Result<Outcome, Failure> {
-        let outcome = self.fairly(|runner| match runner.approach(config, problem, binary, sampling.limit_ms())? {
-            Ok(Lane::Kernels(program, paced)) => runner.launcher(&program).measure(&paced, sampling),
-            Ok(Lane::Library(mut library)) => library.measure(runner.fixture(), sampling),
-            Err(estimate_ms) => Ok(Outcome::Abandoned { estimate_ms }),
-        })?;
+        let outcome =
+            self.with_sound_inputs(|runner| match runner.set_up(config, problem, binary, sampling.limit_ms())? {
+                Probed::Worthwhile(Callable::Kernels(program, paced)) => {
+                    runner.launcher(&program).measure(&paced, sampling)
+                }
+                Probed::Worthwhile(Callable::Library(mut library)) => library.measure(runner.fixture(), sampling),
+                Probed::TooSlow { estimate_ms } => Ok(Outcome::Abandoned { estimate_ms }),
+            })?;
         self.doubts_inputs = outcome.timed().is_none();
         Ok(outcome)
     }
 
-    /// Checks an entrant on the timed problem, and gives it a lane.
-    pub fn enter(&mut self, entrant: &Entrant, problem: &Problem) -> Result<Entry, Failure> {
-        self.fairly(|runner| runner.enter_once(entrant, problem))
+    /// Checks an implementation on the timed problem, and keeps it for [`Self::sample`].
+    pub fn make_ready(&mut self, implementation: &Implementation, problem: &Problem) -> Result<Ready, Failure> {
+        self.with_sound_inputs(|runner| runner.check_and_keep(implementation, problem))
     }
 
-    fn enter_once(&mut self, entrant: &Entrant, problem: &Problem) -> Result<Entry, Failure> {
+    fn check_and_keep(&mut self, implementation: &Implementation, problem: &Problem) -> Result<Ready, Failure> {
         self.prepare(problem)?;
-        let mut lane = match entrant {
-            Entrant::Config(config) => {
-                self.approach(config, problem, None, f64::INFINITY)?.expect("nothing is beyond no limit")
-            }
-            Entrant::Peer(peer) => {
+        let mut callable = match implementation {
+            Implementation::Config(config) => match self.set_up(config, problem, None, f64::INFINITY)? {
+                Probed::Worthwhile(callable) => callable,
+                Probed::TooSlow { .. } => unreachable!("there was no limit"),
+            },
+            Implementation::Peer(peer) => {
                 let (device, queue) = (self.device.clone(), self.plain.clone());
-                Lane::Library(peer.open(&device, &queue, self.fixture())?)
+                Callable::Library(peer.open(&device, &queue, self.fixture())?)
             }
         };
-        let (error, kernels, version) = match &mut lane {
-            Lane::Kernels(program, paced) => {
+        let index = self.interleaved.len();
+        let ready = match &mut callable {
+            Callable::Kernels(program, paced) => {
                 let mut launcher = self.launcher(program);
-                (launcher.run_checked(paced)?.1, launcher.sample(paced, 1)?.kernels, None)
+                let (_, error) = launcher.run_checked(paced)?;
+                Ready { index, error, kernels: launcher.sample(paced, 1)?.kernels, version: None }
             }
-            Lane::Library(library) => {
+            Callable::Library(library) => {
                 library.run(self.fixture(), 1)?;
-                (library.check(self.fixture())?, Vec::new(), library.version())
+                Ready { index, error: library.check(self.fixture())?, kernels: Vec::new(), version: library.version() }
             }
         };
-        self.lanes.push((lane, 1));
-        Ok(Entry { lane: self.lanes.len() - 1, error, kernels, version })
+        self.interleaved.push(Interleaved { callable, calls_in_a_sample: 1 });
+        Ok(ready)
     }
 
-    /// One sample of a lane by the wall clock, which is the same for every family and library.
-    pub fn lap(&mut self, lane: usize) -> Result<f64, Failure> {
-        let fixture = self.fixture.as_mut().expect("a lane has a prepared problem");
-        match &mut self.lanes[lane] {
-            (Lane::Kernels(program, paced), calls) => {
+    /// One call's time by the wall clock, which is the same for every family and library.
+    pub fn sample(&mut self, index: usize) -> Result<f64, Failure> {
+        let fixture = self.fixture.as_mut().expect("what is ready has a prepared problem");
+        let Interleaved { callable, calls_in_a_sample } = &mut self.interleaved[index];
+        match callable {
+            Callable::Kernels(program, paced) => {
                 let mut launcher = Launcher { queue: &self.plain, fixture, program: self.programs.get(program) };
-                clocks::lap(calls, |calls| launcher.run(paced, calls))
+                clocks::wall_sample(calls_in_a_sample, |calls| launcher.run(paced, calls))
             }
-            (Lane::Library(library), calls) => {
-                library.resume().and_then(|()| clocks::lap(calls, |calls| library.run(fixture, calls)))
+            Callable::Library(library) => {
+                library.resume()?;
+                clocks::wall_sample(calls_in_a_sample, |calls| library.run(fixture, calls))
             }
         }
     }

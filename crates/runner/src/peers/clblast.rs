@@ -4,22 +4,20 @@ mod call;
 
 use std::ffi::{CString, c_char};
 
-use call::{Call, Handle};
-use gemmcrowd_core::{Config, Failure, FailureKind, Precision};
+use call::{Call, Handle, check};
+use gemmcrowd_core::{Config, Failure, Precision};
 use gemmcrowd_formats::clblast_tuner;
 use ocl::Queue;
 
-use super::{Library, Shared, unavailable};
+use super::{library::Library, shared::Shared};
 use crate::{
-    Case,
+    case::Case,
     fixture::{Fixture, finish},
 };
 
 type Override = unsafe extern "C" fn(Handle, *const c_char, i32, usize, *const *const c_char, *const usize) -> i32;
 
 const INVALID_DIMENSION: i32 = -1017;
-const NO_HALF_PRECISION: i32 = -2045;
-const BUILD_FAILURE: i32 = -11;
 
 /// CLBlast builds both kernels in one program. With the unused one fixed, and small, a Config's program is the same in
 /// every process, whatever ran there before. So a driver's cache can serve it.
@@ -94,15 +92,6 @@ impl Settings {
             })?;
         }
         Ok(())
-    }
-}
-
-fn check(status: i32) -> Result<(), Failure> {
-    match status {
-        0 => Ok(()),
-        NO_HALF_PRECISION => Err(unavailable("CLBlast needs cl_khr_fp16 for half precision, and this driver lacks it")),
-        BUILD_FAILURE => Err(Failure::new(FailureKind::BuildFailed, "the compiler refused CLBlast's kernels")),
-        status => Err(Failure::new(FailureKind::LaunchFailed, format!("CLBlast answered status {status}"))),
     }
 }
 

@@ -5,8 +5,8 @@ use std::{ffi::c_void, ptr};
 use gemmcrowd_core::{Failure, FailureKind, Precision};
 use ocl::Queue;
 
-use super::{Library, Shared, unavailable};
-use crate::{devices, fixture::Fixture};
+use super::{library::Library, shared::Shared};
+use crate::{device_ids, failures::does_not_fit, fixture::Fixture};
 
 type Handle = *mut c_void;
 type Address = u64;
@@ -74,7 +74,7 @@ impl Cublas {
             "cublas64_12.dll",
         ];
         let cublas = Shared::open("cuBLAS", &names)?;
-        select_card(cuda, devices::uuid(queue.device()))?;
+        select_card(cuda, device_ids::uuid(queue.device()))?;
 
         let initial_c = fixture.case.initial_c();
         // SAFETY: the signatures are those of cuda.h and cublas_api.h, and each copy fits the memory just allocated.
@@ -116,7 +116,7 @@ fn select_card(cuda: Shared, uuid: Option<Vec<u8>>) -> Result<(), Failure> {
             }
         }
     }
-    Err(unavailable("cuBLAS runs on NVIDIA cards only, and CUDA does not know this device"))
+    Err(does_not_fit("cuBLAS runs on NVIDIA cards only, and CUDA does not know this device"))
 }
 
 impl Library for Cublas {

@@ -4,8 +4,12 @@ use std::ffi::{CStr, c_char};
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure, Precision};
 
-use super::{COLUMN_MAJOR, Library, Shared, cblas_transpose, unavailable};
-use crate::{Case, fixture::Fixture};
+use super::{
+    cblas::{COLUMN_MAJOR, cblas_transpose},
+    library::Library,
+    shared::Shared,
+};
+use crate::{case::Case, failures::does_not_fit, fixture::Fixture};
 
 /// Complex scalars are passed by address.
 type Gemm<S> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, S, *const u8, i32, *const u8, i32, S, *mut u8, i32);
@@ -22,7 +26,7 @@ impl Openblas {
         let library =
             Shared::open("OpenBLAS", &["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib", "libopenblas.dll"])?;
         let call = match fixture.case.problem.precision {
-            Precision::H => Err(unavailable("OpenBLAS has no half precision")),
+            Precision::H => Err(does_not_fit("OpenBLAS has no half precision")),
             Precision::S => bind(library, "cblas_sgemm", 1.0_f32, 0.0),
             Precision::D => bind(library, "cblas_dgemm", 1.0_f64, 0.0),
             Precision::C => bind(library, "cblas_cgemm", &[1.0_f32, 0.0], &[0.0; 2]),

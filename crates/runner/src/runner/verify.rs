@@ -5,7 +5,7 @@ use gemmcrowd_kernels::{Call, Routine};
 
 use super::{DATA_SEED, Runner};
 use crate::{
-    Case,
+    case::Case,
     fixture::Fixture,
     launcher::Launcher,
     peers::{Clblast, Library},

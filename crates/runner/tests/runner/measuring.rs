@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Timed, Transposes};
 use gemmcrowd_kernels::{Call, Catalog, OwnFiles, OwnKernel, Recipe, defaults};
-use gemmcrowd_runner::{Entrant, Sampling, Setup};
+use gemmcrowd_runner::{Implementation, Sampling, Setup};
 
 use crate::devices::{POCL, open_with, pocl_with_default};
 
@@ -53,16 +53,16 @@ fn a_candidate_is_abandoned_only_above_the_limit() {
 }
 
 #[test]
-fn a_lap_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
+fn a_sample_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
     let small = PROBLEM.with_size([96, 96, 8]);
     let (mut runner, config) = pocl_with_default(&small);
-    let entry = runner.enter(&Entrant::Config(config), &small).unwrap();
-    let laps = [(); 5].map(|()| {
+    let ready = runner.make_ready(&Implementation::Config(config), &small).unwrap();
+    let samples = [(); 5].map(|()| {
         let start = Instant::now();
-        (runner.lap(entry.lane).unwrap(), start.elapsed().as_secs_f64() * 1e3)
+        (runner.sample(ready.index).unwrap(), start.elapsed().as_secs_f64() * 1e3)
     });
-    assert!(laps.iter().all(|&(call_ms, lap_ms)| call_ms > 0.0 && lap_ms >= 10.0), "{laps:?}");
-    assert!(laps.iter().any(|&(call_ms, lap_ms)| call_ms < lap_ms / 2.0), "{laps:?}");
+    assert!(samples.iter().all(|&(call_ms, sample_ms)| call_ms > 0.0 && sample_ms >= 10.0), "{samples:?}");
+    assert!(samples.iter().any(|&(call_ms, sample_ms)| call_ms < sample_ms / 2.0), "{samples:?}");
 }
 
 #[test]
@@ -86,11 +86,11 @@ fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right
         let problem = Problem::new(Precision::S, size, trans.parse().unwrap());
         let work_items = |longest_launch_ms| {
             let (mut runner, device) = open_with(POCL, Setup { longest_launch_ms, ..Setup::default() });
-            let simple = Entrant::Config(defaults(&device, &problem).pop().unwrap());
+            let simple = Implementation::Config(defaults(&device, &problem).pop().unwrap());
             // On a busy machine the events can disagree with the wall clock, and then name no kernel.
-            let entries = (0..50).map(|_| runner.enter(&simple, &problem).unwrap());
+            let entries = (0..50).map(|_| runner.make_ready(&simple, &problem).unwrap());
             let [kernel] =
-                entries.map(|entry| entry.kernels).find(|kernels| !kernels.is_empty()).unwrap().try_into().unwrap();
+                entries.map(|ready| ready.kernels).find(|kernels| !kernels.is_empty()).unwrap().try_into().unwrap();
             kernel.global.iter().product::<u64>()
         };
         assert!(work_items(Some(0.2)) < work_items(Some(1e6)), "{problem}");

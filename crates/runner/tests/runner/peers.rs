@@ -1,7 +1,7 @@
 //! Other libraries pass the same check, and are timed by the same clock.
 
 use gemmcrowd_core::{FailureKind, Precision, Problem};
-use gemmcrowd_runner::{Entrant, Entry, Peer};
+use gemmcrowd_runner::{Implementation, Peer, Ready};
 
 use crate::devices::pocl;
 
@@ -9,12 +9,14 @@ fn problem(precision: Precision, trans: &str) -> Problem {
     Problem::new(precision, [70, 50, 90], trans.parse().unwrap())
 }
 
-fn check_and_time(peer: Peer, precision: Precision, trans: &str) -> Entry {
+fn check_and_time(peer: Peer, precision: Precision, trans: &str) -> Ready {
     let (mut runner, problem) = (pocl().0, problem(precision, trans));
-    let entry = runner.enter(&Entrant::Peer(peer), &problem).unwrap_or_else(|failure| panic!("{problem}: {failure}"));
-    assert!(entry.error < 1.0);
-    assert!(runner.lap(entry.lane).unwrap() > 0.0);
-    entry
+    let ready = runner
+        .make_ready(&Implementation::Peer(peer), &problem)
+        .unwrap_or_else(|failure| panic!("{problem}: {failure}"));
+    assert!(ready.error < 1.0);
+    assert!(runner.sample(ready.index).unwrap() > 0.0);
+    ready
 }
 
 #[test]
@@ -35,7 +37,7 @@ fn clblast_is_checked_and_timed() {
 #[test]
 fn a_peer_that_lacks_the_precision_or_the_device_does_not_fit() {
     for (peer, precision) in [(Peer::Openblas, Precision::H), (Peer::Cublas, Precision::S)] {
-        let failure = pocl().0.enter(&Entrant::Peer(peer), &problem(precision, "nn")).unwrap_err();
+        let failure = pocl().0.make_ready(&Implementation::Peer(peer), &problem(precision, "nn")).unwrap_err();
         assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
     }
 }

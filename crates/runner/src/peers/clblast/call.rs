@@ -2,20 +2,25 @@
 
 use std::{ffi::c_void, ptr};
 
-use gemmcrowd_core::{Failure, Precision};
+use gemmcrowd_core::{Failure, FailureKind, Precision};
 use gemmcrowd_gemm::internal::allocate;
 use ocl::{
     Queue,
     core::{self, BufferRegion, Mem, MemFlags},
 };
 
-use super::check;
 use crate::{
-    failed_call, failure,
+    failures::{does_not_fit, failed_call, failure},
     fixture::Fixture,
     host_matrix::GUARD_BYTES,
-    peers::{COLUMN_MAJOR, Shared, cblas_transpose},
+    peers::{
+        cblas::{COLUMN_MAJOR, cblas_transpose},
+        shared::Shared,
+    },
 };
+
+const NO_HALF_PRECISION: i32 = -2045;
+const BUILD_FAILURE: i32 = -11;
 
 pub(super) type Handle = *mut c_void;
 #[rustfmt::skip]
@@ -113,5 +118,16 @@ impl Binder<'_> {
                 )
             }
         }))
+    }
+}
+
+pub(super) fn check(status: i32) -> Result<(), Failure> {
+    match status {
+        0 => Ok(()),
+        NO_HALF_PRECISION => {
+            Err(does_not_fit("CLBlast needs cl_khr_fp16 for half precision, and this driver lacks it"))
+        }
+        BUILD_FAILURE => Err(Failure::new(FailureKind::BuildFailed, "the compiler refused CLBlast's kernels")),
+        status => Err(Failure::new(FailureKind::LaunchFailed, format!("CLBlast answered status {status}"))),
     }
 }
