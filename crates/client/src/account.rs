@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    env,
     fs::{self, File},
     io::Write,
     path::PathBuf,
@@ -14,16 +13,13 @@ use uuid::Uuid;
 
 use crate::{
     api::Api,
+    environment::token_from_environment,
     home::{Home, cannot_write, read_if_present, write_once},
 };
 
 pub(crate) struct Account {
     folder: PathBuf,
     address: String,
-}
-
-pub(crate) fn token_from_environment() -> Option<String> {
-    env::var("GEMMCROWD_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 impl Account {

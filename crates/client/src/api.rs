@@ -44,7 +44,7 @@ pub(crate) struct Api {
 /// The body of one upload.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(crate) enum Parcel {
+pub(crate) enum Upload {
     Batch(Batch),
     Import {
         /// The whole import's.
@@ -94,7 +94,7 @@ impl Api {
     }
 
     /// Tries each request several times.
-    pub(crate) fn patient(self) -> Self {
+    pub(crate) fn with_retries(self) -> Self {
         Self { attempts: 4, ..self }
     }
 
@@ -156,11 +156,7 @@ impl Api {
     }
 
     fn about(&self, route: &str, device: Subject, problem: &Problem) -> RequestBuilder {
-        let request = self.request(Method::GET, route).query(&[
-            ("precision", problem.precision.to_string()),
-            ("size", problem.size_label()),
-            ("trans", problem.trans.to_string()),
-        ]);
+        let request = self.request(Method::GET, route).query(&problem.named_fields());
         match device {
             Subject::Here(device) => request.query(&[
                 ("name", device.name.clone()),
@@ -173,12 +169,12 @@ impl Api {
         }
     }
 
-    pub(crate) fn upload(&self, token: &str, parcel: &Parcel) -> Result<Receipt> {
-        let route = match parcel {
-            Parcel::Batch(_) => format!("batches/{}", Uuid::new_v4()),
-            Parcel::Import { id, .. } => format!("imports/{id}"),
+    pub(crate) fn upload(&self, token: &str, upload: &Upload) -> Result<Receipt> {
+        let route = match upload {
+            Upload::Batch(_) => format!("batches/{}", Uuid::new_v4()),
+            Upload::Import { id, .. } => format!("imports/{id}"),
         };
-        self.send(self.request(Method::PUT, &route).bearer_auth(token).json(parcel))
+        self.send(self.request(Method::PUT, &route).bearer_auth(token).json(upload))
     }
 
     pub(crate) fn result(&self, id: Uuid) -> Result<PublishedResult> {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::environment::random_seed;
+
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// A mistaken `Retry-After` must not silence a client for good.
@@ -14,7 +16,7 @@ pub(crate) struct Backoff {
 
 impl Backoff {
     pub(crate) fn new() -> Self {
-        Self { failures: 0, rng: fastrand::Rng::with_seed(crate::tuning::random_seed()) }
+        Self { failures: 0, rng: fastrand::Rng::with_seed(random_seed()) }
     }
 
     /// Each wait is about twice the last, and at least what the server asked for. It is random, so that a crowd which

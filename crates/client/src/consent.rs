@@ -36,7 +36,7 @@ impl Joining {
     }
 
     /// Shows what would be sent about the volunteer. Standard output is left to the measurements.
-    pub(crate) fn rehearse(&self, api: Option<&Api>, home: &Home) -> Result<()> {
+    pub(crate) fn show_dry_run(&self, api: Option<&Api>, home: &Home) -> Result<()> {
         let (profile, has_joined) =
             (self.profile()?, api.map(|api| Account::at(api, home).token()).transpose()?.flatten().is_some());
         let caveat =

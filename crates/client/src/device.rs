@@ -19,7 +19,7 @@ use crate::{
     home::{Home, open_to_all},
     options::Usage,
     terminal::note,
-    worker::Worker,
+    worker::{Worker, WorkerSettings},
 };
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
@@ -133,9 +133,10 @@ impl Device {
         }
     }
 
-    pub(crate) fn setup(&self) -> Setup {
+    pub(crate) fn worker_settings(&self) -> WorkerSettings {
         let longest_launch_ms = self.longest_launch.map(|time| time.as_secs_f64() * 1e3);
-        Setup { place: self.place, catalog: self.catalog.clone(), longest_launch_ms }
+        let setup = Setup { place: self.place, catalog: self.catalog.clone(), longest_launch_ms };
+        WorkerSettings { setup, is_gentle: self.is_gentle }
     }
 
     pub(crate) fn title(&self) -> String {

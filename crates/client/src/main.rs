@@ -9,6 +9,7 @@ mod commands;
 mod consent;
 mod device;
 mod drivers;
+mod environment;
 mod files;
 #[cfg(test)]
 mod fuzz;

@@ -2,8 +2,8 @@
 
 mod drift;
 mod finals;
+mod interleaving;
 mod pipeline;
-mod race;
 mod searching;
 mod session;
 
@@ -48,10 +48,6 @@ pub(crate) struct Job {
     /// Already checked against our spaces.
     pub advice: Advice,
     pub campaign: Option<String>,
-}
-
-pub(crate) fn random_seed() -> u64 {
-    uuid::Uuid::new_v4().as_u64_pair().0
 }
 
 /// The default, which is also the control.
@@ -126,7 +122,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
 /// The first default that computes the right result here.
 fn find_control(session: &mut Session, history: &History) -> Result<Control> {
     let mut last_failure = None;
-    // A client that was merely killed must not cost the machine its yardstick, so a default gets two chances.
+    // A client that was merely killed must not cost the machine its default, so a default gets two chances.
     let is_safe = |config: &Config| history.unfinished.get(config).is_none_or(|&count| count < 2);
     for config in defaults(&session.device.record, &session.problem).into_iter().filter(is_safe) {
         let outcome = match session.verify(&config, None)? {

@@ -18,7 +18,7 @@ use uuid::Uuid;
 
 use crate::{
     account::Account,
-    api::{Api, Parcel, Refusal},
+    api::{Api, Refusal, Upload},
     journal::{Run, read_imports, read_runs},
     terminal::{note, print_json},
 };
@@ -55,7 +55,7 @@ struct Waiting {
     sent: usize,
     is_whole: bool,
     /// Each with its number of results.
-    parcels: Vec<(Parcel, usize)>,
+    uploads: Vec<(Upload, usize)>,
 }
 
 fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) -> Waiting {
@@ -77,7 +77,7 @@ fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) ->
         id: header.id,
         sent,
         is_whole: has_ended,
-        parcels: chunks.map(|chunk| (Parcel::Batch(batch(chunk)), chunk.len())).collect(),
+        uploads: chunks.map(|chunk| (Upload::Batch(batch(chunk)), chunk.len())).collect(),
     }
 }
 
@@ -85,9 +85,9 @@ fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
     let id = import.id();
     let (results, sent) = (std::mem::take(&mut import.results), marks.get(&id).copied().unwrap_or(0));
     let chunks = results.get(sent..).unwrap_or_default().chunks(limits::BATCH_MEASUREMENTS);
-    let parcel =
-        |chunk: &[_]| (Parcel::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
-    Waiting { id, sent, is_whole: true, parcels: chunks.map(parcel).collect() }
+    let upload =
+        |chunk: &[_]| (Upload::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
+    Waiting { id, sent, is_whole: true, uploads: chunks.map(upload).collect() }
 }
 
 impl Outbox {
@@ -113,12 +113,12 @@ impl Outbox {
     }
 
     /// Prints the bodies exactly as they would be sent.
-    pub(crate) fn rehearse(&self, account: Option<&Account>) -> Result<()> {
+    pub(crate) fn show_dry_run(&self, account: Option<&Account>) -> Result<()> {
         let mut count = 0;
         self.each(&account.map(Account::marks).transpose()?.unwrap_or_default(), |waiting| {
-            waiting.parcels.iter().try_for_each(|(parcel, results)| {
+            waiting.uploads.iter().try_for_each(|(upload, results)| {
                 count += results;
-                print_json(parcel)
+                print_json(upload)
             })
         })?;
         note(format!("Measurements that wait to be sent: {count}."));
@@ -127,10 +127,10 @@ impl Outbox {
 
     pub(crate) fn send(&self, api: &Api, account: &Account, token: &str) -> Result<Sent> {
         let mut total = Sent::default();
-        self.each(&account.marks()?, |Waiting { id, mut sent, is_whole, parcels }| {
-            let (mut is_unbroken, end) = (true, parcels.iter().fold(sent, |end, (_, count)| end + count));
-            for (parcel, count) in parcels {
-                let receipt = match api.upload(token, &parcel) {
+        self.each(&account.marks()?, |Waiting { id, mut sent, is_whole, uploads }| {
+            let (mut is_unbroken, end) = (true, uploads.iter().fold(sent, |end, (_, count)| end + count));
+            for (upload, count) in uploads {
+                let receipt = match api.upload(token, &upload) {
                     Ok(receipt) => receipt,
                     // One damaged run must not hold up the others.
                     Err(error) if error.is::<Refusal>() => {

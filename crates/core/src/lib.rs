@@ -10,7 +10,6 @@ pub mod lenient;
 pub mod limits;
 mod measurement;
 mod problem;
-mod problem_set;
 pub mod protocol;
 mod space;
 pub mod statistics;
@@ -19,8 +18,7 @@ pub use campaign::{Campaign, Method, Strategy};
 pub use config::{Config, OWN_PREFIX, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
 pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
-pub use problem::{Precision, Problem, Shape, Transpose, Transposes};
-pub use problem_set::{ProblemSet, Sizes};
+pub use problem::{FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes};
 pub use space::{Parameter, Region, Space};
 
 /// Input that cannot be used, as one sentence for the person who gave it.

@@ -13,7 +13,7 @@ named_enum! {
         Hint = "hint",
         Search = "search",
         Random = "random",
-        /// The default, timed to notice drift and as the yardstick of a final.
+        /// The default, timed to notice drift and as the baseline of a final.
         Control = "control",
         Final = "final",
     }

@@ -1,153 +1,21 @@
 //! What is multiplied: a precision, three sizes and two transposes.
+//!
+//! A new field goes into [`Problem`] here, and into `fields.rs`, which names it for flags, queries, campaigns and CSV.
 
-use std::{fmt, str::FromStr};
+mod fields;
+mod precision;
+mod sizes;
+mod transposes;
 
+use std::fmt;
+
+pub use fields::{FieldSource, ProblemFields, ProblemSet};
+pub use precision::Precision;
 use serde::{Deserialize, Serialize};
+pub use sizes::Sizes;
+pub use transposes::{Transpose, Transposes};
 
 use crate::{Invalid, invalid, limits};
-
-/// The element type, by its BLAS letter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub enum Precision {
-    /// Stored as half floats, accumulated in single precision.
-    H,
-    S,
-    D,
-    C,
-    Z,
-}
-
-impl Precision {
-    pub const ALL: [Self; 5] = [Self::H, Self::S, Self::D, Self::C, Self::Z];
-
-    pub fn as_str(self) -> &'static str {
-        self.spellings()[0]
-    }
-
-    /// The name in words, such as `complex double`.
-    pub fn description(self) -> &'static str {
-        self.spellings()[1]
-    }
-
-    /// The BLAS name, such as `SGEMM`.
-    pub fn routine(self) -> String {
-        format!("{}GEMM", self.as_str().to_uppercase())
-    }
-
-    fn spellings(self) -> &'static [&'static str] {
-        match self {
-            Self::H => &["h", "half", "fp16", "f16", "float16", "16", "hgemm"],
-            Self::S => &["s", "single", "fp32", "f32", "float32", "float", "32", "sgemm"],
-            Self::D => &["d", "double", "fp64", "f64", "float64", "64", "dgemm"],
-            Self::C => &["c", "complex single", "complex", "complex64", "3232", "cgemm"],
-            Self::Z => &["z", "complex double", "double complex", "complex128", "6464", "zgemm"],
-        }
-    }
-
-    pub fn is_complex(self) -> bool {
-        matches!(self, Self::C | Self::Z)
-    }
-
-    pub fn is_double(self) -> bool {
-        matches!(self, Self::D | Self::Z)
-    }
-
-    /// Real numbers in one element.
-    pub fn parts(self) -> u32 {
-        if self.is_complex() { 2 } else { 1 }
-    }
-
-    /// Bytes of one element in a matrix.
-    pub fn bytes(self) -> u32 {
-        if self == Self::H { 2 } else { self.accumulator_bytes() }
-    }
-
-    /// Bytes of one element while it is summed.
-    pub fn accumulator_bytes(self) -> u32 {
-        self.parts() * if self.is_double() { 8 } else { 4 }
-    }
-}
-
-impl FromStr for Precision {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let spelling = text.trim().to_lowercase().replace(['-', '_'], " ");
-        Self::ALL
-            .into_iter()
-            .find(|precision| precision.spellings().contains(&spelling.as_str()))
-            .ok_or_else(|| invalid!("{text:?} is not a precision: use h, s, d, c or z"))
-    }
-}
-
-impl fmt::Display for Precision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-crate::named_enum! {
-    /// How an operand is read: as stored, transposed, or transposed and conjugated.
-    pub enum Transpose {
-        N = "n",
-        T = "t",
-        C = "c",
-    }
-}
-
-/// The transposes of A and B, written as two letters such as `nt`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Transposes {
-    pub a: Transpose,
-    pub b: Transpose,
-}
-
-impl Transposes {
-    pub const NN: Self = Self { a: Transpose::N, b: Transpose::N };
-
-    /// Real numbers are their own conjugates, so for them `c` is `t`.
-    fn canonical(self, precision: Precision) -> Self {
-        let canonical = |transpose| match transpose {
-            Transpose::C if !precision.is_complex() => Transpose::T,
-            other => other,
-        };
-        Self { a: canonical(self.a), b: canonical(self.b) }
-    }
-}
-
-impl FromStr for Transposes {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        text.trim()
-            .split_at_checked(1)
-            .and_then(|(a, b)| Some(Self { a: a.parse().ok()?, b: b.parse().ok()? }))
-            .ok_or_else(|| invalid!("{text:?} is not a pair of transposes: use two of n, t and c, such as nt"))
-    }
-}
-
-impl TryFrom<String> for Transposes {
-    type Error = Invalid;
-
-    fn try_from(text: String) -> Result<Self, Invalid> {
-        text.parse()
-    }
-}
-
-impl From<Transposes> for String {
-    fn from(transposes: Transposes) -> Self {
-        transposes.to_string()
-    }
-}
-
-impl fmt::Display for Transposes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.a, self.b)
-    }
-}
 
 /// The size of a column-major matrix as it is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

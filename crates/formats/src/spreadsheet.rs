@@ -1,5 +1,6 @@
 //! CSV that a spreadsheet can open safely.
 
+use gemmcrowd_core::ProblemFields;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -36,13 +37,7 @@ pub fn encode(groups: &[&[Column]], rows: impl IntoIterator<Item: Serialize>, wi
     writer.into_inner().expect("writing to memory cannot fail")
 }
 
-pub const PROBLEM: &[Column] = &[
-    ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
-    ("m", "/problem/m", "Rows of C; matrices are column-major"),
-    ("n", "/problem/n", "Columns of C"),
-    ("k", "/problem/k", "Terms in each sum"),
-    ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
-];
+pub const PROBLEM: &[Column] = ProblemFields::COLUMNS;
 pub const CONFIG: &[Column] = &[
     ("family", "/family", "The kernel family"),
     ("revision", "/revision", "The family's revision"),

@@ -1,6 +1,6 @@
 //! What to try next, and which hints to hand out. Internal: it changes without notice.
 //!
-//! Nothing here touches a device, the network, a clock or a disk. `docs/search.md` explains the method.
+//! Nothing here touches a device, the network, a clock or a disk. `docs/researcher/search.md` explains the method.
 
 mod geometry;
 mod gp;

@@ -15,7 +15,7 @@ use reqwest::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::account::token_from_environment;
+use crate::environment::token_from_environment;
 
 /// The server understood the request and said no, so asking again will not help.
 #[derive(Debug, thiserror::Error)]

@@ -7,19 +7,19 @@ use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{
-    FailureKind, Problem, limits,
+    FailureKind, Problem, ProblemFields, limits,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
 use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
 use gemmcrowd_kernels::CLBLAST;
-use gemmcrowd_runner::{Entrant, Peer};
+use gemmcrowd_runner::{Implementation, Peer};
 use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
     choice::{Choice, best_known, tuned_clblast},
     device::Device,
-    options::{ProblemOptions, Usage},
+    options::{self, Usage},
     plotting,
     terminal::{note, print, print_json, progress_bar},
     tuning::Session,
@@ -28,7 +28,7 @@ use crate::{
 #[derive(Args)]
 pub(super) struct Options {
     #[command(flatten)]
-    problems: ProblemOptions,
+    problems: ProblemFields,
     /// A set of sizes and transposes, in place of those flags
     #[arg(long, conflicts_with_all = ["size", "trans"])]
     suite: Option<Suite>,
@@ -87,7 +87,7 @@ impl Options {
         );
         self.plot.as_deref().map(plotting::check_out).transpose()?;
         let device = context.device()?;
-        let problems = self.problems.problems()?;
+        let problems = options::problems(&self.problems, &Problem::COMMON)?;
         let problems: Vec<_> = match self.suite {
             Some(Suite::Gemm) => {
                 suite::problems(&device.record, &problems.iter().map(|problem| problem.precision).collect::<Vec<_>>())
@@ -143,30 +143,34 @@ impl Options {
         if self.against.contains(&Peer::Clblast) && configs.iter().all(|config| config.family != CLBLAST) {
             configs.extend(tuned_clblast(&context.home, device, problem)?);
         }
-        let entrants: Vec<_> =
-            configs.into_iter().map(Entrant::Config).chain(self.against.iter().copied().map(Entrant::Peer)).collect();
+        let implementations: Vec<_> = configs
+            .into_iter()
+            .map(Implementation::Config)
+            .chain(self.against.iter().copied().map(Implementation::Peer))
+            .collect();
         let mut session = Session::open(&context.home, device, *problem, None)?;
-        let finishes = session.race(&entrants, self.runs, |done| bar.set_position(done.into()))?;
+        let all_sampled =
+            session.time_interleaved(&implementations, self.runs, |done| bar.set_position(done.into()))?;
         bar.finish_and_clear();
 
         let (mut results, mut faults) = (Vec::new(), 0);
-        for (entrant, finish) in entrants.into_iter().zip(finishes) {
-            let (library, config) = match entrant {
-                Entrant::Config(config) if config.family == CLBLAST => (TUNED_CLBLAST, Some(config)),
-                Entrant::Config(config) => (OURS, Some(config)),
-                Entrant::Peer(peer) => (peer.as_str(), None),
+        for (implementation, sampled) in implementations.into_iter().zip(all_sampled) {
+            let (library, config) = match implementation {
+                Implementation::Config(config) if config.family == CLBLAST => (TUNED_CLBLAST, Some(config)),
+                Implementation::Config(config) => (OURS, Some(config)),
+                Implementation::Peer(peer) => (peer.as_str(), None),
             };
-            match finish {
-                Ok(finish) => results.push(Case {
+            match sampled {
+                Ok(sampled) => results.push(Case {
                     panel: None,
                     problem: *problem,
                     library,
-                    library_version: finish.version,
+                    library_version: sampled.version,
                     config,
-                    timing: Timing::new(problem, Interval::of(&finish.timed.samples_ms)),
-                    pruned: Pruned::of(&finish.timed.samples_ms, self.prune),
-                    kernels: finish.timed.kernels,
-                    samples_ms: finish.timed.samples_ms,
+                    timing: Timing::new(problem, Interval::of(&sampled.timed.samples_ms)),
+                    pruned: Pruned::of(&sampled.timed.samples_ms, self.prune),
+                    kernels: sampled.timed.kernels,
+                    samples_ms: sampled.timed.samples_ms,
                 }),
                 Err(failure) if failure.kind == FailureKind::DoesNotFit && config.is_none() => {
                     note(format!("Leaving out {library} at {problem}: {}.", failure.detail))

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use gemmcrowd_core::{Method, Precision, Problem, protocol::Assignment};
-use link::Link;
+use link::{Link, Reply};
 
 use super::Context;
 use crate::{
@@ -17,11 +17,12 @@ use crate::{
     api::{Api, Unavailable},
     consent::Joining,
     device::Device,
+    environment::random_seed,
     home::Home,
     options::duration,
     prompt,
     terminal::{note, print, print_json},
-    tuning::{Budget, Job, random_seed, tune},
+    tuning::{Budget, Job, tune},
     uploads::Outbox,
     work::Work,
 };
@@ -88,11 +89,11 @@ impl Options {
         let outbox = Outbox { journals: vec![home.journal()], own_families, ..Outbox::default() };
         if self.dry_run {
             let api = context.server_if_set()?;
-            self.joining.rehearse(api.as_ref(), home)?;
+            self.joining.show_dry_run(api.as_ref(), home)?;
             note("This is sent to ask for work, followed by any measurements that wait in the journal:");
             print_json(&device.request(self.campaign.clone()))?;
             let account = api.map(|api| Account::at(&api, home));
-            return if context.is_last_device { outbox.rehearse(account.as_ref()) } else { Ok(()) };
+            return if context.is_last_device { outbox.show_dry_run(account.as_ref()) } else { Ok(()) };
         }
 
         let api = context.server()?;
@@ -102,7 +103,7 @@ impl Options {
             // Whoever has a token has agreed before, and the address was right then.
             (Err(error), Some(token)) if error.is::<Unavailable>() => {
                 let mut link = Link::new(api, account, token, outbox);
-                link.bear(error).map(|()| link)?
+                link.tolerate(error).map(|()| link)?
             }
             (Err(error), _) => return Err(error),
         };
@@ -119,16 +120,16 @@ impl Options {
                 break;
             }
             let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
-            let job = match link.assignment(&request)? {
-                Some(Some(assignment)) => latest.insert(assigned(device, assignment, budget)?).clone(),
-                Some(None) if turn > 0 => break,
-                Some(None) => bail!(
+            let job = match link.ask_for_work(&request)? {
+                Reply::Work(assignment) => latest.insert(assigned(device, *assignment, budget)?).clone(),
+                Reply::NoWork if turn > 0 => break,
+                Reply::NoWork => bail!(
                     "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
                     link.api.address,
                     device.title()
                 ),
                 // A search goes on from the journal, so a campaign's problem is worth another turn.
-                None => match latest.clone().filter(|_| self.campaign.is_some()) {
+                Reply::ServerAway => match latest.clone().filter(|_| self.campaign.is_some()) {
                     Some(job) => Job { seed: random_seed(), budget, ..job },
                     None => unassigned(device, turn, budget),
                 },

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context as _, Result, bail};
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{
-    Config, Problem,
+    Config, Problem, ProblemFields,
     protocol::{Best, Match, Provenance},
     statistics::format_rate,
 };
@@ -23,7 +23,7 @@ use crate::{
     api::{Api, Subject},
     choice::{Choice, best_known},
     journal::{Header, read_runs},
-    options::{ProblemOptions, Usage},
+    options::{self, Usage},
     terminal::{note, print},
     tuning::Session,
 };
@@ -31,7 +31,7 @@ use crate::{
 #[derive(Args)]
 pub(super) struct Options {
     #[command(flatten)]
-    problem: ProblemOptions,
+    problem: ProblemFields,
     /// The best of this family only
     #[arg(long, value_name = "F")]
     family: Option<String>,
@@ -158,7 +158,7 @@ impl Options {
     }
 
     fn one_problem(&self) -> Result<Problem, Usage> {
-        match self.problem.problems()?[..] {
+        match options::problems(&self.problem, &Problem::COMMON)?[..] {
             [problem] => Ok(problem),
             _ => Err(Usage::of("a folder holds one problem: give one precision, size and pair of transposes")),
         }

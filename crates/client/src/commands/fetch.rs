@@ -78,10 +78,10 @@ impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let mut request = self.request(context)?;
         if self.dry_run {
-            self.joining.rehearse(context.server_if_set()?.as_ref(), &context.home)?;
+            self.joining.show_dry_run(context.server_if_set()?.as_ref(), &context.home)?;
             return print_json(&request);
         }
-        let api = context.server()?.patient();
+        let api = context.server()?.with_retries();
         let token = self.joining.token(&api, &context.home, Some(&request.device))?;
         let mut assignments = Vec::new();
         while assignments.len() < self.count as usize

@@ -5,8 +5,9 @@ use clap::Args;
 
 use super::{Context, confirm};
 use crate::{
-    account::{Account, token_from_environment},
+    account::Account,
     api::{Api, UnknownToken},
+    environment::token_from_environment,
     terminal::print,
 };
 

@@ -7,7 +7,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Args;
 use gemmcrowd_core::{Strategy, limits};
-use gemmcrowd_formats::kernel_tuner::{self, Entry};
+use gemmcrowd_formats::kernel_tuner::{self, Trial};
 use gemmcrowd_search::{Budget, Recorded, Recording, Simulation, simulate};
 
 use crate::{
@@ -54,8 +54,8 @@ fn read(path: &Path) -> Result<Recording> {
     for warning in &cache.warnings {
         note(format!("{}: {warning}", path.display()));
     }
-    let recorded = |Entry { key, values, time_ms, samples_ms, .. }| Recorded { key, values, time_ms, samples_ms };
-    Ok(Recording { parameters: cache.parameters, entries: cache.entries.into_iter().map(recorded).collect() })
+    let recorded = |Trial { key, values, time_ms, samples_ms, .. }| Recorded { key, values, time_ms, samples_ms };
+    Ok(Recording { parameters: cache.parameters, trials: cache.trials.into_iter().map(recorded).collect() })
 }
 
 impl Options {

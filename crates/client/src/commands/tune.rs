@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use gemmcrowd_core::{Method, Problem, protocol::Advice};
+use gemmcrowd_core::{Method, Problem, ProblemFields, protocol::Advice};
 use gemmcrowd_kernels::{CLBLAST, Family, OwnKernel, has_point, imported_config};
 use gemmcrowd_search::{HintSource, choose_hints};
 use serde_json::json;
@@ -12,24 +12,25 @@ use crate::{
     advice::check_advice,
     api::Api,
     device::Device,
+    environment::random_seed,
     files::{read_campaign, read_kernel},
     home::Home,
     journal::read_imports,
-    options::{ProblemOptions, Usage, duration},
+    options::{self, Usage, duration},
     terminal::{note, print, print_json},
-    tuning::{Budget, Job, random_seed, tune},
+    tuning::{Budget, Job, tune},
 };
 
 #[derive(Args)]
 pub(super) struct Options {
     /// A campaign in TOML or JSON, in place of the flags that name problems
-    #[arg(value_name = "CAMPAIGN", conflicts_with_all = ["precision", "size", "trans", "campaign"])]
+    #[arg(value_name = "CAMPAIGN", conflicts_with_all = ["ProblemFields", "campaign"])]
     file: Option<PathBuf>,
     /// The same as a flag
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["precision", "size", "trans"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "ProblemFields")]
     campaign: Option<PathBuf>,
     #[command(flatten)]
-    problems: ProblemOptions,
+    problems: ProblemFields,
     /// simple, tiled, packed, tensor or clblast [default: ours that suit the device]
     #[arg(long, value_delimiter = ',', value_name = "F,..")]
     family: Vec<String>,
@@ -63,7 +64,7 @@ impl Options {
             Some(path) => read_campaign(path).map(|campaign| (campaign.problems, campaign.method, campaign.seed))?,
             None => {
                 let usual = kernel.map_or(Problem::COMMON, |kernel| kernel.problem(Problem::COMMON.size()));
-                (self.problems.problems_like(usual)?, Method::default(), None)
+                (options::problems(&self.problems, &usual)?, Method::default(), None)
             }
         };
         if !self.family.is_empty() {

@@ -83,10 +83,10 @@ impl Options {
         }
         if self.dry_run {
             let api = context.server_if_set()?;
-            self.joining.rehearse(api.as_ref(), home)?;
-            return outbox.rehearse(api.map(|api| Account::at(&api, home)).as_ref());
+            self.joining.show_dry_run(api.as_ref(), home)?;
+            return outbox.show_dry_run(api.map(|api| Account::at(&api, home)).as_ref());
         }
-        let api = context.server()?.patient();
+        let api = context.server()?.with_retries();
         let token = self.joining.token(&api, home, device.as_ref())?;
         let sent = outbox.send(&api, &Account::at(&api, home), &token).context("the rest waits in the journal")?;
         print(&sent)?;

@@ -61,7 +61,7 @@ impl Source {
 }
 
 fn table(text: &str, precision: Option<Precision>) -> Result<Vec<Reading>> {
-    let reading = |clblast_table::Entry { problem, library, time_ms }| Reading {
+    let reading = |clblast_table::LibraryTime { problem, library, time_ms }| Reading {
         problem,
         line: library.to_owned(),
         panel: None,

@@ -17,13 +17,13 @@ pub(super) fn drifts(samples_ms: &[f64]) -> bool {
     !early.is_empty() && has_moved(median(early), median(late)) && !Interval::of(early).overlaps(&Interval::of(late))
 }
 
-/// A stretch of time by two clocks, of which only the calendar's runs on while the machine sleeps.
-pub(super) struct Stretch {
+/// Counts time by two clocks, of which only the calendar's runs on while the machine sleeps.
+pub(super) struct Stopwatch {
     pub began: Instant,
     by_calendar: SystemTime,
 }
 
-impl Stretch {
+impl Stopwatch {
     pub(super) fn begin() -> Self {
         Self { began: Instant::now(), by_calendar: SystemTime::now() }
     }
@@ -46,9 +46,9 @@ mod tests {
 
     #[test]
     fn a_calendar_that_ran_ahead_means_sleep() {
-        assert!(!Stretch::begin().held_sleep());
+        assert!(!Stopwatch::begin().held_sleep());
         assert!(
-            Stretch { began: Instant::now(), by_calendar: SystemTime::now() - Duration::from_secs(60) }.held_sleep()
+            Stopwatch { began: Instant::now(), by_calendar: SystemTime::now() - Duration::from_secs(60) }.held_sleep()
         );
     }
 }

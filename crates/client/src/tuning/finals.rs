@@ -8,15 +8,15 @@ use gemmcrowd_core::{
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
 };
 use gemmcrowd_kernels::{HALF_SUMS, Origin};
-use gemmcrowd_runner::Entrant;
+use gemmcrowd_runner::Implementation;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::{
     Budget, Tuning,
-    drift::{Stretch, drifts},
+    drift::{Stopwatch, drifts},
+    interleaving::WARM_ROUNDS,
     pipeline::Binaries,
-    race::WARM_ROUNDS,
 };
 use crate::terminal::{note, range};
 
@@ -27,8 +27,8 @@ const FEWEST_ROUNDS: u32 = 5;
 const MOST_ROUNDS: u32 = 21;
 /// The final may take this share of a time budget.
 const SHARE_OF_BUDGET: f64 = 0.25;
-/// A lap of short calls, with its warm-up.
-const SHORTEST_LAP_MS: f64 = 15.0;
+/// A sample of short calls, with its warm-up.
+const SHORTEST_SAMPLE_MS: f64 = 15.0;
 /// Building and checking one finalist, besides its calls.
 const ADMISSION_MS: f64 = 250.0;
 const ATTEMPTS: u32 = 3;
@@ -55,7 +55,7 @@ pub(crate) struct Tuned {
     pub drifted: bool,
     /// Why candidates failed, if any did. Of several reasons, it is a compiler's message or a wrong result.
     pub failure: Option<Failure>,
-    /// Everyone who finished, in the order of entry.
+    /// Everyone who finished, the control first.
     #[serde(skip)]
     pub finalists: Vec<Finalist>,
 }
@@ -68,14 +68,15 @@ impl Finalist {
 }
 
 impl Tuning<'_> {
-    fn entrants_expected(&self) -> f64 {
+    fn finalists_expected(&self) -> f64 {
         (CONTENDERS + 1 + self.job.advice.claims.len() + usize::from(self.job.advice.incumbent.is_some())) as f64
     }
 
     fn round_ms(&self) -> f64 {
-        let lap_ms = |time_ms: f64| if time_ms < SHORTEST_LAP_MS { SHORTEST_LAP_MS + time_ms } else { 1.1 * time_ms };
+        let sample_ms =
+            |time_ms: f64| if time_ms < SHORTEST_SAMPLE_MS { SHORTEST_SAMPLE_MS + time_ms } else { 1.1 * time_ms };
         let contender_ms = if self.best_ms.is_finite() { self.best_ms } else { self.control.time_ms };
-        let busy_ms = lap_ms(self.control.time_ms) + (self.entrants_expected() - 1.0) * lap_ms(contender_ms);
+        let busy_ms = sample_ms(self.control.time_ms) + (self.finalists_expected() - 1.0) * sample_ms(contender_ms);
         if self.session.device.is_gentle { 2.0 * busy_ms } else { busy_ms }
     }
 
@@ -85,9 +86,9 @@ impl Tuning<'_> {
     }
 
     pub(super) fn time_for_final(&self) -> Duration {
-        // Entering takes two calls.
-        let racing_ms = f64::from(self.rounds() + WARM_ROUNDS + 2) * self.round_ms();
-        Duration::from_secs_f64((racing_ms + self.entrants_expected() * ADMISSION_MS) / 1e3)
+        // Making each ready takes two calls.
+        let sampling_ms = f64::from(self.rounds() + WARM_ROUNDS + 2) * self.round_ms();
+        Duration::from_secs_f64((sampling_ms + self.finalists_expected() * ADMISSION_MS) / 1e3)
     }
 
     /// The search's own picks: by its model, which sees through lucky samples, and by the samples, in turn.
@@ -160,15 +161,15 @@ impl Tuning<'_> {
     }
 
     fn hold_final(&mut self, configs: &[Config], final_id: Uuid) -> Result<Tuned> {
-        let entrants: Vec<_> = configs.iter().cloned().map(Entrant::Config).collect();
-        let (stretch, rounds) = (Stretch::begin(), self.rounds());
-        let finishes = self.session.race(&entrants, rounds, |_| {})?;
+        let implementations: Vec<_> = configs.iter().cloned().map(Implementation::Config).collect();
+        let (stopwatch, rounds) = (Stopwatch::begin(), self.rounds());
+        let all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
         let drifted =
-            stretch.held_sleep() || finishes[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));
+            stopwatch.held_sleep() || all_sampled[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));
 
         let mut finalists = Vec::new();
-        for (config, finish) in configs.iter().zip(finishes) {
-            let timed = finish.map(|finish| finish.timed);
+        for (config, sampled) in configs.iter().zip(all_sampled) {
+            let timed = sampled.map(|sampled| sampled.timed);
             let purpose = if *config == self.control.config { Purpose::Control } else { Purpose::Final };
             self.session.record(config, purpose, Some(final_id), drifted, timed.clone().into())?;
             finalists.extend(timed.map(|timed| Finalist::new(&self.job.problem, config.clone(), timed)));

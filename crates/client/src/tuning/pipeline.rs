@@ -67,7 +67,7 @@ pub(super) struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     pub(super) fn new(device: &'a Device, problem: Problem, overtakes: bool) -> Self {
         Self {
-            builders: Builders::start(device),
+            builders: Builders::start(&device.record, &device.worker_settings()),
             waiting: VecDeque::new(),
             building: HashMap::new(),
             binaries: Binaries { device, problem, hasher: RandomState::new(), built: HashMap::new() },

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{
     Budget, Tuning,
-    drift::{Stretch, has_moved},
+    drift::{Stopwatch, has_moved},
     pipeline::{Candidate, Pipeline},
 };
 use crate::terminal::note;
@@ -24,7 +24,7 @@ impl Tuning<'_> {
     pub(super) fn search(&mut self, pipeline: &mut Pipeline) -> Result<()> {
         let interval =
             CONTROL_INTERVAL.max(Duration::from_secs_f64(CONTROL_CALLS_BETWEEN * self.control.time_ms / 1e3));
-        let (mut stretch, mut measured) = (Stretch::begin(), Vec::new());
+        let (mut stopwatch, mut measured) = (Stopwatch::begin(), Vec::new());
         while Instant::now() < self.deadline() {
             self.show_progress(&format!("{} tried", self.evaluations));
             let wanted = match self.job.budget {
@@ -36,9 +36,9 @@ impl Tuning<'_> {
             }
             let Some(candidate) = pipeline.pop(self.deadline())? else { break };
             measured.push(self.evaluate(candidate)?);
-            if stretch.began.elapsed() > interval {
-                self.time_control(&stretch, std::mem::take(&mut measured))?;
-                stretch = Stretch::begin();
+            if stopwatch.began.elapsed() > interval {
+                self.time_control(&stopwatch, std::mem::take(&mut measured))?;
+                stopwatch = Stopwatch::begin();
             }
         }
         if self.evaluations == 0 && Instant::now() >= self.deadline() {
@@ -75,11 +75,11 @@ impl Tuning<'_> {
     }
 
     /// Flags what was measured since the last control, if the machine has changed since.
-    fn time_control(&mut self, stretch: &Stretch, measured: Vec<Uuid>) -> Result<()> {
+    fn time_control(&mut self, stopwatch: &Stopwatch, measured: Vec<Uuid>) -> Result<()> {
         let outcome = self.session.measure(&self.control.config, None, Sampling::default())?;
         let time_ms = outcome.time_ms();
         self.session.record(&self.control.config, Purpose::Control, None, false, outcome)?;
-        if stretch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {
+        if stopwatch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {
             self.session.journal.flag_drifted(measured)?;
         }
         self.control.time_ms = time_ms.unwrap_or(self.control.time_ms);

@@ -13,6 +13,7 @@ use uuid::Uuid;
 use crate::{
     device::Device,
     home::Home,
+    interrupt::Stop,
     journal::Journal,
     power,
     worker::{BUILD_DEADLINE, Encoded, Request, Worker},
@@ -24,20 +25,19 @@ const LEAST_DEADLINE: Duration = Duration::from_secs(20);
 /// The host's reference runs at 0.1 GFLOP/s or better.
 const REFERENCE_FLOPS: f64 = 1e8;
 
-/// Which worker a request goes to.
 #[derive(Clone, Copy)]
-pub(super) enum Seat {
-    Usual,
+pub(super) enum WhichWorker {
+    Main,
     /// For CLBlast as shipped, beside a tuned one whose parameters hold for its whole process.
-    Apart,
+    ShippedClblast,
 }
 
 pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub problem: Problem,
     pub journal: Journal,
-    /// By [`Seat`].
-    pub(super) workers: [Worker; 2],
+    main_worker: Worker,
+    clblast_worker: Worker,
     campaign: Option<String>,
     /// One call's time: a guess until something was measured.
     expected_seconds: f64,
@@ -51,11 +51,19 @@ impl<'a> Session<'a> {
             device,
             problem,
             journal: Journal::begin(home, device, &problem)?,
-            workers: [(); 2].map(|()| Worker::new(device)),
+            main_worker: Worker::new(device.worker_settings(), Stop::default()),
+            clblast_worker: Worker::new(device.worker_settings(), Stop::default()),
             campaign,
             expected_seconds: rough_seconds(&device.record, &problem),
             _lock: lock,
         })
+    }
+
+    pub(super) fn worker(&mut self, which: WhichWorker) -> &mut Worker {
+        match which {
+            WhichWorker::Main => &mut self.main_worker,
+            WhichWorker::ShippedClblast => &mut self.clblast_worker,
+        }
     }
 
     /// Any pause comes first, so that a battery which runs out during it blames no candidate.
@@ -69,21 +77,21 @@ impl<'a> Session<'a> {
     /// Sends a request that makes about `calls` calls of the routine, and perhaps compiles first.
     pub(super) fn call<T: DeserializeOwned>(
         &mut self,
-        seat: Seat,
+        which: WhichWorker,
         request: &Request,
         calls: u32,
         compiles: bool,
     ) -> Result<Result<T, Failure>> {
-        let worker = &mut self.workers[seat as usize];
-        if !worker.is_running() {
+        if !self.worker(which).is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
-            let prepared: Result<(), _> = worker.call(&Request::Prepare { problem: self.problem }, deadline)?;
+            let request = Request::Prepare { problem: self.problem };
+            let prepared: Result<(), _> = self.worker(which).call(&request, deadline)?;
             prepared.map_err(|failure| {
                 anyhow!("{} cannot hold {} ({failure}): choose a smaller size", self.device.title(), self.problem)
             })?;
         }
         let running = Duration::from_secs_f64(self.expected_seconds * (PATIENCE + 10.0 * f64::from(calls)));
-        worker.call(request, running + if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE })
+        self.worker(which).call(request, running + if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE })
     }
 
     pub(super) fn measure(&mut self, config: &Config, binary: Option<Encoded>, sampling: Sampling) -> Result<Outcome> {
@@ -91,7 +99,7 @@ impl<'a> Session<'a> {
         let compiles = binary.is_none();
         let request = Request::Measure { config: config.clone(), problem: self.problem, binary, sampling };
         let outcome: Outcome = self
-            .call(Seat::Usual, &request, sampling.repetitions.unwrap_or(5), compiles)?
+            .call(WhichWorker::Main, &request, sampling.repetitions.unwrap_or(5), compiles)?
             .unwrap_or_else(Outcome::Failed);
         if let (Some(time_ms), None) = (outcome.time_ms(), sampling.abandon_above_ms) {
             self.expected_seconds = self.expected_seconds.max(time_ms / 1e3);
@@ -102,7 +110,12 @@ impl<'a> Session<'a> {
     /// Checks a Config on ragged shapes.
     pub(crate) fn verify(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<(), Failure>> {
         self.announce(config)?;
-        self.call(Seat::Usual, &Request::Verify { config: config.clone(), problem: self.problem, binary }, 1, true)
+        self.call(
+            WhichWorker::Main,
+            &Request::Verify { config: config.clone(), problem: self.problem, binary },
+            1,
+            true,
+        )
     }
 
     pub(super) fn record(

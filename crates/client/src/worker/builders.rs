@@ -9,16 +9,23 @@ use std::{
 };
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, DeviceKind, Failure, Problem};
+use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Failure, Problem};
 use gemmcrowd_kernels::Origin;
 
-use super::{BUILD_DEADLINE, Encoded, Request, Worker};
-use crate::{device::Device, interrupt::Stop};
+use super::{
+    handle::{BUILD_DEADLINE, Worker, WorkerSettings},
+    messages::{Encoded, Request},
+};
+use crate::interrupt::Stop;
 
 /// `Ok(None)` is a program that the runner builds, perhaps from the driver's own cache.
 pub(crate) type Built = Result<Option<Encoded>, Failure>;
 
-type Job = (Config, Problem, Sender<Built>);
+struct Job {
+    config: Config,
+    problem: Problem,
+    answer: Sender<Built>,
+}
 
 /// Each builder holds a context, which takes some hundred megabytes on a GPU.
 const DEVICE_BYTES_EACH: u64 = 2 << 30;
@@ -32,30 +39,31 @@ pub(crate) struct Builders {
 }
 
 impl Builders {
-    pub(crate) fn start(device: &Device) -> Self {
+    pub(crate) fn start(device: &DeviceRecord, settings: &WorkerSettings) -> Self {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         // A GPU's runner needs a core while they work. A CPU's never runs beside them.
-        let count = match device.record.kind {
-            _ if device.is_gentle => 1,
+        let count = match device.kind {
+            _ if settings.is_gentle => 1,
             DeviceKind::Cpu => cores,
-            _ => (cores - 1).min((device.record.memory_bytes / DEVICE_BYTES_EACH) as usize),
+            _ => (cores - 1).min((device.memory_bytes / DEVICE_BYTES_EACH) as usize),
         };
         let (jobs, queue) = mpsc::channel::<Job>();
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
-        let build = if device.record.is_pocl() { warm_cache } else { compile };
-        let start = |_| {
-            let (queue, mut worker) = (Arc::clone(&queue), Worker { stop: stop.clone(), ..Worker::new(device) });
-            let next = move || queue.lock().ok()?.recv().ok();
-            thread::spawn(move || {
-                while let Some((config, problem, answer)) = next().filter(|_| !worker.stop.is_requested()) {
+        let build = if device.is_pocl() { warm_cache } else { compile };
+        let mut threads = Vec::new();
+        for _ in 0..count.clamp(1, MOST) {
+            let (queue, stop) = (Arc::clone(&queue), stop.clone());
+            let mut worker = Worker::new(settings.clone(), stop.clone());
+            threads.push(thread::spawn(move || {
+                while let Some(Job { config, problem, answer }) = next_job(&queue).filter(|_| !stop.is_requested()) {
                     // A GPU may have room for the runner's context alone, which then does the building.
                     let built = build(&mut worker, config, problem).unwrap_or(Ok(None));
                     // Nobody waits for the answer once the budget is spent.
                     let _ = answer.send(built);
                 }
-            })
-        };
-        Self { threads: (0..count.clamp(1, MOST)).map(start).collect(), jobs: Some(jobs), stop }
+            }));
+        }
+        Self { threads, jobs: Some(jobs), stop }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -65,9 +73,13 @@ impl Builders {
     pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Built> {
         let (answer, built) = mpsc::channel();
         // If no builder is left, the caller sees a closed channel.
-        let _ = self.jobs.as_ref().map(|jobs| jobs.send((config.clone(), *problem, answer)));
+        let _ = self.jobs.as_ref().map(|jobs| jobs.send(Job { config: config.clone(), problem: *problem, answer }));
         built
     }
+}
+
+fn next_job(queue: &Mutex<Receiver<Job>>) -> Option<Job> {
+    queue.lock().ok()?.recv().ok()
 }
 
 fn compile(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use gemmcrowd_core::{Config, Problem};
-use gemmcrowd_runner::{Entrant, Sampling, Setup};
+use gemmcrowd_runner::{Implementation, Sampling, Setup};
 use serde::{Deserialize, Serialize};
 
 /// Begins every reply, as drivers write to standard output too.
@@ -17,8 +17,8 @@ pub(crate) enum Request {
     Prepare { problem: Problem },
     Measure { config: Config, problem: Problem, binary: Option<Encoded>, sampling: Sampling },
     Verify { config: Config, problem: Problem, binary: Option<Encoded> },
-    Enter { entrant: Entrant, problem: Problem },
-    Lap { lane: usize },
+    MakeReady { implementation: Implementation, problem: Problem },
+    Sample { index: usize },
 }
 
 /// A program's binary, as base64.

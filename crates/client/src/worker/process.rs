@@ -40,7 +40,7 @@ impl Process {
     pub(super) fn spawn(stop: Stop) -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // OpenBLAS's idle threads would spin through the next library's lap. 2²⁰ cycles still bridges its own calls.
+        // OpenBLAS's idle threads would spin through the next library's sample. 2²⁰ cycles still bridges its own calls.
         command.env("OPENBLAS_THREAD_TIMEOUT", "20");
         // Ctrl-C goes to the client alone, which would otherwise take it for a candidate's crash.
         #[cfg(unix)]

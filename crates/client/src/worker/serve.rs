@@ -51,8 +51,8 @@ fn work(runner: &mut Runner, request: Request) -> Result<()> {
         Request::Verify { config, problem, binary } => {
             reply(runner.verify(&config, &problem, decode(binary).as_deref()))
         }
-        Request::Enter { entrant, problem } => reply(runner.enter(&entrant, &problem)),
-        Request::Lap { lane } => reply(runner.lap(lane)),
+        Request::MakeReady { implementation, problem } => reply(runner.make_ready(&implementation, &problem)),
+        Request::Sample { index } => reply(runner.sample(index)),
         Request::Devices | Request::Open(_) => unreachable!("these need no runner"),
     }
 }

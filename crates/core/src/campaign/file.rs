@@ -1,13 +1,14 @@
 //! Reads a campaign from TOML or JSON.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Campaign, Method, Strategy};
 use crate::{
-    Invalid, OWN_PREFIX, Precision, Problem, ProblemSet, Transposes, invalid,
+    FieldSource, Invalid, OWN_PREFIX, Problem, ProblemFields, ProblemSet, Sizes, invalid,
     lenient::{check_start, list, single},
     limits,
 };
@@ -41,19 +42,9 @@ struct File {
     check_every_repetition: bool,
 }
 
-/// Lists to multiply out. The size is `size`, or `m`, `n` and `k` as our JSON output has it.
-#[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields, default)]
-struct ProblemLists {
-    #[serde(alias = "precisions")]
-    precision: Value,
-    #[serde(alias = "sizes")]
-    size: Value,
-    m: Value,
-    n: Value,
-    k: Value,
-    trans: Value,
-}
+/// A Problem's fields by name, each with a list to multiply out.
+#[derive(Deserialize)]
+struct ProblemLists(BTreeMap<String, Value>);
 
 impl FromStr for Campaign {
     type Err = Invalid;
@@ -144,23 +135,39 @@ impl File {
 
 impl ProblemLists {
     fn add_to(&self, set: &mut ProblemSet) -> Result<(), Invalid> {
-        let mut sizes = list("size", &self.size)?;
-        let m = list::<String>("m", &self.m)?;
-        let n = list::<String>("n", &self.n)?;
-        let k = list::<String>("k", &self.k)?;
-        match [&m[..], &n[..], &k[..]] {
-            [[], [], []] if !sizes.is_empty() => {}
-            [[m], [n], [k]] if sizes.is_empty() => sizes.push(format!("{m}x{n}x{k}").parse()?),
-            _ => return Err(invalid!("give either size, or one value each for m, n and k")),
+        let is_known = |key: &str| ProblemFields::NAMES.contains(&singular(key));
+        if let Some(key) = self.0.keys().find(|key| !is_known(key)) {
+            return Err(invalid!("unknown field `{key}`: use {}", ProblemFields::NAMES.join(", ")));
         }
-        let precisions = or_if_empty(list("precision", &self.precision)?, Precision::S);
-        let transposes = or_if_empty(list("trans", &self.trans)?, Transposes::NN);
-        set.add(&precisions, &sizes, &transposes)
+        set.add(ProblemFields::read(self)?.combinations(&Problem::COMMON))
     }
 }
 
-fn or_if_empty<T>(values: Vec<T>, fallback: T) -> Vec<T> {
-    if values.is_empty() { vec![fallback] } else { values }
+fn singular(key: &str) -> &str {
+    match key {
+        "precisions" => "precision",
+        "sizes" => "size",
+        other => other,
+    }
+}
+
+impl FieldSource for ProblemLists {
+    type Error = Invalid;
+
+    fn values<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Vec<T>, Invalid> {
+        let lists = self.0.iter().filter(|(key, _)| singular(key) == name);
+        lists.map(|(_, value)| list(name, value)).flatten_ok().collect()
+    }
+
+    fn sizes(&self) -> Result<Vec<Sizes>, Invalid> {
+        let sizes = self.values("size")?;
+        let [m, n, k] = ["m", "n", "k"].map(|name| self.values::<String>(name));
+        match [&m?[..], &n?[..], &k?[..]] {
+            [[], [], []] if !sizes.is_empty() => Ok(sizes),
+            [[m], [n], [k]] if sizes.is_empty() => Ok(vec![format!("{m}x{n}x{k}").parse()?]),
+            _ => Err(invalid!("give either size, or one value each for m, n and k")),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -14,6 +14,13 @@ use crate::{
     uploads::Outbox,
 };
 
+pub(super) enum Reply {
+    Work(Box<Assignment>),
+    /// The server has nothing for this device.
+    NoWork,
+    ServerAway,
+}
+
 pub(super) struct Link {
     pub api: Api,
     account: Account,
@@ -33,7 +40,7 @@ impl Link {
     }
 
     /// Takes note of a passing failure, and hands back any other.
-    pub(super) fn bear(&mut self, error: anyhow::Error) -> Result<()> {
+    pub(super) fn tolerate(&mut self, error: anyhow::Error) -> Result<()> {
         let unavailable: Unavailable = error.downcast()?;
         self.quiet_until = Instant::now() + self.backoff.after_failure(unavailable.retry_after);
         note(format!("Work goes on, and uploads wait: {unavailable}."));
@@ -47,13 +54,16 @@ impl Link {
         }
         match request(self) {
             Ok(answer) => Ok(Some(answer)),
-            Err(error) => self.bear(error).map(|()| None),
+            Err(error) => self.tolerate(error).map(|()| None),
         }
     }
 
-    /// `Some(None)` if the server has nothing for this device.
-    pub(super) fn assignment(&mut self, request: &AssignmentRequest) -> Result<Option<Option<Assignment>>> {
-        self.attempt(|link| link.api.assignment(&link.token, request))
+    pub(super) fn ask_for_work(&mut self, request: &AssignmentRequest) -> Result<Reply> {
+        let ask = |link: &Self| match link.api.assignment(&link.token, request)? {
+            Some(assignment) => Ok(Reply::Work(Box::new(assignment))),
+            None => Ok(Reply::NoWork),
+        };
+        Ok(self.attempt(ask)?.unwrap_or(Reply::ServerAway))
     }
 
     pub(super) fn upload(&mut self) -> Result<()> {
@@ -70,7 +80,7 @@ impl Link {
     pub(super) fn close(mut self) -> Result<()> {
         if self.has_unsent && self.quiet_until < Instant::now() + Api::LONGEST_PAUSE {
             Stop::default().sleep_until(self.quiet_until)?;
-            self.api = self.api.patient();
+            self.api = self.api.with_retries();
             self.upload()?;
         }
         self.pages.iter().try_for_each(|(name, page)| print(format!("Thank you. {name} is at {page}")))?;

@@ -1,8 +1,8 @@
-//! Lists and ranges of problems, as typed on a command line or in a campaign.
+//! Sizes and ranges of them, as people type them.
 
-use std::{collections::HashSet, str::FromStr};
+use std::str::FromStr;
 
-use crate::{Invalid, Precision, Problem, Transposes, invalid, limits};
+use crate::{Invalid, invalid, limits};
 
 /// What one `--size` item stands for: `1024`, `4K`, `4096x64x4096` or `128:1024:128`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,39 +50,8 @@ fn dimension(text: &str) -> Result<u32, Invalid> {
         })
 }
 
-fn too_many() -> Invalid {
+pub(super) fn too_many() -> Invalid {
     invalid!("that makes more than {} problems: ask for fewer at a time", limits::PROBLEMS)
-}
-
-/// Problems in the order given, each once.
-#[derive(Debug, Default)]
-pub struct ProblemSet {
-    problems: Vec<Problem>,
-    seen: HashSet<Problem>,
-}
-
-impl ProblemSet {
-    /// Adds every combination.
-    pub fn add(&mut self, precisions: &[Precision], sizes: &[Sizes], transposes: &[Transposes]) -> Result<(), Invalid> {
-        for &precision in precisions {
-            for &trans in transposes {
-                for &size in sizes.iter().flat_map(|sizes| &sizes.0) {
-                    let problem = Problem::new(precision, size, trans);
-                    if self.seen.insert(problem) {
-                        self.problems.push(problem);
-                    }
-                    if self.problems.len() > limits::PROBLEMS {
-                        return Err(too_many());
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn into_vec(self) -> Vec<Problem> {
-        self.problems
-    }
 }
 
 #[cfg(test)]
@@ -105,14 +74,5 @@ mod tests {
         for text in ["0", "-4", "2M", "1x2", "9:1:1", "1:9:0", "1:1M:1", "", "1.5K", "99999999999"] {
             assert!(text.parse::<Sizes>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn lists_multiply_out_without_repeats_up_to_the_limit() {
-        let trans = ["tn", "cn"].map(|text| text.parse().unwrap());
-        let mut set = ProblemSet::default();
-        set.add(&[Precision::S, Precision::C], &["8".parse().unwrap()], &trans).unwrap();
-        assert_eq!(set.problems.len(), 3);
-        assert_eq!(set.add(&Precision::ALL, &["1:9000:1".parse().unwrap()], &trans), Err(too_many()));
     }
 }

@@ -1,0 +1,83 @@
+//! A worker as its user holds it: started on demand, and again after a failure that may have spoilt it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use gemmcrowd_core::{Failure, FailureKind};
+use gemmcrowd_runner::{Found, Setup};
+use serde::de::DeserializeOwned;
+
+use super::{messages::Request, process::Process};
+use crate::interrupt::Stop;
+
+/// Loading a driver can take many seconds on a cold machine.
+const START_DEADLINE: Duration = Duration::from_secs(120);
+pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(60);
+/// Drivers and CLBlast keep something of every program that they have seen.
+const CANDIDATES_EACH: u32 = 400;
+
+#[derive(Clone)]
+pub(crate) struct WorkerSettings {
+    pub setup: Setup,
+    /// After each request the worker rests for as long as that took.
+    pub is_gentle: bool,
+}
+
+pub(crate) struct Worker {
+    settings: WorkerSettings,
+    /// Candidates that the process has built or measured.
+    served: u32,
+    process: Option<Process>,
+    stop: Stop,
+}
+
+impl Worker {
+    /// `None` where OpenCL is not installed.
+    pub(crate) fn list_devices() -> Result<Option<Vec<Found>>> {
+        let listed = Process::spawn(Stop::default())?.call(&Request::Devices, START_DEADLINE)?;
+        listed.map_err(|failure| {
+            anyhow!("an OpenCL driver failed while listing its devices ({failure}): update or remove that driver")
+        })
+    }
+
+    pub(crate) fn new(settings: WorkerSettings, stop: Stop) -> Self {
+        Self { settings, served: 0, process: None, stop }
+    }
+
+    /// False until the first call, and after a failure that ended the process.
+    pub(crate) fn is_running(&self) -> bool {
+        self.process.is_some()
+    }
+
+    /// The outer error ends the run. The inner one belongs to the candidate.
+    pub(crate) fn call<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        deadline: Duration,
+    ) -> Result<Result<T, Failure>> {
+        let process = match &mut self.process {
+            Some(process) => process,
+            None => {
+                let mut process = Process::spawn(self.stop.clone())?;
+                let opened: Result<(), _> =
+                    process.call(&Request::Open(self.settings.setup.clone()), START_DEADLINE)?;
+                opened.map_err(|failure| anyhow!("the driver cannot open the device ({failure}): close programs that use it, or choose another with --device"))?;
+                self.process.insert(process)
+            }
+        };
+        let started = Instant::now();
+        let reply = process.call(request, deadline)?;
+        let is_spoilt = matches!(
+            reply,
+            Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. })
+        );
+        self.served += u32::from(matches!(request, Request::Compile { .. } | Request::Measure { .. }));
+        if is_spoilt || self.served == CANDIDATES_EACH {
+            (self.process, self.served) = (None, 0);
+        }
+        if self.settings.is_gentle {
+            self.stop.sleep_until(Instant::now() + started.elapsed())?;
+        }
+        Ok(reply)
+    }
+}

@@ -1,0 +1,171 @@
+//! A Problem's fields by name: as flags, as query parameters, as keys of a campaign, in an address and in CSV.
+
+use std::{collections::HashSet, fmt::Display, str::FromStr};
+
+use itertools::iproduct;
+use serde_json::{Value, json};
+
+use super::{Precision, Problem, Sizes, Transposes, sizes::too_many};
+use crate::{Invalid, limits};
+
+/// Values for some of a Problem's fields. They name every combination, or filter problems.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "clap", derive(clap::Args))]
+pub struct ProblemFields {
+    /// h, s, d, c or z; also single, fp32, 32, 3232 and the like [default: s]
+    #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "P,.."))]
+    pub precision: Vec<Precision>,
+    /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step) [default: 1024]
+    #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "SIZE,.."))]
+    pub size: Vec<Sizes>,
+    /// Transposes of A and B: nn, nt, tn or tt; c conjugates [default: nn]
+    #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "T,.."))]
+    pub trans: Vec<Transposes>,
+}
+
+/// Text that holds fields by name, such as a query or a part of a campaign.
+pub trait FieldSource {
+    type Error;
+
+    fn values<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Vec<T>, Self::Error>;
+
+    /// From `size`, or from `m`, `n` and `k`.
+    fn sizes(&self) -> Result<Vec<Sizes>, Self::Error>;
+}
+
+impl ProblemFields {
+    pub const ANY: Self = Self { precision: Vec::new(), size: Vec::new(), trans: Vec::new() };
+
+    /// Every name that [`Self::read`] may ask for.
+    pub const NAMES: &[&str] = &["precision", "size", "m", "n", "k", "trans"];
+
+    /// For each column its name, its place in a row's JSON and its meaning.
+    pub const COLUMNS: &[(&str, &str, &str)] = &[
+        ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
+        ("m", "/problem/m", "Rows of C; matrices are column-major"),
+        ("n", "/problem/n", "Columns of C"),
+        ("k", "/problem/k", "Terms in each sum"),
+        ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
+    ];
+
+    pub fn read<S: FieldSource>(source: &S) -> Result<Self, S::Error> {
+        Ok(Self { precision: source.values("precision")?, size: source.sizes()?, trans: source.values("trans")? })
+    }
+
+    pub fn of(problem: &Problem) -> Self {
+        Self { precision: vec![problem.precision], size: vec![Sizes(vec![problem.size()])], trans: vec![problem.trans] }
+    }
+
+    /// Every combination. A field without values takes `usual`'s.
+    pub fn combinations(&self, usual: &Problem) -> impl Iterator<Item = Problem> + use<> {
+        let precisions = or(&self.precision, usual.precision);
+        let transposes = or(&self.trans, usual.trans);
+        let sizes = or(&self.size, Sizes(vec![usual.size()]));
+        let sizes = sizes.into_iter().flat_map(|sizes| sizes.0);
+        // Sizes vary fastest. Nothing is listed ahead, as a short range can stand for very many problems.
+        iproduct!(precisions, transposes, sizes).map(|(precision, trans, size)| Problem::new(precision, size, trans))
+    }
+
+    /// As a filter, where a field without values allows any.
+    pub fn allows(&self, problem: &Problem) -> bool {
+        let has_size = self.size.is_empty() || self.size.iter().any(|sizes| sizes.0.contains(&problem.size()));
+        let other_fields = Self { size: Vec::new(), ..self.clone() };
+        has_size && other_fields.combinations(problem).any(|allowed| allowed == *problem)
+    }
+
+    /// The first combination, if no field is left open.
+    pub fn whole_problem(&self) -> Option<Problem> {
+        Some(Problem::new(*self.precision.first()?, self.first_size()?, *self.trans.first()?))
+    }
+
+    /// The first combination as a Problem's JSON, with null for a field that is left open.
+    pub fn pattern(&self) -> Value {
+        let [m, n, k] = [0, 1, 2].map(|dimension| self.first_size().map(|size| size[dimension]));
+        json!({ "precision": self.precision.first(), "m": m, "n": n, "k": k, "trans": self.trans.first() })
+    }
+
+    fn first_size(&self) -> Option<[u32; 3]> {
+        self.size.first()?.0.first().copied()
+    }
+}
+
+fn or<T: Clone>(given: &[T], usual: T) -> Vec<T> {
+    if given.is_empty() { vec![usual] } else { given.to_vec() }
+}
+
+impl Problem {
+    /// As [`ProblemFields::read`] takes them.
+    pub fn named_fields(&self) -> Vec<(&'static str, String)> {
+        vec![("precision", self.precision.to_string()), ("size", self.size_label()), ("trans", self.trans.to_string())]
+    }
+
+    /// The values of [`Self::named_fields`] as one word for an address, such as `s-1024x1024x1024-nn`.
+    pub fn key(&self) -> String {
+        self.named_fields().into_iter().map(|(_, value)| value).collect::<Vec<_>>().join("-")
+    }
+
+    /// The fields of a [`Self::key`] by name, unless it has another number of parts.
+    pub fn split_key(key: &str) -> Option<Vec<(&'static str, &str)>> {
+        let names: Vec<_> = Self::COMMON.named_fields().into_iter().map(|(name, _)| name).collect();
+        let values: Vec<_> = key.split('-').collect();
+        (values.len() == names.len()).then(|| names.into_iter().zip(values).collect())
+    }
+}
+
+/// Problems in the order given, each once.
+#[derive(Debug, Default)]
+pub struct ProblemSet {
+    problems: Vec<Problem>,
+    seen: HashSet<Problem>,
+}
+
+impl ProblemSet {
+    pub fn add(&mut self, problems: impl IntoIterator<Item = Problem>) -> Result<(), Invalid> {
+        for problem in problems {
+            if self.seen.insert(problem) {
+                self.problems.push(problem);
+            }
+            if self.problems.len() > limits::PROBLEMS {
+                return Err(too_many());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn into_vec(self) -> Vec<Problem> {
+        self.problems
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fields(precision: &[Precision], size: &str) -> ProblemFields {
+        let trans = ["tn", "cn"].map(|text| text.parse().unwrap()).into();
+        ProblemFields { precision: precision.into(), size: vec![size.parse().unwrap()], trans }
+    }
+
+    #[test]
+    fn lists_multiply_out_without_repeats_up_to_the_limit() {
+        let mut set = ProblemSet::default();
+        set.add(fields(&[Precision::S, Precision::C], "8").combinations(&Problem::COMMON)).unwrap();
+        assert_eq!(set.problems.len(), 3);
+        assert_eq!(set.add(fields(&Precision::ALL, "1:9000:1").combinations(&Problem::COMMON)), Err(too_many()));
+    }
+
+    #[test]
+    fn a_filter_allows_any_value_of_a_field_that_it_leaves_open() {
+        let problem = |size, trans: &str| Problem::new(Precision::D, [size; 3], trans.parse().unwrap());
+        let allowed = [problem(8, "tn"), problem(8, "nn"), problem(9, "tn")].map(|it| fields(&[], "8").allows(&it));
+        assert_eq!(allowed, [true, false, false]);
+    }
+
+    #[test]
+    fn the_columns_and_the_pattern_hold_every_field_of_a_problem() {
+        let as_json = json!(Problem::COMMON);
+        assert_eq!(ProblemFields::of(&Problem::COMMON).pattern(), as_json);
+        let columns: HashSet<_> = ProblemFields::COLUMNS.iter().map(|(name, ..)| *name).collect();
+        assert_eq!(columns, as_json.as_object().unwrap().keys().map(String::as_str).collect());
+    }
+}

@@ -1,0 +1,69 @@
+//! How A and B are read.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::precision::Precision;
+use crate::{Invalid, invalid};
+
+crate::named_enum! {
+    /// How an operand is read: as stored, transposed, or transposed and conjugated.
+    pub enum Transpose {
+        N = "n",
+        T = "t",
+        C = "c",
+    }
+}
+
+/// The transposes of A and B, written as two letters such as `nt`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Transposes {
+    pub a: Transpose,
+    pub b: Transpose,
+}
+
+impl Transposes {
+    pub const NN: Self = Self { a: Transpose::N, b: Transpose::N };
+
+    /// Real numbers are their own conjugates, so for them `c` is `t`.
+    pub(super) fn canonical(self, precision: Precision) -> Self {
+        let canonical = |transpose| match transpose {
+            Transpose::C if !precision.is_complex() => Transpose::T,
+            other => other,
+        };
+        Self { a: canonical(self.a), b: canonical(self.b) }
+    }
+}
+
+impl FromStr for Transposes {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.trim()
+            .split_at_checked(1)
+            .and_then(|(a, b)| Some(Self { a: a.parse().ok()?, b: b.parse().ok()? }))
+            .ok_or_else(|| invalid!("{text:?} is not a pair of transposes: use two of n, t and c, such as nt"))
+    }
+}
+
+impl TryFrom<String> for Transposes {
+    type Error = Invalid;
+
+    fn try_from(text: String) -> Result<Self, Invalid> {
+        text.parse()
+    }
+}
+
+impl From<Transposes> for String {
+    fn from(transposes: Transposes) -> Self {
+        transposes.to_string()
+    }
+}
+
+impl fmt::Display for Transposes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.a, self.b)
+    }
+}
