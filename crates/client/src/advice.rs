@@ -15,7 +15,7 @@ const LONGEST_CALL_SECONDS: f64 = 2.0;
 
 pub(crate) fn check_problem(device: &Device, problem: &Problem) -> Result<(), Invalid> {
     problem.validate()?;
-    check_modest(&device.record, problem, LONGEST_CALL_SECONDS)
+    check_modest(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS)
 }
 
 pub(crate) fn check_assignment(device: &Device, assignment: Assignment) -> Result<Assignment, Invalid> {

@@ -2,10 +2,7 @@
 
 mod answers;
 
-use std::{
-    cell::Cell,
-    time::{Duration, Instant},
-};
+use std::{cell::Cell, time::Duration};
 
 pub(crate) use answers::{Refusal, Unavailable, UnknownToken};
 use anyhow::Result;
@@ -45,7 +42,7 @@ pub(crate) struct Api {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(crate) enum Upload {
-    Batch(Batch),
+    Batch(Box<Batch>),
     Import {
         /// The whole import's.
         #[serde(skip)]
@@ -203,7 +200,7 @@ impl Api {
                 return result;
             }
             note(format!("Trying again in {:.0} s: {failure}.", wait.as_secs_f64().ceil()));
-            Stop::default().sleep_until(Instant::now() + wait)?;
+            Stop::default().sleep(wait)?;
         }
         unreachable!("the last attempt returns")
     }

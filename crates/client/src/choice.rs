@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
 use gemmcrowd_gemm::internal::TunedTable;
 use gemmcrowd_kernels::{CLBLAST, Family, Recipe, defaults, regions};
+use itertools::Itertools;
 
-use crate::{device::Device, home::Home, journal::History, options::Usage};
+use crate::{device::Device, home::Home, journal::History, options::Usage, terminal::note, tuning::Session};
 
 /// `default`, `tiled tile_m=64 split_k=2`, or a Config as our JSON has it.
 #[derive(Debug, Clone)]
@@ -78,38 +79,56 @@ fn first_guess(
     })
 }
 
-/// What the library would run, and whether it was tuned for this very problem.
-pub(crate) fn best_known(
-    home: &Home,
-    device: &Device,
-    problem: &Problem,
-    family: Option<&str>,
-) -> Result<(Config, bool)> {
+/// A Config that the library might run.
+pub(crate) struct Known {
+    pub config: Config,
+    /// For this very problem, on this machine.
+    pub is_tuned: bool,
+}
+
+/// What the library would run, and what it would fall back on. There is at least one.
+pub(crate) fn best_known(home: &Home, device: &Device, problem: &Problem, family: Option<&str>) -> Result<Vec<Known>> {
     let is_usable = |config: &Config| {
         family.is_none_or(|family| config.family == family) && Recipe::serves(config, problem, &device.record)
     };
-    let untuned = || first_guess(&device.record, problem, family, &BTreeMap::new()).map(|config| (config, false));
-    let (config, is_tuned) = nearest(home, device, problem, is_usable)?.map_or_else(untuned, Ok)?;
-    Ok((Family::current(&config, problem.precision)?, is_tuned))
+    let mut known = best_first(home, device, problem, is_usable)?;
+    if known.is_empty() {
+        known.push(Known { config: first_guess(&device.record, problem, family, &BTreeMap::new())?, is_tuned: false });
+    }
+    Ok(known)
+}
+
+/// The best known Config that the driver builds and launches.
+pub(crate) fn first_that_works(home: &Home, session: &mut Session) -> Result<Config> {
+    let (device, problem) = (session.device, session.problem);
+    for Known { config, .. } in best_known(home, device, &problem, None)? {
+        match session.try_out(&config)? {
+            Ok(_) => return Ok(config),
+            Err(failure) => note(format!("Passing over {config}: {failure}")),
+        }
+    }
+    bail!("no kernel for {problem} works on {}: `gemmcrowd check` makes a report of that", device.title())
 }
 
 /// CLBlast's parameters from the nearest problem that it was tuned for.
 pub(crate) fn tuned_clblast(home: &Home, device: &Device, problem: &Problem) -> Result<Option<Config>> {
     let is_usable =
         |config: &Config| config.family == CLBLAST && device.catalog.routine(config, problem, &device.record).is_ok();
-    Ok(nearest(home, device, problem, is_usable)?.map(|(config, _)| config))
+    Ok(best_first(home, device, problem, is_usable)?.into_iter().next().map(|known| known.config))
 }
 
-fn nearest(
+fn best_first(
     home: &Home,
     device: &Device,
     problem: &Problem,
     is_usable: impl Fn(&Config) -> bool,
-) -> Result<Option<(Config, bool)>> {
-    if let Some(config) = History::read(home, device, problem)?.best(&is_usable) {
-        return Ok(Some((config.clone(), true)));
-    }
-    let table =
-        TunedTable::read_if_present(&home.table()).context("the next `gemmcrowd tune` writes the table afresh")?;
-    Ok(table.candidates(&device.record, problem).into_iter().find(is_usable).map(|config| (config, false)))
+) -> Result<Vec<Known>> {
+    let tuned = History::read(home, device, problem)?.best(&is_usable).cloned();
+    let table = match TunedTable::read_if_present(&home.table()) {
+        Err(_) if tuned.is_some() => TunedTable::default(),
+        read => read.context("the next `gemmcrowd tune` writes the table afresh")?,
+    };
+    let others = table.candidates(&device.record, problem).into_iter().filter(is_usable);
+    let known = |config: Config| Known { is_tuned: tuned.as_ref() == Some(&config), config };
+    Ok(tuned.clone().into_iter().chain(others).unique().map(known).collect())
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod bench;
+mod check;
 mod clean;
 mod contribute;
 mod devices;
@@ -65,8 +66,10 @@ struct Globals {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List devices and what each can run
+    /// List devices and the families that suit each
     Devices(devices::Options),
+    /// Test this driver in about a minute, and print a report for a bug report
+    Check(check::Options),
     /// Take assignments from a server, tune them and upload the results
     Contribute(contribute::Options),
     /// Find the fastest kernel for this device, and upload nothing
@@ -124,7 +127,7 @@ impl Context {
         if !self.globals.device.as_deref().is_some_and(device::means_all) {
             return command(&self);
         }
-        let (found, mut failed) = (device::all()?, Vec::new());
+        let (found, mut failed) = (device::all()?.found, Vec::new());
         self.devices_in_turn = found.len() as u32;
         for (index, found) in found.iter().enumerate() {
             let title = found.record.model().title();
@@ -181,6 +184,7 @@ impl Cli {
         let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1, is_last_device: true };
         match self.command {
             Some(Command::Devices(options)) => options.run(),
+            Some(Command::Check(options)) => context.on_devices(|context| options.run(context)),
             Some(Command::Contribute(options)) => context.on_devices(|context| options.run(context)),
             Some(Command::Tune(options)) => context.on_devices(|context| options.run(context)),
             Some(Command::Upload(options)) => options.run(&context),

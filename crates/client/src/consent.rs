@@ -104,9 +104,8 @@ fn ask(question: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Opti
 
 fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool) -> String {
     let optional = if prize_draw { "a name or an email" } else { "a name" };
-    let device = device.map_or(String::new(), |device| {
-        format!("\n      here: {}, {} {}", device.name, device.platform, device.driver)
-    });
+    let device =
+        device.map_or(String::new(), |device| format!("\n      here: {}, {}", device.name, device.driver_title()));
     format!(
         "\
 Welcome to gemmcrowd. It tries matrix kernels on your device, keeps the fastest

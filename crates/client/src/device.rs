@@ -1,25 +1,22 @@
 //! Choosing a device, naming it to a server, and keeping it to ourselves while we time it.
 
-use std::{
-    env,
-    fs::{File, TryLockError},
-    path::Path,
-    time::Duration,
-};
+use std::{env, fs::File, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, protocol::AssignmentRequest};
+use fs4::{FileExt, TryLockError};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Speeds, protocol::AssignmentRequest};
+use gemmcrowd_gemm::internal::TunedTable;
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
-    drivers::unregistered,
+    drivers::hidden_gpus,
     home::{Home, open_to_all},
     options::Usage,
     terminal::note,
-    worker::{Worker, WorkerSettings},
+    worker::{Listing, WorkerSettings},
 };
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
@@ -31,6 +28,8 @@ pub(crate) struct Device {
     /// Outlasts driver changes, and says nothing without this volunteer's salt.
     pub machine: Uuid,
     pub catalog: Catalog,
+    /// As of the last [`Self::recall_speeds`].
+    pub speeds: Speeds,
     pub longest_launch: Option<Duration>,
     pub is_gentle: bool,
     /// The same for every user of this computer.
@@ -38,17 +37,21 @@ pub(crate) struct Device {
 }
 
 /// At least one device, or an error that says how to get one.
-pub(crate) fn all() -> Result<Vec<Found>> {
-    match Worker::list_devices()? {
-        Some(found) if !found.is_empty() => Ok(found),
-        Some(_) => {
-            bail!("OpenCL has no device here: {}", unregistered(&[]).next().unwrap_or_else(|| INSTALL.to_owned()))
-        }
-        None => bail!("OpenCL is not installed: {INSTALL}"),
+pub(crate) fn all() -> Result<Listing> {
+    let listing = Listing::take()?.with_context(|| format!("OpenCL is not installed: {INSTALL}"))?;
+    listing.faults.iter().for_each(|fault| note(format!("{fault}.")));
+    if listing.found.is_empty() {
+        let advice = hidden_gpus(&listing).join(". ");
+        bail!("OpenCL has no device here: {}", if advice.is_empty() { INSTALL } else { &advice });
     }
+    Ok(listing)
 }
 
-const INSTALL: &str = "install your GPU's driver, or PoCL for the CPU (on Debian and Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd)";
+const INSTALL: &str = if cfg!(target_os = "android") {
+    "in Termux, run gemmcrowd with LD_LIBRARY_PATH=/vendor/lib64, which holds the phone's own driver"
+} else {
+    "install your GPU's driver, or PoCL for the CPU (on Debian and Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd)"
+};
 
 pub(crate) fn means_all(wanted: &str) -> bool {
     wanted.trim().eq_ignore_ascii_case("all")
@@ -91,21 +94,26 @@ fn list(found: &[Found], among: impl Fn(usize) -> bool) -> String {
 
 impl Device {
     pub(crate) fn select(wanted: Option<&str>, home: &Home) -> Result<Self> {
-        let found = all()?;
-        let index = choose(&found, wanted.unwrap_or_default())?;
+        let listing = all()?;
+        let found = &listing.found;
+        let index = choose(found, wanted.unwrap_or_default())?;
+        // Linux has this folder where there is a GPU.
+        if wanted.is_none() && found[index].record.kind != DeviceKind::Gpu && Path::new("/dev/dri").exists() {
+            hidden_gpus(&listing).iter().for_each(|advice| note(format!("{advice}.")));
+        }
         if wanted.is_none() && found.len() > 1 {
             note(format!(
                 "Using {}. Also here: {}.",
                 found[index].record.model().title(),
-                list(&found, |other| other != index)
+                list(found, |other| other != index)
             ));
         }
         let Found { place, record, uuid, slot, is_watched, has_clblast } = found[index].clone();
-        let model = record.model();
         let twins_before =
             found[..index].iter().filter(|other| other.place.0 == place.0 && other.record.name == record.name).count();
         let on_this_computer =
-            [model.name_key.into_bytes(), slot.unwrap_or_else(|| twins_before.to_string().into_bytes())].concat();
+            [record.machine_name().into_bytes(), slot.unwrap_or_else(|| twins_before.to_string().into_bytes())]
+                .concat();
         // A CPU runtime's own id names the model at best, and one home can serve a whole cluster.
         let own_id = uuid.filter(|id| record.compute_capability().is_some() && id.iter().any(|&byte| byte != 0));
         let lock_name = hex::encode(&Sha256::digest(own_id.as_ref().unwrap_or(&on_this_computer))[..8]);
@@ -114,7 +122,8 @@ impl Device {
         let digest = Sha256::new().chain_update(home.salt()?).chain_update(identity).finalize();
         let machine = uuid::Builder::from_custom_bytes(digest[..16].try_into()?).into_uuid();
         let catalog = Catalog { has_clblast, own: Vec::new() };
-        Ok(Self {
+        let mut device = Self {
+            speeds: Speeds::default(),
             place,
             record,
             machine,
@@ -122,20 +131,29 @@ impl Device {
             longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
             is_gentle: false,
             lock_name,
-        })
+        };
+        device.recall_speeds(home);
+        Ok(device)
+    }
+
+    /// A table that cannot be read only leaves us with a guess.
+    pub(crate) fn recall_speeds(&mut self, home: &Home) {
+        self.speeds = TunedTable::read(&home.table()).unwrap_or_default().speeds(&self.record);
     }
 
     pub(crate) fn request(&self, campaign: Option<String>) -> AssignmentRequest {
         AssignmentRequest {
             campaign,
             families: self.catalog.revisions(),
+            speeds: self.speeds.clone(),
             ..AssignmentRequest::new(self.machine, self.record.clone())
         }
     }
 
     pub(crate) fn worker_settings(&self) -> WorkerSettings {
         let longest_launch_ms = self.longest_launch.map(|time| time.as_secs_f64() * 1e3);
-        let setup = Setup { place: self.place, catalog: self.catalog.clone(), longest_launch_ms };
+        let setup =
+            Setup { place: self.place, record: self.record.clone(), catalog: self.catalog.clone(), longest_launch_ms };
         WorkerSettings { setup, is_gentle: self.is_gentle }
     }
 
@@ -165,9 +183,10 @@ impl Device {
         // Another user's file can be locked through a handle for reading, which a strict umask would deny them.
         let file = File::create_new(&path).inspect(open_to_all).or_else(|_| File::open(&path));
         let file = file.with_context(|| format!("cannot open {} (set TMPDIR to a writable folder)", path.display()))?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        // The standard library's own locks are missing on Android.
+        if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
             note(format!("Waiting for another gemmcrowd that is timing {}.", self.title()));
-            file.lock()?;
+            FileExt::lock(&file)?;
         }
         Ok(file)
     }

@@ -1,9 +1,11 @@
-//! GPU drivers that are installed but that OpenCL does not know of, as is usual in containers.
+//! GPU drivers that are installed but show no GPU, and what to do about each.
 
 use std::{env, path::PathBuf};
 
 use gemmcrowd_core::{DeviceKind, Vendor};
 use gemmcrowd_runner::Found;
+
+use crate::worker::Listing;
 
 const LIBRARIES: [(Vendor, &str); 3] = [
     (Vendor::Nvidia, "libnvidia-opencl.so.1"),
@@ -19,8 +21,19 @@ const FOLDERS: [&str; 6] = [
     "/opt/rocm/lib",
 ];
 
-/// For each such driver, how to mend it.
-pub(crate) fn unregistered(found: &[Found]) -> impl Iterator<Item = String> {
+pub(crate) fn hidden_gpus(listing: &Listing) -> Vec<String> {
+    unregistered(&listing.found).chain(disabled_rusticl(listing)).collect()
+}
+
+fn disabled_rusticl(Listing { found, platforms, .. }: &Listing) -> Option<String> {
+    let has_gpu = found.iter().any(|found| found.record.kind == DeviceKind::Gpu);
+    let advice = "Mesa's rusticl shows a GPU only when it is asked to: set RUSTICL_ENABLE=radeonsi for AMD's, \
+                  iris for Intel's, or zink for any with Vulkan";
+    (!has_gpu && platforms.iter().any(|name| name == "rusticl")).then(|| advice.to_owned())
+}
+
+/// Drivers that OpenCL does not know of, as is usual in containers.
+fn unregistered(found: &[Found]) -> impl Iterator<Item = String> {
     let searched = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let folders: Vec<_> =
         env::split_paths(&searched).filter(|folder| folder.is_absolute()).chain(FOLDERS.map(PathBuf::from)).collect();

@@ -4,7 +4,7 @@ use std::{
     process,
     sync::{
         Arc, LazyLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
         mpsc::{Receiver, RecvTimeoutError},
     },
     thread,
@@ -17,6 +17,7 @@ use crate::terminal::note;
 
 const POLL: Duration = Duration::from_millis(50);
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static PAUSES: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted; everything measured so far is in the journal")]
@@ -57,23 +58,48 @@ impl Stop {
         self.0.load(Ordering::Relaxed) || REQUESTED.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn sleep_until(&self, moment: Instant) -> Result<(), Interrupted> {
-        let (_silent, nothing) = std::sync::mpsc::channel::<()>();
-        self.receive(&nothing, moment).map(drop)
-    }
-
-    /// Waits for a message until `deadline`.
-    pub(crate) fn receive<T>(
-        &self,
-        receiver: &Receiver<T>,
-        deadline: Instant,
-    ) -> Result<Result<T, RecvTimeoutError>, Interrupted> {
+    /// Ends early only for a stop. A machine that sleeps meanwhile does not make it longer.
+    pub(crate) fn sleep(&self, time: Duration) -> Result<(), Interrupted> {
+        let end = Instant::now() + time;
         while !self.is_requested() {
-            match receiver.recv_timeout(POLL.min(deadline.saturating_duration_since(Instant::now()))) {
-                Err(RecvTimeoutError::Timeout) if Instant::now() < deadline => {}
-                result => return Ok(result),
+            match end.checked_duration_since(Instant::now()) {
+                Some(left) => thread::sleep(left.min(POLL)),
+                None => return Ok(()),
             }
         }
         Err(Interrupted)
     }
+
+    /// Waits for a message for so much waking time.
+    pub(crate) fn receive<T>(
+        &self,
+        receiver: &Receiver<T>,
+        mut patience: Duration,
+    ) -> Result<Result<T, RecvTimeoutError>, Interrupted> {
+        while !self.is_requested() {
+            let began = Instant::now();
+            let received = receiver.recv_timeout(POLL.min(patience));
+            patience = patience.saturating_sub(waking_part(began.elapsed()));
+            if !matches!(received, Err(RecvTimeoutError::Timeout)) || patience.is_zero() {
+                return Ok(received);
+            }
+        }
+        Err(Interrupted)
+    }
+}
+
+/// How often the machine has been seen to sleep, or this process to be suspended.
+pub(crate) fn pauses() -> usize {
+    PAUSES.load(Ordering::Relaxed)
+}
+
+/// Windows counts sleep as time, and so does any system for a job that it suspends. Both show as a poll that takes far
+/// too long.
+fn waking_part(poll: Duration) -> Duration {
+    const LONGEST_POLL: Duration = Duration::from_secs(2);
+    if poll < LONGEST_POLL {
+        return poll;
+    }
+    PAUSES.fetch_add(1, Ordering::Relaxed);
+    POLL
 }

@@ -39,7 +39,7 @@ pub(crate) struct Header {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
-    Run(Header),
+    Run(Box<Header>),
     /// On disk before a launch. If nothing follows, the launch may have taken the machine down.
     AboutToRun(Config),
     Measurement(Measurement),

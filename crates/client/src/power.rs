@@ -1,6 +1,6 @@
 //! Whether the computer runs on its battery, which lowers its clocks.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::{
     interrupt::{Interrupted, Stop},
@@ -32,7 +32,7 @@ fn pause_while(mut on_battery: impl FnMut() -> bool, interval: Duration) -> Resu
     if on_battery() {
         note("Pausing until this computer is plugged in. Ctrl-C stops.");
         while on_battery() {
-            Stop::default().sleep_until(Instant::now() + interval)?;
+            Stop::default().sleep(interval)?;
         }
         note("Going on.");
     }

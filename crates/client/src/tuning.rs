@@ -12,17 +12,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 pub(crate) use finals::Tuned;
 use gemmcrowd_core::{
     Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
     statistics::format_rate,
 };
-use gemmcrowd_kernels::defaults;
+use gemmcrowd_kernels::{CLBLAST, defaults};
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
 use indicatif::ProgressBar;
 use pipeline::Pipeline;
+pub(crate) use pipeline::build_ahead;
 pub(crate) use session::Session;
 
 use crate::{
@@ -76,7 +77,10 @@ struct Tuning<'a> {
 }
 
 pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
-    let mut session = Session::open(home, device, job.problem, job.campaign.clone())?;
+    let mut session = Session::open(device, job.problem)?.recording(home, job.campaign.clone())?;
+    if job.method.families.iter().any(|family| family == CLBLAST) {
+        session.check_clblast()?.with_context(|| format!("CLBlast cannot be tuned on {}", device.title()))?;
+    }
     let started = Instant::now();
     let length = match job.budget {
         Budget::Time(time) => time.as_millis() as u64,
@@ -122,8 +126,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
 /// The first default that computes the right result here.
 fn find_control(session: &mut Session, history: &History) -> Result<Control> {
     let mut last_failure = None;
-    // A client that was merely killed must not cost the machine its default, so a default gets two chances.
-    let is_safe = |config: &Config| history.unfinished.get(config).is_none_or(|&count| count < 2);
+    let is_safe = |config: &Config| !history.is_surely_fatal(config);
     for config in defaults(&session.device.record, &session.problem).into_iter().filter(is_safe) {
         let outcome = match session.verify(&config, None)? {
             Ok(()) => session.measure(&config, None, Sampling::default())?,
@@ -179,11 +182,11 @@ impl Tuning<'_> {
     /// Goes on from the journal.
     fn resume(&mut self) {
         let mut known = BTreeMap::new();
-        for (config, outcome) in std::mem::take(&mut self.history.outcomes) {
+        for (config, outcome) in self.history.outcomes.clone() {
             self.note_failure(&config, &outcome);
             known.insert(config, outcome.time_ms());
         }
-        for config in self.history.unfinished.keys().filter(|config| **config != self.control.config) {
+        for config in self.history.fatal().filter(|config| **config != self.control.config) {
             self.bar.suspend(|| note(format!("Skipping {config}: an earlier run broke off while it ran.")));
             known.insert(config.clone(), None);
         }

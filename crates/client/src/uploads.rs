@@ -77,7 +77,7 @@ fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) ->
         id: header.id,
         sent,
         is_whole: has_ended,
-        uploads: chunks.map(|chunk| (Upload::Batch(batch(chunk)), chunk.len())).collect(),
+        uploads: chunks.map(|chunk| (Upload::Batch(Box::new(batch(chunk))), chunk.len())).collect(),
     }
 }
 

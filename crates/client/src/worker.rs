@@ -2,12 +2,15 @@
 
 mod builders;
 mod handle;
+mod listing;
 mod messages;
 mod process;
+mod reports;
 mod serve;
 
 pub(crate) use builders::{Builders, Built};
 pub(crate) use handle::{BUILD_DEADLINE, Worker, WorkerSettings};
+pub(crate) use listing::Listing;
 pub(crate) use messages::{Encoded, Request};
-pub(crate) use process::await_the_killed;
+pub(crate) use process::{EndedFromOutside, await_the_killed};
 pub(crate) use serve::serve;

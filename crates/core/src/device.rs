@@ -1,61 +1,31 @@
 //! What a driver says about a device.
 
+mod chips;
 mod model;
+mod names;
+mod stack;
+mod vendor;
 
-pub use model::ModelKey;
+pub use model::{ModelKey, Reported};
 use serde::{Deserialize, Serialize};
+pub use stack::Stack;
+pub use vendor::Vendor;
 
 use crate::{Invalid, Precision, Problem, invalid, limits, named_enum};
 
 named_enum! {
+    #[derive(Default)]
     #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum DeviceKind {
+        #[default]
         Gpu = "gpu",
         Cpu = "cpu",
         Accelerator = "accelerator",
     }
 }
 
-named_enum! {
-    /// The makers whose hardware the kernels know something about.
-    pub enum Vendor {
-        Nvidia = "NVIDIA",
-        Amd = "AMD",
-        Intel = "Intel",
-        Apple = "Apple",
-        Arm = "ARM",
-        Qualcomm = "Qualcomm",
-        Imagination = "Imagination",
-    }
-}
-
-impl Vendor {
-    fn spellings(self) -> &'static [&'static str] {
-        match self {
-            Self::Nvidia => &["nvidia", "geforce"],
-            Self::Amd => &["amd", "authenticamd", "advanced", "ati", "radeon"],
-            Self::Intel => &["intel", "genuineintel"],
-            Self::Apple => &["apple"],
-            Self::Arm => &["arm", "mali"],
-            Self::Qualcomm => &["qualcomm", "adreno"],
-            Self::Imagination => &["imagination", "powervr"],
-        }
-    }
-
-    fn named_in(text: &str) -> Option<Self> {
-        let text = text.to_lowercase();
-        text.split(|c: char| !c.is_alphanumeric())
-            .find_map(|word| Self::ALL.iter().copied().find(|vendor| vendor.spellings().contains(&word)))
-    }
-
-    /// The maker of the chip. The name comes first, as layered drivers give their own vendor.
-    pub fn of(vendor: &str, name: &str) -> Option<Self> {
-        Self::named_in(name).or_else(|| Self::named_in(vendor))
-    }
-}
-
 /// What a driver reported, never changed. It holds nothing that tells two cards of one model apart.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DeviceRecord {
     pub name: String,
@@ -82,6 +52,24 @@ pub struct DeviceRecord {
     pub double_precision: bool,
     /// Shares its memory with the host, as integrated GPUs do.
     pub unified_memory: bool,
+    // The first release's records end here, and must serialise as they did: servers know them by a hash of that.
+    /// Such as `nvidia`, `rocm` or `pocl`. Where it is left out, the platform and the driver tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
+    /// Those that a kernel can ask for, where the driver lists them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sub_group_sizes: Vec<u32>,
+    /// Intel's number for the chip's design, such as `12.55.8`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ip_version: Option<String>,
+    /// The most that a kernel was found to get. It can be more or less than the driver reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usable_local_memory_bytes: Option<u64>,
+    /// Single precision does not round to the nearest, which embedded profiles allow.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rounds_toward_zero: bool,
 }
 
 impl DeviceRecord {
@@ -89,18 +77,66 @@ impl DeviceRecord {
         Vendor::of(&self.vendor, &self.name)
     }
 
+    /// What tells its chip from others of the same name, where the driver has a query for that.
+    pub fn chip(&self) -> Option<String> {
+        self.architecture.clone().or_else(|| self.ip_version.as_deref().and_then(chips::intel_design))
+    }
+
     pub fn model(&self) -> ModelKey {
-        ModelKey::new(&self.vendor, &self.name, self.architecture.as_deref(), Some(self.compute_units))
+        ModelKey::new(Reported {
+            vendor: &self.vendor,
+            name: &self.name,
+            kind: Some(self.kind),
+            architecture: self.chip().as_deref(),
+            compute_units: Some(self.compute_units),
+        })
+    }
+
+    /// The part of a machine's id that comes from the name. It never changes, whatever becomes of the rules for models.
+    pub fn machine_name(&self) -> String {
+        let adreno = self.architecture.as_deref().filter(|_| self.maker() == Some(Vendor::Qualcomm));
+        let name = adreno.and_then(chips::adreno).unwrap_or_else(|| names::without_additions(&self.name));
+        name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack.as_deref().and_then(|name| name.parse().ok()).unwrap_or_else(|| Stack::of(self))
+    }
+
+    /// The stack and its version, for people.
+    pub fn driver_title(&self) -> String {
+        let stack = if self.stack() == Stack::Other { &self.platform } else { self.stack().title() };
+        format!("{stack} {}", self.driver)
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|extension| extension == name)
+    }
+
+    /// The parts of the chip that each run whole work-groups, unless the stack does not count them.
+    pub fn cores(&self) -> Option<u32> {
+        let (units, stack) = (self.compute_units, self.stack());
+        match self.maker() {
+            _ if self.kind == DeviceKind::Cpu || matches!(stack, Stack::Nvidia | Stack::Mali | Stack::Adreno) => {
+                Some(units)
+            }
+            _ if units == 1 => None,
+            // Intel counts execution units, of which at least eight share local memory and a work-group.
+            Some(Vendor::Intel) if stack != Stack::Rusticl => Some(units.div_ceil(8)),
+            // On RDNA two compute units share a work-group, and only AMD's own stacks count those pairs.
+            Some(Vendor::Amd) if self.architecture.is_none() && self.is_rdna() => Some(units.div_ceil(2)),
+            _ => Some(units),
+        }
+    }
+
+    pub fn is_rdna(&self) -> bool {
+        self.model().architecture.as_deref().is_some_and(chips::is_rdna)
     }
 
     /// NVIDIA's compute capability, such as (9, 0).
     pub fn compute_capability(&self) -> Option<(u32, u32)> {
         let (major, minor) = self.architecture.as_deref()?.strip_prefix("SM")?.split_once('.')?;
         Some((major.parse().ok()?, minor.parse().ok()?))
-    }
-
-    pub fn is_pocl(&self) -> bool {
-        self.platform.contains("Portable Computing Language")
     }
 
     /// The kernels and their host code need OpenCL 1.2.
@@ -152,7 +188,15 @@ impl DeviceRecord {
             ("device.platform", &self.platform),
             ("device.driver", &self.driver),
             ("device.opencl_version", &self.opencl_version),
+            ("device.stack", self.stack.as_deref().unwrap_or_default()),
+            ("device.ip_version", self.ip_version.as_deref().unwrap_or_default()),
         ];
+        if self.extensions.len().max(self.sub_group_sizes.len()) > limits::EXTENSIONS {
+            return Err(invalid!("device lists more than {} extensions or sub-group sizes", limits::EXTENSIONS));
+        }
+        if self.extensions.iter().any(|name| name.len() > limits::EXTENSION_BYTES || name.contains('\0')) {
+            return Err(invalid!("device.extensions holds something that is no extension's name"));
+        }
         texts.into_iter().try_for_each(|(field, text)| limits::check_text(field, text))?;
         if self.name.trim().is_empty() {
             return Err(invalid!("device.name is empty"));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::{DeviceKind, Invalid, ModelKey, Problem, config::check_parameters, invalid, limits, named_enum};
+use crate::{DeviceKind, Invalid, ModelKey, Problem, Reported, config::check_parameters, invalid, limits, named_enum};
 
 named_enum! {
     /// What wrote the file.
@@ -79,8 +79,13 @@ pub fn content_id(content: &[u8]) -> Uuid {
 
 impl ImportedDevice {
     pub fn model(&self) -> ModelKey {
-        let vendor = self.vendor.as_deref().unwrap_or_default();
-        ModelKey::new(vendor, &self.name, self.architecture.as_deref(), self.compute_units)
+        ModelKey::new(Reported {
+            vendor: self.vendor.as_deref().unwrap_or_default(),
+            name: &self.name,
+            kind: self.kind,
+            architecture: self.architecture.as_deref(),
+            compute_units: self.compute_units,
+        })
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {

@@ -12,24 +12,23 @@ mod measurement;
 mod problem;
 pub mod protocol;
 mod space;
+mod speeds;
 pub mod statistics;
+pub mod text;
 
 pub use campaign::{Campaign, Method, Strategy};
 pub use config::{Config, OWN_PREFIX, check_parameters};
-pub use device::{DeviceKind, DeviceRecord, ModelKey, Vendor};
+pub use device::{DeviceKind, DeviceRecord, ModelKey, Reported, Stack, Vendor};
 pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
 pub use problem::{FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes};
 pub use space::{Parameter, Region, Space};
+pub use speeds::Speeds;
+pub use text::plain;
 
 /// Input that cannot be used, as one sentence for the person who gave it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
-
-/// Text from a stranger, a server or a driver, as it can be printed without steering the terminal.
-pub fn plain(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
-}
 
 /// Builds an [`Invalid`] from a format string.
 #[macro_export]

@@ -11,6 +11,8 @@ pub const IMPORT_BYTES: u64 = 256 << 20;
 pub const IMPORT_ENTRIES: usize = 10_000;
 /// Of an imported result, or of a researcher's own kernel.
 pub const PARAMETERS: usize = 32;
+pub const EXTENSIONS: usize = 512;
+pub const EXTENSION_BYTES: usize = 128;
 /// Hints in one assignment, over all groups.
 pub const HINTS: usize = 1_024;
 /// Unconfirmed claims in one assignment.

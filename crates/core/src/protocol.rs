@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Config, DeviceRecord, Invalid, Measurement, Method, Problem, invalid, limits, named_enum,
+    Config, DeviceRecord, Invalid, Measurement, Method, Problem, Speeds, invalid, limits, named_enum,
     statistics::{Interval, Timing},
 };
 
@@ -108,11 +108,21 @@ pub struct AssignmentRequest {
     /// Problems that the asker has in hand already.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<Problem>,
+    /// What the asker has measured. Without it, the length of a call is guessed from the device's compute units.
+    #[serde(default, skip_serializing_if = "Speeds::is_empty")]
+    pub speeds: Speeds,
 }
 
 impl AssignmentRequest {
     pub fn new(machine: Uuid, device: DeviceRecord) -> Self {
-        Self { machine, device, campaign: None, families: BTreeMap::new(), except: Vec::new() }
+        Self {
+            machine,
+            device,
+            campaign: None,
+            families: BTreeMap::new(),
+            except: Vec::new(),
+            speeds: Speeds::default(),
+        }
     }
 }
 

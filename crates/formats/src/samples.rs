@@ -36,6 +36,7 @@ pub(crate) fn device(vendor: &str, name: &str, architecture: Option<&str>) -> De
         vector_width: 1,
         double_precision: true,
         unified_memory: false,
+        ..DeviceRecord::default()
     }
 }
 

@@ -8,7 +8,7 @@ pub enum Error {
     /// A matrix reaches past the end of its buffer.
     #[error("{0}")]
     BufferTooShort(String),
-    /// The device lacks the precision, or OpenCL 1.2.
+    /// The device lacks the precision or OpenCL 1.2, or can launch none of the kernels.
     #[error("{0}")]
     Unsupported(String),
     /// The table of tuned kernels exists but cannot be read.
@@ -25,5 +25,7 @@ pub enum Error {
         message: String,
         /// OpenCL's own, such as `CL_MEM_OBJECT_ALLOCATION_FAILURE`, where it gave one.
         status: Option<ocl::core::Status>,
+        /// The same as a number, also where it is a driver's own.
+        code: Option<i32>,
     },
 }

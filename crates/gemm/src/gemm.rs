@@ -2,15 +2,12 @@ use std::{collections::HashMap, fmt, path::Path};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem, Transpose, Transposes, limits};
 use gemmcrowd_kernels::{Argument, BufferName, Call, Recipe, Schedule};
-use ocl::{
-    Context, Queue,
-    core::{CommandQueueInfo, CommandQueueInfoResult, CommandQueueProperties},
-};
+use ocl::Queue;
 
 use crate::{
     Element, Error, Layout, Matrix,
     element::sealed::Scalar,
-    internal::{TunedTable, default_home, describe, driver_error},
+    internal::{Cache, TunedTable, cl, default_home, describe, with_usable_local_memory},
     programs::{Arguments, ProgramId, Programs},
 };
 
@@ -19,7 +16,7 @@ const REMEMBERED_CALLS: usize = 4096;
 
 /// Multiplies matrices on one queue. Keep it: it holds the compiled kernels and their scratch memory.
 pub struct Gemm {
-    context: Context,
+    context: cl::Context,
     device: DeviceRecord,
     table: TunedTable,
     programs: Programs,
@@ -59,18 +56,16 @@ impl Gemm {
     }
 
     fn with(queue: &Queue, table: TunedTable) -> Result<Self, Error> {
-        let properties = ocl::core::get_command_queue_info(queue, CommandQueueInfo::Properties);
-        if let CommandQueueInfoResult::Properties(properties) =
-            properties.map_err(driver_error("clGetCommandQueueInfo"))?
-            && properties.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        {
+        let queue = cl::Queue::of(queue)?;
+        if !queue.is_in_order {
             return Err(Error::InvalidArgument(
                 "the queue is out of order, and the launches of a product depend on each other".into(),
             ));
         }
-        let device = describe(queue.device())?;
+        let device = describe(queue.device)?;
         device.check_version().map_err(|cause| Error::Unsupported(cause.0))?;
-        Ok(Self { context: queue.context(), device, table, programs: Programs::new(queue), choices: HashMap::new() })
+        let device = with_usable_local_memory(device, &Cache::default(), || queue.sibling());
+        Ok(Self { programs: Programs::new(&queue), context: queue.context, device, table, choices: HashMap::new() })
     }
 
     /// Enqueues `C = alpha A B + beta C` and returns without waiting. After any transposes, A is m x k,
@@ -116,13 +111,19 @@ impl Gemm {
         for (operand, (name, matrix)) in
             matrices.iter().enumerate().filter(|(_, (name, _))| has_product || *name == 'C')
         {
-            matrix.check_context(*name, &self.context)?;
+            // Drivers need not notice a buffer of another context, and some crash on one.
+            if !cl::Buffer::of(matrix.buffer)?.belongs_to(&self.context)? {
+                return Err(Error::InvalidArgument(format!(
+                    "the buffer of {name} belongs to another context than the queue"
+                )));
+            }
             (call.offsets[operand], call.leading[operand]) = matrix.place(*name, problem.shapes()[operand])?;
         }
         if !has_product && beta == [1.0, 0.0] {
             return Ok(());
         }
-        let buffers = matrices.each_ref().map(|(_, matrix)| matrix.buffer.as_core());
+        let [a, b, c] = matrices.each_ref().map(|(_, matrix)| cl::Buffer::of(matrix.buffer));
+        let buffers = [&a?, &b?, &c?];
         self.serve(Request { problem, call, has_product }, &Arguments { precision: T::PRECISION, buffers, alpha, beta })
     }
 
@@ -143,7 +144,11 @@ impl Gemm {
             if !schedule.is_frugal(&problem) {
                 continue;
             }
-            let program = match self.programs.build(recipe.program) {
+            let program = match self
+                .programs
+                .build(recipe.program)
+                .and_then(|id| self.programs.check(id, &schedule, &self.device).map(|()| id))
+            {
                 Ok(program) => program,
                 Err(error) => {
                     refusal = error;

@@ -1,27 +1,17 @@
-//! What the runner shares with the library, so that what is timed is what programs get.
+//! What the runner and the other libraries share with this one, so that what is timed is what programs get.
 //! Not part of the library's interface: it changes without notice.
 
+mod cache;
+pub mod cl;
 mod compiled;
 mod describe;
+mod local_memory;
 mod scratch;
 mod table;
 
+pub use cache::Cache;
 pub use compiled::{Compiled, Operands};
-pub use describe::{describe, query};
-pub use scratch::{Scratch, allocate};
+pub use describe::describe;
+pub use local_memory::with_usable_local_memory;
+pub use scratch::Scratch;
 pub use table::{TunedEntry, TunedTable, default_home};
-
-use crate::Error;
-
-/// Turns one of `ocl`'s banners into a sentence.
-pub fn driver_error<E: Into<ocl::Error>>(call: &'static str) -> impl Fn(E) -> Error {
-    move |error| {
-        let error: ocl::Error = error.into();
-        let status = error.api_status();
-        let message = match &status {
-            Some(status) => format!("{call} answered {status:?}"),
-            None => format!("{call} failed: {}", error.to_string().trim()),
-        };
-        Error::Driver { message, status }
-    }
-}

@@ -1,10 +1,7 @@
 use gemmcrowd_core::{Shape, Transpose, limits};
-use ocl::{
-    Buffer, Context,
-    core::{self, MemInfo, MemInfoResult},
-};
+use ocl::Buffer;
 
-use crate::{Element, Error, internal::driver_error};
+use crate::{Element, Error};
 
 /// How all three matrices lie in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,15 +43,6 @@ impl<'a, T: Element> Matrix<'a, T> {
     #[must_use]
     pub fn conjugate_transposed(self) -> Self {
         Self { transpose: Transpose::C, ..self }
-    }
-
-    /// Drivers need not notice a buffer of another context, and some crash on one.
-    pub(crate) fn check_context(&self, name: char, context: &Context) -> Result<(), Error> {
-        let owner = core::get_mem_object_info(self.buffer.as_core(), MemInfo::Context);
-        match owner.map_err(driver_error("clGetMemObjectInfo"))? {
-            MemInfoResult::Context(owner) if owner.as_ptr() == context.as_ptr() => Ok(()),
-            _ => Err(Error::InvalidArgument(format!("the buffer of {name} belongs to another context than the queue"))),
-        }
     }
 
     /// The offset and leading dimension, if a matrix of this column-major shape lies within the buffer.

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{DeviceRecord, Precision};
 use gemmcrowd_kernels::{Program, Schedule};
-use ocl::{Queue, core::Mem};
 
 use crate::{
     Error,
-    internal::{Compiled, Operands, Scratch},
+    internal::{
+        Compiled, Operands, Scratch,
+        cl::{Buffer, Queue},
+    },
 };
 
 /// Stands for a program, whose source is too long to hash on every call.
@@ -18,7 +20,7 @@ pub(crate) struct ProgramId(usize);
 /// The caller's part of [`Operands`].
 pub(crate) struct Arguments<'a> {
     pub precision: Precision,
-    pub buffers: [&'a Mem; 3],
+    pub buffers: [&'a Buffer; 3],
     pub alpha: [f64; 2],
     pub beta: [f64; 2],
 }
@@ -46,6 +48,10 @@ impl Programs {
             Ok(ProgramId(self.compiled.len() - 1))
         });
         id.clone()
+    }
+
+    pub(crate) fn check(&self, id: ProgramId, schedule: &Schedule, device: &DeviceRecord) -> Result<(), Error> {
+        self.compiled[id.0].check(&schedule.launches, device)
     }
 
     pub(crate) fn enqueue(&mut self, id: ProgramId, schedule: &Schedule, arguments: &Arguments) -> Result<(), Error> {

@@ -56,6 +56,13 @@ typedef union {
 
 // ---- Arithmetic ----
 
+// Adreno's compiler, which alone has this extension, makes one instruction of a product and a sum only if it is asked to.
+#ifdef cl_qcom_perf_hint
+#define MULTIPLY_ADD(type, a, b, sum) mad(a, (type)(b), sum)
+#else
+#define MULTIPLY_ADD(type, a, b, sum) ((a) * (b) + (sum))
+#endif
+
 #if COMPLEX
 INLINE bool is_zero(const element x) { return x.x == 0 && x.y == 0; }
 
@@ -64,16 +71,16 @@ INLINE element times(const element a, const element b) { return a * b.x + (eleme
 INLINE element conjugated(const element x, const bool conjugate) { return conjugate ? (element)(x.x, -x.y) : x; }
 
 INLINE element add_product(const element a, const element b, const element sum) {
-    const element partial = a * b.x + sum;
-    return (element)(-a.y, a.x) * b.y + partial;
+    const element partial = MULTIPLY_ADD(element, a, b.x, sum);
+    return MULTIPLY_ADD(element, ((element)(-a.y, a.x)), b.y, partial);
 }
 
 INLINE vec multiply_add(const vec a, const element b, const vec sum) {
     vec a_times_i = a;
     a_times_i.even = -a.odd;
     a_times_i.odd = a.even;
-    const vec partial = a * b.x + sum;
-    return a_times_i * b.y + partial;
+    const vec partial = MULTIPLY_ADD(vec, a, b.x, sum);
+    return MULTIPLY_ADD(vec, a_times_i, b.y, partial);
 }
 #else
 INLINE bool is_zero(const element x) { return x == 0; }
@@ -82,9 +89,11 @@ INLINE element times(const element a, const element b) { return a * b; }
 
 INLINE element conjugated(const element x, const bool conjugate) { return x; }
 
-INLINE element add_product(const element a, const element b, const element sum) { return a * b + sum; }
+INLINE element add_product(const element a, const element b, const element sum) {
+    return MULTIPLY_ADD(element, a, b, sum);
+}
 
-INLINE vec multiply_add(const vec a, const element b, const vec sum) { return a * b + sum; }
+INLINE vec multiply_add(const vec a, const element b, const vec sum) { return MULTIPLY_ADD(vec, a, b, sum); }
 #endif
 
 INLINE vec scaled(const vec a, const element b) {

@@ -72,14 +72,17 @@ INLINE void read_fragment(fragment *to, const __local vec *a, const __local vec 
 }
 
 // Goes to and fro along the item's longer side. Each product then shares a factor with the one before,
-// which spares a read from the register file.
+// which spares a read from the register file. These are two loops because Mesa unrolls none of over 32 rounds.
+#define LONG_SIDE (ITEM_M < ITEM_N ? ITEM_N : ITEM_M)
+
 INLINE void multiply(element sums[ITEM_N][ITEM_M], const fragment *terms) {
-    UNROLLED for (int product = 0; product < ITEM_M * ITEM_N; product++) {
-        const int length = ITEM_M < ITEM_N ? ITEM_N : ITEM_M, line = product / length;
-        const int along = line % 2 ? length - 1 - product % length : product % length;
-        const int i = ITEM_M < ITEM_N ? line : along, j = ITEM_M < ITEM_N ? along : line;
-        sums[j][i] = add_product(element_of(terms->a[i / VECTOR], i % VECTOR),
-                                 element_of(terms->b[j / VECTOR], j % VECTOR), sums[j][i]);
+    UNROLLED for (int line = 0; line < ITEM_M * ITEM_N / LONG_SIDE; line++) {
+        UNROLLED for (int step = 0; step < LONG_SIDE; step++) {
+            const int along = line % 2 ? LONG_SIDE - 1 - step : step;
+            const int i = ITEM_M < ITEM_N ? line : along, j = ITEM_M < ITEM_N ? along : line;
+            sums[j][i] = add_product(element_of(terms->a[i / VECTOR], i % VECTOR),
+                                     element_of(terms->b[j / VECTOR], j % VECTOR), sums[j][i]);
+        }
     }
 }
 
@@ -160,8 +163,8 @@ void gemm(const int m, const int n, const int k, const element alpha,
     int buffer = 0;
     if (PREFETCH) read_fragment(&terms[0], tiles + first_m, tiles + B_START + first_n, 0);
 
-    int steps_left = mine.steps;
-    ROLLED do {
+    // Mesa's compiler aborts on a `do` loop with this pragma.
+    ROLLED for (int steps_left = mine.steps;; steps_left--) {
         // The next tiles travel while these are multiplied.
         if (steps_left > 1) {
             fetch(a_chunks, a, a_offsets, TILE_K, TILE_M, A_ALONG_K);
@@ -193,7 +196,8 @@ void gemm(const int m, const int n, const int k, const element alpha,
             read_fragment(&terms[0], tiles + buffer + first_m, tiles + buffer + B_START + first_n, 0);
             multiply(sums, &terms[1]);
         }
-    } while (--steps_left > 0);
+        if (steps_left == 1) break;
+    }
 
     write_item(destination_of(mine, m, n, c, offset_c, ldc, alpha, beta), sums, first_m, first_n);
 }

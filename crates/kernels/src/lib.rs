@@ -29,6 +29,7 @@ pub use call::Call;
 pub use catalog::Catalog;
 pub use export::{ExportedFile, export};
 pub use family::Family;
+pub use local_memory::{local_memory_to_try, local_memory_trial};
 pub use method::{check_method, parse_campaign};
 pub use modesty::{check_modest, rough_seconds};
 pub use origin::{CLBLAST, HALF_SUMS, Origin};

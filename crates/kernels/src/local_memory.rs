@@ -1,22 +1,43 @@
 //! How much local memory a kernel may use. Nothing else in this crate reads a device's claim about that.
 
-use gemmcrowd_core::DeviceRecord;
+use gemmcrowd_core::{DeviceRecord, Stack};
 
-/// The most bytes that one work-group may declare.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct LocalMemory {
-    /// For kernels in plain OpenCL C.
-    pub portable: u64,
-    /// For kernels that only NVIDIA's own driver builds.
-    pub with_ptx: u64,
+use crate::{Build, Program};
+
+/// NVIDIA's compiler adds a few bytes of its own to a kernel's. This leaves room for them, and for aligning them.
+const DRIVERS_SHARE: u64 = 256;
+
+/// What the chip gives one work-group. NVIDIA's driver reports 48 KiB on all of them.
+fn chip_limit(device: &DeviceRecord) -> Option<u64> {
+    let kib = match device.compute_capability().filter(|_| device.stack() == Stack::Nvidia)? {
+        (9 | 10, _) => 227,
+        (8, 0 | 7) => 163,
+        (8.., _) => 99,
+        (7, 5) => 64,
+        _ => return None,
+    };
+    Some(kib << 10)
 }
 
-pub(crate) fn usable_local_memory(device: &DeviceRecord) -> LocalMemory {
-    // NVIDIA's driver reports 48 KiB, yet builds kernels with as much as the chip gives one block.
-    let with_ptx = match device.compute_capability() {
-        Some((9 | 10, _)) => 227 << 10,
-        Some((8, 0 | 7)) => 163 << 10,
-        _ => 99 << 10,
-    };
-    LocalMemory { portable: device.local_memory_bytes, with_ptx }
+/// The most bytes that one work-group may declare.
+pub(crate) fn usable_local_memory(device: &DeviceRecord) -> u64 {
+    device.usable_local_memory_bytes.unwrap_or_else(|| match (device.stack(), device.compute_capability()) {
+        // Without a trial, only Hopper is known to grant more than its driver reports.
+        (Stack::Nvidia, Some((9, 0))) => chip_limit(device).unwrap_or_default() - DRIVERS_SHARE,
+        (Stack::Nvidia, _) => device.local_memory_bytes.saturating_sub(DRIVERS_SHARE),
+        _ => device.local_memory_bytes,
+    })
+}
+
+/// The amounts that may be a device's true limit, the largest first.
+pub fn local_memory_to_try(device: &DeviceRecord) -> Vec<u64> {
+    let reported = device.local_memory_bytes;
+    let beyond = chip_limit(device).map(|bytes| bytes - DRIVERS_SHARE);
+    beyond.into_iter().chain([reported, reported.saturating_sub(DRIVERS_SHARE), reported / 2]).collect()
+}
+
+/// One kernel that declares so many bytes. It takes a buffer of one word and a zero, and runs as one work-item.
+pub fn local_memory_trial(bytes: u64) -> Program {
+    let source = include_str!("../cl/local_memory_trial.cl").to_owned();
+    Program { source, options: format!("-DWORDS={}", bytes / 4), build: Build::Source }
 }

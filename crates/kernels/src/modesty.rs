@@ -1,13 +1,13 @@
-//! Keeps launches short before anything has been measured.
+//! Keeps launches short before a problem has been measured.
 
-use gemmcrowd_core::{DeviceRecord, Invalid, Problem, invalid, limits};
+use gemmcrowd_core::{DeviceRecord, Invalid, Precision, Problem, Speeds, invalid, limits};
 
 use crate::target::{Class, Target};
 
 /// Whether a volunteer's computer stays usable during a problem, in memory and with calls of at most `seconds`.
-pub fn check_modest(device: &DeviceRecord, problem: &Problem, seconds: f64) -> Result<(), Invalid> {
+pub fn check_modest(device: &DeviceRecord, speeds: &Speeds, problem: &Problem, seconds: f64) -> Result<(), Invalid> {
     device.can_run(problem)?;
-    let is_modest = rough_seconds(device, problem) <= seconds && problem.bytes() <= limits::ASSIGNED_BYTES;
+    let is_modest = rough_seconds(device, speeds, problem) <= seconds && problem.bytes() <= limits::ASSIGNED_BYTES;
     // Every device runs the common problem, so that all can be compared.
     if is_modest || *problem == Problem::COMMON {
         return Ok(());
@@ -15,25 +15,41 @@ pub fn check_modest(device: &DeviceRecord, problem: &Problem, seconds: f64) -> R
     Err(invalid!("{problem} is too large for short launches on this device"))
 }
 
-/// A cautious guess at one call's time before anything was measured, for keeping launches short.
-pub fn rough_seconds(device: &DeviceRecord, problem: &Problem) -> f64 {
-    /// The share of the peak that a middling candidate reaches.
-    const EFFICIENCY: f64 = 0.25;
+/// A cautious estimate of a middling candidate's time: from the device's speeds, or else from what its driver claims.
+pub fn rough_seconds(device: &DeviceRecord, speeds: &Speeds, problem: &Problem) -> f64 {
+    /// What a middling candidate reaches of a winner's speed, and of the peak.
+    const SHARE_OF_WINNER: f64 = 0.35;
+    const SHARE_OF_PEAK: f64 = 0.25;
     let target = Target::new(device, problem);
-    let lanes = match target.class {
-        Class::Cpu => target.vector_bytes / 4,
-        Class::Mobile => 32,
-        Class::Compact | Class::Large => 64,
+    let slowdown = slowdown(&target);
+    let measured = speeds.gflops(problem.precision).or_else(|| Some(speeds.gflops(Precision::S)? / slowdown));
+    let per_second = match measured {
+        Some(gflops) => SHARE_OF_WINNER * gflops * 1e9,
+        None => SHARE_OF_PEAK * claimed_peak(device, &target) / slowdown,
     };
-    let slowdown = if !problem.precision.is_double() {
+    problem.operations() / per_second
+}
+
+/// How many times as long an operation takes as in single precision.
+fn slowdown(target: &Target) -> f64 {
+    if !target.problem.precision.is_double() {
         1.0
     } else if target.class == Class::Cpu || matches!(target.compute_capability, Some((6..=10, 0))) {
         // CPUs and NVIDIA's data-centre chips run double precision at half speed.
         2.0
     } else {
         32.0
+    }
+}
+
+/// Operations a second. A stack that cannot count its units is taken at its word, which errs towards short launches.
+fn claimed_peak(device: &DeviceRecord, target: &Target) -> f64 {
+    let lanes = match target.class {
+        Class::Cpu => target.vector_bytes / 4,
+        Class::Mobile => 32,
+        Class::Compact | Class::Large => 64,
     };
     // Some mobile drivers report a clock of a few MHz.
     let hertz = f64::from(device.clock_mhz.clamp(500, 5000)) * 1e6;
-    problem.operations() * slowdown / (2.0 * f64::from(target.compute_units * lanes) * hertz * EFFICIENCY)
+    2.0 * f64::from(device.cores().unwrap_or(1).max(1)) * f64::from(lanes) * hertz
 }

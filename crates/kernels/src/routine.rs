@@ -1,6 +1,8 @@
 //! What a worker runs for a Config, whoever wrote the kernel.
 
-use crate::{Program, Recipe, Schedule};
+use gemmcrowd_core::Problem;
+
+use crate::{Call, Launch, Program, Recipe, Schedule};
 
 /// How a Config computes one problem.
 pub enum Routine {
@@ -12,6 +14,15 @@ pub enum Routine {
 }
 
 impl Routine {
+    /// What it launches for tightly packed matrices. CLBlast does not tell.
+    pub fn launches(&self, problem: &Problem) -> Vec<Launch> {
+        match self {
+            Self::Ours(recipe) => recipe.schedule(&Call::tightly_packed(problem)).launches,
+            Self::Own(_, schedule) => schedule.launches.clone(),
+            Self::Clblast => Vec::new(),
+        }
+    }
+
     pub fn program(&self) -> Option<&Program> {
         match self {
             Self::Ours(Recipe { program, .. }) | Self::Own(program, _) => Some(program),

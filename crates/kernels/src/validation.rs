@@ -4,6 +4,9 @@ use gemmcrowd_core::{Config, DeviceRecord, Invalid, Precision, Problem, check_pa
 
 use crate::{CLBLAST, Call, Family, Origin, Recipe, target::Target};
 
+/// The longest sums that the defaults are known to finish where loops are cut short.
+const TERMS_IN_CUT_LOOPS: u32 = 1 << 14;
+
 /// Why a Config from outside cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Rejection {
@@ -73,7 +76,11 @@ impl Family {
         if !device.supports(problem.precision) {
             return Err(invalid!("{} has no double precision", device.name));
         }
-        (family.fits)(&point, &Target::new(device, problem)).map_err(|rule| invalid!("on {}, {rule}", device.name))
+        let target = Target::new(device, problem);
+        if target.cuts_loops && problem.k > TERMS_IN_CUT_LOOPS {
+            return Err(invalid!("{} cuts long loops short, so it cannot add up {} terms", device.name, problem.k));
+        }
+        (family.fits)(&point, &target).map_err(|rule| invalid!("on {}, {rule}", device.name))
     }
 }
 

@@ -65,6 +65,7 @@ pub(crate) fn device(model: usize) -> DeviceRecord {
         vector_width: 1,
         double_precision: true,
         unified_memory: false,
+        ..DeviceRecord::default()
     }
 }
 

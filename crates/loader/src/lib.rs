@@ -17,17 +17,25 @@ const NAMES: &[&str] = if cfg!(windows) {
     &["libOpenCL.so.1", "libOpenCL.so", "/vendor/lib64/libOpenCL.so"]
 };
 
-// SAFETY: the loader's initialisers only look for drivers.
-static LOADER: LazyLock<Option<Library>> =
-    LazyLock::new(|| NAMES.iter().find_map(|name| unsafe { Library::new(name) }.ok()));
+static LOADER: LazyLock<Option<&Library>> = LazyLock::new(|| {
+    // SAFETY: a loader's initialisers only look for drivers.
+    let opened = NAMES.iter().filter_map(|name| unsafe { Library::new(name) }.ok());
+    // A loader may have started threads, so none is ever closed.
+    let mut opened = opened.map(|library| &*Box::leak(Box::new(library))).peekable();
+    let first = opened.peek().copied();
+    // On Android, Termux has a loader that may know no platform, while the vendor's own library has one.
+    opened.find(|loader| has_platform(loader)).or(first)
+});
 
-/// The number of OpenCL platforms, or `None` without a loader. Ask this first: where there is no
-/// platform, `ocl` waits ten seconds and then panics.
-pub fn platform_count() -> Option<u32> {
+fn has_platform(loader: &Library) -> bool {
     type GetPlatformIds = unsafe extern "system" fn(u32, *mut c_void, *mut u32) -> i32;
     let mut count = 0;
     // SAFETY: that is the function's signature, and it only writes the count.
     let status =
-        unsafe { LOADER.as_ref()?.get::<GetPlatformIds>(b"clGetPlatformIDs").ok()?(0, ptr::null_mut(), &mut count) };
-    Some(if status == 0 { count } else { 0 })
+        unsafe { loader.get::<GetPlatformIds>(b"clGetPlatformIDs").map(|ask| ask(0, ptr::null_mut(), &mut count)) };
+    status.is_ok_and(|status| status == 0) && count > 0
+}
+
+pub fn is_installed() -> bool {
+    LOADER.is_some()
 }

@@ -1,6 +1,6 @@
 //! Seeded inputs for one call, and the judgement of its output.
 
-use gemmcrowd_core::{Failure, FailureKind, Precision, Problem};
+use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision, Problem};
 use gemmcrowd_kernels::Call;
 use rayon::prelude::*;
 
@@ -14,6 +14,11 @@ use crate::{
 const ERROR_ALLOWANCE: f64 = 16.0;
 /// Matrix units for half precision truncate each sum where others round it.
 const TRUNCATION_ALLOWANCE: f64 = 4.0;
+/// Errors of rounding toward zero do not cancel, as each has the sign of the sum so far. With k terms they come to a
+/// typical 0.14 k^1.5 roundings, and this is six and a half times that.
+const BIAS_ALLOWANCE: f64 = 0.9;
+/// Matrix units add so many terms before they truncate.
+const TERMS_AT_ONCE: f64 = 8.0;
 
 pub struct Case {
     pub problem: Problem,
@@ -27,6 +32,7 @@ pub struct Case {
     seed: u64,
     /// For kernels that compute beta C even where beta is 0.
     has_finite_c: bool,
+    rounds_toward_zero: bool,
     expected: Vec<f64>,
 }
 
@@ -55,11 +61,28 @@ impl Case {
         let inputs =
             [0, 1].map(|operand| placements[operand].random(seed.wrapping_mul(3).wrapping_add(operand as u64)));
         let expected = reference::product(&problem, &placements, &inputs[0], &inputs[1]);
-        let mut case = Self { problem, call, alpha, beta, placements, inputs, seed, has_finite_c: false, expected };
+        let mut case = Self {
+            problem,
+            call,
+            alpha,
+            beta,
+            placements,
+            inputs,
+            seed,
+            has_finite_c: false,
+            rounds_toward_zero: false,
+            expected,
+        };
         if (alpha, beta) != ([1.0, 0.0], [0.0; 2]) {
             case.apply_scalars();
         }
         case
+    }
+
+    /// With the bound that this device's arithmetic deserves.
+    pub fn on(self, device: &DeviceRecord) -> Self {
+        // Double precision always rounds to the nearest.
+        Self { rounds_toward_zero: device.rounds_toward_zero && !self.problem.precision.is_double(), ..self }
     }
 
     fn apply_scalars(&mut self) {
@@ -100,10 +123,14 @@ impl Case {
         let terms = f64::from(self.problem.k * precision.parts());
         let [alpha, beta] = [self.alpha, self.beta].map(|[real, imaginary]| real.hypot(imaginary));
         let sums = ERROR_ALLOWANCE * rounding * (alpha * terms / 3.0 + beta);
+        let bias = BIAS_ALLOWANCE * rounding * alpha * terms.powf(1.5);
+        let sums = match precision {
+            _ if self.rounds_toward_zero => sums + bias,
+            Precision::H => TRUNCATION_ALLOWANCE * sums + bias / TERMS_AT_ONCE,
+            _ => sums,
+        };
         match precision {
-            Precision::H => {
-                (TRUNCATION_ALLOWANCE * sums + half::f16::MIN_POSITIVE_SUBNORMAL.to_f64(), half::f16::EPSILON.to_f64())
-            }
+            Precision::H => (sums + half::f16::MIN_POSITIVE_SUBNORMAL.to_f64(), half::f16::EPSILON.to_f64()),
             _ => (sums + f64::MIN_POSITIVE, 4.0 * rounding),
         }
     }
@@ -162,6 +189,11 @@ mod tests {
 
     /// C as a plain single-precision loop computes it, with `term` in place of each product.
     fn computed(case: &Case, term: impl Fn(usize, f32, f32) -> f32) -> Vec<u8> {
+        let add = |sum: f32, term: f32| {
+            let (exact, nearest) = (f64::from(sum) + f64::from(term), sum + term);
+            let overshoots = case.rounds_toward_zero && f64::from(nearest).abs() > exact.abs();
+            f32::from_bits(nearest.to_bits() - u32::from(overshoots))
+        };
         let [m, n, k] = case.problem.size().map(|size| size as usize);
         let read = |operand: usize, count| {
             let mut reals = vec![0.0; count];
@@ -172,7 +204,7 @@ mod tests {
         let mut sums = (0..m * n).map(|index| {
             (0..k)
                 .map(|depth| term(depth, a[depth * m + index % m] as f32, b[index / m * k + depth] as f32))
-                .sum::<f32>()
+                .fold(0.0, add)
         });
         let (mut c, placement) = (case.initial_c(), case.placements[2]);
         encode(case.problem.precision, &mut c[placement.offset_bytes()..placement.end_bytes()], || {
@@ -195,9 +227,25 @@ mod tests {
         }
     }
 
+    fn tf32(value: f32) -> f32 {
+        f32::from_bits((value.to_bits() + 0x1000) & !0x1fff)
+    }
+
+    #[test]
+    fn rounding_toward_zero_passes_only_where_the_device_does_that_and_hides_no_fault() {
+        let embedded = DeviceRecord { rounds_toward_zero: true, ..DeviceRecord::default() };
+        for k in [1, 275, 1064, 2048] {
+            let usual = || Case::timed(Problem::new(Precision::S, [40, 30, k], Transposes::NN), 7);
+            let case = usual().on(&embedded);
+            let truncated = computed(&case, |_, a, b| a * b);
+            assert!(case.check(&truncated).is_ok() && (k < 1064 || usual().check(&truncated).is_err()), "{k}");
+            assert!(case.check(&computed(&case, |_, a, b| tf32(a) * tf32(b))).is_err(), "{k}");
+            assert!(case.check(&computed(&case, |depth, a, b| if depth == 0 { 0.0 } else { a * b })).is_err(), "{k}");
+        }
+    }
+
     #[test]
     fn inputs_rounded_to_tf32_are_refused() {
-        let tf32 = |value: f32| f32::from_bits((value.to_bits() + 0x1000) & !0x1fff);
         assert!(cases(Precision::S).all(|case| case.check(&computed(&case, |_, a, b| tf32(a) * tf32(b))).is_err()));
     }
 

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use gemmcrowd_core::{Clock, Failure, KernelShare};
+use gemmcrowd_gemm::internal::cl::Span;
 use gemmcrowd_kernels::Launch;
-use ocl::core::{self, Event, ProfilingInfo};
 
 /// A sample of the wall clock lasts at least this long, so that waiting for the device is a small part of it.
 const SHORTEST_SAMPLE_MS: f64 = 10.0;
@@ -30,12 +30,24 @@ pub(crate) fn wall_sample(calls: &mut u32, mut run: impl FnMut(u32) -> Result<()
     }
 }
 
-/// When a launch began and ended, in nanoseconds.
-pub(crate) type Span = (u64, u64);
-
-pub(crate) fn span(event: &Event) -> Span {
-    let at = |moment| core::get_event_profiling_info(event, moment).and_then(|info| info.time()).unwrap_or(0);
-    (at(ProfilingInfo::Start), at(ProfilingInfo::End))
+/// Which clock times a search's candidates. `launch` makes a short call, waits for it, and gives its end by the timer.
+///
+/// One short call cannot show a timer to be slow, as waking the host may have taken the rest of the time. So the timer
+/// is read across a long stretch of calls. The host's clock then bounds the answer on both sides, however busy it is.
+pub(crate) fn calibrate(mut launch: impl FnMut() -> Result<u64, Failure>) -> Result<Clock, Failure> {
+    const STRETCH_MS: f64 = 20.0;
+    const TOLERANCE: f64 = 1.05;
+    let since_ms = |moment: Instant| moment.elapsed().as_secs_f64() * 1e3;
+    let before_first = Instant::now();
+    let first = launch()?;
+    let after_first = Instant::now();
+    while since_ms(after_first) < STRETCH_MS {
+        launch()?;
+    }
+    let least_ms = since_ms(after_first);
+    let by_timer_ms = launch()?.saturating_sub(first) as f64 / 1e6;
+    let is_right = (least_ms / TOLERANCE..since_ms(before_first) * TOLERANCE).contains(&by_timer_ms);
+    Ok(if is_right { Clock::Events } else { Clock::Wall })
 }
 
 pub(crate) struct Reading {
@@ -46,16 +58,10 @@ pub(crate) struct Reading {
 
 /// Reads the spans of back-to-back calls that took `wall_ms` together. `None` where the events cannot be right.
 pub(crate) fn by_events(launches: &[Launch], spans: &[Span], wall_ms: f64) -> Option<Reading> {
-    /// What enqueueing a launch and waking the host can add, generously.
-    const LAUNCH_MS: f64 = 0.1;
-    const WAKE_MS: f64 = 2.0;
-
-    let milliseconds = |(start, end): Span| end.saturating_sub(start) as f64 / 1e6;
-    let samples_ms: Vec<_> =
-        spans.chunks(launches.len()).map(|call| milliseconds((call[0].0, call[call.len() - 1].1))).collect();
-    let total: f64 = samples_ms.iter().sum();
-    let least = (wall_ms - WAKE_MS - LAUNCH_MS * spans.len() as f64) / 2.0;
-    if samples_ms.contains(&0.0) || total < least || total > 1.1 * wall_ms {
+    let milliseconds = |span: Span| span.end.saturating_sub(span.start) as f64 / 1e6;
+    let whole = |call: &[Span]| Span { start: call[0].start, end: call[call.len() - 1].end };
+    let samples_ms: Vec<_> = spans.chunks(launches.len()).map(whole).map(milliseconds).collect();
+    if samples_ms.contains(&0.0) || samples_ms.iter().sum::<f64>() > 1.1 * wall_ms {
         return None;
     }
     let busy =
@@ -83,7 +89,7 @@ mod tests {
         });
         let nanoseconds = |ms: f64| (ms * scale * 1e6) as u64;
         let spans = [(0.0, 10.0), (12.0, 42.0), (50.0, 60.0), (60.0, 90.0)]
-            .map(|(start, end)| (nanoseconds(start), nanoseconds(end)));
+            .map(|(start, end)| Span { start: nanoseconds(start), end: nanoseconds(end) });
         by_events(&launches, &spans, wall_ms)
     }
 
@@ -95,7 +101,14 @@ mod tests {
     }
 
     #[test]
-    fn a_timer_that_lies_is_noticed() {
-        assert!([0.0, 1.0 / 42.0, 3.0].into_iter().all(|scale| read(scale, 91.0).is_none()));
+    fn events_that_cannot_be_right_are_dropped() {
+        assert!([0.0, 3.0].into_iter().all(|scale| read(scale, 91.0).is_none()));
+    }
+
+    #[test]
+    fn a_timer_that_stands_or_runs_slow_is_noticed_however_short_the_calls() {
+        let start = Instant::now();
+        let clocks = [1.0, 0.0, 1e-5].map(|scale| calibrate(|| Ok((start.elapsed().as_nanos() as f64 * scale) as u64)));
+        assert_eq!(clocks, [Ok(Clock::Events), Ok(Clock::Wall), Ok(Clock::Wall)]);
     }
 }

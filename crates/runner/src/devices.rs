@@ -1,11 +1,16 @@
 //! The devices of this computer.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord};
-use gemmcrowd_gemm::internal::{describe, query};
-use ocl::{Device, Platform};
+use std::path::Path;
+
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure};
+use gemmcrowd_gemm::internal::{
+    Cache,
+    cl::{Device, Platform, Queue},
+    describe, with_usable_local_memory,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{device_ids, peers::Clblast};
+use crate::{device_ids, failures::failure, peers::Clblast};
 
 const KERNEL_EXEC_TIMEOUT_NV: u32 = 0x4005;
 
@@ -23,29 +28,33 @@ pub struct Found {
     pub has_clblast: bool,
 }
 
-/// There must be at least one platform. A driver that cannot describe a device loses only that device.
-pub fn devices() -> Vec<Found> {
-    let (mut found, has_clblast) = (Vec::new(), Clblast::is_installed());
-    for (platform_number, platform) in Platform::list().into_iter().enumerate() {
-        for (device_number, device) in Device::list_all(platform).unwrap_or_default().into_iter().enumerate() {
-            found.extend(describe(device).ok().map(|record| {
-                let timeout = query(device, "cl_nv_device_attribute_query", KERNEL_EXEC_TIMEOUT_NV);
-                Found {
-                    // Only NVIDIA's driver tells, so any other GPU is taken to be.
-                    is_watched: timeout
-                        .map_or(record.kind == DeviceKind::Gpu, |flag| flag.iter().any(|&byte| byte != 0)),
-                    has_clblast,
-                    place: (platform_number, device_number),
-                    record,
-                    uuid: device_ids::uuid(device),
-                    slot: device_ids::slot(device),
-                }
-            }));
-        }
-    }
-    found
+/// The names of the platforms, in the loader's order.
+pub fn platforms() -> Result<Vec<String>, Failure> {
+    let name = |platform: Platform| platform.name().unwrap_or_else(|_| "A nameless driver".to_owned());
+    Ok(Platform::all().map_err(failure)?.into_iter().map(name).collect())
 }
 
-pub(crate) fn at((platform, device): (usize, usize)) -> Option<Device> {
-    Device::list_all(Platform::list().get(platform)?).ok()?.get(device).copied()
+/// One platform's devices. A driver that cannot describe a device loses only that device.
+pub fn devices(platform: usize, home: Option<&Path>) -> Result<Vec<Found>, Failure> {
+    let found = |(number, device): (usize, Device)| {
+        let record = describe(device).ok()?;
+        let timeout =
+            device.with_extension("cl_nv_device_attribute_query").and_then(|it| it.number(KERNEL_EXEC_TIMEOUT_NV));
+        let cache = Cache::new(home, &record);
+        Some(Found {
+            // Only NVIDIA's driver tells, so any other GPU is taken to be.
+            is_watched: timeout.map_or(record.kind == DeviceKind::Gpu, |flag| flag != 0),
+            has_clblast: Clblast::is_installed(),
+            place: (platform, number),
+            record: with_usable_local_memory(record, &cache, || Queue::open(device)),
+            uuid: device_ids::uuid(device),
+            slot: device_ids::slot(device),
+        })
+    };
+    Ok(of_platform(platform)?.into_iter().enumerate().filter_map(found).collect())
+}
+
+pub(crate) fn of_platform(number: usize) -> Result<Vec<Device>, Failure> {
+    let platform = Platform::all().map_err(failure)?.into_iter().nth(number);
+    platform.map_or(Ok(Vec::new()), |platform| platform.devices().map_err(failure))
 }

@@ -1,20 +1,25 @@
 //! A driver's errors, as a candidate's failures.
 
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_gemm::Error;
+use gemmcrowd_gemm::{Error, ocl::core::Status};
 
 pub(crate) fn failure(error: Error) -> Failure {
     let kind = match &error {
-        Error::Build(_) => FailureKind::BuildFailed,
-        _ if error.to_string().contains("ALLOCATION_FAILURE") => FailureKind::DoesNotFit,
+        Error::Build(_) | Error::InvalidArgument(_) => FailureKind::BuildFailed,
+        Error::Unsupported(_) => FailureKind::DoesNotFit,
+        // These refuse a command before it runs, and so leave the context sound.
+        Error::Driver {
+            status:
+                Some(
+                    Status::CL_MEM_OBJECT_ALLOCATION_FAILURE
+                    | Status::CL_INVALID_BUFFER_SIZE
+                    | Status::CL_INVALID_WORK_GROUP_SIZE,
+                ),
+            ..
+        } => FailureKind::DoesNotFit,
         _ => FailureKind::LaunchFailed,
     };
     Failure::new(kind, error)
-}
-
-/// A failed call to the driver, as a candidate's failure.
-pub(crate) fn failed_call<E: Into<ocl::Error>>(call: &'static str) -> impl Fn(E) -> Failure {
-    move |error| failure(gemmcrowd_gemm::internal::driver_error(call)(error))
 }
 
 pub(crate) fn does_not_fit(reason: impl ToString) -> Failure {

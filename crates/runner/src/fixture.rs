@@ -1,17 +1,15 @@
 //! A case's matrices on the device.
-#![expect(unsafe_code, reason = "ocl marks transfers unsafe")]
 
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_gemm::internal::{Compiled, Operands, Scratch, allocate};
-use gemmcrowd_kernels::Schedule;
-use ocl::{
-    Queue,
-    core::{self, Event, Mem},
+use gemmcrowd_gemm::internal::{
+    Compiled, Operands, Scratch,
+    cl::{Buffer, Event, Queue},
 };
+use gemmcrowd_kernels::Schedule;
 
 use crate::{
     case::Case,
-    failures::{failed_call, failure},
+    failures::failure,
     host_matrix::{GUARD_BYTES, POISON, is_poison},
 };
 
@@ -33,7 +31,7 @@ impl From<Schedule> for Paced {
 pub(crate) struct Fixture {
     pub case: Case,
     /// A, B and C.
-    pub buffers: [Mem; 3],
+    pub buffers: [Buffer; 3],
     scratch: Scratch,
     /// Kept, because faulting in fresh pages costs more than the check itself.
     readback: Vec<u8>,
@@ -41,7 +39,7 @@ pub(crate) struct Fixture {
 
 impl Fixture {
     pub(crate) fn new(queue: &Queue, case: Case) -> Result<Self, Failure> {
-        let buffer = |operand: usize| allocate(queue, case.placements[operand].buffer_bytes()).map_err(failure);
+        let buffer = |operand: usize| queue.allocate(case.placements[operand].buffer_bytes()).map_err(failure);
         let buffers = [buffer(0)?, buffer(1)?, buffer(2)?];
         let fixture = Self { readback: case.placements[2].poisoned(), case, buffers, scratch: Scratch::default() };
         fixture.upload_inputs(queue)?;
@@ -49,7 +47,11 @@ impl Fixture {
     }
 
     fn upload_inputs(&self, queue: &Queue) -> Result<(), Failure> {
-        self.buffers.iter().zip(&self.case.inputs).try_for_each(|(buffer, bytes)| write(queue, buffer, bytes))?;
+        self.buffers
+            .iter()
+            .zip(&self.case.inputs)
+            .try_for_each(|(buffer, bytes)| queue.write(buffer, bytes))
+            .map_err(failure)?;
         // A blocking write may return before the device has the data, and another queue may read it next.
         finish(queue)
     }
@@ -59,7 +61,7 @@ impl Fixture {
         if self.case.starts_poisoned() {
             poison(queue, &self.buffers[2], self.readback.len())?;
         } else {
-            write(queue, &self.buffers[2], &self.case.initial_c())?;
+            queue.write(&self.buffers[2], &self.case.initial_c()).map_err(failure)?;
         }
         if let Some(schedule) = schedule {
             let mut guarded = schedule.clone();
@@ -94,7 +96,7 @@ impl Fixture {
         }
         schedule.launches.chunks(1).try_for_each(|launch| {
             program.enqueue(queue, launch, &operands, events.as_deref_mut()).map_err(failure)?;
-            core::flush(queue).map_err(failed_call("clFlush"))
+            queue.flush().map_err(failure)
         })
     }
 
@@ -110,7 +112,7 @@ impl Fixture {
         judge: fn(&Case, &[u8]) -> Result<f64, Failure>,
     ) -> Result<f64, Failure> {
         let verdict = self.check_guards(queue, schedule).and_then(|()| {
-            read(queue, &self.buffers[2], 0, &mut self.readback)?;
+            queue.read(&self.buffers[2], 0, &mut self.readback).map_err(failure)?;
             judge(&self.case, &self.readback)
         });
         // A kernel that is wrong may also have written over the inputs.
@@ -127,7 +129,7 @@ impl Fixture {
         let scratch = scratch.map(|(name, bytes)| (name.as_str(), self.scratch.buffer(*name), *bytes as usize));
         let mut guard = [0; GUARD_BYTES];
         for (name, buffer, end) in inputs.into_iter().chain(scratch) {
-            read(queue, buffer, end, &mut guard)?;
+            queue.read(buffer, end, &mut guard).map_err(failure)?;
             if !is_poison(&guard) {
                 return Err(Failure::new(FailureKind::WrongResult, format!("it wrote past the end of {name}")));
             }
@@ -137,27 +139,9 @@ impl Fixture {
 }
 
 pub(crate) fn finish(queue: &Queue) -> Result<(), Failure> {
-    core::finish(queue).map_err(failed_call("clFinish"))
+    queue.finish().map_err(failure)
 }
 
-fn poison(queue: &Queue, buffer: &Mem, bytes: usize) -> Result<(), Failure> {
-    // Filling byte by byte is slow on some drivers. Every buffer holds whole halves, at least.
-    let (wait, event) = (None::<Event>, None::<&mut Event>);
-    match bytes % 4 {
-        0 => core::enqueue_fill_buffer(queue, buffer, u32::from_ne_bytes([POISON; 4]), 0, bytes / 4, wait, event, None),
-        _ => core::enqueue_fill_buffer(queue, buffer, u16::from_ne_bytes([POISON; 2]), 0, bytes / 2, wait, event, None),
-    }
-    .map_err(failed_call("clEnqueueFillBuffer"))
-}
-
-fn write(queue: &Queue, buffer: &Mem, bytes: &[u8]) -> Result<(), Failure> {
-    // SAFETY: the transfer blocks, so `bytes` outlives it.
-    unsafe { core::enqueue_write_buffer(queue, buffer, true, 0, bytes, None::<Event>, None::<&mut Event>) }
-        .map_err(failed_call("clEnqueueWriteBuffer"))
-}
-
-fn read(queue: &Queue, buffer: &Mem, offset: usize, bytes: &mut [u8]) -> Result<(), Failure> {
-    // SAFETY: the transfer blocks, so `bytes` outlives it.
-    unsafe { core::enqueue_read_buffer(queue, buffer, true, offset, bytes, None::<Event>, None::<&mut Event>) }
-        .map_err(failed_call("clEnqueueReadBuffer"))
+fn poison(queue: &Queue, buffer: &Buffer, bytes: usize) -> Result<(), Failure> {
+    queue.fill(buffer, bytes, POISON).map_err(failure)
 }

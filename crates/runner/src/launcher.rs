@@ -2,7 +2,7 @@
 
 use gemmcrowd_core::{Clock, Failure, KernelShare, Outcome, Timed};
 use gemmcrowd_gemm::internal::Compiled;
-use ocl::Queue;
+use gemmcrowd_gemm::internal::cl::{Event, Queue};
 
 use crate::{
     clocks::{self, Reading},
@@ -20,6 +20,8 @@ pub(crate) struct Launcher<'a> {
     pub queue: &'a Queue,
     pub fixture: &'a mut Fixture,
     pub program: &'a mut Compiled,
+    /// What [`Self::sample`] goes by.
+    pub clock: Clock,
 }
 
 impl Launcher<'_> {
@@ -28,15 +30,26 @@ impl Launcher<'_> {
         finish(self.queue)
     }
 
-    /// Times `calls` calls by events or, where those disagree with it, by the wall clock.
+    pub(crate) fn calibrate(&mut self, short_call: &Paced) -> Result<Clock, Failure> {
+        clocks::calibrate(|| {
+            let mut events = Vec::new();
+            self.fixture.enqueue(self.queue, self.program, short_call, Some(&mut events))?;
+            finish(self.queue)?;
+            Ok(events.last().map_or(0, |event| event.span().end))
+        })
+    }
+
+    /// Times `calls` calls by events or, where those cannot be trusted, by the wall clock.
     pub(crate) fn sample(&mut self, paced: &Paced, calls: u32) -> Result<Reading, Failure> {
         let mut events = Vec::new();
         let wall_ms = clocks::wall_ms(|| {
             (0..calls).try_for_each(|_| self.fixture.enqueue(self.queue, self.program, paced, Some(&mut events)))?;
             finish(self.queue)
         })?;
-        let spans: Vec<_> = events.iter().map(clocks::span).collect();
-        if let Some(reading) = clocks::by_events(&paced.schedule.launches, &spans, wall_ms) {
+        let spans: Vec<_> = events.iter().map(Event::span).collect();
+        if self.clock == Clock::Events
+            && let Some(reading) = clocks::by_events(&paced.schedule.launches, &spans, wall_ms)
+        {
             let kernels = if paced.is_in_slabs { merge_slabs(reading.kernels) } else { reading.kernels };
             return Ok(Reading { kernels, ..reading });
         }

@@ -18,7 +18,7 @@ mod runner;
 mod sampling;
 
 pub use case::Case;
-pub use devices::{Found, devices};
+pub use devices::{Found, devices, platforms};
 pub use peers::Peer;
 pub use runner::{Binary, Implementation, Ready, Runner, Setup};
 pub use sampling::Sampling;

@@ -33,10 +33,6 @@ impl Launcher<'_> {
         longest_ms: Option<f64>,
     ) -> Result<Probed<Paced>, Failure> {
         let (call, problem) = (self.fixture.case.call, self.fixture.case.problem);
-        // Some drivers finish compiling at the first launch, which must not count.
-        let small = Call { size: call.size.map(|size| size.min(64 + size % 8)), ..call };
-        self.run(&recipe.schedule(&small).into(), 1)?;
-
         let may_abandon = (PROBE_ABOVE_MS..f64::INFINITY).contains(&limit_ms) && problem.k >= 64 * PROBE_FRACTION;
         let estimate_ms = match longest_ms {
             Some(longest_ms) => self.probe_cautiously(recipe, longest_ms, may_abandon)?,

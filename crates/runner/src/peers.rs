@@ -10,8 +10,8 @@ mod shared;
 
 pub(crate) use clblast::Clblast;
 use gemmcrowd_core::{DeviceRecord, Failure, named_enum};
+use gemmcrowd_gemm::internal::cl::Queue;
 pub(crate) use library::Library;
-use ocl::Queue;
 
 use crate::fixture::Fixture;
 
@@ -32,7 +32,7 @@ impl Peer {
     ) -> Result<Box<dyn Library>, Failure> {
         Ok(match self {
             Self::Clblast => Box::new(Clblast::open(queue, fixture, None)?),
-            Self::Cublas => Box::new(cublas::Cublas::open(queue, fixture)?),
+            Self::Cublas => Box::new(cublas::Cublas::open(device, queue, fixture)?),
             Self::Openblas => Box::new(openblas::Openblas::open(device, fixture)?),
         })
     }

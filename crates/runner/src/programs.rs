@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use gemmcrowd_core::Failure;
 use gemmcrowd_gemm::internal::Compiled;
+use gemmcrowd_gemm::internal::cl::Queue;
 use gemmcrowd_kernels::Program;
-use ocl::Queue;
 
 use crate::failures::failure;
 

@@ -2,16 +2,15 @@
 
 mod verify;
 
-use gemmcrowd_core::{Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem};
-use gemmcrowd_gemm::internal::{Compiled, describe};
-use gemmcrowd_kernels::{Catalog, Program, Routine};
-use ocl::{Context, Platform, Queue, core::CommandQueueProperties};
+use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem};
+use gemmcrowd_gemm::internal::{Compiled, cl::Queue};
+use gemmcrowd_kernels::{Call, Catalog, Program, Routine};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     case::Case,
     clocks, devices,
-    failures::{does_not_fit, failed_call, failure},
+    failures::{does_not_fit, failure},
     fixture::{Fixture, Paced},
     launcher::Launcher,
     pacing::Probed,
@@ -26,6 +25,7 @@ const DATA_SEED: u64 = 1;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub place: (usize, usize),
+    pub record: DeviceRecord,
     pub catalog: Catalog,
     /// A call of our kernels that would take longer is launched in parts.
     pub longest_launch_ms: Option<f64>,
@@ -72,6 +72,8 @@ pub struct Runner {
     /// Events slow launches down on some drivers, so the wall clock gets a queue without them.
     plain: Queue,
     profiled: Queue,
+    /// Whether the device's timer can be believed, once that is known.
+    clock: Option<Clock>,
     programs: Programs,
     fixture: Option<Fixture>,
     /// A candidate was abandoned unchecked, and may have written over the inputs.
@@ -80,18 +82,17 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn open(Setup { place, catalog, longest_launch_ms }: Setup) -> Result<Self, Failure> {
-        let device = devices::at(place).ok_or_else(|| Failure::new(FailureKind::LaunchFailed, "the device is gone"))?;
-        let context = Context::builder()
-            .platform(Platform::list()[place.0])
-            .devices(device)
-            .build()
-            .map_err(failed_call("clCreateContext"))?;
-        let queue = |properties| Queue::new(&context, device, properties).map_err(failed_call("clCreateCommandQueue"));
+    pub fn open(
+        Setup { place: (platform, number), record, catalog, longest_launch_ms }: Setup,
+    ) -> Result<Self, Failure> {
+        let device = devices::of_platform(platform)?.into_iter().nth(number);
+        let device = device.ok_or_else(|| Failure::new(FailureKind::LaunchFailed, "the device is gone"))?;
+        let plain = Queue::open(device).map_err(failure)?;
         Ok(Self {
-            device: describe(device).map_err(failure)?,
-            plain: queue(None)?,
-            profiled: queue(Some(CommandQueueProperties::PROFILING_ENABLE))?,
+            device: record,
+            profiled: plain.profiled().map_err(failure)?,
+            plain,
+            clock: None,
             catalog,
             longest_launch_ms,
             programs: Programs::default(),
@@ -105,12 +106,21 @@ impl Runner {
     pub fn compile(&self, config: &Config, problem: &Problem) -> Result<Option<Binary>, Failure> {
         match self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?.program() {
             // A driver need not give out its binaries.
-            Some(program) => Ok(Compiled::build(&self.plain, program).map_err(failure)?.binary(&self.plain).ok()),
+            Some(program) => Ok(Compiled::build(&self.plain, program).map_err(failure)?.binary().ok()),
             None => {
-                let mut fixture = Fixture::new(&self.plain, Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
+                let mut fixture = self.upload(Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
                 Clblast::open(&self.plain, &mut fixture, Some(config))?.compile().map(|()| None)
             }
         }
+    }
+
+    /// Refuses a device on which CLBlast's parameters have no effect.
+    pub fn check_clblast(&self) -> Result<(), Failure> {
+        Clblast::check_tunable(&self.plain)
+    }
+
+    fn upload(&self, case: Case) -> Result<Fixture, Failure> {
+        Fixture::new(&self.plain, case.on(&self.device))
     }
 
     /// Puts the problem's matrices on the device and computes the reference, unless that is done.
@@ -123,7 +133,7 @@ impl Runner {
                 [] => Case::timed(*problem, DATA_SEED),
                 _ => Case::plain(*problem, [1.0, 0.0], [0.0; 2], DATA_SEED),
             };
-            self.fixture = Some(Fixture::new(&self.plain, case)?);
+            self.fixture = Some(self.upload(case)?);
         }
         Ok(())
     }
@@ -137,6 +147,7 @@ impl Runner {
                 Callable::Library(_) => None,
             });
             self.programs.load(&self.plain, program, binary, &in_use.collect::<Vec<_>>())?;
+            self.programs.get(program).check(&routine.launches(problem), &self.device).map_err(failure)?;
         }
         Ok(routine)
     }
@@ -147,30 +158,43 @@ impl Runner {
 
     fn launcher(&mut self, program: &Program) -> Launcher<'_> {
         let fixture = self.fixture.as_mut().expect("a problem is prepared before anything runs");
-        Launcher { queue: &self.profiled, fixture, program: self.programs.get(program) }
+        let clock = self.clock.unwrap_or(Clock::Wall);
+        Launcher { queue: &self.profiled, fixture, program: self.programs.get(program), clock }
     }
 
-    /// Builds a Config and sets it up for calls of the whole problem, unless it is far beyond `limit_ms`.
-    fn set_up(
-        &mut self,
-        config: &Config,
-        problem: &Problem,
-        binary: Option<&[u8]>,
-        limit_ms: f64,
-    ) -> Result<Probed<Callable>, Failure> {
+    /// Builds a Config and launches it once, as some drivers finish compiling only then. The first time, this also
+    /// tests the device's timer. It returns the clock that [`Self::measure`] goes by.
+    pub fn warm_up(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Clock, Failure> {
+        self.prepare(problem)?;
+        let (program, short_call) = match self.load(config, problem, binary)? {
+            Routine::Ours(recipe) => {
+                let call = self.fixture().case.call;
+                // The same remainders make the same copies.
+                let small = Call { size: call.size.map(|size| size.min(64 + size % 8)), ..call };
+                let schedule = recipe.schedule(&small);
+                (recipe.program, schedule.into())
+            }
+            // A researcher's kernel may run no smaller problem.
+            Routine::Own(program, schedule) => (program, schedule.into()),
+            Routine::Clblast => return Ok(Clock::Wall),
+        };
+        self.launcher(&program).run(&short_call, 1)?;
+        match self.clock {
+            Some(clock) => Ok(clock),
+            None => self.launcher(&program).calibrate(&short_call).inspect(|&clock| self.clock = Some(clock)),
+        }
+    }
+
+    /// Sets a Config up for calls of the whole problem, unless it is far beyond `limit_ms`.
+    fn set_up(&mut self, config: &Config, problem: &Problem, limit_ms: f64) -> Result<Probed<Callable>, Failure> {
         self.prepare(problem)?;
         let (longest_ms, queue) = (self.longest_launch_ms, self.plain.clone());
-        let callable = match self.load(config, problem, binary)? {
+        let callable = match self.load(config, problem, None)? {
             Routine::Ours(recipe) => match self.launcher(&recipe.program).pace(&recipe, limit_ms, longest_ms)? {
                 Probed::Worthwhile(paced) => Callable::Kernels(recipe.program, paced),
                 Probed::TooSlow { estimate_ms } => return Ok(Probed::TooSlow { estimate_ms }),
             },
-            Routine::Own(program, schedule) => {
-                // Some drivers finish compiling at the first launch, and this kernel may run no smaller one.
-                let paced = schedule.into();
-                self.launcher(&program).run(&paced, 1)?;
-                Callable::Kernels(program, paced)
-            }
+            Routine::Own(program, schedule) => Callable::Kernels(program, schedule.into()),
             Routine::Clblast => Callable::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?)),
         };
         Ok(Probed::Worthwhile(callable))
@@ -191,16 +215,10 @@ impl Runner {
         result
     }
 
-    /// Checks and times one candidate of a search.
-    pub fn measure(
-        &mut self,
-        config: &Config,
-        problem: &Problem,
-        binary: Option<&[u8]>,
-        sampling: Sampling,
-    ) -> Result<Outcome, Failure> {
+    /// Checks and times one candidate of a search, after [`Self::warm_up`].
+    pub fn measure(&mut self, config: &Config, problem: &Problem, sampling: Sampling) -> Result<Outcome, Failure> {
         let outcome =
-            self.with_sound_inputs(|runner| match runner.set_up(config, problem, binary, sampling.limit_ms())? {
+            self.with_sound_inputs(|runner| match runner.set_up(config, problem, sampling.limit_ms())? {
                 Probed::Worthwhile(Callable::Kernels(program, paced)) => {
                     runner.launcher(&program).measure(&paced, sampling)
                 }
@@ -219,10 +237,13 @@ impl Runner {
     fn check_and_keep(&mut self, implementation: &Implementation, problem: &Problem) -> Result<Ready, Failure> {
         self.prepare(problem)?;
         let mut callable = match implementation {
-            Implementation::Config(config) => match self.set_up(config, problem, None, f64::INFINITY)? {
-                Probed::Worthwhile(callable) => callable,
-                Probed::TooSlow { .. } => unreachable!("there was no limit"),
-            },
+            Implementation::Config(config) => {
+                self.warm_up(config, problem, None)?;
+                match self.set_up(config, problem, f64::INFINITY)? {
+                    Probed::Worthwhile(callable) => callable,
+                    Probed::TooSlow { .. } => unreachable!("there was no limit"),
+                }
+            }
             Implementation::Peer(peer) => {
                 let (device, queue) = (self.device.clone(), self.plain.clone());
                 Callable::Library(peer.open(&device, &queue, self.fixture())?)
@@ -250,7 +271,8 @@ impl Runner {
         let Interleaved { callable, calls_in_a_sample } = &mut self.interleaved[index];
         match callable {
             Callable::Kernels(program, paced) => {
-                let mut launcher = Launcher { queue: &self.plain, fixture, program: self.programs.get(program) };
+                let program = self.programs.get(program);
+                let mut launcher = Launcher { queue: &self.plain, fixture, program, clock: Clock::Wall };
                 clocks::wall_sample(calls_in_a_sample, |calls| launcher.run(paced, calls))
             }
             Callable::Library(library) => {

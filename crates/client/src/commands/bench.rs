@@ -17,7 +17,7 @@ use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
-    choice::{Choice, best_known, tuned_clblast},
+    choice::{Choice, first_that_works, tuned_clblast},
     device::Device,
     options::{self, Usage},
     plotting,
@@ -89,9 +89,11 @@ impl Options {
         let device = context.device()?;
         let problems = options::problems(&self.problems, &Problem::COMMON)?;
         let problems: Vec<_> = match self.suite {
-            Some(Suite::Gemm) => {
-                suite::problems(&device.record, &problems.iter().map(|problem| problem.precision).collect::<Vec<_>>())
-            }
+            Some(Suite::Gemm) => suite::problems(
+                &device.record,
+                &device.speeds,
+                &problems.iter().map(|problem| problem.precision).collect::<Vec<_>>(),
+            ),
             None => device.runnable(problems)?.into_iter().map(|problem| (None, problem)).collect(),
         };
         let command = [OURS.to_owned()].into_iter().chain(std::env::args().skip(1)).collect::<Vec<_>>().join(" ");
@@ -136,19 +138,22 @@ impl Options {
         problem: &Problem,
         bar: &ProgressBar,
     ) -> Result<(Vec<Case>, u32)> {
+        let mut session = Session::open(device, *problem)?;
         let mut configs = match &self.config[..] {
-            [] => vec![best_known(&context.home, device, problem, None)?.0],
+            [] => vec![first_that_works(&context.home, &mut session)?],
             choices => choices.iter().map(|choice| choice.resolve(device, problem)).collect::<Result<_, _>>()?,
         };
         if self.against.contains(&Peer::Clblast) && configs.iter().all(|config| config.family != CLBLAST) {
             configs.extend(tuned_clblast(&context.home, device, problem)?);
+        }
+        if configs.iter().any(|config| config.family == CLBLAST) {
+            session.check_clblast()??;
         }
         let implementations: Vec<_> = configs
             .into_iter()
             .map(Implementation::Config)
             .chain(self.against.iter().copied().map(Implementation::Peer))
             .collect();
-        let mut session = Session::open(&context.home, device, *problem, None)?;
         let all_sampled =
             session.time_interleaved(&implementations, self.runs, |done| bar.set_position(done.into()))?;
         bar.finish_and_clear();

@@ -80,7 +80,7 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
 
 impl Options {
     pub(super) fn run(&self, context: &Context) -> Result<()> {
-        let (home, device) = (&context.home, context.device_with(&self.kernel)?);
+        let (home, mut device) = (&context.home, context.device_with(&self.kernel)?);
         let time = self.time / context.devices_in_turn;
         if let Some(path) = &self.from {
             return self.work_through(home, &device, path, time);
@@ -107,12 +107,12 @@ impl Options {
             }
             (Err(error), _) => return Err(error),
         };
-        self.take_turns(home, &device, &mut link, time)?;
+        self.take_turns(home, &mut device, &mut link, time)?;
         link.close()
     }
 
-    fn take_turns(&self, home: &Home, device: &Device, link: &mut Link, time: Duration) -> Result<()> {
-        let (request, end) = (device.request(self.campaign.clone()), Instant::now() + time);
+    fn take_turns(&self, home: &Home, device: &mut Device, link: &mut Link, time: Duration) -> Result<()> {
+        let end = Instant::now() + time;
         let mut latest = None;
         for turn in 0_usize.. {
             let left = end.saturating_duration_since(Instant::now());
@@ -120,7 +120,7 @@ impl Options {
                 break;
             }
             let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
-            let job = match link.ask_for_work(&request)? {
+            let job = match link.ask_for_work(&device.request(self.campaign.clone()))? {
                 Reply::Work(assignment) => latest.insert(assigned(device, *assignment, budget)?).clone(),
                 Reply::NoWork if turn > 0 => break,
                 Reply::NoWork => bail!(
@@ -135,6 +135,7 @@ impl Options {
                 },
             };
             self.tune(home, device, job, turn)?;
+            device.recall_speeds(home);
             link.upload()?;
         }
         Ok(())

@@ -31,8 +31,9 @@ struct Listed<'a> {
 
 impl Options {
     pub(super) fn run(self) -> Result<()> {
-        let found = device::all()?;
-        let default = device::preferred(&found, |_, _| true);
+        let listing = device::all()?;
+        let found = &listing.found;
+        let default = device::preferred(found, |_, _| true);
         let mut listed = Vec::new();
         for (index, found) in found.iter().enumerate() {
             let record = &found.record;
@@ -57,7 +58,7 @@ impl Options {
                     .collect(),
             });
         }
-        drivers::unregistered(&found).for_each(|advice| note(format!("{advice}.")));
+        drivers::hidden_gpus(&listing).iter().for_each(|advice| note(format!("{advice}.")));
         found
             .iter()
             .filter_map(|found| found.record.check_version().err())
@@ -74,7 +75,7 @@ impl Options {
                 format!("{:.1} GiB", device.record.memory_bytes as f64 / f64::from(1 << 30)),
                 device.precisions.join(" "),
                 device.families.join(" "),
-                format!("{} {}", device.record.platform, device.record.driver),
+                device.record.driver_title(),
             ]
         };
         print(table(

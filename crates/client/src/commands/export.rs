@@ -21,7 +21,7 @@ use measurements::Writer;
 use super::Context;
 use crate::{
     api::{Api, Subject},
-    choice::{Choice, best_known},
+    choice::{Choice, Known, best_known},
     journal::{Header, read_runs},
     options::{self, Usage},
     terminal::{note, print},
@@ -85,7 +85,7 @@ impl Options {
         if let Some(choice) = &self.config {
             return Ok(choice.resolve(&device, problem)?);
         }
-        let (own, is_tuned) = best_known(&context.home, &device, problem, family.as_deref())?;
+        let Known { config: own, is_tuned } = best_known(&context.home, &device, problem, family.as_deref())?.remove(0);
         // A variable in a shell's profile is no wish to pass over what was tuned here.
         let server = server.filter(|_| context.globals.server.is_some() || !is_tuned);
         let offered = server.map(|api| ask(&api, Subject::Here(&device.record))).transpose()?;
@@ -93,7 +93,7 @@ impl Options {
         {
             // It may have been measured under another driver.
             let config = published(best, problem)?;
-            let verdict = Session::open(&context.home, &device, *problem, None)?.verify(&config, None)?;
+            let verdict = Session::open(&device, problem.with_size([1; 3]))?.verify(&config, None)?;
             verdict.with_context(|| {
                 format!("that kernel does not work on {} (`gemmcrowd tune` finds one that does)", device.title())
             })?;

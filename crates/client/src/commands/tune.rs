@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use gemmcrowd_core::{Method, Problem, ProblemFields, protocol::Advice};
+use gemmcrowd_core::{Method, Precision, Problem, ProblemFields, protocol::Advice};
 use gemmcrowd_kernels::{CLBLAST, Family, OwnKernel, has_point, imported_config};
 use gemmcrowd_search::{HintSource, choose_hints};
 use serde_json::json;
@@ -95,6 +95,9 @@ impl Options {
             if !device.catalog.regions(&device.record, problem, &method)?.iter().any(has_point) {
                 let remedy = match self.kernel {
                     Some(_) => "no values meet the descriptor's constraints at that size",
+                    None if problem.precision == Precision::H && method.only_family() == Some(CLBLAST) => {
+                        "it needs cl_khr_fp16 for half precision, and this driver lacks that"
+                    }
                     None => "`gemmcrowd devices` lists the families that suit it",
                 };
                 bail!("{} has no kernel for {problem} on {}: {remedy}", method.families.join(" or "), device.title());

@@ -3,11 +3,13 @@ use std::{
     fs::{self, File},
     io::{BufRead, BufReader, ErrorKind},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, bail};
 use gemmcrowd_core::{Config, Measurement};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{EXTENSION, FORMAT, Header, Line, file_ending};
 use crate::terminal::note;
@@ -21,6 +23,8 @@ pub(crate) struct Run {
     pub unfinished: Option<Config>,
     /// Nothing more will be added to it.
     pub has_ended: bool,
+    /// When its file last changed.
+    pub written_at: SystemTime,
 }
 
 /// Hands over the wanted runs one at a time, oldest first. `path` is a journal file, a folder of them, or a home.
@@ -53,70 +57,108 @@ pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// What the lines since the last header belong to.
+enum Section {
+    Wanted(Box<Run>),
+    Unwanted,
+    /// Before the first header, or after a damaged one.
+    Headless,
+}
+
 fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl FnMut(Run) -> Result<()>) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
     let file = match File::open(path) {
-        // Another client's `bench` has ended since the folder was listed.
+        // Another client has dropped its empty run since the folder was listed.
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         opened => opened.with_context(unreadable)?,
     };
-    let mut lines = BufReader::new(file).split(b'\n').enumerate().peekable();
-    let (mut run, mut has_header) = (None::<Run>, false);
-    while let Some((index, bytes)) = lines.next() {
+    let written_at = file.metadata().and_then(|about| about.modified()).with_context(unreadable)?;
+    let mut section = Section::Headless;
+    let mut lines = (1..).zip(BufReader::new(file).split(b'\n')).peekable();
+    while let Some((number, bytes)) = lines.next() {
         let bytes = bytes.with_context(unreadable)?;
-        // Where files were joined, a header can follow a torn line.
-        let header_at = bytes.windows(HEADER_START.len()).position(|window| window == HEADER_START);
-        let text = bytes[header_at.unwrap_or(0)..].trim_ascii();
-        let (text, is_header) = (text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), header_at.is_some());
-        if text.is_empty() || (has_header && run.is_none() && !is_header) {
-            continue;
-        }
-        if is_header {
-            check_format(path, text)?;
-        }
-        match (serde_json::from_slice(text), &mut run) {
-            (Ok(Line::Run(header)), _) => {
-                run.take().map(&mut each).transpose()?;
-                let is_wanted = is_wanted(&header);
-                if !is_wanted && !has_header && path.to_string_lossy().ends_with(&file_ending(header.id)) {
-                    return Ok(());
-                }
-                run = is_wanted.then_some(Run { header, measurements: Vec::new(), unfinished: None, has_ended: false });
-                has_header = true;
-            }
-            (Ok(line), Some(run)) => run.add(line),
-            // A crash or a full disk tears the last line, and that is all that was lost.
-            (Err(error), _) if lines.peek().is_none() && (error.is_eof() || text.ends_with(b"\0")) => {}
-            (Err(error), Some(_)) if !is_header => {
-                note(format!("Skipping line {} of {}: {error}", index + 1, path.display()))
-            }
-            (Err(error), _) if is_header => {
-                bail!(
-                    "the header in line {} of {} is damaged ({error}): mend it, or move the file away",
-                    index + 1,
-                    path.display()
-                )
-            }
-            _ => bail!(
-                "{} is no gemmcrowd journal from line {} on: pass a .jsonl file from a journal folder",
-                path.display(),
-                index + 1
-            ),
+        let text = without_debris(&bytes);
+        let place = Place { path, number, is_last: lines.peek().is_none() };
+        if text.starts_with(HEADER_START) {
+            section.hand_to(&mut each)?;
+            section = match place.header(text)? {
+                Some(header) if is_wanted(&header) => Section::Wanted(Box::new(Run::new(header, written_at))),
+                Some(header) if holds_only(path, header.id) && number == 1 => return Ok(()),
+                Some(_) => Section::Unwanted,
+                None => Section::Headless,
+            };
+        } else if !text.is_empty() {
+            place.add(text, &mut section)?;
         }
     }
-    run.map_or(Ok(()), each)
+    section.hand_to(&mut each)
 }
 
-fn check_format(path: &Path, header: &[u8]) -> Result<()> {
-    match serde_json::from_slice::<Value>(header).ok().and_then(|line| line["run"]["format"].as_u64()) {
-        Some(format) if format > FORMAT.into() => {
-            bail!("{} has journal format {format}, and this release reads {FORMAT}: upgrade gemmcrowd", path.display())
-        }
-        _ => Ok(()),
+impl Section {
+    fn hand_to(self, each: impl FnOnce(Run) -> Result<()>) -> Result<()> {
+        if let Self::Wanted(run) = self { each(*run) } else { Ok(()) }
     }
+}
+
+/// Drops an editor's byte-order mark and, where files were joined, the torn line in front of a header.
+fn without_debris(line: &[u8]) -> &[u8] {
+    let header_at = line.windows(HEADER_START.len()).position(|window| window == HEADER_START);
+    let text = line[header_at.unwrap_or(0)..].trim_ascii();
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// Where a line stands, for messages.
+struct Place<'a> {
+    path: &'a Path,
+    number: usize,
+    is_last: bool,
+}
+
+impl Place<'_> {
+    /// A crash or a full disk tears the last line, and that is all that was lost.
+    fn is_torn(&self, text: &[u8], error: &serde_json::Error) -> bool {
+        self.is_last && (error.is_eof() || text.ends_with(b"\0"))
+    }
+
+    fn header(&self, text: &[u8]) -> Result<Option<Header>> {
+        let (path, number) = (self.path.display(), self.number);
+        let format = serde_json::from_slice::<Value>(text).ok().and_then(|line| line["run"]["format"].as_u64());
+        if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
+            bail!("{path} has journal format {format}, and this release reads {FORMAT}: upgrade gemmcrowd");
+        }
+        match serde_json::from_slice(text) {
+            Ok(Line::Run(header)) => Ok(Some(*header)),
+            Err(error) if !self.is_torn(text, &error) => {
+                bail!("the header in line {number} of {path} is damaged ({error}): mend it, or move the file away")
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn add(&self, text: &[u8], section: &mut Section) -> Result<()> {
+        let (path, number) = (self.path.display(), self.number);
+        match (section, serde_json::from_slice::<Line>(text)) {
+            (Section::Unwanted, _) => {}
+            (_, Err(error)) if self.is_torn(text, &error) => {}
+            (Section::Wanted(run), Ok(line)) => run.add(line),
+            (Section::Wanted(_), Err(error)) => note(format!("Skipping line {number} of {path}: {error}")),
+            (Section::Headless, _) => {
+                bail!("{path} is no gemmcrowd journal from line {number} on: pass a .jsonl file from a journal folder")
+            }
+        }
+        Ok(())
+    }
+}
+
+fn holds_only(path: &Path, run: Uuid) -> bool {
+    path.to_string_lossy().ends_with(&file_ending(run))
 }
 
 impl Run {
+    fn new(header: Header, written_at: SystemTime) -> Self {
+        Self { header, measurements: Vec::new(), unfinished: None, has_ended: false, written_at }
+    }
+
     fn add(&mut self, line: Line) {
         self.unfinished = None;
         match line {

@@ -17,7 +17,7 @@ use crate::{
 pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     let path = home.table();
     // A file system without locks only risks an entry that another client writes at this very moment.
-    let _turn = File::create(path.with_extension("lock")).inspect(|file| drop(file.lock()));
+    let _turn = File::create(path.with_extension("lock")).inspect(|file| drop(fs4::FileExt::lock(file)));
     if TunedTable::is_newer(&path) {
         note(format!("{} is from a newer release, so it stays as it is.", path.display()));
         return Ok(());

@@ -32,14 +32,14 @@ impl Journal {
             .and_then(|()| File::create_new(&path))
             .with_context(|| cannot_write(&path))?;
         let mut journal = Self { run, path, file, has_measurements: false };
-        journal.append(&Line::Run(Header {
+        journal.append(&Line::Run(Box::new(Header {
             format: FORMAT,
             id: run,
             client_version: env!("CARGO_PKG_VERSION").to_owned(),
             machine: device.machine,
             device: device.record.clone(),
             problem: *problem,
-        }))?;
+        })))?;
         Ok(journal)
     }
 
@@ -66,7 +66,8 @@ impl Journal {
 impl Run {
     /// As lines that can follow any other run's.
     pub(crate) fn write(self, out: &mut impl Write) -> Result<()> {
-        let lines = [Line::Run(self.header)].into_iter().chain(self.measurements.into_iter().map(Line::Measurement));
+        let lines =
+            [Line::Run(Box::new(self.header))].into_iter().chain(self.measurements.into_iter().map(Line::Measurement));
         lines
             .chain(self.has_ended.then_some(Line::End {}))
             .try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))
@@ -77,7 +78,6 @@ impl Drop for Journal {
     fn drop(&mut self) {
         // Without this line the next run only skips one candidate.
         let _ = self.append(&Line::End {}).and_then(|()| Ok(self.file.sync_data()?));
-        // `bench` needs its file only in case the machine goes down.
         if !self.has_measurements {
             let _ = fs::remove_file(&self.path);
         }

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use gemmcrowd_core::statistics::{Interval, median};
 
+use crate::interrupt::pauses;
+
 /// The control may change by this factor. Boost clocks alone move it by a few percent.
 const TOLERANCE: f64 = 1.1;
 
@@ -17,19 +19,21 @@ pub(super) fn drifts(samples_ms: &[f64]) -> bool {
     !early.is_empty() && has_moved(median(early), median(late)) && !Interval::of(early).overlaps(&Interval::of(late))
 }
 
-/// Counts time by two clocks, of which only the calendar's runs on while the machine sleeps.
+/// Counts time by two clocks. On most systems only the calendar's runs on while the machine sleeps.
 pub(super) struct Stopwatch {
     pub began: Instant,
     by_calendar: SystemTime,
+    pauses_before: usize,
 }
 
 impl Stopwatch {
     pub(super) fn begin() -> Self {
-        Self { began: Instant::now(), by_calendar: SystemTime::now() }
+        Self { began: Instant::now(), by_calendar: SystemTime::now(), pauses_before: pauses() }
     }
 
     pub(super) fn held_sleep(&self) -> bool {
-        self.by_calendar.elapsed().is_ok_and(|elapsed| elapsed > self.began.elapsed() + Duration::from_secs(2))
+        pauses() > self.pauses_before
+            || self.by_calendar.elapsed().is_ok_and(|elapsed| elapsed > self.began.elapsed() + Duration::from_secs(2))
     }
 }
 
@@ -48,7 +52,7 @@ mod tests {
     fn a_calendar_that_ran_ahead_means_sleep() {
         assert!(!Stopwatch::begin().held_sleep());
         assert!(
-            Stopwatch { began: Instant::now(), by_calendar: SystemTime::now() - Duration::from_secs(60) }.held_sleep()
+            Stopwatch { by_calendar: SystemTime::now() - Duration::from_secs(60), ..Stopwatch::begin() }.held_sleep()
         );
     }
 }

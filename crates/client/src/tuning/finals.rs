@@ -126,7 +126,8 @@ impl Tuning<'_> {
         for (config, is_contender) in
             invited.into_iter().chain(self.contenders().into_iter().map(|config| (config, true)))
         {
-            if seen.contains(&config) || self.history.unfinished.contains_key(&config) || contenders == CONTENDERS {
+            if seen.contains(&config) || self.history.fatal().any(|fatal| *fatal == config) || contenders == CONTENDERS
+            {
                 continue;
             }
             seen.push(config.clone());

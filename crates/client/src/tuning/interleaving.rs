@@ -42,7 +42,9 @@ impl Session<'_> {
     ) -> Result<Vec<Result<Sampled, Failure>>> {
         let mut failures = vec![None; implementations.len()];
         let mut finished = loop {
-            if let Attempt::Finished(finished) = self.attempt(implementations, &mut failures, rounds, &mut on_round)? {
+            let attempt =
+                self.persist(|session| session.attempt(implementations, &mut failures, rounds, &mut on_round))?;
+            if let Attempt::Finished(finished) = attempt {
                 break finished.into_iter().map(Participant::into_sampled);
             }
         };
@@ -86,7 +88,7 @@ impl Session<'_> {
                 let Participant { position, worker, ready, samples_ms } = &mut participants[whose_turn];
                 match self.call(*worker, &Request::Sample { index: ready.index }, 1, false)? {
                     Ok(time_ms) if round >= WARM_ROUNDS => samples_ms.push(time_ms),
-                    Ok(_) => {}
+                    Ok(time_ms) => self.expect_calls_of(time_ms),
                     Err(failure) => {
                         failures[*position] = Some(failure);
                         return Ok(Attempt::Spoilt);

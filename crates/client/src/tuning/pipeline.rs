@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Result, bail};
 use gemmcrowd_core::{Config, DeviceKind, Failure, FailureKind, Problem, Purpose};
 use gemmcrowd_kernels::Routine;
+use itertools::Itertools;
 
 use crate::{
     device::Device,
@@ -116,11 +117,12 @@ impl<'a> Pipeline<'a> {
     fn collect(&mut self, patience: Duration) -> Result<()> {
         let until = Instant::now() + patience;
         for key in self.building.keys().copied().collect::<Vec<_>>() {
-            let built = match Stop::default().receive(&self.building[&key], until)? {
-                Ok(built) => built,
-                Err(RecvTimeoutError::Timeout) => continue,
-                Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
-            };
+            let built =
+                match Stop::default().receive(&self.building[&key], until.saturating_duration_since(Instant::now()))? {
+                    Ok(built) => built,
+                    Err(RecvTimeoutError::Timeout) => continue,
+                    Err(RecvTimeoutError::Disconnected) => bail!("the builders stopped: run this again"),
+                };
             self.building.remove(&key);
             self.binaries.built.insert(key, built);
             self.oldest_first.push_back(key);
@@ -149,4 +151,18 @@ impl<'a> Pipeline<'a> {
     pub(super) fn into_binaries(self) -> Binaries<'a> {
         self.binaries
     }
+}
+
+/// Builds some Configs side by side, and gives their binaries in order.
+pub(crate) fn build_ahead(
+    device: &Device,
+    problem: Problem,
+    configs: impl Iterator<Item = Config>,
+) -> Result<Vec<Built>> {
+    /// Each builder has a deadline of its own.
+    const NO_HURRY: Duration = Duration::from_secs(86_400);
+    let mut pipeline = Pipeline::new(device, problem, false);
+    configs.for_each(|config| pipeline.push(config, Purpose::Search));
+    let next = || pipeline.pop(Instant::now() + NO_HURRY).transpose();
+    std::iter::from_fn(next).map_ok(|candidate| candidate.binary).collect()
 }

@@ -80,7 +80,7 @@ impl Tuning<'_> {
         let time_ms = outcome.time_ms();
         self.session.record(&self.control.config, Purpose::Control, None, false, outcome)?;
         if stopwatch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {
-            self.session.journal.flag_drifted(measured)?;
+            self.session.journal().flag_drifted(measured)?;
         }
         self.control.time_ms = time_ms.unwrap_or(self.control.time_ms);
         Ok(())

@@ -2,10 +2,10 @@
 
 use std::{fs::File, time::Duration};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use chrono::Utc;
-use gemmcrowd_core::{Config, Failure, Measurement, Outcome, Problem, Purpose};
-use gemmcrowd_kernels::rough_seconds;
+use gemmcrowd_core::{Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose};
+use gemmcrowd_kernels::{CLBLAST, rough_seconds};
 use gemmcrowd_runner::Sampling;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -16,12 +16,14 @@ use crate::{
     interrupt::Stop,
     journal::Journal,
     power,
-    worker::{BUILD_DEADLINE, Encoded, Request, Worker},
+    terminal::note,
+    worker::{BUILD_DEADLINE, Encoded, EndedFromOutside, Request, Worker},
 };
 
 /// A candidate may take this many times as long as we expect before it counts as hung.
 const PATIENCE: f64 = 100.0;
 const LEAST_DEADLINE: Duration = Duration::from_secs(20);
+const FRESH_STARTS: u32 = 2;
 /// The host's reference runs at 0.1 GFLOP/s or better.
 const REFERENCE_FLOPS: f64 = 1e8;
 
@@ -35,28 +37,37 @@ pub(super) enum WhichWorker {
 pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub problem: Problem,
-    pub journal: Journal,
+    /// A session that only looks at kernels keeps none.
+    journal: Option<Journal>,
     main_worker: Worker,
     clblast_worker: Worker,
     campaign: Option<String>,
-    /// One call's time: a guess until something was measured.
-    expected_seconds: f64,
+    /// The longest call of a sound Config so far.
+    measured_seconds: Option<f64>,
     _lock: File,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn open(home: &Home, device: &'a Device, problem: Problem, campaign: Option<String>) -> Result<Self> {
-        let lock = device.lock()?;
+    /// Records nothing, so a client that is killed during it leaves no trace on any Config.
+    pub(crate) fn open(device: &'a Device, problem: Problem) -> Result<Self> {
         Ok(Self {
+            _lock: device.lock()?,
             device,
             problem,
-            journal: Journal::begin(home, device, &problem)?,
+            journal: None,
             main_worker: Worker::new(device.worker_settings(), Stop::default()),
             clblast_worker: Worker::new(device.worker_settings(), Stop::default()),
-            campaign,
-            expected_seconds: rough_seconds(&device.record, &problem),
-            _lock: lock,
+            campaign: None,
+            measured_seconds: None,
         })
+    }
+
+    pub(super) fn recording(self, home: &Home, campaign: Option<String>) -> Result<Self> {
+        Ok(Self { journal: Some(Journal::begin(home, self.device, &self.problem)?), campaign, ..self })
+    }
+
+    pub(super) fn journal(&mut self) -> &mut Journal {
+        self.journal.as_mut().expect("only a recording session measures for the journal")
     }
 
     pub(super) fn worker(&mut self, which: WhichWorker) -> &mut Worker {
@@ -71,7 +82,7 @@ impl<'a> Session<'a> {
         if self.device.is_gentle {
             power::wait_for_mains()?;
         }
-        self.journal.about_to_run(config)
+        self.journal.iter_mut().try_for_each(|journal| journal.about_to_run(config))
     }
 
     /// Sends a request that makes about `calls` calls of the routine, and perhaps compiles first.
@@ -86,23 +97,65 @@ impl<'a> Session<'a> {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
             let request = Request::Prepare { problem: self.problem };
             let prepared: Result<(), _> = self.worker(which).call(&request, deadline)?;
-            prepared.map_err(|failure| {
-                anyhow!("{} cannot hold {} ({failure}): choose a smaller size", self.device.title(), self.problem)
-            })?;
+            prepared.map_err(|failure| self.cannot_prepare(failure))?;
         }
-        let running = Duration::from_secs_f64(self.expected_seconds * (PATIENCE + 10.0 * f64::from(calls)));
-        self.worker(which).call(request, running + if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE })
+        let guess = || rough_seconds(&self.device.record, &self.device.speeds, &self.problem);
+        let running = self.measured_seconds.unwrap_or_else(guess) * (PATIENCE + 10.0 * f64::from(calls));
+        let besides = if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE };
+        self.worker(which).call(request, Duration::from_secs_f64(running) + besides)
+    }
+
+    fn cannot_prepare(&self, failure: Failure) -> anyhow::Error {
+        let (device, problem) = (self.device.title(), self.problem);
+        let advice = match failure.kind {
+            FailureKind::DoesNotFit => format!("{device} cannot hold {problem} (choose a smaller size)"),
+            _ => format!("the driver of {device} failed before any kernel ran (`gemmcrowd check` makes a report)"),
+        };
+        anyhow::Error::new(failure).context(advice)
+    }
+
+    /// The driver's failure that ended a session, if it was one.
+    pub(crate) fn as_failure<T>(error: anyhow::Error) -> Result<Result<T, Failure>> {
+        error.downcast().map(Err)
+    }
+
+    pub(super) fn expect_calls_of(&mut self, time_ms: f64) {
+        self.measured_seconds = Some(self.measured_seconds.unwrap_or_default().max(time_ms / 1e3));
+    }
+
+    /// Starts `work` afresh if its worker is ended from outside, unless that keeps happening.
+    pub(super) fn persist<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        for _ in 0..FRESH_STARTS {
+            match work(self) {
+                Err(error) if error.is::<EndedFromOutside>() => note(format!("Trying again: {error}.")),
+                result => return result,
+            }
+        }
+        work(self)
+    }
+
+    /// Builds a Config and launches it once. It returns the clock that a search can go by.
+    pub(crate) fn try_out(&mut self, config: &Config) -> Result<Result<Clock, Failure>> {
+        self.persist(|session| session.warm_up(config, None))
+    }
+
+    fn warm_up(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<Clock, Failure>> {
+        let request = Request::WarmUp { config: config.clone(), problem: self.problem, binary };
+        self.call(WhichWorker::Main, &request, 1, true)
     }
 
     pub(super) fn measure(&mut self, config: &Config, binary: Option<Encoded>, sampling: Sampling) -> Result<Outcome> {
         self.announce(config)?;
-        let compiles = binary.is_none();
-        let request = Request::Measure { config: config.clone(), problem: self.problem, binary, sampling };
-        let outcome: Outcome = self
-            .call(WhichWorker::Main, &request, sampling.repetitions.unwrap_or(5), compiles)?
-            .unwrap_or_else(Outcome::Failed);
+        let request = Request::Measure { config: config.clone(), problem: self.problem, sampling };
+        // CLBlast compiles whatever a call needs, when it is made.
+        let (calls, compiles) = (sampling.repetitions.unwrap_or(5), config.family == CLBLAST);
+        let measured = self.persist(|session| match session.warm_up(config, binary.clone())? {
+            Ok(_) => session.call(WhichWorker::Main, &request, calls, compiles),
+            Err(failure) => Ok(Err(failure)),
+        })?;
+        let outcome: Outcome = measured.unwrap_or_else(Outcome::Failed);
         if let (Some(time_ms), None) = (outcome.time_ms(), sampling.abandon_above_ms) {
-            self.expected_seconds = self.expected_seconds.max(time_ms / 1e3);
+            self.expect_calls_of(time_ms);
         }
         Ok(outcome)
     }
@@ -110,12 +163,13 @@ impl<'a> Session<'a> {
     /// Checks a Config on ragged shapes.
     pub(crate) fn verify(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<(), Failure>> {
         self.announce(config)?;
-        self.call(
-            WhichWorker::Main,
-            &Request::Verify { config: config.clone(), problem: self.problem, binary },
-            1,
-            true,
-        )
+        let request = Request::Verify { config: config.clone(), problem: self.problem, binary };
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    /// Whether CLBlast runs with the parameters that it is given. If not, its Configs would all time the same kernel.
+    pub(crate) fn check_clblast(&mut self) -> Result<Result<(), Failure>> {
+        self.persist(|session| session.call(WhichWorker::Main, &Request::CheckClblast, 0, false))
     }
 
     pub(super) fn record(
@@ -127,9 +181,9 @@ impl<'a> Session<'a> {
         outcome: Outcome,
     ) -> Result<Uuid> {
         let id = Uuid::new_v4();
-        self.journal.record(Measurement {
+        let measurement = Measurement {
             id,
-            run: self.journal.run,
+            run: self.journal().run,
             measured_at: Utc::now(),
             problem: self.problem,
             config: config.clone(),
@@ -139,7 +193,7 @@ impl<'a> Session<'a> {
             on_battery: power::on_battery(),
             drifted,
             outcome,
-        })?;
-        Ok(id)
+        };
+        self.journal().record(measurement).map(|()| id)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Failure, Problem};
+use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Failure, Problem, Stack};
 use gemmcrowd_kernels::Origin;
 
 use super::{
@@ -49,7 +49,7 @@ impl Builders {
         };
         let (jobs, queue) = mpsc::channel::<Job>();
         let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
-        let build = if device.is_pocl() { warm_cache } else { compile };
+        let build = if device.stack() == Stack::Pocl { warm_cache } else { compile };
         let mut threads = Vec::new();
         for _ in 0..count.clamp(1, MOST) {
             let (queue, stop) = (Arc::clone(&queue), stop.clone());

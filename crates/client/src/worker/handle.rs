@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_runner::{Found, Setup};
+use gemmcrowd_runner::Setup;
 use serde::de::DeserializeOwned;
 
 use super::{messages::Request, process::Process};
 use crate::interrupt::Stop;
 
 /// Loading a driver can take many seconds on a cold machine.
-const START_DEADLINE: Duration = Duration::from_secs(120);
+pub(super) const START_DEADLINE: Duration = Duration::from_secs(120);
 pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(60);
 /// Drivers and CLBlast keep something of every program that they have seen.
 const CANDIDATES_EACH: u32 = 400;
@@ -32,14 +32,6 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    /// `None` where OpenCL is not installed.
-    pub(crate) fn list_devices() -> Result<Option<Vec<Found>>> {
-        let listed = Process::spawn(Stop::default())?.call(&Request::Devices, START_DEADLINE)?;
-        listed.map_err(|failure| {
-            anyhow!("an OpenCL driver failed while listing its devices ({failure}): update or remove that driver")
-        })
-    }
-
     pub(crate) fn new(settings: WorkerSettings, stop: Stop) -> Self {
         Self { settings, served: 0, process: None, stop }
     }
@@ -60,13 +52,15 @@ impl Worker {
             None => {
                 let mut process = Process::spawn(self.stop.clone())?;
                 let opened: Result<(), _> =
-                    process.call(&Request::Open(self.settings.setup.clone()), START_DEADLINE)?;
-                opened.map_err(|failure| anyhow!("the driver cannot open the device ({failure}): close programs that use it, or choose another with --device"))?;
+                    process.call(&Request::Open(Box::new(self.settings.setup.clone())), START_DEADLINE)?;
+                opened.context(
+                    "the driver cannot open the device (close programs that use it, or choose another with --device)",
+                )?;
                 self.process.insert(process)
             }
         };
         let started = Instant::now();
-        let reply = process.call(request, deadline)?;
+        let reply = process.call(request, deadline).inspect_err(|_| self.process = None)?;
         let is_spoilt = matches!(
             reply,
             Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. })
@@ -76,7 +70,7 @@ impl Worker {
             (self.process, self.served) = (None, 0);
         }
         if self.settings.is_gentle {
-            self.stop.sleep_until(Instant::now() + started.elapsed())?;
+            self.stop.sleep(started.elapsed())?;
         }
         Ok(reply)
     }

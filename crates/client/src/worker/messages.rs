@@ -11,11 +11,14 @@ pub(super) const REPLY_MARK: &str = "gemmcrowd-reply ";
 /// Each is answered by a `Result` of what the runner's method of that name returns.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    Devices,
-    Open(Setup),
+    Platforms,
+    Devices { platform: usize },
+    Open(Box<Setup>),
+    CheckClblast,
     Compile { config: Config, problem: Problem },
     Prepare { problem: Problem },
-    Measure { config: Config, problem: Problem, binary: Option<Encoded>, sampling: Sampling },
+    WarmUp { config: Config, problem: Problem, binary: Option<Encoded> },
+    Measure { config: Config, problem: Problem, sampling: Sampling },
     Verify { config: Config, problem: Problem, binary: Option<Encoded> },
     MakeReady { implementation: Implementation, problem: Problem },
     Sample { index: usize },

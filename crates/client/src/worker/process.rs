@@ -3,37 +3,51 @@
 use std::{
     env,
     io::{BufRead, BufReader, Read, Write},
-    process::{Child, ChildStdin, Command, Stdio},
+    process::{Child, ChildStdin, Command, ExitStatus, Stdio},
     sync::{
         atomic::{AtomicUsize, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError},
+        mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
     },
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
-use gemmcrowd_core::{Failure, FailureKind, limits};
+use gemmcrowd_core::{Failure, FailureKind};
 use serde::de::DeserializeOwned;
 
-use super::messages::{REPLY_MARK, Request};
+use super::{
+    messages::{REPLY_MARK, Request},
+    reports::{last_words, publishable},
+};
 use crate::interrupt::Stop;
 
 /// Workers that were killed and are not yet gone.
 static DYING: AtomicUsize = AtomicUsize::new(0);
+/// Lines of standard error that are kept for one request.
+const KEPT_LINES: usize = 512;
+
+/// Nothing that a kernel or a compiler does ends a process so, so no candidate is to blame.
+#[derive(Debug, thiserror::Error)]
+#[error("a worker was ended from outside ({0}), as a scheduler does, or the system when memory runs out")]
+pub(crate) struct EndedFromOutside(ExitStatus);
 
 pub(super) struct Process {
     /// Taken when it is killed.
     child: Option<Child>,
     requests: ChildStdin,
     replies: Receiver<String>,
-    /// The last line of its standard error, once that closes.
-    last_words: Receiver<String>,
+    complaints: Receiver<String>,
     stop: Stop,
 }
 
 fn lines(pipe: impl Read) -> impl Iterator<Item = String> {
     BufReader::new(pipe).split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned())
+}
+
+/// A driver that talks on and on must not block, so what does not fit is dropped.
+fn pass_on(pipe: impl Read, complaints: &SyncSender<String>) {
+    lines(pipe).for_each(|line| drop(complaints.try_send(line)));
 }
 
 impl Process {
@@ -42,7 +56,7 @@ impl Process {
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // OpenBLAS's idle threads would spin through the next library's sample. 2²⁰ cycles still bridges its own calls.
         command.env("OPENBLAS_THREAD_TIMEOUT", "20");
-        // Ctrl-C goes to the client alone, which would otherwise take it for a candidate's crash.
+        // Ctrl-C goes to the client alone.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         #[cfg(windows)]
@@ -60,36 +74,62 @@ impl Process {
                 .filter_map(|line| line.strip_prefix(REPLY_MARK).map(str::to_owned))
                 .try_for_each(|reply| sender.send(reply))
         });
-        let (sender, last_words) = mpsc::channel();
-        thread::spawn(move || {
-            lines(stderr).filter(|line| !line.trim().is_empty()).last().map(|line| sender.send(line))
-        });
-        Ok(Self { child: Some(child), requests, replies, last_words, stop })
+        let (sender, complaints) = mpsc::sync_channel(KEPT_LINES);
+        thread::spawn(move || pass_on(stderr, &sender));
+        Ok(Self { child: Some(child), requests, replies, complaints, stop })
     }
 
     pub(super) fn call<T: DeserializeOwned>(
         &mut self,
         request: &Request,
-        deadline: Duration,
+        patience: Duration,
     ) -> Result<Result<T, Failure>> {
+        // What the driver said about earlier candidates explains nothing about this one.
+        self.complaints.try_iter().for_each(drop);
         // A worker that has died shows below, as a closed pipe.
         let _ = self.requests.write_all((serde_json::to_string(request)? + "\n").as_bytes());
-        let reply = match self.stop.receive(&self.replies, Instant::now() + deadline)? {
+        let reply = match self.stop.receive(&self.replies, patience)? {
             Ok(reply) => serde_json::from_str(&reply).context("the worker's reply is malformed")?,
             Err(RecvTimeoutError::Timeout) => {
-                Err(Failure::new(FailureKind::TimedOut, format!("no answer in {} s", deadline.as_secs())))
+                Err(Failure::new(FailureKind::TimedOut, format!("no answer in {} s", patience.as_secs())))
             }
-            Err(RecvTimeoutError::Disconnected) => Err(self.crash()),
+            Err(RecvTimeoutError::Disconnected) => Err(self.crash()?),
         };
         Ok(reply.map_err(|failure: Failure| Failure::new(failure.kind, publishable(&failure.detail))))
     }
 
-    fn crash(&mut self) -> Failure {
-        let last_words = self.last_words.recv_timeout(Duration::from_secs(1)).unwrap_or_default();
-        let status = self.child.take().and_then(|mut child| child.kill().and_then(|()| child.wait()).ok());
-        let status = status.map_or("no status".to_owned(), |status| status.to_string());
-        Failure::new(FailureKind::Crashed, format!("the worker ended with {status} {last_words}").trim_end())
+    fn crash(&mut self) -> Result<Failure, EndedFromOutside> {
+        /// Writing a core dump, or freeing a device's memory, can take a while after the pipes have closed.
+        const DYING_TIME: Duration = Duration::from_secs(5);
+        let deadline = Instant::now() + DYING_TIME;
+        let mut status = None;
+        while status.is_none() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(2));
+            status = self.child.as_mut().and_then(|child| child.try_wait().ok()?);
+        }
+        if let Some(status) = status.filter(|&status| is_from_outside(status)) {
+            return Err(EndedFromOutside(status));
+        }
+        let said = std::iter::from_fn(|| self.complaints.recv_timeout(Duration::from_millis(500)).ok());
+        let said: Vec<_> = said.take(KEPT_LINES).collect();
+        let cause =
+            status.map_or("the worker closed its pipes".to_owned(), |status| format!("the worker ended with {status}"));
+        Ok(Failure::new(FailureKind::Crashed, format!("{cause}\n{}", last_words(&said)).trim_end()))
     }
+}
+
+#[cfg(unix)]
+fn is_from_outside(status: ExitStatus) -> bool {
+    use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+    let signal =
+        std::os::unix::process::ExitStatusExt::signal(&status).and_then(|number| Signal::try_from(number).ok());
+    matches!(signal, Some(SIGKILL | SIGTERM | SIGINT | SIGHUP | SIGQUIT | SIGUSR1 | SIGUSR2 | SIGXCPU))
+}
+
+/// Task Manager and `taskkill` leave the status 1, and a fault leaves an exception's number.
+#[cfg(not(unix))]
+fn is_from_outside(status: ExitStatus) -> bool {
+    status.code() == Some(1)
 }
 
 impl Drop for Process {
@@ -121,38 +161,4 @@ pub(crate) fn await_the_killed() {
 pub(super) fn kill_group(_leader: u32) {
     #[cfg(unix)]
     let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(_leader as i32), nix::sys::signal::SIGKILL);
-}
-
-/// Cuts a driver's message to the limit, and takes out its paths, which can hold a user's name.
-fn publishable(message: &str) -> String {
-    let is_path = |word: &str| word.contains(['/', '\\']) && word.contains(char::is_alphabetic);
-    let without_paths = |line: &str| {
-        // A path can hold spaces, so everything from its first word to its last goes.
-        let words: Vec<_> = line.split(' ').collect();
-        let (Some(first), Some(last)) =
-            (words.iter().position(|word| is_path(word)), words.iter().rposition(|word| is_path(word)))
-        else {
-            return line.to_owned();
-        };
-        let file = words[last].rsplit(['/', '\\']).next().unwrap_or_default();
-        let place = file.find(':').map_or("", |colon| &file[colon..]);
-        // Drivers compile a copy of the source, whose lines are the original's.
-        let stand_in = if file.contains(".cl:") { "<source>" } else { "<path>" };
-        [&words[..first], &[format!("{stand_in}{place}").as_str()], &words[last + 1..]].concat().join(" ")
-    };
-    let mut text = message.replace('\0', "").lines().map(without_paths).collect::<Vec<_>>().join("\n");
-    text.truncate(text.floor_char_boundary(limits::STRING_BYTES));
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_build_log_loses_its_paths_and_keeps_its_lines() {
-        let log = "error: /home/ada/.cache/x.cl:3:9: no m / 2\nC:\\Users\\Ada L\\Temp\\k.cl:4:1: warning\ncannot open /home/ada";
-        assert_eq!(publishable(log), "error: <source>:3:9: no m / 2\n<source>:4:1: warning\ncannot open <path>");
-        assert_eq!(publishable(&"€".repeat(2000)).len(), 4095);
-    }
 }

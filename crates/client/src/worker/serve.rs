@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use gemmcrowd_core::Failure;
+use gemmcrowd_gemm::internal::default_home;
 use gemmcrowd_runner::Runner;
 use serde::Serialize;
 
@@ -26,12 +27,9 @@ pub(crate) fn serve() -> Result<()> {
     let mut runner = None;
     for line in requests {
         match serde_json::from_str(&line)? {
-            Request::Devices => {
-                let devices = gemmcrowd_loader::platform_count()
-                    .map(|count| if count == 0 { Vec::new() } else { gemmcrowd_runner::devices() });
-                reply(Ok(devices))
-            }
-            Request::Open(setup) => reply(Runner::open(setup).map(|opened| runner = Some(opened))),
+            Request::Platforms => reply(gemmcrowd_loader::is_installed().then(gemmcrowd_runner::platforms).transpose()),
+            Request::Devices { platform } => reply(gemmcrowd_runner::devices(platform, default_home().as_deref())),
+            Request::Open(setup) => reply(Runner::open(*setup).map(|opened| runner = Some(opened))),
             request => work(runner.as_mut().context("no device is open")?, request),
         }?;
     }
@@ -45,15 +43,17 @@ fn work(runner: &mut Runner, request: Request) -> Result<()> {
             reply(runner.compile(&config, &problem).map(|binary| binary.map(Encoded::new)))
         }
         Request::Prepare { problem } => reply(runner.prepare(&problem)),
-        Request::Measure { config, problem, binary, sampling } => {
-            reply(runner.measure(&config, &problem, decode(binary).as_deref(), sampling))
+        Request::CheckClblast => reply(runner.check_clblast()),
+        Request::WarmUp { config, problem, binary } => {
+            reply(runner.warm_up(&config, &problem, decode(binary).as_deref()))
         }
+        Request::Measure { config, problem, sampling } => reply(runner.measure(&config, &problem, sampling)),
         Request::Verify { config, problem, binary } => {
             reply(runner.verify(&config, &problem, decode(binary).as_deref()))
         }
         Request::MakeReady { implementation, problem } => reply(runner.make_ready(&implementation, &problem)),
         Request::Sample { index } => reply(runner.sample(index)),
-        Request::Devices | Request::Open(_) => unreachable!("these need no runner"),
+        Request::Platforms | Request::Devices { .. } | Request::Open(_) => unreachable!("these need no runner"),
     }
 }
 

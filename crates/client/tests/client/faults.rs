@@ -1,25 +1,25 @@
 //! Drivers that hang, crash and lie, played by a layer over PoCL.
 
-use std::{path::PathBuf, process::Command, sync::LazyLock};
+use std::process::Command;
 
-use gemmcrowd_core::{Clock, Measurement};
+use gemmcrowd_core::{Clock, Measurement, Outcome};
+use gemmcrowd_testbed::{Runtime, with_fault};
+use serde_json::json;
 
 use crate::{
+    mock::{Answer, Mock},
     samples::{campaign, sorted_configs, three_configs},
     volunteer::{Ran, Volunteer},
 };
 
-static LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("faulty_driver.so");
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/client/faulty_driver.c");
-    assert!(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&library).status().unwrap().success());
-    library
-});
+fn run_under(volunteer: &Volunteer, fault: &str, line: &str) -> Ran {
+    with_fault(&mut volunteer.command(line), fault).output().unwrap().into()
+}
 
 pub(crate) fn faulty_tuning(volunteer: &Volunteer, fault: &str) -> Command {
     volunteer.write("three.json", campaign(320, 2));
     let mut command = volunteer.command("tune three.json --evals 100 --json");
-    command.env("OPENCL_LAYERS", &*LAYER).env("FAULT", fault);
+    with_fault(&mut command, fault);
     command
 }
 
@@ -39,7 +39,10 @@ fn a_candidate_that_hangs_crashes_or_computes_garbage_costs_that_candidate_alone
     for (fault, verdict) in [
         ("hang", "timed_out"),
         ("crash", "crashed"),
-        ("abort in the compiler", "crashed"),
+        ("a status of its own", "launch_failed"),
+        ("compiles when a kernel is made", "build_failed"),
+        ("compiles at the first launch", "timed"),
+        ("too many registers", "does_not_fit"),
         ("garbage", "wrong_result"),
         ("spoilt context", "launch_failed"),
         ("crash at exit", "timed"),
@@ -47,6 +50,76 @@ fn a_candidate_that_hangs_crashes_or_computes_garbage_costs_that_candidate_alone
         let labels: Vec<_> = candidates_under(fault).iter().map(|candidate| candidate.outcome.label()).collect();
         assert_eq!(labels, ["timed", verdict, "timed"], "{fault}");
     }
+}
+
+#[test]
+fn a_crash_is_reported_with_its_signal_and_the_drivers_reason() {
+    let Outcome::Failed(failure) = candidates_under("abort in the compiler").remove(1).outcome else { panic!() };
+    let lines: Vec<_> = failure.detail.lines().collect();
+    assert!(
+        lines[0].contains("SIGABRT") && lines[1] == "LLVM ERROR: out of registers" && lines.len() < 15,
+        "{failure}"
+    );
+}
+
+#[test]
+fn a_driver_that_fails_before_any_kernel_is_not_said_to_lack_memory() {
+    let ran = run_under(&Volunteer::new(), "crash at the first buffer", "tune --size 32 --evals 0");
+    ran.fails(1, &["failed before any kernel ran", "gemmcrowd check", "SIGABRT"]);
+}
+
+#[test]
+fn a_driver_that_cannot_list_its_devices_costs_that_driver_alone() {
+    let volunteer = Volunteer::new();
+    for runtime in [Runtime::Pocl, Runtime::Rusticl] {
+        volunteer.write(&format!("vendors/{runtime:?}.icd"), runtime.library().to_str().unwrap());
+    }
+    for fault in ["first driver crashes", "first driver has a status of its own"] {
+        let mut command = volunteer.exact_command("devices --json");
+        command.env("OCL_ICD_VENDORS", volunteer.path("vendors")).env("RUSTICL_ENABLE", "llvmpipe");
+        let ran = Ran::from(with_fault(&mut command, fault).output().unwrap());
+        assert!(ran.stderr.contains("is left out"), "{ran:#?}");
+        assert_eq!(ran.json()["devices"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn bench_falls_back_as_tune_does_and_check_reports_the_default_that_failed() {
+    let volunteer = Volunteer::new();
+    let benched = run_under(&volunteer, "refuses packed", "bench --size 96 --runs 1 --json");
+    assert!(benched.stderr.contains("Passing over packed"), "{benched:#?}");
+    assert_eq!(benched.json()["results"][0]["family"], "simple");
+
+    let checked = run_under(&volunteer, "no compiler", "check");
+    assert!(checked.stdout.contains("build_failed*") && checked.stdout.contains("gave no reason"), "{checked:#?}");
+    checked.fails(1, &["a default kernel fails"]);
+}
+
+#[test]
+fn local_memory_is_tried_and_not_taken_on_trust_and_the_rounding_is_asked() {
+    let volunteer = Volunteer::new();
+    let device = |fault| run_under(&volunteer, fault, "devices --json").json()["devices"][0].clone();
+    let gpu = device("a few bytes of local memory");
+    assert_eq!([&gpu["local_memory_bytes"], &gpu["usable_local_memory_bytes"]], [49_152, 48_896]);
+    assert_eq!(device("rounds toward zero")["rounds_toward_zero"], true);
+}
+
+#[test]
+fn a_gpu_that_cannot_count_its_units_tells_the_server_what_it_has_measured() {
+    let (volunteer, server) = (Volunteer::new(), Mock::start(|_| Answer::AsUsual));
+    let mut tune = volunteer.exact_command("tune --device gpu --size 512 --evals 0 --json");
+    with_fault(&mut tune, "one compute unit");
+    let tuned = Ran::from(tune.output().unwrap()).json();
+    assert!(tuned["results"][0]["default"]["config"]["tile_m"].as_u64() >= Some(32), "{tuned}");
+
+    let entry = json!({
+        "device": tuned["device"]["name"], "architecture": null, "compute_units": 1, "driver": tuned["device"]["driver"],
+        "problem": tuned["results"][0]["problem"], "family": "tiled", "revision": 1, "config": {}, "gflops": 9000.0,
+    });
+    volunteer.write("home/tuned.json", json!({ "format": 1, "entries": [entry] }).to_string());
+    let line = format!("fetch --device gpu --yes --count 1 --out work.json --server {}", server.address);
+    run_under(&volunteer, "one compute unit", &line).fails(1, &["has no work"]);
+    assert_eq!(server.bodies("POST assignments")[0]["speeds"], json!({ "s": 9000.0 }));
 }
 
 #[test]

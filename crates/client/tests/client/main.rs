@@ -1,9 +1,11 @@
 //! The client as a volunteer runs it: the real binary on the CPU's OpenCL, and a mock for the server.
 //!
-//! The machine may be busy, so no test asserts a speed, a duration or a steady final.
+//! The machine may be busy, so no test asserts a speed or a duration. One that needs a steady final scripts the clock.
 
 mod bad_input;
 mod clblast;
+#[cfg(target_os = "linux")]
+mod drift;
 #[cfg(target_os = "linux")]
 mod faults;
 mod files;
@@ -13,6 +15,8 @@ mod networks;
 mod output;
 mod own;
 mod plot;
+#[cfg(target_os = "linux")]
+mod runtimes;
 mod samples;
 mod server;
 #[cfg(target_os = "linux")]

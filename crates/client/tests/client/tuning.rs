@@ -1,6 +1,6 @@
 //! Campaign files, and going on from the journal.
 
-use std::fs;
+use std::{fs, path::Path, time::UNIX_EPOCH};
 
 use serde_json::json;
 
@@ -44,8 +44,12 @@ fn a_repeated_tune_goes_on_from_the_journal_and_repeats_no_candidate() {
     assert_eq!(sorted_configs(&volunteer.candidates()), three_configs());
 }
 
+fn date_before_the_machine_started(file: &Path) {
+    fs::File::options().append(true).open(file).unwrap().set_modified(UNIX_EPOCH).unwrap();
+}
+
 #[test]
-fn the_candidate_that_ran_when_the_journal_broke_off_is_skipped() {
+fn the_candidate_that_ran_when_the_machine_went_down_is_skipped() {
     let volunteer = Volunteer::new();
     volunteer.write("three.json", campaign(32, 3));
     volunteer.run("tune three.json --evals 1").succeeds();
@@ -55,6 +59,7 @@ fn the_candidate_that_ran_when_the_journal_broke_off_is_skipped() {
     let file = &volunteer.journal_files()[0];
     let ending = format!("{}\n{{\"measurement\":{{\"id", json!({ "about_to_run": fatal }));
     fs::write(file, fs::read_to_string(file).unwrap().replace("{\"end\":{}}\n", &ending)).unwrap();
+    date_before_the_machine_started(file);
 
     let ran = volunteer.run("tune three.json --evals 100").succeeds();
     assert!(ran.stderr.contains(&format!("Skipping {fatal}")), "{ran:#?}");
@@ -72,7 +77,9 @@ fn a_finalist_that_takes_the_machine_down_twice_is_left_out() {
     let broken_off =
         format!("{}\n{}\n", serde_json::json!({ "run": header }), serde_json::json!({ "about_to_run": culprit }));
     volunteer.write("home/journal/9-first.jsonl", &broken_off);
+    date_before_the_machine_started(&volunteer.path("home/journal/9-first.jsonl"));
     assert!(!volunteer.run("tune three.json --evals 0").succeeds().stderr.contains("Skipping"));
     volunteer.write("home/journal/9-second.jsonl", &broken_off);
+    date_before_the_machine_started(&volunteer.path("home/journal/9-second.jsonl"));
     assert_ne!(winner(&volunteer)["config"], culprit["config"]);
 }

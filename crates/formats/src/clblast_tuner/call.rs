@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gemmcrowd_core::{Config, Precision, limits};
+use gemmcrowd_core::{Config, Precision};
 
 use crate::clblast::{Kernel, Parameters};
 
@@ -10,9 +10,9 @@ pub const CALL_FILE: &str = "override.c";
 
 /// What to pass to `CLBlastOverrideParameters`: a kernel's parameters, then those that make CLBlast choose it.
 pub fn overrides(config: &Config) -> [(&'static str, BTreeMap<String, u32>); 2] {
-    // CLBlast runs XgemmDirect below the cube of this size, and Xgemm from there on.
+    // CLBlast runs XgemmDirect below the cube of this size, and Xgemm from there on. The cube must fit in 64 bits.
     let (kernel, min_indirect_size) = match Kernel::of(&config.parameters) {
-        Some(Kernel::Direct) => ("XgemmDirect", limits::DIMENSION),
+        Some(Kernel::Direct) => ("XgemmDirect", 1 << 20),
         _ => ("Xgemm", 0),
     };
     [

@@ -47,7 +47,7 @@ impl<'a> Facts<'a> {
         if let Some(name) = given {
             let given = ImportedDevice { name, ..ImportedDevice::default() };
             // Another spelling of the same model is no difference.
-            if given.model().name_key != stated.model().name_key {
+            if !given.model().shares_a_name_with(&stated.model()) {
                 let quoted = |name: &str| Some(format!("{name:?}"));
                 self.settle(DEVICE_NAME, quoted(&stated.model().title()), quoted(&given.name));
             }

@@ -1,36 +1,25 @@
-#![expect(unsafe_code, reason = "a kernel launch is unsafe in ocl")]
+//! A built program, and enqueueing a schedule's launches.
 
-use std::{
-    borrow::Cow,
-    collections::{HashMap, hash_map::Entry},
-    ffi::CString,
-};
-
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{DeviceRecord, Precision, Stack};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
-use ocl::{
-    Queue,
-    core::{
-        self, ArgVal, Event, Kernel, Mem, ProgramBuildInfo, ProgramBuildInfoResult, ProgramBuildStatus, ProgramInfo,
-        ProgramInfoResult,
-    },
-    prm::{Double2, Float2},
-};
 
-use super::{Scratch, driver_error};
+use super::{
+    Scratch,
+    cl::{self, Buffer, Event, Kernel, Queue},
+};
 use crate::Error;
 
 /// A program that is built for one queue's device.
 pub struct Compiled {
-    program: core::Program,
-    kernels: HashMap<Cow<'static, str>, Kernel>,
+    program: cl::Program,
+    kernels: Vec<Kernel>,
 }
 
 /// What a schedule's arguments stand for.
 pub struct Operands<'a> {
     pub precision: Precision,
     /// A, B and C.
-    pub buffers: [&'a Mem; 3],
+    pub buffers: [&'a Buffer; 3],
     pub scratch: &'a Scratch,
     /// Real and imaginary parts.
     pub alpha: [f64; 2],
@@ -39,14 +28,11 @@ pub struct Operands<'a> {
 
 impl Compiled {
     pub fn build(queue: &Queue, program: &Program) -> Result<Self, Error> {
-        let text = |text: &str| CString::new(text).map_err(|_| Error::Build("the source holds a NUL character".into()));
-        let unbuilt = core::create_program_with_source(&queue.context(), &[text(&program.source)?])
-            .map_err(driver_error("clCreateProgramWithSource"))?;
-        let built = Self::finish(queue, unbuilt, &text(&program.options)?)?;
+        let built = cl::Program::from_source(queue, &program.source, &program.options)?;
         match program.build {
-            Build::Source => Ok(built),
+            Build::Source => Self::new(built),
             Build::PtxSm90a => {
-                let ptx = String::from_utf8_lossy(&built.binary(queue)?)
+                let ptx = String::from_utf8_lossy(&built.binary()?)
                     .replace("//@", "")
                     .replace(".target sm_90", ".target sm_90a");
                 Self::load(queue, ptx.as_bytes())
@@ -56,47 +42,42 @@ impl Compiled {
 
     /// From what [`Self::binary`] gave for this device, in any process.
     pub fn load(queue: &Queue, binary: &[u8]) -> Result<Self, Error> {
-        let unbuilt = core::create_program_with_binary(&queue.context(), &[queue.device()], &[binary])
-            .map_err(driver_error("clCreateProgramWithBinary"))?;
-        Self::finish(queue, unbuilt, &CString::default())
+        Self::new(cl::Program::from_binary(queue, binary)?)
     }
 
-    fn finish(queue: &Queue, program: core::Program, options: &CString) -> Result<Self, Error> {
-        let result = core::build_program(&program, Some(&[queue.device()]), options, None, None);
-        // ocl answers Ok for a failed build whose log is empty.
-        let info = |kind| core::get_program_build_info(&program, queue.device(), kind);
-        if result.is_ok()
-            && matches!(
-                info(ProgramBuildInfo::BuildStatus),
-                Ok(ProgramBuildInfoResult::BuildStatus(ProgramBuildStatus::Success))
-            )
-        {
-            return Ok(Self { program, kernels: HashMap::new() });
+    fn new(program: cl::Program) -> Result<Self, Error> {
+        Ok(Self { kernels: program.kernels()?, program })
+    }
+
+    pub fn binary(&self) -> Result<Vec<u8>, Error> {
+        self.program.binary()
+    }
+
+    /// Refuses launches that the built kernels cannot make, before any of them is enqueued.
+    pub fn check(&self, launches: &[Launch], device: &DeviceRecord) -> Result<(), Error> {
+        for launch in launches {
+            let kernel = &self.kernels[self.position(launch)?];
+            let (arguments, given) = (kernel.arguments as usize, launch.args.len());
+            if arguments != given {
+                return Err(Error::InvalidArgument(format!(
+                    "the kernel takes {arguments} arguments, and the descriptor gives {given}"
+                )));
+            }
+            // These two give one number for all kernels (256, and 32 in Mesa 22), and launch larger groups all the same.
+            if !matches!(device.stack(), Stack::Nvidia | Stack::Rusticl) {
+                check_group(kernel, launch)?;
+            }
         }
-        Err(Error::Build(match info(ProgramBuildInfo::BuildLog) {
-            Ok(ProgramBuildInfoResult::BuildLog(log)) if !log.trim().is_empty() => log.trim().to_owned(),
-            _ => "the compiler refused the kernel and gave no reason".into(),
-        }))
+        Ok(())
     }
 
-    pub fn binary(&self, queue: &Queue) -> Result<Vec<u8>, Error> {
-        let info = |kind| core::get_program_info(&self.program, kind).map_err(driver_error("clGetProgramInfo"));
-        // There is a binary for each device of the context, and only ours is built.
-        let (ProgramInfoResult::Devices(devices), ProgramInfoResult::Binaries(binaries)) =
-            (info(ProgramInfo::Devices)?, info(ProgramInfo::Binaries)?)
-        else {
-            unreachable!("ocl answers a query in its own kind");
-        };
-        let ours = devices
-            .iter()
-            .zip(binaries)
-            .find(|(device, binary)| *device == queue.device().as_core() && !binary.is_empty());
-        ours.map(|(_, binary)| binary)
-            .ok_or_else(|| Error::Driver { message: "the driver gave no binary".into(), status: None })
+    fn position(&self, launch: &Launch) -> Result<usize, Error> {
+        let position = self.kernels.iter().position(|kernel| kernel.name == launch.kernel);
+        position.ok_or_else(|| Error::Build(format!("the source has no kernel named {}", launch.kernel)))
     }
 
-    /// Enqueues every launch, and adds an event for each to `events`. The buffers must hold the call
-    /// that they were scheduled for.
+    /// Enqueues every launch, and adds an event for each to `events`. Each waits for the one before, also in a queue
+    /// that is out of order. The buffers must hold the call that they were scheduled for.
     pub fn enqueue(
         &mut self,
         queue: &Queue,
@@ -105,62 +86,50 @@ impl Compiled {
         mut events: Option<&mut Vec<Event>>,
     ) -> Result<(), Error> {
         for launch in launches {
-            let kernel = self.kernel(launch, operands)?;
-            let sizes =
-                |sizes: &[u64]| [0, 1, 2].map(|dimension| sizes.get(dimension).map_or(1, |&size| size as usize));
-            let (global, local) = (sizes(&launch.global), sizes(&launch.local));
-            let mut event = Event::null();
-            let wanted = events.is_some().then_some(&mut event);
-            // SAFETY: our kernels stay within buffers that the caller has checked against the call. Anyone
-            // else's run in a worker process that may be lost.
-            unsafe {
-                core::enqueue_kernel(
-                    queue,
-                    kernel,
-                    launch.global.len() as u32,
-                    None,
-                    &global,
-                    Some(local),
-                    None::<Event>,
-                    wanted,
-                )
+            let position = self.position(launch)?;
+            let kernel = &mut self.kernels[position];
+            for (index, argument) in (0..).zip(&launch.args) {
+                operands.set(kernel, index, *argument)?;
             }
-            .map_err(driver_error("clEnqueueNDRangeKernel"))?;
+            let earlier = events.as_deref().and_then(|events| events.last()).filter(|_| !queue.is_in_order);
+            let after = earlier.map_or(&[][..], std::slice::from_ref);
+            let enqueued = kernel.enqueue(queue, (&launch.global, &launch.local), after, events.is_some());
+            let event = enqueued.map_err(|refusal| check_group(kernel, launch).err().unwrap_or(refusal))?;
             if let Some(events) = &mut events {
-                events.push(event);
+                events.extend(event);
             }
         }
         Ok(())
     }
+}
 
-    /// The launch's kernel, with its arguments set.
-    fn kernel(&mut self, launch: &Launch, operands: &Operands) -> Result<&Kernel, Error> {
-        let kernel = match self.kernels.entry(launch.kernel.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                new.insert(core::create_kernel(&self.program, &*launch.kernel).map_err(driver_error("clCreateKernel"))?)
+fn check_group(Kernel { name, largest_group, .. }: &Kernel, launch: &Launch) -> Result<(), Error> {
+    let group = launch.local.iter().product::<u64>();
+    if group > *largest_group as u64 {
+        return Err(Error::Unsupported(format!(
+            "as built, {name} takes work-groups of at most {largest_group} items, not {group}"
+        )));
+    }
+    Ok(())
+}
+
+impl Operands<'_> {
+    fn set(&self, kernel: &mut Kernel, index: u32, argument: Argument) -> Result<(), Error> {
+        match argument {
+            Argument::Int(value) => kernel.set_value(index, value),
+            Argument::Buffer(name) if name < BufferName::PackedA => {
+                kernel.set_buffer(index, Some(self.buffers[name as usize]))
             }
-        };
-        for (index, argument) in (0..).zip(&launch.args) {
-            let set =
-                |value: ArgVal| core::set_kernel_arg(kernel, index, value).map_err(driver_error("clSetKernelArg"));
-            match *argument {
-                Argument::Int(value) => set(ArgVal::scalar(&value)),
-                Argument::Buffer(name) if name < BufferName::PackedA => {
-                    set(ArgVal::mem(operands.buffers[name as usize]))
+            Argument::Buffer(name) => kernel.set_buffer(index, Some(self.scratch.buffer(name))),
+            Argument::Scalar(name) => {
+                let parts = if name == Scalar::Alpha { self.alpha } else { self.beta };
+                match self.precision {
+                    Precision::H | Precision::S => kernel.set_value(index, parts[0] as f32),
+                    Precision::D => kernel.set_value(index, parts[0]),
+                    Precision::C => kernel.set_value(index, parts.map(|part| part as f32)),
+                    Precision::Z => kernel.set_value(index, parts),
                 }
-                Argument::Buffer(name) => set(ArgVal::mem(operands.scratch.buffer(name))),
-                Argument::Scalar(name) => {
-                    let [real, imaginary] = if name == Scalar::Alpha { operands.alpha } else { operands.beta };
-                    match operands.precision {
-                        Precision::H | Precision::S => set(ArgVal::scalar(&(real as f32))),
-                        Precision::D => set(ArgVal::scalar(&real)),
-                        Precision::C => set(ArgVal::vector(&Float2::new(real as f32, imaginary as f32))),
-                        Precision::Z => set(ArgVal::vector(&Double2::new(real, imaginary))),
-                    }
-                }
-            }?;
+            }
         }
-        Ok(kernel)
     }
 }

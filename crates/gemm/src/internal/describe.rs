@@ -1,12 +1,9 @@
-//! Asks the driver about a device. Queries are raw, because `ocl` lacks the vendors' own.
+//! Asks the driver about a device.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord};
-use ocl::{
-    Device,
-    core::{self, DeviceInfo, DeviceInfoResult, PlatformInfo},
-};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Stack, limits};
+use ocl::ffi;
 
-use super::driver_error;
+use super::cl::Device;
 use crate::Error;
 
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
@@ -14,79 +11,77 @@ const COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
 const WARP_SIZE_NV: u32 = 0x4003;
 const BOARD_NAME_AMD: u32 = 0x4038;
 const WAVEFRONT_WIDTH_AMD: u32 = 0x4043;
-const TYPE_CPU: u64 = 1 << 1;
-const TYPE_GPU: u64 = 1 << 2;
+const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+const IP_VERSION_INTEL: u32 = 0x4250;
 
-/// The bytes of an answer, if the driver has `extension` (or it is empty) and gives one.
-pub fn query(device: Device, extension: &str, request: u32) -> Option<Vec<u8>> {
-    let is_known = extension.is_empty()
-        || text(device, "", DeviceInfo::Extensions as u32)?.split(' ').any(|name| name == extension);
-    is_known.then(|| core::get_device_info_raw(device, request).ok()).flatten()
-}
-
-fn text(device: Device, extension: &str, request: u32) -> Option<String> {
-    let bytes = query(device, extension, request)?;
-    let text = String::from_utf8_lossy(&bytes).split('\0').next()?.trim().to_owned();
-    (!text.is_empty()).then_some(text)
-}
-
-fn number(device: Device, extension: &str, request: u32) -> Option<u64> {
-    let bytes = query(device, extension, request)?;
-    bytes[..]
-        .try_into()
-        .map(u64::from_ne_bytes)
-        .or_else(|_| bytes[..].try_into().map(|bytes| u32::from_ne_bytes(bytes).into()))
-        .ok()
-}
-
+/// What the driver reports. Its usable local memory takes a trial, and is left open.
 pub fn describe(device: Device) -> Result<DeviceRecord, Error> {
-    let standard_text = |info: DeviceInfo| text(device, "", info as u32).unwrap_or_default();
-    let standard = |info: DeviceInfo| number(device, "", info as u32).unwrap_or(0);
-    let nvidia = |request| number(device, "cl_nv_device_attribute_query", request);
-    const AMD: &str = "cl_amd_device_attribute_query";
+    let text = |request| device.text(request).unwrap_or_default();
+    let number = |request| device.number(request).unwrap_or(0);
+    let nvidia = |request| device.with_extension("cl_nv_device_attribute_query")?.number(request);
+    let amd = device.with_extension("cl_amd_device_attribute_query");
 
-    let DeviceInfoResult::Platform(platform) =
-        core::get_device_info(device, DeviceInfo::Platform).map_err(driver_error("clGetDeviceInfo"))?
-    else {
-        unreachable!("ocl answers a query in its own kind");
-    };
-    let kind = match standard(DeviceInfo::Type) {
+    let kind = match number(ffi::CL_DEVICE_TYPE) {
         // Oclgrind claims every type, and is there to check what GPUs would run.
-        bits if bits & TYPE_GPU != 0 => DeviceKind::Gpu,
-        bits if bits & TYPE_CPU != 0 => DeviceKind::Cpu,
+        bits if bits & ffi::CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        bits if bits & ffi::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
         _ => DeviceKind::Accelerator,
     };
-    let reported_name = standard_text(DeviceInfo::Name);
-    let language = standard_text(DeviceInfo::OpenclCVersion);
+    let reported_name = text(ffi::CL_DEVICE_NAME);
+    let language = text(ffi::CL_DEVICE_OPENCL_C_VERSION);
     // AMD's name for a GPU is its architecture, and the product has a query of its own.
-    let board = text(device, AMD, BOARD_NAME_AMD).filter(|_| kind == DeviceKind::Gpu);
+    let board = amd.and_then(|device| device.text(BOARD_NAME_AMD)).filter(|_| kind == DeviceKind::Gpu);
     let architecture = match (nvidia(COMPUTE_CAPABILITY_MAJOR_NV), nvidia(COMPUTE_CAPABILITY_MINOR_NV)) {
         (Some(major), Some(minor)) => Some(format!("SM{major}.{minor}")),
         _ if board.is_some() => Some(reported_name.clone()),
         _ => language.find("Adreno").map(|start| language[start..].to_owned()),
     };
-    Ok(DeviceRecord {
+    let roundings = number(ffi::CL_DEVICE_SINGLE_FP_CONFIG);
+    let record = DeviceRecord {
         name: board.unwrap_or(reported_name),
-        vendor: standard_text(DeviceInfo::Vendor),
+        vendor: text(ffi::CL_DEVICE_VENDOR),
         kind,
         architecture,
-        platform: core::get_platform_info(platform, PlatformInfo::Name)
-            .map_err(driver_error("clGetPlatformInfo"))?
-            .to_string(),
-        driver: standard_text(DeviceInfo::DriverVersion),
-        opencl_version: standard_text(DeviceInfo::Version),
-        compute_units: standard(DeviceInfo::MaxComputeUnits).max(1) as u32,
-        clock_mhz: standard(DeviceInfo::MaxClockFrequency) as u32,
-        memory_bytes: standard(DeviceInfo::GlobalMemSize),
-        max_allocation_bytes: standard(DeviceInfo::MaxMemAllocSize),
-        local_memory_bytes: standard(DeviceInfo::LocalMemSize),
-        max_work_group_size: standard(DeviceInfo::MaxWorkGroupSize).max(1) as u32,
+        platform: device.platform()?.name()?,
+        driver: text(ffi::CL_DRIVER_VERSION),
+        opencl_version: text(ffi::CL_DEVICE_VERSION),
+        compute_units: number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS).max(1) as u32,
+        clock_mhz: number(ffi::CL_DEVICE_MAX_CLOCK_FREQUENCY) as u32,
+        memory_bytes: number(ffi::CL_DEVICE_GLOBAL_MEM_SIZE),
+        max_allocation_bytes: number(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        local_memory_bytes: number(ffi::CL_DEVICE_LOCAL_MEM_SIZE),
+        max_work_group_size: number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE).max(1) as u32,
         wave_width: nvidia(WARP_SIZE_NV)
-            .or_else(|| number(device, AMD, WAVEFRONT_WIDTH_AMD))
+            .or_else(|| amd?.number(WAVEFRONT_WIDTH_AMD))
             .filter(|&width| width > 0)
             .map(|width| width as u32),
-        vector_width: standard(DeviceInfo::NativeVectorWidthFloat) as u32,
-        double_precision: standard_text(DeviceInfo::Extensions).contains("cl_khr_fp64"),
-        unified_memory: standard(DeviceInfo::HostUnifiedMemory) != 0,
-    })
+        vector_width: number(ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) as u32,
+        double_precision: device.with_extension("cl_khr_fp64").is_some(),
+        unified_memory: number(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
+        stack: None,
+        extensions: extensions(device),
+        sub_group_sizes: sub_group_sizes(device).unwrap_or_default(),
+        ip_version: ip_version(device).filter(|_| kind == DeviceKind::Gpu),
+        usable_local_memory_bytes: None,
+        rounds_toward_zero: roundings & ffi::CL_FP_ROUND_TO_NEAREST == 0 && roundings & ffi::CL_FP_ROUND_TO_ZERO != 0,
+    };
+    Ok(DeviceRecord { stack: Some(Stack::of(&record).to_string()), ..record })
+}
+
+fn extensions(device: Device) -> Vec<String> {
+    let all = device.text(ffi::CL_DEVICE_EXTENSIONS).unwrap_or_default();
+    let names = all.split_whitespace().filter(|name| name.len() <= limits::EXTENSION_BYTES);
+    names.take(limits::EXTENSIONS).map(str::to_owned).collect()
+}
+
+fn sub_group_sizes(device: Device) -> Option<Vec<u32>> {
+    let bytes = device.with_extension("cl_intel_required_subgroup_size")?.bytes(SUB_GROUP_SIZES_INTEL)?;
+    Some(bytes.as_chunks().0.iter().map(|size| usize::from_ne_bytes(*size) as u32).collect())
+}
+
+fn ip_version(device: Device) -> Option<String> {
+    let version = device.with_extension("cl_intel_device_attribute_query")?.number(IP_VERSION_INTEL)?;
+    // It has ten bits, eight, eight unused and six. Early drivers gave only the generation, in the unused ones.
+    let (architecture, release, revision) = (version >> 22, version >> 14 & 0xff, version & 0x3f);
+    (architecture > 0).then(|| format!("{architecture}.{release}.{revision}"))
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use gemmcrowd_core::{Config, DeviceRecord, Problem, Transpose};
+use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds, Transpose};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -77,6 +77,10 @@ impl TunedTable {
 
     pub fn entries(&self) -> impl Iterator<Item = &TunedEntry> {
         self.entries.iter().filter_map(|slot| if let Slot::Known(entry) = slot { Some(entry) } else { None })
+    }
+
+    pub fn speeds(&self, device: &DeviceRecord) -> Speeds {
+        Speeds::of(self.entries().filter(|entry| entry.is_for(device)).map(|entry| (entry.problem, entry.gflops)))
     }
 
     /// Every other device's and problem's entries stay.

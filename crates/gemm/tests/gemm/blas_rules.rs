@@ -2,13 +2,13 @@
 
 use gemmcrowd_gemm::{Gemm, Layout, Matrix, ocl::prm::Float2};
 
-use crate::pocl::{self, download, upload};
+use crate::opencl::{self, download, upload};
 
 const NAN: f32 = f32::NAN;
 
 /// C after a column-major call in which every leading dimension is 2.
 fn multiplied(size: [usize; 3], alpha: f32, a_and_b: &[f32], beta: f32, c: [f32; 4]) -> Vec<f32> {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let (input, c) = (upload(&queue, a_and_b), upload(&queue, &c));
     let input = Matrix::new(&input, 2);
     let mut gemm = Gemm::untuned(&queue).unwrap();
@@ -41,7 +41,7 @@ fn with_m_or_n_zero_nothing_happens() {
 
 #[test]
 fn with_alpha_zero_and_beta_one_even_an_infinite_c_stays_as_it_is() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let infinite = [Float2::new(f32::INFINITY, 1.0)];
     let (input, c) = (upload(&queue, &infinite), upload(&queue, &infinite));
     let (input, zero, one) = (Matrix::new(&input, 1), Float2::new(0.0, 0.0), Float2::new(1.0, 0.0));

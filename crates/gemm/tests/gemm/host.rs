@@ -12,7 +12,7 @@ use gemmcrowd_gemm::{
 };
 use half::f16;
 
-use crate::pocl::{download, upload};
+use crate::opencl::{download, upload};
 
 type Complex = [f64; 2];
 

@@ -1,8 +1,9 @@
-//! The library on PoCL, as an application uses it.
+//! The library on real runtimes, as an application uses it.
 
 mod blas_rules;
+mod drivers;
 mod host;
-mod pocl;
+mod opencl;
 mod products;
 mod refusals;
 mod tuned;

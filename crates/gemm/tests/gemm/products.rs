@@ -10,14 +10,14 @@ use gemmcrowd_gemm::{
 
 use crate::{
     host::{Number, check_random_call},
-    pocl,
+    opencl,
 };
 
 /// Large enough that one default serves them all.
 const MIDDLING: [Range<usize>; 3] = [72..110, 72..110, 1..80];
 
 fn check_products<T: Number>(transposes: &[&str], sizes: [Range<usize>; 3]) {
-    let (queue, mut rng) = (pocl::queue(), Rng::with_seed(1));
+    let (queue, mut rng) = (opencl::queue(), Rng::with_seed(1));
     let mut gemm = Gemm::untuned(&queue).unwrap();
     for trans in transposes {
         for layout in [Layout::ColumnMajor, Layout::RowMajor].repeat(8) {

@@ -5,7 +5,7 @@ use gemmcrowd_gemm::{
     ocl::{CommandQueueProperties, Queue},
 };
 
-use crate::pocl::{self, download, upload};
+use crate::opencl::{self, download, upload};
 
 fn refusal(queue: &Queue, layout: Layout, size: [usize; 3], [a, b, c]: [Matrix<f32>; 3]) -> Error {
     Gemm::untuned(queue).unwrap().enqueue(layout, size, 1.0, a, b, 0.0, c).unwrap_err()
@@ -13,7 +13,7 @@ fn refusal(queue: &Queue, layout: Layout, size: [usize; 3], [a, b, c]: [Matrix<f
 
 #[test]
 fn a_buffer_one_element_short_is_refused_by_name_and_c_is_left_alone() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     // A is 2 x 4, B is 4 x 3 and C is 2 x 3, each at offset 1 with a leading dimension of 5.
     for (layout, needs) in [(Layout::ColumnMajor, [18, 15, 13]), (Layout::RowMajor, [10, 19, 9])] {
         for (short, name) in ["A", "B", "C"].into_iter().enumerate() {
@@ -28,8 +28,8 @@ fn a_buffer_one_element_short_is_refused_by_name_and_c_is_left_alone() {
 
 #[test]
 fn arguments_that_cannot_be_used_are_named() {
-    let queue = pocl::queue();
-    let (ours, foreign) = (upload(&queue, &[0.0; 16]), upload(&pocl::queue(), &[0.0; 16]));
+    let queue = opencl::queue();
+    let (ours, foreign) = (upload(&queue, &[0.0; 16]), upload(&opencl::queue(), &[0.0; 16]));
     let sound = Matrix::new(&ours, 4);
     for (size, matrices, words) in [
         ([4; 3], [Matrix::new(&ours, 3), sound, sound], "leading dimension of A is 3"),
@@ -47,7 +47,7 @@ fn arguments_that_cannot_be_used_are_named() {
 
 #[test]
 fn an_out_of_order_queue_is_refused() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let properties = Some(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
     let unordered = Queue::new(&queue.context(), queue.device(), properties).unwrap();
     assert!(matches!(Gemm::untuned(&unordered), Err(Error::InvalidArgument(_))));

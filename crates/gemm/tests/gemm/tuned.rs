@@ -1,20 +1,21 @@
 //! How `tuned.json` chooses the kernel.
 
-use std::{env, fs, process::Command, thread};
+use std::{env, fs, path::PathBuf, thread};
 
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Precision, Problem, Transposes};
 use gemmcrowd_gemm::{
     Error, Gemm, Layout,
-    internal::{TunedEntry, TunedTable, describe},
+    internal::{TunedEntry, TunedTable, cl, describe},
     ocl::Queue,
 };
 use gemmcrowd_kernels::defaults;
+use gemmcrowd_testbed::in_child;
 
-use crate::{host::check_random_call, pocl};
+use crate::{host::check_random_call, opencl};
 
 fn device() -> DeviceRecord {
-    describe(pocl::queue().device()).unwrap()
+    describe(cl::Queue::of(&opencl::queue()).unwrap().device).unwrap()
 }
 
 fn cube(size: u32) -> Problem {
@@ -52,7 +53,7 @@ fn assert_serves(gemm: &mut Gemm, queue: &Queue, size: u32, config: &Config) {
 
 #[test]
 fn the_config_of_the_nearest_tuned_problem_is_used() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let mut gemm = open(&queue, vec![entry(cube(128), tiled(2)), entry(cube(48), tiled(1))]);
     assert_serves(&mut gemm, &queue, 61, &tiled(1));
     assert_serves(&mut gemm, &queue, 99, &tiled(2));
@@ -60,7 +61,7 @@ fn the_config_of_the_nearest_tuned_problem_is_used() {
 
 #[test]
 fn a_small_misaligned_problem_prefers_the_winner_of_another_such() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let mut gemm = open(&queue, vec![entry(cube(64), tiled(2)), entry(cube(69), tiled(1))]);
     assert_serves(&mut gemm, &queue, 61, &tiled(1));
     assert_serves(&mut gemm, &queue, 60, &tiled(2));
@@ -68,7 +69,7 @@ fn a_small_misaligned_problem_prefers_the_winner_of_another_such() {
 
 #[test]
 fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
-    let (queue, mut rng) = (pocl::queue(), Rng::with_seed(2));
+    let (queue, mut rng) = (opencl::queue(), Rng::with_seed(2));
     let mut gemm = open(&queue, vec![entry(cube(64), tiled(2))]);
     for layout in [Layout::ColumnMajor, Layout::RowMajor].repeat(16) {
         let size = [(); 3].map(|()| rng.usize(40..100));
@@ -79,7 +80,7 @@ fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
 
 #[test]
 fn entries_for_another_driver_device_precision_or_a_distant_size_are_not_used() {
-    let (queue, ours) = (pocl::queue(), entry(cube(96), tiled(1)));
+    let (queue, ours) = (opencl::queue(), entry(cube(96), tiled(1)));
     let entries = vec![
         TunedEntry { driver: "another".into(), ..ours.clone() },
         TunedEntry { device: "another".into(), ..ours.clone() },
@@ -92,7 +93,7 @@ fn entries_for_another_driver_device_precision_or_a_distant_size_are_not_used() 
 
 #[test]
 fn entries_that_this_release_cannot_run_give_way_to_the_next_nearest() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let unusable = [Config { family: "future".into(), ..tiled(2) }, Config { revision: 999, ..tiled(2) }, tiled(0)];
     let entries = unusable.map(|config| entry(cube(61), config)).into_iter().chain([entry(cube(48), tiled(1))]);
     assert_serves(&mut open(&queue, entries.collect()), &queue, 61, &tiled(1));
@@ -111,7 +112,7 @@ fn a_table_of_format_1_opens() {
         {"device": "@NAME@", "architecture": null, "compute_units": @UNITS@, "driver": "@DRIVER@",
          "problem": {"precision": "s", "m": 64, "n": 64, "k": 64, "trans": "nn"},
          "family": "tiled", "revision": 1, "config": @PARAMETERS@, "gflops": 12.5, "a later key": true}]}"#;
-    let (queue, device) = (pocl::queue(), device());
+    let (queue, device) = (opencl::queue(), device());
     let text = TABLE
         .replace("@NAME@", &device.name)
         .replace("@UNITS@", &device.compute_units.to_string())
@@ -122,7 +123,7 @@ fn a_table_of_format_1_opens() {
 
 #[test]
 fn a_newer_damaged_or_missing_table_is_refused() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let newer = open_text(&queue, r#"{"format": 2, "entries": "anything"}"#).unwrap_err();
     assert!(matches!(&newer, Error::Table(message) if message.contains("format 2 needs a newer release")), "{newer}");
     assert!(matches!(open_text(&queue, r#"{"format": 1, "entr"#), Err(Error::Table(_))));
@@ -130,30 +131,22 @@ fn a_newer_damaged_or_missing_table_is_refused() {
     assert!(matches!(Gemm::with_table(&queue, folder.path().join("none")), Err(Error::Table(_))));
 }
 
-/// Runs again as a child, because the environment belongs to the whole process.
 #[test]
 fn new_reads_the_table_in_gemmcrowd_home_if_there_is_one() {
-    const CHILD: &str = "GEMMCROWD_TEST_CHILD";
-    if let Some(home) = env::var_os(CHILD) {
-        let queue = pocl::queue();
+    let home = tempfile::tempdir().unwrap();
+    let work = || {
+        let (queue, home) = (opencl::queue(), PathBuf::from(env::var_os("GEMMCROWD_HOME").unwrap()));
         assert_serves(&mut Gemm::new(&queue).unwrap(), &queue, 96, &defaults(&device(), &cube(96))[0]);
         let table = TunedTable::new(vec![entry(cube(96), tiled(1))]);
-        fs::write(std::path::Path::new(&home).join("tuned.json"), serde_json::to_vec(&table).unwrap()).unwrap();
-        return assert_serves(&mut Gemm::new(&queue).unwrap(), &queue, 96, &tiled(1));
-    }
-    let home = tempfile::tempdir().unwrap();
-    let child = Command::new(env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap()])
-        .envs([(CHILD, home.path()), ("GEMMCROWD_HOME", home.path())])
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&child.stdout);
-    assert!(child.status.success() && report.contains("1 passed"), "{report}");
+        fs::write(home.join("tuned.json"), serde_json::to_vec(&table).unwrap()).unwrap();
+        assert_serves(&mut Gemm::new(&queue).unwrap(), &queue, 96, &tiled(1));
+    };
+    in_child(|command| _ = command.env("GEMMCROWD_HOME", home.path()), work);
 }
 
 #[test]
 fn a_gemm_can_move_to_another_thread() {
-    let queue = pocl::queue();
+    let queue = opencl::queue();
     let mut gemm = open(&queue, vec![entry(cube(48), tiled(1))]);
     thread::spawn(move || assert_serves(&mut gemm, &queue, 61, &tiled(1))).join().unwrap();
 }

@@ -76,9 +76,11 @@ impl Tiling {
     }
 
     fn fits(&self, target: &Target) -> Rule {
+        let lacks_halves = target.problem.precision == Precision::H && target.has_half_arithmetic == Some(false);
+        require(!lacks_halves, "CLBlast cannot run half precision: it needs cl_khr_fp16, which the driver lacks")?;
         require(self.items() <= target.max_group, "the work-group is too large")?;
         let bytes = u64::from(self.local_elements * target.problem.precision.bytes());
-        require(bytes <= target.local_memory.portable, "it needs too much local memory")
+        require(bytes <= target.local_memory, "it needs too much local memory")
     }
 
     fn is_promising(&self, target: &Target) -> bool {

@@ -101,7 +101,8 @@ impl Kernel for Packed {
     }
 
     fn suits(target: &Target) -> bool {
-        target.class == Class::Cpu
+        // Each work-item here loops over a whole block.
+        target.class == Class::Cpu && !target.cuts_loops
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
@@ -138,7 +139,8 @@ impl Kernel for Packed {
     fn guesses(target: &Target) -> Vec<Self> {
         let guesses = register_tiles(target).iter().map(|&tile| Self::with_tile(tile, target));
         let deeper = |guess: Self| Self { block_m: guess.block_m / 2, block_k: 512, ..guess };
-        guesses.flat_map(|guess| [guess, deeper(guess)]).collect()
+        let smallest = guesses.clone().take(1).map(|guess| Self { block_m: 32, block_n: 32, block_k: 64, ..guess });
+        if target.cuts_loops { smallest.collect() } else { guesses.flat_map(|guess| [guess, deeper(guess)]).collect() }
     }
 }
 

@@ -55,6 +55,7 @@ const HALF_SHAPES: &[Shape] = &[
     Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 64, stages: 3 },
     Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 32, stages: 2 },
     Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 3 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 2 },
 ];
 
 const DOUBLE_SHAPES: &[Shape] = &[
@@ -186,7 +187,7 @@ impl Kernel for Tensor {
             "this instruction is missing: it needs compute capability 9.0",
         )?;
         let local_bytes = u64::from(self.local_bytes(target));
-        require(local_bytes <= target.local_memory.with_ptx, "the stages need too much local memory")
+        require(local_bytes <= target.local_memory, "the stages need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {

@@ -179,7 +179,7 @@ impl Kernel for Tiled {
     fn fits(&self, target: &Target) -> Rule {
         let local_bytes = self.local_bytes(target).max(self.grid().copy_local_bytes());
         require(self.group() <= target.max_group, "the work-group is too large")?;
-        require(u64::from(local_bytes) <= target.local_memory.portable, "the tiles need too much local memory")
+        require(u64::from(local_bytes) <= target.local_memory, "the tiles need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
@@ -229,10 +229,10 @@ impl Kernel for Tiled {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        // A default must not spill, so only the GPUs that we know to have the registers get to use them all.
-        let registers = target.sum_registers() / if target.compute_capability.is_some() { 1 } else { 2 };
-        let shapes = SHAPES.iter().filter(|shape| target.registers(shape.item_m * shape.item_n) <= registers);
-        let guesses = shapes.flat_map(|&shape| Self::with_shape(shape, target).variants());
+        let is_light = |shape: &&Shape| target.registers(shape.item_m * shape.item_n) <= target.default_sum_registers();
+        let guesses = SHAPES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants());
+        let guesses =
+            guesses.filter(|guess| u64::from(guess.local_bytes(target)) <= target.default_local_memory(guess.group()));
         cheapest_first(guesses, |guess| guess.cost(target))
     }
 }

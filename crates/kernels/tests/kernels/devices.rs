@@ -41,6 +41,7 @@ fn gpu(vendor: &str, name: &str, compute_units: u32, local_kib: u64, max_work_gr
         vector_width: 1,
         double_precision: true,
         unified_memory: false,
+        ..DeviceRecord::default()
     }
 }
 
@@ -52,6 +53,18 @@ pub(crate) fn nvidia(capability: &str) -> DeviceRecord {
 pub(crate) fn amd(wave: u32) -> DeviceRecord {
     let card = gpu("Advanced Micro Devices, Inc.", &format!("Radeon {wave} wide"), 60, 64, 256);
     DeviceRecord { wave_width: Some(wave), ..card }
+}
+
+/// As ROCm describes it.
+pub(crate) fn radeon(chip: &str) -> DeviceRecord {
+    let card = amd(if chip.len() == "gfx1030".len() { 32 } else { 64 });
+    let platform = "AMD Accelerated Parallel Processing".into();
+    DeviceRecord { name: format!("Radeon {chip}"), architecture: Some(chip.into()), platform, ..card }
+}
+
+pub(crate) fn intel(chip: &str, execution_units: u32) -> DeviceRecord {
+    let card = gpu("Intel(R) Corporation", &format!("Intel(R) Graphics {chip}"), execution_units, 64, 256);
+    DeviceRecord { platform: "Intel(R) OpenCL Graphics".into(), ..card }
 }
 
 pub(crate) fn cpu(lanes: u32) -> DeviceRecord {

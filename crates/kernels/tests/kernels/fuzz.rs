@@ -58,8 +58,9 @@ fn a_mutated_name_of_a_device_names_a_model_that_fits_itself() {
     ];
     fuzz(&samples, |bytes| {
         let name = String::from_utf8_lossy(bytes);
-        let key = ModelKey::new("", &name, Some(&name), None);
-        assert!(key.fits(&key) && key.title().is_empty() == name.trim().is_empty());
+        let key =
+            ModelKey::new(gemmcrowd_core::Reported { name: &name, architecture: Some(&name), ..Default::default() });
+        assert!(key.fits(&key) && !key.title().is_empty());
         true
     });
 }

@@ -1,7 +1,9 @@
 //! The families on invented devices, and the exported folder on PoCL.
 
 mod clblast;
+mod compilers;
 mod configs;
+mod defaults_on_gpus;
 mod devices;
 mod exported_hosts;
 mod fuzz;

@@ -1,7 +1,7 @@
 //! Defaults and regions keep to the device's limits.
 
 use fastrand::Rng;
-use gemmcrowd_core::{Config, DeviceRecord, Method, Precision, Problem, Region};
+use gemmcrowd_core::{Config, DeviceRecord, Method, Precision, Problem, Region, Speeds};
 use gemmcrowd_kernels::{Call, Family, Recipe, defaults, regions, rough_seconds};
 
 use crate::devices::{self, amd, cpu, default, nvidia, problem};
@@ -116,7 +116,8 @@ fn a_config_beyond_a_limit_of_the_device_does_not_fit() {
 
 #[test]
 fn the_rough_time_grows_with_the_work_and_with_slow_double_precision() {
-    let seconds = |precision, size| rough_seconds(&nvidia("8.6"), &problem(precision, [size; 3], "nn"));
+    let seconds =
+        |precision, size| rough_seconds(&nvidia("8.6"), &Speeds::default(), &problem(precision, [size; 3], "nn"));
     assert!(seconds(Precision::S, 2048) > 4.0 * seconds(Precision::S, 1024));
     assert!(seconds(Precision::D, 1024) > 4.0 * seconds(Precision::S, 1024));
 }
@@ -132,4 +133,29 @@ fn only_nvidias_own_driver_is_given_ptx() {
 fn a_cpus_last_resort_has_groups_of_one() {
     let last = defaults(&cpu(8), &problem(Precision::S, [1, 1024, 1024], "nn")).pop().unwrap();
     assert_eq!([last.parameters["group_m"], last.parameters["group_n"]], [1, 1]);
+}
+
+#[test]
+fn a_measurement_replaces_the_guess_for_a_gpu_that_cannot_count_its_units() {
+    let layered = DeviceRecord { platform: "clvk".into(), compute_units: 1, ..amd(32) };
+    let large = problem(Precision::S, [4096; 3], "nn");
+    let speeds = Speeds::of([(Problem::COMMON, 8000.0), (problem(Precision::S, [16; 3], "nn"), 1.0)]);
+    let is_modest = |speeds| gemmcrowd_kernels::check_modest(&layered, &speeds, &large, 0.5).is_ok();
+    assert_eq!([Speeds::default(), speeds].map(is_modest), [false, true]);
+
+    let thin = problem(Precision::S, [128, 128, 65_536], "nn");
+    assert!(default(&layered, &thin).parameters["split_k"] > 1);
+}
+
+#[test]
+fn without_a_trial_no_nvidia_card_before_hopper_is_given_all_of_its_48_kib() {
+    let halves = problem(Precision::H, [4096; 3], "nn");
+    let deep = default(&DeviceRecord { usable_local_memory_bytes: Some(99 << 10), ..nvidia("8.6") }, &halves);
+    assert!(Recipe::for_device(&deep, &halves, &nvidia("8.6")).is_err());
+
+    let singles = problem(Precision::S, [4096; 3], "nt");
+    let mut exact = default(&nvidia("9.0"), &singles);
+    let sizes = [("tile_m", 256), ("tile_n", 128), ("tile_k", 16), ("item_m", 16), ("item_n", 8), ("buffers", 2)];
+    exact.parameters.extend(sizes.map(|(name, value)| (name.to_owned(), value)));
+    assert_eq!(["9.0", "8.6"].map(|card| Recipe::serves(&exact, &singles, &nvidia(card))), [true, false]);
 }

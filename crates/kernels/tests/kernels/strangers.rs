@@ -44,7 +44,7 @@ fn any_valid_record_gets_a_default_to_export_and_a_finite_time() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..1500 {
         let (device, problem) = (odd_record(&mut rng), odd_problem(&mut rng));
-        let seconds = rough_seconds(&device, &problem);
+        let seconds = rough_seconds(&device, &Default::default(), &problem);
         assert!(seconds.is_finite() && seconds > 0.0, "{seconds} s for {problem} on {device:?}");
         let defaults = defaults(&device, &problem);
         assert!(!defaults.is_empty(), "no default for {problem} on {device:?}");

@@ -2,16 +2,20 @@
 
 mod call;
 
-use std::ffi::{CString, c_char};
+use std::{
+    collections::BTreeMap,
+    ffi::{CString, c_char},
+};
 
 use call::{Call, Handle, check};
 use gemmcrowd_core::{Config, Failure, Precision};
 use gemmcrowd_formats::clblast_tuner;
-use ocl::Queue;
+use gemmcrowd_gemm::internal::cl::Queue;
 
 use super::{library::Library, shared::Shared};
 use crate::{
     case::Case,
+    failures::does_not_fit,
     fixture::{Fixture, finish},
 };
 
@@ -55,6 +59,11 @@ impl Clblast {
         load().is_ok()
     }
 
+    /// Whether Configs of its family can be timed here. This changes its parameters for the whole process.
+    pub(crate) fn check_tunable(queue: &Queue) -> Result<(), Failure> {
+        Settings { library: load()?, queue: queue.clone(), precision: Precision::S, config: None }.check_obedience()
+    }
+
     pub(crate) fn open(queue: &Queue, fixture: &mut Fixture, config: Option<&Config>) -> Result<Self, Failure> {
         let precision = fixture.case.problem.precision;
         let settings = Settings { library: load()?, queue: queue.clone(), precision, config: config.cloned() };
@@ -74,25 +83,43 @@ impl Settings {
     /// They hold for the process. CLBlast keeps a program for each set, but takes milliseconds to change over.
     fn apply(&self) -> Result<(), Failure> {
         let Some(config) = &self.config else { return Ok(()) };
-        // SAFETY: that is the signature in clblast_c.h.
-        let set: Override = unsafe { self.library.function("CLBlastOverrideParameters") }?;
-        let text = |text: &str| CString::new(text).expect("these names are our own");
-        let idle = IDLE.map(|(kernel, parameters)| {
-            (kernel, parameters.iter().map(|&(name, value)| (name.to_owned(), value)).collect())
-        });
-        for (kernel, parameters) in idle.into_iter().chain(clblast_tuner::overrides(config)) {
-            let (names, values): (Vec<_>, Vec<_>) =
-                parameters.iter().map(|(name, value)| (text(name), *value as usize)).unzip();
-            let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-            let (device, kernel, code) =
-                (self.queue.device().as_core().as_raw(), text(kernel), clblast_tuner::precision_code(self.precision));
-            // SAFETY: both lists have this length, and outlive the call.
-            check(unsafe {
-                set(device, kernel.as_ptr(), code as i32, values.len(), pointers.as_ptr(), values.as_ptr())
-            })?;
+        let idle = IDLE.map(|(kernel, parameters)| (kernel, named(parameters)));
+        let mut kernels = idle.into_iter().chain(clblast_tuner::overrides(config));
+        kernels.try_for_each(|(kernel, parameters)| self.set(kernel, &parameters))
+    }
+
+    /// On some devices, such as Apple's CPUs, CLBlast accepts parameters and then uses its own. The scratch that it asks
+    /// for shows whether they took hold.
+    fn check_obedience(&self) -> Result<(), Failure> {
+        self.set("GemmRoutine", &named(&[("XGEMM_MIN_INDIRECT_SIZE", 0)]))?;
+        let [(kernel, idle), _] = IDLE;
+        let scratch_with = |rows| {
+            let mut parameters = named(idle);
+            parameters.insert("MWG".to_owned(), rows);
+            self.set(kernel, &parameters).and_then(|()| call::scratch_for_one_element(self.library, &self.queue))
+        };
+        if scratch_with(4)? == scratch_with(64)? {
+            return Err(does_not_fit("CLBlast ignores the parameters that it is given on this device"));
         }
         Ok(())
     }
+
+    fn set(&self, kernel: &str, parameters: &BTreeMap<String, u32>) -> Result<(), Failure> {
+        // SAFETY: that is the signature in clblast_c.h.
+        let set: Override = unsafe { self.library.function("CLBlastOverrideParameters") }?;
+        let text = |text: &str| CString::new(text).expect("these names are our own");
+        let (names, values): (Vec<_>, Vec<_>) =
+            parameters.iter().map(|(name, value)| (text(name), *value as usize)).unzip();
+        let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let (device, kernel, code) =
+            (self.queue.device.raw(), text(kernel), clblast_tuner::precision_code(self.precision));
+        // SAFETY: both lists have this length, and outlive the call.
+        check(unsafe { set(device, kernel.as_ptr(), code as i32, values.len(), pointers.as_ptr(), values.as_ptr()) })
+    }
+}
+
+fn named(parameters: &[(&str, u32)]) -> BTreeMap<String, u32> {
+    parameters.iter().map(|&(name, value)| (name.to_owned(), value)).collect()
 }
 
 impl Library for Clblast {

@@ -2,8 +2,8 @@
 
 use std::{ffi::c_void, ptr};
 
-use gemmcrowd_core::{Failure, FailureKind, Precision};
-use ocl::Queue;
+use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision};
+use gemmcrowd_gemm::internal::cl::Queue;
 
 use super::{library::Library, shared::Shared};
 use crate::{device_ids, failures::does_not_fit, fixture::Fixture};
@@ -63,18 +63,10 @@ pub(super) struct Cublas {
 }
 
 impl Cublas {
-    pub(super) fn open(queue: &Queue, fixture: &Fixture) -> Result<Self, Failure> {
+    pub(super) fn open(device: &DeviceRecord, queue: &Queue, fixture: &Fixture) -> Result<Self, Failure> {
         let cuda = Shared::open("NVIDIA's driver", &["libcuda.so.1", "nvcuda.dll"])?;
-        let names = [
-            "libcublas.so.13",
-            "libcublas.so.12",
-            "libcublas.so.11",
-            "libcublas.so",
-            "cublas64_13.dll",
-            "cublas64_12.dll",
-        ];
-        let cublas = Shared::open("cuBLAS", &names)?;
-        select_card(cuda, device_ids::uuid(queue.device()))?;
+        let cublas = Shared::open("cuBLAS", &file_names(device.compute_capability()))?;
+        select_card(cuda, device_ids::uuid(queue.device))?;
 
         let initial_c = fixture.case.initial_c();
         // SAFETY: the signatures are those of cuda.h and cublas_api.h, and each copy fits the memory just allocated.
@@ -97,6 +89,18 @@ impl Cublas {
             Ok(this)
         }
     }
+}
+
+/// The releases that run on a chip, the newest first. cuBLAS 13 has dropped Maxwell to Volta, and 12 Kepler.
+fn file_names(capability: Option<(u32, u32)>) -> Vec<&'static str> {
+    const RELEASES: [((u32, u32), [&str; 2]); 4] = [
+        ((7, 5), ["libcublas.so.13", "cublas64_13.dll"]),
+        ((5, 0), ["libcublas.so.12", "cublas64_12.dll"]),
+        ((0, 0), ["libcublas.so.11", "cublas64_11.dll"]),
+        ((0, 0), ["libcublas.so", "cublas.dll"]),
+    ];
+    let runs = |oldest: (u32, u32)| capability.is_none_or(|capability| capability >= oldest);
+    RELEASES.into_iter().filter(|(oldest, _)| runs(*oldest)).flat_map(|(_, names)| names).collect()
 }
 
 /// Makes the card with this id current, as CUDA and OpenCL number cards differently.
@@ -200,5 +204,16 @@ impl Drop for Cublas {
             }
             let _ = call!(self.cublas, "cublasDestroy_v2", self.handle => Handle);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_that_a_release_has_dropped_gets_the_one_before() {
+        let first = [(9, 0), (7, 5), (7, 0), (3, 5)].map(|capability| file_names(Some(capability))[0]);
+        assert_eq!(first, ["libcublas.so.13", "libcublas.so.13", "libcublas.so.12", "libcublas.so.11"]);
     }
 }

@@ -1,12 +1,11 @@
 //! Checking a winner beyond the problem that it was timed on.
 
-use gemmcrowd_core::{Config, Failure, Problem};
+use gemmcrowd_core::{Clock, Config, Failure, Problem};
 use gemmcrowd_kernels::{Call, Routine};
 
 use super::{DATA_SEED, Runner};
 use crate::{
     case::Case,
-    fixture::Fixture,
     launcher::Launcher,
     peers::{Clblast, Library},
 };
@@ -51,7 +50,7 @@ impl Runner {
 
     fn check_case(&mut self, config: &Config, case: Case) -> Result<(), Failure> {
         let (routine, call) = (self.load(config, &case.problem, None)?, case.call);
-        let mut fixture = Fixture::new(&self.profiled, case)?;
+        let mut fixture = self.upload(case)?;
         let (program, schedule) = match routine {
             Routine::Ours(recipe) => (recipe.program.clone(), recipe.schedule(&call)),
             Routine::Own(program, schedule) => (program, schedule),
@@ -60,8 +59,8 @@ impl Runner {
                 return library.run(&fixture, 1).and_then(|()| library.check(&mut fixture)).map(drop);
             }
         };
-        let mut launcher =
-            Launcher { queue: &self.profiled, fixture: &mut fixture, program: self.programs.get(&program) };
+        let program = self.programs.get(&program);
+        let mut launcher = Launcher { queue: &self.plain, fixture: &mut fixture, program, clock: Clock::Wall };
         launcher.run_checked(&schedule.into()).map(drop)
     }
 }

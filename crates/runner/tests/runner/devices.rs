@@ -2,30 +2,32 @@
 
 use std::sync::LazyLock;
 
-use gemmcrowd_core::{Config, DeviceRecord, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, Problem, Stack};
 use gemmcrowd_kernels::defaults;
-use gemmcrowd_runner::{Found, Runner, Setup, devices};
-
-pub(crate) const POCL: &str = "Portable Computing Language";
+use gemmcrowd_runner::{Found, Runner, Setup, devices, platforms};
 
 /// Listed once, as loaders and drivers do not all survive two threads that start them together.
-static FOUND: LazyLock<Vec<Found>> = LazyLock::new(devices);
+static FOUND: LazyLock<Vec<Found>> =
+    LazyLock::new(|| (0..platforms().unwrap().len()).flat_map(|platform| devices(platform, None).unwrap()).collect());
 
-pub(crate) fn open(platform: &str) -> (Runner, DeviceRecord) {
-    open_with(platform, Setup::default())
+pub(crate) fn open(stack: Stack) -> (Runner, DeviceRecord) {
+    open_with(stack, Setup::default())
 }
 
-pub(crate) fn open_with(platform: &str, setup: Setup) -> (Runner, DeviceRecord) {
-    let found = FOUND.iter().find(|found| found.record.platform == platform);
-    let found = found.unwrap_or_else(|| panic!("this test needs the OpenCL platform {platform}"));
-    (Runner::open(Setup { place: found.place, ..setup }).unwrap(), found.record.clone())
+pub(crate) fn open_with(stack: Stack, setup: Setup) -> (Runner, DeviceRecord) {
+    let found = FOUND.iter().find(|found| found.record.stack() == stack);
+    let Found { place, record, .. } = found.unwrap_or_else(|| panic!("this test needs a device under {stack}")).clone();
+    (Runner::open(Setup { place, record: record.clone(), ..setup }).unwrap(), record)
 }
 
 pub(crate) fn pocl() -> (Runner, DeviceRecord) {
-    open(POCL)
+    open(Stack::Pocl)
 }
 
+/// The default is warmed up.
 pub(crate) fn pocl_with_default(problem: &Problem) -> (Runner, Config) {
-    let (runner, device) = pocl();
-    (runner, defaults(&device, problem).remove(0))
+    let (mut runner, device) = pocl();
+    let config = defaults(&device, problem).remove(0);
+    runner.warm_up(&config, problem, None).unwrap();
+    (runner, config)
 }

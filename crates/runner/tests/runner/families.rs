@@ -1,45 +1,39 @@
 //! Samples of each family compute the right result on ragged shapes.
 
-use fastrand::Rng;
-use gemmcrowd_core::{Precision, Problem};
+use gemmcrowd_core::{Precision, Problem, Stack};
 use gemmcrowd_kernels::{Family, defaults};
+use gemmcrowd_testbed::Runtime;
 
-use crate::{
-    devices,
-    sample::{draw, sample},
-};
+use crate::{devices, sample::sample};
 
-/// Enough for every precision, and for each operand plain, transposed and conjugated. Builds are slow
-/// on PoCL, so the other pairs are left to Oclgrind.
-const SAMPLES: usize = 7;
-
-fn verify_sample(family: &str) {
-    let (mut runner, device) = devices::pocl();
-    for (config, problem) in sample(family, &device, 127).take(SAMPLES) {
-        assert_eq!(runner.verify(&config, &problem, None), Ok(()), "{problem}: {config}");
+/// Builds are slow, so the other pairs of transposes are left to Oclgrind.
+fn verify_samples(stack: Stack, count: usize) {
+    let (mut runner, device) = devices::open(stack);
+    for family in Family::portable() {
+        let samples: Vec<_> = sample(family, &device, 127).take(count).collect();
+        assert_eq!(samples.len(), count, "{} has too few Configs", family.name);
+        for (config, problem) in samples {
+            assert_eq!(runner.verify(&config, &problem, None), Ok(()), "{problem}: {config}");
+        }
     }
 }
 
+/// Seven have every precision, and each operand plain, transposed and conjugated.
 #[test]
-fn simple_is_right_on_ragged_shapes() {
-    verify_sample("simple");
+fn every_portable_family_is_right_on_pocl() {
+    verify_samples(Stack::Pocl, 7);
 }
 
 #[test]
-fn tiled_is_right_on_ragged_shapes() {
-    verify_sample("tiled");
-}
-
-#[test]
-fn packed_is_right_on_ragged_shapes() {
-    verify_sample("packed");
+fn every_portable_family_is_right_on_intels_runtime() {
+    Runtime::Intel.run(|| verify_samples(Stack::IntelCpu, 5));
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn tensor_is_right_on_ragged_shapes() {
-    let (mut runner, device) = devices::open("NVIDIA CUDA");
-    let (tensor, mut rng) = (Family::named("tensor").unwrap(), Rng::with_seed(1));
+    let (mut runner, device) = devices::open(Stack::Nvidia);
+    let tensor = Family::named("tensor").unwrap();
     let variants: [(_, &[_]); 3] = [
         (Precision::H, &["nn", "nt", "tn", "tt"]),
         (Precision::D, &["nn", "nt", "tn", "tt"]),
@@ -53,7 +47,7 @@ fn tensor_is_right_on_ragged_shapes() {
         .collect();
     assert!(!problems.is_empty(), "{} is older than compute capability 8.0", device.name);
     for problem in problems {
-        let drawn = [&[][..], &["reduce"]].map(|kernels| draw(&mut rng, &device, &problem, "tensor", kernels));
+        let drawn = tensor.samples(&device, &problem, 1);
         for config in defaults(&device, &problem).iter().take(1).chain(&drawn) {
             assert_eq!(runner.verify(config, &problem, None), Ok(()), "{problem}: {config}");
         }

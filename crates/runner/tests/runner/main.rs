@@ -1,4 +1,4 @@
-//! The kernels on PoCL and Oclgrind, and the runner's timing of them.
+//! The kernels on each runtime, and the runner's timing of them.
 
 mod devices;
 mod families;

@@ -2,17 +2,17 @@
 
 use std::time::Instant;
 
-use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Timed, Transposes};
+use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Stack, Timed, Transposes};
 use gemmcrowd_kernels::{Call, Catalog, OwnFiles, OwnKernel, Recipe, defaults};
 use gemmcrowd_runner::{Implementation, Sampling, Setup};
 
-use crate::devices::{POCL, open_with, pocl_with_default};
+use crate::devices::{open_with, pocl, pocl_with_default};
 
 const PROBLEM: Problem = Problem { precision: Precision::S, m: 300, n: 200, k: 250, trans: Transposes::NN };
 
 fn timed(sampling: Sampling) -> Timed {
     let (mut runner, config) = pocl_with_default(&PROBLEM);
-    match runner.measure(&config, &PROBLEM, None, sampling).unwrap() {
+    match runner.measure(&config, &PROBLEM, sampling).unwrap() {
         Outcome::Timed(timed) => timed,
         other => panic!("{other:?}"),
     }
@@ -20,8 +20,8 @@ fn timed(sampling: Sampling) -> Timed {
 
 #[test]
 fn a_measurement_has_samples_an_error_and_a_share_for_each_kernel() {
-    // On a busy machine the events can disagree with the wall clock, and are then rightly dropped.
-    let timed = (0..20).map(|_| timed(Sampling::default())).find(|timed| timed.clock == Clock::Events).unwrap();
+    let timed = timed(Sampling::default());
+    assert_eq!(timed.clock, Clock::Events);
     assert!(timed.samples_ms.len() >= 4 && timed.samples_ms.iter().all(|&sample| sample > 0.0), "{timed:?}");
     assert!(timed.error > 0.0 && timed.error < 1.0, "{timed:?}");
 
@@ -46,7 +46,7 @@ fn a_candidate_is_abandoned_only_above_the_limit() {
     let (mut runner, config) = pocl_with_default(&PROBLEM);
     let mut measure = |limit_ms| {
         let sampling = Sampling { abandon_above_ms: Some(limit_ms), ..Sampling::default() };
-        runner.measure(&config, &PROBLEM, None, sampling).unwrap()
+        runner.measure(&config, &PROBLEM, sampling).unwrap()
     };
     assert!(matches!(measure(1e-4), Outcome::Abandoned { estimate_ms } if estimate_ms > 1e-4));
     assert!(matches!(measure(1e6), Outcome::Timed(_)));
@@ -71,11 +71,12 @@ fn a_binary_is_run_in_place_of_the_source_and_a_wrong_result_spoils_no_later_can
     let square = PROBLEM.with_size([200; 3]);
     let binary = builder.compile(&config, &square).unwrap().unwrap();
     let transposed = Problem { trans: "tn".parse().unwrap(), ..square };
-    let (mut runner, _) = pocl_with_default(&PROBLEM);
+    let (mut runner, _) = pocl();
 
-    let failure = runner.measure(&config, &transposed, Some(&binary), Sampling::default()).unwrap_err();
+    runner.warm_up(&config, &transposed, Some(&binary)).unwrap();
+    let failure = runner.measure(&config, &transposed, Sampling::default()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::WrongResult, "{failure}");
-    assert!(matches!(runner.measure(&config, &square, Some(&binary), Sampling::default()), Ok(Outcome::Timed(_))));
+    assert!(matches!(runner.measure(&config, &square, Sampling::default()), Ok(Outcome::Timed(_))));
 }
 
 #[test]
@@ -85,15 +86,12 @@ fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right
     {
         let problem = Problem::new(Precision::S, size, trans.parse().unwrap());
         let work_items = |longest_launch_ms| {
-            let (mut runner, device) = open_with(POCL, Setup { longest_launch_ms, ..Setup::default() });
+            let (mut runner, device) = open_with(Stack::Pocl, Setup { longest_launch_ms, ..Setup::default() });
             let simple = Implementation::Config(defaults(&device, &problem).pop().unwrap());
-            // On a busy machine the events can disagree with the wall clock, and then name no kernel.
-            let entries = (0..50).map(|_| runner.make_ready(&simple, &problem).unwrap());
-            let [kernel] =
-                entries.map(|ready| ready.kernels).find(|kernels| !kernels.is_empty()).unwrap().try_into().unwrap();
+            let [kernel] = runner.make_ready(&simple, &problem).unwrap().kernels.try_into().unwrap();
             kernel.global.iter().product::<u64>()
         };
-        assert!(work_items(Some(0.2)) < work_items(Some(1e6)), "{problem}");
+        assert!(work_items(Some(0.01)) < work_items(Some(1e6)), "{problem}");
     }
 }
 
@@ -107,11 +105,11 @@ fn what_an_abandoned_candidate_wrote_over_is_not_held_against_the_next() {
     let config = Config { family: vandal.family().into(), revision: 1, parameters: [].into() };
     let catalog = Catalog { has_clblast: false, own: vec![vandal] };
     let ((mut runner, device), square) =
-        (open_with(POCL, Setup { catalog, ..Setup::default() }), PROBLEM.with_size([64; 3]));
+        (open_with(Stack::Pocl, Setup { catalog, ..Setup::default() }), PROBLEM.with_size([64; 3]));
 
     let hasty = Sampling { abandon_above_ms: Some(0.0), ..Sampling::default() };
-    assert!(matches!(runner.measure(&config, &square, None, hasty), Ok(Outcome::Abandoned { .. })));
-    let next = runner.measure(&defaults(&device, &square)[0], &square, None, Sampling::default());
+    assert!(matches!(runner.measure(&config, &square, hasty), Ok(Outcome::Abandoned { .. })));
+    let next = runner.measure(&defaults(&device, &square)[0], &square, Sampling::default());
     assert!(matches!(next, Ok(Outcome::Timed(_))), "{next:?}");
 }
 
@@ -120,7 +118,7 @@ fn what_the_device_cannot_take_does_not_fit() {
     let (mut runner, config) = pocl_with_default(&PROBLEM);
     let unknown = Config { family: "future".into(), ..config.clone() };
     for (config, problem) in [(&unknown, PROBLEM), (&config, PROBLEM.with_size([1 << 20; 3]))] {
-        let failure = runner.measure(config, &problem, None, Sampling::default()).unwrap_err();
+        let failure = runner.measure(config, &problem, Sampling::default()).unwrap_err();
         assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
     }
 }

@@ -1,51 +1,27 @@
 //! Samples of each portable family under Oclgrind, which reports races, divergent barriers, and accesses
 //! that are misaligned or out of bounds.
 
-use std::{env, fs, path::Path, process::Command, thread};
-
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
-use gemmcrowd_gemm::internal::{Compiled, Operands, Scratch, describe};
-use gemmcrowd_kernels::{Call, Recipe, Schedule, defaults};
+use gemmcrowd_gemm::internal::{
+    Compiled, Operands, Scratch,
+    cl::{Platform, Queue},
+    describe,
+};
+use gemmcrowd_kernels::{Call, Family, Recipe, Schedule, defaults};
 use gemmcrowd_runner::Case;
-use ocl::{Buffer, Context, Queue};
+use gemmcrowd_testbed::{Runtime, in_child};
 
 use crate::sample::sample;
 
 const SAMPLES: usize = 13;
 /// Oclgrind interprets every work-item, so large tiles are slow.
 const SIDE: u32 = 63;
-const CHILD: &str = "GEMMCROWD_TEST_CHILD";
-/// Debian's place, then Fedora's, then those of builds from source.
-const LIBRARY_FOLDERS: [&str; 4] = ["/usr/lib/oclgrind", "/usr/lib64", "/usr/lib", "/usr/local/lib"];
 
-/// Runs the calling test again in a child whose only platform is Oclgrind, as the loader reads its
-/// environment once. There it does `work`; here it hands what Oclgrind reported to `judge`.
-fn under_oclgrind(work: impl FnOnce(&Queue), judge: impl FnOnce(&str)) {
-    if env::var_os(CHILD).is_some() {
-        let context = Context::builder().build().unwrap();
-        assert_eq!(describe(context.devices()[0]).unwrap().platform, "Oclgrind");
-        return work(&Queue::new(&context, context.devices()[0], None).unwrap());
-    }
-    let libraries = LIBRARY_FOLDERS.map(|folder| Path::new(folder).join("liboclgrind-rt-icd.so"));
-    let library =
-        libraries.iter().find(|library| library.exists()).expect("this test needs Oclgrind: install oclgrind");
-    let vendors = tempfile::tempdir().unwrap();
-    fs::write(vendors.path().join("oclgrind.icd"), format!("{}\n", library.display())).unwrap();
-    let child = Command::new(env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap()])
-        .envs([CHILD, "OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES"].map(|name| (name, "1")))
-        .env("OCLGRIND_MAX_ERRORS", "5")
-        // Oclgrind 21.10 cannot run the hint that LLVM leaves where it inlines a `restrict` parameter.
-        .env("OCLGRIND_BUILD_OPTIONS", "-Drestrict=")
-        .env("OCL_ICD_VENDORS", vendors.path())
-        .env_remove("OCL_ICD_FILENAMES")
-        .env_remove("OCLGRIND_LOG")
-        .env_remove("RUST_TEST_NOCAPTURE")
-        .output()
-        .unwrap();
-    let [results, reports] = [child.stdout, child.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(child.status.success() && results.contains("1 passed"), "{results}{reports}");
-    judge(&reports);
+fn open() -> (Queue, DeviceRecord) {
+    let device = Platform::all().unwrap()[0].devices().unwrap()[0];
+    let record = describe(device).unwrap();
+    assert_eq!(record.platform, "Oclgrind");
+    (Queue::open(device).unwrap(), record)
 }
 
 /// Runs a case in buffers that end with their last element, and returns C as [`Case::check`] takes it.
@@ -56,14 +32,14 @@ fn run(queue: &Queue, program: &mut Compiled, schedule: &Schedule, case: &Case) 
         let shape = case.problem.shapes()[operand];
         let elements = offsets[operand] + (shape.columns - 1) * leading[operand] + shape.rows;
         let bytes = &case.inputs.get(operand).unwrap_or(&c)[..(elements * precision.bytes()) as usize];
-        Buffer::builder().queue(queue.clone()).len(bytes.len()).copy_host_slice(bytes).build().unwrap()
+        queue.upload(bytes).unwrap()
     });
     let mut scratch = Scratch::default();
     scratch.reserve(queue, schedule).unwrap();
-    let cores = buffers.each_ref().map(|buffer| buffer.as_core());
-    let operands = Operands { precision, buffers: cores, scratch: &scratch, alpha: case.alpha, beta: case.beta };
+    let operands =
+        Operands { precision, buffers: buffers.each_ref(), scratch: &scratch, alpha: case.alpha, beta: case.beta };
     program.enqueue(queue, &schedule.launches, &operands, None).unwrap();
-    buffers[2].read(&mut c[..buffers[2].len()]).enq().unwrap();
+    queue.read(&buffers[2], 0, &mut c[..buffers[2].bytes().unwrap()]).unwrap();
     c
 }
 
@@ -89,64 +65,63 @@ fn check(queue: &Queue, config: &Config, problem: &Problem) {
     check(&Schedule::without_product(&scaling.call), &scaling);
 }
 
-fn assert_clean(family: &str) {
-    under_oclgrind(
-        |queue| {
-            for (config, problem) in sample(family, &describe(queue.device()).unwrap(), SIDE).take(SAMPLES) {
-                check(queue, &config, &problem);
-            }
-        },
-        |reports| assert!(reports.is_empty(), "{reports}"),
-    );
-}
-
 #[test]
-fn simple_runs_clean() {
-    assert_clean("simple");
-}
-
-#[test]
-fn tiled_runs_clean() {
-    assert_clean("tiled");
-}
-
-#[test]
-fn packed_runs_clean() {
-    assert_clean("packed");
+fn every_portable_family_runs_clean() {
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open();
+        for family in Family::portable() {
+            sample(family, &device, SIDE).take(SAMPLES).for_each(|(config, problem)| check(&queue, &config, &problem));
+        }
+    });
 }
 
 #[test]
 fn the_default_for_a_large_problem_on_a_large_gpu_runs_clean() {
-    under_oclgrind(
-        |queue| {
-            let gpu = DeviceRecord { vendor: "AMD".into(), ..describe(queue.device()).unwrap() };
-            check(queue, &defaults(&gpu, &Problem::COMMON)[0], &Problem::COMMON);
-        },
-        |reports| assert!(reports.is_empty(), "{reports}"),
-    );
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open();
+        let gpu = DeviceRecord { vendor: "AMD".into(), ..device };
+        check(&queue, &defaults(&gpu, &Problem::COMMON)[0], &Problem::COMMON);
+    });
 }
 
 /// Runs a sampled kernel after `spoil` has changed its source or its call.
-fn run_spoilt(queue: &Queue, family: &str, spoil: impl FnOnce(&mut String, &mut Call)) {
-    let (config, problem) = sample(family, &describe(queue.device()).unwrap(), SIDE).next().unwrap();
-    let (mut recipe, case) = (Recipe::of(&config, &problem).unwrap(), case(&problem, [5, 4, 3], 0, [1.0, 0.0]));
-    let mut call = case.call;
-    spoil(&mut recipe.program.source, &mut call);
-    run(queue, &mut Compiled::build(queue, &recipe.program).unwrap(), &recipe.schedule(&call), &case);
+fn assert_reported(words: &str, family: &str, spoil: impl FnOnce(&mut String, &mut Call)) {
+    let work = || {
+        let (queue, device) = open();
+        let (config, problem) = sample(Family::named(family).unwrap(), &device, SIDE).next().unwrap();
+        let (mut recipe, case) = (Recipe::of(&config, &problem).unwrap(), case(&problem, [5, 4, 3], 0, [1.0, 0.0]));
+        let mut call = case.call;
+        spoil(&mut recipe.program.source, &mut call);
+        run(&queue, &mut Compiled::build(&queue, &recipe.program).unwrap(), &recipe.schedule(&call), &case);
+    };
+    let reports = in_child(|command| _ = Runtime::Oclgrind.select(command), work);
+    reports.inspect(|reports| assert!(reports.contains(words), "{reports}"));
 }
 
 #[test]
 fn a_kernel_without_its_barriers_is_reported() {
-    under_oclgrind(
-        |queue| run_spoilt(queue, "tiled", |source, _| *source = source.replace("barrier(", "(void)(")),
-        |reports| assert!(reports.contains("data race"), "{reports}"),
-    );
+    assert_reported("data race", "tiled", |source, _| *source = source.replace("barrier(", "(void)("));
 }
 
 #[test]
 fn a_read_of_one_element_past_a_is_reported() {
-    under_oclgrind(
-        |queue| run_spoilt(queue, "simple", |_, call| call.offsets[0] += 1),
-        |reports| assert!(reports.contains("Invalid read"), "{reports}"),
-    );
+    assert_reported("Invalid read", "simple", |_, call| call.offsets[0] += 1);
+}
+
+#[test]
+fn the_arithmetic_that_adreno_gets_is_right() {
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open();
+        for (config, problem) in Family::portable().flat_map(|family| sample(family, &device, SIDE).take(3)) {
+            let (mut recipe, case) = (Recipe::of(&config, &problem).unwrap(), case(&problem, [9, 7, 5], 0, [1.0, 0.5]));
+            recipe.program.options += " -Dcl_qcom_perf_hint";
+            let c = run(
+                &queue,
+                &mut Compiled::build(&queue, &recipe.program).unwrap(),
+                &recipe.schedule(&case.call),
+                &case,
+            );
+            assert!(case.check(&c).is_ok(), "{problem}: {config}");
+        }
+    });
 }

@@ -1,9 +1,10 @@
 //! Other libraries pass the same check, and are timed by the same clock.
 
-use gemmcrowd_core::{FailureKind, Precision, Problem};
+use gemmcrowd_core::{FailureKind, Precision, Problem, Stack};
 use gemmcrowd_runner::{Implementation, Peer, Ready};
+use gemmcrowd_testbed::Runtime;
 
-use crate::devices::pocl;
+use crate::devices::{open, pocl};
 
 fn problem(precision: Precision, trans: &str) -> Problem {
     Problem::new(precision, [70, 50, 90], trans.parse().unwrap())
@@ -40,4 +41,14 @@ fn a_peer_that_lacks_the_precision_or_the_device_does_not_fit() {
         let failure = pocl().0.make_ready(&Implementation::Peer(peer), &problem(precision, "nn")).unwrap_err();
         assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
     }
+}
+
+#[test]
+fn clblasts_half_precision_is_checked_where_the_driver_has_halves() {
+    Runtime::Intel.run(|| {
+        let (mut runner, device) = open(Stack::IntelCpu);
+        assert!(device.has_extension("cl_khr_fp16") && !device.sub_group_sizes.is_empty());
+        let ready = runner.make_ready(&Implementation::Peer(Peer::Clblast), &problem(Precision::H, "nt")).unwrap();
+        assert!(ready.error > 0.0 && runner.sample(ready.index).unwrap() > 0.0);
+    });
 }

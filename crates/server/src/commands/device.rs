@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use gemmcrowd_core::ModelKey;
+use gemmcrowd_core::{ModelKey, Reported};
 
 use super::terminal::{last_segment, table};
 use crate::store::{Model, Store};
@@ -51,7 +51,9 @@ impl Command {
             }
             Self::Alias { name, model: slug } => {
                 let model = model(store, slug).await?;
-                let moved = store.alias(&ModelKey::new(&model.vendor, name, None, None), &model).await?;
+                let moved = store
+                    .alias(&ModelKey::new(Reported { vendor: &model.vendor, name, ..Reported::default() }), &model)
+                    .await?;
                 Ok(format!("{name} now means {} ({}). Device records moved: {moved}.", model.title, model.detail()))
             }
             Self::Merge { from, into } => {

@@ -17,7 +17,8 @@ pub(crate) fn choose(
 ) -> Option<OpenProblem> {
     let in_hand: HashSet<_> = request.except.iter().collect();
     open_problems.retain(|(OpenProblem { problem, .. }, _)| {
-        !in_hand.contains(&problem.0) && check_modest(&request.device, problem, LONGEST_CALL_SECONDS).is_ok()
+        !in_hand.contains(&problem.0)
+            && check_modest(&request.device, &request.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
     });
     open_problems.sort_by_key(|(open_problem, _)| {
         let is_first_duty = open_problem.own_finals == 0

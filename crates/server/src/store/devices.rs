@@ -49,7 +49,7 @@ impl Model {
     }
 
     /// `key` as it would be for this model's chip.
-    pub(super) fn chip_of(&self, key: &ModelKey) -> ModelKey {
+    pub(crate) fn chip_of(&self, key: &ModelKey) -> ModelKey {
         ModelKey {
             architecture: self.architecture.clone(),
             compute_units: self.compute_units.map(|units| units as u32),
@@ -66,7 +66,7 @@ pub(super) struct KnownRecord {
 /// The model that `key` names: by an alias, else exactly, else the only one that fits.
 async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<DeviceKind>) -> Result<Option<Model>> {
     let aliased = "SELECT d.* FROM device_aliases a JOIN device_models d ON d.id = a.model_id WHERE a.name_key = $1 ORDER BY d.id";
-    let mut aliased: Vec<Model> = sqlx::query_as(aliased).bind(&key.name_key).fetch_all(&mut *connection).await?;
+    let mut aliased: Vec<Model> = sqlx::query_as(aliased).bind(&key.name_keys[0]).fetch_all(&mut *connection).await?;
     aliased.retain(|model| model.can_be_alias_of(key, kind));
     // Once a final that counts has named a model's chip, another chip of the same name no longer fits.
     let named = "SELECT id, slug, title, kind, vendor, compute_units, merged_into,
@@ -74,7 +74,7 @@ async fn find(connection: &mut PgConnection, key: &ModelKey, kind: Option<Device
                                                 WHERE k.model_id = d.id)) AS architecture
                  FROM device_models d WHERE name_key = $1 AND vendor = $2 AND kind IN (coalesce($3, kind), 'unknown') ORDER BY id";
     let named: Vec<Model> = sqlx::query_as(named)
-        .bind(&key.name_key)
+        .bind(&key.name_keys[0])
         .bind(&key.vendor)
         .bind(kind.map(DeviceKind::as_str))
         .fetch_all(&mut *connection)
@@ -119,7 +119,7 @@ async fn create(connection: &mut PgConnection, key: &ModelKey, kind: Option<Devi
         .bind(&title)
         .bind(kind.map_or(UNKNOWN_KIND, DeviceKind::as_str))
         .bind(&key.vendor)
-        .bind(&key.name_key)
+        .bind(&key.name_keys[0])
         .bind(&key.architecture)
         .bind(key.compute_units.map(|units| units as i32))
         .fetch_one(connection)

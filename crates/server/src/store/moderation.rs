@@ -105,26 +105,26 @@ impl Store {
     pub(crate) async fn alias(&self, name: &ModelKey, model: &Model) -> Result<usize> {
         let mut transaction = self.begin_moderation().await?;
         let sql = "SELECT d.* FROM device_aliases a JOIN device_models d ON d.id = a.model_id WHERE a.name_key = $1";
-        let earlier: Vec<Model> = sqlx::query_as(sql).bind(&name.name_key).fetch_all(&mut *transaction).await?;
+        let earlier: Vec<Model> = sqlx::query_as(sql).bind(&name.name_keys[0]).fetch_all(&mut *transaction).await?;
         let replaced: Vec<_> = earlier
             .iter()
             .filter(|other| other.chip_of(name).fits(&model.chip_of(name)))
             .map(|other| other.id)
             .collect();
         sqlx::query("DELETE FROM device_aliases WHERE name_key = $1 AND model_id = ANY($2)")
-            .bind(&name.name_key)
+            .bind(&name.name_keys[0])
             .bind(replaced)
             .execute(&mut *transaction)
             .await?;
         let sql = "WITH revived AS (UPDATE device_models SET merged_into = NULL WHERE id = $2) INSERT INTO device_aliases VALUES ($1, $2)";
-        sqlx::query(sql).bind(&name.name_key).bind(model.id).execute(&mut *transaction).await?;
+        sqlx::query(sql).bind(&name.name_keys[0]).bind(model.id).execute(&mut *transaction).await?;
 
         let others: Vec<(i64, Json<DeviceRecord>)> =
             sqlx::query_as("SELECT id, record FROM device_records WHERE model_id <> $1")
                 .bind(model.id)
                 .fetch_all(&mut *transaction)
                 .await?;
-        let is_meant = |key: ModelKey, kind| key.name_key == name.name_key && model.can_be_alias_of(&key, kind);
+        let is_meant = |key: ModelKey, kind| key.shares_a_name_with(name) && model.can_be_alias_of(&key, kind);
         let imports: Vec<(i64, Json<ImportedDevice>)> =
             sqlx::query_as("SELECT id, device FROM imports").fetch_all(&mut *transaction).await?;
         let imports: Vec<_> =

@@ -10,6 +10,7 @@ use std::{
 
 use flate2::{Compression, write::GzEncoder};
 use gemmcrowd_core::limits;
+use gemmcrowd_testbed::wait_until;
 use reqwest::{Method, blocking::RequestBuilder};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -119,9 +120,7 @@ fn an_upload_under_way_is_answered_before_the_server_stops() {
     stream.read_exact(&mut going_on).unwrap();
 
     site.terminate();
-    while !site.log().contains("stopping") {
-        std::thread::yield_now();
-    }
+    wait_until("the server is stopping", || site.log().contains("stopping"));
     stream.write_all(body.as_bytes()).unwrap();
     assert!(rest_of(stream).contains("\"stored\"") && site.wait().success());
     assert_eq!(other.entries().len(), 1);
@@ -173,9 +172,7 @@ fn without_postgres_a_server_says_so_and_is_well_again_when_it_returns() {
     let pid_file = site.folder.path().join("postgres/postmaster.pid");
     let postmaster = fs::read_to_string(&pid_file).unwrap().lines().next().unwrap().parse().unwrap();
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(postmaster), nix::sys::signal::SIGQUIT).unwrap();
-    while pid_file.exists() {
-        std::thread::yield_now();
-    }
+    wait_until("Postgres is gone", || !pid_file.exists());
     assert_eq!([site.get("/healthz").0, site.get("/api/v1/leaderboard").0], [503; 2]);
     site.admin(&["campaign", "list"]);
     assert_eq!(site.get("/healthz").0, 200);

@@ -29,6 +29,7 @@ pub(crate) fn gpu() -> DeviceRecord {
         vector_width: 1,
         double_precision: true,
         unified_memory: false,
+        ..DeviceRecord::default()
     }
 }
 

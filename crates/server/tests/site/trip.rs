@@ -5,6 +5,7 @@ use std::{
     process::{Command, Output},
 };
 
+use gemmcrowd_testbed::with_scripted_clock;
 use serde_json::{Value, json};
 
 use crate::harness::{Site, stdout, text};
@@ -19,13 +20,9 @@ fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
     if !["upload", "forget"].contains(&arguments[0]) {
         command.args(["--device", "cpu"]);
     }
+    // The other tests keep the machine busy, and a final that drifts does not rank.
+    with_scripted_clock(&mut command, "steady");
     command.args(arguments).output().expect("the client is built, as `cargo test --workspace` does")
-}
-
-/// The other tests keep the machine busy, and a final that drifts does not rank.
-#[track_caller]
-fn until_ranked(mut attempt: impl FnMut() -> bool) {
-    assert!((0..10).any(|_| attempt()), "the machine never held still");
 }
 
 #[test]
@@ -44,11 +41,8 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
     assert!(refused.status.code() == Some(2) && text(&refused.stderr).contains("CC0"), "{refused:?}");
     assert_eq!(site.admin(&["volunteer", "list"]).lines().count(), 1, "nothing is sent without consent");
 
-    until_ranked(|| {
-        let report = stdout(&client(&site, "first", &[&join[..], &["--yes"]].concat()));
-        assert!(report.contains("the default") && report.contains(&format!("{}/devices/", site.address)), "{report}");
-        !site.entries().is_empty()
-    });
+    let report = stdout(&client(&site, "first", &[&join[..], &["--yes"]].concat()));
+    assert!(report.contains("the default") && report.contains(&format!("{}/devices/", site.address)), "{report}");
     let entry = site.entry();
     assert_eq!(
         (&entry["problem"], &entry["evidence"]),
@@ -60,21 +54,12 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
 
     let result = format!("{}/results/{}", site.address, entry["result_id"].as_str().unwrap());
     let carried = site.folder.path().join("offline");
-    until_ranked(|| {
-        // Speeds taken under very different loads do not confirm each other, so the first is timed again too.
-        stdout(&client(&site, "first", &["reproduce", &result]));
-        stdout(&client(&site, "first", &["upload"]));
-        assert!(stdout(&client(&site, "offline", &["reproduce", &result])).contains("Published"));
-        assert!(
-            stdout(&client(
-                &site,
-                "second",
-                &["upload", carried.to_str().unwrap(), "--server", &site.address, "--yes"]
-            ))
+    assert!(stdout(&client(&site, "offline", &["reproduce", &result])).contains("Published"));
+    assert!(
+        stdout(&client(&site, "second", &["upload", carried.to_str().unwrap(), "--server", &site.address, "--yes"]))
             .contains("stored")
-        );
-        site.entry()["evidence"] == "reproduced"
-    });
+    );
+    assert_eq!(site.entry()["evidence"], "reproduced");
 
     let tuned = stdout(&client(
         &site,

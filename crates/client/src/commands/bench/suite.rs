@@ -1,6 +1,6 @@
 //! The six panels by which GEMM libraries are usually compared.
 
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, Transpose, Transposes};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transpose, Transposes};
 use gemmcrowd_kernels::rough_seconds;
 
 use crate::terminal::note;
@@ -27,11 +27,15 @@ fn panels(precision: Precision) -> [(&'static str, Vec<Problem>); 6] {
 }
 
 /// Each problem with its panel. Those that the device cannot run briefly are left out, with a note.
-pub(super) fn problems(device: &DeviceRecord, precisions: &[Precision]) -> Vec<(Option<&'static str>, Problem)> {
+pub(super) fn problems(
+    device: &DeviceRecord,
+    speeds: &Speeds,
+    precisions: &[Precision],
+) -> Vec<(Option<&'static str>, Problem)> {
     let mut kept = Vec::new();
     for (panel, problems) in precisions.iter().flat_map(|&precision| panels(precision)) {
         let suits = |problem: &Problem| {
-            device.can_run(problem).is_ok() && rough_seconds(device, problem) <= LONGEST_CALL_SECONDS
+            device.can_run(problem).is_ok() && rough_seconds(device, speeds, problem) <= LONGEST_CALL_SECONDS
         };
         let (suited, left_out): (Vec<_>, Vec<_>) = problems.into_iter().partition(suits);
         if let Some(first) = left_out.first() {
@@ -61,8 +65,8 @@ mod tests {
             });
             serde_json::from_value(record).unwrap()
         };
-        assert_eq!(problems(&device(64), &[Precision::S]).len(), 88);
-        let slow = problems(&device(1), &[Precision::S]);
+        assert_eq!(problems(&device(64), &Speeds::default(), &[Precision::S]).len(), 88);
+        let slow = problems(&device(1), &Speeds::default(), &[Precision::S]);
         assert_eq!(slow.iter().map(|(_, problem)| problem.m).max(), Some(1548));
         assert_eq!(slow.chunk_by(|one, other| one.0 == other.0).count(), 5);
     }

@@ -79,7 +79,7 @@ impl Link {
     /// Tries once more with what still waits, unless the server asked for a long pause.
     pub(super) fn close(mut self) -> Result<()> {
         if self.has_unsent && self.quiet_until < Instant::now() + Api::LONGEST_PAUSE {
-            Stop::default().sleep_until(self.quiet_until)?;
+            Stop::default().sleep(self.quiet_until.saturating_duration_since(Instant::now()))?;
             self.api = self.api.with_retries();
             self.upload()?;
         }

@@ -2,15 +2,11 @@
 
 use std::{ffi::c_void, ptr};
 
-use gemmcrowd_core::{Failure, FailureKind, Precision};
-use gemmcrowd_gemm::internal::allocate;
-use ocl::{
-    Queue,
-    core::{self, BufferRegion, Mem, MemFlags},
-};
+use gemmcrowd_core::{Failure, FailureKind, Precision, Transpose};
+use gemmcrowd_gemm::internal::cl::{Buffer, Queue};
 
 use crate::{
-    failures::{does_not_fit, failed_call, failure},
+    failures::{does_not_fit, failure},
     fixture::Fixture,
     host_matrix::GUARD_BYTES,
     peers::{
@@ -71,16 +67,12 @@ struct Binder<'a> {
 impl Binder<'_> {
     /// An operand's buffer and offset. CLBlast copies any matrix that has an offset, so the guard in front of a timed
     /// one is hidden from it.
-    fn matrix(&self, operand: usize) -> Result<(Mem, usize), Failure> {
+    fn matrix(&self, operand: usize) -> Result<(Buffer, usize), Failure> {
         let (buffer, placement) = (&self.fixture.buffers[operand], &self.fixture.case.placements[operand]);
         if placement.offset_bytes() != GUARD_BYTES {
             return Ok((buffer.clone(), placement.offset as usize));
         }
-        let region = BufferRegion::<u8>::new(GUARD_BYTES, placement.buffer_bytes() - GUARD_BYTES);
-        Ok((
-            core::create_sub_buffer(buffer, MemFlags::READ_WRITE, &region).map_err(failed_call("clCreateSubBuffer"))?,
-            0,
-        ))
+        Ok((buffer.tail(GUARD_BYTES).map_err(failure)?, 0))
     }
 
     #[rustfmt::skip]
@@ -102,23 +94,38 @@ impl Binder<'_> {
             scratch_size(
                 COLUMN_MAJOR, trans_a, trans_b, m, n, k,
                 offset_a, lda, offset_b, ldb, offset_c, ldc,
-                &mut queue.as_ptr(), &mut bytes,
+                &mut queue.raw(), &mut bytes,
             )
         })?;
-        let scratch = allocate(&queue, bytes.max(GUARD_BYTES)).map_err(failure)?;
+        let scratch = queue.allocate(bytes.max(GUARD_BYTES)).map_err(failure)?;
         Ok(Box::new(move |size| {
             let [m, n, k] = size.map(|size| size as usize);
             // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
             unsafe {
                 gemm(
                     COLUMN_MAJOR, trans_a, trans_b, m, n, k,
-                    alpha, a.as_ptr(), offset_a, lda, b.as_ptr(), offset_b, ldb,
-                    beta, c.as_ptr(), offset_c, ldc,
-                    &mut queue.as_ptr(), ptr::null_mut(), scratch.as_ptr(),
+                    alpha, a.raw(), offset_a, lda, b.raw(), offset_b, ldb,
+                    beta, c.raw(), offset_c, ldc,
+                    &mut queue.raw(), ptr::null_mut(), scratch.raw(),
                 )
             }
         }))
     }
+}
+
+/// The scratch that CLBlast would want for one element in single precision, which its parameters decide.
+#[rustfmt::skip]
+pub(super) fn scratch_for_one_element(library: Shared, queue: &Queue) -> Result<usize, Failure> {
+    let (plain, mut bytes) = (cblas_transpose(Transpose::N), 0);
+    // SAFETY: that is the signature in clblast_c.h. It only reads the queue, and writes the size.
+    check(unsafe {
+        library.function::<ScratchSize>("CLBlastSGemmTempBufferSize")?(
+            COLUMN_MAJOR, plain, plain, 1, 1, 1,
+            0, 1, 0, 1, 0, 1,
+            &mut queue.raw(), &mut bytes,
+        )
+    })?;
+    Ok(bytes)
 }
 
 pub(super) fn check(status: i32) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State};
 use gemmcrowd_core::{
-    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields,
+    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields, Reported,
     protocol::{Advice, Best, Match, Provenance},
 };
 use gemmcrowd_kernels::{Catalog, Recipe, defaults};
@@ -37,22 +37,22 @@ impl NamedDevice {
         let kind = query.get("type")?;
         let (key, model) = match (query.model("device", store).await?, query.get::<String>("name")?) {
             (Some(model), _) => (
-                ModelKey::new(
-                    &model.vendor,
-                    &model.title,
-                    model.architecture.as_deref(),
-                    model.compute_units.map(|units| units as u32),
-                ),
+                model.chip_of(&ModelKey::new(Reported {
+                    vendor: &model.vendor,
+                    name: &model.title,
+                    ..Reported::default()
+                })),
                 Some(model),
             ),
             (None, Some(name)) => {
                 let [vendor, architecture] = [query.get::<String>("vendor")?, query.get("architecture")?];
-                let key = ModelKey::new(
-                    &vendor.unwrap_or_default(),
-                    &name,
-                    architecture.as_deref(),
-                    query.get("compute_units")?,
-                );
+                let key = ModelKey::new(Reported {
+                    vendor: &vendor.unwrap_or_default(),
+                    name: &name,
+                    kind,
+                    architecture: architecture.as_deref(),
+                    compute_units: query.get("compute_units")?,
+                });
                 let model = store.model_named(&key, kind).await?;
                 (key, model)
             }
@@ -100,6 +100,7 @@ impl NamedDevice {
             vector_width: 8,
             double_precision: true,
             unified_memory: false,
+            ..DeviceRecord::default()
         })
     }
 }

@@ -1,0 +1,97 @@
+//! What took long to find out about a device under one driver, kept on disk. Losing any of it only costs time.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use gemmcrowd_core::DeviceRecord;
+use sha2::{Digest, Sha256};
+
+/// Beyond this the oldest half goes.
+const MOST_BYTES: u64 = 512 << 20;
+const CHECKSUM_BYTES: usize = 32;
+
+#[derive(Debug, Clone, Default)]
+pub struct Cache {
+    /// Without one, nothing is kept.
+    folder: Option<PathBuf>,
+    device: Vec<u8>,
+}
+
+impl Cache {
+    pub const FOLDER: &str = "cache";
+
+    pub fn new(home: Option<&Path>, device: &DeviceRecord) -> Self {
+        let DeviceRecord { name, architecture, platform, driver, opencl_version, .. } = device;
+        let device =
+            serde_json::to_vec(&(name, architecture, platform, driver, opencl_version)).expect("these are text");
+        Self { folder: home.map(|home| home.join(Self::FOLDER)), device }
+    }
+
+    fn path(&self, key: &[&str]) -> Option<PathBuf> {
+        let mut digest = Sha256::new_with_prefix(&self.device);
+        key.iter().for_each(|part| digest.update([part.as_bytes(), &[0]].concat()));
+        Some(self.folder.as_ref()?.join(hex::encode(&digest.finalize()[..16])))
+    }
+
+    /// A driver may crash on a damaged program, so a file that is not whole counts as missing.
+    pub fn read(&self, key: &[&str]) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.path(key)?).ok()?;
+        let (checksum, content) = bytes.split_at_checked(CHECKSUM_BYTES)?;
+        (Sha256::digest(content)[..] == *checksum).then(|| content.to_vec())
+    }
+
+    pub fn write(&self, key: &[&str], content: &[u8]) {
+        if let (Some(folder), Some(path)) = (&self.folder, self.path(key)) {
+            // A home that is full or cannot be written is no reason to fail.
+            let _ = replace(folder, &path, content);
+        }
+    }
+}
+
+fn replace(folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let checksum = Sha256::digest(content);
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&[&checksum[..], content].concat())?;
+    file.persist(path)?;
+    // Listing the folder takes longer than a write, so one write in 64 does it.
+    if checksum[0] < 4 { trim(folder, MOST_BYTES) } else { Ok(()) }
+}
+
+fn trim(folder: &Path, most_bytes: u64) -> io::Result<()> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)?.flatten() {
+        let about = entry.metadata()?;
+        files.push((about.modified()?, about.len(), entry.path()));
+    }
+    if files.iter().map(|(_, bytes, _)| bytes).sum::<u64>() > most_bytes {
+        files.sort();
+        files[..files.len() / 2].iter().try_for_each(|(.., path)| fs::remove_file(path))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_file_of_the_same_driver_is_read_and_a_full_folder_is_halved() {
+        let home = tempfile::tempdir().unwrap();
+        let under =
+            |driver: &str| Cache::new(Some(home.path()), &DeviceRecord { driver: driver.into(), ..Default::default() });
+        under("1").write(&["key"], b"binary");
+        assert_eq!([under("1").read(&["key"]), under("2").read(&["key"])], [Some(b"binary".to_vec()), None]);
+
+        let path = under("1").path(&["key"]).unwrap();
+        fs::write(&path, &fs::read(&path).unwrap()[..CHECKSUM_BYTES + 3]).unwrap();
+        assert_eq!(under("1").read(&["key"]), None);
+
+        under("2").write(&["key"], b"binary");
+        trim(path.parent().unwrap(), 1).unwrap();
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,41 @@
+//! The OpenCL runtimes that tests run on, and layers over them that play other drivers.
+
+mod layers;
+mod runtimes;
+
+use std::{
+    env,
+    path::PathBuf,
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
+
+pub use layers::{with_fault, with_scripted_clock};
+pub use runtimes::{Runtime, in_child};
+
+/// Where `scripts/test` has put what it takes from PyPI.
+pub fn tools() -> PathBuf {
+    env::var_os("GEMMCROWD_TEST_TOOLS").expect("this test needs the tools that scripts/test installs").into()
+}
+
+/// The standard output of a command that must succeed.
+#[track_caller]
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
+    stdout
+}
+
+/// Waits for something that another process is bound to do, and that then stays so.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    /// Only so that a broken program cannot hang the suite.
+    const PATIENCE: Duration = Duration::from_secs(600);
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
