@@ -110,7 +110,7 @@ mod tests {
     use crate::{Axis, Scale, Series};
 
     fn chart(text: &str) -> String {
-        let point = |x, y| Point { x, y, interval: Some((y - 10.0, y)), hover: text.to_owned() };
+        let point = |x, y| Point { x, y, interval: Some((y - 10.0, y)), label: text.to_owned(), value: String::new() };
         let series =
             Series { label: text.to_owned(), mark: Mark::Line, points: vec![point(0.0, 50.0), point(1.0, 100.0)] };
         let names = Scale::Categories(vec![text.to_owned(); 2]);

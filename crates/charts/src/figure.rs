@@ -165,8 +165,9 @@ fn marks(frame: &Frame, series: &Series, style: usize) -> Group {
         }
     }
     for point in &series.points {
-        group
-            .append(marker(style, frame.left(point.x), frame.top(point.y)).add(Title::new(valid_in_xml(&point.hover))));
+        group.append(
+            marker(style, frame.left(point.x), frame.top(point.y)).add(Title::new(valid_in_xml(&point.hover()))),
+        );
     }
     group
 }

@@ -49,10 +49,16 @@ pub struct Point {
     pub y: f64,
     /// A range of y, drawn as a whisker, or as a band along a figure's line.
     pub interval: Option<(f64, f64)>,
-    pub hover: String,
+    /// What it stands for, and its value with the unit, both in words.
+    pub label: String,
+    pub value: String,
 }
 
 impl Point {
+    fn hover(&self) -> String {
+        format!("{}: {}", self.label, self.value)
+    }
+
     /// The lower end of its interval, or else its y.
     fn low(&self) -> f64 {
         self.interval.map_or(self.y, |(low, _)| low)

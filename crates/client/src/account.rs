@@ -1,4 +1,6 @@
 //! What the client keeps for each server: a token, and how much of each run was sent.
+//!
+//! The file `sent` has a line `RUN COUNT` for each mark. The first release passes over its other lines.
 
 use std::{
     collections::HashMap,
@@ -14,8 +16,13 @@ use uuid::Uuid;
 use crate::{
     api::Api,
     environment::token_from_environment,
-    home::{Home, cannot_write, read_if_present, write_once},
+    home::{Home, cannot_write, read_if_present, write_atomically, write_once},
 };
+
+/// Begins a line with the route of something that the server has stored.
+const WITNESS: &str = "witness ";
+/// A line after the marks of results that the volunteer has erased. Those are never sent again unasked.
+const ERASED: &str = "erased\n";
 
 pub(crate) struct Account {
     folder: PathBuf,
@@ -61,14 +68,47 @@ impl Account {
     pub(crate) fn marks(&self) -> Result<HashMap<Uuid, usize>> {
         let mark =
             |line: &str| line.split_once(' ').and_then(|(run, count)| Some((run.parse().ok()?, count.parse().ok()?)));
-        Ok(read_if_present(&self.folder.join("sent"))?.unwrap_or_default().lines().filter_map(mark).collect())
+        Ok(self.sent()?.lines().filter_map(mark).collect())
     }
 
     pub(crate) fn mark(&self, run: Uuid, count: usize) -> Result<()> {
+        self.append(&format!("{run} {count}\n"))
+    }
+
+    /// The route of the last thing that the server stored. If it has lost that, it may have lost more.
+    pub(crate) fn witness(&self) -> Result<Option<String>> {
+        let sent = self.sent()?;
+        let since_erasure = sent.rsplit(ERASED).next().unwrap_or_default();
+        Ok(since_erasure.lines().rev().find_map(|line| line.strip_prefix(WITNESS)).map(str::to_owned))
+    }
+
+    pub(crate) fn set_witness(&self, route: &str) -> Result<()> {
+        self.append(&format!("{WITNESS}{route}\n"))
+    }
+
+    pub(crate) fn mark_erased(&self) -> Result<()> {
+        self.append(ERASED)
+    }
+
+    /// Keeps only the marks of what was erased.
+    pub(crate) fn drop_marks(&self) -> Result<()> {
+        let sent = self.sent()?;
+        let kept = sent.rfind(ERASED).map_or(0, |start| start + ERASED.len());
+        write_atomically(&self.folder.join("sent"), &sent.as_bytes()[..kept])
+    }
+
+    pub(crate) fn drop_all_marks(&self) -> Result<()> {
+        write_atomically(&self.folder.join("sent"), b"")
+    }
+
+    fn sent(&self) -> Result<String> {
+        Ok(read_if_present(&self.folder.join("sent"))?.unwrap_or_default())
+    }
+
+    fn append(&self, line: &str) -> Result<()> {
         let path = self.folder.join("sent");
         let file =
             fs::create_dir_all(&self.folder).and_then(|()| File::options().create(true).append(true).open(&path));
-        file.and_then(|mut file| file.write_all(format!("{run} {count}\n").as_bytes()))
-            .with_context(|| cannot_write(&path))
+        file.and_then(|mut file| file.write_all(line.as_bytes())).with_context(|| cannot_write(&path))
     }
 }

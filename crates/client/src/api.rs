@@ -2,24 +2,30 @@
 
 mod answers;
 
-use std::{cell::Cell, time::Duration};
+use std::{
+    cell::{Cell, OnceCell},
+    time::Duration,
+};
 
 pub(crate) use answers::{Refusal, Unavailable, UnknownToken};
 use anyhow::Result;
 use gemmcrowd_core::{
-    DeviceRecord, Problem,
+    DeviceRecord, ModelKey, Problem, Reported,
     import::Import,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, Best, Profile, PublishedResult, Receipt, Registered,
+        Advice, Assignment, AssignmentRequest, Batch, Best, Feature, Profile, PublishedResult, Receipt, Registered,
         Registration, Site, Volunteer,
     },
 };
 use gemmcrowd_kernels::Origin;
 use reqwest::{
-    Method, Url,
+    Method, StatusCode, Url,
     blocking::{Client, RequestBuilder},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use uuid::Uuid;
 
 use crate::{
@@ -36,6 +42,8 @@ pub(crate) struct Api {
     client: Client,
     attempts: u32,
     has_answered: Cell<bool>,
+    /// What it said when it was greeted.
+    site: OnceCell<Site>,
 }
 
 /// The body of one upload.
@@ -50,6 +58,25 @@ pub(crate) enum Upload {
         #[serde(flatten)]
         part: Import,
     },
+}
+
+impl Upload {
+    /// Where the server shows that it has one of the results.
+    pub(crate) fn route_of(&self, result: Uuid) -> String {
+        match self {
+            Self::Batch(_) => format!("results/{result}"),
+            Self::Import { id, .. } => format!("imports/{id}"),
+        }
+    }
+}
+
+/// A model, as the server lists it.
+#[derive(Deserialize)]
+struct ListedModel {
+    name: String,
+    vendor: String,
+    architecture: Option<String>,
+    compute_units: Option<u32>,
 }
 
 /// The device that a question is about.
@@ -87,7 +114,13 @@ impl Api {
         );
         // People paste the address of the page that invited them.
         let address = url.as_str().trim_end_matches('/').trim_end_matches("/join");
-        Ok(Self { address: address.to_owned(), client: client.build()?, attempts: 1, has_answered: Cell::new(false) })
+        Ok(Self {
+            address: address.to_owned(),
+            client: client.build()?,
+            attempts: 1,
+            has_answered: Cell::new(false),
+            site: OnceCell::new(),
+        })
     }
 
     /// Tries each request several times.
@@ -118,7 +151,11 @@ impl Api {
             before.inspect(|before| note(format!("{} is remembered now, in place of {before}.", self.address)));
         }
         compare_versions(&self.address, &site.version).into_iter().for_each(note);
-        Ok(site)
+        Ok(self.site.get_or_init(|| site).clone())
+    }
+
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        self.site.get().is_some_and(|site| site.has(feature))
     }
 
     pub(crate) fn register(&self, registration: &Registration) -> Result<Registered> {
@@ -155,13 +192,15 @@ impl Api {
     fn about(&self, route: &str, device: Subject, problem: &Problem) -> RequestBuilder {
         let request = self.request(Method::GET, route).query(&problem.named_fields());
         match device {
-            Subject::Here(device) => request.query(&[
-                ("name", device.name.clone()),
-                ("vendor", device.vendor.clone()),
-                ("type", device.kind.to_string()),
-                ("architecture", device.architecture.clone().unwrap_or_default()),
-                ("compute_units", device.compute_units.to_string()),
-            ]),
+            Subject::Here(device) => request
+                .query(&[
+                    ("name", device.name.clone()),
+                    ("vendor", device.vendor.clone()),
+                    ("type", device.kind.to_string()),
+                    ("architecture", device.chip().unwrap_or_default()),
+                    ("compute_units", device.compute_units.to_string()),
+                ])
+                .query(&[("stack", self.has(Feature::Stack).then(|| device.stack()))]),
             Subject::Slug(slug) => request.query(&[("device", slug)]),
         }
     }
@@ -176,6 +215,27 @@ impl Api {
 
     pub(crate) fn result(&self, id: Uuid) -> Result<PublishedResult> {
         self.send(self.request(Method::GET, &format!("results/{id}")))
+    }
+
+    /// Whether the server says that there is nothing at a route. One that has no such route says nothing.
+    pub(crate) fn lacks(&self, token: &str, route: &str) -> Result<bool> {
+        match self.send::<IgnoredAny>(self.request(Method::GET, route).bearer_auth(token)) {
+            Ok(_) => Ok(false),
+            Err(error) => Ok(error.downcast::<Refusal>()?.status == StatusCode::NOT_FOUND),
+        }
+    }
+
+    /// `None` for a model without finals.
+    pub(crate) fn model(&self, slug: &str) -> Result<Option<ModelKey>> {
+        #[derive(Deserialize)]
+        struct Listing {
+            devices: Vec<ListedModel>,
+        }
+        let listing: Listing = self.send(self.request(Method::GET, "devices").query(&[("device", slug)]))?;
+        Ok(listing.devices.into_iter().next().map(|ListedModel { name, vendor, architecture, compute_units }| {
+            let named = ModelKey::new(Reported { vendor: &vendor, name: &name, ..Reported::default() });
+            ModelKey { architecture, compute_units, ..named }
+        }))
     }
 
     /// The time-out is set here, where it covers the whole answer and not each read of it.

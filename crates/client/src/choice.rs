@@ -123,7 +123,7 @@ fn best_first(
     problem: &Problem,
     is_usable: impl Fn(&Config) -> bool,
 ) -> Result<Vec<Known>> {
-    let tuned = History::read(home, device, problem)?.best(&is_usable).cloned();
+    let tuned = History::read(home, device, problem)?.best(&is_usable);
     let table = match TunedTable::read_if_present(&home.table()) {
         Err(_) if tuned.is_some() => TunedTable::default(),
         read => read.context("the next `gemmcrowd tune` writes the table afresh")?,

@@ -92,6 +92,8 @@ enum Command {
     Simulate(simulate::Options),
     /// Show your page and token
     Whoami,
+    /// Set the name that is shown beside your results, or without one become anonymous
+    Rename { name: Option<String> },
     /// Erase your name and email on the server, and revoke your token
     Forget(identity::Forget),
     /// Delete the results kept on this computer
@@ -196,6 +198,7 @@ impl Cli {
             Some(Command::Reproduce(options)) => options.run(&context),
             Some(Command::Simulate(options)) => options.run(),
             Some(Command::Whoami) => identity::whoami(&context),
+            Some(Command::Rename { name }) => identity::rename(&context, name),
             Some(Command::Forget(options)) => options.run(&context),
             Some(Command::Clean(options)) => options.run(&context),
             Some(Command::Completions { shell }) => {

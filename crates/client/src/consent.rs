@@ -31,7 +31,7 @@ pub(crate) struct Joining {
 
 impl Joining {
     fn profile(&self) -> Result<Profile, Usage> {
-        let profile = Profile { name: self.name.clone(), email: self.email.clone() };
+        let profile = Profile { name: self.name.clone(), email: self.email.clone(), ..Profile::default() };
         profile.validate().map(|()| profile).map_err(Usage::of)
     }
 
@@ -77,11 +77,11 @@ impl Joining {
                 bail!("nothing was sent; `gemmcrowd tune` finds your best kernel without a server");
             }
             if profile.name.is_none() {
-                profile.name = ask("A name to show (Enter for none):", |name| Profile { name, email: None })?;
+                profile.name = ask("A name to show (Enter for none):", |name| Profile { name, ..Profile::default() })?;
             }
             if profile.email.is_none() && site.prize_draw {
                 profile.email = ask("An email for the monthly prize draw, never shown (Enter for none):", |email| {
-                    Profile { name: None, email }
+                    Profile { email, ..Profile::default() }
                 })?;
             }
         }

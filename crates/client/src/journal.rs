@@ -5,6 +5,7 @@
 mod history;
 mod imports;
 mod read;
+mod record;
 mod table;
 mod write;
 
@@ -12,6 +13,7 @@ use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
 pub(crate) use history::History;
 pub(crate) use imports::{has_import, keep_import, read_imports};
 pub(crate) use read::{Run, read_runs};
+pub(crate) use record::{Record, rank_alone};
 use serde::{Deserialize, Serialize};
 pub(crate) use table::update_table;
 use uuid::Uuid;

@@ -1,7 +1,9 @@
 //! Writing for people.
 
 use std::{
+    collections::BTreeSet,
     io::{self, IsTerminal, Write},
+    sync::Mutex,
     time::Duration,
 };
 
@@ -34,6 +36,14 @@ pub(crate) fn note(text: impl ToString) {
     }
     // A closed standard error is no reason to stop measuring.
     let _ = writeln!(io::stderr(), "{}", plain(&text.to_string()));
+}
+
+/// For a warning about something that a command may come across several times.
+pub(crate) fn note_once(text: String) {
+    static NOTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if NOTED.lock().expect("nothing panics under this lock").insert(text.clone()) {
+        note(text);
+    }
 }
 
 /// A table without borders. The columns named in `numeric` are aligned to the right.

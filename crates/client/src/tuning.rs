@@ -6,6 +6,7 @@ mod interleaving;
 mod pipeline;
 mod searching;
 mod session;
+mod tuned;
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +14,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub(crate) use finals::Tuned;
 use gemmcrowd_core::{
     Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
     statistics::format_rate,
@@ -25,6 +25,7 @@ use indicatif::ProgressBar;
 use pipeline::Pipeline;
 pub(crate) use pipeline::build_ahead;
 pub(crate) use session::Session;
+pub(crate) use tuned::Tuned;
 
 use crate::{
     device::Device,
@@ -73,6 +74,8 @@ struct Tuning<'a> {
     /// Why the job's own candidates fail, if any has.
     failure: Option<Failure>,
     evaluations: u32,
+    /// The search has no candidate left.
+    is_exhausted: bool,
     bar: ProgressBar,
 }
 
@@ -114,6 +117,7 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         best_ms: f64::INFINITY,
         failure: None,
         evaluations: 0,
+        is_exhausted: false,
         bar,
     };
     tuning.resume();
@@ -132,7 +136,7 @@ fn find_control(session: &mut Session, history: &History) -> Result<Control> {
             Ok(()) => session.measure(&config, None, Sampling::default())?,
             Err(failure) => Outcome::Failed(failure),
         };
-        session.record(&config, Purpose::Control, None, false, outcome.clone())?;
+        session.record(&config, Purpose::Control, None, outcome.clone())?;
         match (outcome.time_ms(), outcome) {
             (Some(time_ms), _) => return Ok(Control { config, time_ms }),
             (_, Outcome::Failed(failure)) => last_failure = Some(failure),
@@ -182,7 +186,7 @@ impl Tuning<'_> {
     /// Goes on from the journal.
     fn resume(&mut self) {
         let mut known = BTreeMap::new();
-        for (config, outcome) in self.history.outcomes.clone() {
+        for (config, outcome) in self.history.record.outcomes.clone() {
             self.note_failure(&config, &outcome);
             known.insert(config, outcome.time_ms());
         }

@@ -11,14 +11,14 @@ use gemmcrowd_core::{
     Measurement, Outcome,
     import::Import,
     limits,
-    protocol::{Batch, Disposition},
+    protocol::{Batch, Disposition, Receipt},
 };
 use gemmcrowd_kernels::Origin;
 use uuid::Uuid;
 
 use crate::{
     account::Account,
-    api::{Api, Refusal, Upload},
+    api::{Api, Refusal, Unavailable, Upload},
     journal::{Run, read_imports, read_runs},
     terminal::{note, print_json},
 };
@@ -59,7 +59,7 @@ struct Waiting {
 }
 
 fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) -> Waiting {
-    let is_own = |measurement: &&mut Measurement| Origin::of(&measurement.config.family) == Origin::Own;
+    let is_own = |measurement: &&mut Measurement| measurement.config.origin() == Origin::Own;
     for measurement in measurements.iter_mut().filter(is_own) {
         // A compiler quotes the source, which is not ours to publish.
         if let Outcome::Failed(failure) = &mut measurement.outcome {
@@ -126,33 +126,64 @@ impl Outbox {
     }
 
     pub(crate) fn send(&self, api: &Api, account: &Account, token: &str) -> Result<Sent> {
-        let mut total = Sent::default();
-        self.each(&account.marks()?, |Waiting { id, mut sent, is_whole, uploads }| {
-            let (mut is_unbroken, end) = (true, uploads.iter().fold(sent, |end, (_, count)| end + count));
-            for (upload, count) in uploads {
-                let receipt = match api.upload(token, &upload) {
-                    Ok(receipt) => receipt,
-                    // One damaged run must not hold up the others.
-                    Err(error) if error.is::<Refusal>() => {
-                        total.add(Disposition::Refused, count, Some(error.to_string()));
-                        break;
-                    }
-                    Err(error) => return Err(error),
-                };
-                total.pages.insert(receipt.device.name, format!("{}/devices/{}", api.address, receipt.device.slug));
-                is_unbroken &= receipt.results.len() == count;
-                for verdict in receipt.results {
-                    is_unbroken &= verdict.status != Disposition::TryLater;
-                    total.add(verdict.status, 1, verdict.reason);
-                }
-                if is_unbroken {
-                    sent += count;
-                    account.mark(id, if is_whole && sent == end { SETTLED } else { sent })?;
-                }
+        if let Some(witness) = account.witness()?
+            && api.lacks(token, &witness)?
+        {
+            note(format!("{} no longer has what was last sent to it, so everything is sent again.", api.address));
+            account.drop_marks()?;
+        }
+        let mut sender = Sender { api, account, token, total: Sent::default() };
+        self.each(&account.marks()?, |waiting| sender.send(waiting))?;
+        Ok(sender.total)
+    }
+}
+
+struct Sender<'a> {
+    api: &'a Api,
+    account: &'a Account,
+    token: &'a str,
+    total: Sent,
+}
+
+impl Sender<'_> {
+    fn send(&mut self, Waiting { id, mut sent, is_whole, uploads }: Waiting) -> Result<()> {
+        let end = sent + uploads.iter().map(|(_, count)| count).sum::<usize>();
+        // A mark covers all before it, so it stops at the first result that must be sent again.
+        let mut is_unbroken = true;
+        for (upload, count) in uploads {
+            let Some(Receipt { device, results }) = self.upload(&upload, count)? else { break };
+            self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
+            if let Some(stored) = results.iter().rfind(|verdict| verdict.status == Disposition::Stored) {
+                self.account.set_witness(&upload.route_of(stored.id))?;
             }
-            Ok(())
-        })?;
-        Ok(total)
+            is_unbroken &= results.len() == count;
+            for verdict in results {
+                is_unbroken &= verdict.status != Disposition::TryLater;
+                self.total.add(verdict.status, 1, verdict.reason);
+            }
+            if is_unbroken {
+                sent += count;
+                self.account.mark(id, if is_whole && sent == end { SETTLED } else { sent })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the server cannot take this upload but is otherwise well. One run must not hold up the others.
+    fn upload(&mut self, upload: &Upload, count: usize) -> Result<Option<Receipt>> {
+        let error = match self.api.upload(self.token, upload) {
+            Ok(receipt) => return Ok(Some(receipt)),
+            Err(error) => error,
+        };
+        let is_about_this_upload =
+            |failure: &Unavailable| failure.is_own_error && self.api.volunteer(self.token).is_ok();
+        let status = match error.downcast_ref() {
+            Some(failure) if is_about_this_upload(failure) => Disposition::TryLater,
+            _ if error.is::<Refusal>() => Disposition::Refused,
+            _ => return Err(error),
+        };
+        self.total.add(status, count, Some(error.to_string()));
+        Ok(None)
     }
 }
 

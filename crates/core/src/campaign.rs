@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, Problem, invalid, limits, named_enum};
+use crate::{Config, Invalid, Origin, Problem, invalid, limits, named_enum};
 
 named_enum! {
     /// How candidates are chosen.
@@ -52,6 +52,19 @@ impl Default for Method {
 impl Method {
     pub fn only_family(&self) -> Option<&str> {
         if let [family] = &self.families[..] { Some(family) } else { None }
+    }
+
+    /// Whether `config` is of a family, and has the values, that it asks for.
+    pub fn allows(&self, config: &Config) -> bool {
+        let is_of_a_family = match &self.families[..] {
+            [] => config.origin() == Origin::BuiltIn,
+            families => families.contains(&config.family),
+        };
+        let is_listed = |(name, value): (&String, &u32)| {
+            let narrowed = self.parameters.get(&config.family).and_then(|lists| lists.get(&name.to_lowercase()));
+            narrowed.is_none_or(|values| values.contains(value))
+        };
+        is_of_a_family && config.parameters.iter().all(is_listed)
     }
 
     /// Checks a method that came from outside. Its families and parameters are the kernels' to check.

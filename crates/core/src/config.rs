@@ -4,10 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, invalid, limits};
-
-/// Begins the family of a researcher's own kernel. Its hash follows.
-pub const OWN_PREFIX: &str = "own-";
+use crate::{Invalid, Origin, invalid, limits};
 
 /// A family, its revision and one point of its space.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,6 +17,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn origin(&self) -> Origin {
+        Origin::of(&self.family)
+    }
+
     /// The parameters as `name=value` pairs.
     pub fn settings(&self) -> String {
         let pairs: Vec<_> = self.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();

@@ -9,17 +9,22 @@ pub mod import;
 pub mod lenient;
 pub mod limits;
 mod measurement;
+mod origin;
 mod problem;
 pub mod protocol;
+pub mod ranking;
 mod space;
 mod speeds;
 pub mod statistics;
 pub mod text;
 
 pub use campaign::{Campaign, Method, Strategy};
-pub use config::{Config, OWN_PREFIX, check_parameters};
+pub use config::{Config, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Reported, Stack, Vendor};
-pub use measurement::{Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, Timed};
+pub use measurement::{
+    Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, SearchExtent, Timed,
+};
+pub use origin::{CLBLAST, HASH_DIGITS, OWN_PREFIX, Origin};
 pub use problem::{FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes};
 pub use space::{Parameter, Region, Space};
 pub use speeds::Speeds;

@@ -20,6 +20,17 @@ named_enum! {
 }
 
 named_enum! {
+    /// How far the search before a final went, where that is unusual.
+    #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+    pub enum SearchExtent {
+        /// No candidate was tried, so the final does not show that the default is hard to beat.
+        Skipped = "skipped",
+        /// No candidate is left.
+        Exhausted = "exhausted",
+    }
+}
+
+named_enum! {
     #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
     pub enum Clock {
         /// OpenCL profiling events, from the first kernel's start to the last one's end.
@@ -138,6 +149,9 @@ pub struct Measurement {
     /// Shared by the Configs that were timed interleaved in one final.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub final_id: Option<Uuid>,
+    /// Only in a final.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<SearchExtent>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub campaign: Option<String>,
     #[serde(default)]

@@ -11,6 +11,7 @@ use uuid::Uuid;
 use crate::{
     Config, DeviceRecord, Invalid, Measurement, Method, Problem, Speeds, invalid, limits, named_enum,
     statistics::{Interval, Timing},
+    text::{likeness, visible},
 };
 
 /// Raise this whenever [`CONSENT`] changes: the server stores which wording was accepted.
@@ -19,9 +20,6 @@ pub const CONSENT: &str = "\
 Your results are published under CC0, so anyone may use them for anything. \
 You can erase them from the server later, but snapshots that were already published will keep them. \
 Some drivers' licences restrict publishing benchmarks: check yours.";
-
-/// Two gains over the default agree if neither is more than this many times the other.
-pub const AGREEMENT: f64 = 1.1;
 
 /// `GET /api/v1/site`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +30,23 @@ pub struct Site {
     pub prize_draw: bool,
     #[serde(default)]
     pub registration_closed: bool,
+    /// What it offers beyond the first release, such as `stack`.
+    #[serde(default)]
+    pub features: Vec<String>,
+}
+
+named_enum! {
+    /// What a client must not ask of a server that does not list it.
+    pub enum Feature {
+        /// `best` and `hints` take `stack`.
+        Stack = "stack",
+    }
+}
+
+impl Site {
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.iter().any(|name| name == feature.as_str())
+    }
 }
 
 /// `POST /api/v1/volunteers`
@@ -51,17 +66,36 @@ pub struct Profile {
     pub name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
+    /// Become anonymous again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clear_name: bool,
+}
+
+/// What pages call a volunteer without a name.
+pub fn anonymous_name(id: &Uuid) -> String {
+    format!("{ANONYMOUS} {}", &id.to_string()[..ANONYMOUS_DIGITS])
+}
+
+const ANONYMOUS: &str = "Anonymous";
+const ANONYMOUS_DIGITS: usize = 4;
+
+/// A display name as it is stored.
+pub fn display_name(typed: &str) -> Result<String, Invalid> {
+    let name = visible(typed);
+    if name.is_empty() || typed.chars().count() > limits::NAME_CHARS || typed.chars().any(char::is_control) {
+        return Err(invalid!("name must be one line of 1 to {} characters that can be seen", limits::NAME_CHARS));
+    }
+    match likeness(&name).strip_prefix(&likeness(ANONYMOUS)) {
+        Some(rest) if rest.chars().count() <= ANONYMOUS_DIGITS => {
+            Err(invalid!("name looks like those of anonymous volunteers: choose another, or none"))
+        }
+        _ => Ok(name),
+    }
 }
 
 impl Profile {
     pub fn validate(&self) -> Result<(), Invalid> {
-        if let Some(name) = &self.name
-            && (name.trim().is_empty()
-                || name.chars().count() > limits::NAME_CHARS
-                || name.chars().any(char::is_control))
-        {
-            return Err(invalid!("name must be one line of 1 to {} characters", limits::NAME_CHARS));
-        }
+        self.name.as_deref().map(display_name).transpose()?;
         let is_address = |email: &str| {
             email.len() <= 254
                 && !email.contains(|c: char| c.is_whitespace() || c.is_control())
@@ -185,7 +219,7 @@ named_enum! {
         Stored = "stored",
         Duplicate = "duplicate",
         Refused = "refused",
-        /// Its family or revision is newer than the server.
+        /// Its family or revision is newer than the server, or its date is yet to come.
         TryLater = "try_later",
     }
 }
@@ -221,6 +255,9 @@ pub struct PublishedResult {
     pub id: Uuid,
     pub device: DeviceLink,
     pub driver: String,
+    /// The software that the driver is a version of, such as `rocm`.
+    #[serde(default)]
+    pub stack: Option<String>,
     /// The id of whoever measured it.
     pub contributor: Uuid,
     pub problem: Problem,
@@ -275,6 +312,12 @@ pub struct Provenance {
     pub timing: Timing,
     pub evidence: crate::Evidence,
     pub result_id: Uuid,
+    /// The stack that it was measured under.
+    #[serde(default)]
+    pub stack: Option<String>,
+    /// Tuning found nothing better than the default.
+    #[serde(default)]
+    pub is_default: bool,
 }
 
 /// An error, as RFC 9457 has it.

@@ -158,6 +158,10 @@ pub fn format_rate(rate: f64) -> String {
     }
 }
 
+pub fn format_count(count: i64) -> String {
+    group_thousands(count.to_string())
+}
+
 fn group_thousands(mut digits: String) -> String {
     let mut ungrouped = digits.len();
     while ungrouped > 3 {

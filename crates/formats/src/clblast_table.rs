@@ -121,7 +121,8 @@ fn is_row(line: &str, separator: char) -> bool {
 }
 
 fn is_figure(column: &str) -> bool {
-    matches!(column.rsplit_once('_'), Some(("ms" | "min_ms" | "gflops" | "gbs", "1" | "2" | "3" | "4" | "5")))
+    let is_library = |number: &str| number.parse().is_ok_and(|number| (1..=LIBRARIES.len()).contains(&number));
+    matches!(column.rsplit_once('_'), Some(("ms" | "min_ms" | "gflops" | "gbs", number)) if is_library(number))
 }
 
 impl Table<'_> {

@@ -54,7 +54,7 @@ impl Catalog {
     /// The routine, if `config` is sound and within the device's limits. Some drivers abort on one that is not.
     pub fn routine(&self, config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Routine, Invalid> {
         self.check_has(&config.family)?;
-        match Origin::of(&config.family) {
+        match config.origin() {
             Origin::BuiltIn => Recipe::for_device(config, problem, device).map(Routine::Ours),
             Origin::Clblast => Family::check_fits(config, problem, device).map(|()| Routine::Clblast),
             Origin::Own => self.own_kernel(&config.family)?.routine(config, problem, device),

@@ -58,3 +58,6 @@ impl Family {
         Ok(name)
     }
 }
+
+pub const HALF_SUMS: &str =
+    "CLBlast sums half precision in half, so it is less exact than our kernels, which sum in single.";

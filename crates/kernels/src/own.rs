@@ -9,12 +9,12 @@ pub use descriptor::Descriptor;
 use descriptor::Parameter as Taken;
 use formula::{Formula, Kind, Scope};
 use gemmcrowd_core::{
-    Config, DeviceRecord, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes, check_parameters,
-    import::content_id, invalid,
+    Config, DeviceRecord, HASH_DIGITS, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes,
+    check_parameters, import::content_id, invalid,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule, origin::HASH_DIGITS};
+use crate::{Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule};
 
 const SIZES: [&str; 3] = ["m", "n", "k"];
 const LOCAL_SIZES: [&str; 3] = ["local_x", "local_y", "local_z"];

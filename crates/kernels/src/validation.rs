@@ -21,7 +21,7 @@ impl Family {
     /// Whether `config` is a point of its family's space. An older revision's parameters are judged
     /// by today's space.
     pub fn validate(config: &Config, precision: Precision) -> Result<(), Rejection> {
-        match Origin::of(&config.family) {
+        match config.origin() {
             Origin::Own => check_parameters(&config.parameters).map_err(Rejection::Invalid),
             _ => Self::locate(config, precision).map(drop),
         }
@@ -65,7 +65,7 @@ impl Family {
 
     /// `config` under today's revision, which is the code that would run.
     pub fn current(config: &Config, precision: Precision) -> Result<Config, Rejection> {
-        if Origin::of(&config.family) == Origin::Own {
+        if config.origin() == Origin::Own {
             return Self::validate(config, precision).map(|()| Config { revision: 1, ..config.clone() });
         }
         Self::locate(config, precision).map(|(family, point)| family.space().config(&point))
@@ -93,7 +93,7 @@ pub fn imported_config(result: &Imported) -> Option<Config> {
 impl Recipe {
     pub fn of(config: &Config, problem: &Problem) -> Result<Self, Rejection> {
         let foreign = || Rejection::Invalid(invalid!("the source of {} is not ours", config.family));
-        if Origin::of(&config.family) == Origin::Own {
+        if config.origin() == Origin::Own {
             return Err(foreign());
         }
         let (family, point) = Family::locate(config, problem.precision)?;

@@ -65,6 +65,11 @@ impl Api {
         Ok(receipt)
     }
 
+    pub(crate) async fn erase(self, volunteer: Volunteer) -> Result<()> {
+        let request = self.request(Method::DELETE, "/api/v1/volunteers/me?results=true").bearer_auth(volunteer.token);
+        Ok(request.timeout(10 * PATIENCE).send().await?.error_for_status().map(drop)?)
+    }
+
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.client.request(method, format!("{}{path}", self.address))
     }

@@ -1,7 +1,9 @@
 //! One run through every target for speed and memory.
 
 mod copies;
+mod costly_bodies;
 mod fill;
+mod lopsided;
 mod requests;
 mod throughput;
 mod traffic;
@@ -33,7 +35,7 @@ const ROWS_PER_ORIGINAL: u32 = 120;
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// Volunteers, with one machine each
+    /// Volunteers, with one machine each; as many again then join with one model
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u32).range(1..))]
     volunteers: u32,
     /// Device models, among which the volunteers are spread evenly
@@ -120,6 +122,12 @@ pub(crate) async fn run(site: &Site, twin: &Site, options: &Options, mut rng: Rn
         report.note(format!("{kind}: median ms, large table"), large);
         report.check(format!("{kind}: large over small"), large / small, Target::AtMost(MOST_SLOWDOWN));
     }
+    begin("Doubling the crowd with one popular model");
+    lopsided::popular_model(&scene, options, &mut rng, &mut report).await?;
+    begin("Adding and erasing one very busy volunteer");
+    lopsided::busy_volunteer(&scene, &mut rng, &mut report).await?;
+    begin("Sending costly bodies");
+    costly_bodies::send(&scene, &mut rng).await;
     report.check("Server's peak memory, MB", server.peak_megabytes()?, Target::Under(MEMORY_MB));
     begin("Cleaning up");
     Ok(report)

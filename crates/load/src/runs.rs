@@ -44,9 +44,12 @@ impl Runs {
         if rng.f64() < COMMON_SHARE { Problem::COMMON } else { *pick(&self.campaign.problems, rng) }
     }
 
-    /// A search of 30 to 70 Configs with controls between them, then a final of the best and the default.
     pub(crate) fn invent(&self, rng: &mut Rng) -> Vec<Measurement> {
-        let problem = self.problem(rng);
+        self.invent_for(self.problem(rng), rng)
+    }
+
+    /// A search of 30 to 70 Configs with controls between them, then a final of the best and the default.
+    pub(crate) fn invent_for(&self, problem: Problem, rng: &mut Rng) -> Vec<Measurement> {
         let (configs, default) = (&self.configs[&problem.precision], &self.defaults[&problem]);
         let default_ms = (LAUNCH_MS + problem.operations() / DEFAULT_GFLOPS / 1e6) * (0.9 + 0.2 * rng.f64());
         let time_ms = |rank: usize| default_ms * (0.6 + 3.0 * rank as f64 / configs.len() as f64);
@@ -82,6 +85,7 @@ impl Runs {
             config: config.clone(),
             purpose,
             final_id,
+            search: None,
             campaign: Some(self.campaign.name.clone()),
             on_battery: false,
             drifted: false,

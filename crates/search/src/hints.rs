@@ -1,6 +1,6 @@
 //! The server's choice of hints: little enough to send, and enough to learn a space's shape from.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use gemmcrowd_core::{
     Config, limits,
@@ -24,7 +24,7 @@ pub struct HintSource {
 impl HintSource {
     /// For times in which a Config may occur more than once. It keeps its median.
     pub fn merged(self) -> Self {
-        let mut times: HashMap<Arc<Config>, Vec<f64>> = HashMap::new();
+        let mut times: BTreeMap<Arc<Config>, Vec<f64>> = BTreeMap::new();
         for (config, time_ms) in self.times_ms.into_iter().filter(|(_, time_ms)| is_usable(*time_ms)) {
             times.entry(config).or_default().push(time_ms);
         }

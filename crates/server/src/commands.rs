@@ -10,7 +10,7 @@ mod snapshot;
 mod terminal;
 mod volunteer;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -55,17 +55,23 @@ impl Command {
 }
 
 impl Cli {
-    pub(crate) async fn run(self) -> Result<()> {
+    pub(crate) async fn run(mut self) -> Result<()> {
+        if let Command::Postgres(postgres::Command::Sql(sql)) = &mut self.command {
+            // All after a statement or a flag of psql's is handed over unread, so ours are looked for there too.
+            self.data_dir = sql.take_value("--data-dir")?.map(PathBuf::from).or(self.data_dir);
+            self.database_url =
+                sql.take_value("--database-url")?.map(|url| url.to_string_lossy().into()).or(self.database_url);
+        }
         let if_missing = self.command.if_missing();
         let reach = || Database::reach(self.database_url.as_deref(), self.data_dir.as_deref(), if_missing);
         match &self.command {
             Command::Serve(options) => {
                 // A busy port should not cost the start of a database.
-                let (listener, database) = (options.bind().await?, reach()?);
+                let (listener, database) = (options.bind().await?, Arc::new(reach()?));
                 let opened = Store::open(database.connect_options()?).await?;
                 let store = opened.with_timeouts();
                 opened.close().await;
-                options.serve(listener, store.clone()).await?;
+                options.serve(listener, store.clone(), database.clone()).await?;
                 store.close().await;
             }
             Command::Admin(command) => {

@@ -17,6 +17,6 @@ pub(crate) use dataset::{Dataset, page};
 pub(crate) use error::Error;
 pub(crate) use imports::Imports;
 pub(crate) use leaderboard::Leaderboard;
-pub(crate) use overviews::{Campaigns, Contributors, Coverage, Devices, Failures};
+pub(crate) use overviews::{Campaigns, Contributors, Coverage, Devices, Failures, Problems};
 pub(crate) use query::{Query, statuses};
-pub(crate) use results::Results;
+pub(crate) use results::{Finals, Results};

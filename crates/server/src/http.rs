@@ -6,8 +6,10 @@ mod app;
 mod capacity;
 mod coalescing;
 mod connections;
+mod downloads;
 mod error;
 mod extract;
+mod json_size;
 mod logging;
 mod metrics;
 mod pages;
@@ -28,6 +30,7 @@ use axum::{
     middleware::from_fn_with_state,
     routing::get,
 };
+pub(crate) use downloads::Downloads;
 use gemmcrowd_core::limits;
 pub(crate) use logging::LogFormat;
 pub(crate) use metrics::Metrics;
@@ -43,7 +46,8 @@ pub(crate) async fn serve(listener: TcpListener, app: App, client_timeout: Durat
     let always = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
     // The last layer sees a request first.
     let router = Router::new()
-        .merge(pages::routes(&app))
+        .merge(app.downloads.routes())
+        .merge(pages::routes())
         .merge(api::routes())
         .route("/metrics", get(logging::show_metrics))
         .layer(DefaultBodyLimit::max(limits::BODY_BYTES))

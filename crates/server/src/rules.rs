@@ -1,4 +1,9 @@
-//! What follows from measurements. Nothing here touches the database, the network or a clock.
+//! What follows from measurements, besides the ranking that `core` has. Nothing here touches the database, the
+//! network or a clock.
 
-pub(crate) mod ranking;
+pub(crate) mod answers;
+pub(crate) mod description;
+pub(crate) mod kept_votes;
 pub(crate) mod search_summary;
+pub(crate) mod stacks;
+pub(crate) mod tickets;

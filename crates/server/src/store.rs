@@ -4,43 +4,57 @@ mod assignments;
 mod campaigns;
 mod cluster;
 mod database;
+mod descriptions;
 mod devices;
 mod entries;
+mod erasure;
 mod finals;
 mod hints;
 mod imports;
 mod interning;
+mod lists;
 mod measurements;
+mod merges;
 mod moderation;
 mod overviews;
+mod rankings;
+mod recount;
 mod results;
 mod setup;
 mod standings;
+mod upgrade;
 mod volunteers;
+mod votes;
 
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use assignments::OpenProblem;
-pub(crate) use campaigns::ListedCampaign;
+pub(crate) use campaigns::{Added, DEFAULT_CAMPAIGN, ListedCampaign};
 pub(crate) use cluster::IfMissing;
 pub(crate) use database::Database;
-pub(crate) use devices::Model;
-pub(crate) use entries::{Cursor, Entry, EntryFilter, Order};
+pub(crate) use devices::{DeviceFilter, Model, UsedRecord};
+pub(crate) use entries::{Cursor, Entry, EntryFilter, Heads, Order, Stacks};
 pub(crate) use hints::{Source, Tried};
-pub(crate) use imports::PublishedImport;
+pub(crate) use imports::{ImportFilter, ImportedFile, PublishedImport};
 use interning::KnownConfigs;
-pub(crate) use moderation::{Change, Selection};
-pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount};
+pub(crate) use lists::{List, Span, Total};
+pub(crate) use moderation::{Change, Holdings, Selection};
+pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, RankedProblem};
+pub(crate) use rankings::{Heard, Side};
 pub(crate) use results::{Credited, ResultFilter};
 pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up};
 use sqlx::{
-    Connection, PgConnection, PgPool, Postgres,
+    Connection, Executor, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 pub(crate) use volunteers::Volunteer;
 
 const CONNECTIONS: u32 = 16;
+/// Compiling a query takes longer than any of ours runs. What they read is mostly in memory.
+const SESSION: &str = "SET jit = off; SET random_page_cost = 1.1; SET search_path = internal, public";
 
+/// The ids of a model and a problem.
+type Pair = (i64, i64);
 type Transaction = sqlx::Transaction<'static, Postgres>;
 pub(crate) type Result<T> = sqlx::Result<T>;
 
@@ -70,7 +84,7 @@ impl Lock {
         match self {
             Self::Moderation => 0,
             Self::Models => -1,
-            Self::Assignments { model } => -1 - model,
+            Self::Assignments { model } => -2 - model,
             Self::Standing { model, problem } => model << 32 | problem,
         }
     }
@@ -84,34 +98,26 @@ impl Store {
     /// Connects, migrates, and adds the default campaign if it is missing.
     pub(crate) async fn open(options: PgConnectOptions) -> anyhow::Result<Self> {
         setup::migrate(&options).await?;
-        // Compiling a query takes longer than any of ours runs. What they read is mostly in memory.
-        let options =
-            options.options([("jit", "off"), ("random_page_cost", "1.1"), ("search_path", "internal,public")]);
-        let pool = PgPoolOptions::new()
-            .max_connections(CONNECTIONS)
-            .acquire_timeout(Duration::from_secs(5))
-            // A connection that was just in use is not worth a round trip to test.
-            .test_before_acquire(false)
-            .before_acquire(|connection, about| {
-                Box::pin(async move { Ok(about.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
-            })
-            .connect_lazy_with(options);
-        let store = Self { pool, configs: Arc::new(KnownConfigs::new()) };
+        let store = Self { pool: pool(SESSION).connect_lazy_with(options), configs: Arc::new(KnownConfigs::new()) };
+        store.upgrade().await?;
         store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
         Ok(store)
     }
 
     /// For requests. One that its client has abandoned keeps its connection until the statement ends.
     pub(crate) fn with_timeouts(&self) -> Self {
-        let options =
-            (*self.pool.connect_options()).clone().options([("statement_timeout", "50s"), ("lock_timeout", "10s")]);
-        Self { pool: self.pool.options().clone().connect_lazy_with(options), configs: self.configs.clone() }
+        let settings = format!("{SESSION}; SET statement_timeout = '50s'; SET lock_timeout = '10s'");
+        Self { pool: pool(&settings).connect_lazy_with(self.connect_options()), configs: self.configs.clone() }
+    }
+
+    fn connect_options(&self) -> PgConnectOptions {
+        (*self.pool.connect_options()).clone()
     }
 
     /// A store that sees the database as it is now, until it is closed. Its one connection stays in a transaction.
     pub(crate) async fn frozen(&self) -> Result<Self> {
-        let single = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        let pool = single.connect_with((*self.pool.connect_options()).clone()).await?;
+        let single = pool(SESSION).max_connections(1).idle_timeout(None).max_lifetime(None);
+        let pool = single.connect_with(self.connect_options()).await?;
         sqlx::raw_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").execute(&pool).await?;
         Ok(Self { pool, configs: self.configs.clone() })
     }
@@ -155,6 +161,23 @@ impl Store {
         Lock::Moderation.take(&mut transaction).await?;
         Ok(transaction)
     }
+}
+
+/// The settings are statements and not start-up options, which a pooler such as PgBouncer refuses or drops.
+fn pool(settings: &str) -> PgPoolOptions {
+    let settings: Arc<str> = settings.into();
+    PgPoolOptions::new()
+        .max_connections(CONNECTIONS)
+        .acquire_timeout(Duration::from_secs(5))
+        .after_connect(move |connection, _| {
+            let settings = sqlx::AssertSqlSafe(settings.clone());
+            Box::pin(async move { connection.execute(settings).await.map(drop) })
+        })
+        // A connection that was just in use is not worth a round trip to test.
+        .test_before_acquire(false)
+        .before_acquire(|connection, about| {
+            Box::pin(async move { Ok(about.idle_for < Duration::from_secs(1) || connection.ping().await.is_ok()) })
+        })
 }
 
 /// JSON that Postgres stores or reads as it stands, which is several times cheaper than `jsonb`.

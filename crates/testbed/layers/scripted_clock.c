@@ -5,6 +5,9 @@
 //   SCRIPT=equal               every launch takes 4 ms
 //   SCRIPT=slows in a search   the victim holds the search up for long enough that the control is due, and halves the speed
 //   SCRIPT=slows in a final    the speed halves in the middle of the first final
+//   SCRIPT=victim wins         the victim takes 1 ms
+//   SCRIPT=victim crashes      it does so in a final
+//   SCRIPT=default crashes     the default of a CPU does so in a final
 #include "layer.h"
 
 #include <stdio.h>
@@ -37,13 +40,14 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 
 static cl_ulong usual_time(const char *options) {
     unsigned hash = 0;
+    if (is("victim wins") && is_victim(options)) return MILLISECOND;
     while (*options && !is("equal")) hash = hash * 31 + *options++;
     return 4 * MILLISECOND + hash % 997 * 4000;
 }
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
                      const size_t *global, const size_t *local, cl_uint count, const cl_event *events, cl_event *event) {
-    static int slowdown = 1, final_launches;
+    static int slowdown = 1, final_launches, has_met_victim;
     const char *options = options_of(kernel);
     const int is_timed_victim = is_victim(options) && global[0] == 320;
     if (is("slows in a search") && is_timed_victim && slowdown == 1) {
@@ -52,6 +56,9 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     }
     // Only a final takes no events. Its 22 rounds launch the victim three or four times each.
     if (is("slows in a final") && is_timed_victim && !event && ++final_launches == 40) slowdown = 2;
+    if (is("victim crashes") && is_timed_victim && !event) abort();
+    has_met_victim |= is_timed_victim && !event;
+    if (is("default crashes") && has_met_victim && strstr(options, "-DVECTORS=")) abort();
 
     const cl_int status = below->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, events, event);
     const cl_ulong start = now;

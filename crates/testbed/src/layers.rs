@@ -24,7 +24,7 @@ fn compile(name: &str) -> PathBuf {
 
 /// `layers/faulty_driver.c` lists the faults.
 pub fn with_fault<'a>(command: &'a mut Command, fault: &str) -> &'a mut Command {
-    command.env("OPENCL_LAYERS", &*FAULTY_DRIVER).env("FAULT", fault)
+    command.env("OPENCL_LAYERS", &*FAULTY_DRIVER).env("FAULT", fault).env_remove("LD_PRELOAD")
 }
 
 /// `layers/scripted_clock.c` lists the scripts.

@@ -23,6 +23,7 @@ use crate::environment::token_from_environment;
 pub(crate) struct Refusal {
     address: String,
     detail: String,
+    pub status: StatusCode,
 }
 
 /// The server does not know the token.
@@ -39,6 +40,8 @@ pub(crate) struct UnknownToken {
 pub(crate) struct Unavailable {
     message: String,
     pub retry_after: Option<Duration>,
+    /// It took the request, and failed at it.
+    pub is_own_error: bool,
 }
 
 /// Seconds, or a date.
@@ -53,6 +56,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     let unreachable = |cause: &dyn std::fmt::Display| Unavailable {
         message: format!("cannot reach {address} ({cause}): check the address and your network, then try again"),
         retry_after: None,
+        is_own_error: false,
     };
     let response = request.send().map_err(|error| {
         let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
@@ -62,7 +66,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     let (status, retry_after, mut body) = (response.status(), retry_after(&response), Vec::new());
     response.take(limits::BODY_BYTES as u64).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
 
-    let unavailable = |message| Unavailable { message, retry_after }.into();
+    let unavailable = |message| Unavailable { message, retry_after, is_own_error: status.is_server_error() }.into();
     let stranger = || {
         unavailable(format!(
             "{address} does not answer like a gemmcrowd server of this version ({status}): check the address and any proxy, or upgrade gemmcrowd"
@@ -92,6 +96,6 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
         }
         // This is about the volunteer, so no other request would fare better.
         StatusCode::FORBIDDEN => anyhow!("{address} answered: {detail}"),
-        _ => Refusal { address, detail }.into(),
+        _ => Refusal { address, detail, status }.into(),
     })
 }

@@ -122,7 +122,10 @@ impl Options {
             let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
             let job = match link.ask_for_work(&device.request(self.campaign.clone()))? {
                 Reply::Work(assignment) => latest.insert(assigned(device, *assignment, budget)?).clone(),
-                Reply::NoWork if turn > 0 => break,
+                Reply::NoWork if turn > 0 => {
+                    note("There is no more work for this device.");
+                    break;
+                }
                 Reply::NoWork => bail!(
                     "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
                     link.api.address,

@@ -1,13 +1,15 @@
-//! `whoami` and `forget`.
+//! `whoami`, `rename` and `forget`.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Args;
+use gemmcrowd_core::protocol::{Profile, anonymous_name};
 
 use super::{Context, confirm};
 use crate::{
     account::Account,
     api::{Api, UnknownToken},
     environment::token_from_environment,
+    options::Usage,
     terminal::print,
 };
 
@@ -48,6 +50,20 @@ pub(super) fn whoami(context: &Context) -> Result<()> {
     ))?)
 }
 
+pub(super) fn rename(context: &Context, name: Option<String>) -> Result<()> {
+    let profile = Profile { clear_name: name.is_none(), name, email: None };
+    profile.validate().map_err(Usage::of)?;
+    let (api, _, token) = signed_in(context)?;
+    let volunteer = api.change_profile(&token, &profile)?;
+    ensure!(
+        !profile.clear_name || volunteer.name.is_none(),
+        "{} is too old to clear a name: choose another, or ask its operator to upgrade",
+        api.address
+    );
+    let shown = volunteer.name.unwrap_or_else(|| anonymous_name(&volunteer.id));
+    Ok(print(format!("You are shown as {shown} at {}/contributors/{}", api.address, volunteer.id))?)
+}
+
 impl Forget {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         context.refuse_device("forget is about you and all your devices")?;
@@ -67,6 +83,9 @@ impl Forget {
         };
         confirm(&format!("Erase your {what} on {}?{rest}", api.address), self.yes)?;
         api.forget(&token, self.results)?;
+        if self.results {
+            account.mark_erased()?;
+        }
         account.drop_token(&token)?;
         Ok(print(format!("Your {what} are erased, and your token no longer works."))?)
     }

@@ -2,17 +2,25 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
-use gemmcrowd_core::{Method, protocol::Advice, statistics::format_rate};
+use gemmcrowd_core::{
+    Method, ModelKey, Reported,
+    protocol::{Advice, PublishedResult},
+    ranking::AGREEMENT,
+    statistics::format_rate,
+};
 use gemmcrowd_kernels::Family;
 use uuid::Uuid;
 
 use super::Context;
 use crate::{
+    account::Account,
     advice::check_problem,
     api::Api,
+    device::Device,
+    home::Home,
     options::Usage,
     terminal::{note, print, range, table},
-    tuning::{Budget, Job, tune},
+    tuning::{Budget, Job, Tuned, tune},
 };
 
 #[derive(Args)]
@@ -64,7 +72,7 @@ impl Options {
         };
         let gain = tuned.default.as_ref().map(|default| default.timing.time_ms.median / here.timing.time_ms.median);
         let lines = [
-            ("Published", published.device.name, published.gflops, published.gain),
+            ("Published", published.device.name.clone(), published.gflops, published.gain),
             ("Here", device.title(), Some(here.timing.gflops), gain),
         ];
         let rows = lines.map(|(source, device, gflops, gain)| {
@@ -79,14 +87,42 @@ impl Options {
             table(&["", "Device", "GFLOP/s", "95% interval", "Over the default"], &[2, 3, 4], rows)
         ))?;
         if let (Some(theirs), Some(ours)) = (published.gain, gain) {
-            let verdict = if theirs.max(ours) <= gemmcrowd_core::protocol::AGREEMENT * theirs.min(ours) {
-                "agree within"
-            } else {
-                "differ by more than"
-            };
-            print(format!("The gains over the default {verdict} 10%."))?;
+            let agree = theirs.max(ours) <= AGREEMENT * theirs.min(ours);
+            let verdict = if agree { "agree within" } else { "differ by more than" };
+            print(format!("The gains over the default {verdict} a factor of {AGREEMENT}."))?;
         }
-        note(format!("`gemmcrowd upload --server {}` adds your vote.", api.address));
+        let effect = effect_of_uploading(&api, &context.home, &device, &published, &tuned)?;
+        note(format!("`gemmcrowd upload --server {}` {effect}.", api.address));
         Ok(())
     }
+}
+
+fn effect_of_uploading(
+    api: &Api,
+    home: &Home,
+    device: &Device,
+    published: &PublishedResult,
+    tuned: &Tuned,
+) -> Result<String> {
+    let Some(default) = tuned.default.as_ref().filter(|_| !tuned.drifted) else {
+        return Ok("adds no vote, because the default did not run steadily beside it".to_owned());
+    };
+    let by_name = || ModelKey::new(Reported { name: &published.device.name, ..Reported::default() });
+    let (ours, stack) = (device.record.model(), device.record.stack());
+    let is_same_model = match api.model(&published.device.slug).ok().flatten() {
+        Some(theirs) => theirs.fits(&ours),
+        None => by_name().shares_a_name_with(&ours),
+    };
+    let volunteer = Account::at(api, home).token()?.and_then(|token| api.volunteer(&token).ok());
+    Ok(if default.config == published.config {
+        "adds no vote: only a search that finds nothing better votes for the default".to_owned()
+    } else if !is_same_model {
+        format!("votes for this kernel on {}, and confirms nothing about {}", device.title(), published.device.name)
+    } else if published.stack.as_deref().is_some_and(|theirs| theirs != stack.as_str()) {
+        format!("votes for this kernel under {}, and confirms nothing about the result's own stack", stack.title())
+    } else if volunteer.is_some_and(|volunteer| volunteer.id == published.contributor) {
+        "renews your vote and confirms nothing, because the result is your own".to_owned()
+    } else {
+        "adds your vote, unless this machine has voted for it already".to_owned()
+    })
 }

@@ -135,6 +135,7 @@ impl Options {
         finished?;
         let Some(failed) = results.iter().find(|tuned| tuned.best.is_none()) else { return Ok(()) };
         failed.failure.iter().filter(|_| self.json).for_each(note);
+        ensure!(failed.default.is_some(), "that final ranks nothing: run this again, or `gemmcrowd check`");
         ensure!(failed.failure.is_some(), "no candidate computed the right result: allow more time, or other families");
         bail!("no candidate computed the right result, for the reason above")
     }

@@ -21,6 +21,9 @@ pub(super) struct Options {
     /// Also send what otherwise stays on this computer
     #[arg(long, value_delimiter = ',', value_name = "KIND,..", ignore_case = true)]
     include: Vec<Private>,
+    /// Send everything once more, also what was sent or erased before
+    #[arg(long)]
+    again: bool,
     #[command(flatten)]
     joining: Joining,
     /// Print what would be sent, and send nothing
@@ -61,17 +64,14 @@ impl Options {
                 |_| true,
                 |run| {
                     runs += 1;
-                    has_own |= run
-                        .measurements
-                        .iter()
-                        .any(|measurement| Origin::of(&measurement.config.family) == Origin::Own);
+                    has_own |= run.measurements.iter().any(|measurement| measurement.config.origin() == Origin::Own);
                     device = Some(run.header.device);
                     Ok(())
                 },
             )?;
             ensure!(
                 runs + imports > 0,
-                "there is no journal at {}: check the path, or run `gemmcrowd tune` first",
+                "there is no journal that can be read at {}: check the path, or run `gemmcrowd tune` first",
                 journal.display()
             );
             if has_own && !outbox.with_all_own {
@@ -84,11 +84,15 @@ impl Options {
         if self.dry_run {
             let api = context.server_if_set()?;
             self.joining.show_dry_run(api.as_ref(), home)?;
-            return outbox.show_dry_run(api.map(|api| Account::at(&api, home)).as_ref());
+            return outbox.show_dry_run(api.map(|api| Account::at(&api, home)).filter(|_| !self.again).as_ref());
         }
         let api = context.server()?.with_retries();
         let token = self.joining.token(&api, home, device.as_ref())?;
-        let sent = outbox.send(&api, &Account::at(&api, home), &token).context("the rest waits in the journal")?;
+        let account = Account::at(&api, home);
+        if self.again {
+            account.drop_all_marks()?;
+        }
+        let sent = outbox.send(&api, &account, &token).context("the rest waits in the journal")?;
         print(&sent)?;
         for (name, page) in &sent.pages {
             print(format!("{name} is at {page}"))?;

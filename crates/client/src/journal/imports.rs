@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gemmcrowd_core::import::Import;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use super::read::{files_in, folder_of};
 use crate::{
     files::read_versioned,
     home::{Home, write_atomically},
+    terminal::note_once,
 };
 
 const FORMAT: u32 = 1;
@@ -25,8 +26,13 @@ fn path_of(home: &Home, import: &Import) -> PathBuf {
     home.journal().join(FOLDER).join(format!("{}.json", import.id()))
 }
 
+fn read(path: &Path) -> Result<Import> {
+    read_versioned(path, FORMAT).map(|stored: Stored<Import>| stored.import)
+}
+
+/// A damaged copy is as good as none.
 pub(crate) fn has_import(home: &Home, import: &Import) -> bool {
-    path_of(home, import).exists()
+    read(&path_of(home, import)).is_ok()
 }
 
 pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
@@ -35,8 +41,13 @@ pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
 
 /// Hands them over one at a time. `journal` is a journal folder or a home.
 pub(crate) fn read_imports(journal: &Path, mut each: impl FnMut(Import) -> Result<()>) -> Result<()> {
-    let read = |path: &Path| read_versioned(path, FORMAT).map(|stored: Stored<Import>| stored.import);
     let folder = folder_of(journal).join(FOLDER);
     let files = if folder.is_dir() { files_in(&folder, "json")? } else { Vec::new() };
-    files.iter().try_for_each(|path| each(read(path).with_context(|| format!("cannot read {}", path.display()))?))
+    for path in files {
+        match read(&path) {
+            Ok(import) => each(import)?,
+            Err(error) => note_once(format!("Skipping {} ({error}): import its file again.", path.display())),
+        }
+    }
+    Ok(())
 }

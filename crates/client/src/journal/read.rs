@@ -6,13 +6,13 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use gemmcrowd_core::{Config, Measurement};
 use serde_json::Value;
 use uuid::Uuid;
 
 use super::{EXTENSION, FORMAT, Header, Line, file_ending};
-use crate::terminal::note;
+use crate::terminal::note_once;
 
 const HEADER_START: &[u8] = br#"{"run":"#;
 
@@ -51,7 +51,9 @@ pub(super) fn folder_of(path: &Path) -> PathBuf {
 pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
-    let paths = entries.iter().map(|entry| entry.path());
+    // A Mac leaves `._NAME` beside each file that it copies.
+    let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let paths = shown.map(|entry| entry.path());
     let mut files: Vec<_> = paths.filter(|file| file.extension().is_some_and(|end| end == extension)).collect();
     files.sort();
     Ok(files)
@@ -60,8 +62,9 @@ pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
 /// What the lines since the last header belong to.
 enum Section {
     Wanted(Box<Run>),
-    Unwanted,
-    /// Before the first header, or after a damaged one.
+    /// An unwanted run, or lines of which the volunteer has been told that they are skipped.
+    Skipped,
+    /// Before the first header.
     Headless,
 }
 
@@ -81,14 +84,13 @@ fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl Fn
         let place = Place { path, number, is_last: lines.peek().is_none() };
         if text.starts_with(HEADER_START) {
             section.hand_to(&mut each)?;
-            section = match place.header(text)? {
+            section = match place.header(text) {
                 Some(header) if is_wanted(&header) => Section::Wanted(Box::new(Run::new(header, written_at))),
                 Some(header) if holds_only(path, header.id) && number == 1 => return Ok(()),
-                Some(_) => Section::Unwanted,
-                None => Section::Headless,
+                _ => Section::Skipped,
             };
-        } else if !text.is_empty() {
-            place.add(text, &mut section)?;
+        } else if !text.is_empty() && !place.add(text, &mut section) {
+            std::mem::replace(&mut section, Section::Skipped).hand_to(&mut each)?;
         }
     }
     section.hand_to(&mut each)
@@ -120,33 +122,38 @@ impl Place<'_> {
         self.is_last && (error.is_eof() || text.ends_with(b"\0"))
     }
 
-    fn header(&self, text: &[u8]) -> Result<Option<Header>> {
-        let (path, number) = (self.path.display(), self.number);
+    fn header(&self, text: &[u8]) -> Option<Header> {
         let format = serde_json::from_slice::<Value>(text).ok().and_then(|line| line["run"]["format"].as_u64());
         if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
-            bail!("{path} has journal format {format}, and this release reads {FORMAT}: upgrade gemmcrowd");
+            self.skip_run(&format!("it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd"));
+            return None;
         }
         match serde_json::from_slice(text) {
-            Ok(Line::Run(header)) => Ok(Some(*header)),
-            Err(error) if !self.is_torn(text, &error) => {
-                bail!("the header in line {number} of {path} is damaged ({error}): mend it, or move the file away")
-            }
-            _ => Ok(None),
+            Ok(Line::Run(header)) => return Some(*header),
+            Err(error) if !self.is_torn(text, &error) => self.skip_run(&format!("its header is damaged ({error})")),
+            _ => {}
         }
+        None
     }
 
-    fn add(&self, text: &[u8], section: &mut Section) -> Result<()> {
+    /// False if the line shows that the section is over.
+    fn add(&self, text: &[u8], section: &mut Section) -> bool {
         let (path, number) = (self.path.display(), self.number);
         match (section, serde_json::from_slice::<Line>(text)) {
-            (Section::Unwanted, _) => {}
+            (Section::Skipped, _) => {}
             (_, Err(error)) if self.is_torn(text, &error) => {}
-            (Section::Wanted(run), Ok(line)) => run.add(line),
-            (Section::Wanted(_), Err(error)) => note(format!("Skipping line {number} of {path}: {error}")),
-            (Section::Headless, _) => {
-                bail!("{path} is no gemmcrowd journal from line {number} on: pass a .jsonl file from a journal folder")
+            (Section::Wanted(run), Ok(line)) if run.can_hold(&line) => run.add(line),
+            (Section::Wanted(_), Err(error)) => note_once(format!("Skipping line {number} of {path}: {error}")),
+            (Section::Wanted(_) | Section::Headless, _) => {
+                self.skip_run("no gemmcrowd journal's header says which device it is from");
+                return false;
             }
         }
-        Ok(())
+        true
+    }
+
+    fn skip_run(&self, cause: &str) {
+        note_once(format!("Skipping the run at line {} of {}: {cause}.", self.number, self.path.display()));
     }
 }
 
@@ -157,6 +164,15 @@ fn holds_only(path: &Path, run: Uuid) -> bool {
 impl Run {
     fn new(header: Header, written_at: SystemTime) -> Self {
         Self { header, measurements: Vec::new(), unfinished: None, has_ended: false, written_at }
+    }
+
+    /// Where a header is damaged past knowing, the lines after it must not go to the run before.
+    fn can_hold(&self, line: &Line) -> bool {
+        match line {
+            Line::Measurement(measurement) => measurement.run == self.header.id,
+            Line::AboutToRun(_) => !self.has_ended,
+            _ => true,
+        }
     }
 
     fn add(&mut self, line: Line) {

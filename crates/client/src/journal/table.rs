@@ -3,11 +3,11 @@
 use std::{collections::BTreeMap, fs::File};
 
 use anyhow::Result;
-use gemmcrowd_core::Problem;
+use gemmcrowd_core::{Config, Problem, ranking::Standing};
 use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
 
-use super::{Header, history::Finalists, read_runs};
+use super::{Header, Record, read_runs};
 use crate::{
     home::{Home, write_for_all},
     terminal::note,
@@ -30,15 +30,15 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
         let Header { device, problem, .. } = &run.header;
         let chip = (device.name.clone(), device.architecture.clone(), device.compute_units);
         let key = (chip, device.driver.clone(), *problem);
-        tuned.entry(key).or_insert_with(|| (device.clone(), Finalists::default())).1.add(&run);
+        tuned.entry(key).or_insert_with(|| (device.clone(), Record::default())).1.add(run);
         Ok(())
     })?;
     let mut table = earlier.unwrap_or_default();
-    for ((.., problem), (device, finalists)) in tuned {
+    for ((.., problem), (device, record)) in tuned {
         // CLBlast's entry is for `bench`. The library passes over it.
         let winners = [Origin::BuiltIn, Origin::Clblast].into_iter().filter_map(|origin| {
-            let (config, showing) = finalists.best(|config| Origin::of(&config.family) == origin)?;
-            Some(TunedEntry::new(&device, problem, config.clone(), problem.gflops(showing.time_ms)))
+            let Standing { config, tally } = record.winner(|config| config.origin() == origin)?;
+            Some(TunedEntry::new(&device, problem, Config::clone(&config), problem.gflops(tally.time_ms.median)))
         });
         table.replace(&device, &problem, winners);
     }

@@ -71,7 +71,8 @@ fn panel(readings: &[&Reading], metric: Metric) -> Chart {
                 x: along.place(problem) + offset,
                 y: rate.median,
                 interval: (rate.low < rate.high).then_some((rate.low, rate.high)),
-                hover: format!("{label}, {problem}: {} {}", format_rate(rate.median), metric.unit()),
+                label: format!("{label}, {problem}"),
+                value: format!("{} {}", format_rate(rate.median), metric.unit()),
             }
         };
         let mut points: Vec<_> = readings.into_iter().map(point).collect();

@@ -3,13 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use gemmcrowd_core::{
-    Config, Failure, KernelShare, Outcome, Precision, Problem, Purpose, Timed,
-    statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
-};
-use gemmcrowd_kernels::{HALF_SUMS, Origin};
+use gemmcrowd_core::{Config, Failure, Outcome, Purpose, SearchExtent, ranking::Showing};
 use gemmcrowd_runner::Implementation;
-use serde::Serialize;
+use itertools::Itertools;
 use uuid::Uuid;
 
 use super::{
@@ -17,8 +13,10 @@ use super::{
     drift::{Stopwatch, drifts},
     interleaving::WARM_ROUNDS,
     pipeline::Binaries,
+    session::FinalMarks,
+    tuned::{Finalist, Tuned},
 };
-use crate::terminal::{note, range};
+use crate::{journal::rank_alone, terminal::note};
 
 /// Finalists from the search, and how far down its ranking to look for that many right ones.
 const CONTENDERS: usize = 4;
@@ -33,38 +31,12 @@ const SHORTEST_SAMPLE_MS: f64 = 15.0;
 const ADMISSION_MS: f64 = 250.0;
 const ATTEMPTS: u32 = 3;
 
-/// A Config with its figures.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct Finalist {
-    #[serde(flatten)]
-    pub config: Config,
-    #[serde(flatten)]
-    pub timing: Timing,
-    #[serde(flatten)]
-    pub pruned: Pruned,
-    pub kernels: Vec<KernelShare>,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Tuned {
-    pub problem: Problem,
-    pub evaluations: u32,
-    pub best: Option<Finalist>,
-    pub default: Option<Finalist>,
-    /// The machine would not hold still, so this final does not rank.
-    pub drifted: bool,
-    /// Why candidates failed, if any did. Of several reasons, it is a compiler's message or a wrong result.
-    pub failure: Option<Failure>,
-    /// Everyone who finished, the control first.
-    #[serde(skip)]
-    pub finalists: Vec<Finalist>,
-}
-
-impl Finalist {
-    fn new(problem: &Problem, config: Config, timed: Timed) -> Self {
-        let timing = Timing::new(problem, Interval::of(&timed.samples_ms));
-        Self { config, timing, pruned: Pruned::of(&timed.samples_ms, PRUNE_DEVIATIONS), kernels: timed.kernels }
-    }
+/// Who goes into the final.
+struct Admitted {
+    /// The control first.
+    configs: Vec<Config>,
+    /// Those that are wrong on ragged shapes, or cannot run.
+    refused: Vec<(Config, Failure)>,
 }
 
 impl Tuning<'_> {
@@ -110,37 +82,27 @@ impl Tuning<'_> {
         contenders
     }
 
-    /// The control first, then everyone else who is right on ragged shapes too.
-    fn admit(&mut self, binaries: &Binaries, final_id: Uuid) -> Result<Vec<Config>> {
+    fn admit(&mut self, binaries: &Binaries) -> Result<Admitted> {
         let advice = &self.job.advice;
         let earlier_best = self.history.best(|config| self.is_eligible(config));
-        let invited: Vec<_> = advice
-            .incumbent
-            .iter()
-            .chain(&advice.claims)
-            .chain(earlier_best)
-            .map(|config| (config.clone(), false))
-            .collect();
-        let (mut admitted, mut seen, mut contenders) =
-            (vec![self.control.config.clone()], vec![self.control.config.clone()], 0);
-        for (config, is_contender) in
-            invited.into_iter().chain(self.contenders().into_iter().map(|config| (config, true)))
-        {
-            if seen.contains(&config) || self.history.fatal().any(|fatal| *fatal == config) || contenders == CONTENDERS
-            {
-                continue;
-            }
-            seen.push(config.clone());
+        let invited: Vec<_> = advice.incumbent.iter().chain(&advice.claims).cloned().chain(earlier_best).collect();
+        let is_left_out =
+            |config: &Config| *config == self.control.config || self.history.fatal().any(|fatal| fatal == config);
+        let all = invited.iter().cloned().chain(self.contenders()).unique();
+        let all: Vec<_> = all.filter(|config| !is_left_out(config)).collect();
+
+        let mut admitted = Admitted { configs: vec![self.control.config.clone()], refused: Vec::new() };
+        let mut contenders = 0;
+        for config in all {
             match self.session.verify(&config, binaries.of(&config))? {
                 Ok(()) => {
-                    admitted.push(config);
-                    contenders += usize::from(is_contender);
+                    contenders += usize::from(!invited.contains(&config));
+                    admitted.configs.push(config);
                 }
-                Err(failure) => {
-                    let outcome = Outcome::Failed(failure);
-                    self.note_failure(&config, &outcome);
-                    self.session.record(&config, Purpose::Final, Some(final_id), false, outcome)?;
-                }
+                Err(failure) => admitted.refused.push((config, failure)),
+            }
+            if contenders == CONTENDERS {
+                break;
             }
         }
         Ok(admitted)
@@ -148,80 +110,59 @@ impl Tuning<'_> {
 
     pub(super) fn decide(mut self, binaries: Binaries) -> Result<Tuned> {
         self.show_progress("final");
-        let mut final_id = Uuid::new_v4();
-        let configs = self.admit(&binaries, final_id)?;
-        let mut tuned = self.hold_final(&configs, final_id)?;
+        let admitted = self.admit(&binaries)?;
+        let mut tuned = self.hold_final(&admitted)?;
         for _ in 1..ATTEMPTS {
             if tuned.drifted {
                 self.bar.suspend(|| note("The machine's speed changed during the final, so it is held again."));
-                final_id = Uuid::new_v4();
-                tuned = self.hold_final(&configs, final_id)?;
+                tuned = self.hold_final(&admitted)?;
             }
         }
         Ok(tuned)
     }
 
-    fn hold_final(&mut self, configs: &[Config], final_id: Uuid) -> Result<Tuned> {
+    fn search_extent(&self) -> Option<SearchExtent> {
+        let has_candidates = self.history.record.outcomes.keys().any(|config| *config != self.control.config);
+        match self.evaluations {
+            _ if self.is_exhausted => Some(SearchExtent::Exhausted),
+            0 if !has_candidates || matches!(self.job.budget, Budget::Evaluations(0)) => Some(SearchExtent::Skipped),
+            _ => None,
+        }
+    }
+
+    fn hold_final(&mut self, Admitted { configs, refused }: &Admitted) -> Result<Tuned> {
         let implementations: Vec<_> = configs.iter().cloned().map(Implementation::Config).collect();
         let (stopwatch, rounds) = (Stopwatch::begin(), self.rounds());
         let all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
+        let default_failure = all_sampled[0].as_ref().err().cloned();
         let drifted =
             stopwatch.held_sleep() || all_sampled[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));
+        let marks = FinalMarks { id: Uuid::new_v4(), drifted, search: self.search_extent() };
 
-        let mut finalists = Vec::new();
-        for (config, sampled) in configs.iter().zip(all_sampled) {
-            let timed = sampled.map(|sampled| sampled.timed);
+        let sampled = configs.iter().zip(all_sampled).map(|(config, sampled)| (config, sampled.map(|it| it.timed)));
+        let refused = refused.iter().map(|(config, failure)| (config, Err(failure.clone())));
+        let (mut finalists, mut showings) = (Vec::new(), Vec::new());
+        for (config, timed) in sampled.chain(refused) {
             let purpose = if *config == self.control.config { Purpose::Control } else { Purpose::Final };
-            self.session.record(config, purpose, Some(final_id), drifted, timed.clone().into())?;
+            let outcome = Outcome::from(timed.clone());
+            self.note_failure(config, &outcome);
+            let measurement = self.session.record(config, purpose, Some(marks), outcome)?;
+            // The volunteer is shown how even a drifted final went.
+            showings.extend(Showing::of(&measurement, Uuid::nil(), "").map(|it| Showing { drifted: false, ..it }));
             finalists.extend(timed.map(|timed| Finalist::new(&self.job.problem, config.clone(), timed)));
         }
-        let eligible = finalists.iter().filter(|finalist| self.is_eligible(&finalist.config));
+        let ranking = rank_alone(&showings);
+        let winner = ranking.best_among(|config| self.is_eligible(config));
+        let finalist = |config: &Config| finalists.iter().find(|finalist| finalist.config == *config).cloned();
         Ok(Tuned {
             problem: self.job.problem,
             evaluations: self.evaluations,
-            best: eligible
-                .min_by(|one, other| one.timing.time_ms.median.total_cmp(&other.timing.time_ms.median))
-                .cloned(),
-            default: finalists.iter().find(|finalist| finalist.config == self.control.config).cloned(),
+            best: winner.as_ref().and_then(|winner| finalist(&winner.standing.config)),
+            ties: winner.iter().flat_map(|winner| &winner.ties).filter_map(|tie| finalist(&tie.config)).collect(),
+            default: finalist(&self.control.config),
             drifted,
-            failure: self.failure.clone(),
+            failure: default_failure.or_else(|| self.failure.clone()),
             finalists,
         })
-    }
-}
-
-impl std::fmt::Display for Tuned {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Some(best) = &self.best else {
-            write!(
-                f,
-                "{}: none of {} candidates built and computed the right result.",
-                self.problem, self.evaluations
-            )?;
-            return self.failure.iter().try_for_each(|failure| write!(f, "\n  {failure}"));
-        };
-        let rate = &best.timing.gflops;
-        write!(f, "{}: {} GFLOP/s ({})", self.problem, format_rate(rate.median), range(rate))?;
-        match &self.default {
-            Some(default) if default.config == best.config => write!(f, ", the default")?,
-            Some(default) => {
-                let default = default.timing.gflops.median;
-                write!(f, ", {:.2}x the default's {}", rate.median / default, format_rate(default))?;
-            }
-            None => {}
-        }
-        write!(f, ", after {} candidates\n  {}", self.evaluations, best.config)?;
-        match (Origin::of(&best.config.family), &self.failure) {
-            (Origin::Clblast, _) if self.problem.precision == Precision::H => write!(f, "\n  {HALF_SUMS}")?,
-            (Origin::Own, Some(failure)) => write!(f, "\n  Some candidates failed, such as: {failure}")?,
-            _ => {}
-        }
-        if self.drifted {
-            write!(
-                f,
-                "\n  The machine's speed kept changing, so this result will not rank. Let it cool, close other programs, and run again."
-            )?;
-        }
-        Ok(())
     }
 }

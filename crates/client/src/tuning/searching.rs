@@ -41,6 +41,7 @@ impl Tuning<'_> {
                 stopwatch = Stopwatch::begin();
             }
         }
+        self.is_exhausted = pipeline.len() == 0 && self.search.ask().is_none();
         if self.evaluations == 0 && Instant::now() >= self.deadline() {
             self.bar.suspend(|| note("The time ran out before a candidate was built. A longer --time would try some."));
         }
@@ -71,14 +72,14 @@ impl Tuning<'_> {
         self.evaluations += 1;
         self.learn(&config, outcome.time_ms());
         self.note_failure(&config, &outcome);
-        self.session.record(&config, purpose, None, false, outcome)
+        Ok(self.session.record(&config, purpose, None, outcome)?.id)
     }
 
     /// Flags what was measured since the last control, if the machine has changed since.
     fn time_control(&mut self, stopwatch: &Stopwatch, measured: Vec<Uuid>) -> Result<()> {
         let outcome = self.session.measure(&self.control.config, None, Sampling::default())?;
         let time_ms = outcome.time_ms();
-        self.session.record(&self.control.config, Purpose::Control, None, false, outcome)?;
+        self.session.record(&self.control.config, Purpose::Control, None, outcome)?;
         if stopwatch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {
             self.session.journal().flag_drifted(measured)?;
         }

@@ -4,7 +4,7 @@ use std::{fs::File, time::Duration};
 
 use anyhow::Result;
 use chrono::Utc;
-use gemmcrowd_core::{Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose};
+use gemmcrowd_core::{Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, SearchExtent};
 use gemmcrowd_kernels::{CLBLAST, rough_seconds};
 use gemmcrowd_runner::Sampling;
 use serde::de::DeserializeOwned;
@@ -32,6 +32,14 @@ pub(super) enum WhichWorker {
     Main,
     /// For CLBlast as shipped, beside a tuned one whose parameters hold for its whole process.
     ShippedClblast,
+}
+
+/// What every measurement of one final bears.
+#[derive(Clone, Copy)]
+pub(super) struct FinalMarks {
+    pub id: Uuid,
+    pub drifted: bool,
+    pub search: Option<SearchExtent>,
 }
 
 pub(crate) struct Session<'a> {
@@ -176,24 +184,23 @@ impl<'a> Session<'a> {
         &mut self,
         config: &Config,
         purpose: Purpose,
-        final_id: Option<Uuid>,
-        drifted: bool,
+        in_final: Option<FinalMarks>,
         outcome: Outcome,
-    ) -> Result<Uuid> {
-        let id = Uuid::new_v4();
+    ) -> Result<Measurement> {
         let measurement = Measurement {
-            id,
+            id: Uuid::new_v4(),
             run: self.journal().run,
             measured_at: Utc::now(),
             problem: self.problem,
             config: config.clone(),
             purpose,
-            final_id,
+            final_id: in_final.map(|marks| marks.id),
+            search: in_final.and_then(|marks| marks.search),
             campaign: self.campaign.clone(),
             on_battery: power::on_battery(),
-            drifted,
+            drifted: in_final.is_some_and(|marks| marks.drifted),
             outcome,
         };
-        self.journal().record(measurement).map(|()| id)
+        self.journal().record(measurement.clone()).map(|()| measurement)
     }
 }

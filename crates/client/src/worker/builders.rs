@@ -90,7 +90,7 @@ fn compile(worker: &mut Worker, config: Config, problem: Problem) -> Result<Buil
 /// does not run. So a few small launches do the compiling.
 fn warm_cache(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
     // A researcher's kernel may take no small launch.
-    if Origin::of(&config.family) == Origin::Own {
+    if config.origin() == Origin::Own {
         return compile(worker, config, problem);
     }
     Ok(worker.call(&Request::Verify { config, problem, binary: None }, BUILD_DEADLINE)?.map(|()| None))

@@ -36,7 +36,9 @@ fn a_journal_of_format_1_opens_also_after_a_trip_through_windows() {
 
 #[test]
 fn a_newer_format_is_refused() {
-    rehearse(&JOURNAL.replace(r#""format":1"#, r#""format":2"#)).fails(1, &["format 2", "upgrade gemmcrowd"]);
+    let ran = rehearse(&JOURNAL.replace(r#""format":1"#, r#""format":2"#));
+    assert!(ran.stderr.contains("format 2") && ran.stderr.contains("upgrade gemmcrowd"), "{ran:#?}");
+    ran.fails(1, &["no journal that can be read"]);
 }
 
 #[test]
@@ -59,8 +61,37 @@ fn a_damaged_line_is_skipped_with_a_warning_even_if_it_is_the_last() {
 }
 
 #[test]
-fn a_damaged_header_is_refused_with_its_cause() {
-    rehearse(&JOURNAL.replace(r#""driver":"1.0","#, "")).fails(1, &["line 1 of run.jsonl", "missing field `driver`"]);
+fn a_damaged_file_costs_only_itself_and_is_named_once() {
+    let volunteer = Volunteer::new();
+    volunteer.write("home/journal/good.jsonl", JOURNAL);
+    volunteer.write("home/journal/bad.jsonl", JOURNAL.replace(r#""driver":"1.0","#, ""));
+    volunteer.write("home/journal/._good.jsonl", b"\0\x05\x16\x07Mac OS X");
+    volunteer.write("home/journal/imports/cut.json", r#"{"format": 1, "import": {"#);
+    let ran = volunteer.run("upload --include imports --dry-run").succeeds();
+    assert_eq!(batches(&ran), [("Rocket 9".to_owned(), 2)]);
+    let counts = ["missing field `driver`", "cut.json", "._good"].map(|part| ran.stderr.matches(part).count());
+    assert_eq!(counts, [1, 1, 0], "{ran:#?}");
+}
+
+#[test]
+fn importing_a_file_again_mends_its_damaged_copy() {
+    let volunteer = Volunteer::new();
+    volunteer.write("table.txt", "m;n;k;precision;ms_1\n64;64;64;32;1.5\n");
+    let import = || Ran::from(volunteer.exact_command("import table.txt --device Card").output().unwrap()).succeeds();
+    import();
+    let copy = std::fs::read_dir(volunteer.path("home/journal/imports")).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(copy, "{").unwrap();
+    import();
+    assert_eq!(volunteer.run("upload --include imports --dry-run").json()["results"][0]["time_ms"], 1.5);
+}
+
+#[test]
+fn measurements_after_a_header_that_is_damaged_past_knowing_go_to_no_other_device() {
+    let id = serde_json::from_str::<Value>(JOURNAL.lines().next().unwrap()).unwrap()["run"]["id"].take();
+    let second = JOURNAL.replace(id.as_str().unwrap(), &uuid::Uuid::max().to_string());
+    let ran = rehearse(&format!("{JOURNAL}{}", &second[3..])).succeeds();
+    assert_eq!(batches(&ran), [("Rocket 9".to_owned(), 2)]);
+    assert!(ran.stderr.contains("Skipping the run"), "{ran:#?}");
 }
 
 #[test]

@@ -5,10 +5,10 @@
 mod bad_input;
 mod clblast;
 #[cfg(target_os = "linux")]
-mod drift;
-#[cfg(target_os = "linux")]
 mod faults;
 mod files;
+#[cfg(target_os = "linux")]
+mod finals;
 mod journal;
 mod mock;
 mod networks;

@@ -135,6 +135,18 @@ fn what_a_server_says_to_try_later_is_sent_again_until_it_is_stored() {
 }
 
 #[test]
+fn a_run_at_which_the_server_fails_holds_up_no_other() {
+    let server = Mock::start(|request| match request.body["device"]["name"].as_str() {
+        Some("Poison") => Answer::Problem(500),
+        _ => Answer::AsUsual,
+    });
+    let volunteer = with_journal();
+    volunteer.write("home/journal/earlier.jsonl", JOURNAL.replace("Rocket 9", "Poison"));
+    let said = upload(&volunteer, &server).succeeds().stdout;
+    assert!(said.contains("2 stored, 2 kept for later"), "{said}");
+}
+
+#[test]
 fn a_revoked_token_can_be_dropped_and_costs_no_measurement() {
     let mut registrations = 0;
     let server = Mock::start(move |request| {
@@ -186,7 +198,11 @@ fn reproduce_holds_a_final_for_a_sound_result_and_for_no_other() {
 
     let (server, address) = publishing(json!(config));
     let ran = volunteer.run(&format!("reproduce {address}")).succeeds();
-    assert!(ran.stdout.contains("120 to 125") && ran.stdout.contains("differ by more than 10%"), "{ran:#?}");
+    assert!(
+        ran.stdout.contains("120 to 125") && ran.stdout.contains("differ by more than a factor of 1.5"),
+        "{ran:#?}"
+    );
     assert!(volunteer.measurements().iter().any(|timed| timed.config == config && timed.final_id.is_some()));
-    assert_eq!(server.routes(), ["GET results"]);
+    assert!(ran.stderr.contains("confirms nothing about Rocket 9"), "{ran:#?}");
+    assert_eq!(server.routes(), ["GET results", "GET devices"]);
 }

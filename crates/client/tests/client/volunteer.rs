@@ -7,6 +7,7 @@ use std::{
 };
 
 use gemmcrowd_core::{Measurement, Purpose};
+use gemmcrowd_testbed::with_scripted_clock;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -47,6 +48,10 @@ impl Volunteer {
         command.env("GEMMCROWD_HOME", self.path("home")).env_remove("GEMMCROWD_SERVER").env_remove("GEMMCROWD_TOKEN");
         // Tests take turns by the device's lock, although each has its own temporary folder as a scheduler's jobs do.
         command.env("TMPDIR", self.0.path()).env("NO_PROXY", "127.0.0.1");
+        // On a busy machine a final may drift, and then it ranks nothing.
+        if cfg!(target_os = "linux") && ["tune", "contribute", "reproduce"].iter().any(|name| line.starts_with(name)) {
+            with_scripted_clock(&mut command, "steady");
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -44,7 +44,7 @@ pub(super) async fn compare_with_rebuild(site: &Site, report: &mut Report) -> Re
     let mut surplus = HashMap::<_, isize>::new();
     rows(&mut connection).await?.into_iter().for_each(|row| *surplus.entry(row).or_default() += 1);
     // Otherwise a rebuild that did nothing would pass.
-    raw_sql("DELETE FROM standings; DELETE FROM coverage; DELETE FROM surveys; UPDATE problems SET ranked_models = 0")
+    raw_sql("TRUNCATE standings, votes, finals, search_summaries; UPDATE problems SET ranked_models = 0")
         .execute(&mut connection)
         .await?;
     site.rebuild().await?;

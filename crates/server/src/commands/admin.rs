@@ -12,11 +12,11 @@ use super::{
     terminal::{last_segment, table},
     volunteer,
 };
-use crate::store::{Entry, EntryFilter, Store};
+use crate::store::{Entry, EntryFilter, Order, Span, Store};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Print the fastest entries
+    /// Print every entry
     Leaderboard,
     /// Choose what the crowd tunes
     #[command(subcommand)]
@@ -46,7 +46,7 @@ pub(crate) enum Command {
 pub(crate) enum ResultCommand {
     /// Hide results and remove their influence
     Withdraw {
-        /// Ids of results or of whole imports, or the addresses of pages
+        /// Ids of results, of imported results or of whole imports, or the addresses of pages
         #[arg(required = true, value_parser = result_id)]
         results: Vec<Uuid>,
     },
@@ -89,9 +89,7 @@ impl Command {
 }
 
 async fn leaderboard(store: &Store) -> Result<String> {
-    const LINES: u32 = 100;
-    let mut entries = store.entries(&EntryFilter::ANY, None, 0, LINES).await?;
-    entries.sort_by_key(|entry| entry.problem);
+    let entries = store.entries(&EntryFilter { order: Order::Problem, ..EntryFilter::ANY }, Span::ALL).await?.rows;
     let row = |entry: &Entry| {
         let best = &entry.standing;
         let rate = format_rate(entry.timing(best).gflops.median);
@@ -99,10 +97,11 @@ async fn leaderboard(store: &Store) -> Result<String> {
             entry.problem.to_string(),
             entry.model.title.clone(),
             rate,
-            format!("{:.2}x", best.gain),
+            if best.tally.is_default { "default".to_owned() } else { format!("{:.2}x", best.tally.gain) },
             best.config.family.clone(),
-            best.evidence.to_string(),
+            best.tally.evidence.to_string(),
+            entry.stack.to_string(),
         ]
     };
-    Ok(table(&["Problem", "Device", "GFLOP/s", "Gain", "Family", "Evidence"], entries.iter().map(row)))
+    Ok(table(&["Problem", "Device", "GFLOP/s", "Gain", "Family", "Evidence", "Stack"], entries.iter().map(row)))
 }

@@ -1,8 +1,9 @@
 //! The commands that run Postgres's own programs. They upgrade nothing first, so they work on any release's database.
 
+mod sql;
+
 use std::{
-    ffi::OsString,
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Write},
     path::{Path, PathBuf},
     process::{self, Output, Stdio},
 };
@@ -10,9 +11,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use clap::{Args, Subcommand};
-use tokio::signal::unix::{SignalKind, signal};
+use sql::Sql;
 
-use crate::store::{BEFORE_RESTORE, Database, READER_ROLE, Store, is_set_up};
+use crate::store::{BEFORE_RESTORE, Database, Store, is_set_up};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -22,16 +23,6 @@ pub(crate) enum Command {
     Backup(Backup),
     /// Fill an unused database from a backup
     Restore(Restore),
-}
-
-#[derive(Args)]
-pub(crate) struct Sql {
-    /// See the views alone, as the read-only role does
-    #[arg(long)]
-    read_only: bool,
-    /// One statement, or arguments for psql such as --csv -c "SELECT .."
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "PSQL_ARGUMENTS")]
-    arguments: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -57,28 +48,6 @@ impl Command {
             Self::Backup(options) => options.run(database).await,
             Self::Restore(options) => options.run(database).await,
         }
-    }
-}
-
-impl Sql {
-    async fn run(&self, database: &Database) -> Result<()> {
-        if !is_set_up(&database.connect_options()?).await? {
-            Store::open(database.connect_options()?).await?.close().await;
-        }
-        let mut psql = database.connected("psql").await?;
-        if self.read_only {
-            psql.env("PGOPTIONS", format!("-c role={READER_ROLE} -c default_transaction_read_only=on"));
-        }
-        psql.arg("--set=ON_ERROR_STOP=1");
-        match &self.arguments[..] {
-            [statement] if !statement.as_encoded_bytes().starts_with(b"-") => psql.arg("--command").arg(statement),
-            arguments => psql.args(arguments),
-        };
-        // Ctrl-C cancels a query in psql, and must not end us while it goes on.
-        let _heard = signal(SignalKind::interrupt())?;
-        let status = psql.status().context("cannot run psql")?;
-        ensure!(status.success(), "psql ended with {status}");
-        Ok(())
     }
 }
 
@@ -131,19 +100,46 @@ impl Restore {
     /// Clearing and filling are one transaction, which is committed only if the backup was read to its end.
     fn pipe(&self, mut reader: process::Command, mut psql: process::Command) -> Result<()> {
         let quietly = ["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"];
-        psql.args(quietly).env("PGOPTIONS", "-c client_min_messages=error");
+        psql.args(quietly);
         let mut psql = psql.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         reader.args(["--no-owner", "--no-acl", "--file=-", "--"]).arg(&self.file);
         let mut reader = reader.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let (mut script, mut input) =
-            (reader.stdout.take().expect("it is piped"), psql.stdin.take().expect("it is piped"));
+        let (script, mut input) = (reader.stdout.take().expect("it is piped"), psql.stdin.take().expect("it is piped"));
 
-        let copied = input.write_all(BEFORE_RESTORE.as_bytes()).and_then(|()| io::copy(&mut script, &mut input));
-        drop(script);
+        let copied =
+            input.write_all(BEFORE_RESTORE.as_bytes()).and_then(|()| copy_script(BufReader::new(script), &mut input));
         let read = succeeded(reader.wait_with_output()?);
-        let committed = if copied.is_ok() && read.is_ok() { input.write_all(b"COMMIT;\n") } else { copied.map(drop) };
+        let committed = if copied.is_ok() && read.is_ok() { input.write_all(b"COMMIT;\n") } else { copied };
         drop(input);
         // Where psql gave up, its reason says more than the broken pipe.
         succeeded(psql.wait_with_output()?).and(read).and(committed.map_err(Into::into))
+    }
+}
+
+/// Leaves out a setting that `pg_restore` 17 writes among its first lines, and that Postgres 14 to 16 refuse.
+fn copy_script(mut script: impl BufRead, out: &mut impl Write) -> io::Result<()> {
+    let mut line = Vec::new();
+    while !line.starts_with(b"CREATE ") {
+        line.clear();
+        if script.read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        if !line.starts_with(b"SET transaction_timeout ") {
+            out.write_all(&line)?;
+        }
+    }
+    io::copy(&mut script, out).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_of_postgres_17_is_left_out_of_a_script_but_not_out_of_its_data() {
+        let setting = "SET transaction_timeout = 0;\n";
+        let mut copied = Vec::new();
+        copy_script(format!("SET a = 1;\n{setting}CREATE SCHEMA s;\n{setting}").as_bytes(), &mut copied).unwrap();
+        assert_eq!(String::from_utf8(copied).unwrap(), format!("SET a = 1;\nCREATE SCHEMA s;\n{setting}"));
     }
 }

@@ -1,6 +1,6 @@
 //! `serve`: its settings, and the start of the site.
 
-use std::{io, net::IpAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, net::IpAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{Args, builder::BoolishValueParser};
@@ -8,8 +8,8 @@ use ipnet::IpNet;
 use tokio::{net::TcpListener, sync::Semaphore};
 
 use crate::{
-    http::{self, App, LogFormat, Metrics, Rates},
-    store::Store,
+    http::{self, App, Downloads, LogFormat, Metrics, Rates},
+    store::{Database, Store},
 };
 
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub(crate) struct Options {
     /// How to reach you, for the About page
     #[arg(long, env = "GEMMCROWD_CONTACT", value_name = "TEXT")]
     contact: Option<String>,
-    /// A folder of clients for the Join page, with linux, macos, windows or android in their names
+    /// A folder of clients for the Join page, with linux, macos, windows or android in their names [default: the client beside this program]
     #[arg(long, env = "GEMMCROWD_DOWNLOADS", value_name = "DIR")]
     downloads: Option<PathBuf>,
     /// The git repository from which volunteers can build the client
@@ -76,16 +76,16 @@ impl Options {
         }
     }
 
-    pub(crate) async fn serve(&self, listener: TcpListener, store: Store) -> Result<()> {
+    pub(crate) async fn serve(&self, listener: TcpListener, store: Store, database: Arc<Database>) -> Result<()> {
         LogFormat::start_logging(self.log_format);
         let public_url =
             self.public_url.as_deref().map(|url| url.trim_end_matches('/').to_owned()).filter(|url| !url.is_empty());
         let app = App {
-            store,
+            store: store.clone(),
             public_url,
             prize_draw: self.prize_draw,
             contact: self.contact.clone().filter(|text| !text.is_empty()),
-            downloads: self.downloads.clone(),
+            downloads: Downloads::new(self.downloads.clone()),
             source_url: self.source_url.clone(),
             exports: Arc::new(Semaphore::new(self.exports_at_once.into())),
             is_registration_open: !self.close_registration,
@@ -96,6 +96,28 @@ impl Options {
             )),
             metrics: Arc::new(Metrics::new()),
         };
-        http::serve(listener, app, Duration::from_secs(self.client_timeout.get().into())).await
+        tokio::select! {
+            served = http::serve(listener, app, Duration::from_secs(self.client_timeout.get().into())) => served,
+            never = look_after(store, database) => match never {},
+        }
+    }
+}
+
+/// Finishes the erasures that broke off, and starts a private Postgres again whenever it has died.
+async fn look_after(store: Store, database: Arc<Database>) -> Infallible {
+    const PAUSE: Duration = Duration::from_secs(2);
+    let mut may_have_erasures = true;
+    loop {
+        if may_have_erasures {
+            may_have_erasures = store.finish_erasures().await.is_err();
+        }
+        tokio::time::sleep(PAUSE).await;
+        if store.ping().await.is_err() {
+            may_have_erasures = true;
+            let database = database.clone();
+            if let Ok(Err(error)) = tokio::task::spawn_blocking(move || database.revive()).await {
+                tracing::error!("Postgres cannot be started again: {error:#}");
+            }
+        }
     }
 }

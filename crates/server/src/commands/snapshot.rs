@@ -52,7 +52,7 @@ impl Archive {
     async fn add_dataset<T: Dataset>(&mut self, store: &Store) -> Result<()> {
         let (name, mut hash) = (format!("{}.csv", T::NAME), Sha256::new());
         self.begin(&name)?;
-        let mut chunks = pin!(stream_csv(T::new(&Query::default(), store).await?, store.clone()));
+        let mut chunks = pin!(stream_csv(T::new(&Query::default(), store).await?, store.clone()).await?);
         while let Some(chunk) = chunks.try_next().await? {
             hash.update(&chunk);
             self.zip.write_all(&chunk)?;

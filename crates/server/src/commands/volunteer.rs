@@ -1,11 +1,12 @@
-use std::collections::HashMap;
+//! `volunteer`: whom the site believes.
 
 use anyhow::{Result, ensure};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use clap::{Args, Subcommand};
+use gemmcrowd_core::protocol::{Profile, display_name};
 
 use super::terminal::{last_segment, table};
-use crate::store::{Change, Selection, Store, Volunteer};
+use crate::store::{Change, Holdings, Selection, Store, Volunteer};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -25,6 +26,15 @@ pub(crate) enum Command {
     Unban(Action),
     /// Delete them and their results for good
     Erase(Action),
+    /// Change a volunteer's name, or without one make them anonymous
+    Rename {
+        /// An id, its first eight characters, or the address of their page
+        #[arg(value_parser = id_start)]
+        who: String,
+        name: Option<String>,
+    },
+    /// Delete everyone's email, once the prize draw has ended
+    DropEmails,
 }
 
 #[derive(Args)]
@@ -90,26 +100,38 @@ impl Who {
 
 async fn describe(store: &Store, volunteers: &[Volunteer]) -> Result<String> {
     let ids: Vec<_> = volunteers.iter().map(|volunteer| volunteer.id).collect();
-    let counts: HashMap<_, _> = store.measurement_counts(&ids).await?.into_iter().collect();
-    let row = |volunteer: &Volunteer| {
+    let row = |(volunteer, holdings): (&Volunteer, Holdings)| {
         let flags = [(volunteer.trusted, "trusted"), (volunteer.banned, "banned")]
             .into_iter()
             .filter_map(|(is_set, flag)| is_set.then_some(flag));
         vec![
             volunteer.id.to_string(),
             volunteer.registered_at.format("%F %T").to_string(),
-            counts.get(&volunteer.id).unwrap_or(&0).to_string(),
+            holdings.measurements.to_string(),
+            holdings.imported.to_string(),
             flags.collect::<Vec<_>>().join(", "),
             volunteer.name.clone().unwrap_or_default(),
         ]
     };
-    Ok(table(&["Id", "Registered (UTC)", "Measurements", "State", "Name"], volunteers.iter().map(row)))
+    Ok(table(
+        &["Id", "Registered (UTC)", "Measurements", "Imported", "State", "Name"],
+        volunteers.iter().zip(store.holdings(&ids).await?).map(row),
+    ))
+}
+
+async fn rename(store: &Store, id_start: &str, name: Option<&str>) -> Result<String> {
+    let who = Who { ids: vec![id_start.to_owned()], registered_after: None, registered_before: None };
+    let profile = Profile { name: name.map(display_name).transpose()?, clear_name: name.is_none(), email: None };
+    store.change_profile(who.find(store).await?[0].id, &profile).await?;
+    describe(store, &who.find(store).await?).await
 }
 
 impl Command {
     pub(super) async fn run(&self, store: &Store) -> Result<String> {
         let (action, change, done) = match self {
             Self::List(who) => return describe(store, &who.find(store).await?).await,
+            Self::Rename { who, name } => return rename(store, who, name.as_deref()).await,
+            Self::DropEmails => return Ok(format!("Emails deleted: {}.", store.drop_emails().await?)),
             Self::Trust { action, undo: false } => (action, Change::Trust(true), "trusted"),
             Self::Trust { action, undo: true } => (action, Change::Trust(false), "no longer trusted"),
             Self::Ban(action) => (action, Change::Ban(true), "banned"),

@@ -1,65 +1,80 @@
 //! Two devices, or two drivers of one, side by side.
 
-use std::collections::BTreeMap;
-
-use gemmcrowd_core::Problem;
+use gemmcrowd_core::{Problem, Stack, ranking::Standing};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
     columns::{Column, PROBLEM},
-    dataset::{Dataset, slice},
+    dataset::{Dataset, numbered, span},
     error::{Error, Result},
     leaderboard::Figures,
     query::Query,
 };
-use crate::{
-    rules::ranking::Standing,
-    store::{EntryFilter, Model, Store},
-};
+use crate::store::{EntryFilter, Heard, List, Side, Span, Store};
 
-const MOST_PROBLEMS: u32 = 200;
-
+/// One side's best for a problem.
 #[derive(Clone)]
-pub(crate) struct Side {
-    pub model: Model,
-    /// All drivers, if none is named.
-    pub driver: Option<String>,
+pub(crate) struct Best {
+    pub stack: Stack,
+    pub standing: Standing,
 }
 
-impl Side {
-    /// From `a` and `driver_a`, and from `b` and `driver_b`.
-    pub(crate) async fn both(query: &Query, store: &Store) -> Result<[Option<Self>; 2]> {
-        let side = async |name: &str| -> Result<_> {
-            let driver = query.get(&format!("driver_{name}"))?;
-            Ok(query.model(name, store).await?.map(|model| Self { model, driver }))
-        };
-        Ok([side("a").await?, side("b").await?])
-    }
+pub(crate) struct Pairing {
+    pub problem: Problem,
+    pub sides: [Option<Best>; 2],
+}
 
-    async fn best(&self, store: &Store) -> Result<Vec<(Problem, Standing)>> {
-        if let Some(driver) = &self.driver {
-            return Ok(store.best_under_driver(self.model.id, driver, MOST_PROBLEMS).await?);
+impl Pairing {
+    /// A's speed over B's.
+    pub(crate) fn ratio(&self) -> Option<f64> {
+        let [a, b] = self.sides.each_ref().map(|best| best.as_ref().map(|best| best.standing.tally.time_ms.median));
+        Some(b? / a?)
+    }
+}
+
+/// From `a` and `driver_a`, and from `b` and `driver_b`.
+pub(crate) async fn sides(query: &Query, store: &Store) -> Result<[Option<Side>; 2]> {
+    let side = async |name: &str| -> Result<_> {
+        let driver = query.get(&format!("driver_{name}"))?;
+        Ok(query.model(name, store).await?.map(|model| Side { model, driver }))
+    };
+    Ok([side("a").await?, side("b").await?])
+}
+
+/// Says so if the side's driver is not among `drivers`, which are its model's.
+pub(crate) fn unknown_driver(side: &Side, drivers: &[String]) -> Option<String> {
+    let driver = side.driver.as_ref().filter(|driver| !drivers.contains(driver))?;
+    Some(format!("{} has no final under the driver {driver}", side.model.title))
+}
+
+/// In the order of `problems`.
+async fn bests(store: &Store, side: &Side, problems: &[Problem]) -> Result<Vec<Option<Best>>> {
+    let mut bests = Vec::new();
+    if let Some(driver) = &side.driver {
+        for problem in problems {
+            let shown = store.rankings(side.model.id, problem, Heard::UnderDriver(driver)).await?.into_iter().next();
+            bests.push(
+                shown.and_then(|it| Some(Best { stack: it.stack, standing: it.ranking.entry()?.standing.clone() })),
+            );
         }
-        let entries = store.entries(&EntryFilter::of_model(self.model.id), None, 0, MOST_PROBLEMS).await?;
-        Ok(entries.into_iter().map(|entry| (entry.problem, entry.standing)).collect())
+    } else {
+        let filter = EntryFilter { among: Some(problems.to_vec()), ..EntryFilter::of_model(side.model.id) };
+        let entries = store.entries(&filter, Span::ALL).await?.rows;
+        let entry_for = |problem: &Problem| entries.iter().find(|entry| entry.problem == *problem);
+        bests.extend(
+            problems.iter().map(|it| entry_for(it).map(|it| Best { stack: it.stack, standing: it.standing.clone() })),
+        );
     }
+    Ok(bests)
 }
 
-/// Each side's best for every problem that either has.
-pub(crate) async fn compare(store: &Store, sides: &[Side; 2]) -> Result<BTreeMap<Problem, [Option<Standing>; 2]>> {
-    let mut problems = BTreeMap::<_, [_; 2]>::new();
-    for (index, side) in sides.iter().enumerate() {
-        for (problem, standing) in side.best(store).await? {
-            problems.entry(problem).or_default()[index] = Some(standing);
-        }
-    }
-    Ok(problems)
-}
-
-/// A's speed over B's.
-pub(crate) fn ratio([a, b]: &[Option<Standing>; 2]) -> Option<f64> {
-    Some(b.as_ref()?.time_ms.median / a.as_ref()?.time_ms.median)
+/// Each side's best for the problems that either has. Those that both have come first.
+pub(crate) async fn compare(store: &Store, sides: &[Side; 2], span: Span) -> Result<List<Pairing>> {
+    let problems = store.problems_of_either(sides, span).await?;
+    let mut a = bests(store, &sides[0], &problems.rows).await?.into_iter();
+    let mut b = bests(store, &sides[1], &problems.rows).await?.into_iter();
+    Ok(problems.map(|problem| Pairing { problem, sides: [a.next().flatten(), b.next().flatten()] }))
 }
 
 pub(crate) struct Comparison([Side; 2]);
@@ -76,7 +91,7 @@ pub(crate) struct Compared {
 impl Dataset for Comparison {
     const NAME: &str = "compare";
     const KEY: &str = "problems";
-    const ABOUT: &str = "The best of two devices, or of two drivers, for each problem";
+    const ABOUT: &str = "The best of two devices, or of two drivers, for each problem; those that both have come first";
     const FILTERS: &[&[&str]] = &[&["a", "b", "driver_a", "driver_b"]];
     const COLUMNS: &[&[Column]] = &[
         PROBLEM,
@@ -88,6 +103,8 @@ impl Dataset for Comparison {
             ("b_evidence", "/b/evidence", "Its evidence"),
             ("b_result_id", "/b/result_id", "Its measurement"),
             ("ratio", "/ratio", "A's speed over B's"),
+            ("a_is_default", "/a/is_default", "A's best is the kernel that runs without tuning"),
+            ("b_is_default", "/b/is_default", "Likewise for B"),
         ],
     ];
 
@@ -95,20 +112,26 @@ impl Dataset for Comparison {
     type Cursor = u32;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        match Side::both(query, store).await? {
-            [Some(a), Some(b)] => Ok(Self([a, b])),
-            _ => Err(Error::bad_parameter(
+        let [Some(a), Some(b)] = sides(query, store).await? else {
+            return Err(Error::bad_parameter(
                 "a and b: give the slugs of two devices, or one twice with driver_a and driver_b",
-            )),
+            ));
+        };
+        for side in [&a, &b] {
+            if let Some(complaint) = unknown_driver(side, &store.drivers_of(side.model.id).await?) {
+                return Err(Error::not_found(complaint));
+            }
         }
+        Ok(Self([a, b]))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(Compared, u32)>> {
-        let rows = compare(store, &self.0).await?.into_iter().map(|(problem, sides)| {
-            let [a, b] =
-                sides.each_ref().map(|standing| standing.as_ref().map(|standing| Figures::new(&problem, standing)));
-            Compared { problem, a, b, ratio: ratio(&sides) }
-        });
-        Ok(slice(rows, after, limit))
+        let span = span(after, limit);
+        let row = |pairing: Pairing| {
+            let figures = |best: &Best| Figures::new(&pairing.problem, &best.standing);
+            let [a, b] = pairing.sides.each_ref().map(|best| best.as_ref().map(figures));
+            Compared { problem: pairing.problem, a, b, ratio: pairing.ratio() }
+        };
+        Ok(numbered(compare(store, &self.0, span).await?.map(row).rows, span))
     }
 }

@@ -1,6 +1,6 @@
 //! Rows as CSV.
 
-use futures_util::{Stream, stream};
+use futures_util::{Stream, StreamExt, stream};
 use gemmcrowd_formats::spreadsheet;
 
 use super::{
@@ -10,14 +10,20 @@ use super::{
 use crate::store::Store;
 
 /// The whole dataset as CSV, a page at a time, so memory stays level and a slow reader holds no connection.
-pub(crate) fn stream_csv<T: Dataset>(dataset: T, store: Store) -> impl Stream<Item = Result<Vec<u8>>> + Send {
+/// The first page is read at once, so that a failure can still be answered.
+pub(crate) async fn stream_csv<T: Dataset>(
+    dataset: T,
+    store: Store,
+) -> Result<impl Stream<Item = Result<Vec<u8>>> + Send> {
     const PAGE: u32 = 500;
-    stream::try_unfold(Some((dataset, store, None)), async |state| {
-        let Some((dataset, store, after)) = state else { return Ok(None) };
-        let is_first = after.is_none();
-        let (rows, next) = page(&dataset, &store, after, PAGE).await?;
-        Ok(Some((spreadsheet::encode(T::COLUMNS, &rows, is_first), next.map(|next| (dataset, store, Some(next))))))
-    })
+    let (rows, next) = page(&dataset, &store, None, PAGE).await?;
+    let first = spreadsheet::encode(T::COLUMNS, &rows, true);
+    let rest = stream::try_unfold((dataset, store, next), async |(dataset, store, after)| {
+        let Some(after) = after else { return Ok(None) };
+        let (rows, next) = page(&dataset, &store, Some(after), PAGE).await?;
+        Ok(Some((spreadsheet::encode(T::COLUMNS, &rows, false), (dataset, store, next))))
+    });
+    Ok(stream::iter([Ok(first)]).chain(rest))
 }
 
 /// A line for each column of the dataset.

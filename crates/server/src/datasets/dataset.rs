@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{error::Result, query::Query};
-use crate::store::Store;
+use crate::store::{Span, Store};
 
 /// Rows that the site publishes, with the filters of one request applied.
 pub(crate) trait Dataset: Sized + Send + Sync + 'static {
@@ -52,11 +52,16 @@ pub(crate) async fn page<T: Dataset>(
     Ok((rows, cursors.pop().filter(|_| has_more)))
 }
 
-/// Cursors for a dataset that is small, or has a fixed order.
-pub(super) fn numbered<R>(rows: impl IntoIterator<Item = R>, first: u32) -> impl Iterator<Item = (R, u32)> {
-    rows.into_iter().zip((1..).map(move |line| first.saturating_add(line)))
+/// For a dataset that is small or has a fixed order, whose cursor is a number of rows.
+pub(super) fn span(after: Option<u32>, limit: u32) -> Span {
+    Span { offset: after.unwrap_or(0), ..Span::first(limit) }
 }
 
-pub(super) fn slice<R>(all: impl IntoIterator<Item = R>, after: Option<u32>, limit: u32) -> Vec<(R, u32)> {
-    numbered(all, 0).skip(after.unwrap_or(0) as usize).take(limit as usize).collect()
+pub(super) fn numbered<R>(rows: impl IntoIterator<Item = R>, span: Span) -> Vec<(R, u32)> {
+    rows.into_iter().zip((1..).map(|line| span.offset.saturating_add(line))).collect()
+}
+
+pub(super) fn with_cursors<R, C>(rows: Vec<R>, cursor: impl Fn(&R) -> C) -> Vec<(R, C)> {
+    let cursors: Vec<_> = rows.iter().map(cursor).collect();
+    rows.into_iter().zip(cursors).collect()
 }

@@ -1,21 +1,23 @@
+//! The entries.
+
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use gemmcrowd_core::{Config, Evidence, Problem, ProblemFields, protocol::DeviceLink, statistics::Timing};
+use gemmcrowd_core::{
+    Config, Problem, ProblemFields, Stack,
+    protocol::DeviceLink,
+    ranking::{Standing, Tally},
+    statistics::{Interval, Timing},
+};
 use serde::Serialize;
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::{
-    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, TIMING},
+    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, STACK, TIMING},
     dataset::Dataset,
-    error::Result,
+    error::{Error, Result},
     query::Query,
 };
-use crate::{
-    rules::ranking::Standing,
-    store::{Cursor, EntryFilter, Order, Store},
-};
+use crate::store::{Cursor, Entry, EntryFilter, Order, Span, Store};
 
 pub(crate) struct Leaderboard(EntryFilter);
 
@@ -24,10 +26,13 @@ pub(crate) struct Leaderboard(EntryFilter);
 pub(crate) struct PublishedEntry {
     device: DeviceLink,
     problem: Problem,
+    stack: Stack,
+    /// There were so many votes that the figures are from a sample of them.
+    is_sampled: bool,
     #[serde(flatten)]
     best: Figures,
     ties: Vec<Figures>,
-    /// Faster claims on weaker evidence.
+    /// Single volunteers' winners, which may prove better.
     unconfirmed: Vec<Figures>,
 }
 
@@ -37,27 +42,29 @@ pub(crate) struct Figures {
     #[schema(value_type = Config)]
     config: Arc<Config>,
     #[serde(flatten)]
-    timing: Timing,
-    gain: f64,
-    evidence: Evidence,
-    volunteers: usize,
-    machines: usize,
-    result_id: Uuid,
-    measured_at: DateTime<Utc>,
+    tally: Tally,
+    gflops: Interval,
+    gbs: Interval,
 }
 
 impl Figures {
-    pub(super) fn new(problem: &Problem, standing: &Standing) -> Self {
-        let &Standing { gain, evidence, volunteers, machines, result, measured_at, time_ms, .. } = standing;
+    pub(super) fn new(problem: &Problem, Standing { config, tally }: &Standing) -> Self {
+        let Timing { gflops, gbs, .. } = Timing::new(problem, tally.time_ms);
+        Self { config: config.clone(), tally: tally.clone(), gflops, gbs }
+    }
+}
+
+impl From<&Entry> for PublishedEntry {
+    fn from(entry: &Entry) -> Self {
+        let figures = |standing| Figures::new(&entry.problem, standing);
         Self {
-            config: standing.config.clone(),
-            timing: Timing::new(problem, time_ms),
-            gain,
-            evidence,
-            volunteers,
-            machines,
-            result_id: result,
-            measured_at,
+            device: entry.model.link(),
+            problem: entry.problem,
+            stack: entry.stack,
+            is_sampled: entry.is_sampled,
+            best: figures(&entry.standing),
+            ties: entry.ties.iter().map(figures).collect(),
+            unconfirmed: entry.claims.iter().map(figures).collect(),
         }
     }
 }
@@ -65,8 +72,13 @@ impl Figures {
 impl Dataset for Leaderboard {
     const NAME: &str = "leaderboard";
     const KEY: &str = "entries";
-    const ABOUT: &str = "The best kernel for each model and problem, the fastest first";
-    const FILTERS: &[&[&str]] = &[DEVICE_FILTERS, &["problem"], ProblemFields::NAMES, &["family", "evidence"]];
+    const ABOUT: &str = "The best kernel for each model and problem, the fastest first unless sorted otherwise";
+    const FILTERS: &[&[&str]] = &[
+        DEVICE_FILTERS,
+        &["problem"],
+        ProblemFields::NAMES,
+        &["family", "evidence", "stack", "contributor", "sort", "reverse"],
+    ];
     const COLUMNS: &[&[Column]] = &[
         DEVICE,
         PROBLEM,
@@ -75,10 +87,18 @@ impl Dataset for Leaderboard {
         GAIN,
         &[
             ("evidence", "/evidence", "single, reproduced or trusted"),
-            ("volunteers", "/volunteers", "Volunteers whose votes count; times and gain are their medians"),
+            ("volunteers", "/volunteers", "Volunteers whose votes count; the time is their median"),
             ("machines", "/machines", "Their machines"),
             ("result_id", "/result_id", "The middle voter's measurement"),
             ("measured_at", "/measured_at", "When that was made"),
+        ],
+        STACK,
+        &[
+            ("is_default", "/is_default", "It is the kernel that runs without tuning"),
+            ("failures", "/failures", "Volunteers for whom it failed"),
+            ("found_by", "/found_by", "The id of the first of its voters"),
+            ("is_sampled", "/is_sampled", "There were so many votes that the figures are from a sample"),
+            ("unconfirmed", "/unconfirmed", "Single volunteers' winners, which may prove better, as a JSON array"),
         ],
     ];
 
@@ -86,25 +106,23 @@ impl Dataset for Leaderboard {
     type Cursor = Cursor;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        Ok(Self(EntryFilter { order: Order::Speed, ..query.entry_filter(store).await? }))
+        query.entry_filter(store).await.map(Self)
     }
 
     async fn rows(&self, store: &Store, after: Option<Cursor>, limit: u32) -> Result<Vec<(PublishedEntry, Cursor)>> {
-        let row = |entry: &crate::store::Entry| {
-            let figures = |standing| Figures::new(&entry.problem, standing);
-            let (ties, unconfirmed) =
-                (entry.ties.iter().map(figures).collect(), entry.claims.iter().map(figures).collect());
-            (
-                PublishedEntry {
-                    device: entry.model.link(),
-                    problem: entry.problem,
-                    best: figures(&entry.standing),
-                    ties,
-                    unconfirmed,
-                },
-                entry.cursor(),
-            )
+        // The usual order has an index, in which a place outlasts uploads between two requests.
+        let is_by_speed = self.0.order == Order::Speed && !self.0.is_reversed;
+        let (after, offset) = match after {
+            None => (None, 0),
+            Some(Cursor::After { gflops, result }) if is_by_speed => (Some((gflops, result)), 0),
+            Some(Cursor::Skip(rows)) if !is_by_speed => (None, rows),
+            Some(_) => return Err(Error::bad_parameter("cursor: it is from a list in another order")),
         };
-        Ok(store.entries(&self.0, after, 0, limit).await?.iter().map(row).collect())
+        let entries =
+            store.entries(&EntryFilter { after, ..self.0.clone() }, Span { offset, ..Span::first(limit) }).await?;
+        let row = |(entry, line): (&Entry, u32)| {
+            (entry.into(), if is_by_speed { entry.cursor() } else { Cursor::Skip(offset.saturating_add(line)) })
+        };
+        Ok(entries.rows.iter().zip(1..).map(row).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Devices, contributors, campaigns and failures.
+//! Devices, problems, contributors, campaigns and failures.
 
 use std::{fmt, str::FromStr};
 
@@ -6,41 +6,69 @@ use uuid::Uuid;
 
 use super::{
     columns::{Column, DEVICE_FILTERS, PROBLEM},
-    dataset::{Dataset, numbered, slice},
+    dataset::{Dataset, numbered, span, with_cursors},
     error::{Error, Result},
     query::Query,
 };
-use crate::store::{Contributor, Covered, DeviceSummary, EntryFilter, FailureCount, ListedCampaign, Store};
+use crate::store::{
+    Contributor, Covered, DEFAULT_CAMPAIGN, DeviceFilter, DeviceSummary, FailureCount, ListedCampaign, RankedProblem,
+    Span, Store,
+};
 
-pub(crate) struct Devices(EntryFilter);
+pub(crate) struct Devices {
+    filter: DeviceFilter,
+    wants_all: bool,
+}
 
 impl Dataset for Devices {
     const NAME: &str = "devices";
-    const ABOUT: &str = "The models that have held a final";
-    const FILTERS: &[&[&str]] = &[DEVICE_FILTERS];
+    const ABOUT: &str = "The models that have held a final, or with all=true every model";
+    const FILTERS: &[&[&str]] = &[DEVICE_FILTERS, &["all"]];
     const COLUMNS: &[&[Column]] = &[&[
         ("slug", "/slug", "The model's part of its page's address"),
         ("name", "/name", "Its name"),
         ("vendor", "/vendor", "Its maker"),
-        ("type", "/type", "gpu, cpu or accelerator"),
+        ("type", "/type", "gpu, cpu, accelerator, or unknown if only imports name it"),
         ("architecture", "/architecture", "The chip, where a driver tells"),
-        ("compute_units", "/compute_units", "As OpenCL counts them"),
+        ("compute_units", "/compute_units", "As the maker counts them"),
         ("problems", "/problems", "Problems with a final"),
         ("machines", "/machines", "Machines that held one"),
         ("drivers", "/drivers", "Their drivers, as a JSON array"),
+        ("stacks", "/stacks", "The software that those are versions of, likewise"),
+        ("imports", "/imports", "Files of other tools' results"),
     ]];
 
     type Row = DeviceSummary;
     type Cursor = String;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        query.entry_filter(store).await.map(Self)
+        Ok(Self { filter: query.device_filter(store).await?, wants_all: query.get("all")?.unwrap_or(false) })
     }
 
     async fn rows(&self, store: &Store, after: Option<String>, limit: u32) -> Result<Vec<(DeviceSummary, String)>> {
-        let devices = store.devices(&self.0, after.as_deref(), limit).await?;
-        let slugs: Vec<_> = devices.iter().map(|device| device.model.slug.clone()).collect();
-        Ok(devices.into_iter().zip(slugs).collect())
+        let devices = store.devices(&self.filter, self.wants_all, after.as_deref(), Span::first(limit)).await?;
+        Ok(with_cursors(devices.rows, |device| device.model.slug.clone()))
+    }
+}
+
+pub(crate) struct Problems;
+
+impl Dataset for Problems {
+    const NAME: &str = "problems";
+    const ABOUT: &str = "The problems that have entries, those with the most models first";
+    const FILTERS: &[&[&str]] = &[];
+    const COLUMNS: &[&[Column]] = &[PROBLEM, &[("models", "/models", "Models with an entry for it")]];
+
+    type Row = RankedProblem;
+    type Cursor = u32;
+
+    async fn new(_: &Query, _: &Store) -> Result<Self> {
+        Ok(Self)
+    }
+
+    async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(RankedProblem, u32)>> {
+        let span = span(after, limit);
+        Ok(numbered(store.ranked_problems(span).await?.rows, span))
     }
 }
 
@@ -87,9 +115,8 @@ impl Dataset for Contributors {
     }
 
     async fn rows(&self, store: &Store, after: Option<Rank>, limit: u32) -> Result<Vec<(Contributor, Rank)>> {
-        let contributors = store.contributors(after.map(|Rank(finals, id)| (finals, id)), limit).await?;
-        let ranks: Vec<_> = contributors.iter().map(|contributor| Rank(contributor.finals, contributor.id)).collect();
-        Ok(contributors.into_iter().zip(ranks).collect())
+        let contributors = store.contributors(after.map(|Rank(finals, id)| (finals, id)), Span::first(limit)).await?;
+        Ok(with_cursors(contributors.rows, |contributor| Rank(contributor.finals, contributor.id)))
     }
 }
 
@@ -105,7 +132,7 @@ impl Dataset for Campaigns {
         ("priority", "/priority", "Higher goes first"),
         ("paused", "/paused", "Whether it is handed out no more"),
         ("problems", "/problems", "Its problems"),
-        ("covered", "/covered", "Those with a final"),
+        ("covered", "/covered", "Those with a final that is what it asks for"),
         ("finals", "/finals", "Finals held for it"),
         ("method", "/method", "Families, parameters and strategy, as a JSON object"),
     ]];
@@ -118,11 +145,12 @@ impl Dataset for Campaigns {
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(ListedCampaign, u32)>> {
-        Ok(slice(store.campaigns().await?, after, limit))
+        let span = span(after, limit);
+        Ok(numbered(span.of(store.campaigns().await?).rows, span))
     }
 }
 
-pub(crate) struct Coverage(pub String);
+pub(crate) struct Coverage(String);
 
 impl Dataset for Coverage {
     const NAME: &str = "coverage";
@@ -135,6 +163,7 @@ impl Dataset for Coverage {
             ("models", "/models", "Models with a final"),
             ("volunteers", "/volunteers", "Volunteers who held one"),
             ("finals", "/finals", "Finals"),
+            ("answers", "/answers", "Those that are what the campaign asks for"),
         ],
     ];
 
@@ -142,17 +171,14 @@ impl Dataset for Coverage {
     type Cursor = u32;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        let name = query.get("campaign")?.unwrap_or_else(|| "default".to_owned());
-        store
-            .is_paused(&name)
-            .await?
-            .ok_or_else(|| Error::not_found(format!("campaign={name}: there is no such campaign")))?;
-        Ok(Self(name))
+        let name = query.get("campaign")?.unwrap_or_else(|| DEFAULT_CAMPAIGN.to_owned());
+        let found = store.campaign(&name).await?.map(|campaign| Self(campaign.name));
+        found.ok_or_else(|| Error::not_found(format!("campaign={name}: there is no such campaign")))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(Covered, u32)>> {
-        let offset = after.unwrap_or(0);
-        Ok(numbered(store.coverage(&self.0, offset, limit).await?, offset).collect())
+        let span = span(after, limit);
+        Ok(numbered(store.coverage(&self.0, span).await?.rows, span))
     }
 }
 
@@ -165,7 +191,7 @@ impl Dataset for Failures {
     const COLUMNS: &[&[Column]] = &[&[
         ("driver", "/driver", "The driver's version"),
         ("failure", "/failure", "The kind of failure"),
-        ("count", "/count", "How many"),
+        ("count", "/count", "Failed measurements"),
         ("example_id", "/example_id", "The latest of them"),
     ]];
 
@@ -181,6 +207,7 @@ impl Dataset for Failures {
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(FailureCount, u32)>> {
-        Ok(slice(store.failures(self.0).await?, after, limit))
+        let span = span(after, limit);
+        Ok(numbered(span.of(store.failures(self.0).await?).rows, span))
     }
 }

@@ -9,7 +9,10 @@ use std::{
 use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Problem, ProblemFields, Sizes, limits};
 
 use super::error::{Error, Result};
-use crate::store::{EntryFilter, Model, Order, ResultFilter, Store};
+use crate::{
+    rules::description::search_words,
+    store::{DeviceFilter, EntryFilter, Heads, Model, Order, ResultFilter, Stacks, Store},
+};
 
 /// An empty value counts as none, because a form sends all of its fields.
 #[derive(Debug, Clone, Default)]
@@ -71,15 +74,24 @@ impl Query {
             .transpose()
     }
 
-    /// The same query with one parameter changed, from the first page.
-    pub(crate) fn with(&self, name: &str, value: impl ToString) -> String {
-        let kept = self.values.iter().filter(|(other, _)| ![name, "page", "cursor"].contains(&other.as_str()));
-        let kept = kept.map(|(name, value)| (name.clone(), value.clone()));
-        Self::from_iter(kept.chain([(name.to_owned(), value.to_string())])).to_string()
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// An empty value takes the parameter away.
+    pub(crate) fn setting(&self, name: &str, value: impl ToString) -> Self {
+        let kept = self.values.clone().into_iter().filter(|(other, _)| other != name);
+        kept.chain([(name.to_owned(), value.to_string())]).collect()
+    }
+
+    /// The same query with one parameter changed, from the first page of every list.
+    pub(crate) fn with(&self, name: &str, value: impl ToString) -> Self {
+        let kept = self.values.clone().into_iter().filter(|(other, _)| !other.ends_with("page") && other != "cursor");
+        Self::from_iter(kept).setting(name, value)
     }
 
     /// `problem=s-1024x1024x1024-nn`, or the fields apart.
-    fn problem_fields(&self) -> Result<ProblemFields> {
+    pub(crate) fn problem_fields(&self) -> Result<ProblemFields> {
         let key = self.text("problem");
         if key.is_empty() {
             return ProblemFields::read(self);
@@ -117,12 +129,16 @@ impl Query {
             statuses().find(|known| known.eq_ignore_ascii_case(&status)).ok_or_else(wrong)
         };
         Ok(ResultFilter {
-            subject: self.entry_filter(store).await?,
+            device: self.device_filter(store).await?,
+            problem: self.problem_fields()?,
+            family: self.family()?,
+            stack: self.get("stack")?,
             driver: self.get("driver")?,
             contributor: self.get("contributor")?,
             campaign: self.get("campaign")?,
             purpose: self.get("purpose")?,
             status: self.get("status")?.map(known).transpose()?,
+            ..ResultFilter::ANY
         })
     }
 
@@ -131,16 +147,26 @@ impl Query {
         name.map_err(|error| Error::bad_parameter(format!("family: {error}")))
     }
 
+    pub(crate) async fn device_filter(&self, store: &Store) -> Result<DeviceFilter> {
+        Ok(DeviceFilter {
+            model: self.model("device", store).await?.map(|model| model.id),
+            vendor: self.get("vendor")?,
+            kind: self.get("type")?,
+            words: search_words(&self.get::<String>("q")?.unwrap_or_default()),
+        })
+    }
+
     pub(crate) async fn entry_filter(&self, store: &Store) -> Result<EntryFilter> {
         Ok(EntryFilter {
             problem: self.problem_fields()?,
-            vendor: self.get("vendor")?,
-            kind: self.get("type")?,
-            family: self.family()?,
+            device: self.device_filter(store).await?,
+            heads: Heads::of(self.family()?),
+            stacks: self.get("stack")?.unwrap_or(Stacks::Best),
             least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
-            name: self.get("q")?,
-            model: self.model("device", store).await?.map(|model| model.id),
+            found_by: self.get("contributor")?,
             order: self.get("sort")?.unwrap_or(Order::Speed),
+            is_reversed: self.get("reverse")?.unwrap_or(false),
+            ..EntryFilter::ANY
         })
     }
 }

@@ -13,28 +13,34 @@ mod volunteers;
 
 use axum::{
     Json, Router,
-    extract::OriginalUri,
+    extract::{DefaultBodyLimit, OriginalUri},
     http::{Method, StatusCode},
     routing::{get, post, put},
 };
+pub(super) use results::find_result;
 pub(super) use site::health;
 use utoipa::openapi::OpenApi;
 
 use crate::{
     datasets::{
-        Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Imports, Leaderboard, Results,
+        Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Finals, Imports, Leaderboard,
+        Problems, Results,
     },
     http::{app::App, error::Error},
 };
 
 pub(crate) fn routes() -> Router<App> {
+    let small_body = DefaultBodyLimit::max(32 << 10);
     let router = Router::new()
         .route("/v1/site", get(site::site))
-        .route("/v1/volunteers", post(volunteers::register))
-        .route("/v1/volunteers/me", get(volunteers::show).patch(volunteers::change).delete(volunteers::forget))
+        .route("/v1/volunteers", post(volunteers::register).layer(small_body))
+        .route(
+            "/v1/volunteers/me",
+            get(volunteers::show).patch(volunteers::change).delete(volunteers::forget).layer(small_body),
+        )
         .route("/v1/assignments", post(assignments::assign))
         .route("/v1/batches/{id}", put(batches::upload))
-        .route("/v1/imports/{id}", put(imports::upload))
+        .route("/v1/imports/{id}", put(imports::upload).get(imports::exists))
         .route("/v1/hints", get(advice::hints))
         .route("/v1/best", get(advice::best))
         .route("/v1/results/{id}", get(results::result))
@@ -42,8 +48,10 @@ pub(crate) fn routes() -> Router<App> {
     let Published { router, document } = Published { router, document: openapi::document() }
         .with::<Leaderboard>()
         .with::<Results>()
+        .with::<Finals>()
         .with::<Imports>()
         .with::<Devices>()
+        .with::<Problems>()
         .with::<Failures>()
         .with::<Comparison>()
         .with::<Contributors>()

@@ -1,10 +1,10 @@
 //! What every handler shares.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use super::{metrics::Metrics, rates::Rates};
+use super::{downloads::Downloads, metrics::Metrics, rates::Rates};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub(crate) struct App {
     pub public_url: Option<String>,
     pub prize_draw: bool,
     pub contact: Option<String>,
-    pub downloads: Option<PathBuf>,
+    pub downloads: Downloads,
     pub source_url: Option<String>,
     /// One for each CSV file that is being sent.
     pub exports: Arc<Semaphore>,

@@ -72,7 +72,13 @@ impl std::error::Error for Error {}
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
+        /// Postgres's classes for bad data and for passed limits. Asking again would never help.
+        const ABOUT_THE_DATA: [&str; 2] = ["22", "54"];
         tracing::error!(%error, "a query failed");
+        let code = error.as_database_error().and_then(|error| error.code());
+        if code.is_some_and(|code| ABOUT_THE_DATA.iter().any(|class| code.starts_with(class))) {
+            return Self::new(StatusCode::UNPROCESSABLE_ENTITY, "the database cannot take a value in this request");
+        }
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database did not answer: try again shortly")
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     http::{
         app::App,
         error::{Error, Result},
-        token,
+        json_size, token,
     },
     store::Volunteer,
 };
@@ -60,6 +60,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         let bytes = Bytes::from_request(request, app)
             .await
             .map_err(|rejection| Error::new(rejection.status(), rejection.body_text()))?;
+        json_size::check(&bytes)?;
         let mut json = serde_json::Deserializer::from_slice(&bytes);
         let malformed = |error: &dyn std::fmt::Display| {
             Error::bad_request(format!(

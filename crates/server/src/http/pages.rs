@@ -5,8 +5,12 @@ mod compare;
 mod contributor;
 mod controls;
 mod device;
+mod entry;
 pub(crate) mod figures;
 mod leaderboard;
+mod lines;
+mod lists;
+mod paging;
 mod plots;
 mod reading;
 mod result;
@@ -15,26 +19,24 @@ mod results;
 use askama::Template;
 use axum::{
     Router,
-    extract::FromRequestParts,
+    extract::{FromRequestParts, Path},
     http::{StatusCode, Uri, header, request::Parts, uri::Authority},
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use tower_http::services::ServeDir;
 
 use crate::http::{app::App, error::Error};
 
-pub(crate) fn routes(app: &App) -> Router<App> {
+pub(crate) fn routes() -> Router<App> {
     let asset = |kind: &'static str, text: &'static str| {
         get(async move || ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], text))
     };
-    let downloads = app
-        .downloads
-        .iter()
-        .fold(Router::new(), |router, folder| router.nest_service("/downloads", ServeDir::new(folder)));
-    downloads
+    Router::new()
         .route("/", get(leaderboard::show))
+        .route("/devices", get(lists::devices))
         .route("/devices/{slug}", get(device::show))
+        .route("/devices/{slug}/entries/{problem}", get(entry::show))
+        .route("/problems", get(lists::problems))
         .route("/results/{id}", get(result::show))
         .route("/contributors/{id}", get(contributor::show))
         .route("/compare", get(compare::show))
@@ -48,9 +50,6 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../../assets/icon.svg")))
         .fallback(async |uri: Uri| ErrorPage::from(Error::not_found(format!("there is no page {}", uri.path()))))
 }
-
-/// The rows of a list on one page.
-const ROWS: u32 = 50;
 
 type Page = Result<Response, ErrorPage>;
 
@@ -79,6 +78,20 @@ impl IntoResponse for ErrorPage {
 
 pub(crate) fn error_page(error: Error) -> Response {
     ErrorPage { error }.into_response()
+}
+
+/// The variable parts of a page's path.
+struct Segments<const COUNT: usize>([String; COUNT]);
+
+impl<const COUNT: usize> FromRequestParts<App> for Segments<COUNT> {
+    type Rejection = ErrorPage;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ErrorPage> {
+        let segments = Path::<Vec<String>>::from_request_parts(parts, app).await.ok().map(|Path(segments)| segments);
+        let segments =
+            segments.filter(|all| all.iter().all(|text| !text.contains('\0'))).and_then(|all| all.try_into().ok());
+        Ok(Self(segments.ok_or_else(|| Error::not_found(format!("there is no page {}", parts.uri.path())))?))
+    }
 }
 
 /// This server's address, for commands that a reader will paste into a shell.

@@ -1,90 +1,109 @@
-//! What the searches for one model and problem have seen, in a form that hints and charts can read at once.
+//! What the searches for one model, stack and problem have seen, in a form that hints and charts can read at once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::statistics::{Interval, median};
+use gemmcrowd_core::{
+    Clock, Origin,
+    ranking::Ranking,
+    statistics::{Interval, median},
+};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 const MOST_IMPROVEMENTS: usize = 200;
 
-/// A measurement that has a time and did not drift.
+/// A measurement that did not drift.
 #[derive(sqlx::FromRow)]
 pub(crate) struct Trial {
     pub volunteer_id: Uuid,
     pub run: Uuid,
     pub config_id: i64,
     pub is_control: bool,
-    pub measured_at: DateTime<Utc>,
-    pub median_ms: f64,
-    /// Absent for a candidate that was abandoned, and so not checked.
-    pub low_ms: Option<f64>,
-    pub high_ms: Option<f64>,
+    pub is_in_final: bool,
+    /// An estimate if it was abandoned, and `None` if it failed.
+    pub median_ms: Option<f64>,
+    /// `None` unless it was checked and timed.
+    pub is_by_wall_clock: Option<bool>,
 }
 
-/// A checked measurement that was faster than all before it.
+/// Configs by their ids, each with a figure, the least first.
+pub(crate) type Figures = Vec<(i64, f64)>;
+
+pub(crate) struct SearchSummary {
+    /// Over the default's in the same run, which cancels a machine's speed. Estimates are among them.
+    pub relative_times: Figures,
+    pub clock: Clock,
+    /// Of the Configs that were checked, timed by that clock, and failed for nobody.
+    pub times_ms: Figures,
+}
+
+impl SearchSummary {
+    pub(crate) fn of(trials: &[Trial]) -> Self {
+        let failures = || trials.iter().filter(|trial| trial.median_ms.is_none());
+        let failed: HashSet<_> = failures().map(|trial| trial.config_id).collect();
+        // Only a volunteer's own failure takes their hint back, so that no report can bar a Config.
+        let taken_back: HashSet<_> = failures().map(|trial| (trial.config_id, trial.volunteer_id)).collect();
+
+        // A search and its final go by different clocks, so each has its own control.
+        let stretch = |trial: &Trial| (trial.volunteer_id, trial.run, trial.is_in_final);
+        let mut controls = HashMap::<_, Vec<_>>::new();
+        for control in trials.iter().filter(|trial| trial.is_control) {
+            controls.entry(stretch(control)).or_default().extend(control.median_ms);
+        }
+        controls.retain(|_, times_ms| !times_ms.is_empty());
+        let controls: HashMap<_, _> = controls.into_iter().map(|(key, times_ms)| (key, median(&times_ms))).collect();
+        let relative_times = figures(trials, |trial| {
+            let is_kept = !taken_back.contains(&(trial.config_id, trial.volunteer_id));
+            Some(trial.median_ms.filter(|_| is_kept)? / controls.get(&stretch(trial))?)
+        });
+
+        let timed_by = |clock| {
+            let is_fit = |trial: &Trial| {
+                trial.is_by_wall_clock == Some(clock == Clock::Wall) && !failed.contains(&trial.config_id)
+            };
+            (clock, figures(trials, |trial| trial.median_ms.filter(|_| is_fit(trial))))
+        };
+        let (clock, times_ms) =
+            std::cmp::max_by_key(timed_by(Clock::Events), timed_by(Clock::Wall), |(_, it)| it.len());
+        Self { relative_times, clock, times_ms }
+    }
+}
+
+/// A volunteer has one say for each Config.
+fn figures(trials: &[Trial], figure: impl Fn(&Trial) -> Option<f64>) -> Figures {
+    let mut says = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for trial in trials {
+        if let Some(figure) = figure(trial) {
+            says.entry(trial.config_id).or_default().entry(trial.volunteer_id).or_default().push(figure);
+        }
+    }
+    let of_all =
+        |volunteers: BTreeMap<_, Vec<_>>| median(&volunteers.values().map(|own| median(own)).collect::<Vec<_>>());
+    let mut figures: Figures = says.into_iter().map(|(config, volunteers)| (config, of_all(volunteers))).collect();
+    figures.sort_by(|one, other| one.1.total_cmp(&other.1));
+    figures
+}
+
+/// A Config that was faster than all found before it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Improvement {
     pub at: DateTime<Utc>,
     pub time_ms: Interval,
 }
 
-/// The three lists have an item for each Config, the fastest by relative time first.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct SearchSummary {
-    pub config_ids: Vec<i64>,
-    /// Over the default's in the same run, which cancels a machine's clocks.
-    pub relative_times: Vec<f64>,
-    pub times_ms: Vec<f64>,
-    pub improvements: Vec<Improvement>,
-}
-
-impl SearchSummary {
-    /// A volunteer has one say for each Config. Nothing depends on the order of `trials`.
-    pub(crate) fn of(mut trials: Vec<Trial>) -> Self {
-        let mut controls = HashMap::<_, Vec<_>>::new();
-        for control in trials.iter().filter(|trial| trial.is_control) {
-            controls.entry((control.volunteer_id, control.run)).or_default().push(control.median_ms);
-        }
-        let controls: HashMap<_, _> = controls.into_iter().map(|(run, times_ms)| (run, median(&times_ms))).collect();
-        let improvements = improvements(&mut trials);
-
-        let scored = |trial: &Trial| {
-            let relative = trial.median_ms / controls.get(&(trial.volunteer_id, trial.run))?;
-            Some((trial.config_id, trial.volunteer_id, [relative, trial.median_ms]))
-        };
-        let mut scores: Vec<_> = trials.iter().filter_map(scored).collect();
-        scores.sort_unstable_by_key(|(config, volunteer, _)| (*config, *volunteer));
-        let summary = |of_config: &[(i64, Uuid, [f64; 2])]| {
-            let says = of_config.chunk_by(|one, other| one.1 == other.1);
-            let says: Vec<_> =
-                says.map(|own| medians(&own.iter().map(|(.., score)| *score).collect::<Vec<_>>())).collect();
-            let [relative, time_ms] = medians(&says);
-            (of_config[0].0, relative, time_ms)
-        };
-        let mut configs: Vec<_> = scores.chunk_by(|one, other| one.0 == other.0).map(summary).collect();
-        configs.sort_by(|one, other| one.1.total_cmp(&other.1));
-        let (config_ids, relative_times, times_ms) = configs.into_iter().collect();
-        Self { config_ids, relative_times, times_ms, improvements }
-    }
-}
-
-fn medians(pairs: &[[f64; 2]]) -> [f64; 2] {
-    [0, 1].map(|side| median(&pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>()))
-}
-
-fn improvements(trials: &mut [Trial]) -> Vec<Improvement> {
-    trials.sort_unstable_by(|one, other| {
-        one.measured_at.cmp(&other.measured_at).then(one.median_ms.total_cmp(&other.median_ms))
+/// The way to the entry, by the figures that the leaderboard would show for each Config.
+pub(crate) fn improvements(ranking: &Ranking) -> Vec<Improvement> {
+    let Some(entry) = ranking.entry().map(|winner| &winner.standing.tally) else { return Vec::new() };
+    let tallies = ranking.standings().filter(|it| it.config.origin() != Origin::Own).map(|it| &it.tally);
+    let mut tallies: Vec<_> = tallies.filter(|tally| tally.time_ms.median >= entry.time_ms.median).collect();
+    tallies.sort_by(|one, other| {
+        one.found_at.cmp(&other.found_at).then(other.time_ms.median.total_cmp(&one.time_ms.median))
     });
     let mut improvements = Vec::<Improvement>::new();
-    for trial in trials {
-        if let (Some(low), Some(high)) = (trial.low_ms, trial.high_ms)
-            && improvements.last().is_none_or(|best| trial.median_ms < best.time_ms.median)
-        {
-            improvements
-                .push(Improvement { at: trial.measured_at, time_ms: Interval { median: trial.median_ms, low, high } });
+    for tally in tallies {
+        if improvements.last().is_none_or(|best| tally.time_ms.median < best.time_ms.median) {
+            improvements.push(Improvement { at: tally.found_at, time_ms: tally.time_ms });
         }
     }
     improvements.split_off(improvements.len().saturating_sub(MOST_IMPROVEMENTS))
@@ -94,17 +113,16 @@ fn improvements(trials: &mut [Trial]) -> Vec<Improvement> {
 mod tests {
     use super::*;
 
-    /// Config 0 is the control. Configs are measured in the order of their numbers.
+    /// Config 0 is the control.
     fn trial(volunteer: u128, config_id: i64, median_ms: f64) -> Trial {
         Trial {
             volunteer_id: Uuid::from_u128(volunteer),
             run: Uuid::nil(),
             config_id,
             is_control: config_id == 0,
-            measured_at: DateTime::UNIX_EPOCH + chrono::TimeDelta::seconds(config_id),
-            median_ms,
-            low_ms: Some(median_ms),
-            high_ms: Some(median_ms),
+            is_in_final: false,
+            median_ms: Some(median_ms),
+            is_by_wall_clock: Some(false),
         }
     }
 
@@ -113,8 +131,23 @@ mod tests {
         let honest = [(1, 0, 10.0), (1, 1, 5.0), (2, 0, 40.0), (2, 1, 20.0)];
         let loud = [(3, 0, 10.0), (3, 1, 30.0), (3, 1, 30.0), (3, 1, 30.0), (4, 2, 50.0)];
         let all = honest.iter().chain(&loud).map(|&(volunteer, config, time_ms)| trial(volunteer, config, time_ms));
-        let summary = SearchSummary::of(all.collect());
-        assert_eq!((summary.config_ids, summary.relative_times), (vec![1, 0], vec![0.5, 1.0]));
-        assert_eq!(summary.improvements.iter().map(|record| record.time_ms.median).collect::<Vec<_>>(), [10.0, 5.0]);
+        assert_eq!(SearchSummary::of(&all.collect::<Vec<_>>()).relative_times, [(1, 0.5), (0, 1.0)]);
+    }
+
+    #[test]
+    fn charts_hold_one_clock_no_estimate_and_nothing_that_failed() {
+        let in_final = |trial| Trial { is_in_final: true, is_by_wall_clock: Some(true), ..trial };
+        let summary = SearchSummary::of(&[
+            trial(1, 0, 10.0),
+            trial(1, 1, 5.0),
+            trial(1, 2, 1.0),
+            trial(1, 4, 8.0),
+            Trial { is_by_wall_clock: None, ..trial(1, 3, 90.0) },
+            in_final(trial(1, 0, 12.0)),
+            in_final(trial(1, 1, 6.0)),
+            Trial { median_ms: None, is_by_wall_clock: None, ..in_final(trial(1, 2, 0.0)) },
+        ]);
+        assert_eq!((summary.clock, summary.times_ms), (Clock::Events, vec![(1, 5.0), (4, 8.0), (0, 10.0)]));
+        assert_eq!(summary.relative_times, [(1, 0.5), (4, 0.8), (0, 1.0), (3, 9.0)]);
     }
 }

@@ -1,14 +1,11 @@
 //! What the crowd can tell a search: the entry, claims to check, and hints.
 
-use gemmcrowd_core::{Config, ModelKey, Problem, limits, protocol::Advice};
+use gemmcrowd_core::{Config, ModelKey, Problem, Stack, limits, protocol::Advice, ranking::Standing};
 use gemmcrowd_kernels::{CLBLAST, Origin};
 use gemmcrowd_search::{HintSource, choose_hints};
 use uuid::Uuid;
 
-use crate::{
-    rules::ranking::Standing,
-    store::{Entry, EntryFilter, Result, Source, Store},
-};
+use crate::store::{Entry, EntryFilter, Heads, Result, Source, Stacks, Store};
 
 /// Sources besides the model's own results for the problem.
 const NEARBY_PROBLEMS: usize = 2;
@@ -18,10 +15,20 @@ const NEARBY: f64 = 6.0;
 pub(crate) struct Asker<'a> {
     /// `None` for a model that the server has not seen.
     pub model: Option<i64>,
+    /// Without one, the answer is for the stack that the model's row shows.
+    pub stack: Option<Stack>,
     pub key: &'a ModelKey,
     pub kind: &'a str,
     /// With the seed of their assignment.
     pub volunteer: Option<(Uuid, u32)>,
+}
+
+impl Asker<'_> {
+    /// Selects the entry of its own model and stack.
+    pub(crate) fn own_entry(&self, problem: &Problem) -> Option<EntryFilter> {
+        let stacks = self.stack.map_or(Stacks::Best, Stacks::Only);
+        Some(EntryFilter { stacks, ..EntryFilter::of_model(self.model?) }.for_problem(problem))
+    }
 }
 
 /// `families` are those of a [`Method`](gemmcrowd_core::Method), if the asker has told.
@@ -40,20 +47,12 @@ pub(crate) async fn advise(
     let family =
         families.and_then(|names| names.first().filter(|name| names.len() == 1 && Origin::of(name) != Origin::BuiltIn));
     let mut advice = Advice::default();
-    if let Some(model) = asker.model
-        && let Some(mut entry) = store
-            .entries(
-                &EntryFilter { family: family.cloned(), ..EntryFilter::of_model(model) }.for_problem(problem),
-                None,
-                0,
-                1,
-            )
-            .await?
-            .pop()
+    if let Some(own) = asker.own_entry(problem)
+        && let Some(mut entry) = store.entry(&EntryFilter { heads: Heads::of(family.cloned()), ..own }).await?
     {
         if let Some((volunteer, seed)) = asker.volunteer.filter(|_| !entry.claims.is_empty()) {
-            let timed_before = store.finalists_of(volunteer, model, problem).await?;
-            entry.claims.retain(|claim| !timed_before.contains(&*claim.config));
+            let timed_before = store.voted_for(volunteer, entry.model.id, entry.stack, problem).await?;
+            entry.claims.retain(|claim| !timed_before.contains(&claim.config));
             // The boldest claims are the likeliest lies, and must not keep the others waiting.
             fastrand::Rng::with_seed(seed.into()).shuffle(&mut entry.claims);
         }
@@ -64,7 +63,7 @@ pub(crate) async fn advise(
 
     let (relevant, mut sources) = (most_relevant(store, asker, problem).await?, Vec::new());
     for (source, mut times_ms) in relevant.iter().zip(store.relative_times(&relevant).await?) {
-        let same_model = Some(source.model_id) == asker.model && source.problem.0 == *problem;
+        let same_model = source.is_askers && source.problem.0 == *problem;
         times_ms.retain(|(config, _)| is_searched(&config.family));
         sources.push(HintSource { same_model, times_ms });
     }
@@ -77,22 +76,14 @@ pub(crate) async fn advise(
     Ok(advice)
 }
 
-/// A model's entry for a problem. Unless CLBlast is asked for, it is a kernel that can be taken away.
-pub(crate) async fn offered_entry(
-    store: &Store,
-    model: i64,
-    problem: &Problem,
-    filter: &EntryFilter,
-) -> Result<Option<Entry>> {
-    let wanted = EntryFilter {
-        family: filter.family.clone(),
-        least_evidence: filter.least_evidence,
-        ..EntryFilter::of_model(model)
-    };
-    let mut entry = store.entries(&wanted.for_problem(problem), None, 0, 1).await?.pop();
-    if let Some(led) = entry.take_if(|entry| filter.family.is_none() && entry.standing.config.family == CLBLAST) {
+/// The entry that `place` selects, of the family and evidence that `filter` asks for. Unless that is CLBlast, it is a
+/// kernel that can be taken away.
+pub(crate) async fn offered_entry(store: &Store, place: EntryFilter, filter: &EntryFilter) -> Result<Option<Entry>> {
+    let wanted = EntryFilter { heads: filter.heads.clone(), least_evidence: filter.least_evidence, ..place };
+    let mut entry = store.entry(&wanted).await?;
+    if let Some(led) = entry.take_if(|entry| filter.family().is_none() && entry.standing.config.family == CLBLAST) {
         let is_fit = |leader: &&Standing| {
-            Origin::of(&leader.config.family) == Origin::BuiltIn && leader.evidence >= filter.least_evidence
+            leader.config.origin() == Origin::BuiltIn && leader.tally.evidence >= filter.least_evidence
         };
         entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
     }
@@ -110,7 +101,9 @@ pub(crate) async fn similar_entry(
     // Another maker's winner is more often worse than the default than better.
     for source in most_relevant(store, asker, problem).await?.iter().filter(|source| source.vendor == asker.key.vendor)
     {
-        let entry = offered_entry(store, source.model_id, &source.problem, filter).await?;
+        let stacks = source.stack.parse().unwrap_or(Stacks::Best);
+        let place = EntryFilter { stacks, ..EntryFilter::of_model(source.model_id) }.for_problem(&source.problem);
+        let entry = offered_entry(store, place, filter).await?;
         if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
             return Ok(Some(entry));
         }
@@ -118,11 +111,10 @@ pub(crate) async fn similar_entry(
     Ok(None)
 }
 
-/// The model's own results, then its results for the nearest problems, then the most similar models'.
+/// The model's own results, then its results for the nearest problems, then its other stacks' and similar models'.
 async fn most_relevant(store: &Store, asker: &Asker<'_>, problem: &Problem) -> Result<Vec<Source>> {
-    let sources = store.hint_sources(asker.model, asker.key, asker.kind, problem).await?;
-    let (mut own, others): (Vec<_>, Vec<_>) =
-        sources.into_iter().partition(|source| Some(source.model_id) == asker.model);
+    let sources = store.hint_sources(asker.model, asker.stack, asker.key, asker.kind, problem).await?;
+    let (mut own, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(|source| source.is_askers);
     let distance = |source: &Source| {
         problem.size_distance(&source.problem) + if source.problem.trans == problem.trans { 0.0 } else { 1.0 }
     };

@@ -1,52 +1,78 @@
 //! Which problem a machine should tune next.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
 use gemmcrowd_kernels::{Family, Origin, check_modest, has_point, regions};
 
-use crate::store::OpenProblem;
+use crate::store::{DEFAULT_CAMPAIGN, OpenProblem};
 
 /// Display drivers reset a GPU that stays busy for longer.
 const LONGEST_CALL_SECONDS: f64 = 0.5;
 
-/// The open_problem where knowledge is thinnest, among those that the device can run in short launches.
+/// What decides between problems, the weightiest first. The least is taken.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Urgency {
+    is_not_first_duty: bool,
+    own_finals: i64,
+    priority: Reverse<i32>,
+    knowledge: i64,
+    /// Where plenty is known about all, machines spread out instead of following the campaign's order.
+    lot: u64,
+    position: i32,
+    campaign: i64,
+}
+
+impl Urgency {
+    fn of(open: &OpenProblem, request: &AssignmentRequest) -> Self {
+        // A result that nobody has confirmed is worth about as little as none, unless someone is on the way.
+        let knowledge = if open.wants_second_opinion { open.at_work } else { open.volunteers + open.at_work };
+        let seed = request.machine.as_u64_pair().1 ^ open.problem_id as u64;
+        Self {
+            is_not_first_duty: open.own_finals > 0
+                || open.campaign != DEFAULT_CAMPAIGN
+                || open.problem.0 != Problem::COMMON,
+            own_finals: open.own_finals,
+            priority: Reverse(open.priority),
+            knowledge,
+            lot: if knowledge < OpenProblem::PLENTY { 0 } else { fastrand::Rng::with_seed(seed).u64(..) },
+            position: open.position,
+            campaign: open.campaign_id,
+        }
+    }
+}
+
+/// The problem where knowledge is thinnest, among those that the device can run in short launches.
 pub(crate) fn choose(
     request: &AssignmentRequest,
     mut open_problems: Vec<(OpenProblem, &Method)>,
 ) -> Option<OpenProblem> {
     let in_hand: HashSet<_> = request.except.iter().collect();
-    open_problems.retain(|(OpenProblem { problem, .. }, _)| {
-        !in_hand.contains(&problem.0)
-            && check_modest(&request.device, &request.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
+    open_problems.retain(|(open, _)| {
+        !open.is_answered && !in_hand.contains(&open.problem.0) && is_modest(request, &open.problem)
     });
-    open_problems.sort_by_key(|(open_problem, _)| {
-        let is_first_duty = open_problem.own_finals == 0
-            && open_problem.campaign == "default"
-            && open_problem.problem.0 == Problem::COMMON;
-        // A result that nobody has confirmed is worth about as little as none, unless someone is on the way.
-        let knowledge = if open_problem.wants_second_opinion {
-            open_problem.at_work
-        } else {
-            open_problem.volunteers + open_problem.at_work
-        };
-        (
-            !is_first_duty,
-            open_problem.own_finals,
-            std::cmp::Reverse(open_problem.priority),
-            knowledge,
-            open_problem.position,
-            open_problem.campaign_id,
-        )
-    });
+    open_problems.sort_by_cached_key(|(open, _)| Urgency::of(open, request));
     let mut known = HashMap::new();
-    let is_runnable = |(open_problem, method): &(OpenProblem, &Method)| {
-        let problem = &open_problem.problem.0;
+    let is_runnable = |(open, method): &(OpenProblem, &Method)| {
         *known
-            .entry((open_problem.campaign_id, problem.precision))
-            .or_insert_with(|| has_kernels(request, problem, method))
+            .entry((open.campaign_id, open.problem.precision))
+            .or_insert_with(|| has_kernels(request, &open.problem, method))
     };
-    open_problems.into_iter().find(is_runnable).map(|(open_problem, _)| open_problem)
+    open_problems.into_iter().find(is_runnable).map(|(open, _)| open)
+}
+
+/// Whether the machine would be given any of these problems.
+pub(crate) fn suits_any(request: &AssignmentRequest, problems: &[Problem], method: &Method) -> bool {
+    let modest = problems.iter().filter(|problem| is_modest(request, problem));
+    let one_of_each_precision: HashMap<_, _> = modest.map(|problem| (problem.precision, problem)).collect();
+    one_of_each_precision.values().any(|problem| has_kernels(request, problem, method))
+}
+
+fn is_modest(request: &AssignmentRequest, problem: &Problem) -> bool {
+    check_modest(&request.device, &request.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
 }
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {

@@ -18,24 +18,32 @@ pub(crate) struct OpenProblem {
     pub problem: Json<Problem>,
     /// Finals that the asking machine has held.
     pub own_finals: i64,
-    /// Volunteers who have held a final, and those who are at work on one.
+    /// One of those was what the campaign asks for.
+    pub is_answered: bool,
+    /// Volunteers who have held a final, and those who are at work on one, each up to [`Self::PLENTY`].
     pub volunteers: i64,
     pub at_work: i64,
     /// An entry on one volunteer's word, or a claim, waits for the asker to time it.
     pub wants_second_opinion: bool,
 }
 
+impl OpenProblem {
+    /// Counting further would make a popular model's assignments slow.
+    pub(crate) const PLENTY: i64 = 16;
+}
+
 pub(crate) struct Assigned {
     pub open_problem: OpenProblem,
     pub method: Method,
-    pub model: i64,
+    /// `None` if nobody has measured it.
+    pub model: Option<i64>,
     /// Different for everyone, so that they try different Configs. A campaign's own makes the series repeatable.
     pub seed: u32,
     pub expires_at: DateTime<Utc>,
 }
 
 impl Store {
-    /// Records the open_problem that `choose` picks, given each with its campaign's method.
+    /// Records the problem that `choose` picks, given each with its campaign's method.
     pub(crate) async fn assign(
         &self,
         volunteer: Uuid,
@@ -43,7 +51,9 @@ impl Store {
         choose: impl FnOnce(Vec<(OpenProblem, &Method)>) -> Option<OpenProblem>,
     ) -> Result<Option<Assigned>> {
         let mut transaction = self.begin_unmoderated().await?;
-        let model = devices::admit(&mut transaction, &request.device).await?.model;
+        let known_model = devices::model_of(&mut transaction, &request.device).await?;
+        // Asking names no model, so all that nobody has measured share one tally.
+        let model = known_model.unwrap_or(0);
         Lock::Assignments { model }.take(&mut transaction).await?;
         let sql = "DELETE FROM assignments WHERE (model_id = $1 AND expires_at < now()) OR (volunteer_id = $2 AND machine = $3)";
         sqlx::query(sql).bind(model).bind(volunteer).bind(request.machine).execute(&mut *transaction).await?;
@@ -51,23 +61,25 @@ impl Store {
         let methods: Vec<(i64, Json<Method>)> =
             sqlx::query_as("SELECT id, method FROM campaigns WHERE NOT paused").fetch_all(&mut *transaction).await?;
         // A new driver starts from nothing. Any final serves the default campaign, but another has a method of its own.
-        let sql = "WITH known AS (
-                       SELECT c.id AS campaign_id, problem_id, count(DISTINCT volunteer_id) AS volunteers,
-                              sum(finals) FILTER (WHERE volunteer_id = $2 AND machine = $3) AS own_finals
-                       FROM coverage k JOIN campaigns c ON c.id = k.campaign_id OR c.name = 'default'
-                       WHERE k.model_id = $1 AND k.record_id = ANY(ARRAY(SELECT id FROM device_records WHERE model_id = $1 AND driver = $4))
-                       GROUP BY 1, 2
-                   ), busy AS (
-                       SELECT campaign_id, problem_id, count(DISTINCT volunteer_id) AS at_work FROM assignments
-                       WHERE model_id = $1 AND NOT EXISTS (SELECT FROM volunteers WHERE id = volunteer_id AND banned) GROUP BY 1, 2
+        let sql = "WITH records AS (SELECT ARRAY(SELECT id FROM device_records WHERE model_id = $1 AND driver = $4 AND stack = $6) AS ids),
+                   own AS MATERIALIZED (
+                       SELECT c.id AS campaign_id, problem_id, count(*) AS finals, bool_or(is_answer AND c.name <> 'default') AS is_answered
+                       FROM (SELECT * FROM finals WHERE volunteer_id = $2 OFFSET 0) f
+                       JOIN campaigns c ON c.id = f.campaign_id OR c.name = 'default', records
+                       WHERE machine = $3 AND record_id = ANY(ids) GROUP BY 1, 2
                    )
                    SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem,
-                          coalesce(own_finals, 0) AS own_finals, coalesce(volunteers, 0) AS volunteers, coalesce(at_work, 0) AS at_work,
-                          cp.problem_id IN (SELECT problem_id FROM standings WHERE model_id = $1 AND volunteer_id <> $2
+                          coalesce(own.finals, 0) AS own_finals, coalesce(is_answered, false) AS is_answered,
+                          (SELECT count(*) FROM (SELECT FROM finals WHERE record_id = ANY(ids) AND problem_id = p.id AND is_latest
+                                                   AND campaign_id BETWEEN c.first AND c.last LIMIT $7) known) AS volunteers,
+                          (SELECT count(DISTINCT volunteer_id) FROM (SELECT volunteer_id FROM assignments
+                           WHERE model_id = $1 AND problem_id = p.id AND campaign_id = c.id LIMIT $7) busy) AS at_work,
+                          cp.problem_id IN (SELECT problem_id FROM standings WHERE model_id = $1 AND stack = $6 AND found_by <> $2
                                             AND (role = 'claim' OR (role = 'entry' AND evidence = 'single'))) AS wants_second_opinion
-                   FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id
-                   LEFT JOIN known ON (known.campaign_id, known.problem_id) = (c.id, p.id)
-                   LEFT JOIN busy ON (busy.campaign_id, busy.problem_id) = (c.id, p.id)
+                   FROM records, (SELECT *, CASE name WHEN 'default' THEN 0 ELSE id END AS first,
+                                            CASE name WHEN 'default' THEN 9223372036854775807 ELSE id END AS last FROM campaigns) c
+                   JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id
+                   LEFT JOIN own ON (own.campaign_id, own.problem_id) = (c.id, p.id)
                    WHERE NOT c.paused AND c.name = coalesce($5, c.name)";
         let open_problems: Vec<OpenProblem> = sqlx::query_as(sql)
             .bind(model)
@@ -75,6 +87,8 @@ impl Store {
             .bind(request.machine)
             .bind(&request.device.driver)
             .bind(&request.campaign)
+            .bind(request.device.stack().as_str())
+            .bind(OpenProblem::PLENTY)
             .fetch_all(&mut *transaction)
             .await?;
         let method_of = |open_problem: &OpenProblem| {
@@ -105,6 +119,6 @@ impl Store {
             query.bind(open_problem.problem_id).fetch_one(&mut *transaction).await?;
         let seed = seed.map_or_else(|| Uuid::new_v4().as_u128() as u32, |seed| seed as u32);
         transaction.commit().await?;
-        Ok(Some(Assigned { open_problem, method, model, seed, expires_at }))
+        Ok(Some(Assigned { open_problem, method, model: known_model, seed, expires_at }))
     }
 }

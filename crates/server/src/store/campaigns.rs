@@ -1,8 +1,13 @@
+//! Adding, listing and changing campaigns.
+
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{Campaign, Method};
 use sqlx::{FromRow, types::Json};
 
-use super::{Result, Store, standings::Pair};
+use super::{Result, Store, recount::select_changed};
+
+/// The one that every site has. Any final serves it.
+pub(crate) const DEFAULT_CAMPAIGN: &str = "default";
 
 #[derive(FromRow, serde::Serialize, utoipa::ToSchema)]
 #[schema(as = Campaign)]
@@ -15,30 +20,55 @@ pub(crate) struct ListedCampaign {
     #[schema(value_type = Method)]
     pub method: Json<Method>,
     pub problems: i64,
-    /// Problems with at least one final.
+    /// Problems with a final that is what the campaign asks for.
     pub covered: i64,
     pub finals: i64,
 }
 
+impl ListedCampaign {
+    pub(crate) fn state(&self) -> &'static str {
+        match self.paused {
+            true => "paused",
+            false if self.covered == self.problems && self.name != DEFAULT_CAMPAIGN => "finished",
+            false => "running",
+        }
+    }
+}
+
+pub(crate) enum Added {
+    Yes,
+    /// By a campaign of this name, which may differ in letter case.
+    NameTaken(String),
+}
+
+#[derive(FromRow)]
+pub(crate) struct FoundCampaign {
+    pub name: String,
+    pub paused: bool,
+}
+
 impl Store {
-    /// False if the name is taken and may not be replaced.
-    pub(crate) async fn add_campaign(&self, campaign: &Campaign, replace: bool) -> Result<bool> {
+    pub(crate) async fn add_campaign(&self, campaign: &Campaign, replace: bool) -> Result<Added> {
+        if let Some(found) =
+            self.campaign(&campaign.name).await?.filter(|found| !replace || found.name != campaign.name)
+        {
+            return Ok(Added::NameTaken(found.name));
+        }
         let ids =
             Self::problem_ids(&mut *self.pool.acquire().await?, campaign.problems.iter().copied().collect()).await?;
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.begin_moderation().await?;
         let sql = "INSERT INTO campaigns (name, description, priority, seed, method) VALUES ($1, $2, $3, $4, $5)
-                   ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5 WHERE $6
-                   RETURNING id";
-        let id: Option<i64> = sqlx::query_scalar(sql)
+                   ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5,
+                                                    paused = campaigns.paused AND NOT campaigns.removed, removed = false
+                   RETURNING id, xmax <> 0";
+        let (id, is_replaced): (i64, bool) = sqlx::query_as(sql)
             .bind(&campaign.name)
             .bind(&campaign.description)
             .bind(campaign.priority)
             .bind(campaign.seed.map(i64::from))
             .bind(Json(&campaign.method))
-            .bind(replace)
-            .fetch_optional(&mut *transaction)
+            .fetch_one(&mut *transaction)
             .await?;
-        let Some(id) = id else { return Ok(false) };
         sqlx::query("DELETE FROM campaign_problems WHERE campaign_id = $1").bind(id).execute(&mut *transaction).await?;
         let sql = "INSERT INTO campaign_problems SELECT $1, position, problem_id
                    FROM unnest($2::bigint[]) WITH ORDINALITY AS listed (problem_id, position)";
@@ -47,7 +77,13 @@ impl Store {
             .bind(campaign.problems.iter().map(|problem| ids[problem]).collect::<Vec<_>>())
             .execute(&mut *transaction)
             .await?;
-        transaction.commit().await.map(|()| true)
+        // Its finals may not be what the new method asks for.
+        if is_replaced && campaign.name != DEFAULT_CAMPAIGN {
+            let changed =
+                sqlx::query_as(select_changed!("campaign_id = $1")).bind(id).fetch_all(&mut *transaction).await?;
+            self.recount_alone(&mut transaction, changed).await?;
+        }
+        transaction.commit().await.map(|()| Added::Yes)
     }
 
     pub(crate) async fn campaigns(&self) -> Result<Vec<ListedCampaign>> {
@@ -55,42 +91,39 @@ impl Store {
                           (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id) AS problems,
                           done.*
                    FROM campaigns c, LATERAL (
-                       SELECT count(DISTINCT k.problem_id) AS covered, coalesce(sum(finals), 0) AS finals
-                       FROM campaign_problems cp JOIN coverage k USING (problem_id)
-                       WHERE cp.campaign_id = c.id AND (k.campaign_id = c.id OR c.name = 'default')
+                       SELECT count(DISTINCT f.problem_id) FILTER (WHERE is_answer OR c.name = 'default') AS covered, count(*) AS finals
+                       FROM campaign_problems cp JOIN finals f USING (problem_id)
+                       WHERE cp.campaign_id = c.id AND (f.campaign_id = c.id OR c.name = 'default')
                    ) done
-                   ORDER BY priority DESC, name";
+                   WHERE NOT removed ORDER BY priority DESC, name";
         sqlx::query_as(sql).fetch_all(&self.pool).await
     }
 
-    /// `None` if there is no such campaign.
-    pub(crate) async fn is_paused(&self, name: &str) -> Result<Option<bool>> {
-        sqlx::query_scalar("SELECT paused FROM campaigns WHERE name = $1").bind(name).fetch_optional(&self.pool).await
+    /// By its name in any letter case.
+    pub(crate) async fn campaign(&self, name: &str) -> Result<Option<FoundCampaign>> {
+        let sql = "SELECT name, paused FROM campaigns WHERE lower(name) = lower($1) AND NOT removed ORDER BY name <> $1 LIMIT 1";
+        sqlx::query_as(sql).bind(name).fetch_optional(&self.pool).await
     }
 
-    pub(crate) async fn set_paused(&self, name: &str, paused: bool) -> Result<bool> {
-        Ok(sqlx::query("UPDATE campaigns SET paused = $2 WHERE name = $1")
-            .bind(name)
-            .bind(paused)
-            .execute(&self.pool)
-            .await?
-            .rows_affected()
-            > 0)
+    pub(crate) async fn set_paused(&self, name: &str, paused: bool) -> Result<()> {
+        let sql = "UPDATE campaigns SET paused = $2 WHERE name = $1";
+        sqlx::query(sql).bind(name).bind(paused).execute(&self.pool).await.map(drop)
+    }
+
+    /// Its results stay. A campaign that is added under its name takes them over.
+    pub(crate) async fn remove_campaign(&self, name: &str) -> Result<()> {
+        let sql = "UPDATE campaigns SET removed = true, paused = true WHERE name = $1";
+        sqlx::query(sql).bind(name).execute(&self.pool).await.map(drop)
     }
 
     /// Sets aside, or brings back, what the campaign has received so far.
-    pub(crate) async fn set_cleaned(&self, name: &str, cleaned: bool) -> Result<bool> {
+    pub(crate) async fn set_cleaned(&self, name: &str, cleaned: bool) -> Result<()> {
         let mut transaction = self.begin_moderation().await?;
         let sql =
             "UPDATE campaigns SET cleaned_at = CASE WHEN $2 THEN clock_timestamp() END WHERE name = $1 RETURNING id";
-        let Some(id): Option<i64> =
-            sqlx::query_scalar(sql).bind(name).bind(cleaned).fetch_optional(&mut *transaction).await?
-        else {
-            return Ok(false);
-        };
-        let sql = "SELECT DISTINCT model_id, problem_id FROM measurements WHERE campaign_id = $1";
-        let pairs: Vec<Pair> = sqlx::query_as(sql).bind(id).fetch_all(&mut *transaction).await?;
-        self.recompute_alone(&mut transaction, pairs).await?;
-        transaction.commit().await.map(|()| true)
+        let id: i64 = sqlx::query_scalar(sql).bind(name).bind(cleaned).fetch_one(&mut *transaction).await?;
+        let changed = sqlx::query_as(select_changed!("campaign_id = $1")).bind(id).fetch_all(&mut *transaction).await?;
+        self.recount_alone(&mut transaction, changed).await?;
+        transaction.commit().await
     }
 }

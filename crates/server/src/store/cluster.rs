@@ -112,6 +112,13 @@ impl Cluster {
         command.arg("--host").arg(&self.sockets).args(["--port=5432", "--username", ROLE, "--dbname=postgres"]);
     }
 
+    pub(crate) fn revive(&self) -> Result<()> {
+        let _turn = take_turn(&self.folder)?;
+        // An empty site in the place of a lost one would hide the loss.
+        ensure!(self.data.join("PG_VERSION").exists(), "{} has lost its database", self.data.display());
+        self.start()
+    }
+
     fn start(&self) -> Result<()> {
         if let Some(user) = &self.postgres_user {
             let mode = self.folder.metadata()?.mode();

@@ -27,9 +27,19 @@ impl Database {
     }
 
     pub(crate) fn connect_options(&self) -> Result<PgConnectOptions> {
+        let options = match self {
+            Self::Given(url) => url.as_str().parse().context(URL_FORM)?,
+            Self::Private(cluster) => cluster.connect_options(),
+        };
+        // PgBouncer refuses this start-up option, and Postgres is exact without it.
+        Ok(options.extra_float_digits(None))
+    }
+
+    /// Starts a private Postgres again if it has died. Any other is its admin's to look after.
+    pub(crate) fn revive(&self) -> Result<()> {
         match self {
-            Self::Given(url) => url.as_str().parse().context(URL_FORM),
-            Self::Private(cluster) => Ok(cluster.connect_options()),
+            Self::Given(_) => Ok(()),
+            Self::Private(cluster) => cluster.revive(),
         }
     }
 

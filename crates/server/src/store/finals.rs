@@ -1,138 +1,144 @@
-//! Reading what the summaries of one model and problem are derived from.
+//! Reading volunteers' measurements in finals, and storing the finals that rank.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::{Config, statistics::Interval};
+use gemmcrowd_core::{
+    Method, Stack,
+    ranking::{Final, Showing},
+    statistics::Interval,
+};
 use serde::Serialize;
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, types::Json};
 use uuid::Uuid;
 
-use super::{Result, Store, standings::Pair};
-use crate::rules::{ranking::Showing, search_summary::Trial};
+use super::{Pair, Result, Store, interning::ConfigIds, parsed};
+use crate::rules::answers::answers;
 
-/// Of one volunteer's finals for a pair, only so many of the latest rows count. That is hundreds of machines.
-const FINALISTS_EACH: i64 = 4_000;
-/// A survey reads only the latest measurements of the trusted and the latest volunteers. So its cost stays level, and
-/// nobody can crowd out the others by volume.
-const SUMMARISED_VOLUNTEERS: usize = 12;
-const MEASUREMENTS_EACH: i64 = 800;
+/// Of one volunteer's finals for a model and problem, only so many of the latest rows count. That is hundreds of machines.
+const SHOWINGS_EACH: i64 = 4_000;
 
 #[derive(FromRow)]
 struct Row {
     id: Uuid,
     position: i64,
     volunteer_id: Uuid,
-    trusted: bool,
+    is_trusted: bool,
     machine: Uuid,
     record_id: i64,
     driver: String,
+    stack: String,
     campaign_id: Option<i64>,
+    /// Its campaign's, with a control.
+    method: Option<Json<Method>>,
     final_id: Uuid,
     config_id: i64,
     is_control: bool,
-    is_abandoned: bool,
+    search: Option<String>,
     measured_at: DateTime<Utc>,
     median_ms: Option<f64>,
     low_ms: Option<f64>,
     high_ms: Option<f64>,
 }
 
-/// Everything that counts from a pair's finals.
-pub(super) struct Finals {
-    pair: Pair,
-    rows: Vec<Row>,
-    pub configs: HashMap<i64, Arc<Config>>,
+/// What one volunteer has had in finals, for one model, problem and stack.
+pub(super) struct Voter {
+    pub id: Uuid,
+    pub is_trusted: bool,
+    pub stack: Stack,
+    pub showings: Vec<Showing>,
+    /// The rows of the controls, by their ids.
+    controls: HashMap<Uuid, Row>,
 }
 
-#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Holder {
-    campaign_id: Option<i64>,
+/// A row of the table `finals`.
+#[derive(Serialize)]
+pub(super) struct StoredFinal {
+    model_id: i64,
+    problem_id: i64,
+    stack: Stack,
     volunteer_id: Uuid,
+    is_trusted: bool,
     machine: Uuid,
     record_id: i64,
+    campaign_id: i64,
+    is_answer: bool,
+    winner_id: Uuid,
+    position: i64,
+    is_latest: bool,
 }
 
 impl Store {
-    pub(super) async fn finals(&self, connection: &mut PgConnection, pair: Pair) -> Result<Finals> {
-        let sql = "SELECT id, position, volunteer_id, machine, record_id, campaign_id, final_id, config_id,
-                          EXISTS (SELECT FROM volunteers v WHERE v.id = volunteer_id AND v.trusted) AS trusted,
-                          (SELECT driver FROM device_records WHERE id = record_id), measured_at, median_ms, low_ms, high_ms,
-                          purpose = 'control' AS is_control, status = 'abandoned' AS is_abandoned
-                   FROM (SELECT *, row_number() OVER (PARTITION BY volunteer_id ORDER BY measured_at DESC, id) AS age
-                         FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND final_id IS NOT NULL AND NOT drifted) m
-                   WHERE age <= $3";
-        let rows: Vec<Row> =
-            sqlx::query_as(sql).bind(pair.0).bind(pair.1).bind(FINALISTS_EACH).fetch_all(&mut *connection).await?;
-        let ids: Vec<_> = rows.iter().map(|row| row.config_id).collect();
-        let configs = ids.iter().copied().zip(self.configs.get(connection, &ids).await?).collect();
-        Ok(Finals { pair, rows, configs })
+    pub(super) async fn voters(
+        &self,
+        connection: &mut PgConnection,
+        (model, problem): Pair,
+        volunteers: &[Uuid],
+    ) -> Result<(Vec<Voter>, ConfigIds)> {
+        let sql = "SELECT m.*, v.id AS volunteer_id, v.trusted AS is_trusted, r.driver, r.stack,
+                          (SELECT method FROM campaigns WHERE id = campaign_id AND is_control) AS method
+                   FROM unnest($3::uuid[]) AS wanted (id), LATERAL (SELECT * FROM volunteers WHERE id = wanted.id LIMIT 1) v, LATERAL (
+                       SELECT id, position, machine, record_id, campaign_id, final_id, config_id, purpose = 'control' AS is_control,
+                              search, measured_at, median_ms, low_ms, high_ms
+                       -- OFFSET 0 keeps the plan to the volunteer's rows, however many finals the model has.
+                       FROM (SELECT * FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = v.id OFFSET 0) own
+                       WHERE final_id IS NOT NULL AND NOT drifted AND status <> 'abandoned' ORDER BY measured_at DESC, id LIMIT $4
+                   ) m, LATERAL (SELECT driver, stack FROM device_records WHERE id = record_id LIMIT 1) r";
+        let query = sqlx::query_as(sql).bind(model).bind(problem).bind(volunteers).bind(SHOWINGS_EACH);
+        let rows: Vec<Row> = query.fetch_all(&mut *connection).await?;
+        let configs = self.configs.with_ids(connection, rows.iter().map(|row| row.config_id).collect()).await?;
+
+        let mut voters = BTreeMap::new();
+        for row in rows {
+            let (id, is_trusted, stack) = (row.volunteer_id, row.is_trusted, parsed(&row.stack)?);
+            let new = || Voter { id, is_trusted, stack, showings: Vec::new(), controls: HashMap::new() };
+            let voter = voters.entry((id, stack)).or_insert_with(new);
+            voter.showings.push(Showing {
+                result: row.id,
+                machine: row.machine,
+                driver: row.driver.clone(),
+                final_id: row.final_id,
+                measured_at: row.measured_at,
+                config: configs.config(row.config_id),
+                is_control: row.is_control,
+                drifted: false,
+                search: row.search.as_deref().map(parsed).transpose()?,
+                time_ms: interval(row.median_ms, row.low_ms, row.high_ms),
+            });
+            if row.is_control {
+                voter.controls.insert(row.id, row);
+            }
+        }
+        Ok((voters.into_values().collect(), configs))
     }
 }
 
-impl Finals {
-    pub(super) fn showings(&self) -> Vec<Showing> {
-        let final_of = |row: &Row| (row.volunteer_id, row.machine, row.record_id, row.final_id);
-        let held = || self.rows.iter().filter(|row| !row.is_abandoned);
-        let mut controls = HashMap::new();
-        for (row, time_ms) in held().filter(|row| row.is_control).filter_map(|row| Some((row, row.median_ms?))) {
-            let control = (time_ms, &self.configs[&row.config_id]);
-            let fastest = controls.entry(final_of(row)).or_insert(control);
-            if control < *fastest {
-                *fastest = control;
+pub(super) fn interval(median: Option<f64>, low: Option<f64>, high: Option<f64>) -> Option<Interval> {
+    Some(Interval { median: median?, low: low?, high: high? })
+}
+
+impl Voter {
+    /// `finals` are those of its showings.
+    pub(super) fn stored(&self, (model_id, problem_id): Pair, finals: &[Final]) -> Vec<StoredFinal> {
+        let control = |held: &Final| &self.controls[&held.control.result];
+        let latest = finals.iter().map(|held| control(held).position).max();
+        let stored = |held: &Final| {
+            let control = control(held);
+            StoredFinal {
+                model_id,
+                problem_id,
+                stack: self.stack,
+                volunteer_id: self.id,
+                is_trusted: self.is_trusted,
+                machine: control.machine,
+                record_id: control.record_id,
+                campaign_id: control.campaign_id.unwrap_or(0),
+                is_answer: control.method.as_ref().is_some_and(|method| answers(held, method)),
+                winner_id: held.fastest().result,
+                position: control.position,
+                is_latest: Some(control.position) == latest,
             }
-        }
-        let showing = |row: &Row| {
-            // Without its control, a final says nothing.
-            let &(control_ms, control) = controls.get(&final_of(row))?;
-            let time_ms = || Some(Interval { median: row.median_ms?, low: row.low_ms?, high: row.high_ms? });
-            Some(Showing {
-                result: row.id,
-                volunteer: row.volunteer_id,
-                is_trusted: row.trusted,
-                machine: row.machine,
-                driver: row.driver.clone(),
-                config: self.configs[&row.config_id].clone(),
-                measured_at: row.measured_at,
-                control: control.clone(),
-                score: time_ms().map(|time_ms| (control_ms / time_ms.median, time_ms)),
-            })
         };
-        held().filter_map(showing).collect()
-    }
-
-    /// Who has held how many.
-    pub(super) fn coverage(&self) -> impl Iterator<Item = (Holder, usize)> {
-        let mut finals = BTreeMap::<_, HashSet<_>>::new();
-        for &Row { campaign_id, volunteer_id, machine, record_id, final_id, .. } in &self.rows {
-            finals.entry(Holder { campaign_id, volunteer_id, machine, record_id }).or_default().insert(final_id);
-        }
-        finals.into_iter().map(|(holder, ids)| (holder, ids.len()))
-    }
-
-    /// Failures are left out, so that no report can bar a Config.
-    pub(super) async fn trials(&self, connection: &mut PgConnection) -> Result<Vec<Trial>> {
-        let mut latest_first: Vec<_> =
-            self.rows.iter().map(|row| (row.trusted, row.position, row.volunteer_id)).collect();
-        latest_first.sort_unstable_by(|one, other| other.cmp(one));
-        let mut seen = HashSet::new();
-        let volunteers = latest_first.into_iter().map(|(.., id)| id).filter(|id| seen.insert(*id));
-        let sql = "SELECT own.* FROM unnest($3::uuid[]) AS heard (id), LATERAL (
-                       SELECT volunteer_id, run, config_id, purpose = 'control' AS is_control, measured_at, median_ms, low_ms, high_ms
-                       FROM counted_measurements
-                       WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = heard.id AND NOT drifted AND median_ms IS NOT NULL
-                       ORDER BY position DESC LIMIT $4
-                   ) own";
-        let volunteers: Vec<_> = volunteers.take(SUMMARISED_VOLUNTEERS).collect();
-        sqlx::query_as(sql)
-            .bind(self.pair.0)
-            .bind(self.pair.1)
-            .bind(volunteers)
-            .bind(MEASUREMENTS_EACH)
-            .fetch_all(connection)
-            .await
+        finals.iter().map(stored).collect()
     }
 }

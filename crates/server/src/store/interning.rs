@@ -21,7 +21,33 @@ pub(super) struct KnownConfigs {
     ids: Cache<Config, i64>,
 }
 
+/// Some Configs and their ids, either way round.
+#[derive(Default)]
+pub(super) struct ConfigIds {
+    configs: HashMap<i64, Arc<Config>>,
+    ids: HashMap<Arc<Config>, i64>,
+}
+
+impl ConfigIds {
+    pub(super) fn config(&self, id: i64) -> Arc<Config> {
+        self.configs[&id].clone()
+    }
+
+    pub(super) fn id(&self, config: &Config) -> i64 {
+        self.ids[config]
+    }
+}
+
 impl KnownConfigs {
+    pub(super) async fn with_ids(&self, connection: &mut PgConnection, ids: BTreeSet<i64>) -> Result<ConfigIds> {
+        let ids = Vec::from_iter(ids);
+        let configs = self.get(connection, &ids).await?;
+        Ok(ConfigIds {
+            ids: configs.iter().cloned().zip(ids.iter().copied()).collect(),
+            configs: ids.into_iter().zip(configs).collect(),
+        })
+    }
+
     pub(super) fn new() -> Self {
         Self { by_id: Cache::new(REMEMBERED), ids: Cache::new(REMEMBERED) }
     }

@@ -1,11 +1,15 @@
 //! Storing a batch.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use gemmcrowd_core::{Measurement, protocol::Batch, statistics::Interval};
+use gemmcrowd_core::{
+    Measurement,
+    protocol::{Batch, DeviceLink},
+    statistics::Interval,
+};
 use uuid::Uuid;
 
-use super::{Result, Store, devices, text};
+use super::{Result, Store, descriptions::describe, devices, recount::Changed, text};
 
 fn column<'a, T>(measurements: &[&'a Measurement], value: impl Fn(&'a Measurement) -> T) -> Vec<T> {
     measurements.iter().copied().map(value).collect()
@@ -13,13 +17,13 @@ fn column<'a, T>(measurements: &[&'a Measurement], value: impl Fn(&'a Measuremen
 
 impl Store {
     /// Stores those of `accepted` that are new, all or none, and brings the leaderboard up to date.
-    /// Returns the device's model and the new ids.
+    /// Returns the device's model and the new ids. Without any, not even the device is kept.
     pub(crate) async fn store_batch(
         &self,
         volunteer: Uuid,
         batch: &Batch,
         accepted: &[&Measurement],
-    ) -> Result<(i64, HashSet<Uuid>)> {
+    ) -> Result<(DeviceLink, HashSet<Uuid>)> {
         // Two uploads of the same ids then take their locks in the same order.
         let mut rows = accepted.to_vec();
         rows.sort_by_key(|measurement| (measurement.measured_at, measurement.id));
@@ -35,12 +39,13 @@ impl Store {
         let sql = "WITH stored AS (
                        INSERT INTO measurements (volunteer_id, machine, record_id, model_id, client_version, campaign_id,
                                                  id, problem_id, config_id, run, final_id, purpose, status, outcome,
-                                                 median_ms, low_ms, high_ms, on_battery, drifted, measured_at)
+                                                 median_ms, low_ms, high_ms, on_battery, drifted, measured_at, clock, search)
                        SELECT $1, $2, $3, $4, $5, (SELECT id FROM campaigns WHERE name = campaign), id, problem_id, config_id, run,
-                              final_id, purpose, status, outcome::json, median_ms, low_ms, high_ms, on_battery, drifted, measured_at
-                       FROM unnest($6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+                              final_id, purpose, status, outcome::json, median_ms, low_ms, high_ms, on_battery, drifted, measured_at,
+                              clock, search
+                       FROM unnest($6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
                             AS n (campaign, id, problem_id, config_id, run, final_id, purpose, status, outcome, median_ms, low_ms, high_ms,
-                                  on_battery, drifted, measured_at)
+                                  on_battery, drifted, measured_at, clock, search)
                        ON CONFLICT (id) DO NOTHING
                        RETURNING id, problem_id, final_id
                    ), done AS (
@@ -52,7 +57,7 @@ impl Store {
             .bind(volunteer)
             .bind(batch.machine)
             .bind(record.id)
-            .bind(record.model)
+            .bind(record.model_id)
             .bind(&batch.client_version)
             .bind(column(&rows, |it| it.campaign.as_deref()))
             .bind(column(&rows, |it| it.id))
@@ -69,11 +74,25 @@ impl Store {
             .bind(column(&rows, |it| it.on_battery))
             .bind(column(&rows, |it| it.drifted))
             .bind(column(&rows, |it| it.measured_at))
+            .bind(column(&rows, |it| it.outcome.timed().map(|timed| timed.clock.as_str())))
+            .bind(column(&rows, |it| it.search.map(|extent| extent.as_str())))
             .fetch_one(&mut *transaction)
             .await?;
-        let pairs: BTreeSet<_> = problems.into_iter().map(|problem| (record.model, problem)).collect();
-        self.recompute_all(&mut transaction, pairs).await?;
+        let mut model = devices::model(&mut transaction, record.model_id).await?;
+        if stored.is_empty() {
+            return transaction.rollback().await.map(|()| (model.link(), HashSet::new()));
+        }
+        let changed = |problem_id| Changed { model_id: model.id, problem_id, volunteers: vec![volunteer] };
+        let changed = problems.into_iter().map(changed).collect();
+        let mut outdated = self.recount(&mut transaction, changed).await?;
+        if !model.is_counted {
+            outdated.extend([record.home_id, model.id]);
+        }
+        if !outdated.is_empty() {
+            describe(&mut transaction, outdated).await?;
+            model = devices::model(&mut transaction, model.id).await?;
+        }
         transaction.commit().await?;
-        Ok((record.model, stored.into_iter().collect()))
+        Ok((model.link(), stored.into_iter().collect()))
     }
 }

@@ -1,13 +1,13 @@
 //! Summaries for the site. Each reads the summary tables, or a window of the latest measurements.
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::{DeviceKind, Problem};
+use gemmcrowd_core::Problem;
 use serde::Serialize;
-use sqlx::{FromRow, types::Json};
+use sqlx::{FromRow, QueryBuilder, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{EntryFilter, Model, Result, Store};
+use super::{DeviceFilter, List, Model, Result, Span, Store, entries::by_problem, lists::Counted};
 
 #[derive(FromRow, Serialize, ToSchema)]
 #[schema(as = Device)]
@@ -18,6 +18,17 @@ pub(crate) struct DeviceSummary {
     pub problems: i64,
     pub machines: i64,
     pub drivers: Vec<String>,
+    pub stacks: Vec<String>,
+    /// Files of other tools' results.
+    pub imports: i64,
+}
+
+/// A problem that has entries.
+#[derive(FromRow, Serialize, ToSchema)]
+pub(crate) struct RankedProblem {
+    #[sqlx(json)]
+    pub problem: Problem,
+    pub models: i64,
 }
 
 #[derive(FromRow, Serialize, ToSchema)]
@@ -40,6 +51,8 @@ pub(crate) struct Covered {
     pub models: i64,
     pub volunteers: i64,
     pub finals: i64,
+    /// Those that are what the campaign asks for.
+    pub answers: i64,
 }
 
 #[derive(FromRow, Serialize, ToSchema)]
@@ -55,53 +68,85 @@ impl Store {
     /// Only so many of the latest failures are counted, so a page's cost stays level.
     pub(crate) const FAILURES_COUNTED: i64 = 250;
 
-    /// The models that have a final, by slug.
+    /// By slug. Those without a final are left out, unless all are wanted.
     pub(crate) async fn devices(
         &self,
-        filter: &EntryFilter,
+        filter: &DeviceFilter,
+        wants_all: bool,
         after: Option<&str>,
-        limit: u32,
-    ) -> Result<Vec<DeviceSummary>> {
-        let sql = "SELECT d.*, known.* FROM device_models d, LATERAL (
-                       SELECT count(DISTINCT problem_id) AS problems, count(DISTINCT (volunteer_id, machine)) AS machines,
-                              array_agg(DISTINCT r.driver) AS drivers
-                       FROM coverage k JOIN device_records r ON r.id = k.record_id WHERE k.model_id = d.id
-                   ) known
-                   WHERE known.problems > 0 AND d.slug > coalesce($1, '') AND d.id = coalesce($2, d.id) AND d.kind = coalesce($3, d.kind)
-                     AND lower(d.vendor) = lower(coalesce($4, d.vendor)) AND strpos(lower(d.title), lower(coalesce($5, ''))) > 0
-                   ORDER BY d.slug LIMIT $6";
-        let query = sqlx::query_as(sql).bind(after).bind(filter.model).bind(filter.kind.map(DeviceKind::as_str));
-        query.bind(&filter.vendor).bind(&filter.name).bind(i64::from(limit)).fetch_all(&self.pool).await
+        span: Span,
+    ) -> Result<List<DeviceSummary>> {
+        let mut sql = QueryBuilder::new(
+            "SELECT d.*, known.*, used.*,
+                    (SELECT count(DISTINCT content_id) FROM counted_imports i
+                     WHERE model_id = d.id AND EXISTS (SELECT FROM import_leaders WHERE import_id = i.id)) AS imports
+             FROM (SELECT *, count(*) OVER () AS total FROM device_models d WHERE is_counted AND merged_into IS NULL AND slug > ",
+        );
+        sql.push_bind(after.unwrap_or_default());
+        filter.restrict(&mut sql, "d.id");
+        if !wants_all {
+            sql.push(" AND EXISTS (SELECT FROM device_records WHERE model_id = d.id AND volunteers > 0)");
+        }
+        sql.push(" ORDER BY slug").push(span.as_sql()).push(
+            ") d, LATERAL (
+                 SELECT count(DISTINCT problem_id) AS problems, count(DISTINCT machine) AS machines FROM finals WHERE model_id = d.id
+             ) known, LATERAL (
+                 SELECT coalesce(array_agg(DISTINCT driver), '{}') AS drivers, coalesce(array_agg(DISTINCT stack), '{}') AS stacks
+                 FROM device_records WHERE model_id = d.id AND volunteers > 0
+             ) used ORDER BY slug",
+        );
+        sql.build_query_as::<Counted<_>>().fetch_all(&self.pool).await.map(List::from)
     }
 
     /// The models that have an entry, by name.
-    pub(crate) async fn ranked_models(&self, limit: u32) -> Result<Vec<Model>> {
-        let sql = "SELECT * FROM device_models d WHERE EXISTS (SELECT FROM standings WHERE model_id = d.id)
-                   ORDER BY lower(title), slug LIMIT $1";
-        sqlx::query_as(sql).bind(i64::from(limit)).fetch_all(&self.pool).await
+    pub(crate) async fn ranked_models(&self, limit: u32) -> Result<List<Model>> {
+        let sql = "SELECT *, count(*) OVER () AS total FROM device_models d
+                   WHERE EXISTS (SELECT FROM device_records WHERE model_id = d.id AND volunteers > 0) ORDER BY lower(title), slug LIMIT $1";
+        sqlx::query_as::<_, Counted<_>>(sql).bind(i64::from(limit)).fetch_all(&self.pool).await.map(List::from)
+    }
+
+    /// Those with entries for the most models first.
+    pub(crate) async fn ranked_problems(&self, span: Span) -> Result<List<RankedProblem>> {
+        let sql = concat!(
+            "SELECT problem, ranked_models AS models, count(*) OVER () AS total FROM problems p WHERE ranked_models > 0
+             ORDER BY ranked_models DESC, ",
+            by_problem!(),
+            " OFFSET $1 LIMIT $2"
+        );
+        let query = sqlx::query_as::<_, Counted<_>>(sql).bind(i64::from(span.offset)).bind(i64::from(span.limit));
+        query.fetch_all(&self.pool).await.map(List::from)
     }
 
     /// Those with the most finals first, going on after a number of finals and an id.
-    pub(crate) async fn contributors(&self, after: Option<(i64, Uuid)>, limit: u32) -> Result<Vec<Contributor>> {
-        let sql = "SELECT v.id, v.name, v.trusted, v.registered_at,
-                          count(DISTINCT model_id) AS models, count(DISTINCT machine) AS machines, sum(finals) AS finals
-                   FROM coverage k JOIN volunteers v ON v.id = k.volunteer_id GROUP BY v.id
-                   HAVING $1::bigint IS NULL OR (sum(finals), v.id) < ($1, $2)
-                   ORDER BY sum(finals) DESC, v.id DESC LIMIT $3";
+    pub(crate) async fn contributors(&self, after: Option<(i64, Uuid)>, span: Span) -> Result<List<Contributor>> {
+        let sql = "SELECT v.*, held.finals, held.total, variety.* FROM (
+                       SELECT volunteer_id, count(*) AS finals, count(*) OVER () AS total FROM finals GROUP BY 1
+                       HAVING $1::bigint IS NULL OR (count(*), volunteer_id) < ($1, $2) ORDER BY 2 DESC, 1 DESC OFFSET $3 LIMIT $4
+                   ) held JOIN shown_volunteers v ON v.id = volunteer_id, LATERAL (
+                       SELECT count(DISTINCT model_id) AS models, count(DISTINCT machine) AS machines FROM finals WHERE volunteer_id = v.id
+                   ) variety ORDER BY finals DESC, id DESC";
         let (finals, id) = after.unzip();
-        sqlx::query_as(sql).bind(finals).bind(id).bind(i64::from(limit)).fetch_all(&self.pool).await
+        let query = sqlx::query_as::<_, Counted<_>>(sql).bind(finals).bind(id).bind(i64::from(span.offset));
+        query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
+    }
+
+    /// Also one without a final, but nobody who is banned.
+    pub(crate) async fn contributor(&self, id: Uuid) -> Result<Option<Contributor>> {
+        let sql = "SELECT * FROM public.contributors WHERE id = $1 AND NOT banned";
+        sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await
     }
 
     /// In the campaign's own order.
-    pub(crate) async fn coverage(&self, campaign: &str, offset: u32, limit: u32) -> Result<Vec<Covered>> {
-        let sql = "SELECT p.problem, done.*
+    pub(crate) async fn coverage(&self, campaign: &str, span: Span) -> Result<List<Covered>> {
+        let sql = "SELECT p.problem, done.*, (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id) AS total
                    FROM campaigns c JOIN campaign_problems cp ON cp.campaign_id = c.id JOIN problems p ON p.id = cp.problem_id, LATERAL (
-                       SELECT count(DISTINCT model_id) AS models, count(DISTINCT volunteer_id) AS volunteers,
-                              coalesce(sum(finals), 0) AS finals
-                       FROM coverage k WHERE k.problem_id = p.id AND (k.campaign_id = c.id OR c.name = 'default')
+                       SELECT count(DISTINCT model_id) AS models, count(DISTINCT volunteer_id) AS volunteers, count(*) AS finals,
+                              count(*) FILTER (WHERE is_answer OR c.name = 'default') AS answers
+                       FROM finals f WHERE f.problem_id = p.id AND (f.campaign_id = c.id OR c.name = 'default')
                    ) done
-                   WHERE c.name = $1 AND cp.position > $2 ORDER BY cp.position LIMIT $3";
-        sqlx::query_as(sql).bind(campaign).bind(i64::from(offset)).bind(i64::from(limit)).fetch_all(&self.pool).await
+                   WHERE c.name = $1 AND cp.position > $2 AND cp.position <= $2 + $3 ORDER BY cp.position";
+        let query = sqlx::query_as::<_, Counted<_>>(sql).bind(campaign).bind(i64::from(span.offset));
+        query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
     }
 
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
@@ -109,7 +154,7 @@ impl Store {
                           (array_agg(id ORDER BY position DESC))[1] AS example_id
                    FROM (SELECT id, position, status, record_id FROM counted_measurements
                          WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
-                   GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100";
+                   GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2";
         sqlx::query_as(sql).bind(model).bind(Self::FAILURES_COUNTED).fetch_all(&self.pool).await
     }
 }

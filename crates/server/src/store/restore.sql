@@ -1,5 +1,6 @@
 -- Opens the transaction in which a backup is restored, and clears a site that nobody has used. No running server
 -- then remembers a Config's id.
+SET client_min_messages = error;
 BEGIN;
 DO $$
 BEGIN

@@ -2,21 +2,26 @@
 
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
-    Config, DeviceKind, DeviceRecord, Outcome, Problem, Purpose,
+    Config, DeviceRecord, Outcome, Problem, ProblemFields, Purpose, Stack,
     protocol::{DeviceLink, PublishedResult},
     statistics::{Interval, Timing},
 };
-use sqlx::{FromRow, types::Json};
+use sqlx::{FromRow, Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use super::{EntryFilter, Result, Store, parsed};
+use super::{DeviceFilter, List, Result, Span, Store, Total, entries::restrict_problems, parsed};
+
+/// A list of measurements is counted only so far past the rows that are shown.
+const COUNTED_AHEAD: i64 = 1_000;
 
 #[derive(FromRow)]
 struct Row {
     id: Uuid,
     title: String,
     slug: String,
+    model_id: i64,
     driver: String,
+    stack: String,
     problem: Json<Problem>,
     config: Json<Config>,
     purpose: String,
@@ -36,6 +41,8 @@ pub(crate) struct Credited {
     pub result: PublishedResult,
     /// Where a list of the latest goes on after it.
     pub position: i64,
+    pub model_id: i64,
+    pub stack: Stack,
     pub volunteer_name: Option<String>,
 }
 
@@ -44,7 +51,9 @@ impl TryFrom<Row> for Credited {
 
     fn try_from(row: Row) -> Result<Self> {
         let timing = row.outcome.timed().map(|timed| Timing::new(&row.problem, Interval::of(&timed.samples_ms)));
+        let stack = parsed(&row.stack)?;
         let result = PublishedResult {
+            stack: Some(row.stack),
             contributor: row.volunteer_id,
             on_battery: row.on_battery,
             final_id: row.final_id,
@@ -62,85 +71,129 @@ impl TryFrom<Row> for Credited {
             outcome: row.outcome.0,
             gain: row.gain,
         };
-        Ok(Self { result, position: row.position, volunteer_name: row.name })
+        Ok(Self { result, position: row.position, model_id: row.model_id, stack, volunteer_name: row.name })
     }
 }
 
-macro_rules! select_results {
-    ($rest:literal) => {
-        concat!(
-            "SELECT m.id, d.title, d.slug, r.driver, p.problem, c.config, m.purpose, m.measured_at, m.position,
-                    m.final_id, m.on_battery, m.drifted, m.outcome, m.volunteer_id, v.name,
-                    (SELECT min(control.median_ms) FROM counted_measurements control
-                     WHERE (model_id, problem_id, final_id, volunteer_id, machine, record_id)
-                         = (m.model_id, m.problem_id, m.final_id, m.volunteer_id, m.machine, m.record_id)
-                       AND control.purpose = 'control' AND control.status = 'timed') / m.median_ms AS gain
-             FROM counted_measurements m
-             JOIN device_models d ON d.id = m.model_id JOIN device_records r ON r.id = m.record_id JOIN problems p ON p.id = m.problem_id
-             JOIN configs c ON c.id = m.config_id JOIN volunteers v ON v.id = m.volunteer_id ",
-            $rest
-        )
-    };
-}
+/// Goes on from a query for `chosen`, which are measurements in the order wanted.
+const PUBLISHED: &str = ")
+    SELECT m.id, d.title, d.slug, m.model_id, r.driver, r.stack, p.problem, c.config, m.purpose, m.measured_at, m.position,
+           m.final_id, m.on_battery, m.drifted, m.outcome, m.volunteer_id, (SELECT name FROM shown_volunteers WHERE id = m.volunteer_id),
+           -- OFFSET 0 keeps the plan to the rows of one final, however stale the statistics are.
+           (SELECT min(median_ms) FROM (SELECT * FROM counted_measurements
+                                        WHERE (model_id, problem_id, final_id) = (m.model_id, m.problem_id, m.final_id) OFFSET 0) control
+            WHERE (volunteer_id, machine, record_id) = (m.volunteer_id, m.machine, m.record_id) AND purpose = 'control' AND status = 'timed'
+           ) / CASE m.status WHEN 'timed' THEN m.median_ms END AS gain
+    FROM (SELECT *, row_number() OVER () AS line FROM chosen) m
+    JOIN device_models d ON d.id = m.model_id JOIN device_records r ON r.id = m.record_id JOIN problems p ON p.id = m.problem_id
+    JOIN configs c ON c.id = m.config_id ORDER BY line";
 
 #[derive(Debug, Clone)]
 pub(crate) struct ResultFilter {
-    /// Its device, problem and family apply.
-    pub subject: EntryFilter,
+    pub device: DeviceFilter,
+    pub problem: ProblemFields,
+    pub family: Option<String>,
+    /// Only the finals of this Config, its failures first.
+    pub finals_of: Option<Config>,
+    pub stack: Option<Stack>,
     pub driver: Option<String>,
     pub contributor: Option<Uuid>,
     pub campaign: Option<String>,
     pub purpose: Option<Purpose>,
     /// As `Outcome::label` has it, or `failed` for any failure.
     pub status: Option<&'static str>,
+    /// The position of the measurement before the first.
+    pub before: Option<i64>,
 }
 
-const LISTED: i64 = 50;
+impl ResultFilter {
+    pub(crate) const ANY: Self = Self {
+        device: DeviceFilter::ANY,
+        problem: ProblemFields::ANY,
+        family: None,
+        finals_of: None,
+        stack: None,
+        driver: None,
+        contributor: None,
+        campaign: None,
+        purpose: None,
+        status: None,
+        before: None,
+    };
+
+    pub(crate) fn finals_of(config: &Config, model: i64, stack: Stack, problem: &Problem) -> Self {
+        Self {
+            device: DeviceFilter { model: Some(model), ..DeviceFilter::ANY },
+            problem: ProblemFields::of(problem),
+            finals_of: Some(config.clone()),
+            stack: Some(stack),
+            ..Self::ANY
+        }
+    }
+
+    fn push_rows(&self, sql: &mut QueryBuilder<Postgres>) {
+        sql.push(" FROM counted_measurements m LEFT JOIN device_models d ON d.id = m.model_id WHERE true");
+        self.device.restrict(sql, "m.model_id");
+        restrict_problems(sql, "m.problem_id", &self.problem);
+        let mut require = |condition: &str, value: Option<&str>| {
+            if let Some((value, (before, after))) = value.zip(condition.split_once('?')) {
+                sql.push(" AND ").push(before).push_bind(value).push(after);
+            }
+        };
+        require("m.config_id IN (SELECT id FROM configs WHERE config ->> 'family' = ?)", self.family.as_deref());
+        require("m.record_id IN (SELECT id FROM device_records WHERE stack = ?)", self.stack.map(Stack::as_str));
+        require("m.record_id IN (SELECT id FROM device_records WHERE driver = ?)", self.driver.as_deref());
+        require("m.campaign_id IN (SELECT id FROM campaigns WHERE lower(name) = lower(?))", self.campaign.as_deref());
+        require("m.purpose = ?", self.purpose.map(Purpose::as_str));
+        require("m.status = ?", self.status.filter(|status| *status != "failed"));
+        if self.status == Some("failed") {
+            sql.push(" AND m.median_ms IS NULL");
+        }
+        if let Some(config) = &self.finals_of {
+            sql.push(" AND m.final_id IS NOT NULL AND m.config_id = (SELECT id FROM configs WHERE config = ");
+            sql.push_bind(Json(config)).push(")");
+        }
+        if let Some(volunteer) = self.contributor {
+            sql.push(" AND m.volunteer_id = ").push_bind(volunteer);
+        }
+        if let Some(position) = self.before {
+            sql.push(" AND m.position < ").push_bind(position);
+        }
+    }
+}
 
 impl Store {
     /// The latest to arrive first.
-    pub(crate) async fn results(
-        &self,
-        filter: &ResultFilter,
-        before: Option<i64>,
-        limit: u32,
-    ) -> Result<Vec<Credited>> {
-        let sql = select_results!(
-            "WHERE p.problem @> jsonb_strip_nulls($1) AND m.position < coalesce($2, 9223372036854775807)
-               AND ($3::bigint IS NULL OR m.model_id = $3) AND ($4::text IS NULL OR lower(d.vendor) = lower($4))
-               AND ($5::text IS NULL OR d.kind = $5) AND ($6::text IS NULL OR strpos(lower(d.title), lower($6)) > 0)
-               AND ($7::text IS NULL OR c.config ->> 'family' = $7) AND ($8::text IS NULL OR r.driver = $8)
-               AND ($9::uuid IS NULL OR m.volunteer_id = $9) AND ($10::text IS NULL OR m.purpose = $10)
-               AND ($11::text IS NULL OR m.status = $11 OR ($11 = 'failed' AND m.median_ms IS NULL))
-               AND ($12::text IS NULL OR m.campaign_id = (SELECT id FROM campaigns WHERE name = $12))
-             ORDER BY m.position DESC LIMIT $13"
-        );
-        let subject = &filter.subject;
-        // The filters are optional, so only a plan made for their values finds the right index.
-        let rows: Vec<Row> = sqlx::query_as(sql)
-            .persistent(false)
-            .bind(subject.problem.pattern())
-            .bind(before)
-            .bind(subject.model)
-            .bind(&subject.vendor)
-            .bind(subject.kind.map(DeviceKind::as_str))
-            .bind(&subject.name)
-            .bind(&subject.family)
-            .bind(&filter.driver)
-            .bind(filter.contributor)
-            .bind(filter.purpose.map(Purpose::as_str))
-            .bind(filter.status)
-            .bind(&filter.campaign)
-            .bind(i64::from(limit))
-            .fetch_all(&self.pool)
-            .await?;
-        rows.into_iter().map(Credited::try_from).collect()
+    pub(crate) async fn results(&self, filter: &ResultFilter, span: Span) -> Result<List<Credited>> {
+        let mut sql = QueryBuilder::new("WITH chosen AS MATERIALIZED (SELECT m.*");
+        filter.push_rows(&mut sql);
+        let first = if filter.finals_of.is_some() { "m.median_ms IS NOT NULL, " } else { "" };
+        sql.push(format!(" ORDER BY {first}m.position DESC")).push(span.as_sql());
+        let rows = self.credited(sql).await?;
+
+        let mut total = i64::from(span.offset) + rows.len() as i64;
+        let enough = i64::from(span.offset) + COUNTED_AHEAD;
+        if span.needs_total && rows.len() == span.limit as usize {
+            let mut sql = QueryBuilder::new("SELECT count(*) FROM (SELECT");
+            filter.push_rows(&mut sql);
+            sql.push(format!(" LIMIT {}) found", enough + 1));
+            total = sql.build_query_scalar().persistent(false).fetch_one(&self.pool).await?;
+        }
+        Ok(List { rows, total: if total > enough { Total::Over(enough) } else { Total::Exactly(total) } })
     }
 
     pub(crate) async fn result(&self, id: Uuid) -> Result<Option<Credited>> {
-        let row: Option<Row> =
-            sqlx::query_as(select_results!("WHERE m.id = $1")).bind(id).fetch_optional(&self.pool).await?;
-        row.map(Credited::try_from).transpose()
+        let mut sql = QueryBuilder::new("WITH chosen AS MATERIALIZED (SELECT * FROM counted_measurements WHERE id = ");
+        sql.push_bind(id);
+        Ok(self.credited(sql).await?.pop())
+    }
+
+    /// Whether the site holds a measurement, even one that does not count.
+    pub(crate) async fn holds_result(&self, id: Uuid) -> Result<bool> {
+        sqlx::query_scalar("SELECT EXISTS (SELECT FROM measurements WHERE id = $1)")
+            .bind(id)
+            .fetch_one(&self.pool)
+            .await
     }
 
     /// What the driver of a result reported.
@@ -149,27 +202,19 @@ impl Store {
         sqlx::query_scalar(sql).bind(id).fetch_one(&self.pool).await.map(|record: Json<DeviceRecord>| record.0)
     }
 
-    /// The latest other finals of the same Config, model and problem.
-    pub(crate) async fn other_finals(&self, id: Uuid) -> Result<Vec<Credited>> {
-        let sql = select_results!(
-            "JOIN measurements this ON (this.model_id, this.problem_id, this.config_id) = (m.model_id, m.problem_id, m.config_id)
-             WHERE this.id = $1 AND m.id <> $1 AND m.final_id IS NOT NULL ORDER BY m.measured_at DESC, m.id LIMIT $2"
+    /// The fastest of each of a volunteer's finals that rank, the latest to arrive first.
+    pub(crate) async fn winners_of(&self, volunteer: Uuid, span: Span) -> Result<Vec<Credited>> {
+        let mut sql = QueryBuilder::new(
+            "WITH chosen AS MATERIALIZED (SELECT m.* FROM (SELECT winner_id FROM finals WHERE volunteer_id = ",
         );
-        self.credited(sql, id).await
+        sql.push_bind(volunteer).push(" ORDER BY position DESC").push(span.as_sql());
+        sql.push(") latest, LATERAL (SELECT * FROM measurements WHERE id = winner_id LIMIT 1) m");
+        self.credited(sql).await
     }
 
-    /// The fastest of each of a volunteer's latest finals.
-    pub(crate) async fn winners_of(&self, volunteer: Uuid) -> Result<Vec<Credited>> {
-        let sql = select_results!(
-            "WHERE m.id IN (SELECT DISTINCT ON (final_id) id FROM counted_measurements
-                            WHERE volunteer_id = $1 AND final_id IS NOT NULL AND status = 'timed' ORDER BY final_id, median_ms)
-             ORDER BY m.measured_at DESC, m.id LIMIT $2"
-        );
-        self.credited(sql, volunteer).await
-    }
-
-    async fn credited(&self, sql: &'static str, id: Uuid) -> Result<Vec<Credited>> {
-        let rows: Vec<Row> = sqlx::query_as(sql).bind(id).bind(LISTED).fetch_all(&self.pool).await?;
+    async fn credited(&self, mut chosen: QueryBuilder<Postgres>) -> Result<Vec<Credited>> {
+        // Only a plan that is made for the filters' values finds the right index.
+        let rows: Vec<Row> = chosen.push(PUBLISHED).build_query_as().persistent(false).fetch_all(&self.pool).await?;
         rows.into_iter().map(Credited::try_from).collect()
     }
 }

@@ -1,186 +1,184 @@
-//! Keeping the summary tables equal to what the measurements say.
+//! Ranking one model and problem from its stored votes, and storing what pages and hints read.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    sync::Arc,
+use std::collections::{BTreeMap, HashMap};
+
+use gemmcrowd_core::{
+    Clock, Evidence, Problem, Stack,
+    ranking::{Listed, Role, Standing, Tally, rank},
 };
-
-use chrono::{DateTime, Utc};
-use gemmcrowd_core::Problem;
-use serde_json::json;
+use serde::Serialize;
 use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
-use super::{Lock, Result, Store, text};
+use super::{
+    Pair, Result, Store,
+    interning::ConfigIds,
+    text,
+    votes::{SAMPLE, StackVotes},
+};
 use crate::rules::{
-    ranking::{Showing, Standing, rank, reproduced_votes},
-    search_summary::SearchSummary,
+    search_summary::{Improvement, SearchSummary, Trial, improvements},
+    stacks::{StackRanking, better_first, shown_first},
 };
 
-/// A model and a problem.
-pub(super) type Pair = (i64, i64);
+/// A summary reads only the latest measurements of the trusted and the latest volunteers. So its cost stays level, and
+/// nobody can crowd out the others by volume.
+const SUMMARISED_VOLUNTEERS: i64 = 12;
+const MEASUREMENTS_EACH: i64 = 800;
 
-async fn quorum(connection: &mut PgConnection) -> Result<usize> {
-    sqlx::query_scalar("SELECT quorum FROM settings").fetch_one(connection).await.map(|quorum: i32| quorum as usize)
+/// A row of the table `standings`.
+#[derive(Serialize)]
+struct StandingRow<'a> {
+    model_id: i64,
+    problem_id: i64,
+    stack: Stack,
+    place: usize,
+    role: Role,
+    is_shown: bool,
+    leads_family: bool,
+    leads_family_of_model: bool,
+    is_sampled: bool,
+    family: &'a str,
+    config_id: i64,
+    tally: &'a Tally,
+    evidence: Evidence,
+    gflops: f64,
+    result_id: Uuid,
+    found_by: Uuid,
+}
+
+/// A row of the table `search_summaries`.
+#[derive(Serialize)]
+struct SummaryRow {
+    model_id: i64,
+    problem_id: i64,
+    stack: Stack,
+    config_ids: Vec<i64>,
+    relative_times: Vec<f64>,
+    clock: Clock,
+    timed_ids: Vec<i64>,
+    times_ms: Vec<f64>,
+    improvements: Vec<Improvement>,
+}
+
+/// What ranking needs besides the votes.
+pub(super) struct Terms {
+    pub quorum: usize,
+    problems: HashMap<i64, Problem>,
+}
+
+impl Terms {
+    pub(super) async fn read(connection: &mut PgConnection, problems: &[i64]) -> Result<Self> {
+        let sql = "SELECT quorum, (SELECT coalesce(json_object_agg(id, problem), '{}') FROM problems WHERE id = ANY($1)) FROM settings";
+        let (quorum, Json(problems)): (i32, _) = sqlx::query_as(sql).bind(problems).fetch_one(connection).await?;
+        Ok(Self { quorum: quorum as usize, problems })
+    }
+
+    /// The stack that the model's row shows comes first.
+    pub(super) fn rank(&self, stacks: Vec<StackVotes>) -> Vec<StackRanking> {
+        let ranked = |StackVotes { stack, votes, is_sampled }| StackRanking {
+            stack,
+            ranking: rank(&votes, self.quorum),
+            is_sampled,
+        };
+        shown_first(stacks.into_iter().map(ranked).collect())
+    }
 }
 
 impl Store {
-    /// For uploads, which run side by side. Pairs are locked in order, so none waits for another in a circle.
-    pub(super) async fn recompute_all(&self, connection: &mut PgConnection, pairs: BTreeSet<Pair>) -> Result<()> {
-        if pairs.is_empty() {
-            return Ok(());
-        }
-        let keys: Vec<_> = pairs.iter().map(|&(model, problem)| Lock::Standing { model, problem }.key()).collect();
-        sqlx::query("SELECT pg_advisory_xact_lock(key) FROM unnest($1::bigint[]) AS key")
-            .bind(keys)
-            .execute(&mut *connection)
-            .await?;
-        self.recompute_alone(connection, pairs).await
-    }
-
-    /// For a caller that has stopped all uploads. It takes no locks, of which Postgres has room for only thousands.
-    pub(super) async fn recompute_alone(
+    /// The one function that writes standings and search summaries. Returns the change in the number of entries.
+    pub(super) async fn store_standings(
         &self,
         connection: &mut PgConnection,
-        pairs: impl IntoIterator<Item = Pair>,
-    ) -> Result<()> {
-        let (pairs, quorum) = (BTreeSet::from_iter(pairs), quorum(connection).await?);
-        let mut newly_ranked = BTreeMap::<i64, i64>::new();
-        for pair in pairs {
-            *newly_ranked.entry(pair.1).or_default() += self.recompute(connection, pair, quorum).await?;
-        }
-        // Once for each problem: every update leaves a dead row, which all readers of that small table would wade through.
-        for (problem, models) in newly_ranked.into_iter().filter(|(_, models)| *models != 0) {
-            let sql = "UPDATE problems SET ranked_models = ranked_models + $2 WHERE id = $1";
-            sqlx::query(sql).bind(problem).bind(models).execute(&mut *connection).await?;
-        }
-        Ok(())
-    }
-
-    /// The one function that writes standings, coverage and surveys. Returns the change in the number of entries.
-    async fn recompute(
-        &self,
-        connection: &mut PgConnection,
-        pair @ (model, problem_id): Pair,
-        quorum: usize,
+        pair: Pair,
+        terms: &Terms,
     ) -> Result<i64> {
-        let clear = "WITH uncovered AS (DELETE FROM coverage WHERE model_id = $1 AND problem_id = $2),
-                          unsurveyed AS (DELETE FROM surveys WHERE model_id = $1 AND problem_id = $2),
-                          unranked AS (DELETE FROM standings WHERE model_id = $1 AND problem_id = $2 RETURNING place)
-                     SELECT problem, EXISTS (SELECT FROM unranked) FROM problems WHERE id = $2";
-        let (Json(problem), was_ranked): (Json<Problem>, bool) =
-            sqlx::query_as(clear).bind(model).bind(problem_id).fetch_one(&mut *connection).await?;
-
-        let finals = self.finals(connection, pair).await?;
-        let row = |(place, standing): (usize, Standing)| {
-            json!({
-                "place": place,
-                "role": standing.role,
-                "leads_family": standing.leads_family,
-                "family": standing.config.family,
-                "config_id": finals.configs.iter().find(|(_, config)| Arc::ptr_eq(config, &standing.config)).map(|(id, _)| id),
-                "evidence": standing.evidence,
-                "gain": standing.gain,
-                "gflops": problem.gflops(standing.time_ms.median),
-                "median_ms": standing.time_ms.median,
-                "low_ms": standing.time_ms.low,
-                "high_ms": standing.time_ms.high,
-                "volunteers": standing.volunteers,
-                "machines": standing.machines,
-                "result_id": standing.result,
-                "volunteer_id": standing.volunteer,
-                "measured_at": standing.measured_at,
-            })
-        };
-        let standings: Vec<_> = rank(&finals.showings(), quorum).into_iter().enumerate().map(row).collect();
-        let (holders, counts): (Vec<_>, Vec<_>) =
-            finals.coverage().map(|(holder, count)| (holder, count as i32)).unzip();
-        let summary = SearchSummary::of(finals.trials(connection).await?);
-
-        let fill = "WITH covered AS (
-                        INSERT INTO coverage SELECT $1, $2, campaign_id, volunteer_id, machine, record_id, finals
-                        FROM ROWS FROM (json_to_recordset($4::json)
-                                            AS (campaign_id bigint, volunteer_id uuid, machine uuid, record_id bigint),
-                                        unnest($5::int[]))
-                             AS k (campaign_id, volunteer_id, machine, record_id, finals)
-                    ), surveyed AS (
-                        INSERT INTO surveys SELECT $1, $2, $6, $7, $8, $9::json WHERE cardinality($6::bigint[]) > 0
-                    )
-                    INSERT INTO standings SELECT $1, $2, s.*
-                    FROM json_to_recordset($3::json)
-                         AS s (place int, role text, leads_family boolean, family text, config_id bigint, evidence text,
-                               gain float8, gflops float8, median_ms float8, low_ms float8, high_ms float8,
-                               volunteers int, machines int, result_id uuid, volunteer_id uuid, measured_at timestamptz)";
-        let query =
-            sqlx::query(fill).bind(model).bind(problem_id).bind(text(&standings)).bind(text(&holders)).bind(counts);
-        let query = query
-            .bind(summary.config_ids)
-            .bind(summary.relative_times)
-            .bind(summary.times_ms)
-            .bind(text(&summary.improvements));
-        query.execute(connection).await?;
+        let (votes, ids) = self.votes(connection, pair, SAMPLE, None).await?;
+        let rankings = terms.rank(votes);
+        let mut summaries = Vec::new();
+        for of_stack in &rankings {
+            summaries.push(summary_row(pair, of_stack, &trials(connection, pair, of_stack.stack).await?));
+        }
+        let standings = standing_rows(pair, &terms.problems[&pair.1], &rankings, &ids);
+        let sql = "WITH old_summaries AS (DELETE FROM search_summaries WHERE model_id = $1 AND problem_id = $2),
+                        old_standings AS (DELETE FROM standings WHERE model_id = $1 AND problem_id = $2 RETURNING place),
+                        new_summaries AS (INSERT INTO search_summaries SELECT * FROM json_populate_recordset(NULL::search_summaries, $3::json)),
+                        new_standings AS (INSERT INTO standings SELECT * FROM json_populate_recordset(NULL::standings, $4::json))
+                   SELECT EXISTS (SELECT FROM old_standings)";
+        let query = sqlx::query_scalar(sql).bind(pair.0).bind(pair.1).bind(text(&summaries)).bind(text(&standings));
+        let was_ranked: bool = query.fetch_one(connection).await?;
         Ok(i64::from(!standings.is_empty()) - i64::from(was_ranked))
     }
+}
 
-    /// A model's best for each problem if only one driver's finals counted.
-    pub(crate) async fn best_under_driver(
-        &self,
-        model: i64,
-        driver: &str,
-        limit: u32,
-    ) -> Result<Vec<(Problem, Standing)>> {
-        let mut connection = self.pool.acquire().await?;
-        let sql = "SELECT DISTINCT p.id, p.problem FROM coverage k
-                   JOIN device_records r ON r.id = k.record_id JOIN problems p ON p.id = k.problem_id
-                   WHERE k.model_id = $1 AND r.driver = $2 ORDER BY p.problem LIMIT $3";
-        let problems: Vec<(i64, Json<Problem>)> =
-            sqlx::query_as(sql).bind(model).bind(driver).bind(i64::from(limit)).fetch_all(&mut *connection).await?;
-        let (quorum, mut best) = (quorum(&mut connection).await?, Vec::new());
-        for (id, Json(problem)) in problems {
-            let mut showings = self.finals(&mut connection, (model, id)).await?.showings();
-            showings.retain(|showing| showing.driver == driver);
-            best.extend(rank(&showings, quorum).into_iter().next().map(|standing| (problem, standing)));
+fn standing_rows<'a>(
+    pair: Pair,
+    problem: &Problem,
+    rankings: &'a [StackRanking],
+    ids: &ConfigIds,
+) -> Vec<StandingRow<'a>> {
+    let lists: Vec<_> = rankings.iter().map(|of_stack| of_stack.ranking.listed()).collect();
+    let mut leaders = BTreeMap::<&str, &Standing>::new();
+    for Listed { standing, .. } in lists.iter().flatten().filter(|listed| listed.leads_family) {
+        let leader = leaders.entry(&standing.config.family).or_insert(standing);
+        *leader = std::cmp::min_by(*leader, standing, |one, other| better_first(one, other));
+    }
+    let mut rows = Vec::new();
+    for (of_stack, list) in rankings.iter().zip(&lists) {
+        for (place, &Listed { role, leads_family, standing }) in list.iter().enumerate() {
+            let Standing { config, tally } = standing;
+            rows.push(StandingRow {
+                model_id: pair.0,
+                problem_id: pair.1,
+                stack: of_stack.stack,
+                place,
+                role,
+                is_shown: rows.is_empty(),
+                leads_family,
+                leads_family_of_model: leaders.get(config.family.as_str()) == Some(&standing),
+                is_sampled: of_stack.is_sampled,
+                family: &config.family,
+                config_id: ids.id(config),
+                tally,
+                evidence: tally.evidence,
+                gflops: problem.gflops(tally.time_ms.median),
+                result_id: tally.result_id,
+                found_by: tally.found_by,
+            });
         }
-        Ok(best)
     }
+    rows
+}
 
-    /// Derives every standing anew, under a new quorum if one is given. Returns the number of entries.
-    pub(crate) async fn rebuild(&self, quorum: Option<u16>) -> Result<i64> {
-        let mut transaction = self.begin_moderation().await?;
-        sqlx::query("UPDATE settings SET quorum = coalesce($1, quorum)")
-            .bind(quorum.map(i32::from))
-            .execute(&mut *transaction)
-            .await?;
-        let sql = "SELECT model_id, problem_id FROM measurements WHERE final_id IS NOT NULL
-                   UNION SELECT model_id, problem_id FROM standings UNION SELECT model_id, problem_id FROM coverage
-                   UNION SELECT model_id, problem_id FROM surveys";
-        let pairs: Vec<Pair> = sqlx::query_as(sql).fetch_all(&mut *transaction).await?;
-        self.recompute_alone(&mut transaction, pairs).await?;
-        let sql = "UPDATE problems p SET ranked_models = (SELECT count(*) FROM standings WHERE problem_id = p.id AND place = 0)";
-        sqlx::query(sql).execute(&mut *transaction).await?;
-        let entries =
-            sqlx::query_scalar("SELECT count(*) FROM standings WHERE place = 0").fetch_one(&mut *transaction).await?;
-        transaction.commit().await?;
-        Ok(entries)
+fn summary_row((model_id, problem_id): Pair, of_stack: &StackRanking, trials: &[Trial]) -> SummaryRow {
+    let summary = SearchSummary::of(trials);
+    let (config_ids, relative_times) = summary.relative_times.into_iter().unzip();
+    let (timed_ids, times_ms) = summary.times_ms.into_iter().unzip();
+    SummaryRow {
+        model_id,
+        problem_id,
+        stack: of_stack.stack,
+        config_ids,
+        relative_times,
+        clock: summary.clock,
+        timed_ids,
+        times_ms,
+        improvements: improvements(&of_stack.ranking),
     }
+}
 
-    /// The volunteers with a reproduced result that arrived in this period.
-    pub(crate) async fn reproduced_between(&self, from: DateTime<Utc>, until: DateTime<Utc>) -> Result<BTreeSet<Uuid>> {
-        let mut connection = self.pool.acquire().await?;
-        let sql = "SELECT model_id, problem_id, array_agg(id) FROM counted_measurements
-                   WHERE final_id IS NOT NULL AND received_at >= $1 AND received_at < $2 GROUP BY 1, 2";
-        let pairs: Vec<(i64, i64, Vec<Uuid>)> =
-            sqlx::query_as(sql).bind(from).bind(until).fetch_all(&mut *connection).await?;
-        let (quorum, mut volunteers) = (quorum(&mut connection).await?, BTreeSet::new());
-        for (model, problem, arrived) in pairs {
-            let (showings, arrived) =
-                (self.finals(&mut connection, (model, problem)).await?.showings(), HashSet::<_>::from_iter(arrived));
-            let reproduced = reproduced_votes(&showings, quorum);
-            let counts = |showing: &&Showing| {
-                arrived.contains(&showing.result) && reproduced.contains(&(showing.volunteer, showing.config.clone()))
-            };
-            volunteers.extend(showings.iter().filter(counts).map(|showing| showing.volunteer));
-        }
-        Ok(volunteers)
-    }
+async fn trials(connection: &mut PgConnection, (model, problem): Pair, stack: Stack) -> Result<Vec<Trial>> {
+    let sql = "SELECT own.* FROM (
+                   SELECT volunteer_id AS id FROM finals WHERE model_id = $1 AND problem_id = $2 AND stack = $3 AND is_latest
+                   ORDER BY is_trusted DESC, position DESC LIMIT $4
+               ) heard, LATERAL (
+                   SELECT volunteer_id, run, config_id, purpose = 'control' AS is_control, final_id IS NOT NULL AS is_in_final, median_ms,
+                          CASE status WHEN 'timed' THEN coalesce(clock, outcome ->> 'clock') = 'wall' END AS is_by_wall_clock
+                   FROM counted_measurements
+                   WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = heard.id AND NOT drifted
+                     AND record_id IN (SELECT id FROM device_records WHERE model_id = $1 AND stack = $3) IS TRUE
+                   ORDER BY position DESC LIMIT $5
+               ) own";
+    let query = sqlx::query_as(sql).bind(model).bind(problem).bind(stack.as_str());
+    query.bind(SUMMARISED_VOLUNTEERS).bind(MEASUREMENTS_EACH).fetch_all(connection).await
 }

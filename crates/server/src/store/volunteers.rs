@@ -1,6 +1,13 @@
+//! Volunteers' names, emails and tokens.
+
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::protocol::{Profile, Registration};
-use sqlx::FromRow;
+use gemmcrowd_core::{
+    protocol::{Profile, Registration},
+    text::likeness,
+};
+use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::{Result, Store};
@@ -25,16 +32,27 @@ macro_rules! select_volunteers {
 }
 pub(super) use select_volunteers;
 
+pub(super) async fn set_name(connection: &mut PgConnection, id: Uuid, name: Option<&str>) -> Result<()> {
+    let sql = "UPDATE volunteers SET name = $2, name_key = $3 WHERE id = $1";
+    sqlx::query(sql).bind(id).bind(name).bind(name.map(name_key)).execute(connection).await.map(drop)
+}
+
+/// A name without letters, such as an emoji, is like only itself.
+fn name_key(name: &str) -> String {
+    Some(likeness(name)).filter(|key| !key.is_empty()).unwrap_or_else(|| name.to_owned())
+}
+
 impl Store {
     pub(crate) async fn register(&self, token_hash: &[u8], registration: &Registration) -> Result<Uuid> {
-        let sql = "INSERT INTO volunteers (id, token_hash, name, email, consent_version)
-                   VALUES ($1, $2, btrim($3), $4, $5) RETURNING id";
+        let sql = "INSERT INTO volunteers (id, token_hash, name, email, consent_version, name_key)
+                   VALUES ($1, $2, $3, $4, $5, $6) RETURNING id";
         sqlx::query_scalar(sql)
             .bind(Uuid::new_v4())
             .bind(token_hash)
             .bind(&registration.profile.name)
             .bind(&registration.profile.email)
             .bind(registration.consent_version as i32)
+            .bind(registration.profile.name.as_deref().map(name_key))
             .fetch_one(&self.pool)
             .await
     }
@@ -48,13 +66,37 @@ impl Store {
     }
 
     pub(crate) async fn change_profile(&self, id: Uuid, profile: &Profile) -> Result<()> {
-        let sql = "UPDATE volunteers SET name = coalesce(btrim($2), name), email = coalesce($3, email) WHERE id = $1";
-        sqlx::query(sql).bind(id).bind(&profile.name).bind(&profile.email).execute(&self.pool).await.map(drop)
+        let mut connection = self.pool.acquire().await?;
+        if profile.clear_name || profile.name.is_some() {
+            set_name(&mut connection, id, profile.name.as_deref()).await?;
+        }
+        let sql = "UPDATE volunteers SET email = coalesce($2, email) WHERE id = $1";
+        sqlx::query(sql).bind(id).bind(&profile.email).execute(&mut *connection).await.map(drop)
+    }
+
+    /// As pages show them, for those who have one.
+    pub(crate) async fn names(&self, ids: Vec<Uuid>) -> Result<HashMap<Uuid, String>> {
+        if ids.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let sql = "SELECT id, name FROM shown_volunteers WHERE id = ANY($1) AND name IS NOT NULL";
+        Ok(sqlx::query_as(sql).bind(ids).fetch_all(&self.pool).await?.into_iter().collect())
+    }
+
+    pub(crate) async fn holds_emails(&self) -> Result<bool> {
+        sqlx::query_scalar("SELECT EXISTS (SELECT FROM volunteers WHERE email IS NOT NULL)").fetch_one(&self.pool).await
+    }
+
+    /// Returns how many there were.
+    pub(crate) async fn drop_emails(&self) -> Result<u64> {
+        let dropped =
+            sqlx::query("UPDATE volunteers SET email = NULL WHERE email IS NOT NULL").execute(&self.pool).await?;
+        Ok(dropped.rows_affected())
     }
 
     /// Erases the name and email, and revokes the token. The results stay.
     pub(crate) async fn anonymise(&self, id: Uuid) -> Result<()> {
-        sqlx::query("UPDATE volunteers SET name = NULL, email = NULL, token_hash = NULL WHERE id = $1")
+        sqlx::query("UPDATE volunteers SET name = NULL, name_key = NULL, email = NULL, token_hash = NULL WHERE id = $1")
             .bind(id)
             .execute(&self.pool)
             .await

@@ -1,4 +1,4 @@
-"""Walks a researcher's six questions in headless Chromium, and checks every page on the way.
+"""Walks a researcher's questions in headless Chromium, and checks every page on the way.
 
 Takes the address of the site that the `browser` test has filled.
 """
@@ -29,19 +29,26 @@ def download(page: Page, name: str) -> Path:
 
 
 def what_is_fastest_and_can_i_believe_it(page: Page) -> None:
-    page.get_by_label("Problem").select_option("s-512x512x512-nn")
+    page.get_by_role("combobox", name="Problem").select_option("s-512x512x512-nn")
     page.get_by_role("searchbox").fill("testcard 1")
     page.keyboard.press("Enter")
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.locator("tbody tr")).to_contain_text("reproduced")
     link(page, "537").click()
+    expect(page.get_by_role("table", name="Finals of this kernel").get_by_text("Counts")).to_have_count(2)
+
+
+def can_i_time_it_myself(page: Page) -> None:
+    page.locator("tbody .figure").first.click()
+    page.locator("tbody .figure").first.click()
     expect(page.get_by_text(f"gemmcrowd reproduce {page.url}")).to_be_visible()
-    expect(page.get_by_role("table", name="Other finals").locator("tbody tr")).to_have_count(1)
 
 
 def how_does_it_scale(page: Page) -> None:
     link(page, CARD).click()
     expect(page.get_by_role("img", name="SGEMM").locator("title").first).to_contain_text("simple, 256³: 67.1 GFLOP/s")
+    page.get_by_text("Values").first.click()
+    expect(page.get_by_role("row", name="simple, 256³")).to_contain_text("67.1 GFLOP/s")
 
 
 def which_parameters_matter(page: Page) -> None:
@@ -78,6 +85,7 @@ def give_me_the_data(page: Page) -> None:
 
 QUESTIONS: list[Callable[[Page], None]] = [
     what_is_fastest_and_can_i_believe_it,
+    can_i_time_it_myself,
     how_does_it_scale,
     which_parameters_matter,
     how_do_two_devices_compare,
@@ -85,7 +93,7 @@ QUESTIONS: list[Callable[[Page], None]] = [
     give_me_the_kernel,
     give_me_the_data,
 ]
-OTHER_PAGES = ["/results", "/campaigns", "/campaigns/default", "/contributors", "/join", "/about"]
+OTHER_PAGES = ["/devices", "/problems", "/results", "/campaigns", "/campaigns/default", "/contributors", "/join", "/about"]
 
 
 def walk(browser: Browser, faults: list[str]) -> set[str]:

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     fixtures::{final_of, gpu, named, usual_final},
-    guests::{import, send},
     harness::{Site, open_folder, stdout, text},
+    other_origins::{import, send},
 };
 
 const EMAIL: &str = "someone@example.org";

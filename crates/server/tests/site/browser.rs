@@ -6,8 +6,8 @@ use gemmcrowd_core::{DeviceRecord, Problem};
 
 use crate::{
     fixtures::{SLUG, final_of, gpu, named, usual_final},
-    guests::{beaten_by, clblast, import, own, send},
     harness::{Site, text},
+    other_origins::{beaten_by, clblast, import, own, send},
 };
 
 fn run_tool(site: &Site, name: &str, arguments: &[&str]) {
@@ -32,8 +32,8 @@ fn filled_site() -> Site {
     }
     site.volunteer().upload(&DeviceRecord { driver: "0.9".into(), ..gpu() }, &usual_final(&[(2, 1.6)]));
     site.volunteer().upload(&named("NVIDIA Testcard 2"), &final_of(Problem::COMMON, 4.0, &[(1, 2.0)]));
-    for guest in [clblast(0), own()] {
-        site.volunteer().upload(&gpu(), &beaten_by(guest, Problem::COMMON.with_size([64, 128, 256])));
+    for other in [clblast(0), own()] {
+        site.volunteer().upload(&gpu(), &beaten_by(other, Problem::COMMON.with_size([64, 128, 256])));
     }
     send(&site.volunteer(), &import(serde_json::json!({ "name": gpu().name }), &[0.5]));
     site

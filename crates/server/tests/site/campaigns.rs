@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, thread};
 
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, Strategy};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, SearchExtent, Strategy};
 
 use crate::{
     fixtures::{SLUG, final_of, gpu, usual_final},
@@ -125,7 +125,8 @@ fn a_campaign_that_names_no_real_parameter_or_suits_no_device_says_so() {
     let output = site.try_admin(&["campaign", "add", &site.write("bad.toml", &STUDY.replace("[32, 64]", "48"))]);
     assert!(text(&output.stderr).contains("tile_m is one of"), "{output:?}");
 
-    site.admin(&["campaign", "add", &site.write("huge.json", r#"{"name": "huge", "problems": [{"size": "512K"}]}"#)]);
+    let huge = site.write("huge.json", r#"{"name": "huge", "problems": [{"size": "512K"}]}"#);
+    assert!(site.admin(&["campaign", "add", &huge]).contains("Warning: no machine"));
     assert_eq!(site.volunteer().ask(&gpu(), Some("huge")).0, 204);
     assert!(site.volunteer().ask(&gpu(), Some("nothing")).1.contains("no campaign"));
 }
@@ -159,4 +160,38 @@ fn cleaning_a_campaign_removes_its_hints_also_where_it_held_no_final() {
     assert_eq!(hints(), 2);
     site.admin(&["campaign", "clean", "default"]);
     assert_eq!(hints(), 1);
+}
+
+#[test]
+fn a_campaign_is_covered_only_by_what_it_asked_for_and_then_finishes_and_can_be_removed() {
+    let site = Site::start();
+    let add = |name: &str| {
+        let campaign =
+            format!("name = '{name}'\nfamilies = 'tiled'\nstrategy = 'exhaustive'\nproblems = [{{ size = 1024 }}]");
+        site.try_admin(&["campaign", "add", &site.write("c.toml", &campaign)])
+    };
+    assert_eq!(["all", "All", "-x"].map(|name| add(name).status.success()), [true, false, false]);
+    let volunteer = site.volunteer();
+    for (is_tiled, gain, search, covered) in [
+        (false, 2.0, Some(SearchExtent::Exhausted), 0),
+        (true, 0.0, Some(SearchExtent::Exhausted), 0),
+        (true, 2.0, None, 0),
+        (true, 2.0, Some(SearchExtent::Exhausted), 1),
+    ] {
+        assert_eq!(volunteer.ask(&gpu(), Some("ALL")).0, 200);
+        let mut results = usual_final(&[(1, gain)]);
+        results.iter_mut().for_each(|it| (it.campaign, it.search) = (Some("all".into()), search));
+        if is_tiled {
+            results[1].config = gemmcrowd_kernels::defaults(&gpu(), &Problem::COMMON).remove(0);
+        }
+        volunteer.upload(&gpu(), &results);
+        assert!(site.page("/campaigns/all").contains(&format!("<dd>{covered} of 1")), "{is_tiled} {gain} {search:?}");
+    }
+    assert!(site.admin(&["campaign", "list"]).contains("finished") && volunteer.ask(&gpu(), Some("all")).0 == 204);
+
+    site.admin(&["campaign", "pause", "all"]);
+    assert!(!site.page("/campaigns/all").contains("--campaign"));
+    site.admin(&["campaign", "remove", "all"]);
+    assert_eq!((site.get("/campaigns/all").0, site.entries().len()), (404, 1));
+    assert!(!site.try_admin(&["campaign", "remove", "default"]).status.success());
 }

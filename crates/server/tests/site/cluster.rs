@@ -1,3 +1,7 @@
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+
+use gemmcrowd_testbed::wait_until;
+
 use crate::{
     fixtures::{gpu, usual_final},
     harness::{Site, open_folder, server, stdout, text},
@@ -52,7 +56,7 @@ fn database_url_is_used_and_a_busy_port_or_dead_database_gets_one_sentence() {
     site.volunteer().upload(&gpu(), &usual_final(&[]));
     let with_url = |socket: &str| {
         let url = format!("postgres://gemmcrowd@localhost/postgres?host={}/{socket}", site.folder.path().display());
-        std::process::Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"))
+        Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"))
             .env("DATABASE_URL", url)
             .arg("leaderboard")
             .output()
@@ -68,4 +72,41 @@ fn database_url_is_used_and_a_busy_port_or_dead_database_gets_one_sentence() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn our_flags_may_follow_a_statement() {
+    let site = Site::start();
+    let mut sql = Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"));
+    sql.args(["sql", "SELECT current_user", "--read-only", "--data-dir"]).arg(site.folder.path()).arg("-At");
+    assert_eq!(stdout(&sql.output().unwrap()), "gemmcrowd_reader\n");
+}
+
+#[test]
+fn behind_pgbouncer_commands_work_and_read_only_holds() {
+    let site = Site::start();
+    site.volunteer().upload(&gpu(), &usual_final(&[]));
+    let (folder, sockets) = (site.folder.path().display(), open_folder());
+    fs::set_permissions(&sockets, fs::Permissions::from_mode(0o777)).unwrap();
+    let settings = format!(
+        "[databases]\npostgres = host={folder}/postgres user=gemmcrowd\n[pgbouncer]\nauth_type = any\nunix_socket_dir = {}\n",
+        sockets.path().display()
+    );
+    let mut pgbouncer = Command::new("/usr/sbin/pgbouncer");
+    if nix::unistd::Uid::effective().is_root() {
+        pgbouncer.args(["--user", "postgres"]);
+    }
+    let mut pgbouncer = pgbouncer.args(["--quiet", &site.write("pgbouncer.ini", &settings)]).spawn().unwrap();
+    wait_until("PgBouncer listens", || sockets.path().join(".s.PGSQL.6432").exists());
+    let through = |arguments: &[&str]| {
+        let url = format!("postgres://gemmcrowd@localhost:6432/postgres?host={}", sockets.path().display());
+        Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server")).env("DATABASE_URL", url).args(arguments).output().unwrap()
+    };
+    let [listed, written] =
+        [&["leaderboard"][..], &["sql", "--read-only", "CREATE TEMPORARY TABLE slip ()"]].map(through);
+    pgbouncer.kill().and_then(|()| pgbouncer.wait()).unwrap();
+    assert!(
+        stdout(&listed).contains("Testcard") && text(&written.stderr).contains("read-only transaction"),
+        "{written:?}"
+    );
 }

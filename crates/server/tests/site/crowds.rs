@@ -167,13 +167,16 @@ fn logs_and_metrics_count_routes_and_hold_no_secret() {
 }
 
 #[test]
-fn without_postgres_a_server_says_so_and_is_well_again_when_it_returns() {
+fn without_postgres_a_server_says_so_and_starts_it_again() {
     let site = Site::start();
+    // Nobody may start Postgres while this is held.
+    let turn = fs::File::open(site.folder.path().join("turn.lock")).unwrap();
+    turn.lock().unwrap();
     let pid_file = site.folder.path().join("postgres/postmaster.pid");
     let postmaster = fs::read_to_string(&pid_file).unwrap().lines().next().unwrap().parse().unwrap();
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(postmaster), nix::sys::signal::SIGQUIT).unwrap();
     wait_until("Postgres is gone", || !pid_file.exists());
-    assert_eq!([site.get("/healthz").0, site.get("/api/v1/leaderboard").0], [503; 2]);
-    site.admin(&["campaign", "list"]);
-    assert_eq!(site.get("/healthz").0, 200);
+    assert_eq!(["/healthz", "/api/v1/leaderboard", "/api/v1/results.csv"].map(|path| site.get(path).0), [503; 3]);
+    drop(turn);
+    wait_until("the server is well again", || site.get("/healthz").0 == 200);
 }

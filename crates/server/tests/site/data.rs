@@ -87,7 +87,7 @@ fn the_api_names_a_parameter_that_it_would_not_heed_and_pages_pass_it_none() {
 
 #[test]
 fn a_spreadsheet_runs_no_name_and_a_download_holds_none() {
-    const HOSTILE: &str = "=cmd|'/c calc'!A1,\"*/\u{202e}";
+    const HOSTILE: &str = "=cmd|'/c calc'!A1,\"*/";
     let site = Site::start();
     let results = usual_final(&[(1, 2.0)]);
     let device = DeviceRecord { vendor: "Acme".into(), driver: "@1".into(), ..named(HOSTILE) };

@@ -5,7 +5,7 @@ use gemmcrowd_core::{
     Clock, Config, DeviceKind, DeviceRecord, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, Timed,
 };
 use gemmcrowd_kernels::Family;
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 pub(crate) const SLUG: &str = "nvidia-testcard-1";
@@ -70,6 +70,7 @@ pub(crate) fn final_of(problem: Problem, default_ms: f64, gains: &[(usize, f64)]
         config: config(number),
         purpose: if number == 0 { Purpose::Control } else { Purpose::Final },
         final_id,
+        search: None,
         campaign: None,
         on_battery: false,
         drifted: false,
@@ -86,4 +87,21 @@ pub(crate) fn final_of(problem: Problem, default_ms: f64, gains: &[(usize, f64)]
 /// The same for the common problem, on a machine of the usual speed.
 pub(crate) fn usual_final(gains: &[(usize, f64)]) -> Vec<Measurement> {
     final_of(Problem::COMMON, 1.0, gains)
+}
+
+/// One run, on the one machine that such journals have.
+pub(crate) fn journal_of(device: &DeviceRecord, measurements: &[Measurement]) -> String {
+    let Measurement { run, problem, .. } = measurements[0];
+    let header = json!({ "format": 1, "id": run, "client_version": "test", "machine": Uuid::max(), "device": device, "problem": problem });
+    let lines = measurements.iter().map(|measurement| json!({ "measurement": measurement }));
+    [json!({ "run": header })]
+        .into_iter()
+        .chain(lines)
+        .chain([json!({ "end": {} })])
+        .map(|line| format!("{line}\n"))
+        .collect()
+}
+
+pub(crate) fn square(size: u32) -> Problem {
+    Problem::COMMON.with_size([size; 3])
 }

@@ -14,6 +14,7 @@ use gemmcrowd_core::{
     DeviceRecord, Measurement,
     protocol::{Assignment, AssignmentRequest, Batch, Receipt, Registered},
 };
+use gemmcrowd_testbed::with_scripted_clock;
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -39,6 +40,35 @@ pub(crate) fn server(data: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd-server"));
     command.arg("--data-dir").arg(data);
     command
+}
+
+/// The real client, in a home under the site's folder, with a clock that a busy machine cannot disturb.
+pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
+    let mut command = Command::new(client_binary());
+    command
+        .env("GEMMCROWD_HOME", site.folder.path().join(home))
+        .env_remove("GEMMCROWD_SERVER")
+        .env_remove("GEMMCROWD_TOKEN");
+    if !["upload", "forget"].contains(&arguments[0]) {
+        command.args(["--device", "cpu"]);
+    }
+    with_scripted_clock(&mut command, "steady");
+    command.args(arguments).output().expect("the client is built, as `cargo test --workspace` does")
+}
+
+pub(crate) fn client_binary() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_gemmcrowd-server")).with_file_name("gemmcrowd")
+}
+
+/// The text of each row in the bodies of a page's tables, with single spaces in the place of its markup.
+pub(crate) fn rows_of(html: &str) -> Vec<String> {
+    let bodies = html.split("<tbody>").skip(1).map(|rest| rest.split("</tbody>").next().unwrap());
+    let words = |row: &str| {
+        let texts =
+            row.split('<').filter_map(|part| part.split_once('>')).flat_map(|(_, text)| text.split_whitespace());
+        texts.collect::<Vec<_>>().join(" ")
+    };
+    bodies.flat_map(|body| body.split("<tr>").skip(1)).map(words).collect()
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {

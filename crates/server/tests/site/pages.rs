@@ -13,6 +13,8 @@ pub(crate) fn public_paths(volunteer: &str, result: &str) -> Vec<String> {
         "/join",
         "/about",
         "/compare",
+        "/devices",
+        "/problems",
         "/results",
         "/campaigns",
         "/campaigns/default",
@@ -28,6 +30,7 @@ pub(crate) fn public_paths(volunteer: &str, result: &str) -> Vec<String> {
     .map(str::to_owned);
     let particular = [
         format!("/devices/{SLUG}"),
+        format!("/devices/{SLUG}/entries/s-1024-nn"),
         format!("/api/v1/hints?device={SLUG}"),
         format!("/api/v1/best?device={SLUG}"),
         format!("/api/v1/failures?device={SLUG}"),
@@ -69,7 +72,7 @@ fn the_leaderboard_filters_sorts_and_pages_and_stays_small() {
         "/?sort=name",
         "/?type=cpu",
         "/?page=2",
-        "/?q=CARD+05",
+        "/?q=CARD05",
         "/?vendor=amd",
         "/?evidence=reproduced",
         "/?family=tiled",
@@ -102,7 +105,8 @@ fn a_wrong_filter_id_or_cursor_is_named() {
     let cases = [
         ("/?precision=q", 400, "precision=q"),
         ("/?problem=big", 400, "problem=big"),
-        ("/?page=0", 400, "page=0"),
+        ("/?page=0", 400, "page=0: pages are numbered from 1"),
+        ("/devices/%ff", 404, "<html"),
         ("/?q=%00", 400, "NUL"),
         ("/devices/nothing", 404, "nothing"),
         ("/results/17", 404, "17"),
@@ -140,7 +144,9 @@ fn markup_in_names_stays_text() {
         "/results".into(),
         "/contributors".into(),
         format!("/compare?a={slug}&b={slug}"),
+        "/devices".into(),
         format!("/devices/{slug}"),
+        format!("/devices/{slug}/entries/s-1024-nn"),
         format!("/results/{}", results[1].id),
         format!("/contributors/{}", volunteer.id),
     ] {

@@ -32,3 +32,29 @@ fn a_backup_of_the_first_release_comes_back_and_takes_new_results() {
     returning.token = "gc_5ff9bdefd1fd6defdca13dae8f95440966d55547408286dda849810263abd0bd".into();
     assert_eq!(returning.upload(&gpu(), &usual_final(&[(1, 2.0)])).device.slug, SLUG);
 }
+
+/// In that backup, one card is two models, two cards under zink are one, an admin has merged two others, and
+/// two volunteers with look-alike names have sent one file.
+#[test]
+fn the_first_releases_models_are_mapped_anew_and_ranked_anew_and_its_addresses_still_lead_somewhere() {
+    let site = Site::start_in(Arc::new(open_folder()), &[]);
+    site.admin(&["restore", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-2-devices.dump")]);
+    let query = |sql: &str| site.admin(&["sql", "-At", "-F", " ", "-c", sql]);
+    assert_eq!(
+        query("SELECT name, stacks, gain, evidence FROM devices JOIN leaderboard ON device_slug = slug ORDER BY 1"),
+        "AMD Radeon RX 6800 {rocm,rusticl} 2.5 single\nNVIDIA GeForce GTX 1060 {rusticl} 2.5 single\n\
+         NVIDIA GeForce RTX 3080 {rusticl} 3 single\nNVIDIA Testcard 1 {nvidia} 2.5 reproduced\n"
+    );
+    for slug in ["amd-radeon-rx-6800", "amd-radeon-rx-6800-gfx1030", "nvidia-zink-vulkan-1-3", "nvidia-testcard-one"] {
+        assert_eq!(site.get(&format!("/api/v1/leaderboard?device={slug}")).0, 200, "{slug}");
+    }
+    site.admin(&["device", "unmerge", "nvidia-testcard-one"]);
+    assert_eq!(site.entries().len(), 5);
+
+    assert_eq!(
+        query("SELECT count(DISTINCT name), count(*) FILTER (WHERE name LIKE '% (%') FROM contributors"),
+        "2 1\n"
+    );
+    site.admin(&["volunteer", "erase", query("SELECT contributor FROM imports").trim()]);
+    assert_eq!(query("SELECT count(*) FROM imports"), "1\n");
+}

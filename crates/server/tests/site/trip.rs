@@ -1,29 +1,11 @@
 //! The whole trip through both real binaries, on PoCL.
 
-use std::{
-    path::Path,
-    process::{Command, Output},
-};
-
-use gemmcrowd_testbed::with_scripted_clock;
 use serde_json::{Value, json};
 
-use crate::harness::{Site, stdout, text};
-
-fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
-    let binary = Path::new(env!("CARGO_BIN_EXE_gemmcrowd-server")).with_file_name("gemmcrowd");
-    let mut command = Command::new(binary);
-    command
-        .env("GEMMCROWD_HOME", site.folder.path().join(home))
-        .env_remove("GEMMCROWD_SERVER")
-        .env_remove("GEMMCROWD_TOKEN");
-    if !["upload", "forget"].contains(&arguments[0]) {
-        command.args(["--device", "cpu"]);
-    }
-    // The other tests keep the machine busy, and a final that drifts does not rank.
-    with_scripted_clock(&mut command, "steady");
-    command.args(arguments).output().expect("the client is built, as `cargo test --workspace` does")
-}
+use crate::{
+    fixtures::{gpu, journal_of, usual_final},
+    harness::{Site, client, stdout, text},
+};
 
 #[test]
 fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_leave() {
@@ -43,6 +25,7 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
 
     let report = stdout(&client(&site, "first", &[&join[..], &["--yes"]].concat()));
     assert!(report.contains("the default") && report.contains(&format!("{}/devices/", site.address)), "{report}");
+    assert!(report.contains(&format!("{}/contributors/", site.address)), "{report}");
     let entry = site.entry();
     assert_eq!(
         (&entry["problem"], &entry["evidence"]),
@@ -54,7 +37,10 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
 
     let result = format!("{}/results/{}", site.address, entry["result_id"].as_str().unwrap());
     let carried = site.folder.path().join("offline");
-    assert!(stdout(&client(&site, "offline", &["reproduce", &result])).contains("Published"));
+    for (home, effect) in [("first", "the result is your own"), ("offline", "adds your vote")] {
+        let ran = client(&site, home, &["reproduce", &result]);
+        assert!(stdout(&ran).contains("Published") && text(&ran.stderr).contains(effect), "{ran:?}");
+    }
     assert!(
         stdout(&client(&site, "second", &["upload", carried.to_str().unwrap(), "--server", &site.address, "--yes"]))
             .contains("stored")
@@ -92,4 +78,24 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
         stdout(&client(&site, home, &["forget", "--results", "--yes"]));
     }
     assert_eq!(site.entries().len(), 0);
+}
+
+#[test]
+fn a_client_notices_that_the_site_has_gone_back_in_time_but_never_resends_what_was_erased() {
+    let site = Site::start();
+    let write = |name: &str| site.write(name, &journal_of(&gpu(), &usual_final(&[(1, 2.0)])));
+    let upload = |files: &[&str]| {
+        stdout(&client(&site, "home", &[&["upload", "--yes", "--server", &site.address], files].concat()))
+    };
+    let (first, second) = (write("first.jsonl"), write("second.jsonl"));
+    assert!(upload(&[&first]).contains("2 stored") && upload(&[&first, &second]).contains("2 stored"));
+    site.admin(&["sql", "DELETE FROM internal.measurements WHERE position > 2"]);
+    assert!(upload(&[&first, &second]).contains("2 stored, 2 there already"));
+    assert!(upload(&[&first, &second]).contains("Nothing waits"));
+
+    assert!(stdout(&client(&site, "home", &["rename", "Ada"])).contains("shown as Ada"));
+    assert!(stdout(&client(&site, "home", &["rename"])).contains("shown as Anonymous"));
+    stdout(&client(&site, "home", &["forget", "--results", "--yes"]));
+    assert!(upload(&[&first, &second]).contains("Nothing waits"));
+    assert!(upload(&[&first, &second, "--again"]).contains("4 stored"));
 }

@@ -97,7 +97,7 @@ fn an_overclocked_machine_does_not_make_its_worse_config_the_best() {
     assert_eq!(number(&hints["hints"][0]["hints"][0]), 1);
 
     let third = site.volunteer();
-    assert_eq!(third.assignment(&gpu()).advice.claims.len(), 2);
+    assert_eq!(third.assignment(&gpu()).advice.claims, [config(2)]);
     third.upload(&gpu(), &usual_final(&[(1, 1.5), (2, 1.3)]));
     assert_eq!((number(&site.entry()), &site.entry()["evidence"]), (1, &json!("reproduced")));
 }

@@ -1,7 +1,7 @@
 use std::thread;
 
 use gemmcrowd_core::{
-    Measurement, Outcome, limits,
+    Config, Measurement, Outcome, Problem, limits,
     protocol::{Disposition, Receipt},
 };
 use reqwest::Method;
@@ -11,6 +11,7 @@ use uuid::Uuid;
 use crate::{
     fixtures::{gpu, named, usual_final},
     harness::{Site, answer},
+    other_origins::{beaten_by, own},
 };
 
 fn statuses(receipt: &Receipt) -> Vec<Disposition> {
@@ -55,7 +56,7 @@ fn each_impossible_measurement_is_refused_alone_with_its_reason() {
         (|it| samples(it, vec![1.0; 257]), Disposition::Refused, "257 samples"),
         (|it| it.problem.k = 1 << 21, Disposition::Refused, "outside 1 to 1048576"),
         (|it| it.campaign = Some("a\0b".into()), Disposition::Refused, "NUL"),
-        (|it| it.measured_at += chrono::TimeDelta::days(9), Disposition::Refused, "clock"),
+        (|it| it.measured_at += chrono::TimeDelta::days(9), Disposition::TryLater, "clock"),
         (|it| it.config.revision += 1, Disposition::TryLater, "revision"),
         (|it| it.config.family = "quantum".into(), Disposition::TryLater, "quantum"),
     ];
@@ -78,6 +79,8 @@ fn a_malformed_or_oversized_batch_fails_whole_and_names_the_cause() {
     let sound = usual_final(&[(1, 2.0)]);
     let mut malformed = serde_json::to_value(volunteer.batch(&gpu(), &sound)).unwrap();
     malformed["measurements"][1]["problem"]["m"] = "many".into();
+    let mut nested = json!(volunteer.batch(&gpu(), &sound));
+    nested["measurements"][0]["unknown"] = json!(vec![[[[[0; 0]]]]; 9_000]);
     let crowded: Vec<_> = (0..501).flat_map(|_| usual_final(&[(1, 2.0)])).collect();
     let put = |body: Vec<u8>| answer(volunteer.request(Method::PUT, &format!("batches/{}", Uuid::new_v4())).body(body));
     let cases = [
@@ -86,6 +89,7 @@ fn a_malformed_or_oversized_batch_fails_whole_and_names_the_cause() {
         (put(vec![b' '; limits::BODY_BYTES + 1]), 413, "8 MiB"),
         (volunteer.put(&volunteer.batch(&gpu(), &crowded)), 422, "more than 1000"),
         (volunteer.put(&volunteer.batch(&named(&"x".repeat(5000)), &sound)), 422, "device.name"),
+        (volunteer.put(&nested), 422, "more values"),
         (answer(site.request(Method::PUT, "/api/v1/batches/1").json(&json!({}))), 401, "Bearer"),
     ];
     for ((status, body), expected, cause) in cases {
@@ -94,4 +98,13 @@ fn a_malformed_or_oversized_batch_fails_whole_and_names_the_cause() {
         assert!(document["detail"].as_str().unwrap().contains(cause), "{body}");
     }
     assert_eq!(site.get(&format!("/api/v1/results/{}", sound[0].id)).0, 404);
+}
+
+#[test]
+fn a_kernel_with_the_most_and_longest_parameter_names_is_stored() {
+    let site = Site::start();
+    let name = || format!("p{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())[..limits::NAME_CHARS].to_owned();
+    let config = Config { parameters: (0..limits::PARAMETERS).map(|_| (name(), u32::MAX)).collect(), ..own() };
+    let receipt = site.volunteer().upload(&gpu(), &beaten_by(config, Problem::COMMON));
+    assert_eq!(statuses(&receipt), [Disposition::Stored; 3]);
 }

@@ -73,3 +73,40 @@ fn the_draw_gives_one_ticket_to_each_reproduced_contributor_with_an_email() {
     }
     assert!(text(&site.try_admin(&["draw", "--month", "2001-01", "--seed", "a"]).stderr).contains("nobody"));
 }
+
+#[test]
+fn nobody_can_pass_for_another_and_an_admin_can_rename_anyone() {
+    let site = Site::start();
+    let [first, second] = ["Ada", "\u{410}d\u{200b}a"].map(|name| site.volunteer_with(json!({ "name": name })));
+    let shown = |id: &str| {
+        site.page(&format!("/contributors/{id}"))
+            .split("<h1><bdi>")
+            .nth(1)
+            .unwrap()
+            .split('<')
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!([shown(&first.id), shown(&second.id)], ["Ada".to_owned(), format!("\u{410}da ({})", &second.id[..4])]);
+    for name in ["\u{3164}\u{200b}", "Anonymous 8f90", "an\u{43e}nymous"] {
+        assert_eq!(
+            answer(second.request(Method::PATCH, "volunteers/me").json(&json!({ "name": name }))).0,
+            422,
+            "{name}"
+        );
+    }
+    site.admin(&["volunteer", "rename", &second.id, "Bea"]);
+    site.admin(&["volunteer", "rename", &first.id]);
+    assert_eq!([shown(&first.id), shown(&second.id)], [format!("Anonymous {}", &first.id[..4]), "Bea".to_owned()]);
+}
+
+#[test]
+fn about_tells_of_the_emails_from_an_ended_draw_until_they_are_dropped() {
+    let with_draw = Site::start();
+    with_draw.volunteer_with(json!({ "email": "secret@example.org" }));
+    let site = Site::start_in(with_draw.folder.clone(), &[]);
+    assert!(site.page("/about").contains("still holds"));
+    site.admin(&["volunteer", "drop-emails"]);
+    assert!(site.page("/about").contains("keeps no email"));
+}

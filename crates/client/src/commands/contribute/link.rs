@@ -84,6 +84,10 @@ impl Link {
             self.upload()?;
         }
         self.pages.iter().try_for_each(|(name, page)| print(format!("Thank you. {name} is at {page}")))?;
+        // The link is a courtesy, and its loss no failure.
+        if let Some(volunteer) = (!self.has_unsent).then(|| self.api.volunteer(&self.token).ok()).flatten() {
+            print(format!("All that you have given is at {}/contributors/{}", self.api.address, volunteer.id))?;
+        }
         anyhow::ensure!(
             !self.has_unsent,
             "{} stayed away, so your results wait in the journal for `gemmcrowd upload`",

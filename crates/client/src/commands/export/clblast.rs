@@ -20,9 +20,12 @@ pub(super) fn write(home: &Home, device: &Device, problem: &Problem, out: &Path)
     let untuned = || {
         format!("CLBlast was not tuned for {problem} here: run `gemmcrowd tune --family clblast` with the same flags")
     };
-    let winner = history.best(|config| config.family == CLBLAST).with_context(untuned)?;
-    let checked =
-        history.outcomes.iter().filter(|(config, outcome)| config.family == CLBLAST && outcome.timed().is_some());
+    let winner = &history.best(|config| config.family == CLBLAST).with_context(untuned)?;
+    let checked = history
+        .record
+        .outcomes
+        .iter()
+        .filter(|(config, outcome)| config.family == CLBLAST && outcome.timed().is_some());
     let mut results: Vec<_> =
         checked.filter_map(|(config, outcome)| Some((config.clone(), outcome.time_ms()?))).collect();
     results.sort_by_key(|(config, _)| config != winner);

@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State};
 use gemmcrowd_core::{
-    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields, Reported,
+    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields, Reported, Stack,
     protocol::{Advice, Best, Match, Provenance},
 };
 use gemmcrowd_kernels::{Catalog, Recipe, defaults};
@@ -13,12 +13,13 @@ use crate::{
         app::App,
         error::{Error, ErrorResponses, Result},
     },
+    rules::description::Report,
     scheduling::advice::{Asker, advise, offered_entry, similar_entry},
-    store::{Entry, Model, Store},
+    store::{Entry, Model, Span, Store},
 };
 
 pub(super) fn hints_parameters() -> impl Iterator<Item = &'static str> {
-    let device = ["device", "name", "vendor", "architecture", "compute_units", "type", "problem"];
+    let device = ["device", "name", "vendor", "architecture", "compute_units", "type", "stack", "problem"];
     device.into_iter().chain(ProblemFields::NAMES.iter().copied()).chain(["family"])
 }
 
@@ -30,20 +31,14 @@ struct NamedDevice {
     key: ModelKey,
     kind: DeviceKind,
     model: Option<Model>,
+    stack: Option<Stack>,
 }
 
 impl NamedDevice {
     async fn from(query: &Query, store: &Store) -> Result<Self> {
         let kind = query.get("type")?;
         let (key, model) = match (query.model("device", store).await?, query.get::<String>("name")?) {
-            (Some(model), _) => (
-                model.chip_of(&ModelKey::new(Reported {
-                    vendor: &model.vendor,
-                    name: &model.title,
-                    ..Reported::default()
-                })),
-                Some(model),
-            ),
+            (Some(model), _) => (model.key(), Some(model)),
             (None, Some(name)) => {
                 let [vendor, architecture] = [query.get::<String>("vendor")?, query.get("architecture")?];
                 let key = ModelKey::new(Reported {
@@ -53,7 +48,7 @@ impl NamedDevice {
                     architecture: architecture.as_deref(),
                     compute_units: query.get("compute_units")?,
                 });
-                let model = store.model_named(&key, kind).await?;
+                let model = store.model_named(&Report { key: key.clone(), kind, name }).await?;
                 (key, model)
             }
             (None, None) => {
@@ -63,12 +58,13 @@ impl NamedDevice {
             }
         };
         let kind = model.as_ref().and_then(|model| model.kind.parse().ok()).or(kind).unwrap_or(DeviceKind::Gpu);
-        Ok(Self { key, kind, model })
+        Ok(Self { key, kind, model, stack: query.get("stack")? })
     }
 
     fn asker(&self) -> Asker<'_> {
         Asker {
             model: self.model.as_ref().map(|model| model.id),
+            stack: self.stack,
             key: &self.key,
             kind: self.kind.as_str(),
             volunteer: None,
@@ -77,10 +73,11 @@ impl NamedDevice {
 
     /// What its drivers have reported or, for a stranger, limits that nearly every device has.
     async fn record(&self, store: &Store) -> Result<DeviceRecord> {
-        if let Some(model) = &self.model
-            && let Some((record, _)) = store.records_of(model.id).await?.into_iter().next()
-        {
-            return Ok(record.0);
+        if let Some(model) = &self.model {
+            let records = store.records_of(Some(model.id), Span::ALL).await?.rows.into_iter().map(|used| used.record);
+            if let Some(record) = records.min_by_key(|record| self.stack.is_some_and(|stack| stack != record.stack())) {
+                return Ok(record);
+            }
         }
         Ok(DeviceRecord {
             name: self.key.name.clone(),
@@ -100,6 +97,7 @@ impl NamedDevice {
             vector_width: 8,
             double_precision: true,
             unified_memory: false,
+            stack: self.stack.map(|stack| stack.to_string()),
             ..DeviceRecord::default()
         })
     }
@@ -122,8 +120,8 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = NamedDevice::from(&query, &store).await?;
     // The model's own entry is known to run, whatever limits some stranger's record claims.
-    if let Some(model) = &named.model
-        && let Some(entry) = offered_entry(&store, model.id, &problem, &filter).await?
+    if let Some(own) = named.asker().own_entry(&problem)
+        && let Some(entry) = offered_entry(&store, own, &filter).await?
     {
         return Ok(offer(Match::Exact, problem, &entry));
     }
@@ -135,8 +133,7 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
     };
 
     let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? else {
-        let is_wanted =
-            |config: &Config| fits(config) && filter.family.as_ref().is_none_or(|family| *family == config.family);
+        let is_wanted = |config: &Config| fits(config) && filter.family().is_none_or(|family| family == config.family);
         let config = defaults(&record, &problem)
             .into_iter()
             .find(is_wanted)
@@ -152,8 +149,10 @@ fn offer(fit: Match, problem: Problem, entry: &Entry) -> Json<Best> {
         device: entry.model.link(),
         problem: entry.problem,
         timing: entry.timing(best),
-        evidence: best.evidence,
-        result_id: best.result,
+        evidence: best.tally.evidence,
+        result_id: best.tally.result_id,
+        stack: Some(entry.stack.to_string()),
+        is_default: best.tally.is_default,
     };
     Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) })
 }

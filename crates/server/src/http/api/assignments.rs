@@ -31,16 +31,18 @@ use crate::{
 pub(super) async fn assign(
     State(App { store, .. }): State<App>,
     Unbanned(volunteer): Unbanned,
-    Body(request): Body<AssignmentRequest>,
+    Body(mut request): Body<AssignmentRequest>,
 ) -> Result<Response> {
     request.device.validate()?;
     if let Some(name) = &request.campaign {
         limits::check_text("campaign", name)?;
-        match store.is_paused(name).await? {
+        request.campaign = match store.campaign(name).await? {
             None => return Err(invalid!("there is no campaign {name:?}: check its name, or leave it out").into()),
-            Some(true) => return Err(invalid!("the campaign {name} is paused: try later, or leave it out").into()),
-            Some(false) => {}
-        }
+            Some(found) if found.paused => {
+                return Err(invalid!("the campaign {name} is paused: try later, or leave it out").into());
+            }
+            Some(found) => Some(found.name),
+        };
     }
     let Some(assigned) =
         store.assign(volunteer.id, &request, |open_problems| assignment::choose(&request, open_problems)).await?
@@ -49,7 +51,8 @@ pub(super) async fn assign(
     };
     let (problem, seed) = (assigned.open_problem.problem.0, assigned.seed);
     let asker = Asker {
-        model: Some(assigned.model),
+        model: assigned.model,
+        stack: Some(request.device.stack()),
         key: &request.device.model(),
         kind: request.device.kind.as_str(),
         volunteer: Some((volunteer.id, seed)),

@@ -39,10 +39,10 @@ pub(super) async fn upload(
         batch.measurements.iter().map(|measurement| (measurement, judge(measurement, &batch.device))).collect();
     let accepted: Vec<_> =
         judged.iter().filter(|(_, judgement)| judgement.is_ok()).map(|(measurement, _)| *measurement).collect();
-    let (model, stored) = app.store.store_batch(volunteer.id, &batch, &accepted).await?;
+    let (device, stored) = app.store.store_batch(volunteer.id, &batch, &accepted).await?;
     let results = verdicts(judged.into_iter().map(|(measurement, judgement)| (measurement.id, judgement)), stored);
     app.metrics.count("measurement", &results);
-    Ok(Json(Receipt { device: app.store.model(model).await?.link(), results }))
+    Ok(Json(Receipt { device, results }))
 }
 
 pub(super) fn check_size(key: &str, count: usize) -> Result<()> {
@@ -73,13 +73,15 @@ fn judge(measurement: &Measurement, device: &DeviceRecord) -> Judgement {
     if !device.supports(measurement.problem.precision) {
         return Err(Rejection::Invalid(invalid!("the device has no double precision")));
     }
-    // A machine's latest final is its vote, so one from the future would outrank all that follow.
     let at = measurement.measured_at;
     let is_leap_second = at.nanosecond() >= 1_000_000_000;
-    if at.year() < 1970 || at > Utc::now() + Days::new(1) || is_leap_second {
-        return Err(Rejection::Invalid(invalid!(
-            "measured_at is {}: set the computer's clock",
-            measurement.measured_at
+    if at.year() < 1970 || is_leap_second {
+        return Err(Rejection::Invalid(invalid!("measured_at is {at}: set the computer's clock")));
+    }
+    // A machine's latest final is its vote, so one from the future would outrank all that follow.
+    if at > Utc::now() + Days::new(1) {
+        return Err(Rejection::Unknown(invalid!(
+            "measured_at is {at}, which is yet to come: set the computer's clock"
         )));
     }
     Ok(())

@@ -57,7 +57,7 @@ async fn as_csv<T: Dataset>(State(App { store, exports, .. }): State<App>, query
         .try_acquire_owned()
         .map_err(|_| Error::new(StatusCode::TOO_MANY_REQUESTS, "other exports are running: try again in a minute"))?;
     // The stream owns the permit, until it ends or the reader leaves.
-    let chunks = stream_csv(dataset, store).inspect(move |_| {
+    let chunks = stream_csv(dataset, store).await?.inspect(move |_| {
         let _held = &permit;
     });
     Ok(download(&format!("gemmcrowd-{}.csv", T::NAME), "text/csv; charset=utf-8", Body::from_stream(chunks)))

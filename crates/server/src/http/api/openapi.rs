@@ -1,6 +1,6 @@
 //! The API's description, generated from the handlers and the datasets.
 
-use gemmcrowd_core::{DeviceKind, Evidence, Precision, ProblemFields, Purpose, protocol::ProblemDocument};
+use gemmcrowd_core::{DeviceKind, Evidence, Precision, ProblemFields, Purpose, Stack, protocol::ProblemDocument};
 use gemmcrowd_kernels::Family;
 use utoipa::{
     IntoResponses, OpenApi as _, ToSchema,
@@ -20,6 +20,7 @@ use super::{
 use crate::{
     datasets::{Dataset, statuses},
     http::error::ErrorResponses,
+    store::Order,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -37,6 +38,7 @@ use crate::{
         assignments::assign,
         batches::upload,
         imports::upload,
+        imports::exists,
         advice::hints,
         advice::best,
         results::result,
@@ -49,6 +51,7 @@ struct Handlers;
 fn parameter(name: &str) -> Parameter {
     let text = ObjectBuilder::new().schema_type(Type::String);
     let one_of = |values: Vec<&str>| ObjectBuilder::new().schema_type(Type::String).enum_values(Some(values));
+    let flag = ObjectBuilder::new().schema_type(Type::Boolean);
     let whole = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1));
     let (schema, meaning) = match name {
         "device" | "a" | "b" => (text, "A model's slug"),
@@ -57,7 +60,15 @@ fn parameter(name: &str) -> Parameter {
         "vendor" => (text, "The maker, such as NVIDIA"),
         "architecture" => (text, "Such as SM9.0 or gfx1030"),
         "compute_units" => (whole, "As OpenCL counts them"),
-        "q" => (text, "Part of a model's name"),
+        "q" => (text, "Words from a model's name, in any order and with or without spaces"),
+        "stack" => (
+            one_of(Stack::ALL.iter().map(|stack| stack.as_str()).collect()),
+            "The software that drives the device; the leaderboard also takes all",
+        ),
+        "sort" => (one_of(Order::ALL.iter().map(|order| order.as_str()).collect()), "The order of the rows"),
+        "reverse" => (flag, "The opposite order"),
+        "all" => (flag, "Also the models without a final"),
+        "best" => (flag, "Only each file's fastest result for a problem and a library"),
         "type" => (one_of(DeviceKind::ALL.iter().map(|kind| kind.as_str()).collect()), "The kind of device"),
         "problem" => (
             text.pattern(Some("^[hsdcz]-[0-9x]+-[ntc]{2}$")),

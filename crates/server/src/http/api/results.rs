@@ -3,15 +3,24 @@ use gemmcrowd_core::protocol::PublishedResult;
 use gemmcrowd_kernels::Origin;
 
 use super::{archive, data::download};
-use crate::http::{
-    app::App,
-    error::{Error, ErrorResponses, Result},
-    extract::{Segment, parse_id},
+use crate::{
+    http::{
+        app::App,
+        error::{Error, ErrorResponses, Result},
+        extract::{Segment, parse_id},
+    },
+    store::Credited,
 };
 
-async fn find(app: &App, id: &str) -> Result<PublishedResult> {
-    let credited = app.store.result(parse_id(id)?).await?;
-    credited.map(|credited| credited.result).ok_or_else(|| Error::not_found(format!("there is no result {id}")))
+pub(crate) async fn find_result(app: &App, id: &str) -> Result<Credited> {
+    let id = parse_id(id)?;
+    if let Some(credited) = app.store.result(id).await? {
+        return Ok(credited);
+    }
+    Err(Error::not_found(match app.store.holds_result(id).await? {
+        true => format!("the site's operator has withdrawn the result {id}, so it is not shown and counts for nothing"),
+        false => format!("there is no result {id}"),
+    }))
 }
 
 /// One measurement.
@@ -21,7 +30,7 @@ async fn find(app: &App, id: &str) -> Result<PublishedResult> {
     responses((status = 200, body = PublishedResult), ErrorResponses)
 )]
 pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Result<Json<PublishedResult>> {
-    find(&app, &id).await.map(Json)
+    Ok(Json(find_result(&app, &id).await?.result))
 }
 
 /// Its kernel: the source, a plan of the launches, a C header and an example host. For CLBlast, its tuner's JSON and the override call.
@@ -31,8 +40,8 @@ pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Resu
     responses((status = 200, content_type = "application/zip"), ErrorResponses)
 )]
 pub(super) async fn kernel(State(app): State<App>, Segment(id): Segment) -> Result<Response> {
-    let result = find(&app, &id).await?;
-    let (name, bytes) = match Origin::of(&result.config.family) {
+    let result = find_result(&app, &id).await?.result;
+    let (name, bytes) = match result.config.origin() {
         Origin::BuiltIn => archive::kernel(&result.config, &result.problem)?,
         Origin::Clblast => archive::clblast(&result, &app.store.record_of(result.id).await?)?,
         Origin::Own => {

@@ -1,5 +1,5 @@
 use axum::{Json, extract::State};
-use gemmcrowd_core::protocol::Site;
+use gemmcrowd_core::protocol::{Feature, Site};
 
 use crate::http::{
     app::App,
@@ -13,6 +13,7 @@ pub(super) async fn site(State(app): State<App>) -> Json<Site> {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         prize_draw: app.prize_draw,
         registration_closed: !app.is_registration_open,
+        features: Feature::ALL.iter().map(Feature::to_string).collect(),
     })
 }
 

@@ -1,7 +1,7 @@
 use axum::{Extension, Json, extract::State, http::StatusCode};
 use gemmcrowd_core::{
     invalid,
-    protocol::{self, CONSENT_VERSION, Profile, Registered, Registration},
+    protocol::{self, CONSENT_VERSION, Profile, Registered, Registration, display_name},
 };
 use tokio::sync::Semaphore;
 
@@ -14,13 +14,14 @@ use crate::{
         rates::Address,
         token,
     },
-    store::{Change, Volunteer},
+    store::Volunteer,
 };
 
 /// An email is kept only where there is a use for it.
 fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
     profile.validate()?;
-    Ok(Profile { email: profile.email.filter(|_| app.prize_draw), ..profile })
+    let name = profile.name.as_deref().map(display_name).transpose()?;
+    Ok(Profile { name, email: profile.email.filter(|_| app.prize_draw), ..profile })
 }
 
 fn published(
@@ -106,8 +107,7 @@ pub(super) async fn forget(
         static TURN: Semaphore = Semaphore::const_new(1);
         let busy = || Error::new(StatusCode::SERVICE_UNAVAILABLE, "another erasure is under way: try again shortly");
         let turn = TURN.try_acquire().map_err(|_| busy())?;
-        let erase =
-            async move { app.store.change_volunteers(&[volunteer.id], Change::Erase).await.map(|()| drop(turn)) };
+        let erase = async move { app.store.erase(volunteer.id).await.map(|()| drop(turn)) };
         tokio::spawn(erase).await.expect("an erasure does not panic")?;
     } else {
         app.store.anonymise(volunteer.id).await?;

@@ -1,9 +1,15 @@
-use askama::Template;
-use axum::extract::{Path, State};
+//! What the crowd is asked to tune, and how far it has come.
 
-use super::{Page, ROWS, render};
+use askama::Template;
+use axum::extract::State;
+
+use super::{
+    Page, Segments,
+    paging::{Paged, Pager},
+    render,
+};
 use crate::{
-    datasets::{self, Coverage, Query},
+    datasets::Query,
     http::{app::App, error::Error},
     store::{Covered, ListedCampaign},
 };
@@ -11,26 +17,28 @@ use crate::{
 #[derive(Template)]
 #[template(path = "campaigns.html")]
 struct All {
-    campaigns: Vec<ListedCampaign>,
+    campaigns: Paged<ListedCampaign>,
 }
 
 #[derive(Template)]
 #[template(path = "campaign.html")]
 struct One {
     campaign: ListedCampaign,
-    problems: Vec<Covered>,
+    problems: Paged<Covered>,
     most_models: i64,
-    next: Option<String>,
 }
 
-pub(super) async fn list(State(App { store, .. }): State<App>) -> Page {
-    render(All { campaigns: store.campaigns().await? })
+pub(super) async fn list(State(App { store, .. }): State<App>, query: Query) -> Page {
+    let pager = Pager::new(&query, "page")?;
+    render(All { campaigns: pager.paged(pager.span().of(store.campaigns().await?))? })
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Path(name): Path<String>, query: Query) -> Page {
-    let campaign = store.campaigns().await?.into_iter().find(|campaign| campaign.name == name);
+pub(super) async fn show(State(App { store, .. }): State<App>, Segments([name]): Segments<1>, query: Query) -> Page {
+    let spelt = store.campaign(&name).await?.map(|found| found.name);
+    let campaign = store.campaigns().await?.into_iter().find(|campaign| Some(&campaign.name) == spelt.as_ref());
     let campaign = campaign.ok_or_else(|| Error::not_found(format!("there is no campaign {name:?}")))?;
-    let (problems, next) = datasets::page(&Coverage(name), &store, query.get("cursor")?, ROWS).await?;
-    let most_models = problems.iter().map(|covered| covered.models).fold(1, i64::max);
-    render(One { campaign, problems, most_models, next: next.map(|cursor| query.with("cursor", cursor)) })
+    let pager = Pager::new(&query, "page")?;
+    let problems = pager.paged(store.coverage(&campaign.name, pager.span()).await?)?;
+    let most_models = problems.rows.iter().map(|covered| covered.models).fold(1, i64::max);
+    render(One { campaign, problems, most_models })
 }

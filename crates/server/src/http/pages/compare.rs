@@ -1,38 +1,42 @@
+//! Two models, or two drivers of one, side by side.
+
 use askama::Template;
 use axum::extract::State;
 use gemmcrowd_charts::Chart;
-use gemmcrowd_core::{Evidence, Problem};
-use uuid::Uuid;
+use gemmcrowd_core::{ranking::Tally, statistics::format_rate};
 
 use super::{
     Page,
     figures::{self, Rate},
+    lines::entry_link,
+    paging::{Paged, Pager},
     plots, render,
 };
 use crate::{
     datasets::{
         Comparison, Dataset, Query,
-        comparison::{Side, compare, ratio},
+        comparison::{Best, Pairing, compare, sides, unknown_driver},
     },
-    http::app::App,
-    rules::ranking::Standing,
+    http::{app::App, error::Result},
+    store::{Model, Side, Store},
 };
 
-const OFFERED_MODELS: u32 = 2_000;
+/// The list of devices leads to the others.
+const OFFERED_MODELS: u32 = 300;
 
 #[derive(Template)]
 #[template(path = "compare.html")]
 struct ComparePage {
     query: Query,
     /// For the same rows as CSV or JSON.
-    data_query: String,
+    data_query: Query,
     /// Slugs and names.
     models: Vec<(String, String)>,
+    models_left_out: i64,
     pickers: Vec<Picker>,
-    /// Empty until both sides are chosen.
-    labels: Vec<String>,
-    rows: Vec<Row>,
-    charts: Vec<Chart>,
+    complaints: Vec<String>,
+    /// Absent until both sides are chosen.
+    table: Option<Table>,
 }
 
 struct Picker {
@@ -41,69 +45,79 @@ struct Picker {
     drivers: Vec<(String, String)>,
 }
 
+struct Table {
+    labels: [String; 2],
+    rows: Paged<Row>,
+    charts: Vec<Chart>,
+}
+
 struct Row {
     problem: String,
-    sides: [Option<(Uuid, Rate, Evidence)>; 2],
+    sides: [Option<Cell>; 2],
     ratio: String,
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, query: Query) -> Page {
-    let mut sides = Side::both(&query, &store).await?;
-    let mut pickers = Vec::new();
-    for (name, side) in ["a", "b"].into_iter().zip(&mut sides) {
-        let mut drivers = Vec::new();
-        if let Some(side) = side {
-            drivers.extend(
-                store
-                    .records_of(side.model.id)
-                    .await?
-                    .into_iter()
-                    .map(|(record, _)| (record.driver.clone(), record.0.driver)),
-            );
-            drivers.sort();
-            drivers.dedup();
-            // The form still holds the driver of the device that was chosen before.
-            side.driver.take_if(|driver| drivers.iter().all(|(known, _)| known != driver));
-        }
-        pickers.push(Picker { name, driver_name: format!("driver_{name}"), drivers });
-    }
-    let models = store
-        .ranked_models(OFFERED_MODELS)
-        .await?
-        .into_iter()
-        .map(|model| (model.slug.clone(), format!("{} ({})", model.title, model.detail())))
-        .collect();
-    let data_query = query.only(&Comparison::parameters()).to_string();
-    let mut page =
-        ComparePage { query, data_query, models, pickers, labels: Vec::new(), rows: Vec::new(), charts: Vec::new() };
-
-    if let [Some(a), Some(b)] = sides {
-        let label = |letter, side: &Side| {
-            format!(
-                "{letter}: {}{}",
-                side.model.title,
-                side.driver.as_ref().map_or(String::new(), |driver| format!(", {driver}"))
-            )
-        };
-        page.labels = vec![label('A', &a), label('B', &b)];
-        let problems = compare(&store, &[a, b]).await?;
-        let labels: Vec<_> = page.labels.iter().map(String::as_str).collect();
-        let times = problems.iter().flat_map(|(problem, sides)| {
-            sides.iter().zip(&labels).filter_map(|(best, label)| Some((*problem, *label, best.as_ref()?.time_ms)))
-        });
-        page.charts = plots::scaling(times);
-        page.rows = problems.iter().map(|(problem, sides)| row(problem, sides)).collect();
-        // What both have measured comes first.
-        page.rows.sort_by_key(|row| row.ratio.is_empty());
-    }
-    render(page)
+struct Cell {
+    link: String,
+    rate: Rate,
+    tally: Tally,
 }
 
-fn row(problem: &Problem, sides: &[Option<Standing>; 2]) -> Row {
-    let cell = |best: &Standing| {
-        (best.result, Rate::new(&best.time_ms.inverted(|time_ms| problem.gflops(time_ms))), best.evidence)
+pub(super) async fn show(State(App { store, .. }): State<App>, mut query: Query) -> Page {
+    let sides = sides(&query, &store).await?;
+    let mut offered = store.ranked_models(OFFERED_MODELS).await?;
+    let models_left_out = offered.total.count() - offered.rows.len() as i64;
+    let (mut pickers, mut complaints) = (Vec::new(), Vec::new());
+    for (name, side) in ["a", "b"].into_iter().zip(&sides) {
+        let mut drivers = Vec::new();
+        if let Some(side) = side {
+            drivers = store.drivers_of(side.model.id).await?;
+            complaints.extend(unknown_driver(side, &drivers));
+            // The link may have had an older slug, or one that the list lacks.
+            query = query.setting(name, &side.model.slug);
+            if offered.rows.iter().all(|model| model.id != side.model.id) {
+                offered.rows.push(side.model.clone());
+            }
+        }
+        let drivers = drivers.into_iter().map(|driver| (driver.clone(), driver)).collect();
+        pickers.push(Picker { name, driver_name: format!("driver_{name}"), drivers });
+    }
+    let table = match sides {
+        [Some(a), Some(b)] if complaints.is_empty() => Some(table(&store, &query, [a, b]).await?),
+        _ => None,
     };
-    let ratio =
-        ratio(sides).map_or(String::new(), |ratio| format!("{}×", gemmcrowd_core::statistics::format_rate(ratio)));
-    Row { problem: figures::problem(problem), sides: sides.each_ref().map(|best| best.as_ref().map(cell)), ratio }
+    let choice = |model: Model| (model.slug.clone(), format!("{} ({})", model.title, model.detail()));
+    let (models, data_query) = (offered.map(choice).rows, query.only(&Comparison::parameters()));
+    render(ComparePage { query, data_query, models, models_left_out, pickers, complaints, table })
+}
+
+async fn table(store: &Store, query: &Query, sides: [Side; 2]) -> Result<Table> {
+    let label = |letter, Side { model, driver }: &Side| {
+        format!("{letter}: {}{}", model.title, driver.as_ref().map_or(String::new(), |driver| format!(", {driver}")))
+    };
+    let labels = [label('A', &sides[0]), label('B', &sides[1])];
+    let pager = Pager::new(query, "page")?;
+    let pairings = compare(store, &sides, pager.span()).await?;
+    let times = pairings.rows.iter().flat_map(|Pairing { problem, sides }| {
+        let labelled = sides.iter().zip(&labels);
+        labelled.filter_map(|(best, label)| Some((*problem, label.clone(), best.as_ref()?.standing.tally.time_ms)))
+    });
+    let charts = plots::scaling(times);
+    Ok(Table { rows: pager.paged(pairings.map(|pairing| row(&pairing, &sides)))?, labels, charts })
+}
+
+fn row(pairing: &Pairing, sides: &[Side; 2]) -> Row {
+    let problem = &pairing.problem;
+    let cell = |Best { stack, standing }: &Best, side: &Side| {
+        let driver =
+            side.driver.iter().map(|driver| serde_urlencoded::to_string([("driver", driver)]).unwrap_or_default());
+        let link =
+            [entry_link(&side.model.slug, problem, *stack)].into_iter().chain(driver).collect::<Vec<_>>().join("&");
+        Cell { link, rate: Rate::of(problem, standing.tally.time_ms), tally: standing.tally.clone() }
+    };
+    Row {
+        problem: figures::problem(problem),
+        sides: [0, 1].map(|index| pairing.sides[index].as_ref().map(|best| cell(best, &sides[index]))),
+        ratio: pairing.ratio().map_or(String::new(), |ratio| format!("{}×", format_rate(ratio))),
+    }
 }

@@ -1,39 +1,58 @@
-use askama::Template;
-use axum::extract::{Path, State};
+//! What one volunteer has given, and the list of them all.
 
-use super::{Page, figures::display_name, render};
+use askama::Template;
+use axum::extract::State;
+
+use super::{
+    Page, Segments,
+    figures::display_name,
+    lines::{Heading, Line, headings, lines},
+    paging::{Paged, Pager},
+    render,
+};
 use crate::{
-    datasets::{self, Contributors, Query},
+    datasets::Query,
     http::{app::App, error::Error, extract::parse_id},
-    store::{Contributor, Credited, Volunteer},
+    store::{Contributor, Credited, EntryFilter, ImportedFile, List, Order, Stacks, Total},
 };
 
 #[derive(Template)]
 #[template(path = "contributor.html")]
-struct Timeline {
+struct One {
     name: String,
-    volunteer: Volunteer,
-    winners: Vec<Credited>,
+    contributor: Contributor,
+    headings: Vec<Heading>,
+    /// The entries that they found.
+    records: Paged<Line>,
+    winners: Paged<Credited>,
+    files: Paged<ImportedFile>,
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Path(id): Path<String>) -> Page {
-    let volunteer = store.volunteer(parse_id(&id)?).await?.filter(|volunteer| !volunteer.banned);
-    let volunteer = volunteer.ok_or_else(|| Error::not_found(format!("there is no contributor {id}")))?;
-    render(Timeline {
-        name: display_name(&volunteer.id, &volunteer.name),
-        winners: store.winners_of(volunteer.id).await?,
-        volunteer,
+pub(super) async fn show(State(App { store, .. }): State<App>, Segments([id]): Segments<1>, query: Query) -> Page {
+    let contributor = store.contributor(parse_id(&id)?).await?;
+    let contributor = contributor.ok_or_else(|| Error::not_found(format!("there is no contributor {id}")))?;
+    let (id, finals) = (contributor.id, Total::Exactly(contributor.finals));
+    let [records, winners, files] =
+        ["records_page", "finals_page", "imports_page"].map(|name| Pager::new(&query, name));
+    let (records, winners, files) = (records?, winners?, files?);
+    let found = EntryFilter { found_by: Some(id), stacks: Stacks::Each, ..EntryFilter::ANY };
+    render(One {
+        name: display_name(&id, &contributor.name),
+        headings: headings(("Device and problem", Order::Name), None),
+        records: records.paged(lines(&store, store.entries(&found, records.span()).await?).await?)?,
+        winners: winners.paged(List { rows: store.winners_of(id, winners.span()).await?, total: finals })?,
+        files: files.paged(store.files_of(id, files.span()).await?)?,
+        contributor,
     })
 }
 
 #[derive(Template)]
 #[template(path = "contributors.html")]
 struct Everyone {
-    contributors: Vec<Contributor>,
-    next: Option<String>,
+    contributors: Paged<Contributor>,
 }
 
 pub(super) async fn list(State(App { store, .. }): State<App>, query: Query) -> Page {
-    let (contributors, next) = datasets::page(&Contributors, &store, query.get("cursor")?, super::ROWS).await?;
-    render(Everyone { contributors, next: next.map(|cursor| query.with("cursor", cursor)) })
+    let pager = Pager::new(&query, "page")?;
+    render(Everyone { contributors: pager.paged(store.contributors(None, pager.span()).await?)? })
 }

@@ -1,9 +1,16 @@
 //! The drop-down lists with which tables are filtered.
 
-use gemmcrowd_core::{DeviceKind, Evidence, Precision, Purpose, Vendor};
+use gemmcrowd_core::{DeviceKind, Evidence, Precision, Purpose, Stack, Vendor};
 use gemmcrowd_kernels::Family;
 
-use crate::datasets::statuses;
+use crate::datasets::{Query, statuses};
+
+/// The parameters that a link has set and a form has no field for, which the form must carry along.
+pub(super) fn carried(query: &Query, known: &[&str], in_form: &[&str], filters: &[Filter]) -> Vec<(String, String)> {
+    let has_field = |name: &str| in_form.contains(&name) || filters.iter().any(|filter| filter.name == name);
+    let carried = query.pairs().filter(|(name, _)| known.contains(name) && !has_field(name));
+    carried.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
 
 pub(super) struct Filter {
     pub label: &'static str,
@@ -13,6 +20,15 @@ pub(super) struct Filter {
 }
 
 impl Filter {
+    /// A value that a link has set is offered too, so that Show does not lose it.
+    pub(super) fn including(mut self, query: &Query) -> Self {
+        let value = query.text(self.name);
+        if !value.is_empty() && self.choices.iter().all(|(known, _)| !known.eq_ignore_ascii_case(value)) {
+            self.choices.push((value.to_owned(), value.to_owned()));
+        }
+        self
+    }
+
     fn new(
         label: &'static str,
         name: &'static str,
@@ -28,6 +44,11 @@ impl Filter {
 
     pub(super) fn kind() -> Self {
         Self::new("Type", "type", DeviceKind::ALL.iter().map(|kind| kind.as_str()), str::to_uppercase)
+    }
+
+    pub(super) fn stack() -> Self {
+        let choices = Stack::ALL.iter().map(|stack| (stack.to_string(), stack.title().to_owned())).collect();
+        Self { label: "Stack", name: "stack", choices }
     }
 
     pub(super) fn family() -> Self {

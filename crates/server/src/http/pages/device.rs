@@ -1,44 +1,74 @@
+//! One model: its entries, what its searches saw, its imports, drivers and failures.
+
+use std::collections::BTreeSet;
+
 use askama::Template;
 use axum::{
-    extract::{Path, State},
+    extract::State,
     response::{IntoResponse, Redirect},
 };
 use gemmcrowd_charts::Chart;
 use gemmcrowd_core::{
-    DeviceRecord, Problem,
+    Clock, DeviceRecord, Problem, Stack,
     import::{Scope, Tool},
     statistics::format_rate,
 };
-use gemmcrowd_kernels::Origin;
 
-use super::{Page, figures::Line, plots, render};
+use super::{
+    Page, Segments,
+    controls::carried,
+    lines::{Heading, Line, headings, lines},
+    paging::{Paged, Pager},
+    plots, render,
+};
 use crate::{
     datasets::Query,
-    http::{app::App, error::Error},
-    rules::ranking::Standing,
-    store::{Entry, EntryFilter, FailureCount, Model, PublishedImport},
+    http::{
+        app::App,
+        error::{Error, Result},
+    },
+    store::{
+        Entry, EntryFilter, FailureCount, Heads, ImportFilter, List, Model, Order, PublishedImport, Span, Stacks,
+        Store, Total, UsedRecord,
+    },
 };
 
-const MOST_PROBLEMS: u32 = 500;
+/// More would only blur the chart.
+const CHARTED_SQUARES: u32 = 300;
 
 #[derive(Template)]
 #[template(path = "device.html")]
 struct DevicePage {
     model: Model,
-    properties: Vec<(&'static str, String)>,
-    lines: Vec<Line>,
-    drivers: Vec<(DeviceRecord, i64)>,
+    /// The most believable.
+    record: Option<DeviceRecord>,
+    headings: Vec<Heading>,
+    lines: Paged<Line>,
+    /// For the same rows as CSV or JSON.
+    data_query: Query,
     scaling: Vec<Chart>,
-    /// The one whose search is shown.
+    squares_left_out: i64,
+    search: Option<Search>,
+    carried: Vec<(String, String)>,
+    /// The best of CLBlast's family and of researchers' own kernels.
+    others: Paged<Line>,
+    others_headings: Vec<Heading>,
+    imports: Paged<PublishedImport>,
+    drivers: Paged<UsedRecord>,
+    failures: Paged<FailureCount>,
+}
+
+/// What the searches for one problem saw.
+struct Search {
     problem: Problem,
+    stack: Stack,
+    stacks: Vec<Stack>,
+    problems: Vec<Problem>,
+    clock: Clock,
     tried: usize,
-    search: Vec<Chart>,
+    charts: Vec<Chart>,
     family: String,
     effects: Vec<Chart>,
-    /// The leaders of CLBlast's family and of researchers' own kernels.
-    guests: Vec<Line>,
-    imports: Vec<PublishedImport>,
-    failures: Vec<FailureCount>,
 }
 
 impl DevicePage {
@@ -57,59 +87,94 @@ impl DevicePage {
         format_rate(import.gflops)
     }
 
-    /// Other than the most used one.
-    fn is_other_driver(&self, record: &DeviceRecord) -> bool {
-        record.driver != self.drivers[0].0.driver
+    fn properties(&self) -> Vec<(&'static str, String)> {
+        self.record.as_ref().map(properties).unwrap_or_default()
+    }
+
+    /// The most used driver, unless it is this one's.
+    fn driver_to_compare(&self, record: &DeviceRecord) -> Option<&str> {
+        self.record.as_ref().map(|usual| usual.driver.as_str()).filter(|usual| *usual != record.driver)
     }
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Path(slug): Path<String>, query: Query) -> Page {
+pub(super) async fn show(State(App { store, .. }): State<App>, Segments([slug]): Segments<1>, query: Query) -> Page {
     let model =
         store.public_model(&slug).await?.ok_or_else(|| Error::not_found(format!("there is no device {slug:?}")))?;
     if model.slug != slug {
         // Not permanent, as a merge can be undone.
-        return Ok(Redirect::temporary(&format!("/devices/{}", model.slug)).into_response());
+        let address = format!("/devices/{}{query}", model.slug);
+        return Ok(Redirect::temporary(address.trim_end_matches('?')).into_response());
     }
-    let mut entries = store.entries(&EntryFilter::of_model(model.id), None, 0, MOST_PROBLEMS).await?;
-    entries.sort_by_key(|entry| entry.problem);
-    let drivers: Vec<_> =
-        store.records_of(model.id).await?.into_iter().map(|(record, machines)| (record.0, machines)).collect();
-    let properties = drivers.first().map(|(record, _)| properties(record)).unwrap_or_default();
-    // The common problem, else the largest, is where a search has seen the most.
-    let usual = entries
-        .iter()
-        .map(|entry| entry.problem)
-        .max_by_key(|problem| (*problem == Problem::COMMON, problem.operations() as u64));
-    let problem = if query.text("problem").is_empty() { usual.unwrap_or(Problem::COMMON) } else { query.problem()? };
-    let (tried, records) = store.search_summary(model.id, &problem).await?;
-    let (family, effects) = plots::effects(&problem, &tried).unwrap_or_default();
+    let by_problem = EntryFilter { stacks: Stacks::Each, order: Order::Problem, ..EntryFilter::of_model(model.id) };
+    let order = query.get("sort")?.unwrap_or(Order::Problem);
+    let filter = EntryFilter { order, is_reversed: query.get("reverse")?.unwrap_or(false), ..by_problem.clone() };
+    let pager = Pager::new(&query, "page")?;
+    let entries = store.entries(&filter, pager.span()).await?;
+    let (scaling, squares_left_out) = scaling(&store, &by_problem, &entries).await?;
+    let search = search(&store, &query, &model, &entries.rows).await?;
+
+    let others = Pager::new(&query, "clblast_page")?;
+    let others_filter = EntryFilter { heads: Heads::BestOfOtherOrigins, ..by_problem };
+    let imports = Pager::new(&query, "imports_page")?;
+    let imports_filter = ImportFilter { model: Some(model.id), only_best: true, ..ImportFilter::default() };
+    let records = store.records_of(Some(model.id), Span::ALL).await?.rows;
+    let (drivers, failures) = (Pager::new(&query, "drivers_page")?, Pager::new(&query, "failures_page")?);
     render(DevicePage {
-        properties,
-        lines: Line::all(&entries),
-        drivers,
-        scaling: plots::scaling_by_family(&entries),
-        problem,
-        tried: tried.len(),
-        search: plots::spread(&problem, &tried).into_iter().chain(plots::progress(&problem, &records)).collect(),
-        family,
-        effects,
-        guests: Line::all(&guests(&entries)),
-        imports: store.import_leaders(model.id).await?,
-        failures: store.failures(model.id).await?,
+        record: records.first().map(|used| used.record.clone()),
+        headings: headings(("Problem", Order::Problem), Some((&query, &filter))),
+        lines: pager.paged(lines(&store, entries).await?)?,
+        data_query: query.only(&["reverse"]).with("device", &model.slug).with("stack", "all").with("sort", order),
+        scaling,
+        squares_left_out,
+        search,
+        carried: carried(&query, &["page", "sort", "reverse"], &[], &[]),
+        others: others.paged(lines(&store, store.entries(&others_filter, others.span()).await?).await?)?,
+        others_headings: headings(("Problem", Order::Problem), None),
+        imports: imports.paged(store.imported(&imports_filter, imports.span()).await?)?,
+        drivers: drivers.paged(drivers.span().of(records))?,
+        failures: failures.paged(failures.span().of(store.failures(model.id).await?))?,
         model,
     })
 }
 
-fn guests(entries: &[Entry]) -> Vec<Entry> {
-    let as_entry = |entry: &Entry, leader: &Standing| Entry {
-        standing: leader.clone(),
-        ties: Vec::new(),
-        claims: Vec::new(),
-        ..entry.clone()
+/// The charts of speed against size, and the number of square problems that are not in them.
+async fn scaling(store: &Store, all: &EntryFilter, shown: &List<Entry>) -> Result<(Vec<Chart>, i64)> {
+    if shown.total == Total::Exactly(shown.rows.len() as i64) {
+        return Ok((plots::scaling_by_family(&shown.rows), 0));
+    }
+    let span = Span { needs_total: true, ..Span::first(CHARTED_SQUARES) };
+    let squares = store.entries(&EntryFilter { only_squares: true, ..all.clone() }, span).await?;
+    Ok((plots::scaling_by_family(&squares.rows), squares.total.count() - squares.rows.len() as i64))
+}
+
+async fn search(store: &Store, query: &Query, model: &Model, entries: &[Entry]) -> Result<Option<Search>> {
+    // The common problem, else the largest, is where a search has seen the most.
+    let usual = entries.iter().map(|it| it.problem).max_by_key(|it| (*it == Problem::COMMON, it.operations() as u64));
+    let Some(problem) = (if query.text("problem").is_empty() { usual } else { Some(query.problem()?) }) else {
+        return Ok(None);
     };
-    let leaders = entries.iter().flat_map(|entry| entry.leaders.iter().map(move |leader| (entry, leader)));
-    let guests = leaders.filter(|(_, leader)| Origin::of(&leader.config.family) != Origin::BuiltIn);
-    guests.take(MOST_PROBLEMS as usize).map(|(entry, leader)| as_entry(entry, leader)).collect()
+    let stack_of = |entry: &Entry| (entry.problem != problem, entry.stack);
+    let Some(stack) = query.get("stack")?.or(entries.iter().map(stack_of).min().map(|(_, stack)| stack)) else {
+        return Ok(None);
+    };
+    let searched = store.searched(model.id, stack, &problem).await?;
+    let (clock, tried, improvements) =
+        searched.map_or((Clock::Wall, Vec::new(), Vec::new()), |it| (it.clock, it.tried, it.improvements));
+    let (family, effects) = plots::effects(&problem, &tried).unwrap_or_default();
+    Ok(Some(Search {
+        problem,
+        stack,
+        stacks: Vec::from_iter(entries.iter().map(|entry| entry.stack).chain([stack]).collect::<BTreeSet<_>>()),
+        problems: Vec::from_iter(entries.iter().map(|entry| entry.problem).chain([problem]).collect::<BTreeSet<_>>()),
+        clock,
+        tried: tried.len(),
+        charts: plots::spread(&problem, &tried, clock)
+            .into_iter()
+            .chain(plots::progress(&problem, &improvements))
+            .collect(),
+        family,
+        effects,
+    }))
 }
 
 fn properties(record: &DeviceRecord) -> Vec<(&'static str, String)> {

@@ -3,18 +3,16 @@
 use std::borrow::Borrow;
 
 use gemmcrowd_core::{
-    Config, Precision, Problem,
-    protocol::PublishedResult,
+    Clock, Config, Precision, Problem,
+    protocol::{PublishedResult, anonymous_name},
+    ranking::Fate,
     statistics::{Interval, format_rate},
 };
 use gemmcrowd_formats::clblast_tuner;
-use gemmcrowd_kernels::{CLBLAST, Family, Origin};
+use gemmcrowd_kernels::{CLBLAST, Origin};
 use uuid::Uuid;
 
-use crate::{
-    rules::ranking::Standing,
-    store::{Entry, Model},
-};
+use crate::rules::stacks::StackRanking;
 
 pub(crate) fn size(problem: &Problem) -> String {
     match problem.size() {
@@ -48,15 +46,24 @@ pub(crate) fn headline(result: impl Borrow<PublishedResult>) -> String {
 }
 
 pub(crate) fn display_name(id: &Uuid, name: &Option<String>) -> String {
-    name.clone().unwrap_or_else(|| format!("Anonymous {}", &id.to_string()[..4]))
+    name.clone().unwrap_or_else(|| anonymous_name(id))
 }
 
-pub(crate) fn is_outdated(config: &Config) -> bool {
-    Family::named(&config.family).is_ok_and(|family| config.revision < family.revision)
+pub(crate) fn family(config: &Config) -> &str {
+    if config.family == CLBLAST { "CLBlast, tuned" } else { &config.family }
+}
+
+pub(crate) fn clock(clock: Clock) -> &'static str {
+    if clock == Clock::Wall { "the wall clock" } else { "OpenCL events" }
+}
+
+/// Such as `1 volunteer` or `2 volunteers`.
+pub(crate) fn count(count: impl Borrow<usize>, noun: &str) -> String {
+    format!("{} {noun}{}", count.borrow(), if *count.borrow() == 1 { "" } else { "s" })
 }
 
 pub(crate) fn is_own(config: &Config) -> bool {
-    Origin::of(&config.family) == Origin::Own
+    config.origin() == Origin::Own
 }
 
 pub(crate) fn sums_in_half(library: &str, problem: impl Borrow<Problem>) -> bool {
@@ -74,6 +81,10 @@ pub(super) struct Rate {
 }
 
 impl Rate {
+    pub(super) fn of(problem: &Problem, time_ms: Interval) -> Self {
+        Self::new(&time_ms.inverted(|time_ms| problem.gflops(time_ms)))
+    }
+
     pub(super) fn new(rate: &Interval) -> Self {
         Self {
             median: format_rate(rate.median),
@@ -82,45 +93,24 @@ impl Rate {
     }
 }
 
-/// One line of a board.
-pub(super) struct Line {
-    pub model: Model,
-    pub detail: String,
-    pub problem: Problem,
-    pub standing: Standing,
-    pub rate: Rate,
-    /// In percent of the longest bar.
-    pub bar: Interval,
-    pub gain: String,
-    pub ties: Vec<Uuid>,
-    /// The fastest unconfirmed claim, with its speed.
-    pub claim: Option<(Uuid, String)>,
-}
-
-impl Line {
-    /// Each bar is drawn against the fastest entry of its precision.
-    pub(super) fn all(entries: &[Entry]) -> Vec<Self> {
-        let mut longest = [0.0_f64; 5];
-        for entry in entries {
-            let longest = &mut longest[entry.problem.precision as usize];
-            *longest = longest.max(entry.timing(&entry.standing).gflops.high);
+/// What a final did for its Config's place, in a few words.
+pub(super) fn verdict(result: &PublishedResult, ranked: Option<&StackRanking>) -> &'static str {
+    match ranked.and_then(|ranked| ranked.ranking.fates.get(&result.id)) {
+        Some(Fate::Counted) => "Counts",
+        Some(Fate::Failed) => "Objects: it failed",
+        Some(Fate::Disagrees) => "Does not count: its gain is too far from those that do",
+        Some(Fate::ShortOfQuorum) => "Agrees, but with too few for a quorum",
+        Some(Fate::SameMachine) => "Does not count: this machine has voted under another name",
+        Some(Fate::OddDefault) => "Does not count: its default took over twice or under half the usual time",
+        Some(Fate::NotTrusted) => "Does not count, because trusted volunteers have voted",
+        Some(Fate::Baseline) => "No vote: the default was timed only to compare others with",
+        Some(Fate::Refuted) => "Refuted: others found this kernel wrong or far slower",
+        None if result.final_id.is_none() => "No vote: only finals rank",
+        None if result.drifted => "No vote: the machine's speed changed",
+        None if result.time_ms.is_some() && result.gain.is_none() => "No vote: the default was not timed beside it",
+        None if ranked.is_some_and(|ranked| ranked.is_sampled) => {
+            "Outside the sample of votes, or not this volunteer's one vote"
         }
-        let line = |entry: &Entry| {
-            let rate = entry.timing(&entry.standing).gflops;
-            let percent = |rate: f64| (1e3 * rate / longest[entry.problem.precision as usize]).round().max(3.0) / 10.0;
-            let boldest = entry.claims.iter().max_by(|one, other| one.gain.total_cmp(&other.gain));
-            Self {
-                model: entry.model.clone(),
-                detail: entry.model.detail(),
-                problem: entry.problem,
-                standing: entry.standing.clone(),
-                rate: Rate::new(&rate),
-                bar: Interval { median: percent(rate.median), low: percent(rate.low), high: percent(rate.high) },
-                gain: gain(entry.standing.gain),
-                ties: entry.ties.iter().map(|tie| tie.result).collect(),
-                claim: boldest.map(|claim| (claim.result, format_rate(entry.timing(claim).gflops.median))),
-            }
-        };
-        entries.iter().map(line).collect()
+        None => "No vote: a volunteer has one, from their latest steady finals",
     }
 }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
 use gemmcrowd_core::{
-    Config, Precision, Problem,
+    Clock, Config, Precision, Problem,
     statistics::{Interval, format_rate, median},
 };
 use gemmcrowd_kernels::Origin;
@@ -30,13 +30,14 @@ fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
         x,
         y: gflops.median,
         interval: Some((gflops.low, gflops.high)),
-        hover: format!("{what}: {median} GFLOP/s ({interval})"),
+        label: what.to_owned(),
+        value: format!("{median} GFLOP/s ({interval})"),
     }
 }
 
 /// A chart for each precision, with a line for each label and pair of transposes. Only squares have one
 /// size. The fullest chart comes first.
-pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interval)>) -> Vec<Chart> {
+pub(super) fn scaling(times: impl Iterator<Item = (Problem, String, Interval)>) -> Vec<Chart> {
     let mut panels = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (problem, label, time_ms) in times.filter(|(problem, ..)| problem.size() == [problem.m; 3]) {
         let label = format!("{}, {label}", problem.trans);
@@ -59,12 +60,17 @@ pub(super) fn scaling<'a>(times: impl Iterator<Item = (Problem, &'a str, Interva
 }
 
 pub(super) fn scaling_by_family(entries: &[Entry]) -> Vec<Chart> {
+    let has_several_stacks = entries.iter().any(|entry| entry.stack != entries[0].stack);
     scaling(entries.iter().flat_map(|entry| {
-        entry.leaders.iter().map(|leader| (entry.problem, leader.config.family.as_str(), leader.time_ms))
+        let stack = if has_several_stacks { format!(", {}", entry.stack.title()) } else { String::new() };
+        entry
+            .leaders
+            .iter()
+            .map(move |it| (entry.problem, format!("{}{stack}", figures::family(&it.config)), it.tally.time_ms))
     }))
 }
 
-pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {
+pub(super) fn spread(problem: &Problem, tried: &[Tried], clock: Clock) -> Option<Chart> {
     const BINS: usize = 25;
     let rates = || tried.iter().map(|tried| problem.gflops(tried.median_ms));
     let width = rates().reduce(f64::max)? / BINS as f64;
@@ -76,12 +82,13 @@ pub(super) fn spread(problem: &Problem, tried: &[Tried]) -> Option<Chart> {
             x: from + width / 2.0,
             y: count.into(),
             interval: None,
-            hover: format!("{} to {} GFLOP/s: {count}", format_rate(from), format_rate(from + width)),
+            label: format!("{} to {} GFLOP/s", format_rate(from), format_rate(from + width)),
+            value: figures::count(count as usize, "kernel"),
         }
     };
     let bars = (0..).zip(counts).filter(|(_, count)| *count > 0).map(bar).collect();
     Some(Chart {
-        title: "All kernels tried".into(),
+        title: format!("Kernels that were checked, timed by {}", figures::clock(clock)),
         x: speed_axis(),
         y: Axis::new("Kernels", Scale::Count),
         series: unlabelled(Mark::Bars(width), bars),
@@ -94,7 +101,7 @@ pub(super) fn progress(problem: &Problem, improvements: &[Improvement]) -> Optio
     };
     let series = unlabelled(Mark::Steps, improvements.iter().map(point).collect());
     (!improvements.is_empty()).then(|| Chart {
-        title: "The best over time".into(),
+        title: "The best over time, in finals".into(),
         x: Axis::new("Measured (UTC)", Scale::Time),
         y: speed_axis(),
         series,
@@ -104,7 +111,7 @@ pub(super) fn progress(problem: &Problem, improvements: &[Improvement]) -> Optio
 /// The fastest family, and a chart for each of its parameters that varied, the most telling first.
 pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
     // A researcher's Configs can name any parameters, and each would get a chart.
-    let known = tried.iter().filter(|tried| Origin::of(&tried.config.family) != Origin::Own);
+    let known = tried.iter().filter(|tried| tried.config.origin() != Origin::Own);
     let fastest = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config;
     // CLBlast's family has kernels with other parameters.
     let is_alike =
@@ -119,13 +126,9 @@ pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec
     let chart = |(name, by_value): (&String, BTreeMap<u32, Vec<f64>>)| {
         let point = |(position, (value, rates)): (u32, (&u32, &Vec<f64>))| {
             let (best, usual) = (rates.iter().copied().fold(0.0, f64::max), median(rates));
-            let hover = format!(
-                "{name}={value}: best {}, median {} GFLOP/s of {}",
-                format_rate(best),
-                format_rate(usual),
-                rates.len()
-            );
-            Point { x: position.into(), y: best, interval: Some((usual, best)), hover }
+            let label = format!("{name}={value}");
+            let value = format!("best {}, median {} GFLOP/s of {}", format_rate(best), format_rate(usual), rates.len());
+            Point { x: position.into(), y: best, interval: Some((usual, best)), label, value }
         };
         let points: Vec<_> = (0..).zip(&by_value).map(point).collect();
         let bests = || points.iter().map(|point| point.y);
@@ -152,7 +155,8 @@ pub(super) fn samples(samples_ms: &[f64]) -> Chart {
         x: number.into(),
         y: time_ms,
         interval: None,
-        hover: format!("Sample {number}: {} ms", milliseconds(time_ms)),
+        label: format!("Sample {number}"),
+        value: format!("{} ms", milliseconds(time_ms)),
     };
     let series = unlabelled(Mark::Dots, (1..).zip(samples_ms).map(point).collect());
     Chart {

@@ -1,20 +1,27 @@
+//! One measurement, and what has become of its kernel.
+
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use gemmcrowd_charts::Chart;
 use gemmcrowd_core::{
-    Clock, KernelShare, Outcome, Purpose,
+    KernelShare, Outcome, Purpose, Stack,
     protocol::PublishedResult,
+    ranking::{Fate, Standing},
     statistics::{PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
 };
 
 use super::{
-    Page, Site,
+    Page, Segments, Site,
     figures::{self, Rate, milliseconds},
+    lines::entry_link,
+    paging::{Paged, Pager},
     plots, render,
 };
 use crate::{
-    http::{app::App, error::Error, extract::parse_id},
-    store::Credited,
+    datasets::Query,
+    http::{api::find_result, app::App},
+    rules::stacks::StackRanking,
+    store::{Credited, Heard, ResultFilter, Span},
 };
 
 #[derive(Template)]
@@ -22,17 +29,37 @@ use crate::{
 struct ResultPage {
     site: String,
     result: PublishedResult,
+    stack: Stack,
     chart: Option<Chart>,
     volunteer_name: Option<String>,
     purpose: &'static str,
     facts: Vec<(&'static str, String)>,
     failure: Option<String>,
-    others: Vec<Credited>,
+    ranked: Option<StackRanking>,
+    /// The kernel has failed or been refuted, and nothing that counts speaks for it.
+    is_discredited: bool,
+    finals: Paged<Credited>,
 }
 
 impl ResultPage {
-    fn samples(&self) -> Vec<String> {
-        self.result.outcome.timed().iter().flat_map(|timed| &timed.samples_ms).copied().map(milliseconds).collect()
+    fn verdict(&self, result: &PublishedResult) -> &'static str {
+        figures::verdict(result, self.ranked.as_ref())
+    }
+
+    fn entry(&self) -> Option<&Standing> {
+        Some(self.ranked.as_ref()?.ranking.entry()?.standing)
+    }
+
+    fn entry_link(&self) -> String {
+        entry_link(&self.result.device.slug, &self.result.problem, self.stack)
+    }
+
+    fn rate_of(&self, standing: &Standing) -> String {
+        Rate::of(&self.result.problem, standing.tally.time_ms).median
+    }
+
+    fn is_of(&self, standing: &Standing) -> bool {
+        *standing.config == self.result.config
     }
 
     fn time_of(&self, kernel: &KernelShare) -> String {
@@ -40,10 +67,21 @@ impl ResultPage {
     }
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site, Path(id): Path<String>) -> Page {
-    let found = store.result(parse_id(&id)?).await?;
-    let Credited { result, volunteer_name, .. } =
-        found.ok_or_else(|| Error::not_found(format!("there is no result {id}")))?;
+pub(super) async fn show(State(app): State<App>, Site(site): Site, Segments([id]): Segments<1>, query: Query) -> Page {
+    let (Credited { result, volunteer_name, model_id, stack, .. }, store) = (find_result(&app, &id).await?, &app.store);
+    let rankings = store.rankings(model_id, &result.problem, Heard::Also(&result.config)).await?;
+    let ranked = rankings.into_iter().find(|ranked| ranked.stack == stack);
+    let (pager, filter) =
+        (Pager::new(&query, "finals_page")?, ResultFilter::finals_of(&result.config, model_id, stack, &result.problem));
+
+    let ranking = ranked.as_ref().map(|ranked| &ranked.ranking);
+    let stands = ranking.is_some_and(|ranking| ranking.standings().any(|standing| *standing.config == result.config));
+    let is_refuted = ranking.is_some_and(|ranking| ranking.fates.get(&result.id) == Some(&Fate::Refuted));
+    // Failures come first in the list.
+    let has_failed = async || {
+        store.results(&filter, Span::first(1)).await.map(|it| it.rows.iter().any(|it| it.result.time_ms.is_none()))
+    };
+    let is_discredited = !stands && (is_refuted || has_failed().await?);
     let purpose = match result.purpose {
         Purpose::Hint => "on a hint",
         Purpose::Search => "in a search",
@@ -59,7 +97,10 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site,
         purpose,
         facts: facts(&result),
         failure,
-        others: store.other_finals(result.id).await?,
+        stack,
+        ranked,
+        is_discredited,
+        finals: pager.paged(store.results(&filter, pager.span()).await?)?,
         result,
     })
 }
@@ -82,7 +123,7 @@ fn facts(result: &PublishedResult) -> Vec<(&'static str, String)> {
         ("Deviation", format!("{:.2}%", 100.0 * pruned.deviation_ms / pruned.mean_ms)),
         ("Samples", format!("{}, {} pruned", timed.samples_ms.len(), pruned.pruned)),
         ("Worst error", format!("{:.0}% of bound", 100.0 * timed.error)),
-        ("Clock", if timed.clock == Clock::Wall { "wall clock" } else { "OpenCL events" }.to_owned()),
+        ("Timed by", figures::clock(timed.clock).to_owned()),
     ]);
     facts
 }

@@ -24,10 +24,10 @@ pub(crate) fn own() -> Config {
     Config { family: OWN.into(), revision: 1, parameters: [("TILE".into(), 4)].into() }
 }
 
-/// Our kernel 1 at twice the default's speed, and `guest` at three times.
-pub(crate) fn beaten_by(guest: Config, problem: Problem) -> Vec<Measurement> {
+/// Our kernel 1 at twice the default's speed, and `other` at three times.
+pub(crate) fn beaten_by(other: Config, problem: Problem) -> Vec<Measurement> {
     let mut measurements = final_of(problem, 1.0, &[(1, 2.0), (2, 3.0)]);
-    measurements[2].config = guest;
+    measurements[2].config = other;
     measurements
 }
 
@@ -101,7 +101,8 @@ fn an_import_is_stored_once_shown_with_its_label_hinted_and_never_ranked() {
     let site = Site::start();
     let (volunteer, file) = (site.volunteer(), import(json!({ "name": "NVIDIA Testcard 1" }), &[0.5, 0.25, 1e-9]));
     assert_eq!(send(&volunteer, &file), ["stored", "stored", "refused"]);
-    assert_eq!(send(&site.volunteer(), &file), ["duplicate", "duplicate", "refused"]);
+    let second = site.volunteer();
+    assert_eq!(send(&second, &file), ["duplicate", "duplicate", "refused"]);
     let page = site.page(&format!("/devices/{SLUG}"));
     assert!(page.contains("minimum of the bare kernel") && page.contains("8,590") && !page.contains("4,295"), "{page}");
     assert_eq!(site.entries().len(), 0);
@@ -120,18 +121,26 @@ fn an_import_is_stored_once_shown_with_its_label_hinted_and_never_ranked() {
 
     let listed = || site.json("/api/v1/imports")["imports"].as_array().unwrap().clone();
     let id = listed()[0]["import_id"].as_str().unwrap().to_owned();
-    for (change, undo) in [(["result", "withdraw", &id], "restore"), (["volunteer", "ban", &volunteer.id], "unban")] {
-        site.admin(&change);
-        assert_eq!((listed().len(), hints()), (0, json!([])));
-        site.admin(&[change[0], undo, change[2]]);
+    let result = listed()[0]["id"].as_str().unwrap().to_owned();
+    for (id, left) in [(&id, 0), (&result, 1)] {
+        site.admin(&["result", "withdraw", id]);
+        assert_eq!((listed().len(), hints()[0]["hints"].as_array().map_or(0, Vec::len)), (left, left));
+        site.admin(&["result", "restore", id]);
         assert_eq!(listed().len(), 2);
     }
-    site.admin(&["volunteer", "ban", &volunteer.id]);
+    assert_eq!(
+        site.admin(&["volunteer", "list", &volunteer.id]).lines().nth(1).unwrap().split_whitespace().last(),
+        Some("2")
+    );
+    for (sender, command, left) in [(&volunteer, "erase", 2), (&second, "ban", 0)] {
+        site.admin(&["volunteer", command, &sender.id]);
+        assert_eq!(listed().len(), left);
+    }
     let volunteer = site.volunteer();
     assert_eq!(send(&volunteer, &file), ["stored", "stored", "refused"]);
 
     // A made-up twin does not make the name ambiguous.
-    send(&volunteer, &import(json!({ "name": gpu().name, "compute_units": 3 }), &[]));
+    send(&volunteer, &import(json!({ "name": gpu().name, "compute_units": 3 }), &[0.6]));
     assert_eq!(site.json("/api/v1/best?name=NVIDIA%20Testcard%201&size=1024")["match"], "exact");
     send(&volunteer, &import(json!({ "name": "Testcard One" }), &[0.75]));
     site.admin(&["device", "merge", "testcard-one", SLUG]);

@@ -1,19 +1,20 @@
 //! Whose code a family runs, which its name tells.
 
-use gemmcrowd_core::OWN_PREFIX;
+use crate::named_enum;
 
 pub const CLBLAST: &str = "clblast";
-pub const HALF_SUMS: &str =
-    "CLBlast sums half precision in half, so it is less exact than our kernels, which sum in single.";
-pub(crate) const HASH_DIGITS: usize = 16;
+/// Begins the family of a researcher's own kernel. Its hash follows.
+pub const OWN_PREFIX: &str = "own-";
+pub const HASH_DIGITS: usize = 16;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    /// One of our templates, of this release or a later one.
-    BuiltIn,
-    Clblast,
-    /// A researcher's file, named by its hash.
-    Own,
+named_enum! {
+    pub enum Origin {
+        /// One of our templates, of this release or a later one.
+        BuiltIn = "built_in",
+        Clblast = "clblast",
+        /// A researcher's file, named by its hash.
+        Own = "own",
+    }
 }
 
 impl Origin {

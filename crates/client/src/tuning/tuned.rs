@@ -1,0 +1,89 @@
+//! How a run ended, as JSON and for people.
+
+use gemmcrowd_core::{
+    Config, Failure, KernelShare, Precision, Problem, Timed,
+    statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
+};
+use gemmcrowd_kernels::{HALF_SUMS, Origin};
+use serde::Serialize;
+
+use crate::terminal::range;
+
+/// A Config with its figures.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Finalist {
+    #[serde(flatten)]
+    pub config: Config,
+    #[serde(flatten)]
+    pub timing: Timing,
+    #[serde(flatten)]
+    pub pruned: Pruned,
+    pub kernels: Vec<KernelShare>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Tuned {
+    pub problem: Problem,
+    pub evaluations: u32,
+    pub best: Option<Finalist>,
+    /// Those that cannot be told from the best.
+    pub ties: Vec<Finalist>,
+    /// Without it, the final ranks nothing.
+    pub default: Option<Finalist>,
+    /// The machine would not hold still, so this final does not rank.
+    pub drifted: bool,
+    /// Why candidates failed, if any did. Of several reasons, it is a compiler's message or a wrong result.
+    pub failure: Option<Failure>,
+    /// Everyone who finished, the control first.
+    #[serde(skip)]
+    pub finalists: Vec<Finalist>,
+}
+
+impl Finalist {
+    pub(super) fn new(problem: &Problem, config: Config, timed: Timed) -> Self {
+        let timing = Timing::new(problem, Interval::of(&timed.samples_ms));
+        Self { config, timing, pruned: Pruned::of(&timed.samples_ms, PRUNE_DEVIATIONS), kernels: timed.kernels }
+    }
+}
+
+impl std::fmt::Display for Tuned {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Some(default) = &self.default else {
+            write!(f, "{}: the default failed in the final, so nothing could be compared with it.", self.problem)?;
+            return self.failure.iter().try_for_each(|failure| write!(f, "\n  {failure}"));
+        };
+        let Some(best) = &self.best else {
+            write!(
+                f,
+                "{}: none of {} candidates built and computed the right result.",
+                self.problem, self.evaluations
+            )?;
+            return self.failure.iter().try_for_each(|failure| write!(f, "\n  {failure}"));
+        };
+        let rate = &best.timing.gflops;
+        write!(f, "{}: {} GFLOP/s ({})", self.problem, format_rate(rate.median), range(rate))?;
+        if default.config == best.config {
+            write!(f, ", the default")?;
+        } else {
+            let default = default.timing.gflops.median;
+            write!(f, ", {:.2}x the default's {}", rate.median / default, format_rate(default))?;
+        }
+        write!(f, ", after {} candidates\n  {}", self.evaluations, best.config)?;
+        for tie in &self.ties {
+            let what = if tie.config == default.config { "the default".to_owned() } else { tie.config.to_string() };
+            write!(f, "\n  It ties with {what} ({} GFLOP/s)", format_rate(tie.timing.gflops.median))?;
+        }
+        match (best.config.origin(), &self.failure) {
+            (Origin::Clblast, _) if self.problem.precision == Precision::H => write!(f, "\n  {HALF_SUMS}")?,
+            (Origin::Own, Some(failure)) => write!(f, "\n  Some candidates failed, such as: {failure}")?,
+            _ => {}
+        }
+        if self.drifted {
+            write!(
+                f,
+                "\n  The machine's speed kept changing, so this result does not rank and is not kept for programs. Let it cool, close other programs, and run again."
+            )?;
+        }
+        Ok(())
+    }
+}
