@@ -5,7 +5,7 @@
 //   SCRIPT=equal               every launch takes 4 ms
 //   SCRIPT=slows in a search   the victim holds the search up for long enough that the control is due, and halves the speed
 //   SCRIPT=slows in a final    the speed halves in the middle of the first final
-//   SCRIPT=victim wins         the victim takes 1 ms
+//   SCRIPT=victim wins         the victim takes a little less than any other
 //   SCRIPT=victim crashes      it does so in a final
 //   SCRIPT=default crashes     the default of a CPU does so in a final
 #include "layer.h"
@@ -40,7 +40,7 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 
 static cl_ulong usual_time(const char *options) {
     unsigned hash = 0;
-    if (is("victim wins") && is_victim(options)) return MILLISECOND;
+    if (is("victim wins") && is_victim(options)) return 3.9 * MILLISECOND;
     while (*options && !is("equal")) hash = hash * 31 + *options++;
     return 4 * MILLISECOND + hash % 997 * 4000;
 }

@@ -62,14 +62,14 @@ def how_do_two_devices_compare(page: Page) -> None:
     link(page, "Compare with another").click()
     page.get_by_label("Device B").select_option("nvidia-testcard-2")
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("tbody tr", has_text="1024³")).to_contain_text("4.00×")
+    expect(page.locator(".board tbody tr", has_text="1024³")).to_contain_text("4.00×")
 
 
 def how_do_two_drivers_compare(page: Page) -> None:
     link(page, CARD).click()
     link(page, "with the most used").click()
     expect(page.locator("thead")).to_contain_text(f"A: {CARD}, 0.9")
-    expect(page.locator("tbody tr", has_text="1024³")).to_contain_text("0.80×")
+    expect(page.locator(".board tbody tr", has_text="1024³")).to_contain_text("0.80×")
 
 
 def give_me_the_kernel(page: Page) -> None:

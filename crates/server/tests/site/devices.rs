@@ -20,7 +20,8 @@ fn one_model_has_one_row_and_chips_that_share_a_name_have_their_own() {
         ..named(name)
     };
     let slugs = [
-        radeon("AMD Radeon(TM) Graphics", Some("gfx1035:xnack-")),
+        // ROCm counts this chip's compute units in pairs.
+        DeviceRecord { compute_units: 40, ..radeon("AMD Radeon(TM) Graphics", Some("gfx1035:xnack-")) },
         radeon("AMD Radeon Graphics (radeonsi, rembrandt, LLVM 17.0.6, DRM 3.57)", None),
         radeon("Radeon Graphics", None),
         radeon("AMD Radeon Graphics", Some("gfx90c")),
