@@ -24,6 +24,9 @@ const WITNESS: &str = "witness ";
 /// A line after the marks of results that the volunteer has erased. Those are never sent again unasked.
 const ERASED: &str = "erased\n";
 
+/// A file that says that the volunteer was asked about the second version of the consent, and said no.
+const DECLINED: &str = "declined-consent-2";
+
 pub(crate) struct Account {
     folder: PathBuf,
     address: String,
@@ -62,6 +65,14 @@ impl Account {
             fs::remove_file(&path).with_context(|| cannot_write(&path))?;
         }
         Ok(())
+    }
+
+    pub(crate) fn has_declined_more(&self) -> bool {
+        self.folder.join(DECLINED).exists()
+    }
+
+    pub(crate) fn decline_more(&self) -> Result<()> {
+        write_atomically(&self.folder.join(DECLINED), b"")
     }
 
     /// By run, how many of its measurements the server has answered for. A lost mark only costs a repeat.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gemmcrowd_core::{
-    Config, Invalid, Problem, invalid, limits,
+    Config, Invalid, Origin, Problem, invalid, limits,
     protocol::{Advice, Assignment},
 };
 use gemmcrowd_kernels::{Family, Rejection, check_method, check_modest};
@@ -22,7 +22,13 @@ pub(crate) fn check_assignment(device: &Device, assignment: Assignment) -> Resul
     check_problem(device, &assignment.problem)?;
     check_method(&assignment.method)?;
     limits::check_text("campaign", &assignment.campaign)?;
-    Ok(Assignment { advice: check_advice(device, &assignment.problem, assignment.advice)?, ..assignment })
+    // One that does not fit here is a finding too.
+    let is_ours = |config: &Config| {
+        config.origin() == Origin::BuiltIn && Family::validate(config, assignment.problem.precision).is_ok()
+    };
+    let transfers =
+        assignment.transfers.iter().filter(|config| is_ours(config)).take(limits::TRANSFERS).cloned().collect();
+    Ok(Assignment { transfers, advice: check_advice(device, &assignment.problem, assignment.advice)?, ..assignment })
 }
 
 /// A Config outside its space spoils the whole advice. One from a newer release is left out, with a note.
@@ -37,10 +43,6 @@ pub(crate) fn check_advice(device: &Device, problem: &Problem, mut advice: Advic
         match Family::current(config, problem.precision) {
             Ok(current) => *config = current,
             Err(Rejection::Unknown(reason)) => unknown = Some(reason),
-            // Spaces change between revisions.
-            Err(Rejection::Invalid(_))
-                if Family::named(&config.family)
-                    .is_ok_and(|family| (1..family.revision).contains(&config.revision)) => {}
             Err(Rejection::Invalid(reason)) => invalid = Some(reason),
         }
         device.catalog.routine(config, problem, &device.record).is_ok()

@@ -8,16 +8,16 @@ use std::{
 };
 
 pub(crate) use answers::{Refusal, Unavailable, UnknownToken};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gemmcrowd_core::{
-    DeviceRecord, ModelKey, Problem, Reported,
+    DeviceRecord, Evidence, Kinds, ModelKey, Problem, Reported,
     import::Import,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, Best, Feature, Profile, PublishedResult, Receipt, Registered,
-        Registration, Site, Volunteer,
+        Advice, Assignment, AssignmentRequest, Batch, Best, FAMILIES_HEADER, Feature, KINDS_HEADER, Profile,
+        PublishedResult, Receipt, Registered, Registration, Site, Volunteer,
     },
 };
-use gemmcrowd_kernels::Origin;
+use gemmcrowd_kernels::{Catalog, Origin, Table};
 use reqwest::{
     Method, StatusCode, Url,
     blocking::{Client, RequestBuilder},
@@ -62,10 +62,12 @@ pub(crate) enum Upload {
 
 impl Upload {
     /// Where the server shows that it has one of the results.
-    pub(crate) fn route_of(&self, result: Uuid) -> String {
+    pub(crate) fn route_of(&self, result: Uuid) -> Option<String> {
         match self {
-            Self::Batch(_) => format!("results/{result}"),
-            Self::Import { id, .. } => format!("imports/{id}"),
+            // An observation gives way to the machine's next one, so its absence shows nothing.
+            Self::Batch(batch) if batch.measurements.is_empty() => None,
+            Self::Batch(_) => Some(format!("results/{result}")),
+            Self::Import { id, .. } => Some(format!("imports/{id}")),
         }
     }
 }
@@ -158,6 +160,33 @@ impl Api {
         self.site.get().is_some_and(|site| site.has(feature))
     }
 
+    /// The kinds of data that it knows, and that this volunteer has agreed to send.
+    pub(crate) fn kinds_to_send(&self, token: &str) -> Result<Kinds> {
+        let site = self.site.get().cloned().map_or_else(|| self.send(self.request(Method::GET, "site")), Ok)?;
+        if site.kinds.is_empty() {
+            Ok(site.kinds)
+        } else {
+            Ok(site.kinds.under_consent(self.volunteer(token)?.consent_version))
+        }
+    }
+
+    /// It refuses a problem that a server of an earlier release would take for another.
+    fn check_knows(&self, problem: &Problem) -> Result<()> {
+        let kinds = self.site.get().map(|site| site.kinds.clone()).unwrap_or_default();
+        ensure!(
+            kinds.has_all(problem.kinds()),
+            "{} runs an earlier release, which knows nothing of problems like {problem}",
+            self.address
+        );
+        Ok(())
+    }
+
+    pub(crate) fn table(&self, evidence: Option<Evidence>) -> Result<Table> {
+        ensure!(self.has(Feature::Table), "{} runs an earlier release, which has no crowd table", self.address);
+        let request = self.request(Method::GET, "table").query(&[("evidence", evidence)]);
+        self.send(request.timeout(Duration::from_secs(300)))
+    }
+
     pub(crate) fn register(&self, registration: &Registration) -> Result<Registered> {
         self.send(self.request(Method::POST, "volunteers").json(registration))
     }
@@ -182,10 +211,12 @@ impl Api {
     pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Advice> {
         // The hash of a researcher's kernel leaves this computer only when they ask for that.
         let family = family.filter(|family| Origin::of(family) != Origin::Own);
+        self.check_knows(problem)?;
         self.send(self.about("hints", Subject::Here(device), problem).query(&[("family", family)]))
     }
 
     pub(crate) fn best(&self, device: Subject, problem: &Problem, family: Option<&str>) -> Result<Best> {
+        self.check_knows(problem)?;
         self.send(self.about("best", device, problem).query(&[("family", family)]))
     }
 
@@ -240,7 +271,12 @@ impl Api {
 
     /// The time-out is set here, where it covers the whole answer and not each read of it.
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/api/v1/{route}", self.address)).timeout(Duration::from_secs(30))
+        // A server of the first release refuses a parameter that it does not know, but not a header.
+        let request = self.client.request(method, format!("{}/api/v1/{route}", self.address));
+        let request = request.header(KINDS_HEADER, Kinds::all().to_string());
+        request
+            .header(FAMILIES_HEADER, Catalog { has_clblast: true, own: Vec::new() }.revisions().to_string())
+            .timeout(Duration::from_secs(30))
     }
 
     fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {

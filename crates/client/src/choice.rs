@@ -2,13 +2,20 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use anyhow::{Context, Result, bail};
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
-use gemmcrowd_gemm::internal::TunedTable;
-use gemmcrowd_kernels::{CLBLAST, Family, Recipe, defaults, regions};
+use anyhow::{Result, bail};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid, ranking::Standing};
+use gemmcrowd_gemm::internal::{Candidate, Choices, Source, Tables};
+use gemmcrowd_kernels::{CLBLAST, Catalog, Family, Recipe, defaults, regions};
 use itertools::Itertools;
 
-use crate::{device::Device, home::Home, journal::History, options::Usage, terminal::note, tuning::Session};
+use crate::{
+    device::{Device, Identity},
+    home::Home,
+    journal::History,
+    options::Usage,
+    terminal::{note, note_once},
+    tuning::Session,
+};
 
 /// `default`, `tiled tile_m=64 split_k=2`, or a Config as our JSON has it.
 #[derive(Debug, Clone)]
@@ -41,14 +48,19 @@ impl FromStr for Choice {
 
 impl Choice {
     /// Parameters that were left out keep the values of the family's first guess.
-    pub(crate) fn resolve(&self, device: &Device, problem: &Problem) -> Result<Config, Usage> {
-        let mut config = first_guess(&device.record, problem, self.family.as_deref(), &self.parameters)?;
+    pub(crate) fn resolve(&self, device: &DeviceRecord, catalog: &Catalog, problem: &Problem) -> Result<Config, Usage> {
+        let mut config = first_guess(device, problem, self.family.as_deref(), &self.parameters)?;
+        // A whole Config leaves out what is as before, and the guess's own value must not take its place.
+        let space = Family::named(&config.family).map_err(Usage::of)?.space(problem.precision);
+        let is_whole = space.point(&Config { parameters: self.parameters.clone(), ..config.clone() }).is_ok();
+        config.parameters.retain(|name, _| !(is_whole || (name == "fill" && self.parameters.contains_key("split_k"))));
         for (name, value) in &self.parameters {
             let spelt = config.parameters.keys().find(|known| known.eq_ignore_ascii_case(name)).unwrap_or(name);
             config.parameters.insert(spelt.clone(), *value);
         }
-        device.catalog.routine(&config, problem, &device.record).map_err(Usage::of)?;
-        Ok(config)
+        config.revision = Family::named(&config.family).map_err(Usage::of)?.revision;
+        catalog.routine(&config, problem, device).map_err(Usage::of)?;
+        Family::current(&config, problem.precision).map_err(Usage::of)
     }
 }
 
@@ -79,56 +91,73 @@ fn first_guess(
     })
 }
 
-/// A Config that the library might run.
-pub(crate) struct Known {
-    pub config: Config,
-    /// For this very problem, on this machine.
-    pub is_tuned: bool,
+/// What is known on this computer about one device's kernels.
+pub(crate) struct Knowledge<'a> {
+    home: &'a Home,
+    /// Where the journal may hold its runs.
+    identity: Option<Identity>,
+    choices: Choices,
 }
 
-/// What the library would run, and what it would fall back on. There is at least one.
-pub(crate) fn best_known(home: &Home, device: &Device, problem: &Problem, family: Option<&str>) -> Result<Vec<Known>> {
-    let is_usable = |config: &Config| {
-        family.is_none_or(|family| config.family == family) && Recipe::serves(config, problem, &device.record)
-    };
-    let mut known = best_first(home, device, problem, is_usable)?;
-    if known.is_empty() {
-        known.push(Known { config: first_guess(&device.record, problem, family, &BTreeMap::new())?, is_tuned: false });
-    }
-    Ok(known)
-}
-
-/// The best known Config that the driver builds and launches.
-pub(crate) fn first_that_works(home: &Home, session: &mut Session) -> Result<Config> {
-    let (device, problem) = (session.device, session.problem);
-    for Known { config, .. } in best_known(home, device, &problem, None)? {
-        match session.try_out(&config)? {
-            Ok(_) => return Ok(config),
-            Err(failure) => note(format!("Passing over {config}: {failure}")),
+impl<'a> Knowledge<'a> {
+    pub(crate) fn of(home: &'a Home, record: &DeviceRecord, identity: Option<Identity>) -> Self {
+        let (tables, faults) = Tables::usual(Some(home.folder()));
+        for fault in faults {
+            note_once(format!("Going on without a table: {fault}. `gemmcrowd tune` writes this computer's afresh."));
         }
+        Self { home, identity, choices: Choices::new(&tables, record.clone()) }
     }
-    bail!("no kernel for {problem} works on {}: `gemmcrowd check` makes a report of that", device.title())
-}
 
-/// CLBlast's parameters from the nearest problem that it was tuned for.
-pub(crate) fn tuned_clblast(home: &Home, device: &Device, problem: &Problem) -> Result<Option<Config>> {
-    let is_usable =
-        |config: &Config| config.family == CLBLAST && device.catalog.routine(config, problem, &device.record).is_ok();
-    Ok(best_first(home, device, problem, is_usable)?.into_iter().next().map(|known| known.config))
-}
+    /// The usable Configs in the libraries' order of preference, after the journal's own winner.
+    fn best_first(&self, problem: &Problem, is_usable: impl Fn(&Config) -> bool) -> Result<Vec<Candidate>> {
+        let history = self.identity.as_ref().map(|identity| History::read(self.home, identity, problem)).transpose()?;
+        let winner =
+            history.and_then(|history| history.record.winner(&is_usable)).map(|Standing { config, tally }| Candidate {
+                config: Config::clone(&config),
+                source: Source::Tuned,
+                needs_check: false,
+                gflops: Some(problem.gflops(tally.time_ms.median)),
+            });
+        let others = self.choices.candidates(*problem).filter(|candidate| is_usable(&candidate.config));
+        Ok(winner.into_iter().chain(others).unique_by(|candidate| candidate.config.clone()).collect())
+    }
 
-fn best_first(
-    home: &Home,
-    device: &Device,
-    problem: &Problem,
-    is_usable: impl Fn(&Config) -> bool,
-) -> Result<Vec<Known>> {
-    let tuned = History::read(home, device, problem)?.best(&is_usable);
-    let table = match TunedTable::read_if_present(&home.table()) {
-        Err(_) if tuned.is_some() => TunedTable::default(),
-        read => read.context("the next `gemmcrowd tune` writes the table afresh")?,
-    };
-    let others = table.candidates(&device.record, problem).into_iter().filter(is_usable);
-    let known = |config: Config| Known { is_tuned: tuned.as_ref() == Some(&config), config };
-    Ok(tuned.clone().into_iter().chain(others).unique().map(known).collect())
+    /// What a library would run, and what it would fall back on. There is at least one.
+    pub(crate) fn candidates(&self, problem: &Problem, family: Option<&str>) -> Result<Vec<Candidate>> {
+        let record = &self.choices.device;
+        let is_usable = |config: &Config| {
+            family.is_none_or(|family| config.family == family) && Recipe::serves(config, problem, record)
+        };
+        let mut known = self.best_first(problem, is_usable)?;
+        if known.is_empty() {
+            let config = first_guess(record, problem, family, &BTreeMap::new())?;
+            known.push(Candidate { config, source: Source::Default, needs_check: false, gflops: None });
+        }
+        Ok(known)
+    }
+
+    /// The first that the driver builds and launches, and that is right if that is not known.
+    pub(crate) fn first_that_works(&self, session: &mut Session) -> Result<Config> {
+        let (device, problem) = (session.device, session.problem);
+        for Candidate { config, needs_check, .. } in self.candidates(&problem, None)? {
+            let verdict = if needs_check { session.verify(&config)? } else { session.try_out(&config)?.map(drop) };
+            match verdict {
+                Ok(()) => return Ok(config),
+                Err(failure) => note(format!("Passing over {config}: {failure}")),
+            }
+        }
+        bail!("no kernel for {problem} works on {}: `gemmcrowd check` makes a report of that", device.title())
+    }
+
+    /// CLBlast's parameters from the nearest problem that it was tuned for.
+    pub(crate) fn tuned_clblast(&self, device: &Device, problem: &Problem) -> Result<Option<Config>> {
+        let is_usable = |config: &Config| {
+            config.family == CLBLAST && device.catalog.routine(config, problem, &device.record).is_ok()
+        };
+        Ok(self
+            .best_first(problem, is_usable)?
+            .into_iter()
+            .find(|candidate| !candidate.needs_check)
+            .map(|candidate| candidate.config))
+    }
 }

@@ -10,8 +10,10 @@ mod fetch;
 mod identity;
 mod import;
 mod plot;
+mod probe;
 mod reproduce;
 mod simulate;
+mod status;
 mod tune;
 mod upload;
 
@@ -33,7 +35,7 @@ use crate::{
     interrupt::{self, Stop},
     options::{Usage, duration},
     terminal::{is_interactive, note},
-    worker,
+    worker::{self, Priority},
 };
 
 /// Finds the fastest OpenCL matrix multiplication for your device, and shares it if you like.
@@ -56,7 +58,7 @@ struct Globals {
     /// The site's address, which is remembered [default: GEMMCROWD_SERVER]
     #[arg(long, global = true, value_name = "URL", display_order = 100)]
     server: Option<String>,
-    /// Leave the device idle half of the time, and pause while on battery
+    /// Run at low priority, leave the device idle half of the time, and pause while on battery
     #[arg(long, global = true, display_order = 100)]
     gentle: bool,
     /// Launch longer calls of our kernels in parts [default: 500ms on a GPU that may drive a display]
@@ -78,11 +80,13 @@ enum Command {
     Upload(upload::Options),
     /// Take assignments to a machine without a network
     Fetch(fetch::Options),
-    /// Time the best known kernel beside other libraries
+    /// Time the kernel that programs get beside other libraries
     Bench(bench::Options),
+    /// Measure the device's peak arithmetic and memory speed, in a few seconds
+    Probe(probe::Options),
     /// Draw the results of bench, tune or CLBlast's client as PDF or SVG
     Plot(plot::Options),
-    /// Write the best kernel as a folder that any OpenCL host can run, or the measurements
+    /// Write a kernel as a folder that any OpenCL host can run, the crowd table, or the measurements
     Export(export::Options),
     /// Read other tools' results into the journal
     Import(import::Options),
@@ -90,6 +94,8 @@ enum Command {
     Reproduce(reproduce::Options),
     /// Run the search on a recorded space
     Simulate(simulate::Options),
+    /// Show what is tuned, unsent and stored on this computer
+    Status(status::Options),
     /// Show your page and token
     Whoami,
     /// Set the name that is shown beside your results, or without one become anonymous
@@ -110,18 +116,17 @@ struct Context {
     globals: Globals,
     /// Above 1 under `--device all`.
     devices_in_turn: u32,
-    is_last_device: bool,
+    /// The present one included.
+    devices_left: u32,
 }
 
 impl Context {
     fn device(&self) -> Result<Device> {
-        let device = Device::select(self.globals.device.as_deref(), &self.home)?;
+        let mut device = Device::select(self.globals.device.as_deref(), &self.home)?;
         device.record.check_version()?;
-        Ok(Device {
-            is_gentle: self.globals.gentle,
-            longest_launch: self.globals.longest_launch.or(device.longest_launch),
-            ..device
-        })
+        (device.is_gentle, device.longest_launch) =
+            (self.globals.gentle, self.globals.longest_launch.or(device.longest_launch));
+        Ok(device)
     }
 
     /// Runs a command on the chosen device, or on each in turn. One that fails does not stop the others.
@@ -135,7 +140,7 @@ impl Context {
             let title = found.record.model().title();
             note(format!("Device {index}: {title}"));
             self.globals.device = Some(index.to_string());
-            self.is_last_device = index + 1 == self.devices_in_turn as usize;
+            self.devices_left = self.devices_in_turn - index as u32;
             match command(&self) {
                 Err(error) if Stop::default().is_requested() || error.is::<Usage>() => return Err(error),
                 Err(error) => {
@@ -172,6 +177,11 @@ impl Context {
         Api::required(self.named_server().as_deref(), &self.home)
     }
 
+    /// A remembered server is not asked, so that the command works without a network.
+    fn server_if_named(&self) -> Result<Option<Api>> {
+        self.named_server().as_deref().map(Api::new).transpose()
+    }
+
     fn server_if_set(&self) -> Result<Option<Api>> {
         Api::if_set(self.named_server().as_deref(), &self.home)
     }
@@ -182,8 +192,11 @@ impl Cli {
         if let Some(Command::Worker) = self.command {
             return worker::serve();
         }
+        if self.globals.gentle {
+            Priority::Low.apply_to(std::process::id());
+        }
         interrupt::listen()?;
-        let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1, is_last_device: true };
+        let context = Context { home: Home::open()?, globals: self.globals, devices_in_turn: 1, devices_left: 1 };
         match self.command {
             Some(Command::Devices(options)) => options.run(),
             Some(Command::Check(options)) => context.on_devices(|context| options.run(context)),
@@ -191,6 +204,8 @@ impl Cli {
             Some(Command::Tune(options)) => context.on_devices(|context| options.run(context)),
             Some(Command::Upload(options)) => options.run(&context),
             Some(Command::Bench(options)) => context.on_devices(|context| options.run(context)),
+            Some(Command::Probe(options)) => context.on_devices(|context| options.run(context)),
+            Some(Command::Status(options)) => options.run(&context),
             Some(Command::Fetch(options)) => options.run(&context),
             Some(Command::Plot(options)) => options.run(),
             Some(Command::Export(options)) => options.run(&context),

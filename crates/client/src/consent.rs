@@ -27,7 +27,16 @@ pub(crate) struct Joining {
     /// Agree to publishing the results under CC0, without being asked
     #[arg(long, short)]
     yes: bool,
+    /// If you joined when less was sent: agree to sending timings of other libraries, your device's peak and energy too
+    #[arg(long)]
+    share_more: bool,
 }
+
+/// What the second version of the consent added.
+const MORE: &str = "\
+  - the versions and times of the matrix libraries that are installed
+  - the device's peak speeds, and the times of other devices' kernels on it
+  - only with --energy: its power, clocks and temperature";
 
 impl Joining {
     fn profile(&self) -> Result<Profile, Usage> {
@@ -57,9 +66,16 @@ impl Joining {
         if !site.prize_draw && profile.email.take().is_some() {
             note("This site holds no prize draw, so your email is not sent.");
         }
-        let account = Account::at(api, home);
+        let (account, consent_version) = (Account::at(api, home), site.consent_version.min(CONSENT_VERSION));
         if let Some(token) = account.token()? {
-            if profile == Profile::default() { api.volunteer(&token) } else { api.change_profile(&token, &profile) }?;
+            let volunteer = if profile == Profile::default() {
+                api.volunteer(&token)
+            } else {
+                api.change_profile(&token, &profile)
+            }?;
+            if volunteer.consent_version < consent_version && self.agrees_to_more(&account)? {
+                api.change_profile(&token, &Profile { agrees_to: Some(consent_version), ..Profile::default() })?;
+            }
             return Ok(token);
         }
 
@@ -68,7 +84,7 @@ impl Joining {
             "{} takes no new volunteers at present; `gemmcrowd tune` works without it",
             api.address
         );
-        note(welcome(api, device, site.prize_draw));
+        note(welcome(api, device, site.prize_draw, consent_version));
         if !self.yes {
             if !is_interactive() {
                 bail!(Usage::of("nothing was sent, as there is no terminal to ask you on: pass --yes to agree"));
@@ -85,13 +101,30 @@ impl Joining {
                 })?;
             }
         }
-        let token = api.register(&Registration { consent_version: CONSENT_VERSION, profile })?.token;
+        let token = api.register(&Registration { consent_version, profile })?.token;
         let kept = account.keep_token(&token)?;
         if kept != token {
             // One person must not vote under several names. If this fails, the spare one merely stays idle.
             let _ = api.forget(&token, false);
         }
         Ok(kept)
+    }
+
+    /// A script's `--yes` was written for what was sent then, so it does not stand for this. Nobody is asked twice.
+    fn agrees_to_more(&self, account: &Account) -> Result<bool> {
+        if self.share_more || account.has_declined_more() {
+            return Ok(self.share_more);
+        }
+        note(format!("Since you joined, gemmcrowd has learnt to share more, under the same terms:\n{MORE}"));
+        if !is_interactive() || self.yes {
+            note("None of that is sent unless you pass --share-more once.");
+            return Ok(false);
+        }
+        let agrees = prompt::agrees("Do you agree to that too?")?;
+        if !agrees {
+            account.decline_more()?;
+        }
+        Ok(agrees)
     }
 }
 
@@ -102,7 +135,8 @@ fn ask(question: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Opti
     })
 }
 
-fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool) -> String {
+fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool, version: u32) -> String {
+    let more = if version > 1 { format!("\n{MORE}") } else { String::new() };
     let optional = if prize_draw { "a name or an email" } else { "a name" };
     let device =
         device.map_or(String::new(), |device| format!("\n      here: {}, {}", device.name, device.driver_title()));
@@ -115,7 +149,7 @@ for you, and shares the timings so that the next volunteer finds them sooner.
   - the device's name, driver and limits{device}
   - each kernel's parameters, its times or failure, and when it ran
   - whether this computer was on battery, and whether it has CLBlast
-  - a random id for this device, and {optional} if you give one
+  - a random id for this device, and {optional} if you give one{more}
 No host name, user name, file name or serial number is sent.
 `gemmcrowd upload --dry-run` shows measurements exactly as they would go.
 

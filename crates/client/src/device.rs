@@ -1,10 +1,15 @@
 //! Choosing a device, naming it to a server, and keeping it to ourselves while we time it.
 
-use std::{env, fs::File, path::Path, time::Duration};
+use std::{
+    env,
+    fs::File,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail};
 use fs4::{FileExt, TryLockError};
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Speeds, protocol::AssignmentRequest};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Kinds, Problem, Speeds, protocol::AssignmentRequest};
 use gemmcrowd_gemm::internal::TunedTable;
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
@@ -16,11 +21,18 @@ use crate::{
     home::{Home, open_to_all},
     options::Usage,
     terminal::note,
-    worker::{Listing, WorkerSettings},
+    worker::{Listing, Priority, WorkerSettings, Workshop},
 };
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
 const LONGEST_WATCHED_LAUNCH: Duration = Duration::from_millis(500);
+
+/// One machine under one driver, as the journal tells them apart.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Identity {
+    pub machine: Uuid,
+    pub driver: String,
+}
 
 pub(crate) struct Device {
     pub place: (usize, usize),
@@ -34,6 +46,8 @@ pub(crate) struct Device {
     pub is_gentle: bool,
     /// The same for every user of this computer.
     pub lock_name: String,
+    pub workshop: Workshop,
+    home: PathBuf,
 }
 
 /// At least one device, or an error that says how to get one.
@@ -68,7 +82,9 @@ pub(crate) fn preferred(found: &[Found], among: impl Fn(usize, &Found) -> bool) 
 
 fn choose(found: &[Found], wanted: &str) -> Result<usize, Usage> {
     if means_all(wanted) {
-        return Err(Usage::of("--device all goes with contribute, tune and bench: choose one device here"));
+        return Err(Usage::of(
+            "--device all goes with contribute, tune, bench, check and probe: choose one device here",
+        ));
     }
     let wanted = wanted.trim().to_lowercase();
     let by_number = |index: usize, found: &Found| {
@@ -131,6 +147,8 @@ impl Device {
             longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
             is_gentle: false,
             lock_name,
+            workshop: Workshop::default(),
+            home: home.folder().to_owned(),
         };
         device.recall_speeds(home);
         Ok(device)
@@ -146,15 +164,29 @@ impl Device {
             campaign,
             families: self.catalog.revisions(),
             speeds: self.speeds.clone(),
+            kinds: Kinds::all(),
             ..AssignmentRequest::new(self.machine, self.record.clone())
         }
     }
 
     pub(crate) fn worker_settings(&self) -> WorkerSettings {
         let longest_launch_ms = self.longest_launch.map(|time| time.as_secs_f64() * 1e3);
-        let setup =
-            Setup { place: self.place, record: self.record.clone(), catalog: self.catalog.clone(), longest_launch_ms };
-        WorkerSettings { setup, is_gentle: self.is_gentle }
+        let setup = Setup {
+            place: self.place,
+            record: self.record.clone(),
+            catalog: self.catalog.clone(),
+            longest_launch_ms,
+            home: Some(self.home.clone()),
+        };
+        WorkerSettings {
+            setup,
+            is_gentle: self.is_gentle,
+            priority: if self.is_gentle { Priority::Low } else { Priority::Normal },
+        }
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        Identity { machine: self.machine, driver: self.record.driver.clone() }
     }
 
     pub(crate) fn title(&self) -> String {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use gemmcrowd_core::{Campaign, limits};
+use gemmcrowd_core::{Campaign, DeviceRecord, ProblemFields, limits};
 use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -38,6 +38,43 @@ fn read_small(path: &Path) -> Result<String> {
 pub(crate) fn read_campaign(path: &Path) -> Result<Campaign> {
     let campaign = read_small(path).and_then(|text| Ok(parse_campaign(&text)?));
     campaign.with_context(|| format!("cannot use the campaign {}", path.display()))
+}
+
+pub(crate) fn read_shapes(path: &Path) -> Result<Vec<ProblemFields>> {
+    Ok(gemmcrowd_formats::shapes::read(&read_small(path)?)?)
+}
+
+/// A device as `devices --json` lists it.
+#[derive(Deserialize)]
+pub(crate) struct ListedDevice {
+    index: usize,
+    default: bool,
+    pub families: Vec<String>,
+    #[serde(flatten)]
+    pub record: DeviceRecord,
+}
+
+/// The one with that index or with that in its name, or else the default one.
+pub(crate) fn read_listed_device(path: &Path, wanted: Option<&str>) -> Result<ListedDevice> {
+    #[derive(Deserialize)]
+    struct Listing {
+        devices: Vec<ListedDevice>,
+    }
+    let read = || -> Result<ListedDevice> {
+        let Listing { mut devices } = serde_json::from_str(&read_small(path)?)?;
+        let wanted = wanted.map(|wanted| wanted.trim().to_lowercase());
+        devices.retain(|listed| match &wanted {
+            Some(wanted) if wanted.len() <= 2 => listed.index.to_string() == *wanted,
+            Some(wanted) => listed.record.kind.as_str() == wanted || listed.record.name.to_lowercase().contains(wanted),
+            None => listed.default,
+        });
+        let listed = devices.into_iter().next();
+        let listed = listed.with_context(|| {
+            wanted.map_or("no device in it is the default".into(), |name| format!("no device in it matches {name:?}"))
+        })?;
+        Ok(listed.record.validate().map(|()| listed)?)
+    };
+    read().with_context(|| format!("cannot use {} as the output of `gemmcrowd devices --json`", path.display()))
 }
 
 pub(crate) fn read_kernels(descriptors: &[PathBuf]) -> Result<Vec<OwnKernel>> {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use gemmcrowd_gemm::internal::{TunedTable, default_home};
+use gemmcrowd_gemm::internal::{Cache, Tables, TunedTable, default_home};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
 
@@ -16,6 +16,23 @@ pub(crate) struct Home(PathBuf);
 impl Home {
     pub(crate) fn open() -> Result<Self> {
         default_home().map(Self).context("this user has no data folder: set GEMMCROWD_HOME to a folder for results")
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// The files that follow from the journal, and that the libraries read.
+    pub(crate) fn tables(&self) -> [PathBuf; 3] {
+        [TunedTable::FILE, TunedTable::LATER_FILE, Tables::LOCAL_FILE].map(|name| self.0.join(name))
+    }
+
+    pub(crate) fn selectors(&self) -> PathBuf {
+        self.0.join(Tables::LOCAL_FILE)
+    }
+
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.0.join(Cache::FOLDER)
     }
 
     pub(crate) fn journal(&self) -> PathBuf {

@@ -4,22 +4,30 @@
 
 mod history;
 mod imports;
+mod index;
 mod read;
 mod record;
+mod selectors;
 mod table;
 mod write;
 
-use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, Kind, Measurement, Problem, observation::Observation};
 pub(crate) use history::History;
-pub(crate) use imports::{has_import, keep_import, read_imports};
-pub(crate) use read::{Run, read_runs};
+pub(crate) use imports::{count_imports, has_import, keep_import, read_imports};
+pub(crate) use read::{Run, header_of, labels, read_runs};
 pub(crate) use record::{Record, rank_alone};
+pub(crate) use selectors::{surveys_of, update_selector};
 use serde::{Deserialize, Serialize};
 pub(crate) use table::update_table;
 use uuid::Uuid;
-pub(crate) use write::Journal;
+pub(crate) use write::{Journal, record_findings};
 
-const FORMAT: u32 = 1;
+use crate::device::Identity;
+
+const PLAIN_FORMAT: u32 = 1;
+/// For runs that hold kinds of data which the first release would misread. They lie in a folder that it does not read.
+const LATER_FORMAT: u32 = 2;
+const LATER_FOLDER: &str = "2";
 const EXTENSION: &str = "jsonl";
 
 /// How the name of a file ends that holds this run and no other.
@@ -36,6 +44,32 @@ pub(crate) struct Header {
     pub machine: Uuid,
     pub device: DeviceRecord,
     pub problem: Problem,
+    /// A run holds either measurements, or observations of this one kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observes: Option<Kind>,
+}
+
+/// What a run can be chosen by, without being read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub id: Uuid,
+    pub identity: Identity,
+    pub problem: Problem,
+    pub observes: Option<Kind>,
+}
+
+impl Header {
+    pub(crate) fn label(&self) -> Label {
+        let identity = Identity { machine: self.machine, driver: self.device.driver.clone() };
+        Label { id: self.id, identity, problem: self.problem, observes: self.observes }
+    }
+}
+
+impl Label {
+    /// What a reader must know in order to understand the run.
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> + use<> {
+        self.problem.kinds().chain(self.observes)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,6 +79,7 @@ enum Line {
     /// On disk before a launch. If nothing follows, the launch may have taken the machine down.
     AboutToRun(Config),
     Measurement(Measurement),
+    Observation(Observation),
     /// These measurements turned out to lie in a stretch of drift.
     Drifted(Vec<Uuid>),
     /// The run ended in good order.

@@ -3,10 +3,14 @@
 use std::{
     collections::BTreeSet,
     io::{self, IsTerminal, Write},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
+use chrono::Local;
 use comfy_table::{CellAlignment, Table, presets};
 use gemmcrowd_core::{
     plain,
@@ -19,9 +23,25 @@ pub(crate) fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
+static STAMPS_LINES: AtomicBool = AtomicBool::new(false);
+
+/// While `work` runs, each message that goes to a log begins with the time.
+pub(crate) fn with_timestamps<T>(work: impl FnOnce() -> T) -> T {
+    STAMPS_LINES.store(true, Ordering::Relaxed);
+    let result = work();
+    STAMPS_LINES.store(false, Ordering::Relaxed);
+    result
+}
+
+fn stamped(text: &str, is_terminal: bool) -> String {
+    let is_due = STAMPS_LINES.load(Ordering::Relaxed) && !is_terminal;
+    let stamp = is_due.then(|| Local::now().format("%F %T ").to_string());
+    format!("{}{}", stamp.unwrap_or_default(), plain(text))
+}
+
 /// A result, on standard output.
 pub(crate) fn print(text: impl ToString) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", plain(&text.to_string()))
+    writeln!(io::stdout(), "{}", stamped(&text.to_string(), io::stdout().is_terminal()))
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
@@ -35,7 +55,7 @@ pub(crate) fn note(text: impl ToString) {
         return eprintln!("{}", text.to_string());
     }
     // A closed standard error is no reason to stop measuring.
-    let _ = writeln!(io::stderr(), "{}", plain(&text.to_string()));
+    let _ = writeln!(io::stderr(), "{}", stamped(&text.to_string(), io::stderr().is_terminal()));
 }
 
 /// For a warning about something that a command may come across several times.

@@ -1,11 +1,14 @@
 //! Tuning one problem: the default, a search, then a final.
 
 mod drift;
+mod extras;
 mod finals;
 mod interleaving;
 mod pipeline;
 mod searching;
 mod session;
+pub(crate) mod suite;
+mod survey;
 mod tuned;
 
 use std::{
@@ -14,6 +17,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+pub(crate) use extras::{Extras, installed_libraries, probe};
 use gemmcrowd_core::{
     Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
     statistics::format_rate,
@@ -22,9 +26,10 @@ use gemmcrowd_kernels::{CLBLAST, defaults};
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
 use indicatif::ProgressBar;
-use pipeline::Pipeline;
-pub(crate) use pipeline::build_ahead;
+pub(crate) use pipeline::Pipeline;
 pub(crate) use session::Session;
+use session::WhichWorker;
+pub(crate) use survey::{Programs, survey};
 pub(crate) use tuned::Tuned;
 
 use crate::{
@@ -50,6 +55,22 @@ pub(crate) struct Job {
     /// Already checked against our spaces.
     pub advice: Advice,
     pub campaign: Option<String>,
+    pub extras: Extras,
+}
+
+impl Job {
+    /// A search of whatever suits the device.
+    pub(crate) fn new(problem: Problem, seed: u64, budget: Budget) -> Self {
+        Self {
+            problem,
+            method: Method::default(),
+            seed,
+            budget,
+            advice: Advice::default(),
+            campaign: None,
+            extras: Extras::default(),
+        }
+    }
 }
 
 /// The default, which is also the control.
@@ -90,9 +111,19 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         Budget::Evaluations(count) => count.into(),
     };
     let bar = progress_bar(job.problem.to_string(), length).with_message("checking the default");
-    let history = History::read(home, device, &job.problem)?;
+    let history = History::read(home, &device.identity(), &job.problem)?;
     let races_the_clock = matches!(job.budget, Budget::Time(_)) && job.method.strategy == Strategy::Search;
+    let regions = || device.catalog.regions(&device.record, &job.problem, &job.method);
     let mut pipeline = Pipeline::new(device, job.problem, races_the_clock);
+    if races_the_clock {
+        // Drivers open one context at a time, and the default should not wait for the builders'.
+        session.worker(WhichWorker::Main).start()?;
+        let mut first_asked = Search::new(regions()?, job.method.strategy, job.seed, &job.advice.hints);
+        let is_new = |config: &Config| {
+            !history.record.outcomes.contains_key(config) && history.fatal().all(|fatal| fatal != config)
+        };
+        pipeline.anticipate(std::iter::from_fn(|| first_asked.ask()).map(|(config, _)| config).take(32).filter(is_new));
+    }
     let control = find_control(&mut session, &history)?;
     bar.suspend(|| {
         note(format!(
@@ -103,7 +134,6 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         ))
     });
 
-    let regions = || device.catalog.regions(&device.record, &job.problem, &job.method);
     let search = Search::new(regions()?, job.method.strategy, job.seed, &job.advice.hints);
     let mut tuning = Tuning {
         job,
@@ -122,8 +152,10 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
     };
     tuning.resume();
     tuning.search(&mut pipeline)?;
-    let tuned = tuning.decide(pipeline.into_binaries())?;
+    drop(pipeline);
+    let mut tuned = tuning.decide()?;
     update_table(home, &job.problem)?;
+    tuning.observe(home, &mut tuned)?;
     Ok(tuned)
 }
 
@@ -132,8 +164,8 @@ fn find_control(session: &mut Session, history: &History) -> Result<Control> {
     let mut last_failure = None;
     let is_safe = |config: &Config| !history.is_surely_fatal(config);
     for config in defaults(&session.device.record, &session.problem).into_iter().filter(is_safe) {
-        let outcome = match session.verify(&config, None)? {
-            Ok(()) => session.measure(&config, None, Sampling::default())?,
+        let outcome = match session.verify(&config)? {
+            Ok(()) => session.measure(&config, Sampling::default())?,
             Err(failure) => Outcome::Failed(failure),
         };
         session.record(&config, Purpose::Control, None, outcome.clone())?;
@@ -156,8 +188,7 @@ impl Tuning<'_> {
         let method = &self.job.method;
         let is_within = |region: &Region| {
             let is_narrowed = method.parameters.contains_key(&config.family);
-            (&region.space.family, region.space.revision) == (&config.family, config.revision)
-                && (!is_narrowed || region.space.point(config).is_ok())
+            region.space.is_home_of(config) && (!is_narrowed || region.space.point(config).is_ok())
         };
         self.regions.iter().any(is_within)
     }

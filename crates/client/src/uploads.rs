@@ -1,26 +1,27 @@
 //! Sending what the journal holds and the server lacks.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
     path::PathBuf,
 };
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Measurement, Outcome,
+    Config, Kind, Kinds, Measurement, Outcome,
     import::Import,
     limits,
     protocol::{Batch, Disposition, Receipt},
 };
 use gemmcrowd_kernels::Origin;
+use itertools::Itertools;
 use uuid::Uuid;
 
 use crate::{
     account::Account,
     api::{Api, Refusal, Unavailable, Upload},
     journal::{Run, read_imports, read_runs},
-    terminal::{note, print_json},
+    terminal::{note, note_once, print_json},
 };
 
 /// The most that one measurement takes as JSON: all its samples, or a message in which everything is escaped.
@@ -28,13 +29,15 @@ const MEASUREMENT_BYTES: usize = 32 << 10;
 const PER_BATCH: usize = limits::BODY_BYTES / MEASUREMENT_BYTES;
 
 /// The mark of a run that has ended and was sent whole, so that it need not be read again.
-const SETTLED: usize = u32::MAX as usize;
+pub(crate) const SETTLED: usize = u32::MAX as usize;
 
 #[derive(Default)]
 pub(crate) struct Sent {
     counts: BTreeMap<Disposition, usize>,
     /// The first reason given for each way of not storing.
     reasons: BTreeMap<Disposition, String>,
+    /// Those of the runs that stay here, because the server does not know them or the volunteer has not agreed.
+    held_back: BTreeSet<Kind>,
     /// By name, the pages of the devices.
     pub pages: BTreeMap<String, String>,
 }
@@ -54,11 +57,12 @@ struct Waiting {
     id: Uuid,
     sent: usize,
     is_whole: bool,
+    kinds: Vec<Kind>,
     /// Each with its number of results.
     uploads: Vec<(Upload, usize)>,
 }
 
-fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) -> Waiting {
+fn batches(Run { header, mut measurements, observations, has_ended, .. }: Run, sent: usize) -> Waiting {
     let is_own = |measurement: &&mut Measurement| measurement.config.origin() == Origin::Own;
     for measurement in measurements.iter_mut().filter(is_own) {
         // A compiler quotes the source, which is not ours to publish.
@@ -66,43 +70,59 @@ fn batches(Run { header, mut measurements, has_ended, .. }: Run, sent: usize) ->
             failure.detail.clear();
         }
     }
-    let batch = |chunk: &[Measurement]| Batch {
+    let empty = || Batch {
         client_version: header.client_version.clone(),
         machine: header.machine,
         device: header.device.clone(),
-        measurements: chunk.to_vec(),
+        measurements: Vec::new(),
+        observations: Vec::new(),
     };
-    let chunks = measurements.get(sent..).unwrap_or_default().chunks(PER_BATCH);
+    // A run holds only one of the two.
+    let measured = measurements
+        .get(sent..)
+        .unwrap_or_default()
+        .chunks(PER_BATCH)
+        .map(|chunk| (Batch { measurements: chunk.to_vec(), ..empty() }, chunk.len()));
+    let observed = observations
+        .get(sent..)
+        .unwrap_or_default()
+        .chunks(PER_BATCH)
+        .map(|chunk| (Batch { observations: chunk.to_vec(), ..empty() }, chunk.len()));
     Waiting {
         id: header.id,
         sent,
         is_whole: has_ended,
-        uploads: chunks.map(|chunk| (Upload::Batch(Box::new(batch(chunk))), chunk.len())).collect(),
+        kinds: header.label().kinds().collect(),
+        uploads: measured.chain(observed).map(|(batch, count)| (Upload::Batch(Box::new(batch)), count)).collect(),
     }
 }
 
 fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
-    let id = import.id();
+    let (id, kinds) = (import.id(), import.kinds());
     let (results, sent) = (std::mem::take(&mut import.results), marks.get(&id).copied().unwrap_or(0));
     let chunks = results.get(sent..).unwrap_or_default().chunks(limits::BATCH_MEASUREMENTS);
     let upload =
         |chunk: &[_]| (Upload::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
-    Waiting { id, sent, is_whole: true, uploads: chunks.map(upload).collect() }
+    Waiting { id, sent, is_whole: true, kinds, uploads: chunks.map(upload).collect() }
 }
 
 impl Outbox {
     fn each(&self, marks: &HashMap<Uuid, usize>, mut each: impl FnMut(Waiting) -> Result<()>) -> Result<()> {
-        let is_private = |measurement: &Measurement| {
-            let family = &measurement.config.family;
-            Origin::of(family) == Origin::Own && !self.with_all_own && !self.own_families.contains(family)
+        let is_private = |config: &Config| {
+            config.origin() == Origin::Own && !self.with_all_own && !self.own_families.contains(&config.family)
         };
         for journal in &self.journals {
             read_runs(
                 journal,
-                |header| marks.get(&header.id) != Some(&SETTLED),
+                |label| marks.get(&label.id) != Some(&SETTLED),
                 |run| {
                     let sent = marks.get(&run.header.id).copied().unwrap_or(0);
-                    if run.measurements.iter().any(is_private) { Ok(()) } else { each(batches(run, sent)) }
+                    let observed = run.observations.iter().filter_map(|observation| observation.finding.kernel());
+                    if !run.measurements.iter().map(|measurement| &measurement.config).chain(observed).any(is_private) {
+                        return each(batches(run, sent));
+                    }
+                    note_once("Runs of your own kernels stay here without `upload --include own`.".to_owned());
+                    Ok(())
                 },
             )?;
             if self.with_imports {
@@ -116,6 +136,11 @@ impl Outbox {
     pub(crate) fn show_dry_run(&self, account: Option<&Account>) -> Result<()> {
         let mut count = 0;
         self.each(&account.map(Account::marks).transpose()?.unwrap_or_default(), |waiting| {
+            if !waiting.kinds.is_empty() {
+                note_once(
+                    "Batches and observations go only to a site that knows them, and as far as you have agreed.".into(),
+                );
+            }
             waiting.uploads.iter().try_for_each(|(upload, results)| {
                 count += results;
                 print_json(upload)
@@ -132,7 +157,7 @@ impl Outbox {
             note(format!("{} no longer has what was last sent to it, so everything is sent again.", api.address));
             account.drop_marks()?;
         }
-        let mut sender = Sender { api, account, token, total: Sent::default() };
+        let mut sender = Sender { api, account, token, kinds: None, total: Sent::default() };
         self.each(&account.marks()?, |waiting| sender.send(waiting))?;
         Ok(sender.total)
     }
@@ -142,19 +167,29 @@ struct Sender<'a> {
     api: &'a Api,
     account: &'a Account,
     token: &'a str,
+    /// Asked for when the first run needs any.
+    kinds: Option<Kinds>,
     total: Sent,
 }
 
 impl Sender<'_> {
-    fn send(&mut self, Waiting { id, mut sent, is_whole, uploads }: Waiting) -> Result<()> {
+    fn send(&mut self, Waiting { id, mut sent, is_whole, kinds, uploads }: Waiting) -> Result<()> {
+        for kind in kinds {
+            let allowed = self.kinds.take().map_or_else(|| self.api.kinds_to_send(self.token), Ok)?;
+            if !self.kinds.insert(allowed).has(kind) {
+                self.total.held_back.insert(kind);
+                return Ok(());
+            }
+        }
         let end = sent + uploads.iter().map(|(_, count)| count).sum::<usize>();
         // A mark covers all before it, so it stops at the first result that must be sent again.
         let mut is_unbroken = true;
         for (upload, count) in uploads {
             let Some(Receipt { device, results }) = self.upload(&upload, count)? else { break };
             self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
-            if let Some(stored) = results.iter().rfind(|verdict| verdict.status == Disposition::Stored) {
-                self.account.set_witness(&upload.route_of(stored.id))?;
+            let stored = results.iter().rfind(|verdict| verdict.status == Disposition::Stored);
+            if let Some(route) = stored.and_then(|stored| upload.route_of(stored.id)) {
+                self.account.set_witness(&route)?;
             }
             is_unbroken &= results.len() == count;
             for verdict in results {
@@ -212,8 +247,17 @@ impl fmt::Display for Sent {
             format!("{count} {fate}{}", self.reasons.get(status).map_or(String::new(), |reason| format!(" ({reason})")))
         };
         match &self.counts.iter().map(describe).collect::<Vec<_>>()[..] {
-            [] => write!(f, "Nothing waits to be sent."),
-            parts => write!(f, "Measurements sent: {}.", parts.join(", ")),
+            [] if self.held_back.is_empty() => write!(f, "Nothing waits to be sent.")?,
+            [] => write!(f, "Nothing was sent.")?,
+            parts => write!(f, "Measurements sent: {}.", parts.join(", "))?,
         }
+        if !self.held_back.is_empty() {
+            let kinds = self.held_back.iter().join(", ");
+            write!(
+                f,
+                " These kinds of data stay here, as the site does not know them or you have not agreed to send them: {kinds}."
+            )?;
+        }
+        Ok(())
     }
 }

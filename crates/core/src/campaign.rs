@@ -60,11 +60,12 @@ impl Method {
             [] => config.origin() == Origin::BuiltIn,
             families => families.contains(&config.family),
         };
-        let is_listed = |(name, value): (&String, &u32)| {
-            let narrowed = self.parameters.get(&config.family).and_then(|lists| lists.get(&name.to_lowercase()));
-            narrowed.is_none_or(|values| values.contains(value))
+        let is_listed = |(name, values): (&String, &Vec<u32>)| {
+            let given = config.parameters.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+            // CLBlast has several spaces under one name. Our own Configs leave out what is as before.
+            given.map_or(config.origin() != Origin::BuiltIn || values.contains(&0), |(_, value)| values.contains(value))
         };
-        is_of_a_family && config.parameters.iter().all(is_listed)
+        is_of_a_family && self.parameters.get(&config.family).into_iter().flatten().all(is_listed)
     }
 
     /// Checks a method that came from outside. Its families and parameters are the kernels' to check.
@@ -88,4 +89,6 @@ pub struct Campaign {
     pub seed: Option<u32>,
     pub problems: Vec<Problem>,
     pub method: Method,
+    /// Each winner is also timed on many shapes, for a selector.
+    pub surveys: bool,
 }

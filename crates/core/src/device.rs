@@ -163,10 +163,10 @@ impl DeviceRecord {
                 self.model().title()
             ));
         }
-        let largest = problem.shapes().iter().map(|shape| shape.elements()).max().unwrap_or(0);
+        let largest = problem.matrix_bytes().into_iter().max().unwrap_or(0);
         let needs = [
-            (2 * problem.bytes(), self.memory_bytes, "in all"),
-            (largest * u64::from(problem.precision.bytes()), self.max_allocation_bytes, "in one buffer"),
+            (problem.bytes().saturating_mul(2), self.memory_bytes, "in all"),
+            (largest, self.max_allocation_bytes, "in one buffer"),
         ];
         match needs.into_iter().find(|(needed, available, _)| needed >= available) {
             Some((needed, available, extent)) => Err(invalid!(
@@ -206,8 +206,8 @@ impl DeviceRecord {
             ("device.max_work_group_size", self.max_work_group_size),
             ("device.wave_width", self.wave_width.unwrap_or(1)),
         ];
-        match counts.into_iter().find(|(_, count)| !(1..=limits::DIMENSION).contains(count)) {
-            Some((field, count)) => Err(invalid!("{field} is {count}, outside 1 to {}", limits::DIMENSION)),
+        match counts.into_iter().find(|(_, count)| !(1..=limits::DEVICE_COUNT).contains(count)) {
+            Some((field, count)) => Err(invalid!("{field} is {count}, outside 1 to {}", limits::DEVICE_COUNT)),
             None => Ok(()),
         }
     }

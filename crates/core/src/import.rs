@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::{DeviceKind, Invalid, ModelKey, Problem, Reported, config::check_parameters, invalid, limits, named_enum};
+use crate::{
+    DeviceKind, Invalid, Kind, ModelKey, Problem, Reported, config::check_parameters, invalid, limits, named_enum,
+};
 
 named_enum! {
     /// What wrote the file.
@@ -96,8 +99,8 @@ impl ImportedDevice {
             return Err(invalid!("device.name is empty"));
         }
         match self.compute_units {
-            Some(units) if !(1..=limits::DIMENSION).contains(&units) => {
-                Err(invalid!("device.compute_units is {units}, outside 1 to {}", limits::DIMENSION))
+            Some(units) if !(1..=limits::DEVICE_COUNT).contains(&units) => {
+                Err(invalid!("device.compute_units is {units}, outside 1 to {}", limits::DEVICE_COUNT))
             }
             _ => Ok(()),
         }
@@ -107,6 +110,10 @@ impl ImportedDevice {
 impl Imported {
     pub fn validate(&self) -> Result<(), Invalid> {
         self.problem.validate()?;
+        // A result's id holds no batch.
+        if self.problem.batch > 1 {
+            return Err(invalid!("other tools' batches cannot be imported"));
+        }
         if !(1..=limits::NAME_CHARS).contains(&self.library.chars().count()) || self.library.contains(char::is_control)
         {
             return Err(invalid!("library must be one line of 1 to {} characters", limits::NAME_CHARS));
@@ -117,6 +124,11 @@ impl Imported {
 }
 
 impl Import {
+    /// What a reader must know in order to understand it.
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.results.iter().flat_map(|result| result.problem.kinds()).unique().collect()
+    }
+
     /// The same for the same results, however the file was saved or ordered.
     pub fn id(&self) -> Uuid {
         let ids: std::collections::BTreeSet<_> = self.results.iter().map(|result| self.id_of(result)).collect();

@@ -6,13 +6,16 @@ mod campaign;
 mod config;
 mod device;
 pub mod import;
+mod kinds;
 pub mod lenient;
 pub mod limits;
 mod measurement;
+pub mod observation;
 mod origin;
 mod problem;
 pub mod protocol;
 pub mod ranking;
+mod revisions;
 mod space;
 mod speeds;
 pub mod statistics;
@@ -21,12 +24,16 @@ pub mod text;
 pub use campaign::{Campaign, Method, Strategy};
 pub use config::{Config, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Reported, Stack, Vendor};
+pub use kinds::{Kind, Kinds};
 pub use measurement::{
     Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, SearchExtent, Timed,
 };
 pub use origin::{CLBLAST, HASH_DIGITS, OWN_PREFIX, Origin};
-pub use problem::{FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes};
-pub use space::{Parameter, Region, Space};
+pub use problem::{
+    BatchSize, FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes,
+};
+pub use revisions::Revisions;
+pub use space::{Added, Addition, Parameter, Region, Space};
 pub use speeds::Speeds;
 pub use text::plain;
 

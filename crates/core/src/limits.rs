@@ -5,7 +5,15 @@ pub const BATCH_MEASUREMENTS: usize = 1_000;
 pub const SAMPLES: usize = 256;
 pub const NAME_CHARS: usize = 64;
 pub const STRING_BYTES: usize = 4 << 10;
-pub const DIMENSION: u32 = 1 << 20;
+pub const DIMENSION: u32 = 1 << 24;
+/// The first release's limit, above which a Problem is of a new kind.
+pub const PLAIN_DIMENSION: u32 = 1 << 20;
+/// Products in one call.
+pub const BATCH: u32 = 1 << 20;
+/// Elements of one matrix of a batch.
+pub const BATCHED_ELEMENTS: u64 = 1 << 30;
+/// A device's compute units, or the work-items of one of its groups.
+pub const DEVICE_COUNT: u32 = 1 << 20;
 pub const PROBLEMS: usize = 10_000;
 pub const IMPORT_BYTES: u64 = 256 << 20;
 pub const IMPORT_ENTRIES: usize = 10_000;
@@ -15,6 +23,12 @@ pub const EXTENSIONS: usize = 512;
 pub const EXTENSION_BYTES: usize = 128;
 /// Hints in one assignment, over all groups.
 pub const HINTS: usize = 1_024;
+/// Shapes in one Config's survey.
+pub const SURVEY_SHAPES: usize = 512;
+/// Of another library's version.
+pub const VERSION_BYTES: usize = 200;
+/// Other models' winners in one assignment.
+pub const TRANSFERS: usize = 3;
 /// Unconfirmed claims in one assignment.
 pub const CLAIMS: usize = 3;
 /// The three matrices of a problem that a server hands out.

@@ -1,4 +1,4 @@
-//! What is multiplied: a precision, three sizes and two transposes.
+//! What is multiplied: a precision, three sizes, two transposes and a batch.
 //!
 //! A new field goes into [`Problem`] here, and into `fields.rs`, which names it for flags, queries, campaigns and CSV.
 
@@ -12,10 +12,10 @@ use std::fmt;
 pub use fields::{FieldSource, ProblemFields, ProblemSet};
 pub use precision::Precision;
 use serde::{Deserialize, Serialize};
-pub use sizes::Sizes;
+pub use sizes::{BatchSize, Sizes};
 pub use transposes::{Transpose, Transposes};
 
-use crate::{Invalid, invalid, limits};
+use crate::{Invalid, Kind, invalid, limits};
 
 /// The size of a column-major matrix as it is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,18 +40,51 @@ pub struct Problem {
     pub k: u32,
     #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[ntcNTC]{2}$", example = "nn"))]
     pub trans: Transposes,
+    /// Products in one call, each with matrices of its own. It is left out where it is 1.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
+    pub batch: u32,
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn is_one(batch: &u32) -> bool {
+    *batch == 1
 }
 
 impl Problem {
     /// The problem that every device measures first, so that all can be compared.
-    pub const COMMON: Self = Self { precision: Precision::S, m: 1024, n: 1024, k: 1024, trans: Transposes::NN };
+    pub const COMMON: Self =
+        Self { precision: Precision::S, m: 1024, n: 1024, k: 1024, trans: Transposes::NN, batch: 1 };
 
     pub fn new(precision: Precision, [m, n, k]: [u32; 3], trans: Transposes) -> Self {
-        Self { precision, m, n, k, trans: trans.canonical(precision) }
+        Self { precision, m, n, k, trans: trans.canonical(precision), batch: 1 }
     }
 
+    /// One product of another size.
     pub fn with_size(self, size: [u32; 3]) -> Self {
         Self::new(self.precision, size, self.trans)
+    }
+
+    pub fn with_batch(self, batch: u32) -> Self {
+        Self { batch, ..self }
+    }
+
+    /// The same product of row-major matrices, which is that of the transposes in the other order.
+    pub fn row_major(self) -> Self {
+        Self { m: self.n, n: self.m, trans: Transposes { a: self.trans.b, b: self.trans.a }, ..self }
+    }
+
+    /// What a reader must know in order to understand it.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> + use<> {
+        let is_long = self.size().iter().any(|&size| size > limits::PLAIN_DIMENSION);
+        [(self.batch > 1).then_some(Kind::Batch), is_long.then_some(Kind::Long)].into_iter().flatten()
+    }
+
+    /// Whether the first release understands it.
+    pub fn is_plain(&self) -> bool {
+        self.kinds().next().is_none()
     }
 
     pub fn size(&self) -> [u32; 3] {
@@ -62,6 +95,12 @@ impl Problem {
     pub fn validate(&self) -> Result<(), Invalid> {
         if let Some(size) = self.size().into_iter().find(|size| !(1..=limits::DIMENSION).contains(size)) {
             return Err(invalid!("the size {size} is outside 1 to {}", limits::DIMENSION));
+        }
+        if !(1..=limits::BATCH).contains(&self.batch) {
+            return Err(invalid!("the batch {} is outside 1 to {}", self.batch, limits::BATCH));
+        }
+        if self.batch > 1 && self.shapes().iter().any(|shape| shape.elements() > limits::BATCHED_ELEMENTS) {
+            return Err(invalid!("a matrix of a batch holds at most {} elements", limits::BATCHED_ELEMENTS));
         }
         if self.trans != self.trans.canonical(self.precision) {
             return Err(invalid!("precision {} is real, so write t for the transpose c", self.precision));
@@ -82,7 +121,7 @@ impl Problem {
         Ok(())
     }
 
-    /// A, B and C as stored.
+    /// A, B and C of one product, as stored.
     pub fn shapes(&self) -> [Shape; 3] {
         let stored = |transpose, rows, columns| match transpose {
             Transpose::N => Shape { rows, columns },
@@ -95,14 +134,21 @@ impl Problem {
         ]
     }
 
-    /// Real operations: 2mnk, or 8mnk for complex elements.
+    /// Real operations: 2mnk for each product, or 8mnk for complex elements.
     pub fn operations(&self) -> f64 {
-        f64::from(2 * self.precision.parts().pow(2)) * self.size().map(f64::from).iter().product::<f64>()
+        let terms = self.size().map(f64::from).iter().product::<f64>() * f64::from(self.batch);
+        f64::from(2 * self.precision.parts().pow(2)) * terms
     }
 
-    /// The three matrices together.
+    /// For A, B and C, the bytes of the whole batch.
+    pub fn matrix_bytes(&self) -> [u64; 3] {
+        let each_element = u64::from(self.precision.bytes()) * u64::from(self.batch);
+        self.shapes().map(|shape| shape.elements().saturating_mul(each_element))
+    }
+
+    /// All matrices together.
     pub fn bytes(&self) -> u64 {
-        self.shapes().map(Shape::elements).iter().sum::<u64>() * u64::from(self.precision.bytes())
+        self.matrix_bytes().into_iter().fold(0, u64::saturating_add)
     }
 
     pub fn gflops(&self, time_ms: f64) -> f64 {
@@ -113,9 +159,9 @@ impl Problem {
         self.bytes() as f64 / time_ms / 1e6
     }
 
-    /// How unlike two sizes are, in doublings summed over m, n and k.
+    /// How unlike two sizes are, in doublings summed over m, n, k and the batch.
     pub fn size_distance(&self, other: &Self) -> f64 {
-        let sizes = self.size().into_iter().zip(other.size());
+        let sizes = self.size().into_iter().zip(other.size()).chain([(self.batch, other.batch)]);
         sizes.map(|(ours, theirs)| (f64::from(ours) / f64::from(theirs)).log2().abs()).sum()
     }
 
@@ -127,7 +173,8 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.precision.routine(), self.size_label(), self.trans)
+        write!(f, "{} {} {}", self.precision.routine(), self.size_label(), self.trans)?;
+        if self.batch > 1 { write!(f, ", batch {}", self.batch) } else { Ok(()) }
     }
 }
 
@@ -148,6 +195,15 @@ mod tests {
         assert_eq!(Problem::new(Precision::D, [1, 2, 3], trans).trans.to_string(), "tn");
         assert_eq!(Problem::new(Precision::Z, [1, 2, 3], trans).trans.to_string(), "cn");
         assert!(["", "n", "nnn", "én"].iter().all(|text| text.parse::<Transposes>().is_err()));
+    }
+
+    #[test]
+    fn only_a_batch_is_written_with_one_and_counts_every_product() {
+        let plain = Problem::new(Precision::S, [2, 3, 4], Transposes::NN);
+        assert_eq!(serde_json::to_string(&plain).unwrap(), r#"{"precision":"s","m":2,"n":3,"k":4,"trans":"nn"}"#);
+        let batched = plain.with_batch(5);
+        assert_eq!((serde_json::json!(batched)["batch"].as_u64(), batched.operations()), (Some(5), 240.0));
+        assert_eq!([plain, batched, plain.with_size([1, 1, 1 << 21])].map(|it| it.is_plain()), [true, false, false]);
     }
 
     #[test]

@@ -2,24 +2,30 @@
 //!
 //! Both sides ignore keys that they do not know, so keys may be added but never changed.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Config, DeviceRecord, Invalid, Measurement, Method, Problem, Speeds, invalid, limits, named_enum,
+    Config, DeviceRecord, Invalid, Kinds, Measurement, Method, Problem, Revisions, Speeds, invalid, limits, named_enum,
+    observation::Observation,
     statistics::{Interval, Timing},
     text::{likeness, visible},
 };
 
-/// Raise this whenever [`CONSENT`] changes: the server stores which wording was accepted.
-pub const CONSENT_VERSION: u32 = 1;
+/// Raise this whenever [`CONSENT`] changes or more is sent: the server stores which version was accepted.
+pub const CONSENT_VERSION: u32 = 2;
 pub const CONSENT: &str = "\
 Your results are published under CC0, so anyone may use them for anything. \
 You can erase them from the server later, but snapshots that were already published will keep them. \
 Some drivers' licences restrict publishing benchmarks: check yours.";
+
+/// The kinds of data that the asker knows, such as `batch,long`. The parameter `kinds` says the same.
+pub const KINDS_HEADER: &str = "gemmcrowd-kinds";
+/// The families that the asker can run, such as `tiled:2,skinny:1`.
+pub const FAMILIES_HEADER: &str = "gemmcrowd-families";
 
 /// `GET /api/v1/site`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +39,16 @@ pub struct Site {
     /// What it offers beyond the first release, such as `stack`.
     #[serde(default)]
     pub features: Vec<String>,
+    /// The kinds of data that it knows beyond the first release's.
+    #[serde(default)]
+    pub kinds: Kinds,
+    /// The latest that it accepts.
+    #[serde(default = "first_version")]
+    pub consent_version: u32,
+}
+
+fn first_version() -> u32 {
+    1
 }
 
 named_enum! {
@@ -40,6 +56,8 @@ named_enum! {
     pub enum Feature {
         /// `best` and `hints` take `stack`.
         Stack = "stack",
+        /// `GET /api/v1/table`
+        Table = "table",
     }
 }
 
@@ -69,6 +87,9 @@ pub struct Profile {
     /// Become anonymous again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub clear_name: bool,
+    /// Agree to this version of the consent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agrees_to: Option<u32>,
 }
 
 /// What pages call a volunteer without a name.
@@ -126,6 +147,8 @@ pub struct Volunteer {
     /// The operator vouches for them.
     pub trusted: bool,
     pub banned: bool,
+    #[serde(default = "first_version")]
+    pub consent_version: u32,
 }
 
 /// `POST /api/v1/assignments`
@@ -138,13 +161,17 @@ pub struct AssignmentRequest {
     pub campaign: Option<String>,
     /// What the asker can run, with the revision of each. Without it, the server's own templates are assumed.
     #[serde(default)]
-    pub families: BTreeMap<String, u32>,
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, u32>))]
+    pub families: Revisions,
     /// Problems that the asker has in hand already.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<Problem>,
     /// What the asker has measured. Without it, the length of a call is guessed from the device's compute units.
     #[serde(default, skip_serializing_if = "Speeds::is_empty")]
     pub speeds: Speeds,
+    /// The kinds of data that the asker knows beyond the first release's.
+    #[serde(default, skip_serializing_if = "Kinds::is_empty")]
+    pub kinds: Kinds,
 }
 
 impl AssignmentRequest {
@@ -153,9 +180,10 @@ impl AssignmentRequest {
             machine,
             device,
             campaign: None,
-            families: BTreeMap::new(),
+            families: Revisions::default(),
             except: Vec::new(),
             speeds: Speeds::default(),
+            kinds: Kinds::default(),
         }
     }
 }
@@ -171,6 +199,12 @@ pub struct Assignment {
     pub expires_at: DateTime<Utc>,
     #[serde(flatten)]
     pub advice: Advice,
+    /// Survey the winner afterwards, for the crowd's selector.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub survey: bool,
+    /// Other models' winners, to be timed briefly after the final.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transfers: Vec<Config>,
 }
 
 /// What the crowd knows about one model and problem. `GET /api/v1/hints`
@@ -211,6 +245,9 @@ pub struct Batch {
     pub machine: Uuid,
     pub device: DeviceRecord,
     pub measurements: Vec<Measurement>,
+    /// Only for a server that lists their kinds. Their verdicts follow those of the measurements.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observations: Vec<Observation>,
 }
 
 named_enum! {
@@ -301,6 +338,9 @@ pub struct Best {
     pub config: Config,
     /// The entry that it comes from, unless it is the default.
     pub source: Option<Provenance>,
+    /// The record by which it was chosen, where the server has one of that model.
+    #[serde(default)]
+    pub record: Option<DeviceRecord>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! Named integer parameters, and the part of their product that a search may visit.
 
+use std::collections::BTreeMap;
+
 use crate::{Config, Invalid, invalid};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,32 +15,77 @@ pub struct Parameter {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Space {
     pub family: String,
+    /// The latest.
     pub revision: u32,
     pub parameters: Vec<Parameter>,
+    pub additions: &'static [Addition],
+}
+
+/// What a revision after the first brought to a space.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Addition {
+    pub revision: u32,
+    pub parameter: &'static str,
+    pub added: Added,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Added {
+    /// Its value 0 means "as before", and Configs leave that out.
+    Parameter,
+    Values(&'static [u32]),
 }
 
 impl Space {
+    /// At its first revision.
+    pub fn new(family: impl Into<String>, parameters: Vec<Parameter>) -> Self {
+        Self { family: family.into(), revision: 1, parameters, additions: &[] }
+    }
+
+    fn is_optional(&self, name: &str) -> bool {
+        self.additions.iter().any(|addition| (addition.parameter, addition.added) == (name, Added::Parameter))
+    }
+
+    /// At the lowest revision that expresses it, so that older programs read it and its votes pool.
     pub fn config(&self, point: &[u32]) -> Config {
-        let names = self.parameters.iter().map(|parameter| parameter.name.clone());
-        Config {
-            family: self.family.clone(),
-            revision: self.revision,
-            parameters: names.zip(point.iter().copied()).collect(),
+        let named = self.parameters.iter().map(|parameter| parameter.name.clone()).zip(point.iter().copied());
+        let parameters: BTreeMap<_, _> = named.filter(|(name, value)| *value != 0 || !self.is_optional(name)).collect();
+        let is_used = |addition: &&Addition| match (parameters.get(addition.parameter), addition.added) {
+            (None, _) => false,
+            (Some(_), Added::Parameter) => true,
+            (Some(value), Added::Values(values)) => values.contains(value),
+        };
+        let revision = self.additions.iter().filter(is_used).map(|addition| addition.revision).max().unwrap_or(1);
+        Config { family: self.family.clone(), revision, parameters }
+    }
+
+    /// Drops the values that came after a revision.
+    pub fn keep_to_revision(&mut self, revision: u32) {
+        for Addition { parameter, added, .. } in self.additions.iter().filter(|addition| addition.revision > revision) {
+            let is_added =
+                |value: &u32| if let Added::Values(values) = added { values.contains(value) } else { *value != 0 };
+            self.parameters
+                .iter_mut()
+                .filter(|known| known.name == *parameter)
+                .for_each(|known| known.values.retain(|value| !is_added(value)));
         }
+    }
+
+    /// Whether `config` is of this family, and of a revision that it knows.
+    pub fn is_home_of(&self, config: &Config) -> bool {
+        config.family == self.family && config.revision <= self.revision
     }
 
     /// The point that `config`'s parameters name. Its family and revision are the caller's to check.
     pub fn point(&self, config: &Config) -> Result<Vec<u32>, Invalid> {
         let value_of = |parameter: &Parameter| match config.parameters.get(&parameter.name) {
             Some(value) => self.check_value(parameter, *value),
+            None if self.is_optional(&parameter.name) => self.check_value(parameter, 0),
             None => Err(invalid!("{} needs a value for {}", self.family, parameter.name)),
         };
-        let point: Result<Vec<_>, _> = self.parameters.iter().map(value_of).collect();
         // A name that is unknown explains more than the one that it stands in for.
-        if !point.as_ref().is_ok_and(|point| point.len() == config.parameters.len()) {
-            config.parameters.keys().try_for_each(|name| self.position(name).map(drop))?;
-        }
-        point
+        config.parameters.keys().try_for_each(|name| self.position(name).map(drop))?;
+        self.parameters.iter().map(value_of).collect()
     }
 
     /// A parameter's name, from the way that someone typed it.

@@ -6,6 +6,6 @@ mod tests;
 mod write;
 
 pub use call::{CALL_FILE, override_call, overrides};
-pub use write::{TunerFile, write};
+pub use write::{NOT_FOR_UPSTREAM, TunerFile, write};
 
 pub use crate::clblast::precision_code;

@@ -9,6 +9,7 @@ mod json;
 pub mod kernel_tuner;
 #[cfg(test)]
 mod samples;
+pub mod shapes;
 pub mod spreadsheet;
 pub mod sweep;
 pub mod t4;

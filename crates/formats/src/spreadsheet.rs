@@ -38,6 +38,7 @@ pub fn encode(groups: &[&[Column]], rows: impl IntoIterator<Item: Serialize>, wi
 }
 
 pub const PROBLEM: &[Column] = ProblemFields::COLUMNS;
+pub const LATER_PROBLEM: &[Column] = ProblemFields::LATER_COLUMNS;
 pub const CONFIG: &[Column] = &[
     ("family", "/family", "The kernel family"),
     ("revision", "/revision", "The family's revision"),

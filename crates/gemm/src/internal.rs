@@ -2,16 +2,32 @@
 //! Not part of the library's interface: it changes without notice.
 
 mod cache;
+mod call_log;
+mod choice;
 pub mod cl;
 mod compiled;
 mod describe;
+mod engine;
 mod local_memory;
+mod product;
 mod scratch;
-mod table;
+mod self_check;
+pub mod shared;
+mod tuned;
+
+use std::io::Write;
 
 pub use cache::Cache;
+pub use choice::{Candidate, Choices, Source, Tables};
 pub use compiled::{Compiled, Operands};
 pub use describe::describe;
+pub use engine::{Engine, Events, Station};
 pub use local_memory::with_usable_local_memory;
+pub use product::{Matrices, Product, Steps};
 pub use scratch::Scratch;
-pub use table::{TunedEntry, TunedTable, default_home};
+pub use tuned::{TunedEntry, TunedTable, default_home};
+
+/// For a fault in what an environment variable asks for, of which the program itself knows nothing.
+pub fn warn(message: &str) {
+    let _ = writeln!(std::io::stderr(), "gemmcrowd: {}", gemmcrowd_core::plain(message));
+}

@@ -29,7 +29,6 @@ mod gemm;
 #[doc(hidden)]
 pub mod internal;
 mod matrix;
-mod programs;
 
 pub use element::Element;
 pub use error::Error;

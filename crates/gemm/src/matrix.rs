@@ -1,7 +1,10 @@
-use gemmcrowd_core::{Shape, Transpose, limits};
+use gemmcrowd_core::Transpose;
 use ocl::Buffer;
 
-use crate::{Element, Error};
+use crate::{
+    Element,
+    internal::{Matrices, Steps, cl},
+};
 
 /// How all three matrices lie in memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,19 +15,20 @@ pub enum Layout {
     RowMajor,
 }
 
-/// A matrix within a buffer. Its size comes from the call.
+/// A matrix within a buffer, or one for each product of a batch. Its size comes from the call.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a, T: Element> {
     pub(crate) buffer: &'a Buffer<T>,
     leading_dimension: usize,
     offset: usize,
-    pub(crate) transpose: Transpose,
+    transpose: Transpose,
+    steps: Steps<'a>,
 }
 
 impl<'a, T: Element> Matrix<'a, T> {
     /// `leading_dimension` is the distance in elements from one stored column (or row) to the next.
     pub fn new(buffer: &'a Buffer<T>, leading_dimension: usize) -> Self {
-        Self { buffer, leading_dimension, offset: 0, transpose: Transpose::N }
+        Self { buffer, leading_dimension, offset: 0, transpose: Transpose::N, steps: Steps::Stride(0) }
     }
 
     /// Begins this many elements into the buffer.
@@ -45,26 +49,29 @@ impl<'a, T: Element> Matrix<'a, T> {
         Self { transpose: Transpose::C, ..self }
     }
 
-    /// The offset and leading dimension, if a matrix of this column-major shape lies within the buffer.
-    pub(crate) fn place(&self, name: char, shape: Shape) -> Result<(u32, u32), Error> {
-        let (offset, leading) = (self.offset, self.leading_dimension);
-        if !(shape.rows as usize..=limits::DIMENSION as usize).contains(&leading) {
-            return Err(Error::InvalidArgument(format!(
-                "the leading dimension of {name} is {leading}, outside {} to {}",
-                shape.rows,
-                limits::DIMENSION
-            )));
+    /// In a batch, each product's matrix begins this many elements after the one before. With 0, which it is at first,
+    /// all products share one A or B.
+    #[must_use]
+    pub fn stride(self, stride: usize) -> Self {
+        Self { steps: Steps::Stride(stride), ..self }
+    }
+
+    /// In a batch, each product's matrix begins so many elements after [`Self::offset`].
+    #[must_use]
+    pub fn offsets(self, offsets: &'a [usize]) -> Self {
+        Self { steps: Steps::Offsets(offsets), ..self }
+    }
+
+    pub(crate) fn within<'b>(&self, buffer: &'b cl::Buffer) -> Matrices<'b>
+    where
+        'a: 'b,
+    {
+        Matrices {
+            buffer,
+            leading: self.leading_dimension,
+            transpose: self.transpose,
+            offset: self.offset,
+            steps: self.steps,
         }
-        if offset > i32::MAX as usize {
-            return Err(Error::InvalidArgument(format!("the offset of {name} is {offset}, above {}", i32::MAX)));
-        }
-        let needed = offset as u64 + u64::from(shape.columns - 1) * leading as u64 + u64::from(shape.rows);
-        if needed > self.buffer.len() as u64 {
-            return Err(Error::BufferTooShort(format!(
-                "{name} needs {needed} elements, and its buffer holds {}",
-                self.buffer.len()
-            )));
-        }
-        Ok((offset as u32, leading as u32))
     }
 }

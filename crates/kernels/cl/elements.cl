@@ -136,3 +136,21 @@ INLINE void store_element(__global stored *to, const element x) { *to = x; }
 #define store_aligned(to, v) (*(__global vec *)(to) = (v))
 #endif
 
+// One half that is already in a register, or any other element as it is.
+INLINE element widened(const stored x) {
+#if HALF
+    return vload_half(0, (const half *)&x);
+#else
+    return x;
+#endif
+}
+
+// ---- Batches ----
+
+// Where a product's matrix begins. The stride LISTED says that the offsets stand in `list`, from `offset` on.
+#define LISTED 0x7fffffff
+
+INLINE size_t start_of(const uint product, const int offset, const int stride, const __global int *list) {
+    return stride == LISTED ? list[offset + product] : offset + (size_t)product * stride;
+}
+

@@ -1,7 +1,13 @@
 // NVIDIA's vstorea_half8 stores one half at a time. This is the same in one store.
 INLINE uint two_halves(const float2 pair) {
     uint halves;
+#if MMA_K == 8
+    // Turing converts them one by one.
+    asm("{.reg .b16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2; mov.b32 %0, {low, high};}"
+        : "=r"(halves) : "f"(pair.x), "f"(pair.y));
+#else
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(pair.y), "f"(pair.x));
+#endif
     return halves;
 }
 

@@ -13,11 +13,11 @@
 //       a block of A stays   one work-item's
 //       in the second level  block of C
 //
-// The packed order is [block of k][panel][depth][x], with zeros past the last row or column.
+// The packed order is [product][block of k][panel][depth][x], with zeros past the last row or column.
 
 #define ITEM_M (VECTORS * VECTOR)
 
-// Halves are packed as they are. As floats, they would outgrow the three matrices.
+// Halves are packed as they are. As floats, they would outgrow the three matrices: `blocked` suits them better.
 #if HALF
 #define conjugated_stored(x, conjugate) (x)
 #else
@@ -27,6 +27,10 @@
 INLINE size_t panel_start(const int panel, const int width, const int panels, const int first_depth,
                           const int depths) {
     return ((size_t)first_depth * panels + (size_t)panel * depths) * width;
+}
+
+INLINE size_t packed_size(const int extent, const int k, const int width) {
+    return (size_t)DIV_CEIL(extent, width) * width * k;
 }
 
 // Packs a run of depths of one panel.
@@ -73,11 +77,16 @@ INLINE void pack_operand(__global stored *restrict packed, const __global stored
 }
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void pack(const int m, const int n, const int k, const int block_k,
-          const __global stored *restrict a, const int offset_a, const int lda, __global stored *restrict packed_a,
-          const __global stored *restrict b, const int offset_b, const int ldb, __global stored *restrict packed_b) {
-    pack_operand(packed_a, a + offset_a, lda, m, k, block_k, ITEM_M, A_ALONG_K, CONJUGATE_A);
-    pack_operand(packed_b, b + offset_b, ldb, n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
+void pack(const int m, const int n, const int k, const int block_k, const __global int *list,
+          const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
+          __global stored *restrict packed_a,
+          const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
+          __global stored *restrict packed_b) {
+    const uint product = get_global_id(2);
+    pack_operand(packed_a + product * packed_size(m, k, ITEM_M), a + start_of(product, offset_a, stride_a, list), lda,
+                 m, k, block_k, ITEM_M, A_ALONG_K, CONJUGATE_A);
+    pack_operand(packed_b + product * packed_size(n, k, ITEM_N), b + start_of(product, offset_b, stride_b, list), ldb,
+                 n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
 }
 
 INLINE void add_terms(vec sums[ITEM_N][VECTORS], const __global stored *restrict a, const __global stored *restrict b,
@@ -130,9 +139,14 @@ INLINE void multiply_panels(const __global stored *restrict a, const __global st
 }
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void gemm(const int m, const int n, const int k, const int block_k, const element alpha,
+void gemm(const int m, const int n, const int k, const int block_k, const __global int *list, const element alpha,
           const __global stored *restrict packed_a, const __global stored *restrict packed_b,
-          const element beta, __global stored *c, const int offset_c, const int ldc) {
+          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c) {
+    const uint product = get_global_id(2);
+    packed_a += product * packed_size(m, k, ITEM_M);
+    packed_b += product * packed_size(n, k, ITEM_N);
+    c += start_of(product, offset_c, stride_c, list);
+
     // Panels are dealt out evenly, so that no core is left with a thin last block.
     const int a_panels = DIV_CEIL(m, ITEM_M), b_panels = DIV_CEIL(n, ITEM_N);
     const int first_a = (ulong)a_panels * get_global_id(0) / get_global_size(0);
@@ -147,7 +161,7 @@ void gemm(const int m, const int n, const int k, const int block_k, const elemen
                 multiply_panels(
                     packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths),
                     packed_b + panel_start(j, ITEM_N, b_panels, first_depth, depths), depths,
-                    c + offset_c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,
+                    c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,
                     first_depth == 0 ? beta : ONE);
             }
         }

@@ -36,16 +36,19 @@ INLINE void multiply(vec sums[ITEM_N][ITEM_M / VECTOR], const element *a, const 
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP_M, GROUP_N, 1)))
-void gemm(const int m, const int n, const int k, const element alpha,
-          const __global stored *restrict a, const int offset_a, const int lda,
-          const __global stored *restrict b, const int offset_b, const int ldb,
-          const element beta, __global stored *c, const int offset_c, const int ldc) {
-    const int row = get_global_id(0) * ITEM_M;
-    const int column = get_global_id(1) * ITEM_N;
+void gemm(const int m, const int n, const int k, const int batch, const __global int *list, const element alpha,
+          const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
+          const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
+          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c) {
+    // All groups lie in the first dimension, as some devices allow only 65,535 in the others.
+    const uint groups_m = DIV_CEIL(m, GROUP_M * ITEM_M), groups_n = DIV_CEIL(n, GROUP_N * ITEM_N);
+    const uint group = get_group_id(0), product = group / groups_m / groups_n;
+    const int row = (group % groups_m * GROUP_M + get_local_id(0)) * ITEM_M;
+    const int column = (group / groups_m % groups_n * GROUP_N + get_local_id(1)) * ITEM_N;
     const size_t a_row_step = A_ALONG_K ? lda : 1, a_depth_step = A_ALONG_K ? 1 : lda;
     const size_t b_column_step = B_ALONG_K ? ldb : 1, b_depth_step = B_ALONG_K ? 1 : ldb;
-    a += offset_a;
-    b += offset_b;
+    a += start_of(product, offset_a, stride_a, list);
+    b += start_of(product, offset_b, stride_b, list);
 
     vec sums[ITEM_N][ITEM_M / VECTOR];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
@@ -81,7 +84,7 @@ void gemm(const int m, const int n, const int k, const element alpha,
         multiply(sums, a_line, b_line);
     }
 
-    c += offset_c + (size_t)column * ldc + row;
+    c += start_of(product, offset_c, stride_c, list) + (size_t)column * ldc + row;
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) {
             __global stored *to = c + j * ldc + i * VECTOR;

@@ -2,6 +2,7 @@
 
 #define PARTS (COMPLEX ? 2 : 1)
 #define RING_ALIGNMENT 16
+#define SLICE_K MMA_K
 
 // A tile keeps the layout that it has in global memory. Lines are padded so that the lanes that read
 // together fall into different banks.

@@ -1,15 +1,15 @@
-// The tensor family's instructions for half precision (compute capability 8.0 and up; wgmma on 9.0).
+// The tensor family's instructions for half precision (compute capability 7.5 and up; wgmma on 9.0).
 
-// A tile is made of lines of 64 halves: one for each x, or one for each depth of every 64 x. The eight
-// chunks of a line are permuted by its number. This is wgmma's 128-byte swizzle, and it also frees
-// ldmatrix of bank conflicts.
-#define RING_ALIGNMENT (MMA_M == 64 ? 1024 : 16)
-#define TILE_BYTES(extent, along_k) ((extent) * 128)
+// A tile lies as [x][depth], or as [depth][x] for each 64 x. Within every 128 bytes, the eight runs of 16 are permuted
+// by that line's number. This is wgmma's 128-byte swizzle, and it also frees ldmatrix of bank conflicts.
+#define RING_ALIGNMENT (MMA_M == 64 ? 1024 : 128)
+#define TILE_BYTES(extent, along_k) ((extent) * TILE_K * 2)
+#define SLICE_K 16
 
 INLINE uint chunk_address(const uint x, const uint depth, const int extent, const bool along_k) {
-    const uint line = along_k ? x : x / 64 * 64 + depth;
-    const uint chunk = along_k ? depth / 8 : x % 64 / 8;
-    return line * 128 + (chunk ^ line % 8) * 16;
+    const uint width = extent < 64 ? extent : 64;
+    const uint byte = 2 * (along_k ? x * TILE_K + depth : (x / width * TILE_K + depth) * width + x % width);
+    return byte ^ byte / 128 % 8 * 16;
 }
 
 // The address of the chunk at (x, depth) from another. The two places must have no bits in common. Then most
@@ -106,31 +106,86 @@ INLINE void read_fragment(fragment *to, const uint a_tile, const uint b_tile, co
     }
 }
 
+INLINE void mma(float *sum, const uint *left, const uint *right) {
+#if MMA_K == 8
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "r"(left[0]), "r"(left[1]), "r"(right[0]));
+#else
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+                 "{%0,%1,%2,%3};"
+                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[2]));
+#endif
+}
+
+// Goes to and fro, so that each instruction shares a factor with the one before.
 INLINE void multiply(sums *total, const fragment *terms) {
-    UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
-        UNROLLED for (int i = 0; i < WARP_M / 8; i++) {
-            float *sum = total->at[j][i];
-            const uint *left = terms->b[j], *right = terms->a[i / 2] + i % 2;
-            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-                         "{%0,%1,%2,%3};"
-                         : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                         : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[2]));
+    UNROLLED for (int part = 0; part < SLICE_K / MMA_K; part++) {
+        UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+            UNROLLED for (int step = 0; step < WARP_M / 8; step++) {
+                const int i = j % 2 ? WARP_M / 8 - 1 - step : step;
+                mma(total->at[j][i], terms->b[j] + 2 * part, terms->a[i / 2] + i % 2 + 2 * part);
+            }
         }
     }
 }
 #endif
 
-// A lane holds pairs of sums, which would make stores of 4 bytes. So each warp regroups 16 columns of
-// STRIP rows at a time in the idle ring, and stores 16 bytes a lane.
+// A lane holds pairs of sums, which would make stores of 4 bytes. So each warp regroups 16 columns of some rows at a
+// time in the idle ring: STRIP rows of floats, or twice as many of halves.
 #define STRIP (WARP_M < 64 ? WARP_M : 64)
 #define STRIP_PITCH (STRIP + 8)
+#define HALF_STRIP (WARP_M < 128 ? WARP_M : 128)
+#define HALF_PITCH (HALF_STRIP + 8)
+#define IN_PAIRS _Pragma("unroll 2")
 #define SYNC_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
-INLINE void write_warp(const destination to, const sums *total, const uint ring, const int warp_m, const int warp_n) {
-    const uint lane = (uint)get_local_id(0) % 32, warp = (uint)get_local_id(0) / 32;
-    __local float *strip = (__local float *)(size_t)ring + warp * 16 * STRIP_PITCH;
-    barrier(CLK_LOCAL_MEM_FENCE);
+// Stores a strip of halves, `width` for each lane at a time.
+INLINE void store_strip(const destination to, const __local ushort *strip, const int first_row, const int first_column,
+                        const int width, const int pass) {
+    const uint index = (pass * 32 + (uint)get_local_id(0) % 32) * width;
+    const int row = first_row + index % HALF_STRIP, column = first_column + index / HALF_STRIP;
+    if (row >= to.rows || column >= to.columns) return;
+    const __local ushort *from = strip + index / HALF_STRIP * HALF_PITCH + index % HALF_STRIP;
+    __global stored *address = to.corner + (column * to.ld + row);
+    if (width == 8) *(__global uint4 *)address = *(const __local uint4 *)from;
+    if (width == 4) *(__global uint2 *)address = *(const __local uint2 *)from;
+    if (width == 2) *(__global uint *)address = *(const __local uint *)from;
+    if (width == 1) *address = *from;
+}
 
+// Where C is not read, the sums become halves first.
+INLINE void write_halves(const destination to, const sums *total, __local ushort *strip, const int warp_m,
+                         const int warp_n) {
+    const uint lane = (uint)get_local_id(0) % 32, bits = (uint)(size_t)to.corner / 2 | to.ld | to.rows;
+    UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
+        UNROLLED for (int first = 0; first < WARP_M; first += HALF_STRIP) {
+            UNROLLED for (int i = 0; i < HALF_STRIP / 8; i++) {
+                const float *sum = total->at[j][first / 8 + i];
+                __local uint *pair = (__local uint *)(strip + lane / 4 * HALF_PITCH + i * 8 + lane % 4 * 2);
+                pair[0] = two_halves((float2)(sum[0], sum[1]) * to.alpha);
+                pair[4 * HALF_PITCH] = two_halves((float2)(sum[2], sum[3]) * to.alpha);
+            }
+            SYNC_WARP();
+            const int row = warp_m + first, column = warp_n + j * 16;
+            if (bits % 8 == 0) {
+                UNROLLED for (int pass = 0; pass < HALF_STRIP / 16; pass++) store_strip(to, strip, row, column, 8, pass);
+            } else if (bits % 4 == 0) {
+                IN_PAIRS for (int pass = 0; pass < HALF_STRIP / 8; pass++) store_strip(to, strip, row, column, 4, pass);
+            } else if (bits % 2 == 0) {
+                IN_PAIRS for (int pass = 0; pass < HALF_STRIP / 4; pass++) store_strip(to, strip, row, column, 2, pass);
+            } else {
+                IN_PAIRS for (int pass = 0; pass < HALF_STRIP / 2; pass++) store_strip(to, strip, row, column, 1, pass);
+            }
+            SYNC_WARP();
+        }
+    }
+}
+
+INLINE void write_floats(const destination to, const sums *total, __local float *strip, const int warp_m,
+                         const int warp_n) {
+    const uint lane = (uint)get_local_id(0) % 32;
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
         UNROLLED for (int first = 0; first < WARP_M; first += STRIP) {
             UNROLLED for (int i = 0; i < STRIP / 8; i++) {
@@ -140,13 +195,38 @@ INLINE void write_warp(const destination to, const sums *total, const uint ring,
                 *(__local float2 *)(pair + 8 * STRIP_PITCH) = (float2)(sum[2], sum[3]);
             }
             SYNC_WARP();
-            UNROLLED for (int pass = 0; pass < STRIP / 16; pass++) {
+            ROLLED for (int pass = 0; pass < STRIP / 16; pass++) {
                 const uint index = (pass * 32 + lane) * 8, row = index % STRIP, column = index / STRIP;
                 const __local float4 *from = (const __local float4 *)(strip + column * STRIP_PITCH + row);
                 write_sums(to, warp_m + first + row, warp_n + j * 16 + column, (vec)(from[0], from[1]));
             }
             SYNC_WARP();
         }
+    }
+}
+
+// Partial sums need no regrouping: the four lanes of a column fill 32 bytes.
+INLINE void write_partial(const destination to, const sums *total, const int warp_m, const int warp_n) {
+    const uint lane = (uint)get_local_id(0) % 32;
+    UNROLLED for (int j = 0; j < WARP_N / 8; j++) {
+        const int column = warp_n + j * 8 + lane / 4;
+        __global float *line = to.partial + (column * TILE_M + warp_m + lane % 4 * 2);
+        UNROLLED for (int i = 0; i < WARP_M / 8; i++) {
+            const float *sum = total->at[j / 2][i] + j % 2 * 2;
+            if (column < to.columns && warp_m + i * 8 < to.rows) *(__global float2 *)(line + i * 8) = (float2)(sum[0], sum[1]);
+        }
+    }
+}
+
+INLINE void write_warp(const destination to, const sums *total, const uint ring, const int warp_m, const int warp_n) {
+    __local float *strip = (__local float *)(size_t)ring + (uint)get_local_id(0) / 32 * 16 * STRIP_PITCH;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (to.is_partial) {
+        write_partial(to, total, warp_m, warp_n);
+    } else if (is_zero(to.beta)) {
+        write_halves(to, total, (__local ushort *)strip, warp_m, warp_n);
+    } else {
+        write_floats(to, total, strip, warp_m, warp_n);
     }
 }
 

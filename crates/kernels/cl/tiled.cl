@@ -124,13 +124,14 @@ INLINE void write_item(const destination to, element sums[ITEM_N][ITEM_M], const
     }
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void gemm(const int m, const int n, const int k, const element alpha,
-          const __global stored *restrict a, const int offset_a, const int lda,
-          const __global stored *restrict b, const int offset_b, const int ldb,
-          const element beta, __global output *c, const int offset_c, const int ldc) {
-    __local vec tiles[BUFFERS * BUFFER_VECTORS];
-    const work mine = this_groups_work(m, n, k);
+typedef struct {
+    vec tiles[BUFFERS * BUFFER_VECTORS];
+} local_memory;
+
+INLINE void multiply_tile(const call all, const work mine, const operand left, const operand right,
+                          __local local_memory *memory) {
+    __local vec *tiles = memory->tiles;
+    const int lda = left.ld, ldb = right.ld;
 
     // This item's first vector of rows, and of columns, within the tile.
     const uint lane = (uint)get_local_id(0) % (LANES_M * LANES_N), wave = (uint)get_local_id(0) / (LANES_M * LANES_N);
@@ -139,19 +140,19 @@ void gemm(const int m, const int n, const int k, const element alpha,
     const int first_n = wave / waves_m * LANES_N * VECTORS_N + lane / LANES_M;
 
     uint a_offsets[CHUNKS(TILE_M)], b_offsets[CHUNKS(TILE_N)];
-    find_chunks(a_offsets, m - mine.row, lda, TILE_M, A_ALONG_K);
-    find_chunks(b_offsets, n - mine.column, ldb, TILE_N, B_ALONG_K);
+    find_chunks(a_offsets, all.m - mine.row, lda, TILE_M, A_ALONG_K);
+    find_chunks(b_offsets, all.n - mine.column, ldb, TILE_N, B_ALONG_K);
 
     // The guarded last tile comes first.
     chunk a_chunks[CHUNKS(TILE_M)], b_chunks[CHUNKS(TILE_N)];
-    fetch(a_chunks, a + offset_a + element_offset(mine.row, mine.last_depth, lda, A_ALONG_K), a_offsets,
-          mine.last_terms, TILE_M, A_ALONG_K);
-    fetch(b_chunks, b + offset_b + element_offset(mine.column, mine.last_depth, ldb, B_ALONG_K), b_offsets,
-          mine.last_terms, TILE_N, B_ALONG_K);
+    fetch(a_chunks, address_of(left, mine.row, mine.last_depth, A_ALONG_K), a_offsets, mine.last_terms, TILE_M,
+          A_ALONG_K);
+    fetch(b_chunks, address_of(right, mine.column, mine.last_depth, B_ALONG_K), b_offsets, mine.last_terms, TILE_N,
+          B_ALONG_K);
     stash(tiles, A_PITCH, a_chunks, TILE_M, A_ALONG_K, CONJUGATE_A);
     stash(tiles + B_START, B_PITCH, b_chunks, TILE_N, B_ALONG_K, CONJUGATE_B);
-    a += offset_a + element_offset(mine.row, mine.first_depth, lda, A_ALONG_K);
-    b += offset_b + element_offset(mine.column, mine.first_depth, ldb, B_ALONG_K);
+    const __global stored *a = address_of(left, mine.row, mine.first_depth, A_ALONG_K);
+    const __global stored *b = address_of(right, mine.column, mine.first_depth, B_ALONG_K);
 
     element sums[ITEM_N][ITEM_M];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
@@ -199,5 +200,5 @@ void gemm(const int m, const int n, const int k, const element alpha,
         if (steps_left == 1) break;
     }
 
-    write_item(destination_of(mine, m, n, c, offset_c, ldc, alpha, beta), sums, first_m, first_n);
+    write_item(destination_of(all, mine), sums, first_m, first_n);
 }

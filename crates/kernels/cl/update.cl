@@ -29,10 +29,11 @@ INLINE void update_aligned(__global stored *c, const vec sum, const element alph
 }
 
 // The whole routine when alpha or k is zero, and A and B must not be read.
-__kernel void scale(const int m, const int n, const element beta, __global stored *c, const int offset_c,
-                    const int ldc) {
-    const size_t index = get_global_id(0);
-    if (index >= (size_t)m * n) return;
-    update_element(c + offset_c + index / m * ldc + index % m, (element)(0), (element)(0), beta);
+__kernel void scale(const int m, const int n, const int batch, const __global int *list, const element beta,
+                    __global stored *c, const int offset_c, const int ldc, const int stride_c) {
+    const size_t elements = (size_t)m * n, product = get_global_id(0) / elements, index = get_global_id(0) % elements;
+    if (product >= batch) return;
+    c += start_of(product, offset_c, stride_c, list);
+    update_element(c + index / m * ldc + index % m, (element)(0), (element)(0), beta);
 }
 

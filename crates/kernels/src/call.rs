@@ -6,17 +6,83 @@ use gemmcrowd_core::{Problem, Transpose, Transposes};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Call {
     pub size: [u32; 3],
+    pub batch: u32,
+    /// Of the first product's matrix or, where the offsets are listed, of the first of them in the list.
     pub offsets: [u32; 3],
     pub leading: [u32; 3],
+    pub spacing: [Spacing; 3],
+}
+
+/// How the matrices of one operand follow each other in a batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Spacing {
+    /// With 0, all products share one matrix.
+    Stride(u32),
+    /// Each has its offset in a list. All of them are multiples of this number.
+    Listed { alignment: u32 },
+}
+
+impl Spacing {
+    /// The stride by which `cl/elements.cl` knows a list.
+    pub const LISTED: u32 = i32::MAX as u32;
+
+    pub fn listed(offsets: &[u32]) -> Self {
+        /// No kernel loads more elements at once.
+        const WIDEST: u32 = 16;
+        Self::Listed { alignment: 1 << offsets.iter().fold(WIDEST, |bits, offset| bits | offset).trailing_zeros() }
+    }
 }
 
 impl Call {
     pub fn tightly_packed(problem: &Problem) -> Self {
-        Self { size: problem.size(), offsets: [0; 3], leading: problem.shapes().map(|shape| shape.rows) }
+        Self::with_gaps(problem, 0)
     }
 
-    /// The same product as about `count` calls, each for a slab of C along its longer side.
-    pub(crate) fn slabs(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
+    /// With so many unused elements in front of each matrix, and after each column.
+    pub fn with_gaps(problem: &Problem, gap: u32) -> Self {
+        let stride = |rows: u32, columns: u32| if problem.batch == 1 { 0 } else { (rows + gap) * columns + gap };
+        Self {
+            size: problem.size(),
+            batch: problem.batch,
+            offsets: [gap; 3],
+            leading: problem.shapes().map(|shape| shape.rows + gap),
+            spacing: problem.shapes().map(|shape| Spacing::Stride(stride(shape.rows, shape.columns))),
+        }
+    }
+
+    /// As kernels take it.
+    pub fn stride(&self, operand: usize) -> u32 {
+        match self.spacing[operand] {
+            Spacing::Stride(stride) => stride,
+            Spacing::Listed { .. } => Spacing::LISTED,
+        }
+    }
+
+    /// A number that is a multiple of a power of two only if every matrix of the operand begins on one.
+    pub(crate) fn start_bits(&self, operand: usize) -> u32 {
+        match self.spacing[operand] {
+            Spacing::Stride(stride) => self.offsets[operand] | stride,
+            Spacing::Listed { alignment } => alignment,
+        }
+    }
+
+    pub fn has_list(&self) -> bool {
+        self.spacing.iter().any(|spacing| matches!(spacing, Spacing::Listed { .. }))
+    }
+
+    /// The same call, which has no list, as about `count` smaller ones: some products each, or else slabs of one.
+    pub(crate) fn parts(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
+        let products = (self.batch / count.max(1)).max(1);
+        let some_products = (0..self.batch).step_by(products as usize).map(move |first| Self {
+            batch: products.min(self.batch - first),
+            offsets: [0, 1, 2].map(|operand| self.offsets[operand] + first * self.stride(operand)),
+            ..self
+        });
+        some_products.flat_map(move |part| part.slabs(trans, count.div_ceil(self.batch)))
+    }
+
+    /// About `count` calls, each for a slab of C along its longer side.
+    fn slabs(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
         let [m, n, _] = self.size;
         let is_cut_along_n = n >= m;
         let length = m.max(n);

@@ -1,8 +1,6 @@
 //! Everything that one client can run: our families, CLBlast where it is installed, and kernels from files.
 
-use std::collections::BTreeMap;
-
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, invalid};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, invalid};
 use serde::{Deserialize, Serialize};
 
 use crate::{Family, Origin, OwnKernel, Recipe, Routine, regions};
@@ -15,14 +13,12 @@ pub struct Catalog {
 
 impl Catalog {
     /// Every family that can run here, with its revision.
-    pub fn revisions(&self) -> BTreeMap<String, u32> {
+    pub fn revisions(&self) -> Revisions {
         let known = Family::spaces()
             .filter(|family| self.check_has(family.name).is_ok())
             .map(|family| (family.name, family.revision));
-        known
-            .chain(self.own.iter().map(|kernel| (kernel.family(), 1)))
-            .map(|(name, revision)| (name.to_owned(), revision))
-            .collect()
+        let all = known.chain(self.own.iter().map(|kernel| (kernel.family(), 1)));
+        Revisions(all.map(|(name, revision)| (name.to_owned(), revision)).collect())
     }
 
     /// Says what is missing for a family, if anything is.

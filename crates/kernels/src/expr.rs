@@ -2,7 +2,8 @@
 
 use std::{
     fmt,
-    ops::{Add, Div, Mul, Rem},
+    ops::{Add, Div, Mul, Rem, Sub},
+    sync::Arc,
 };
 
 use crate::Call;
@@ -14,8 +15,14 @@ pub(crate) enum Expr {
     M,
     N,
     K,
+    Batch,
     Offset(usize),
     Leading(usize),
+    Stride(usize),
+    /// See [`Call::start_bits`].
+    StartBits(usize),
+    /// A formula that others share. In C it is a variable.
+    Named(&'static str, Arc<Expr>),
     Binary(Operator, Box<[Expr; 2]>),
     /// The second if the first is not zero, else the third.
     Select(Box<[Expr; 3]>),
@@ -24,9 +31,57 @@ pub(crate) enum Expr {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Operator {
     Add,
+    Sub,
     Mul,
     Div,
     Rem,
+    Min,
+    Max,
+}
+
+/// A formula or a plain number, so that one function can give both. No operand may be undefined, even one that
+/// [`Self::select`] passes over.
+pub(crate) trait Whole:
+    Clone
+    + From<u32>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
+{
+    fn at_most(self, most: impl Into<Self>) -> Self;
+    fn at_least(self, least: impl Into<Self>) -> Self;
+    /// `then` if it is not zero.
+    fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self;
+}
+
+impl Whole for u64 {
+    fn at_most(self, most: impl Into<Self>) -> Self {
+        self.min(most.into())
+    }
+
+    fn at_least(self, least: impl Into<Self>) -> Self {
+        self.max(least.into())
+    }
+
+    fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
+        if self != 0 { then.into() } else { otherwise.into() }
+    }
+}
+
+impl Whole for Expr {
+    fn at_most(self, most: impl Into<Self>) -> Self {
+        Self::Binary(Operator::Min, Box::new([self, most.into()]))
+    }
+
+    fn at_least(self, least: impl Into<Self>) -> Self {
+        Self::Binary(Operator::Max, Box::new([self, least.into()]))
+    }
+
+    fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
+        Self::Select(Box::new([self, then.into(), otherwise.into()]))
+    }
 }
 
 impl Expr {
@@ -38,23 +93,27 @@ impl Expr {
         if multiple == 1 { self } else { self.div_ceil(multiple) * multiple }
     }
 
-    pub(crate) fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
-        Self::Select(Box::new([self, then.into(), otherwise.into()]))
-    }
-
     pub(crate) fn evaluate(&self, call: &Call) -> u64 {
         match self {
             Self::Constant(value) => *value,
             Self::M => call.size[0].into(),
             Self::N => call.size[1].into(),
             Self::K => call.size[2].into(),
+            Self::Named(_, value) => value.evaluate(call),
+            Self::Batch => call.batch.into(),
+            Self::Stride(operand) => call.stride(*operand).into(),
+            Self::StartBits(operand) => call.start_bits(*operand).into(),
             Self::Offset(operand) => call.offsets[*operand].into(),
             Self::Leading(operand) => call.leading[*operand].into(),
             Self::Binary(operator, operands) => {
                 let [left, right] = operands.each_ref().map(|operand| operand.evaluate(call));
                 match operator {
-                    Operator::Add => left + right,
-                    Operator::Mul => left * right,
+                    // Sizes beyond any device's memory must only come out too large.
+                    Operator::Add => left.saturating_add(right),
+                    Operator::Mul => left.saturating_mul(right),
+                    Operator::Sub => left.saturating_sub(right),
+                    Operator::Min => left.min(right),
+                    Operator::Max => left.max(right),
                     Operator::Div => left / right,
                     Operator::Rem => left % right,
                 }
@@ -79,16 +138,23 @@ impl fmt::Display for Expr {
             Self::M => write!(f, "{cast}m"),
             Self::N => write!(f, "{cast}n"),
             Self::K => write!(f, "{cast}k"),
+            Self::Named(name, _) => write!(f, "{cast}{name}"),
+            Self::Batch => write!(f, "{cast}batch"),
             Self::Offset(operand) => write!(f, "offset_{}", OPERANDS[*operand]),
             Self::Leading(operand) => write!(f, "ld{}", OPERANDS[*operand]),
+            Self::Stride(operand) => write!(f, "stride_{}", OPERANDS[*operand]),
+            Self::StartBits(operand) => write!(f, "(offset_{0} | stride_{0})", OPERANDS[*operand]),
             Self::Binary(operator, operands) => {
-                let symbol = match operator {
-                    Operator::Add => '+',
-                    Operator::Mul => '*',
-                    Operator::Div => '/',
-                    Operator::Rem => '%',
-                };
-                write!(f, "({} {symbol} {})", text(&operands[0]), text(&operands[1]))
+                let [left, right] = operands.each_ref().map(text);
+                match operator {
+                    Operator::Add => write!(f, "({left} + {right})"),
+                    Operator::Sub => write!(f, "({left} - {right})"),
+                    Operator::Mul => write!(f, "({left} * {right})"),
+                    Operator::Div => write!(f, "({left} / {right})"),
+                    Operator::Rem => write!(f, "({left} % {right})"),
+                    Operator::Min => write!(f, "gemm_min({left}, {right})"),
+                    Operator::Max => write!(f, "gemm_max({left}, {right})"),
+                }
             }
             Self::Select(parts) => {
                 let [condition, then, otherwise] = &**parts;
@@ -115,4 +181,4 @@ macro_rules! operators {
         }
     )+};
 }
-operators!(Add add, Mul mul, Div div, Rem rem);
+operators!(Add add, Sub sub, Mul mul, Div div, Rem rem);

@@ -1,8 +1,12 @@
 //! The list of families, and finding one by its name.
 
+mod blocked;
 mod clblast;
+mod matrix_units;
 mod packed;
 mod simple;
+mod skinny;
+mod subgroup;
 mod tensor;
 mod tiled;
 
@@ -11,12 +15,17 @@ use gemmcrowd_core::{Invalid, invalid};
 use crate::{Family, Origin};
 
 impl Family {
-    /// The built-in families, in the order in which they are preferred as the default.
+    /// The built-in families.
     pub const ALL: &[Self] = &[
         Self::built_in::<tensor::Tensor>(),
         Self::built_in::<packed::Packed>(),
         Self::built_in::<tiled::Tiled>(),
-        // This one suits every device, so no family after it would ever be the default.
+        Self::built_in::<blocked::Blocked>(),
+        Self::built_in::<skinny::Skinny>(),
+        Self::built_in::<subgroup::Subgroup>(),
+        Self::built_in::<matrix_units::Wmma>(),
+        Self::built_in::<matrix_units::Xmx>(),
+        // This one suits every device, and its last guess is the last resort.
         Self::built_in::<simple::Simple>(),
     ];
 

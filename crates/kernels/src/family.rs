@@ -1,11 +1,13 @@
 //! A family's definition as a value, so that families of different types can stand in one list.
 
-use gemmcrowd_core::{DeviceRecord, Parameter, Precision, Problem, Region, Space, Transposes};
+use gemmcrowd_core::{Addition, DeviceRecord, Parameter, Precision, Problem, Region, Space};
 
 use crate::{
     Recipe,
+    cost::Costs,
     kernel::{Kernel, Rule, Template},
     target::Target,
+    tiling::Tiling,
 };
 
 /// A kernel with its space.
@@ -17,19 +19,32 @@ pub struct Family {
     pub(crate) check: fn(&[u32], Precision) -> Rule,
     pub(crate) fits: fn(&[u32], &Target) -> Rule,
     /// CLBlast's spaces have none, as the library holds their source.
-    pub(crate) recipe: Option<MakeRecipe>,
+    pub(crate) template: Option<TemplateFunctions>,
+    additions: fn(Precision) -> &'static [Addition],
     pub(crate) suits: fn(&Target) -> bool,
     pub(crate) keeps_value: fn(&str, u32, &Target) -> bool,
     pub(crate) region: fn(Space, Target, Points) -> Region,
 }
 
-type MakeRecipe = fn(&[u32], Precision, Transposes) -> Recipe;
+/// Those of [`Template`], for a point.
+#[derive(Clone, Copy)]
+pub(crate) struct TemplateFunctions {
+    pub may_be_default: fn(&Target) -> bool,
+    pub recipe: fn(&[u32], &Target) -> Recipe,
+    pub tiling: fn(&[u32], &Target) -> Tiling,
+    pub expected_costs: fn(&[u32], &Target) -> Costs,
+}
 
 impl Family {
     pub(crate) const fn built_in<T: Template>() -> Self {
         Self {
             is_portable: T::IS_PORTABLE,
-            recipe: Some(|values, precision, trans| T::from_values(values).recipe(precision, trans)),
+            template: Some(TemplateFunctions {
+                may_be_default: T::may_be_default,
+                recipe: |values, target| T::from_values(values).recipe(target),
+                tiling: |values, target| T::from_values(values).tiling(target),
+                expected_costs: |values, target| T::from_values(values).expected_costs(target),
+            }),
             ..Self::of::<T>()
         }
     }
@@ -42,20 +57,22 @@ impl Family {
             check: |values, precision| T::from_values(values).check(precision),
             fits: |values, target| T::from_values(values).fits(target),
             is_portable: false,
-            recipe: None,
+            template: None,
+            additions: T::additions,
             suits: T::suits,
             keeps_value: T::keeps_value,
             region: region::<T>,
         }
     }
 
-    pub fn space(&self) -> Space {
+    pub fn space(&self, precision: Precision) -> Space {
         let parameter =
             |(name, values): &(&str, &[u32])| Parameter { name: (*name).to_owned(), values: values.to_vec() };
         Space {
             family: self.name.to_owned(),
             revision: self.revision,
             parameters: self.parameters.iter().map(parameter).collect(),
+            additions: (self.additions)(precision),
         }
     }
 

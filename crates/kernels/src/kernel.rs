@@ -1,8 +1,13 @@
 //! What a family must define.
 
-use gemmcrowd_core::{Precision, Transposes};
+use gemmcrowd_core::{Addition, Precision};
 
-use crate::{Recipe, target::Target};
+use crate::{
+    Recipe,
+    cost::{Costs, Expectation},
+    target::Target,
+    tiling::Tiling,
+};
 
 /// `Ok`, or the rule that is broken.
 pub(crate) type Rule = Result<(), &'static str>;
@@ -44,8 +49,13 @@ pub(crate) use parameters;
 
 pub(crate) trait Kernel: Point {
     const NAME: &str;
-    /// Raise it when the source, the space or the default changes after a release.
+    /// Raise it when the space grows after a release. Every earlier Config must stay usable, at its old speed.
     const REVISION: u32;
+
+    /// What each revision after the first has brought.
+    fn additions(_: Precision) -> &'static [Addition] {
+        &[]
+    }
 
     /// The constraints of the space. A point that breaks one is no Config at all.
     fn check(&self, precision: Precision) -> Rule;
@@ -74,12 +84,36 @@ pub(crate) trait Template: Kernel {
     /// Whether the source is plain OpenCL C 1.2, which any device can run and so the tests can check anywhere.
     const IS_PORTABLE: bool = true;
 
-    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe;
+    /// A kernel that has run on no real device of its kind may be searched, but is no default.
+    fn may_be_default(_: &Target) -> bool {
+        true
+    }
+
+    fn tiling(&self, target: &Target) -> Tiling;
+
+    fn expectation(&self, target: &Target) -> Expectation;
+
+    fn recipe(&self, target: &Target) -> Recipe;
+
+    fn expected_costs(&self, target: &Target) -> Costs {
+        Costs::expected(&self.tiling(target), &self.expectation(target), target)
+    }
+
+    fn expected_nanoseconds(&self, target: &Target) -> f64 {
+        self.tiling(target).nanoseconds(&target.problem, target.machine(), &self.expected_costs(target)).into()
+    }
 }
 
-/// Orders guesses by a cost. Those that cost the same keep their order.
-pub(crate) fn cheapest_first<T>(guesses: impl Iterator<Item = T>, cost: impl Fn(&T) -> f64) -> Vec<T> {
-    let mut costed: Vec<_> = guesses.map(|guess| (cost(&guess), guess)).collect();
-    costed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-    costed.into_iter().map(|(_, guess)| guess).collect()
+/// Orders guesses by their expected time. Those that take the same keep their order.
+pub(crate) fn fastest_first<T: Template>(guesses: impl IntoIterator<Item = T>, target: &Target) -> Vec<T> {
+    let sound = guesses.into_iter().filter(|guess| guess.check(target.problem.precision).is_ok());
+    let mut timed: Vec<_> = sound.map(|guess| (guess.expected_nanoseconds(target), guess)).collect();
+    timed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    timed.into_iter().map(|(_, guess)| guess).collect()
+}
+
+/// The values of `fill` that are worth a guess: none, and those at which a round is about what a unit holds.
+pub(crate) fn likely_fills<T: Template>(guess: &T, target: &Target) -> impl Iterator<Item = u32> + use<T> {
+    let resident = guess.expected_costs(target).resident;
+    crate::split::FILLS.into_iter().filter(move |&fill| fill <= resident.min(8))
 }

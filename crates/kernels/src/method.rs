@@ -1,6 +1,6 @@
 //! Checks the families, parameters and values that a method names.
 
-use gemmcrowd_core::{Campaign, Invalid, Method, Space};
+use gemmcrowd_core::{Campaign, Invalid, Method, Precision, Space};
 
 use crate::{Family, Origin};
 
@@ -22,8 +22,8 @@ pub fn check_method(method: &Method) -> Result<(), Invalid> {
 
 /// Every parameter and value that goes by a family's name. CLBlast has three spaces under one.
 fn joint_space(name: &str) -> Result<Space, Invalid> {
-    let mut joint = Family::named(name)?.space();
-    for parameter in Family::spaces_named(name).flat_map(|family| family.space().parameters) {
+    let mut joint = Family::named(name)?.space(Precision::S);
+    for parameter in Family::spaces_named(name).flat_map(|family| family.space(Precision::S).parameters) {
         match joint.parameters.iter_mut().find(|known| known.name == parameter.name) {
             Some(known) => {
                 known.values.extend(parameter.values);

@@ -21,25 +21,13 @@ pub fn rough_seconds(device: &DeviceRecord, speeds: &Speeds, problem: &Problem) 
     const SHARE_OF_WINNER: f64 = 0.35;
     const SHARE_OF_PEAK: f64 = 0.25;
     let target = Target::new(device, problem);
-    let slowdown = slowdown(&target);
+    let slowdown = 1.0 / f64::from(target.precision_share());
     let measured = speeds.gflops(problem.precision).or_else(|| Some(speeds.gflops(Precision::S)? / slowdown));
     let per_second = match measured {
         Some(gflops) => SHARE_OF_WINNER * gflops * 1e9,
         None => SHARE_OF_PEAK * claimed_peak(device, &target) / slowdown,
     };
     problem.operations() / per_second
-}
-
-/// How many times as long an operation takes as in single precision.
-fn slowdown(target: &Target) -> f64 {
-    if !target.problem.precision.is_double() {
-        1.0
-    } else if target.class == Class::Cpu || matches!(target.compute_capability, Some((6..=10, 0))) {
-        // CPUs and NVIDIA's data-centre chips run double precision at half speed.
-        2.0
-    } else {
-        32.0
-    }
 }
 
 /// Operations a second. A stack that cannot count its units is taken at its word, which errs towards short launches.
@@ -49,7 +37,6 @@ fn claimed_peak(device: &DeviceRecord, target: &Target) -> f64 {
         Class::Mobile => 32,
         Class::Compact | Class::Large => 64,
     };
-    // Some mobile drivers report a clock of a few MHz.
-    let hertz = f64::from(device.clock_mhz.clamp(500, 5000)) * 1e6;
+    let hertz = f64::from(target.gigahertz) * 1e9;
     2.0 * f64::from(device.cores().unwrap_or(1).max(1)) * f64::from(lanes) * hertz
 }

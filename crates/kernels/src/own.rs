@@ -69,7 +69,7 @@ impl TryFrom<OwnFiles> for OwnKernel {
         }
         check_parameters(&values)?;
         let parameters = values.into_iter().map(|(name, values)| Parameter { name, values }).collect();
-        let space = Space { family: family_name(&descriptor, &files.source), revision: 1, parameters };
+        let space = Space::new(family_name(&descriptor, &files.source), parameters);
 
         let firsts = space.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.values[0]));
         let example: Scope = SIZES.into_iter().zip(Problem::COMMON.size()).chain(firsts).collect();
@@ -138,6 +138,9 @@ impl OwnKernel {
 
     pub fn check_problem(&self, problem: &Problem) -> Result<(), Invalid> {
         let (name, computed) = (self.name(), self.problem(problem.size()));
+        if problem.batch > 1 {
+            return Err(invalid!("{name} computes one product at a time, and no batch"));
+        }
         if computed != *problem {
             let layout = if self.0.descriptor.is_row_major {
                 ", which is its row-major product in column-major terms"

@@ -1,6 +1,6 @@
 //! A Config's launches for any sizes, leading dimensions and offsets.
 
-use gemmcrowd_core::{Precision, Transpose, Transposes};
+use gemmcrowd_core::{Precision, Problem, Transpose, Transposes};
 
 use crate::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule, expr::Expr};
 
@@ -10,6 +10,8 @@ pub struct Recipe {
     /// A buffer of no bytes is not needed by that call.
     pub(crate) scratch: Vec<(BufferName, Expr)>,
     pub(crate) steps: Vec<Step>,
+    /// Each after those that it uses.
+    pub(crate) named: Vec<(&'static str, Expr)>,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +32,8 @@ pub(crate) enum Slot {
     Buffer(BufferName),
     /// The first buffer where the condition is not zero, else the second.
     Either(Expr, BufferName, BufferName),
+    /// The list of offsets. A call without one passes A, which is not read as a list, as not every host can pass null.
+    List,
 }
 
 pub(crate) const ALPHA: Slot = Slot::Scalar(Scalar::Alpha);
@@ -37,18 +41,20 @@ pub(crate) const BETA: Slot = Slot::Scalar(Scalar::Beta);
 pub(crate) const M: Slot = Slot::Int(Expr::M);
 pub(crate) const N: Slot = Slot::Int(Expr::N);
 pub(crate) const K: Slot = Slot::Int(Expr::K);
+pub(crate) const BATCH: Slot = Slot::Int(Expr::Batch);
 
-/// A matrix as kernels take it: buffer, offset and leading dimension.
-pub(crate) type Matrix = [Slot; 3];
+/// A matrix of each product, as kernels take it: buffer, offset, leading dimension and stride.
+pub(crate) type Matrix = [Slot; 4];
 
 /// The caller's A, B or C.
 pub(crate) fn callers(operand: usize) -> Matrix {
-    [Slot::Buffer(BufferName::ALL[operand]), Slot::Int(Expr::Offset(operand)), Slot::Int(Expr::Leading(operand))]
+    let [offset, leading, stride] = [Expr::Offset, Expr::Leading, Expr::Stride].map(|value| Slot::Int(value(operand)));
+    [Slot::Buffer(BufferName::ALL[operand]), offset, leading, stride]
 }
 
 /// The arguments of a `gemm` kernel that reads matrices.
-pub(crate) fn gemm_arguments(a: &Matrix, b: &Matrix, c: &Matrix) -> Vec<Slot> {
-    [&[M, N, K, ALPHA][..], a, b, &[BETA], c].concat()
+pub(crate) fn gemm_arguments(a: &Matrix, b: &Matrix) -> Vec<Slot> {
+    [&[M, N, K, BATCH, Slot::List, ALPHA][..], a, b, &[BETA], &callers(2)].concat()
 }
 
 impl Step {
@@ -62,8 +68,8 @@ impl Step {
         const GROUP: u32 = 32;
         Self::new(
             "scale",
-            vec![((Expr::M * Expr::N).div_ceil(GROUP), GROUP)],
-            [&[M, N, BETA][..], &callers(2)].concat(),
+            vec![((Expr::M * Expr::N * Expr::Batch).div_ceil(GROUP), GROUP)],
+            [&[M, N, BATCH, Slot::List, BETA][..], &callers(2)].concat(),
         )
     }
 
@@ -72,6 +78,7 @@ impl Step {
             Slot::Int(value) => Argument::Int(value.evaluate(call) as u32),
             Slot::Scalar(scalar) => Argument::Scalar(*scalar),
             Slot::Buffer(name) => Argument::Buffer(*name),
+            Slot::List => Argument::Buffer(if call.has_list() { BufferName::List } else { BufferName::A }),
             Slot::Either(when, then, otherwise) => {
                 Argument::Buffer(if when.evaluate(call) != 0 { *then } else { *otherwise })
             }
@@ -87,13 +94,13 @@ impl Step {
 
 impl Recipe {
     /// Starts a recipe whose vectors hold `vector` elements.
-    pub(crate) fn new(precision: Precision, trans: Transposes, vector: u32) -> Self {
+    pub(crate) fn new(&Problem { precision, trans, .. }: &Problem, vector: u32) -> Self {
         let program = Program {
             source: include_str!("../cl/elements.cl").to_owned(),
             options: String::new(),
             build: Build::Source,
         };
-        let mut recipe = Self { program, scratch: Vec::new(), steps: Vec::new() };
+        let mut recipe = Self { program, scratch: Vec::new(), steps: Vec::new(), named: Vec::new() };
         recipe.define([
             ("HALF", (precision == Precision::H).into()),
             ("DOUBLE", precision.is_double().into()),
@@ -104,6 +111,15 @@ impl Recipe {
             ("CONJUGATE_B", (trans.b == Transpose::C).into()),
         ]);
         recipe
+    }
+
+    /// The same formula under a name, which keeps the C that is written from it short.
+    pub(crate) fn name(&mut self, name: &'static str, value: Expr) -> Expr {
+        if let Expr::Constant(_) = value {
+            return value;
+        }
+        self.named.push((name, value.clone()));
+        Expr::Named(name, value.into())
     }
 
     pub(crate) fn include(&mut self, source: &str) {
@@ -135,7 +151,7 @@ impl Recipe {
     /// Launches that each take about a `count`th of the time. The call's buffers hold fewer than 2³² elements.
     pub fn schedule_in_slabs(&self, call: &Call, trans: Transposes, count: u32) -> Schedule {
         let mut whole = Schedule { scratch: Default::default(), launches: Vec::new() };
-        for part in call.slabs(trans, count).map(|slab| self.schedule(&slab)) {
+        for part in call.parts(trans, count).map(|slab| self.schedule(&slab)) {
             for (name, bytes) in part.scratch {
                 let needed = whole.scratch.entry(name).or_default();
                 *needed = bytes.max(*needed);

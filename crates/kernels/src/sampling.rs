@@ -31,7 +31,7 @@ impl Family {
         let mut by_kernels = BTreeMap::new();
         for region in regions(device, problem, &method).unwrap_or_default() {
             for config in admitted_points(&region, seed).take(POINTS).map(|point| region.space.config(&point)) {
-                let Ok(recipe) = Recipe::of(&config, problem) else { continue };
+                let Ok(recipe) = Recipe::of(&config, problem, device) else { continue };
                 let launches = recipe.schedule(&Call::tightly_packed(problem)).launches;
                 let kernels: Vec<_> = launches.into_iter().map(|launch| launch.kernel).collect();
                 by_kernels.entry((kernels.len(), kernels)).or_insert(config);

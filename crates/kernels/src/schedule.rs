@@ -6,7 +6,7 @@ use gemmcrowd_core::{Problem, named_enum};
 use serde::Serialize;
 
 named_enum! {
-    /// The caller's three buffers, then scratch.
+    /// The caller's three buffers, then scratch, then the offsets of a batch that lists them.
     pub enum BufferName {
         A = "a",
         B = "b",
@@ -14,6 +14,7 @@ named_enum! {
         PackedA = "packed_a",
         PackedB = "packed_b",
         PartialSums = "partial_sums",
+        List = "list",
     }
 }
 
@@ -30,6 +31,8 @@ pub enum Argument {
     Int(u32),
     Scalar(Scalar),
     Buffer(BufferName),
+    /// So many bytes of local memory. Only a researcher's kernel takes that as an argument.
+    Local(u32),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

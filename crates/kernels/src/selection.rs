@@ -1,15 +1,36 @@
 //! Which Configs to consider for a device and a problem.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Space, Strategy};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, Space, Strategy};
 
-use crate::{Family, check_method, family::Points, target::Target};
+use crate::{Catalog, Family, check_method, family::Points, target::Target};
 
-/// What we would run without tuning, then what to fall back on if the driver refuses it.
+/// What we would run without tuning, which is the guess with the least expected time. Then what to fall back on if the driver refuses it.
 pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
-    let regions = regions(device, problem, &Method::default()).unwrap_or_default();
-    let first_guess = |region: &Region| Some(region.space.config(region.starts.first()?));
-    let last_resort = regions.last().and_then(|region| Some(region.space.config(region.starts.last()?)));
-    let mut defaults: Vec<_> = regions.iter().filter_map(first_guess).chain(last_resort).collect();
+    defaults_within(device, problem, &Catalog::default().revisions())
+}
+
+/// The same for a program that knows only these families.
+pub fn defaults_within(device: &DeviceRecord, problem: &Problem, known: &Revisions) -> Vec<Config> {
+    let target = Target::new(device, problem);
+    let (mut guesses, mut last_resort) = (Vec::new(), None);
+    for family in Family::ALL.iter().filter(|family| (family.suits)(&target)) {
+        let Some(template) = family.template.filter(|template| (template.may_be_default)(&target)) else { continue };
+        let Some((mut space, revision)) =
+            narrowed_space(family, &target, &Method::default()).zip(known.of(family.name))
+        else {
+            continue;
+        };
+        space.keep_to_revision(revision);
+        let Region { space, starts, .. } = (family.region)(space, target, Points::Promising);
+        if let Some(first) = starts.first() {
+            let costs = (template.expected_costs)(first, &target);
+            let nanoseconds = (template.tiling)(first, &target).nanoseconds(problem, target.machine(), &costs);
+            guesses.push((nanoseconds, space.config(first)));
+        }
+        last_resort = starts.last().map(|last| space.config(last));
+    }
+    guesses.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    let mut defaults: Vec<_> = guesses.into_iter().map(|(_, config)| config).chain(last_resort).collect();
     defaults.dedup();
     defaults
 }
@@ -34,7 +55,7 @@ pub fn regions(device: &DeviceRecord, problem: &Problem, method: &Method) -> Res
 /// A space with the values that `method` lists, and elsewhere those that can win on `target`.
 /// There is none if that leaves a parameter without a value.
 fn narrowed_space(family: &Family, target: &Target, method: &Method) -> Option<Space> {
-    let mut space = family.space();
+    let mut space = family.space(target.problem.precision);
     let listed = method.parameters.get(family.name).cloned().unwrap_or_default();
     // Someone who names parameters of only one of CLBlast's spaces means that one.
     let is_meant = listed.is_empty() || listed.keys().any(|name| space.has(name));

@@ -2,7 +2,7 @@
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
 
-use crate::local_memory::usable_local_memory;
+use crate::{cost::Machine, local_memory::usable_local_memory};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -32,6 +32,68 @@ pub(crate) struct Target {
     pub cuts_loops: bool,
     /// `cl_khr_fp16`. The first release's records do not tell.
     pub has_half_arithmetic: Option<bool>,
+    pub gigahertz: f32,
+    pub sub_groups: Option<SubGroups>,
+    pub matrix_units: Option<MatrixUnits>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct SubGroups {
+    /// The sizes that a kernel can count on, which are powers of two, added up.
+    sizes: u32,
+    /// What the compiler must be told before it knows their functions.
+    pub language: Option<&'static str>,
+}
+
+impl SubGroups {
+    fn of(device: &DeviceRecord, wave: u32) -> Option<Self> {
+        let language = match device.opencl_version.split(' ').nth(1) {
+            _ if device.has_extension("cl_intel_subgroups") => None,
+            _ if !device.has_extension("cl_khr_subgroups") => return None,
+            Some("3.0") => Some("-cl-std=CL3.0"),
+            _ => Some("-cl-std=CL2.0"),
+        };
+        let listed =
+            device.sub_group_sizes.iter().filter(|size| size.is_power_of_two()).fold(0, |all, size| all | size);
+        let can_choose = listed != 0 && device.has_extension("cl_intel_required_subgroup_size");
+        Some(Self { sizes: if can_choose { listed } else { wave }, language })
+    }
+
+    pub(crate) fn has(&self, size: u32) -> bool {
+        self.sizes & size != 0
+    }
+
+    pub(crate) fn smallest(&self) -> u32 {
+        1 << self.sizes.trailing_zeros()
+    }
+}
+
+/// Those for half precision, where this stack's compiler reaches them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MatrixUnits {
+    Nvidia,
+    /// With the generation of RDNA.
+    Amd(u32),
+    Intel,
+}
+
+impl MatrixUnits {
+    fn of(device: &DeviceRecord) -> Option<Self> {
+        if device.has_extension("cl_intel_subgroup_matrix_multiply_accumulate") {
+            return Some(Self::Intel);
+        }
+        match (device.stack(), device.architecture.as_deref()?) {
+            // Turing's smaller chips, as in the GTX 16 cards, have none. Only their names tell.
+            (Stack::Nvidia, "SM7.5") => {
+                let has_them = |word: &str| word.starts_with("RTX") || ["T4", "T4G", "T10"].contains(&word);
+                device.name.split(' ').any(has_them).then_some(Self::Nvidia)
+            }
+            (Stack::Nvidia, _) => (device.compute_capability()? >= (8, 0)).then_some(Self::Nvidia),
+            (Stack::Rocm | Stack::Pal, chip) if chip.starts_with("gfx11") => Some(Self::Amd(3)),
+            (Stack::Rocm | Stack::Pal, chip) if chip.starts_with("gfx120") => Some(Self::Amd(4)),
+            _ => None,
+        }
+    }
 }
 
 impl Target {
@@ -55,18 +117,72 @@ impl Target {
             Class::Compact => 12,
             Class::Mobile | Class::Cpu => 4,
         };
+        let wave = device.wave_width.unwrap_or(usual_wave).clamp(8, 64).next_power_of_two();
         Self {
+            // Some mobile drivers report a clock of a few MHz.
+            gigahertz: device.clock_mhz.clamp(500, 5000) as f32 / 1e3,
+            sub_groups: SubGroups::of(device, wave),
+            matrix_units: MatrixUnits::of(device),
             problem: *problem,
             class,
             compute_units: device.cores().unwrap_or(usual_cores).max(1),
             max_group: device.max_work_group_size,
             local_memory: usable_local_memory(device),
-            wave: device.wave_width.unwrap_or(usual_wave).clamp(8, 64).next_power_of_two(),
+            wave,
             vector_bytes: device.vector_width.clamp(4, 16).next_power_of_two() * 4,
             compute_capability: device.compute_capability().filter(|_| device.stack() == Stack::Nvidia),
             cuts_loops: class == Class::Cpu && device.stack() == Stack::Rusticl,
             has_half_arithmetic: (!device.extensions.is_empty()).then(|| device.has_extension("cl_khr_fp16")),
         }
+    }
+
+    /// A compute unit's multiply-adds in one cycle, in single precision.
+    pub(crate) fn lanes(&self) -> u32 {
+        match self.class {
+            Class::Cpu => self.vector_bytes / 2,
+            Class::Mobile => 32,
+            Class::Large if self.compute_capability.is_some_and(|capability| capability >= (8, 6)) => 128,
+            Class::Compact | Class::Large => 64,
+        }
+    }
+
+    /// The ordinary units' speed in this precision, as a share of that in single precision.
+    pub(crate) fn precision_share(&self) -> f32 {
+        if !self.problem.precision.is_double() {
+            1.0
+        } else if self.class == Class::Cpu || matches!(self.compute_capability, Some((6..=10, 0))) {
+            // CPUs and NVIDIA's data-centre chips run double precision at half speed.
+            0.5
+        } else {
+            1.0 / 32.0
+        }
+    }
+
+    /// One compute unit's part of the memory's speed. OpenCL has no query for it.
+    pub(crate) fn bytes_per_cycle(&self) -> f32 {
+        match self.compute_capability {
+            Some((6..=10, 0)) => 13.0,
+            _ => 4.0,
+        }
+    }
+
+    pub(crate) fn machine(&self) -> Machine {
+        /// Likewise its part of the last cache.
+        const CACHE_BYTES: f32 = 200e3;
+        let each = if self.class == Class::Cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
+        Machine { units: self.compute_units, cache_bytes: each * self.compute_units as f32 }
+    }
+
+    /// The work-groups that a compute unit has room for.
+    pub(crate) fn resident(&self, group: u32, registers: u32, local_bytes: u32) -> u32 {
+        const UNIT_REGISTERS: u32 = 1 << 16;
+        const UNIT_ITEMS: u32 = 2048;
+        const MOST: u32 = 16;
+        if self.class == Class::Cpu {
+            return 1;
+        }
+        let by_memory = (self.local_memory.max(64 << 10) / u64::from(local_bytes + 1024)) as u32;
+        (UNIT_REGISTERS / (registers.min(255) * group)).min(UNIT_ITEMS / group).min(by_memory).clamp(1, MOST)
     }
 
     /// 32-bit registers that one work-item can spend on sums.

@@ -18,8 +18,7 @@ pub enum Rejection {
 }
 
 impl Family {
-    /// Whether `config` is a point of its family's space. An older revision's parameters are judged
-    /// by today's space.
+    /// Whether `config` is a point of its family's space.
     pub fn validate(config: &Config, precision: Precision) -> Result<(), Rejection> {
         match config.origin() {
             Origin::Own => check_parameters(&config.parameters).map_err(Rejection::Invalid),
@@ -46,7 +45,7 @@ impl Family {
     }
 
     /// The space that `config` lies in, and its point there.
-    fn locate(config: &Config, precision: Precision) -> Result<(&'static Self, Vec<u32>), Rejection> {
+    pub(crate) fn locate(config: &Config, precision: Precision) -> Result<(&'static Self, Vec<u32>), Rejection> {
         let family = Self::closest_to(config).map_err(Rejection::Unknown)?;
         if config.revision > family.revision {
             let (name, ours) = (family.name, family.revision);
@@ -58,17 +57,25 @@ impl Family {
         if config.revision == 0 {
             return Err(Rejection::Invalid(invalid!("revisions count from 1")));
         }
-        let point = family.space().point(config).map_err(Rejection::Invalid)?;
+        let space = family.space(precision);
+        let point = space.point(config).map_err(Rejection::Invalid)?;
+        if !space.additions.is_empty() && space.config(&point).revision > config.revision {
+            return Err(Rejection::Invalid(invalid!(
+                "revision {} of {} lacks those values",
+                config.revision,
+                family.name
+            )));
+        }
         (family.check)(&point, precision).map_err(|rule| Rejection::Invalid(invalid!("in {}, {rule}", family.name)))?;
         Ok((family, point))
     }
 
-    /// `config` under today's revision, which is the code that would run.
+    /// `config` as we write it: at the lowest revision that expresses it.
     pub fn current(config: &Config, precision: Precision) -> Result<Config, Rejection> {
         if config.origin() == Origin::Own {
             return Self::validate(config, precision).map(|()| Config { revision: 1, ..config.clone() });
         }
-        Self::locate(config, precision).map(|(family, point)| family.space().config(&point))
+        Self::locate(config, precision).map(|(family, point)| family.space(precision).config(&point))
     }
 
     pub(crate) fn check_fits(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<(), Invalid> {
@@ -91,13 +98,14 @@ pub fn imported_config(result: &Imported) -> Option<Config> {
 }
 
 impl Recipe {
-    pub fn of(config: &Config, problem: &Problem) -> Result<Self, Rejection> {
+    /// It is right on any device that can run it. `device` only decides how many jobs make a round.
+    pub fn of(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Self, Rejection> {
         let foreign = || Rejection::Invalid(invalid!("the source of {} is not ours", config.family));
         if config.origin() == Origin::Own {
             return Err(foreign());
         }
         let (family, point) = Family::locate(config, problem.precision)?;
-        Ok(family.recipe.ok_or_else(foreign)?(&point, problem.precision, problem.trans))
+        Ok((family.template.ok_or_else(foreign)?.recipe)(&point, &Target::new(device, problem)))
     }
 
     /// Whether the library would run `config`: it is ours, fits the device, and copies no more than the matrices hold.
@@ -108,7 +116,7 @@ impl Recipe {
 
     /// The recipe, if `config` is sound and within the device's limits. Some drivers abort on one that is not.
     pub fn for_device(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Self, Invalid> {
-        let recipe = Self::of(config, problem).map_err(|rejection| invalid!("{rejection}"))?;
+        let recipe = Self::of(config, problem, device).map_err(|rejection| invalid!("{rejection}"))?;
         Family::check_fits(config, problem, device)?;
         let scratch = recipe.schedule(&Call::tightly_packed(problem)).scratch;
         if scratch.values().any(|&bytes| bytes > device.max_allocation_bytes) {

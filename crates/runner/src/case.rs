@@ -57,10 +57,12 @@ impl Case {
             shape: problem.shapes()[operand],
             offset: call.offsets[operand],
             leading: call.leading[operand],
+            stride: call.stride(operand),
+            batch: call.batch,
         });
         let inputs =
             [0, 1].map(|operand| placements[operand].random(seed.wrapping_mul(3).wrapping_add(operand as u64)));
-        let expected = reference::product(&problem, &placements, &inputs[0], &inputs[1]);
+        let expected = reference::product(&problem, &placements, &inputs);
         let mut case = Self {
             problem,
             call,
@@ -88,12 +90,12 @@ impl Case {
     fn apply_scalars(&mut self) {
         let (c, parts) = (self.initial_c(), self.problem.precision.parts() as usize);
         let times = |x: [f64; 2], y: [f64; 2]| [x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]];
-        let m = self.problem.m as usize;
+        let (m, n) = (self.problem.m as usize, self.problem.n as usize);
         for (index, element) in self.expected.chunks_mut(parts).enumerate() {
             let (mut product, mut old) = ([0.0; 2], [0.0; 2]);
             product[..parts].copy_from_slice(element);
             if self.beta != [0.0; 2] {
-                self.placements[2].read(&c, index % m, index / m, &mut old[..parts]);
+                self.placements[2].read(&c, index / m / n, (index % m, index / m % n), &mut old[..parts]);
             }
             let (product, old) = (times(self.alpha, product), times(self.beta, old));
             element.copy_from_slice(&[product[0] + old[0], product[1] + old[1]][..parts]);
@@ -158,7 +160,6 @@ impl Case {
         }
         let parts = self.problem.precision.parts() as usize;
         let height = self.problem.m as usize * parts;
-        let columns = c[placement.offset_bytes()..placement.end_bytes()].par_chunks(placement.pitch_bytes());
         let check_column = |got: &mut Vec<f64>, (column, (bytes, expected)): (usize, (&[u8], &[f64]))| {
             if !is_poison(&bytes[placement.column_bytes()..]) {
                 return Err(wrong(format!("it wrote past the end of column {column}")));
@@ -174,10 +175,26 @@ impl Case {
             }
             Ok(worst)
         };
-        (columns.zip(self.expected.par_chunks(height)).enumerate())
-            .map_init(|| vec![0.0; height], check_column)
-            .try_reduce(|| 0.0, |one, other| Ok(one.max(other)))
+        let check_product = |(product, (bytes, expected)): (usize, (&[u8], &[f64]))| {
+            let (matrix, gap) = bytes.split_at(placement.matrix_bytes());
+            let columns = matrix.par_chunks(placement.pitch_bytes()).zip(expected.par_chunks(height)).enumerate();
+            let checked = columns.map_init(|| vec![0.0; height], check_column).try_reduce(|| 0.0, worse);
+            match checked {
+                _ if !is_poison(gap) => Err(wrong(format!("it wrote past the end of product {product}"))),
+                Err(failure) if self.problem.batch > 1 => {
+                    Err(wrong(format!("in product {product}, {}", failure.detail)))
+                }
+                checked => checked,
+            }
+        };
+        let matrices = c[placement.offset_bytes()..placement.end_bytes()].par_chunks(placement.stride_bytes());
+        let expected = self.expected.par_chunks(height * self.problem.n as usize);
+        matrices.zip(expected).enumerate().map(check_product).try_reduce(|| 0.0, worse)
     }
+}
+
+fn worse(one: f64, other: f64) -> Result<f64, Failure> {
+    Ok(one.max(other))
 }
 
 #[cfg(test)]
@@ -197,7 +214,7 @@ mod tests {
         let [m, n, k] = case.problem.size().map(|size| size as usize);
         let read = |operand: usize, count| {
             let mut reals = vec![0.0; count];
-            case.placements[operand].read(&case.inputs[operand], 0, 0, &mut reals);
+            case.placements[operand].read(&case.inputs[operand], 0, (0, 0), &mut reals);
             reals
         };
         let (a, b) = (read(0, m * k), read(1, k * n));

@@ -87,17 +87,19 @@ impl Fixture {
         let operands = Operands {
             precision: problem.precision,
             buffers: self.buffers.each_ref(),
+            list: None,
             scratch: &self.scratch,
             alpha,
             beta,
         };
-        if !flushes {
-            return program.enqueue(queue, &schedule.launches, &operands, events).map_err(failure);
+        for launch in &schedule.launches {
+            let event = program.enqueue(queue, launch, &operands, &[], events.is_some()).map_err(failure)?;
+            events.iter_mut().zip(event).for_each(|(events, event)| events.push(event));
+            if *flushes {
+                queue.flush().map_err(failure)?;
+            }
         }
-        schedule.launches.chunks(1).try_for_each(|launch| {
-            program.enqueue(queue, launch, &operands, events.as_deref_mut()).map_err(failure)?;
-            queue.flush().map_err(failure)
-        })
+        Ok(())
     }
 
     /// Judges what was computed since [`Self::reset`].

@@ -9,13 +9,16 @@ pub(crate) const POISON: u8 = 0xff;
 /// Poisoned bytes after every buffer's last element, and before the first of a timed matrix.
 pub(crate) const GUARD_BYTES: usize = 4096;
 
-/// Everything outside the matrix is poison: the offset, the ends of columns and a guard.
+/// One operand of each product. Everything outside the matrices is poison: the offset, the ends of columns, the gaps in a batch, and a guard.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Placement {
     pub precision: Precision,
     pub shape: Shape,
     pub offset: u32,
     pub leading: u32,
+    /// From one matrix to the next, which must leave room for it. With 0 there is only one.
+    pub stride: u32,
+    pub batch: u32,
 }
 
 impl Placement {
@@ -35,9 +38,24 @@ impl Placement {
         self.shape.rows as usize * self.element_bytes()
     }
 
+    /// From the first column's start to the last one's end, with its gap.
+    pub(crate) fn matrix_bytes(&self) -> usize {
+        self.pitch_bytes() * self.shape.columns as usize
+    }
+
+    /// The same with the gap before the next matrix.
+    pub(crate) fn stride_bytes(&self) -> usize {
+        self.matrix_bytes().max(self.stride as usize * self.element_bytes())
+    }
+
+    /// Where a product's matrix begins.
+    pub(crate) fn start_bytes(&self, product: usize) -> usize {
+        self.offset_bytes() + product * self.stride as usize * self.element_bytes()
+    }
+
     /// Where the guard begins.
     pub(crate) fn end_bytes(&self) -> usize {
-        self.offset_bytes() + self.pitch_bytes() * self.shape.columns as usize
+        self.start_bytes(self.batch as usize - 1) + self.matrix_bytes()
     }
 
     pub(crate) fn buffer_bytes(&self) -> usize {
@@ -51,17 +69,20 @@ impl Placement {
     /// Uniform between -1 and 1.
     pub(crate) fn random(&self, seed: u64) -> Vec<u8> {
         let mut bytes = self.poisoned();
-        let columns = bytes[self.offset_bytes()..self.end_bytes()].par_chunks_mut(self.pitch_bytes());
-        columns.enumerate().for_each(|(index, column)| {
-            let mut rng = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ index as u64).fork();
-            encode(self.precision, &mut column[..self.column_bytes()], || 2.0 * rng.f64() - 1.0);
+        let matrices = bytes[self.offset_bytes()..self.end_bytes()].par_chunks_mut(self.stride_bytes());
+        matrices.enumerate().for_each(|(product, matrix)| {
+            matrix[..self.matrix_bytes()].par_chunks_mut(self.pitch_bytes()).enumerate().for_each(|(column, bytes)| {
+                let index = product * self.shape.columns as usize + column;
+                let mut rng = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ index as u64).fork();
+                encode(self.precision, &mut bytes[..self.column_bytes()], || 2.0 * rng.f64() - 1.0);
+            });
         });
         bytes
     }
 
-    /// Fills `reals` from a column, beginning at `row`. A complex element takes two.
-    pub(crate) fn read(&self, bytes: &[u8], row: usize, column: usize, reals: &mut [f64]) {
-        let start = self.offset_bytes() + column * self.pitch_bytes() + row * self.element_bytes();
+    /// Fills `reals` from a column of a product's matrix, beginning at `row`. A complex element takes two.
+    pub(crate) fn read(&self, bytes: &[u8], product: usize, (row, column): (usize, usize), reals: &mut [f64]) {
+        let start = self.start_bytes(product) + column * self.pitch_bytes() + row * self.element_bytes();
         decode(self.precision, &bytes[start..], reals);
     }
 }

@@ -6,6 +6,7 @@ mod case;
 mod clocks;
 mod device_ids;
 mod devices;
+mod energy;
 mod failures;
 mod fixture;
 mod host_matrix;
@@ -19,6 +20,5 @@ mod sampling;
 
 pub use case::Case;
 pub use devices::{Found, devices, platforms};
-pub use peers::Peer;
-pub use runner::{Binary, Implementation, Ready, Runner, Setup};
+pub use runner::{Implementation, Ready, Runner, Setup};
 pub use sampling::Sampling;

@@ -9,31 +9,22 @@ mod openblas;
 mod shared;
 
 pub(crate) use clblast::Clblast;
-use gemmcrowd_core::{DeviceRecord, Failure, named_enum};
+use gemmcrowd_core::{DeviceRecord, Failure, observation::Peer};
 use gemmcrowd_gemm::internal::cl::Queue;
 pub(crate) use library::Library;
+pub(crate) use shared::Shared;
 
 use crate::fixture::Fixture;
 
-named_enum! {
-    pub enum Peer {
-        Clblast = "clblast",
-        Cublas = "cublas",
-        Openblas = "openblas",
-    }
-}
-
-impl Peer {
-    pub(crate) fn open(
-        self,
-        device: &DeviceRecord,
-        queue: &Queue,
-        fixture: &mut Fixture,
-    ) -> Result<Box<dyn Library>, Failure> {
-        Ok(match self {
-            Self::Clblast => Box::new(Clblast::open(queue, fixture, None)?),
-            Self::Cublas => Box::new(cublas::Cublas::open(device, queue, fixture)?),
-            Self::Openblas => Box::new(openblas::Openblas::open(device, fixture)?),
-        })
-    }
+pub(crate) fn open(
+    peer: Peer,
+    device: &DeviceRecord,
+    queue: &Queue,
+    fixture: &mut Fixture,
+) -> Result<Box<dyn Library>, Failure> {
+    Ok(match peer {
+        Peer::Clblast => Box::new(Clblast::open(queue, fixture, None)?),
+        Peer::Cublas => Box::new(cublas::Cublas::open(device, queue, fixture)?),
+        Peer::Openblas => Box::new(openblas::Openblas::open(device, fixture)?),
+    })
 }

@@ -3,39 +3,36 @@
 use std::collections::HashMap;
 
 use gemmcrowd_core::Failure;
-use gemmcrowd_gemm::internal::Compiled;
-use gemmcrowd_gemm::internal::cl::Queue;
+use gemmcrowd_gemm::internal::{Cache, Compiled, cl::Queue};
 use gemmcrowd_kernels::Program;
 
 use crate::failures::failure;
 
-const KEPT: usize = 32;
+/// Enough for a survey, and for the guesses that one problem shares with the next.
+const KEPT: usize = 128;
 
-#[derive(Default)]
-pub(crate) struct Programs(HashMap<Program, Compiled>);
+pub(crate) struct Programs {
+    loaded: HashMap<Program, Compiled>,
+    pub cache: Cache,
+}
 
 impl Programs {
-    /// Builds a program unless that is done. A binary that the driver refuses only costs a build from source.
-    /// To make room, all that are not `in_use` may go.
-    pub(crate) fn load(
-        &mut self,
-        queue: &Queue,
-        program: &Program,
-        binary: Option<&[u8]>,
-        in_use: &[&Program],
-    ) -> Result<(), Failure> {
-        if !self.0.contains_key(program) {
-            if self.0.len() >= KEPT + in_use.len() {
-                self.0.retain(|program, _| in_use.contains(&program));
+    pub(crate) fn new(cache: Cache) -> Self {
+        Self { loaded: HashMap::new(), cache }
+    }
+
+    /// Builds a program unless that is done. To make room, all that are not `in_use` may go.
+    pub(crate) fn load(&mut self, queue: &Queue, program: &Program, in_use: &[&Program]) -> Result<(), Failure> {
+        if !self.loaded.contains_key(program) {
+            if self.loaded.len() >= KEPT + in_use.len() {
+                self.loaded.retain(|program, _| in_use.contains(&program));
             }
-            let loaded = binary.and_then(|binary| Compiled::load(queue, binary).ok());
-            self.0
-                .insert(program.clone(), loaded.map_or_else(|| Compiled::build(queue, program), Ok).map_err(failure)?);
+            self.loaded.insert(program.clone(), Compiled::cached(queue, program, &self.cache).map_err(failure)?);
         }
         Ok(())
     }
 
     pub(crate) fn get(&mut self, program: &Program) -> &mut Compiled {
-        self.0.get_mut(program).expect("a program is loaded before it runs")
+        self.loaded.get_mut(program).expect("a program is loaded before it runs")
     }
 }

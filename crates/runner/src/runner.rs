@@ -1,9 +1,15 @@
 //! Builds, checks and times candidates on one device.
 
+mod limits;
+mod survey;
 mod verify;
 
-use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem};
-use gemmcrowd_gemm::internal::{Compiled, cl::Queue};
+use std::path::PathBuf;
+
+use gemmcrowd_core::{
+    Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem, Stack, observation::Peer,
+};
+use gemmcrowd_gemm::internal::{Cache, Compiled, cl::Queue};
 use gemmcrowd_kernels::{Call, Catalog, Program, Routine};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +20,7 @@ use crate::{
     fixture::{Fixture, Paced},
     launcher::Launcher,
     pacing::Probed,
-    peers::{Clblast, Library, Peer},
+    peers::{self, Clblast, Library},
     programs::Programs,
     sampling::Sampling,
 };
@@ -29,10 +35,16 @@ pub struct Setup {
     pub catalog: Catalog,
     /// A call of our kernels that would take longer is launched in parts.
     pub longest_launch_ms: Option<f64>,
+    /// Where built programs are kept.
+    pub home: Option<PathBuf>,
 }
 
-/// A program as the driver built it, perhaps in another process.
-pub type Binary = Vec<u8>;
+impl Setup {
+    /// PoCL keeps programs itself, and giving out a binary would make it compile each a second time.
+    pub fn cache(&self) -> Cache {
+        Cache::new(self.home.as_deref().filter(|_| self.record.stack() != Stack::Pocl), &self.record)
+    }
+}
 
 /// A GEMM that can be timed beside others.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,12 +91,14 @@ pub struct Runner {
     /// A candidate was abandoned unchecked, and may have written over the inputs.
     doubts_inputs: bool,
     interleaved: Vec<Interleaved>,
+    /// The matrices on which any shape is surveyed.
+    arena: Option<survey::Arena>,
 }
 
 impl Runner {
-    pub fn open(
-        Setup { place: (platform, number), record, catalog, longest_launch_ms }: Setup,
-    ) -> Result<Self, Failure> {
+    pub fn open(setup: Setup) -> Result<Self, Failure> {
+        let programs = Programs::new(setup.cache());
+        let Setup { place: (platform, number), record, catalog, longest_launch_ms, .. } = setup;
         let device = devices::of_platform(platform)?.into_iter().nth(number);
         let device = device.ok_or_else(|| Failure::new(FailureKind::LaunchFailed, "the device is gone"))?;
         let plain = Queue::open(device).map_err(failure)?;
@@ -95,21 +109,21 @@ impl Runner {
             clock: None,
             catalog,
             longest_launch_ms,
-            programs: Programs::default(),
+            programs,
+            arena: None,
             fixture: None,
             doubts_inputs: false,
             interleaved: Vec::new(),
         })
     }
 
-    /// Builds a candidate for another process to time. CLBlast's programs reach it through the driver's own cache.
-    pub fn compile(&self, config: &Config, problem: &Problem) -> Result<Option<Binary>, Failure> {
+    /// Builds a candidate into the cache, for another process to time. CLBlast's programs go by the driver's own.
+    pub fn compile(&self, config: &Config, problem: &Problem) -> Result<(), Failure> {
         match self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?.program() {
-            // A driver need not give out its binaries.
-            Some(program) => Ok(Compiled::build(&self.plain, program).map_err(failure)?.binary().ok()),
+            Some(program) => Compiled::cached(&self.plain, program, &self.programs.cache).map(drop).map_err(failure),
             None => {
                 let mut fixture = self.upload(Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
-                Clblast::open(&self.plain, &mut fixture, Some(config))?.compile().map(|()| None)
+                Clblast::open(&self.plain, &mut fixture, Some(config))?.compile()
             }
         }
     }
@@ -123,8 +137,15 @@ impl Runner {
         Fixture::new(&self.plain, case.on(&self.device))
     }
 
+    /// Forgets what was made ready, and prepares for a problem.
+    pub fn begin(&mut self, problem: &Problem) -> Result<(), Failure> {
+        self.interleaved.clear();
+        self.arena = None;
+        self.prepare(problem)
+    }
+
     /// Puts the problem's matrices on the device and computes the reference, unless that is done.
-    pub fn prepare(&mut self, problem: &Problem) -> Result<(), Failure> {
+    fn prepare(&mut self, problem: &Problem) -> Result<(), Failure> {
         if self.fixture.as_ref().is_none_or(|fixture| fixture.case.problem != *problem) {
             self.device.can_run(problem).map_err(does_not_fit)?;
             self.interleaved.clear();
@@ -139,14 +160,14 @@ impl Runner {
     }
 
     /// The routine, with its program built.
-    fn load(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Routine, Failure> {
+    fn load(&mut self, config: &Config, problem: &Problem) -> Result<Routine, Failure> {
         let routine = self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?;
         if let Some(program) = routine.program() {
             let in_use = self.interleaved.iter().filter_map(|other| match &other.callable {
                 Callable::Kernels(program, _) => Some(program),
                 Callable::Library(_) => None,
             });
-            self.programs.load(&self.plain, program, binary, &in_use.collect::<Vec<_>>())?;
+            self.programs.load(&self.plain, program, &in_use.collect::<Vec<_>>())?;
             self.programs.get(program).check(&routine.launches(problem), &self.device).map_err(failure)?;
         }
         Ok(routine)
@@ -164,13 +185,13 @@ impl Runner {
 
     /// Builds a Config and launches it once, as some drivers finish compiling only then. The first time, this also
     /// tests the device's timer. It returns the clock that [`Self::measure`] goes by.
-    pub fn warm_up(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<Clock, Failure> {
+    pub fn warm_up(&mut self, config: &Config, problem: &Problem) -> Result<Clock, Failure> {
         self.prepare(problem)?;
-        let (program, short_call) = match self.load(config, problem, binary)? {
+        let (program, short_call) = match self.load(config, problem)? {
             Routine::Ours(recipe) => {
                 let call = self.fixture().case.call;
                 // The same remainders make the same copies.
-                let small = Call { size: call.size.map(|size| size.min(64 + size % 8)), ..call };
+                let small = Call { size: call.size.map(|size| size.min(64 + size % 8)), batch: 1, ..call };
                 let schedule = recipe.schedule(&small);
                 (recipe.program, schedule.into())
             }
@@ -189,7 +210,7 @@ impl Runner {
     fn set_up(&mut self, config: &Config, problem: &Problem, limit_ms: f64) -> Result<Probed<Callable>, Failure> {
         self.prepare(problem)?;
         let (longest_ms, queue) = (self.longest_launch_ms, self.plain.clone());
-        let callable = match self.load(config, problem, None)? {
+        let callable = match self.load(config, problem)? {
             Routine::Ours(recipe) => match self.launcher(&recipe.program).pace(&recipe, limit_ms, longest_ms)? {
                 Probed::Worthwhile(paced) => Callable::Kernels(recipe.program, paced),
                 Probed::TooSlow { estimate_ms } => return Ok(Probed::TooSlow { estimate_ms }),
@@ -238,7 +259,7 @@ impl Runner {
         self.prepare(problem)?;
         let mut callable = match implementation {
             Implementation::Config(config) => {
-                self.warm_up(config, problem, None)?;
+                self.warm_up(config, problem)?;
                 match self.set_up(config, problem, f64::INFINITY)? {
                     Probed::Worthwhile(callable) => callable,
                     Probed::TooSlow { .. } => unreachable!("there was no limit"),
@@ -246,7 +267,7 @@ impl Runner {
             }
             Implementation::Peer(peer) => {
                 let (device, queue) = (self.device.clone(), self.plain.clone());
-                Callable::Library(peer.open(&device, &queue, self.fixture())?)
+                Callable::Library(peers::open(*peer, &device, &queue, self.fixture())?)
             }
         };
         let index = self.interleaved.len();
@@ -267,18 +288,24 @@ impl Runner {
 
     /// One call's time by the wall clock, which is the same for every family and library.
     pub fn sample(&mut self, index: usize) -> Result<f64, Failure> {
+        if let Callable::Library(library) = &mut self.interleaved[index].callable {
+            library.resume()?;
+        }
+        let mut calls = self.interleaved[index].calls_in_a_sample;
+        let time_ms = clocks::wall_sample(&mut calls, |calls| self.run(index, calls));
+        self.interleaved[index].calls_in_a_sample = calls;
+        time_ms
+    }
+
+    /// Makes back-to-back calls of one that is ready, and waits for them.
+    fn run(&mut self, index: usize, calls: u32) -> Result<(), Failure> {
         let fixture = self.fixture.as_mut().expect("what is ready has a prepared problem");
-        let Interleaved { callable, calls_in_a_sample } = &mut self.interleaved[index];
-        match callable {
+        match &mut self.interleaved[index].callable {
             Callable::Kernels(program, paced) => {
                 let program = self.programs.get(program);
-                let mut launcher = Launcher { queue: &self.plain, fixture, program, clock: Clock::Wall };
-                clocks::wall_sample(calls_in_a_sample, |calls| launcher.run(paced, calls))
+                Launcher { queue: &self.plain, fixture, program, clock: Clock::Wall }.run(paced, calls)
             }
-            Callable::Library(library) => {
-                library.resume()?;
-                clocks::wall_sample(calls_in_a_sample, |calls| library.run(fixture, calls))
-            }
+            Callable::Library(library) => library.run(fixture, calls),
         }
     }
 }

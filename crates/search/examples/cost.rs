@@ -64,7 +64,7 @@ fn region() -> Region {
     let parameters = (0..PARAMETERS).map(|axis| Parameter { name: format!("p{axis:02}"), values: values(axis) });
     let admits = |p: &[u32]| p[0] * p[1] == p[2] * p[3] && p[4] == p[5] && p[6] * p[7] == 8 && p[8] * p[9] <= 16;
     Region {
-        space: Space { family: "made-up".into(), revision: 1, parameters: parameters.collect() },
+        space: Space::new("made-up", parameters.collect()),
         admits: Box::new(admits),
         traits: Box::new(|p| [p[0] * p[1], p[2] * p[4], p[6] * p[8], p[1] * p[9]].map(f64::from).into()),
         starts: Vec::new(),

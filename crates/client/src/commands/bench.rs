@@ -1,25 +1,26 @@
 mod suite;
 mod table;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, str::FromStr};
 
 use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{
-    FailureKind, Problem, ProblemFields, limits,
+    FailureKind, Invalid, Problem, limits,
+    observation::Peer,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
 use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
 use gemmcrowd_kernels::CLBLAST;
-use gemmcrowd_runner::{Implementation, Peer};
+use gemmcrowd_runner::Implementation;
 use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
-    choice::{Choice, first_that_works, tuned_clblast},
+    choice::{Choice, Knowledge},
     device::Device,
-    options::{self, Usage},
+    options::{ProblemFlags, Usage},
     plotting,
     terminal::{note, print, print_json, progress_bar},
     tuning::Session,
@@ -28,16 +29,17 @@ use crate::{
 #[derive(Args)]
 pub(super) struct Options {
     #[command(flatten)]
-    problems: ProblemFields,
+    problems: ProblemFlags,
     /// A set of sizes and transposes, in place of those flags
-    #[arg(long, conflicts_with_all = ["size", "trans"])]
+    #[arg(long, conflicts_with_all = ["size", "trans", "batch", "shapes", "layout"])]
     suite: Option<Suite>,
     /// Libraries to time beside ours: clblast (as shipped, and as tuned here), cublas, openblas
     #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
     against: Vec<Peer>,
-    /// `default`, or a family with parameters as `tune` prints them; may be repeated [default: the best known]
+    /// `library` for the one that a program would get, `default` for the untuned one, or a family with parameters as
+    /// `tune` prints them; may be repeated [default: library]
     #[arg(long, value_name = "CONFIG")]
-    config: Vec<Choice>,
+    config: Vec<Wanted>,
     /// Samples of each library, taken in turn
     #[arg(long, default_value_t = 21, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=limits::SAMPLES as i64))]
     runs: u32,
@@ -55,6 +57,20 @@ pub(super) struct Options {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
+}
+
+#[derive(Clone)]
+enum Wanted {
+    Library,
+    Named(Choice),
+}
+
+impl FromStr for Wanted {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.trim().eq_ignore_ascii_case("library") { Ok(Self::Library) } else { text.parse().map(Self::Named) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -87,7 +103,12 @@ impl Options {
         );
         self.plot.as_deref().map(plotting::check_out).transpose()?;
         let device = context.device()?;
-        let problems = options::problems(&self.problems, &Problem::COMMON)?;
+        let problems = self.problems.problems(&Problem::COMMON)?;
+        ensure!(
+            format != Format::Clblast || problems.iter().all(|problem| problem.batch == 1),
+            Usage::of("CLBlast's table of GEMM has no room for a batch: choose json or csv")
+        );
+        let knowledge = Knowledge::of(&context.home, &device.record, Some(device.identity()));
         let problems: Vec<_> = match self.suite {
             Some(Suite::Gemm) => suite::problems(
                 &device.record,
@@ -108,7 +129,7 @@ impl Options {
         let mut faults = 0;
         let finished = problems.iter().enumerate().try_for_each(|(index, (panel, problem))| {
             let bar = progress_bar(format!("{}/{} {problem}", index + 1, problems.len()), self.runs.into());
-            let (cases, failed) = self.time(context, &device, problem, &bar)?;
+            let (cases, failed) = self.time(&knowledge, &device, problem, &bar)?;
             report.results.extend(cases.into_iter().map(|case| Case { panel: *panel, ..case }));
             faults += failed;
             anyhow::Ok(())
@@ -133,18 +154,20 @@ impl Options {
     /// A problem's cases, and how many failed. A library that is merely absent is no failure.
     fn time(
         &self,
-        context: &Context,
+        knowledge: &Knowledge,
         device: &Device,
         problem: &Problem,
         bar: &ProgressBar,
     ) -> Result<(Vec<Case>, u32)> {
         let mut session = Session::open(device, *problem)?;
-        let mut configs = match &self.config[..] {
-            [] => vec![first_that_works(&context.home, &mut session)?],
-            choices => choices.iter().map(|choice| choice.resolve(device, problem)).collect::<Result<_, _>>()?,
+        let resolve = |wanted: &Wanted| match wanted {
+            Wanted::Library => knowledge.first_that_works(&mut session),
+            Wanted::Named(choice) => Ok(choice.resolve(&device.record, &device.catalog, problem)?),
         };
+        let wanted = if self.config.is_empty() { &[Wanted::Library] } else { &self.config[..] };
+        let mut configs = wanted.iter().map(resolve).collect::<Result<Vec<_>>>()?;
         if self.against.contains(&Peer::Clblast) && configs.iter().all(|config| config.family != CLBLAST) {
-            configs.extend(tuned_clblast(&context.home, device, problem)?);
+            configs.extend(knowledge.tuned_clblast(device, problem)?);
         }
         if configs.iter().any(|config| config.family == CLBLAST) {
             session.check_clblast()??;

@@ -4,7 +4,7 @@ use std::{env::consts, fmt};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Method, Precision, Problem};
+use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Method, Precision, Problem, Purpose};
 use gemmcrowd_kernels::{Family, defaults};
 use itertools::Itertools;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use super::Context;
 use crate::{
     device::Device,
     terminal::{print, print_json, progress_bar, table},
-    tuning::{Session, build_ahead},
+    tuning::{Pipeline, Session},
 };
 
 /// The session's own problem is never timed, so it is small.
@@ -77,12 +77,13 @@ impl Options {
         for checks in checks.chunk_by_mut(|one, other| one.problem == other.problem) {
             let problem = checks[0].problem.with_size(TINY);
             let mut session = Session::open(&device, problem)?;
-            let built = build_ahead(&device, problem, checks.iter().map(|check| check.config.clone()))?;
-            for (check, binary) in checks.iter_mut().zip(built) {
+            let mut pipeline = Pipeline::new(&device, problem, false);
+            checks.iter().for_each(|check| pipeline.push(check.config.clone(), Purpose::Search));
+            for check in checks {
                 bar.set_message(format!("{} {}", check.config.family, problem.precision));
-                check.failure = match binary {
+                check.failure = match pipeline.pop(None)?.map_or(Ok(()), |candidate| candidate.built) {
                     // A driver that fails before any kernel runs belongs in the report too.
-                    Ok(binary) => session.verify(&check.config, binary).or_else(Session::as_failure)?.err(),
+                    Ok(()) => session.verify(&check.config).or_else(Session::as_failure)?.err(),
                     Err(failure) => Some(failure),
                 };
                 if check.failure.is_none() && clock.is_none() {

@@ -1,28 +1,32 @@
 mod link;
+mod turn;
 
 use std::{
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use chrono::{DateTime, Local};
 use clap::Args;
-use gemmcrowd_core::{Method, Precision, Problem, protocol::Assignment};
+use gemmcrowd_core::{DeviceKind, Kind, protocol::Assignment};
 use link::{Link, Reply};
+use turn::{End, Turn, assigned, unassigned};
 
 use super::Context;
 use crate::{
     account::Account,
-    advice::{check_assignment, check_problem},
+    advice::check_problem,
     api::{Api, Unavailable},
     consent::Joining,
     device::Device,
     environment::random_seed,
     home::Home,
-    options::duration,
+    journal::{labels, update_selector},
+    options::{duration, moment},
     prompt,
-    terminal::{note, print, print_json},
-    tuning::{Budget, Job, tune},
+    terminal::{note, print, print_json, with_timestamps},
+    tuning::{Budget, Job, Programs, installed_libraries, probe, survey, tune},
     uploads::Outbox,
     work::Work,
 };
@@ -31,12 +35,20 @@ const DEFAULT_TIME: Duration = Duration::from_secs(600);
 /// An assignment gets this long, and the last one whatever is left.
 const TURN: Duration = Duration::from_secs(60);
 const SHORTEST_TURN: Duration = Duration::from_secs(20);
+/// A selector gains more from many short searches than from a few long ones, where a GPU makes them possible.
+const SUITE_TURN_ON_A_GPU: Duration = Duration::from_secs(16);
 
 #[derive(Args)]
 pub(super) struct Options {
     /// How long to work, on all devices together
     #[arg(long, default_value = "10m", value_parser = duration)]
     time: Duration,
+    /// Work until the clock shows this, such as 07:00, in place of a time
+    #[arg(long, value_name = "CLOCK", value_parser = moment, conflicts_with = "time")]
+    until: Option<DateTime<Local>>,
+    /// Also measure the finalists' energy, on an NVIDIA card
+    #[arg(long)]
+    energy: bool,
     /// Work for this campaign only
     #[arg(long, value_name = "NAME")]
     campaign: Option<String>,
@@ -68,6 +80,8 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
     }
     Options {
         time: DEFAULT_TIME,
+        until: None,
+        energy: false,
         campaign: None,
         from: None,
         kernel: Vec::new(),
@@ -80,10 +94,23 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
 
 impl Options {
     pub(super) fn run(&self, context: &Context) -> Result<()> {
+        if self.dry_run { self.contribute(context) } else { with_timestamps(|| self.contribute(context)) }
+    }
+
+    /// This device's share of the time.
+    fn end(&self, context: &Context) -> End {
+        match self.until {
+            Some(until) => {
+                End::ByTheCalendar(SystemTime::now() + End::ByTheCalendar(until.into()).left() / context.devices_left)
+            }
+            None => End::After(Instant::now() + self.time / context.devices_in_turn),
+        }
+    }
+
+    fn contribute(&self, context: &Context) -> Result<()> {
         let (home, mut device) = (&context.home, context.device_with(&self.kernel)?);
-        let time = self.time / context.devices_in_turn;
         if let Some(path) = &self.from {
-            return self.work_through(home, &device, path, time);
+            return self.work_through(home, &mut device, path, self.end(context));
         }
         let own_families = device.catalog.own.iter().map(|kernel| kernel.family().to_owned()).collect();
         let outbox = Outbox { journals: vec![home.journal()], own_families, ..Outbox::default() };
@@ -93,7 +120,7 @@ impl Options {
             note("This is sent to ask for work, followed by any measurements that wait in the journal:");
             print_json(&device.request(self.campaign.clone()))?;
             let account = api.map(|api| Account::at(&api, home));
-            return if context.is_last_device { outbox.show_dry_run(account.as_ref()) } else { Ok(()) };
+            return if context.devices_left == 1 { outbox.show_dry_run(account.as_ref()) } else { Ok(()) };
         }
 
         let api = context.server()?;
@@ -107,22 +134,26 @@ impl Options {
             }
             (Err(error), _) => return Err(error),
         };
-        self.take_turns(home, &mut device, &mut link, time)?;
+        self.take_turns(home, &mut device, &mut link, self.end(context))?;
         link.close()
     }
 
-    fn take_turns(&self, home: &Home, device: &mut Device, link: &mut Link, time: Duration) -> Result<()> {
-        let end = Instant::now() + time;
+    fn take_turns(&self, home: &Home, device: &mut Device, link: &mut Link, end: End) -> Result<()> {
         let mut latest = None;
-        for turn in 0_usize.. {
-            let left = end.saturating_duration_since(Instant::now());
-            if turn > 0 && left < SHORTEST_TURN {
+        for number in 0_usize.. {
+            let left = end.left();
+            if number > 0 && left < SHORTEST_TURN {
                 break;
             }
-            let budget = Budget::Time(if left < TURN + SHORTEST_TURN { left } else { TURN });
-            let job = match link.ask_for_work(&device.request(self.campaign.clone()))? {
-                Reply::Work(assignment) => latest.insert(assigned(device, *assignment, budget)?).clone(),
-                Reply::NoWork if turn > 0 => {
+            let time = |usual: Duration| if left < usual + SHORTEST_TURN { left } else { usual };
+            let turn = match link.ask_for_work(&device.request(self.campaign.clone()))? {
+                Reply::Work(assignment) => {
+                    let is_brief = assignment.survey && device.record.kind != DeviceKind::Cpu;
+                    latest
+                        .insert(assigned(device, *assignment, time(if is_brief { SUITE_TURN_ON_A_GPU } else { TURN }))?)
+                        .clone()
+                }
+                Reply::NoWork if number > 0 => {
                     note("There is no more work for this device.");
                     break;
                 }
@@ -133,19 +164,22 @@ impl Options {
                 ),
                 // A search goes on from the journal, so a campaign's problem is worth another turn.
                 Reply::ServerAway => match latest.clone().filter(|_| self.campaign.is_some()) {
-                    Some(job) => Job { seed: random_seed(), budget, ..job },
-                    None => unassigned(device, turn, budget),
+                    Some(Turn { job, .. }) => Turn {
+                        job: Job { seed: random_seed(), budget: Budget::Time(time(TURN)), ..job },
+                        survey_time: None,
+                    },
+                    None => unassigned(device, number, time(TURN)),
                 },
             };
-            self.tune(home, device, job, turn)?;
-            device.recall_speeds(home);
+            self.take_turn(home, device, turn, number)?;
             link.upload()?;
         }
         Ok(())
     }
 
     /// The time is shared among the problems, of which a short run takes only the first.
-    fn work_through(&self, home: &Home, device: &Device, path: &Path, time: Duration) -> Result<()> {
+    fn work_through(&self, home: &Home, device: &mut Device, path: &Path, end: End) -> Result<()> {
+        let time = end.left();
         let Work { server, mut assignments, .. } = Work::read(path)?;
         assignments.retain(|Assignment { problem, .. }| {
             check_problem(device, problem).inspect_err(|cause| note(format!("Leaving out a problem: {cause}."))).is_ok()
@@ -157,41 +191,53 @@ impl Options {
             device.title()
         );
         assignments.truncate((time.div_duration_f64(SHORTEST_TURN) as usize).max(1));
-        let budget = Budget::Time(time / assignments.len() as u32);
-        let jobs = assignments.into_iter().map(|assignment| assigned(device, assignment, budget));
-        let jobs: Vec<_> = jobs.collect::<Result<_>>()?;
+        let each = time / assignments.len() as u32;
+        let turns = assignments.into_iter().map(|assignment| assigned(device, assignment, each));
+        let turns: Vec<_> = turns.collect::<Result<_>>()?;
         if self.dry_run {
-            note(format!("Nothing would be sent. Problems that would be tuned: {}.", jobs.len()));
+            note(format!("Nothing would be sent. Problems that would be tuned: {}.", turns.len()));
             return Ok(());
         }
-        for (turn, job) in jobs.into_iter().enumerate() {
+        for (number, mut turn) in
+            turns.into_iter().enumerate().take_while(|(number, _)| *number == 0 || !end.left().is_zero())
+        {
             // Many jobs may share one file, and should try different Configs.
-            self.tune(home, device, Job { seed: job.seed ^ device.machine.as_u64_pair().0, ..job }, turn)?;
+            turn.job.seed ^= device.machine.as_u64_pair().0;
+            self.take_turn(home, device, turn, number)?;
         }
         Ok(print(format!(
             "The results are in the journal. From a computer with a network: gemmcrowd upload --server {server}"
         ))?)
     }
 
-    fn tune(&self, home: &Home, device: &Device, job: Job, turn: usize) -> Result<()> {
-        let seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(turn as u64));
-        let tuned = tune(home, device, &Job { seed, ..job });
-        Ok(print(tuned.inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))?)?)
+    fn take_turn(
+        &self,
+        home: &Home,
+        device: &mut Device,
+        Turn { mut job, survey_time }: Turn,
+        number: usize,
+    ) -> Result<()> {
+        job.seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(number as u64));
+        (job.extras.libraries, job.extras.energy) = (installed_libraries(device), self.energy);
+        let mut work = || {
+            print(tune(home, device, &job)?)?;
+            device.recall_speeds(home);
+            if let Some(time) = survey_time
+                && survey(home, device, job.problem, Programs::New, time)? > 0
+            {
+                update_selector(home, device, job.problem.precision)?;
+            }
+            if number == 0 { probe_once(home, device) } else { Ok(()) }
+        };
+        work().inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))
     }
 }
 
-fn assigned(device: &Device, assignment: Assignment, budget: Budget) -> Result<Job> {
-    let Assignment { campaign, problem, method, seed, advice, .. } = check_assignment(device, assignment).context(
-        "nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the operator)",
-    )?;
-    Ok(Job { problem, method, seed: seed.into(), budget, advice, campaign: Some(campaign) })
-}
-
-/// What any site is glad of: the common size, in each precision in turn.
-fn unassigned(device: &Device, turn: usize, budget: Budget) -> Job {
-    let precisions = [Precision::S, Precision::D, Precision::H, Precision::C, Precision::Z];
-    let problems = precisions.map(|precision| Problem { precision, ..Problem::COMMON });
-    let mut modest = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
-    let problem = modest.nth(turn).unwrap_or(Problem::COMMON);
-    Job { problem, method: Method::default(), seed: random_seed(), budget, advice: Default::default(), campaign: None }
+/// Once for each machine and driver.
+fn probe_once(home: &Home, device: &Device) -> Result<()> {
+    let identity = device.identity();
+    if !labels(&home.journal())?.iter().any(|label| label.observes == Some(Kind::Peak) && label.identity == identity) {
+        probe(home, device)?;
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Args;
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{CLBLAST, Family};
+use itertools::iproduct;
 use serde::Serialize;
 use serde_json::json;
 
@@ -38,7 +39,10 @@ impl Options {
         for (index, found) in found.iter().enumerate() {
             let record = &found.record;
             let suits = |family: &&Family| {
-                Precision::ALL.iter().any(|&precision| family.suits(record, &Problem { precision, ..Problem::COMMON }))
+                let sizes = [Problem::COMMON.size(), [1024, 1, 1024]];
+                iproduct!(Precision::ALL, sizes).any(|(precision, size)| {
+                    family.suits(record, &Problem::new(precision, size, Problem::COMMON.trans))
+                })
             };
             listed.push(Listed {
                 index,

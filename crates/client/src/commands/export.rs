@@ -1,5 +1,7 @@
 mod clblast;
+mod kernel;
 mod measurements;
+mod subject;
 
 use std::{
     fs::{self, File},
@@ -7,37 +9,41 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use gemmcrowd_core::{
-    Config, Problem, ProblemFields,
-    protocol::{Best, Match, Provenance},
-    statistics::format_rate,
-};
-use gemmcrowd_kernels::{CLBLAST, Family, Origin};
-
+use gemmcrowd_core::{Evidence, Problem};
+use gemmcrowd_gemm::internal::Tables;
+use gemmcrowd_kernels::{CLBLAST, Family, Prefix};
 use measurements::Writer;
+use subject::Subject;
 
 use super::Context;
 use crate::{
-    api::{Api, Subject},
-    choice::{Choice, Known, best_known},
-    journal::{Header, read_runs},
-    options::{self, Usage},
-    terminal::{note, print},
-    tuning::Session,
+    choice::Choice,
+    journal::{Label, read_runs},
+    options::{ProblemFlags, Usage},
+    terminal::print,
 };
 
 #[derive(Args)]
 pub(super) struct Options {
     #[command(flatten)]
-    problem: ProblemFields,
+    problem: ProblemFlags,
     /// The best of this family only
     #[arg(long, value_name = "F")]
     family: Option<String>,
     /// A family with parameters as `tune` prints them, in place of the best
     #[arg(long, conflicts_with = "family", value_name = "CONFIG")]
     config: Option<Choice>,
+    /// What `devices --json` printed on the machine that the kernel is for. It is then marked as unchecked
+    #[arg(long = "for", value_name = "DEVICES")]
+    devices: Option<PathBuf>,
+    /// What the names in gemm.h begin with, so that several exports can share a source file [default: gemm]
+    #[arg(long, value_name = "NAME")]
+    prefix: Option<Prefix>,
+    /// For a server's table, the least evidence that a selector must have: single, reproduced or trusted
+    #[arg(long, value_name = "E")]
+    evidence: Option<Evidence>,
     #[arg(long, default_value = "opencl")]
     format: Format,
     /// The folder or file to write
@@ -57,6 +63,8 @@ enum Format {
     Csv,
     /// The same as one file that `upload` takes
     Journal,
+    /// The selectors of every model on --server, or else this computer's, for a program to ship
+    Table,
 }
 
 impl Options {
@@ -64,73 +72,66 @@ impl Options {
         self.family.as_deref().map(Family::parse_name).transpose().map_err(Usage::of)
     }
 
-    fn choose(&self, context: &Context, problem: &Problem) -> Result<Config> {
-        let family = self.family()?;
-        if family.as_deref().is_some_and(|family| Origin::of(family) != Origin::BuiltIn) {
-            bail!(Usage::of("that family's source is not ours to write; --format clblast writes CLBlast's parameters"));
-        }
-        // A remembered server is not asked: export works without a network.
-        let server = context.named_server().is_some().then(|| context.server()).transpose()?;
-        let ask = |api: &Api, subject: Subject| {
-            api.greet(&context.home).and_then(|_| api.best(subject, problem, family.as_deref()))
-        };
-        let device = match (context.device(), &server, &context.globals.device) {
-            (Err(absent), Some(api), Some(slug)) if self.config.is_none() => {
-                let best = ask(api, Subject::Slug(slug)).context(absent)?;
-                return published(best, problem);
-            }
-            (device, ..) => device?,
-        };
-        device.record.can_run(problem)?;
-        if let Some(choice) = &self.config {
-            return Ok(choice.resolve(&device, problem)?);
-        }
-        let Known { config: own, is_tuned } = best_known(&context.home, &device, problem, family.as_deref())?.remove(0);
-        // A variable in a shell's profile is no wish to pass over what was tuned here.
-        let server = server.filter(|_| context.globals.server.is_some() || !is_tuned);
-        let offered = server.map(|api| ask(&api, Subject::Here(&device.record))).transpose()?;
-        if let Some(best) = offered.filter(|best| best.fit == Match::Exact || (best.fit == Match::Similar && !is_tuned))
-        {
-            // It may have been measured under another driver.
-            let config = published(best, problem)?;
-            let verdict = Session::open(&device, problem.with_size([1; 3]))?.verify(&config, None)?;
-            verdict.with_context(|| {
-                format!("that kernel does not work on {} (`gemmcrowd tune` finds one that does)", device.title())
-            })?;
-            return Ok(config);
-        }
-        if !is_tuned {
-            note(format!(
-                "{problem} was not tuned on this machine, so this is the nearest tuned kernel or the default. `gemmcrowd tune` with the same flags may do better."
-            ));
-        }
-        Ok(own)
-    }
-
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        if self.config.is_some() && !matches!(self.format, Format::Opencl) {
-            bail!(Usage::of("--config chooses a kernel, so it goes with --format opencl"));
+        if (self.config.is_some() || self.prefix.is_some()) && !matches!(self.format, Format::Opencl) {
+            bail!(Usage::of("--config and --prefix are for a kernel, so they go with --format opencl"));
+        }
+        if self.evidence.is_some() && !matches!(self.format, Format::Table) {
+            bail!(Usage::of("--evidence goes with --format table"));
         }
         match self.format {
             Format::Clblast if self.family()?.is_some_and(|family| family != CLBLAST) => {
                 bail!(Usage::of("--format clblast holds CLBlast's own parameters: leave out --family"))
             }
             Format::Opencl => self.write_kernel(context),
-            Format::Clblast => clblast::write(&context.home, &context.device()?, &self.one_problem()?, &self.out),
+            Format::Clblast => self.write_clblast(context),
+            Format::Table => self.write_table(context),
             Format::T4 => self.write_measurements(context, Writer::T4(None)),
             Format::Csv => self.write_measurements(context, Writer::Csv { has_header: false }),
             Format::Journal => self.write_measurements(context, Writer::Journal),
         }
     }
 
+    fn write_table(&self, context: &Context) -> Result<()> {
+        context.refuse_device("a table holds every device")?;
+        let table = match context.server_if_named()? {
+            Some(api) => api.greet(&context.home).and_then(|_| api.table(self.evidence))?,
+            None => {
+                let path = context.home.selectors();
+                ensure!(self.evidence.is_none(), Usage::of("--evidence is for a server's table: pass --server"));
+                ensure!(
+                    path.exists(),
+                    "this computer has no selector: run `gemmcrowd tune --suite library`, or pass --server"
+                );
+                Tables::read_selectors(&path)?
+            }
+        };
+        fs::write(&self.out, serde_json::to_vec(&table)?)
+            .with_context(|| format!("cannot write {}", self.out.display()))?;
+        let counts = || table.models.iter().map(|model| model.selectors.len()).filter(|&count| count > 0);
+        Ok(print(format!(
+            "Written to {}, with selectors: {}, of models: {}. Set GEMMCROWD_TABLE to it, or hand it to the library.",
+            self.out.display(),
+            counts().sum::<usize>(),
+            counts().count()
+        ))?)
+    }
+
     fn write_measurements(&self, context: &Context, mut writer: Writer) -> Result<()> {
         let family = self.family()?;
-        let device = context.globals.device.is_some().then(|| context.device()).transpose()?;
-        let is_wanted = |header: &Header| {
-            let is_ours = |device: &crate::device::Device| {
-                (device.machine, &device.record.driver) == (header.machine, &header.device.driver)
-            };
-            self.problem.allows(&header.problem) && device.as_ref().is_none_or(is_ours)
+        let identity = match (&context.globals.device, &self.devices) {
+            (None, None) => None,
+            _ => Some(
+                Subject::find(context, self.devices.as_deref(), false)?
+                    .identity()
+                    .context("the journal has no run of that device")?,
+            ),
+        };
+        let (allows, takes_observations) = (self.problem.filter()?, matches!(writer, Writer::Journal));
+        let is_wanted = |label: &Label| {
+            allows(&label.problem)
+                && identity.as_ref().is_none_or(|it| *it == label.identity)
+                && (takes_observations || label.observes.is_none())
         };
         // The server's marks count a run's measurements from its start, so a journal keeps its runs whole.
         anyhow::ensure!(
@@ -144,7 +145,7 @@ impl Options {
         read_runs(&context.home.journal(), is_wanted, |mut run| {
             run.measurements
                 .retain(|measurement| family.as_ref().is_none_or(|family| *family == measurement.config.family));
-            count += run.measurements.len();
+            count += run.measurements.len() + run.observations.len();
             writer.add(run, &mut out)
         })?;
         anyhow::ensure!(
@@ -157,44 +158,10 @@ impl Options {
         Ok(print(format!("{count} measurements written to {}.", self.out.display()))?)
     }
 
-    fn one_problem(&self) -> Result<Problem, Usage> {
-        match options::problems(&self.problem, &Problem::COMMON)?[..] {
+    fn one_problem(&self) -> Result<Problem> {
+        match self.problem.problems(&Problem::COMMON)?[..] {
             [problem] => Ok(problem),
-            _ => Err(Usage::of("a folder holds one problem: give one precision, size and pair of transposes")),
+            _ => bail!(Usage::of("a folder holds one problem: give one precision, size, batch and pair of transposes")),
         }
     }
-
-    fn write_kernel(&self, context: &Context) -> Result<()> {
-        let problem = self.one_problem()?;
-        let config = self.choose(context, &problem)?;
-        let files = gemmcrowd_kernels::export(&config, &problem)?;
-        // An earlier export may be replaced, but not someone's own README.md.
-        let taken = files.iter().map(|file| self.out.join(file.name)).find(|path| path.exists());
-        if let Some(path) = taken.filter(|_| !self.out.join("plan.json").exists()) {
-            bail!("{} exists and is not from an export: choose another folder with --out", path.display());
-        }
-        let write = || {
-            fs::create_dir_all(&self.out)
-                .and_then(|()| files.iter().try_for_each(|file| fs::write(self.out.join(file.name), &file.text)))
-        };
-        write().with_context(|| format!("cannot write the folder {}", self.out.display()))?;
-        Ok(print(format!("{problem}: {config}\nWritten to {}; its README.md says how to run it.", self.out.display()))?)
-    }
-}
-
-/// Checks a server's Config, and says where it comes from.
-fn published(best: Best, problem: &Problem) -> Result<Config> {
-    let config = Family::current(&best.config, problem.precision)
-        .context("the server's kernel cannot be used (a newer gemmcrowd may have it)")?;
-    note(match best.source {
-        Some(Provenance { device, problem, timing, evidence, .. }) => {
-            format!(
-                "The server's entry for {problem} on {}: {} GFLOP/s, evidence {evidence}.",
-                device.name,
-                format_rate(timing.gflops.median)
-            )
-        }
-        None => "The server has no result for this, so this is the default kernel.".to_owned(),
-    });
-    Ok(config)
 }

@@ -2,15 +2,14 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
-use gemmcrowd_core::{DeviceRecord, limits, protocol::AssignmentRequest};
+use gemmcrowd_core::{Kinds, protocol::AssignmentRequest};
 use gemmcrowd_kernels::{CLBLAST, Catalog};
-use serde::Deserialize;
 use uuid::Uuid;
 
 use super::Context;
 use crate::{
     consent::Joining,
-    files::{read_kernels, read_text},
+    files::{read_kernels, read_listed_device},
     terminal::{print, print_json},
     work::Work,
 };
@@ -39,31 +38,12 @@ pub(super) struct Options {
     dry_run: bool,
 }
 
-#[derive(Deserialize)]
-struct Listing {
-    devices: Vec<Listed>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    default: bool,
-    families: Vec<String>,
-    #[serde(flatten)]
-    record: DeviceRecord,
-}
-
 impl Options {
     fn request(&self, context: &Context) -> Result<AssignmentRequest> {
         let Some(path) = &self.devices else {
             return Ok(context.device_with(&self.kernel)?.request(self.campaign.clone()));
         };
-        context.refuse_device("--for takes the default device of its file")?;
-        let read = || -> Result<Listed> {
-            let listing: Listing = serde_json::from_str(&read_text(path, limits::BODY_BYTES as u64)?)?;
-            listing.devices.into_iter().find(|listed| listed.default).context("no device in it is the default")
-        };
-        let listed = read()
-            .with_context(|| format!("cannot use {} as the output of `gemmcrowd devices --json`", path.display()))?;
+        let listed = read_listed_device(path, context.globals.device.as_deref())?;
         let catalog = Catalog {
             has_clblast: listed.families.iter().any(|name| name == CLBLAST),
             own: read_kernels(&self.kernel)?,
@@ -71,6 +51,7 @@ impl Options {
         Ok(AssignmentRequest {
             families: catalog.revisions(),
             campaign: self.campaign.clone(),
+            kinds: Kinds::all(),
             ..AssignmentRequest::new(Uuid::new_v4(), listed.record)
         })
     }

@@ -51,7 +51,7 @@ pub(super) fn whoami(context: &Context) -> Result<()> {
 }
 
 pub(super) fn rename(context: &Context, name: Option<String>) -> Result<()> {
-    let profile = Profile { clear_name: name.is_none(), name, email: None };
+    let profile = Profile { clear_name: name.is_none(), name, ..Profile::default() };
     profile.validate().map_err(Usage::of)?;
     let (api, _, token) = signed_in(context)?;
     let volunteer = api.change_profile(&token, &profile)?;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use gemmcrowd_core::{
-    Method, ModelKey, Reported,
+    ModelKey, Reported,
     protocol::{Advice, PublishedResult},
     ranking::AGREEMENT,
     statistics::format_rate,
@@ -56,16 +56,9 @@ impl Options {
             anyhow::Ok(Family::current(&published.config, problem.precision)?)
         };
         let config = check().context("nothing was run")?;
-        if config.revision != published.config.revision {
-            note(format!(
-                "It was measured with revision {} of {}. This is today's code for the same parameters.",
-                published.config.revision, config.family
-            ));
-        }
 
         let advice = Advice { incumbent: Some(config.clone()), ..Advice::default() };
-        let job =
-            Job { problem, method: Method::default(), seed: 0, budget: Budget::Evaluations(0), advice, campaign: None };
+        let job = Job { advice, ..Job::new(problem, 0, Budget::Evaluations(0)) };
         let tuned = tune(&context.home, &device, &job)?;
         let Some(here) = tuned.finalists.iter().find(|finalist| finalist.config == config) else {
             bail!("{config} did not compute the right result on {}; `gemmcrowd upload` reports that", device.title());

@@ -1,8 +1,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
-use clap::Args;
-use gemmcrowd_core::{Method, Precision, Problem, ProblemFields, protocol::Advice};
+use clap::{Args, ValueEnum};
+use gemmcrowd_core::{Method, Precision, Problem, observation::Peer, protocol::Advice};
 use gemmcrowd_kernels::{CLBLAST, Family, OwnKernel, has_point, imported_config};
 use gemmcrowd_search::{HintSource, choose_hints};
 use serde_json::json;
@@ -16,33 +16,42 @@ use crate::{
     files::{read_campaign, read_kernel},
     home::Home,
     journal::read_imports,
-    options::{self, Usage, duration},
+    options::{ProblemFlags, Usage, duration},
     terminal::{note, print, print_json},
-    tuning::{Budget, Job, tune},
+    tuning::{Budget, Extras, Job, Tuned, suite, tune},
 };
 
 #[derive(Args)]
 pub(super) struct Options {
     /// A campaign in TOML or JSON, in place of the flags that name problems
-    #[arg(value_name = "CAMPAIGN", conflicts_with_all = ["ProblemFields", "campaign"])]
+    #[arg(value_name = "CAMPAIGN", conflicts_with_all = ["ProblemFields", "shapes", "layout", "campaign"])]
     file: Option<PathBuf>,
     /// The same as a flag
-    #[arg(long, value_name = "FILE", conflicts_with = "ProblemFields")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ProblemFields", "shapes", "layout"])]
     campaign: Option<PathBuf>,
     #[command(flatten)]
-    problems: ProblemFields,
-    /// simple, tiled, packed, tensor or clblast [default: ours that suit the device]
+    problems: ProblemFlags,
+    /// Fit a selector, which gives programs a fast kernel for any shape. --time is then for each precision [default: 4m]
+    #[arg(long, conflicts_with_all = ["file", "campaign", "size", "trans", "batch", "shapes", "layout", "family", "kernel", "evals"])]
+    suite: Option<Suite>,
+    /// Those that `gemmcrowd devices` lists, such as tiled or clblast [default: ours that suit the device]
     #[arg(long, value_delimiter = ',', value_name = "F,..")]
     family: Vec<String>,
     /// A kernel of your own, by its JSON descriptor
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
-    /// The time for each problem, its final included
-    #[arg(long, default_value = "60s", value_parser = duration)]
-    time: Duration,
+    /// The time for each problem, its final included [default: 60s]
+    #[arg(long, value_parser = duration)]
+    time: Option<Duration>,
     /// A number of candidates for each problem, in place of a time
     #[arg(long, conflicts_with = "time", value_name = "N")]
     evals: Option<u32>,
+    /// Libraries to time in each final: clblast, cublas, openblas
+    #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
+    against: Vec<Peer>,
+    /// Also measure the finalists' energy, on an NVIDIA card
+    #[arg(long)]
+    energy: bool,
     /// Fixes the search's random choices
     #[arg(long)]
     seed: Option<u64>,
@@ -57,6 +66,15 @@ pub(super) struct Options {
     dry_run: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// The sorts of shape that applications call
+    Library,
+}
+
+const PROBLEM_TIME: Duration = Duration::from_secs(60);
+const SUITE_TIME: Duration = Duration::from_secs(240);
+
 impl Options {
     /// The problems, the method and the seed.
     fn plan(&self, kernel: Option<&OwnKernel>) -> Result<(Vec<Problem>, Method, Option<u64>)> {
@@ -64,7 +82,7 @@ impl Options {
             Some(path) => read_campaign(path).map(|campaign| (campaign.problems, campaign.method, campaign.seed))?,
             None => {
                 let usual = kernel.map_or(Problem::COMMON, |kernel| kernel.problem(Problem::COMMON.size()));
-                (options::problems(&self.problems, &usual)?, Method::default(), None)
+                (self.problems.problems(&usual)?, Method::default(), None)
             }
         };
         if !self.family.is_empty() {
@@ -82,6 +100,8 @@ impl Options {
         let kernel = self.kernel.as_deref().map(read_kernel).transpose()?;
         let (problems, method, seed) = self.plan(kernel.as_ref())?;
         if self.dry_run {
+            let of_suite = |problem: &Problem| gemmcrowd_kernels::suite::searched(problem.precision);
+            let problems = if self.suite.is_some() { problems.iter().flat_map(of_suite).collect() } else { problems };
             return print_json(&json!({ "problems": problems, "method": method, "seed": seed }));
         }
         let mut device = context.device()?;
@@ -108,29 +128,55 @@ impl Options {
             api.greet(&context.home).inspect_err(|error| note(format!("Tuning without hints: {error}"))).is_err()
         });
 
-        let mut results = Vec::new();
-        let finished = problems.into_iter().try_for_each(|problem| {
-            let mut advice = server.as_ref().map(|api| advice(api, &device, &problem, &method)).unwrap_or_default();
+        let (mut results, mut selectors) = (Vec::<Tuned>::new(), Vec::new());
+        let mut search = |device: &Device, problem: Problem, budget: Budget| {
+            let mut advice = server.as_ref().map(|api| advice(api, device, &problem, &method)).unwrap_or_default();
             if method.families.iter().any(|family| family == CLBLAST) {
-                advice.hints.extend(choose_hints(&imported(&context.home, &device, &problem)?));
+                advice.hints.extend(choose_hints(&imported(&context.home, device, &problem)?));
             }
+            let extras = Extras { libraries: self.against.clone(), energy: self.energy, ..Extras::default() };
             let job = Job {
-                problem,
                 method: method.clone(),
-                seed: seed.unwrap_or_else(random_seed),
-                budget: self.evals.map_or(Budget::Time(self.time), Budget::Evaluations),
                 advice,
-                campaign: None,
+                extras,
+                ..Job::new(problem, seed.unwrap_or_else(random_seed), budget)
             };
-            let tuned = tune(&context.home, &device, &job)?;
+            let tuned = tune(&context.home, device, &job)?;
             if !self.json {
                 print(&tuned)?;
             }
             results.push(tuned);
             anyhow::Ok(())
+        };
+        let finished = problems.into_iter().try_for_each(|problem| {
+            let Some(Suite::Library) = self.suite else {
+                return search(
+                    &device,
+                    problem,
+                    self.evals.map_or(Budget::Time(self.time.unwrap_or(PROBLEM_TIME)), Budget::Evaluations),
+                );
+            };
+            let for_so_long = |device: &Device, problem, time| search(device, problem, Budget::Time(time));
+            let fitted = suite::run(
+                &context.home,
+                &mut device,
+                problem.precision,
+                self.time.unwrap_or(SUITE_TIME),
+                for_so_long,
+            )?;
+            ensure!(fitted.kernels > 0, "too few kernels ran for a selector: `gemmcrowd check` makes a report of that");
+            if !self.json {
+                print(&fitted)?;
+            }
+            selectors.push(fitted);
+            Ok(())
         });
         if self.json {
-            print_json(&json!({ "device": device.record, "results": results }))?;
+            let mut report = json!({ "device": device.record, "results": results });
+            if self.suite.is_some() {
+                report["selectors"] = json!(selectors);
+            }
+            print_json(&report)?;
         }
         finished?;
         let Some(failed) = results.iter().find(|tuned| tuned.best.is_none()) else { return Ok(()) };

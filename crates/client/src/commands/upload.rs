@@ -2,13 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueEnum};
-use gemmcrowd_kernels::Origin;
 
 use super::Context;
 use crate::{
     account::Account,
     consent::Joining,
-    journal::{read_imports, read_runs},
+    journal::{count_imports, header_of, labels},
     terminal::{note, print},
     uploads::Outbox,
 };
@@ -54,29 +53,16 @@ impl Options {
         };
         let mut device = None;
         for journal in &outbox.journals {
-            let (mut runs, mut imports, mut has_own) = (0, 0, false);
-            read_imports(journal, |_| {
-                imports += 1;
-                Ok(())
-            })?;
-            read_runs(
-                journal,
-                |_| true,
-                |run| {
-                    runs += 1;
-                    has_own |= run.measurements.iter().any(|measurement| measurement.config.origin() == Origin::Own);
-                    device = Some(run.header.device);
-                    Ok(())
-                },
-            )?;
+            let (labels, imports) = (labels(journal)?, count_imports(journal)?);
+            let runs = labels.len();
+            if let Some(latest) = labels.last() {
+                device = header_of(journal, latest.id)?.map(|header| header.device);
+            }
             ensure!(
                 runs + imports > 0,
                 "there is no journal that can be read at {}: check the path, or run `gemmcrowd tune` first",
                 journal.display()
             );
-            if has_own && !outbox.with_all_own {
-                note("Runs of your own kernels stay here without --include own.");
-            }
             if imports > 0 && !outbox.with_imports {
                 note("Imports stay here without --include imports.");
             }

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::SystemTime};
 use anyhow::Result;
 use gemmcrowd_core::{Config, Outcome, Problem};
 
-use super::{Header, Record, read_runs};
-use crate::{device::Device, home::Home};
+use super::{Label, Record, read_runs};
+use crate::{device::Identity, home::Home};
 
 /// A launch can take the machine down. If the machine has not restarted since, the client alone was killed, which is
 /// seldom the launch's doing.
@@ -21,12 +21,10 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(crate) fn read(home: &Home, device: &Device, problem: &Problem) -> Result<Self> {
+    pub(crate) fn read(home: &Home, identity: &Identity, problem: &Problem) -> Result<Self> {
         let mut history = Self::default();
         let started_at = uptime_lib::get().ok().and_then(|uptime| SystemTime::now().checked_sub(uptime));
-        let is_ours = |header: &Header| {
-            (header.machine, &header.device.driver, &header.problem) == (device.machine, &device.record.driver, problem)
-        };
+        let is_ours = |label: &Label| (&label.identity, &label.problem, label.observes) == (identity, problem, None);
         read_runs(&home.journal(), is_ours, |run| {
             for has_run in run.measurements.iter().filter(|measurement| measurement.outcome.time_ms().is_some()) {
                 history.suspicion.remove(&has_run.config);

@@ -39,11 +39,18 @@ pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
     write_atomically(&path_of(home, import), &serde_json::to_vec(&Stored { format: FORMAT, import })?)
 }
 
+fn files(journal: &Path) -> Result<Vec<PathBuf>> {
+    let folder = folder_of(journal).join(FOLDER);
+    if folder.is_dir() { files_in(&folder, "json") } else { Ok(Vec::new()) }
+}
+
+pub(crate) fn count_imports(journal: &Path) -> Result<usize> {
+    Ok(files(journal)?.len())
+}
+
 /// Hands them over one at a time. `journal` is a journal folder or a home.
 pub(crate) fn read_imports(journal: &Path, mut each: impl FnMut(Import) -> Result<()>) -> Result<()> {
-    let folder = folder_of(journal).join(FOLDER);
-    let files = if folder.is_dir() { files_in(&folder, "json")? } else { Vec::new() };
-    for path in files {
+    for path in files(journal)? {
         match read(&path) {
             Ok(import) => each(import)?,
             Err(error) => note_once(format!("Skipping {} ({error}): import its file again.", path.display())),

@@ -7,11 +7,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use gemmcrowd_core::{Config, Measurement};
+use gemmcrowd_core::{Config, Measurement, observation::Observation};
+use itertools::Itertools;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{EXTENSION, FORMAT, Header, Line, file_ending};
+use super::{EXTENSION, Header, LATER_FOLDER, LATER_FORMAT, Label, Line, file_ending, index};
 use crate::terminal::note_once;
 
 const HEADER_START: &[u8] = br#"{"run":"#;
@@ -19,6 +20,7 @@ const HEADER_START: &[u8] = br#"{"run":"#;
 pub(crate) struct Run {
     pub header: Header,
     pub measurements: Vec<Measurement>,
+    pub observations: Vec<Observation>,
     /// What was about to run when the file ended.
     pub unfinished: Option<Config>,
     /// Nothing more will be added to it.
@@ -30,17 +32,49 @@ pub(crate) struct Run {
 /// Hands over the wanted runs one at a time, oldest first. `path` is a journal file, a folder of them, or a home.
 pub(crate) fn read_runs(
     path: &Path,
-    is_wanted: impl Fn(&Header) -> bool,
+    is_wanted: impl Fn(&Label) -> bool,
     mut each: impl FnMut(Run) -> Result<()>,
 ) -> Result<()> {
-    files(path)?.iter().try_for_each(|file| read_file(file, &is_wanted, &mut each))
+    let wanted = labelled_files(path)?.into_iter().filter(|(_, labels)| labels.iter().any(&is_wanted));
+    wanted.into_iter().try_for_each(|(file, _)| read_file(&file, |header| is_wanted(&header.label()), &mut each))
+}
+
+pub(crate) fn header_of(path: &Path, run: Uuid) -> Result<Option<Header>> {
+    let mut header = None;
+    let keep = |run: Run| {
+        header = Some(run.header);
+        Ok(())
+    };
+    read_runs(path, |label| label.id == run, keep).map(|()| header)
+}
+
+/// Of every run, oldest first.
+pub(crate) fn labels(path: &Path) -> Result<Vec<Label>> {
+    Ok(labelled_files(path)?.into_iter().flat_map(|(_, labels)| labels).collect())
+}
+
+fn labelled_files(path: &Path) -> Result<Vec<(PathBuf, Vec<Label>)>> {
+    let read = |file: &Path| {
+        let mut labels = Vec::new();
+        let note = |header: &Header| {
+            labels.push(header.label());
+            false
+        };
+        read_file(file, note, |_| Ok(())).map(|()| labels)
+    };
+    index::labels_of(&folder_of(path), files(path)?, read)
 }
 
 fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(path.exists().then(|| path.to_owned()).into_iter().collect());
     }
-    files_in(&folder_of(path), EXTENSION)
+    let (folder, later) = (folder_of(path), folder_of(path).join(LATER_FOLDER));
+    let later = if later.is_dir() { files_in(&later, EXTENSION)? } else { Vec::new() };
+    Ok(files_in(&folder, EXTENSION)?
+        .into_iter()
+        .merge_by(later, |one, other| one.file_name() <= other.file_name())
+        .collect())
 }
 
 /// A home's journal, or the folder itself.
@@ -55,7 +89,8 @@ pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let paths = shown.map(|entry| entry.path());
     let mut files: Vec<_> = paths.filter(|file| file.extension().is_some_and(|end| end == extension)).collect();
-    files.sort();
+    // Whole paths compare slowly, part by part.
+    files.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     Ok(files)
 }
 
@@ -68,7 +103,11 @@ enum Section {
     Headless,
 }
 
-fn read_file(path: &Path, is_wanted: impl Fn(&Header) -> bool, mut each: impl FnMut(Run) -> Result<()>) -> Result<()> {
+fn read_file(
+    path: &Path,
+    mut is_wanted: impl FnMut(&Header) -> bool,
+    mut each: impl FnMut(Run) -> Result<()>,
+) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
     let file = match File::open(path) {
         // Another client has dropped its empty run since the folder was listed.
@@ -124,8 +163,8 @@ impl Place<'_> {
 
     fn header(&self, text: &[u8]) -> Option<Header> {
         let format = serde_json::from_slice::<Value>(text).ok().and_then(|line| line["run"]["format"].as_u64());
-        if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
-            self.skip_run(&format!("it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd"));
+        if let Some(format) = format.filter(|&format| format > LATER_FORMAT.into()) {
+            self.skip_run(&format!("it has format {format}, and this release reads {LATER_FORMAT}: upgrade gemmcrowd"));
             return None;
         }
         match serde_json::from_slice(text) {
@@ -163,13 +202,21 @@ fn holds_only(path: &Path, run: Uuid) -> bool {
 
 impl Run {
     fn new(header: Header, written_at: SystemTime) -> Self {
-        Self { header, measurements: Vec::new(), unfinished: None, has_ended: false, written_at }
+        Self {
+            header,
+            measurements: Vec::new(),
+            observations: Vec::new(),
+            unfinished: None,
+            has_ended: false,
+            written_at,
+        }
     }
 
     /// Where a header is damaged past knowing, the lines after it must not go to the run before.
     fn can_hold(&self, line: &Line) -> bool {
         match line {
             Line::Measurement(measurement) => measurement.run == self.header.id,
+            Line::Observation(observation) => observation.run == self.header.id,
             Line::AboutToRun(_) => !self.has_ended,
             _ => true,
         }
@@ -180,6 +227,7 @@ impl Run {
         match line {
             Line::AboutToRun(config) => self.unfinished = Some(config),
             Line::Measurement(measurement) => self.measurements.push(measurement),
+            Line::Observation(observation) => self.observations.push(observation),
             Line::Drifted(ids) => {
                 // They are the latest, so the search stops once all are found.
                 let mut ids: HashSet<_> = ids.into_iter().collect();

@@ -7,7 +7,7 @@ use gemmcrowd_core::{Config, Problem, ranking::Standing};
 use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
 
-use super::{Header, Record, read_runs};
+use super::{Header, Label, Record, read_runs};
 use crate::{
     home::{Home, write_for_all},
     terminal::note,
@@ -15,7 +15,8 @@ use crate::{
 
 /// Brings one problem up to date, for the devices that the journal knows. A missing or damaged table is made afresh.
 pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
-    let path = home.table();
+    let file = TunedTable::file_for(problem);
+    let path = home.folder().join(file);
     // A file system without locks only risks an entry that another client writes at this very moment.
     let _turn = File::create(path.with_extension("lock")).inspect(|file| drop(fs4::FileExt::lock(file)));
     if TunedTable::is_newer(&path) {
@@ -25,7 +26,10 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     let earlier = TunedTable::read(&path).ok();
 
     let mut tuned = BTreeMap::new();
-    let is_wanted = |header: &Header| earlier.is_none() || header.problem == *problem;
+    let is_wanted = |label: &Label| {
+        let is_due = label.problem == *problem || (earlier.is_none() && TunedTable::file_for(&label.problem) == file);
+        is_due && label.observes.is_none()
+    };
     read_runs(&home.journal(), is_wanted, |run| {
         let Header { device, problem, .. } = &run.header;
         let chip = (device.name.clone(), device.architecture.clone(), device.compute_units);

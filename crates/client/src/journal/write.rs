@@ -6,10 +6,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use chrono::Utc;
-use gemmcrowd_core::{Config, Measurement, Problem};
+use gemmcrowd_core::{
+    Config, Kind, Measurement, Problem,
+    observation::{Finding, Observation},
+};
 use uuid::Uuid;
 
-use super::{FORMAT, Header, Line, Run, file_ending};
+use super::{Header, LATER_FOLDER, LATER_FORMAT, Line, PLAIN_FORMAT, Run, file_ending};
 use crate::{
     device::Device,
     home::{Home, cannot_write},
@@ -24,21 +27,25 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn begin(home: &Home, device: &Device, problem: &Problem) -> Result<Self> {
+    pub(crate) fn begin(home: &Home, device: &Device, problem: &Problem, observes: Option<Kind>) -> Result<Self> {
         let run = Uuid::new_v4();
+        let (format, folder) = match observes {
+            None if problem.is_plain() => (PLAIN_FORMAT, home.journal()),
+            _ => (LATER_FORMAT, home.journal().join(LATER_FOLDER)),
+        };
         // Names sort by time.
-        let path = home.journal().join(format!("{}{}", Utc::now().format("%Y%m%dT%H%M%S%3f"), file_ending(run)));
-        let file = fs::create_dir_all(home.journal())
-            .and_then(|()| File::create_new(&path))
-            .with_context(|| cannot_write(&path))?;
+        let path = folder.join(format!("{}{}", Utc::now().format("%Y%m%dT%H%M%S%3f"), file_ending(run)));
+        let file =
+            fs::create_dir_all(folder).and_then(|()| File::create_new(&path)).with_context(|| cannot_write(&path))?;
         let mut journal = Self { run, path, file, has_measurements: false };
         journal.append(&Line::Run(Box::new(Header {
-            format: FORMAT,
+            format,
             id: run,
             client_version: env!("CARGO_PKG_VERSION").to_owned(),
             machine: device.machine,
             device: device.record.clone(),
             problem: *problem,
+            observes,
         })))?;
         Ok(journal)
     }
@@ -63,12 +70,25 @@ impl Journal {
     }
 }
 
+/// Findings of one kind, as a run of their own.
+pub(crate) fn record_findings(home: &Home, device: &Device, problem: Problem, findings: Vec<Finding>) -> Result<()> {
+    let Some(kind) = findings.first().map(Finding::kind) else { return Ok(()) };
+    let mut journal = Journal::begin(home, device, &problem, Some(kind))?;
+    journal.has_measurements = true;
+    findings.into_iter().try_for_each(|finding| {
+        let observation =
+            Observation { id: Uuid::new_v4(), run: journal.run, measured_at: Utc::now(), problem, finding };
+        journal.append(&Line::Observation(observation))
+    })
+}
+
 impl Run {
     /// As lines that can follow any other run's.
     pub(crate) fn write(self, out: &mut impl Write) -> Result<()> {
         let lines =
             [Line::Run(Box::new(self.header))].into_iter().chain(self.measurements.into_iter().map(Line::Measurement));
         lines
+            .chain(self.observations.into_iter().map(Line::Observation))
             .chain(self.has_ended.then_some(Line::End {}))
             .try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))
     }

@@ -22,7 +22,7 @@ pub(super) fn arrange(readings: &[Reading], metric: Metric) -> Result<Vec<Chart>
     let panels = grouped(readings, |Reading { problem, panel, .. }| {
         // Half is drawn against single.
         let precision = if problem.precision == Precision::H { Precision::S } else { problem.precision };
-        (precision, panel.clone(), panel.is_none().then_some(problem.trans))
+        (precision, panel.clone(), panel.is_none().then_some(problem.trans), problem.batch)
     });
     let lines = grouped(readings, |reading| reading.line.clone()).len();
     ensure!(panels.len() <= MOST_PANELS, "a figure holds {MOST_PANELS} panels, and these files need {}", panels.len());
@@ -54,6 +54,8 @@ fn panel(readings: &[&Reading], metric: Metric) -> Chart {
         (None, Transposes::NN) => routines,
         (None, trans) => format!("{routines}, {}", trans.to_string().to_uppercase()),
     };
+    let title =
+        if readings[0].problem.batch > 1 { format!("{title}, batch {}", readings[0].problem.batch) } else { title };
     let (x, along) = Along::choose(readings);
     let lines = grouped(readings.iter().copied(), |reading| match precisions.len() {
         1 => reading.line.clone(),

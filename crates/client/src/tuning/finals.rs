@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, Failure, Outcome, Purpose, SearchExtent, ranking::Showing};
+use gemmcrowd_core::{
+    Config, DeviceKind, Failure, Outcome, Purpose, SearchExtent, observation::LibraryTiming, ranking::Showing,
+    statistics::median,
+};
 use gemmcrowd_runner::Implementation;
 use itertools::Itertools;
 use uuid::Uuid;
@@ -11,8 +14,7 @@ use uuid::Uuid;
 use super::{
     Budget, Tuning,
     drift::{Stopwatch, drifts},
-    interleaving::WARM_ROUNDS,
-    pipeline::Binaries,
+    interleaving::{Sampled, WARM_ROUNDS},
     session::FinalMarks,
     tuned::{Finalist, Tuned},
 };
@@ -27,8 +29,11 @@ const MOST_ROUNDS: u32 = 21;
 const SHARE_OF_BUDGET: f64 = 0.25;
 /// A sample of short calls, with its warm-up.
 const SHORTEST_SAMPLE_MS: f64 = 15.0;
-/// Building and checking one finalist, besides its calls.
-const ADMISSION_MS: f64 = 250.0;
+/// Checking one finalist, besides its calls. A CPU's runtime may compile for each new size.
+const ADMISSION_MS: f64 = 50.0;
+const ADMISSION_ON_A_CPU_MS: f64 = 250.0;
+/// Another library may be a few times slower, and may have to compile.
+const LIBRARY_AS_FINALISTS: usize = 3;
 const ATTEMPTS: u32 = 3;
 
 /// Who goes into the final.
@@ -41,7 +46,8 @@ struct Admitted {
 
 impl Tuning<'_> {
     fn finalists_expected(&self) -> f64 {
-        (CONTENDERS + 1 + self.job.advice.claims.len() + usize::from(self.job.advice.incumbent.is_some())) as f64
+        let invited = self.job.advice.claims.len() + usize::from(self.job.advice.incumbent.is_some());
+        (CONTENDERS + 1 + invited + LIBRARY_AS_FINALISTS * self.job.extras.libraries.len()) as f64
     }
 
     fn round_ms(&self) -> f64 {
@@ -60,7 +66,9 @@ impl Tuning<'_> {
     pub(super) fn time_for_final(&self) -> Duration {
         // Making each ready takes two calls.
         let sampling_ms = f64::from(self.rounds() + WARM_ROUNDS + 2) * self.round_ms();
-        Duration::from_secs_f64((sampling_ms + self.finalists_expected() * ADMISSION_MS) / 1e3)
+        let admission_ms =
+            if self.session.device.record.kind == DeviceKind::Cpu { ADMISSION_ON_A_CPU_MS } else { ADMISSION_MS };
+        Duration::from_secs_f64((sampling_ms + self.finalists_expected() * admission_ms) / 1e3)
     }
 
     /// The search's own picks: by its model, which sees through lucky samples, and by the samples, in turn.
@@ -82,7 +90,7 @@ impl Tuning<'_> {
         contenders
     }
 
-    fn admit(&mut self, binaries: &Binaries) -> Result<Admitted> {
+    fn admit(&mut self) -> Result<Admitted> {
         let advice = &self.job.advice;
         let earlier_best = self.history.best(|config| self.is_eligible(config));
         let invited: Vec<_> = advice.incumbent.iter().chain(&advice.claims).cloned().chain(earlier_best).collect();
@@ -94,7 +102,7 @@ impl Tuning<'_> {
         let mut admitted = Admitted { configs: vec![self.control.config.clone()], refused: Vec::new() };
         let mut contenders = 0;
         for config in all {
-            match self.session.verify(&config, binaries.of(&config))? {
+            match self.session.verify(&config)? {
                 Ok(()) => {
                     contenders += usize::from(!invited.contains(&config));
                     admitted.configs.push(config);
@@ -108,9 +116,9 @@ impl Tuning<'_> {
         Ok(admitted)
     }
 
-    pub(super) fn decide(mut self, binaries: Binaries) -> Result<Tuned> {
+    pub(super) fn decide(&mut self) -> Result<Tuned> {
         self.show_progress("final");
-        let admitted = self.admit(&binaries)?;
+        let admitted = self.admit()?;
         let mut tuned = self.hold_final(&admitted)?;
         for _ in 1..ATTEMPTS {
             if tuned.drifted {
@@ -131,9 +139,16 @@ impl Tuning<'_> {
     }
 
     fn hold_final(&mut self, Admitted { configs, refused }: &Admitted) -> Result<Tuned> {
-        let implementations: Vec<_> = configs.iter().cloned().map(Implementation::Config).collect();
+        let libraries = &self.job.extras.libraries;
+        let implementations: Vec<_> = configs
+            .iter()
+            .cloned()
+            .map(Implementation::Config)
+            .chain(libraries.iter().copied().map(Implementation::Peer))
+            .collect();
         let (stopwatch, rounds) = (Stopwatch::begin(), self.rounds());
-        let all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
+        let mut all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
+        let sampled_libraries = all_sampled.split_off(configs.len());
         let default_failure = all_sampled[0].as_ref().err().cloned();
         let drifted =
             stopwatch.held_sleep() || all_sampled[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));
@@ -154,10 +169,18 @@ impl Tuning<'_> {
         let ranking = rank_alone(&showings);
         let winner = ranking.best_among(|config| self.is_eligible(config));
         let finalist = |config: &Config| finalists.iter().find(|finalist| finalist.config == *config).cloned();
+        let best = winner.as_ref().and_then(|winner| finalist(&winner.standing.config));
+        let beside_the_best = |(&library, sampled): (_, Result<Sampled, Failure>)| {
+            let (Sampled { timed, version }, best) = (sampled.ok()?, best.as_ref()?);
+            let (time_ms, winner_ms) = (median(&timed.samples_ms), best.timing.time_ms.median);
+            Some(LibraryTiming { library, version, time_ms, kernel: best.config.clone(), winner_ms })
+        };
         Ok(Tuned {
+            libraries: libraries.iter().zip(sampled_libraries).filter_map(beside_the_best).collect(),
+            energy: Vec::new(),
             problem: self.job.problem,
             evaluations: self.evaluations,
-            best: winner.as_ref().and_then(|winner| finalist(&winner.standing.config)),
+            best,
             ties: winner.iter().flat_map(|winner| &winner.ties).filter_map(|tie| finalist(&tie.config)).collect(),
             default: finalist(&self.control.config),
             drifted,

@@ -1,9 +1,9 @@
 //! Timing several implementations in turn, by one clock, so that whatever the machine does hits them alike.
 
 use anyhow::Result;
-use gemmcrowd_core::{Clock, Failure, Timed};
+use gemmcrowd_core::{Clock, Failure, Timed, observation::Peer};
 use gemmcrowd_kernels::CLBLAST;
-use gemmcrowd_runner::{Implementation, Peer, Ready};
+use gemmcrowd_runner::{Implementation, Ready};
 
 use super::session::{Session, WhichWorker};
 use crate::worker::Request;

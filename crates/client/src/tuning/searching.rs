@@ -34,7 +34,7 @@ impl Tuning<'_> {
             for (config, purpose) in std::iter::from_fn(|| self.search.ask()).take(pipeline.room().min(wanted)) {
                 pipeline.push(config, purpose);
             }
-            let Some(candidate) = pipeline.pop(self.deadline())? else { break };
+            let Some(candidate) = pipeline.pop(Some(self.deadline()))? else { break };
             measured.push(self.evaluate(candidate)?);
             if stopwatch.began.elapsed() > interval {
                 self.time_control(&stopwatch, std::mem::take(&mut measured))?;
@@ -52,12 +52,12 @@ impl Tuning<'_> {
     fn deadline(&self) -> Instant {
         const NEVER: Duration = Duration::from_secs(365 * 86_400);
         match self.job.budget {
-            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final()),
+            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final() + self.time_for_extras()),
             Budget::Evaluations(_) => self.started + NEVER,
         }
     }
 
-    fn evaluate(&mut self, Candidate { config, purpose, binary }: Candidate) -> Result<Uuid> {
+    fn evaluate(&mut self, Candidate { config, purpose, built }: Candidate) -> Result<Uuid> {
         let method = &self.job.method;
         let sampling = Sampling {
             abandon_above_ms: Some(ABANDON_FACTOR * self.best_ms)
@@ -65,8 +65,8 @@ impl Tuning<'_> {
             repetitions: method.repetitions,
             check_every_repetition: method.check_every_repetition,
         };
-        let outcome = match binary {
-            Ok(binary) => self.session.measure(&config, binary, sampling)?,
+        let outcome = match built {
+            Ok(()) => self.session.measure(&config, sampling)?,
             Err(failure) => Outcome::Failed(failure),
         };
         self.evaluations += 1;
@@ -77,7 +77,7 @@ impl Tuning<'_> {
 
     /// Flags what was measured since the last control, if the machine has changed since.
     fn time_control(&mut self, stopwatch: &Stopwatch, measured: Vec<Uuid>) -> Result<()> {
-        let outcome = self.session.measure(&self.control.config, None, Sampling::default())?;
+        let outcome = self.session.measure(&self.control.config, Sampling::default())?;
         let time_ms = outcome.time_ms();
         self.session.record(&self.control.config, Purpose::Control, None, outcome)?;
         if stopwatch.held_sleep() || time_ms.is_none_or(|time_ms| has_moved(self.control.time_ms, time_ms)) {

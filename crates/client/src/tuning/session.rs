@@ -4,7 +4,10 @@ use std::{fs::File, time::Duration};
 
 use anyhow::Result;
 use chrono::Utc;
-use gemmcrowd_core::{Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, SearchExtent};
+use gemmcrowd_core::{
+    Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, SearchExtent,
+    observation::{Energy, Peak},
+};
 use gemmcrowd_kernels::{CLBLAST, rough_seconds};
 use gemmcrowd_runner::Sampling;
 use serde::de::DeserializeOwned;
@@ -17,7 +20,7 @@ use crate::{
     journal::Journal,
     power,
     terminal::note,
-    worker::{BUILD_DEADLINE, Encoded, EndedFromOutside, Request, Worker},
+    worker::{BUILD_DEADLINE, EndedFromOutside, Request, Worker},
 };
 
 /// A candidate may take this many times as long as we expect before it counts as hung.
@@ -47,8 +50,10 @@ pub(crate) struct Session<'a> {
     pub problem: Problem,
     /// A session that only looks at kernels keeps none.
     journal: Option<Journal>,
-    main_worker: Worker,
-    clblast_worker: Worker,
+    /// By [`WhichWorker`].
+    workers: Vec<Worker>,
+    /// Whether each has this session's problem.
+    have_begun: [bool; 2],
     campaign: Option<String>,
     /// The longest call of a sound Config so far.
     measured_seconds: Option<f64>,
@@ -63,15 +68,19 @@ impl<'a> Session<'a> {
             device,
             problem,
             journal: None,
-            main_worker: Worker::new(device.worker_settings(), Stop::default()),
-            clblast_worker: Worker::new(device.worker_settings(), Stop::default()),
+            workers: vec![
+                device.workshop.lend(device.worker_settings()),
+                Worker::new(device.worker_settings(), Stop::default()),
+            ],
+            have_begun: [false; 2],
             campaign: None,
             measured_seconds: None,
         })
     }
 
-    pub(super) fn recording(self, home: &Home, campaign: Option<String>) -> Result<Self> {
-        Ok(Self { journal: Some(Journal::begin(home, self.device, &self.problem)?), campaign, ..self })
+    pub(super) fn recording(mut self, home: &Home, campaign: Option<String>) -> Result<Self> {
+        (self.journal, self.campaign) = (Some(Journal::begin(home, self.device, &self.problem, None)?), campaign);
+        Ok(self)
     }
 
     pub(super) fn journal(&mut self) -> &mut Journal {
@@ -79,10 +88,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn worker(&mut self, which: WhichWorker) -> &mut Worker {
-        match which {
-            WhichWorker::Main => &mut self.main_worker,
-            WhichWorker::ShippedClblast => &mut self.clblast_worker,
-        }
+        &mut self.workers[which as usize]
     }
 
     /// Any pause comes first, so that a battery which runs out during it blames no candidate.
@@ -101,9 +107,9 @@ impl<'a> Session<'a> {
         calls: u32,
         compiles: bool,
     ) -> Result<Result<T, Failure>> {
-        if !self.worker(which).is_running() {
+        if !std::mem::replace(&mut self.have_begun[which as usize], true) || !self.worker(which).is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
-            let request = Request::Prepare { problem: self.problem };
+            let request = Request::Begin { problem: self.problem };
             let prepared: Result<(), _> = self.worker(which).call(&request, deadline)?;
             prepared.map_err(|failure| self.cannot_prepare(failure))?;
         }
@@ -144,20 +150,20 @@ impl<'a> Session<'a> {
 
     /// Builds a Config and launches it once. It returns the clock that a search can go by.
     pub(crate) fn try_out(&mut self, config: &Config) -> Result<Result<Clock, Failure>> {
-        self.persist(|session| session.warm_up(config, None))
+        self.persist(|session| session.warm_up(config))
     }
 
-    fn warm_up(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<Clock, Failure>> {
-        let request = Request::WarmUp { config: config.clone(), problem: self.problem, binary };
+    fn warm_up(&mut self, config: &Config) -> Result<Result<Clock, Failure>> {
+        let request = Request::WarmUp { config: config.clone(), problem: self.problem };
         self.call(WhichWorker::Main, &request, 1, true)
     }
 
-    pub(super) fn measure(&mut self, config: &Config, binary: Option<Encoded>, sampling: Sampling) -> Result<Outcome> {
+    pub(super) fn measure(&mut self, config: &Config, sampling: Sampling) -> Result<Outcome> {
         self.announce(config)?;
         let request = Request::Measure { config: config.clone(), problem: self.problem, sampling };
         // CLBlast compiles whatever a call needs, when it is made.
         let (calls, compiles) = (sampling.repetitions.unwrap_or(5), config.family == CLBLAST);
-        let measured = self.persist(|session| match session.warm_up(config, binary.clone())? {
+        let measured = self.persist(|session| match session.warm_up(config)? {
             Ok(_) => session.call(WhichWorker::Main, &request, calls, compiles),
             Err(failure) => Ok(Err(failure)),
         })?;
@@ -169,10 +175,26 @@ impl<'a> Session<'a> {
     }
 
     /// Checks a Config on ragged shapes.
-    pub(crate) fn verify(&mut self, config: &Config, binary: Option<Encoded>) -> Result<Result<(), Failure>> {
+    pub(crate) fn verify(&mut self, config: &Config) -> Result<Result<(), Failure>> {
         self.announce(config)?;
-        let request = Request::Verify { config: config.clone(), problem: self.problem, binary };
+        let request = Request::Verify { config: config.clone(), problem: self.problem };
         self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    /// Each Config's time on another shape. All must have been verified.
+    pub(super) fn survey(&mut self, configs: &[Config], problem: Problem) -> Result<Result<Vec<Option<f64>>, Failure>> {
+        let request = Request::Survey { configs: configs.to_vec(), problem };
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    pub(super) fn peak(&mut self) -> Result<Result<Peak, Failure>> {
+        let request = Request::Peak { precision: self.problem.precision };
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    pub(super) fn energy(&mut self, config: &Config) -> Result<Result<Energy, Failure>> {
+        let request = Request::Energy { config: config.clone(), problem: self.problem };
+        self.persist(|session| session.call(WhichWorker::Main, &request, 4, true))
     }
 
     /// Whether CLBlast runs with the parameters that it is given. If not, its Configs would all time the same kernel.
@@ -202,5 +224,11 @@ impl<'a> Session<'a> {
             outcome,
         };
         self.journal().record(measurement.clone()).map(|()| measurement)
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.device.workshop.take_back(self.workers.swap_remove(WhichWorker::Main as usize));
     }
 }

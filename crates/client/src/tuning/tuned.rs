@@ -2,6 +2,7 @@
 
 use gemmcrowd_core::{
     Config, Failure, KernelShare, Precision, Problem, Timed,
+    observation::{Energy, LibraryTiming},
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing, format_rate},
 };
 use gemmcrowd_kernels::{HALF_SUMS, Origin};
@@ -34,6 +35,10 @@ pub(crate) struct Tuned {
     pub drifted: bool,
     /// Why candidates failed, if any did. Of several reasons, it is a compiler's message or a wrong result.
     pub failure: Option<Failure>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<LibraryTiming>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub energy: Vec<Energy>,
     /// Everyone who finished, the control first.
     #[serde(skip)]
     pub finalists: Vec<Finalist>,
@@ -72,6 +77,14 @@ impl std::fmt::Display for Tuned {
         for tie in &self.ties {
             let what = if tie.config == default.config { "the default".to_owned() } else { tie.config.to_string() };
             write!(f, "\n  It ties with {what} ({} GFLOP/s)", format_rate(tie.timing.gflops.median))?;
+        }
+        for LibraryTiming { library, time_ms, winner_ms, .. } in &self.libraries {
+            let theirs = format_rate(self.problem.gflops(*time_ms));
+            write!(f, "\n  That is {:.2}x {}'s {theirs} GFLOP/s", time_ms / winner_ms, library.title())?;
+        }
+        for Energy { kernel, time_ms, joules, uncertainty_joules, .. } in &self.energy {
+            let (watts, share) = (joules / time_ms * 1e3, 100.0 * uncertainty_joules / joules);
+            write!(f, "\n  {:.4} mJ a call (± {share:.1}%) at {watts:.0} W: {kernel}", joules * 1e3)?;
         }
         match (best.config.origin(), &self.failure) {
             (Origin::Clblast, _) if self.problem.precision == Precision::H => write!(f, "\n  {HALF_SUMS}")?,

@@ -1,85 +1,139 @@
 //! Workers that only compile. They are processes so that a compiler's crash names one candidate.
 
 use std::{
-    sync::{
-        Arc, Mutex,
-        mpsc::{self, Receiver, Sender},
-    },
+    collections::{HashMap, VecDeque},
+    hash::{BuildHasher, RandomState},
+    sync::{Arc, Condvar, Mutex, MutexGuard},
     thread::{self, JoinHandle},
 };
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Failure, Problem, Stack};
+use gemmcrowd_core::{Config, DeviceKind, Failure, FailureKind, Problem, Stack};
+use gemmcrowd_gemm::internal::Cache;
 use gemmcrowd_kernels::Origin;
+use gemmcrowd_runner::Setup;
 
 use super::{
     handle::{BUILD_DEADLINE, Worker, WorkerSettings},
-    messages::{Encoded, Request},
+    messages::Request,
+    priority::Priority,
 };
 use crate::interrupt::Stop;
 
-/// `Ok(None)` is a program that the runner builds, perhaps from the driver's own cache.
-pub(crate) type Built = Result<Option<Encoded>, Failure>;
+/// A program reaches the runner through the cache on disk, or the driver's own. If it does not, the runner builds it.
+pub(crate) type Built = Result<(), Failure>;
+
+/// Stands for a program, which many Configs and problems share.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Order(u64);
 
 struct Job {
+    order: Order,
     config: Config,
     problem: Problem,
-    answer: Sender<Built>,
+}
+
+#[derive(Default)]
+struct Orders {
+    waiting: VecDeque<Job>,
+    /// `None` until it is built.
+    results: HashMap<Order, Option<Built>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    orders: Mutex<Orders>,
+    has_work: Condvar,
+    stop: Stop,
 }
 
 /// Each builder holds a context, which takes some hundred megabytes on a GPU.
 const DEVICE_BYTES_EACH: u64 = 2 << 30;
-const MOST: usize = 12;
+const MOST: usize = 14;
 
-/// Dropping them ends all compiling, so that it cannot disturb a final.
+/// Dropping them ends all compiling.
 pub(crate) struct Builders {
-    jobs: Option<Sender<Job>>,
-    stop: Stop,
+    setup: Setup,
+    cache: Cache,
+    hasher: RandomState,
+    shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Builders {
-    pub(crate) fn start(device: &DeviceRecord, settings: &WorkerSettings) -> Self {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
+    pub(super) fn start(settings: WorkerSettings) -> Self {
+        let (device, cores) = (&settings.setup.record, thread::available_parallelism().map_or(1, usize::from));
         // A GPU's runner needs a core while they work. A CPU's never runs beside them.
         let count = match device.kind {
             _ if settings.is_gentle => 1,
             DeviceKind::Cpu => cores,
             _ => (cores - 1).min((device.memory_bytes / DEVICE_BYTES_EACH) as usize),
         };
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let (queue, stop) = (Arc::new(Mutex::new(queue)), Stop::default());
+        let shared = Arc::<Shared>::default();
         let build = if device.stack() == Stack::Pocl { warm_cache } else { compile };
-        let mut threads = Vec::new();
-        for _ in 0..count.clamp(1, MOST) {
-            let (queue, stop) = (Arc::clone(&queue), stop.clone());
-            let mut worker = Worker::new(settings.clone(), stop.clone());
-            threads.push(thread::spawn(move || {
-                while let Some(Job { config, problem, answer }) = next_job(&queue).filter(|_| !stop.is_requested()) {
+        let spawn = |_| {
+            let shared = Arc::clone(&shared);
+            let mut worker =
+                Worker::new(WorkerSettings { priority: Priority::Low, ..settings.clone() }, shared.stop.clone());
+            thread::spawn(move || {
+                while let Some(Job { order, config, problem }) = shared.next_job() {
                     // A GPU may have room for the runner's context alone, which then does the building.
-                    let built = build(&mut worker, config, problem).unwrap_or(Ok(None));
-                    // Nobody waits for the answer once the budget is spent.
-                    let _ = answer.send(built);
+                    let built = build(&mut worker, config, problem).unwrap_or(Ok(()));
+                    shared.orders().results.insert(order, Some(built));
                 }
-            }));
-        }
-        Self { threads, jobs: Some(jobs), stop }
+            })
+        };
+        let threads = (0..count.clamp(1, MOST)).map(spawn).collect();
+        Self { cache: settings.setup.cache(), setup: settings.setup, hasher: RandomState::new(), shared, threads }
     }
 
     pub(crate) fn count(&self) -> usize {
         self.threads.len()
     }
 
-    pub(crate) fn build(&self, config: &Config, problem: &Problem) -> Receiver<Built> {
-        let (answer, built) = mpsc::channel();
-        // If no builder is left, the caller sees a closed channel.
-        let _ = self.jobs.as_ref().map(|jobs| jobs.send(Job { config: config.clone(), problem: *problem, answer }));
-        built
+    pub(crate) fn share_the_device(&self) -> bool {
+        self.setup.record.kind == DeviceKind::Cpu
+    }
+
+    /// Has the Config's program built, unless it is, or is on its way.
+    pub(crate) fn order(&self, config: &Config, problem: &Problem) -> Result<Order, Failure> {
+        let routine = self.setup.catalog.routine(config, problem, &self.setup.record);
+        let routine = routine.map_err(|refusal| Failure::new(FailureKind::DoesNotFit, refusal))?;
+        let order = Order(self.hasher.hash_one(routine.program().ok_or((config, problem.precision))));
+        let mut orders = self.shared.orders();
+        if !orders.results.contains_key(&order) {
+            let is_kept = routine.program().is_some_and(|program| self.cache.has(&Cache::key_of(program)));
+            orders.results.insert(order, is_kept.then_some(Ok(())));
+            orders.waiting.extend((!is_kept).then(|| Job { order, config: config.clone(), problem: *problem }));
+            self.shared.has_work.notify_one();
+        }
+        Ok(order)
+    }
+
+    /// `None` while it is on its way.
+    pub(crate) fn result(&self, order: Order) -> Option<Built> {
+        self.shared.orders().results.get(&order).cloned().unwrap_or(Some(Ok(())))
+    }
+
+    pub(crate) fn are_busy(&self) -> bool {
+        self.shared.orders().results.values().any(Option::is_none)
+    }
+
+    pub(super) fn cancel_waiting(&self) {
+        let Orders { waiting, results } = &mut *self.shared.orders();
+        waiting.drain(..).for_each(|job| drop(results.remove(&job.order)));
     }
 }
 
-fn next_job(queue: &Mutex<Receiver<Job>>) -> Option<Job> {
-    queue.lock().ok()?.recv().ok()
+impl Shared {
+    fn orders(&self) -> MutexGuard<'_, Orders> {
+        self.orders.lock().expect("nothing panics under this lock")
+    }
+
+    fn next_job(&self) -> Option<Job> {
+        let is_idle = |orders: &mut Orders| orders.waiting.is_empty() && !self.stop.is_requested();
+        self.has_work.wait_while(self.orders(), is_idle).ok()?.waiting.pop_front().filter(|_| !self.stop.is_requested())
+    }
 }
 
 fn compile(worker: &mut Worker, config: Config, problem: Problem) -> Result<Built> {
@@ -93,13 +147,16 @@ fn warm_cache(worker: &mut Worker, config: Config, problem: Problem) -> Result<B
     if config.origin() == Origin::Own {
         return compile(worker, config, problem);
     }
-    Ok(worker.call(&Request::Verify { config, problem, binary: None }, BUILD_DEADLINE)?.map(|()| None))
+    worker.call(&Request::Verify { config, problem }, BUILD_DEADLINE)
 }
 
 impl Drop for Builders {
     fn drop(&mut self) {
-        self.stop.request();
-        self.jobs = None;
+        // Under the lock, or a thread could miss it between its look and its wait.
+        let orders = self.shared.orders();
+        self.shared.stop.request();
+        drop(orders);
+        self.shared.has_work.notify_all();
         for thread in self.threads.drain(..) {
             let _ = thread.join();
         }

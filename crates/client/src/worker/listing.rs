@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use gemmcrowd_runner::Found;
 
-use super::{handle::START_DEADLINE, messages::Request, process::Process};
+use super::{handle::START_DEADLINE, messages::Request, priority::Priority, process::Process};
 use crate::interrupt::Stop;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Listing {
 impl Listing {
     /// `None` where OpenCL is not installed.
     pub(crate) fn take() -> Result<Option<Self>> {
-        let mut process = Process::spawn(Stop::default())?;
+        let mut process = Process::spawn(Stop::default(), Priority::Normal)?;
         let platforms: Option<Vec<String>> = process.call(&Request::Platforms, START_DEADLINE)?.map_err(|failure| {
             anyhow!("OpenCL cannot list its drivers ({failure}): update or remove the one that was installed last")
         })?;
@@ -28,7 +28,7 @@ impl Listing {
                 Ok(found) => listing.found.extend(found),
                 Err(failure) => {
                     listing.faults.push(format!("{name} is left out, as it cannot list its devices ({failure})"));
-                    process = Process::spawn(Stop::default())?;
+                    process = Process::spawn(Stop::default(), Priority::Normal)?;
                 }
             }
         }

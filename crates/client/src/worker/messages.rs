@@ -1,7 +1,6 @@
 //! What the client asks of a worker: a line of JSON each way.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use gemmcrowd_core::{Config, Problem};
+use gemmcrowd_core::{CLBLAST, Config, Precision, Problem};
 use gemmcrowd_runner::{Implementation, Sampling, Setup};
 use serde::{Deserialize, Serialize};
 
@@ -16,24 +15,27 @@ pub(crate) enum Request {
     Open(Box<Setup>),
     CheckClblast,
     Compile { config: Config, problem: Problem },
-    Prepare { problem: Problem },
-    WarmUp { config: Config, problem: Problem, binary: Option<Encoded> },
+    Begin { problem: Problem },
+    WarmUp { config: Config, problem: Problem },
     Measure { config: Config, problem: Problem, sampling: Sampling },
-    Verify { config: Config, problem: Problem, binary: Option<Encoded> },
+    Verify { config: Config, problem: Problem },
     MakeReady { implementation: Implementation, problem: Problem },
     Sample { index: usize },
+    Survey { configs: Vec<Config>, problem: Problem },
+    Peak { precision: Precision },
+    Energy { config: Config, problem: Problem },
 }
 
-/// A program's binary, as base64.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Encoded(String);
-
-impl Encoded {
-    pub(super) fn new(binary: Vec<u8>) -> Self {
-        Self(BASE64_STANDARD.encode(binary))
-    }
-
-    pub(super) fn decode(self) -> Option<Vec<u8>> {
-        BASE64_STANDARD.decode(self.0).ok()
+impl Request {
+    /// CLBlast's parameters hold for the rest of the process.
+    pub(super) fn may_change_clblast(&self) -> bool {
+        match self {
+            Self::CheckClblast => true,
+            Self::Compile { config, .. }
+            | Self::Measure { config, .. }
+            | Self::Verify { config, .. }
+            | Self::MakeReady { implementation: Implementation::Config(config), .. } => config.family == CLBLAST,
+            _ => false,
+        }
     }
 }

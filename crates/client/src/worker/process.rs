@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     messages::{REPLY_MARK, Request},
+    priority::Priority,
     reports::{last_words, publishable},
 };
 use crate::interrupt::Stop;
@@ -51,7 +52,7 @@ fn pass_on(pipe: impl Read, complaints: &SyncSender<String>) {
 }
 
 impl Process {
-    pub(super) fn spawn(stop: Stop) -> Result<Self> {
+    pub(super) fn spawn(stop: Stop, priority: Priority) -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // OpenBLAS's idle threads would spin through the next library's sample. 2²⁰ cycles still bridges its own calls.
@@ -60,8 +61,10 @@ impl Process {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         #[cfg(windows)]
-        std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200);
+        std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200 | priority.creation_flag());
         let mut child = command.spawn().context("cannot start a worker process")?;
+        // Its driver's threads and compilers start later, and inherit this.
+        priority.apply_to(child.id());
 
         let (Some(requests), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())

@@ -13,7 +13,7 @@ use gemmcrowd_gemm::internal::default_home;
 use gemmcrowd_runner::Runner;
 use serde::Serialize;
 
-use super::messages::{Encoded, REPLY_MARK, Request};
+use super::messages::{REPLY_MARK, Request};
 
 pub(crate) fn serve() -> Result<()> {
     let (sender, requests) = mpsc::channel();
@@ -37,20 +37,16 @@ pub(crate) fn serve() -> Result<()> {
 }
 
 fn work(runner: &mut Runner, request: Request) -> Result<()> {
-    let decode = |binary: Option<Encoded>| binary.and_then(Encoded::decode);
     match request {
-        Request::Compile { config, problem } => {
-            reply(runner.compile(&config, &problem).map(|binary| binary.map(Encoded::new)))
-        }
-        Request::Prepare { problem } => reply(runner.prepare(&problem)),
+        Request::Compile { config, problem } => reply(runner.compile(&config, &problem)),
+        Request::Begin { problem } => reply(runner.begin(&problem)),
         Request::CheckClblast => reply(runner.check_clblast()),
-        Request::WarmUp { config, problem, binary } => {
-            reply(runner.warm_up(&config, &problem, decode(binary).as_deref()))
-        }
+        Request::WarmUp { config, problem } => reply(runner.warm_up(&config, &problem)),
         Request::Measure { config, problem, sampling } => reply(runner.measure(&config, &problem, sampling)),
-        Request::Verify { config, problem, binary } => {
-            reply(runner.verify(&config, &problem, decode(binary).as_deref()))
-        }
+        Request::Verify { config, problem } => reply(runner.verify(&config, &problem)),
+        Request::Survey { configs, problem } => reply(runner.survey(&configs, &problem)),
+        Request::Peak { precision } => reply(runner.peak(precision)),
+        Request::Energy { config, problem } => reply(runner.energy(&config, &problem)),
         Request::MakeReady { implementation, problem } => reply(runner.make_ready(&implementation, &problem)),
         Request::Sample { index } => reply(runner.sample(index)),
         Request::Platforms | Request::Devices { .. } | Request::Open(_) => unreachable!("these need no runner"),

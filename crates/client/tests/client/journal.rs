@@ -77,7 +77,10 @@ fn a_damaged_file_costs_only_itself_and_is_named_once() {
 fn importing_a_file_again_mends_its_damaged_copy() {
     let volunteer = Volunteer::new();
     volunteer.write("table.txt", "m;n;k;precision;ms_1\n64;64;64;32;1.5\n");
-    let import = || Ran::from(volunteer.exact_command("import table.txt --device-name Card --precision s").output().unwrap()).succeeds();
+    let import = || {
+        Ran::from(volunteer.exact_command("import table.txt --device-name Card --precision s").output().unwrap())
+            .succeeds()
+    };
     import();
     let copy = std::fs::read_dir(volunteer.path("home/journal/imports")).unwrap().next().unwrap().unwrap().path();
     std::fs::write(copy, "{").unwrap();

@@ -40,6 +40,8 @@ struct File {
     abandon_slow: Option<bool>,
     #[serde(default)]
     check_every_repetition: bool,
+    #[serde(default)]
+    survey: bool,
 }
 
 /// A Problem's fields by name, each with a list to multiply out.
@@ -73,7 +75,7 @@ impl File {
         let method = self.method()?;
         let priority = single("priority", &self.priority)?.unwrap_or(0);
         let seed = single("seed", &self.seed)?;
-        Ok(Campaign { name, description, priority, seed, problems, method })
+        Ok(Campaign { name, description, priority, seed, problems, method, surveys: self.survey })
     }
 
     fn name(&self) -> Result<String, Invalid> {
@@ -147,6 +149,7 @@ fn singular(key: &str) -> &str {
     match key {
         "precisions" => "precision",
         "sizes" => "size",
+        "batches" => "batch",
         other => other,
     }
 }
@@ -164,8 +167,8 @@ impl FieldSource for ProblemLists {
         let [m, n, k] = ["m", "n", "k"].map(|name| self.values::<String>(name));
         match [&m?[..], &n?[..], &k?[..]] {
             [[], [], []] if !sizes.is_empty() => Ok(sizes),
-            [[m], [n], [k]] if sizes.is_empty() => Ok(vec![format!("{m}x{n}x{k}").parse()?]),
-            _ => Err(invalid!("give either size, or one value each for m, n and k")),
+            lists @ [[_, ..], [_, ..], [_, ..]] if sizes.is_empty() => Ok(vec![Sizes::of_lists(lists)?]),
+            _ => Err(invalid!("give either size, or values for each of m, n and k")),
         }
     }
 }
@@ -215,6 +218,16 @@ mod tests {
         let json = serde_json::to_string(&toml::from_str::<Value>(TOML).unwrap()).unwrap();
         assert_eq!(json.parse(), Ok(campaign.clone()));
         assert_eq!(format!("\u{feff}{}", TOML.replace('\n', "\r\n")).parse(), Ok(campaign));
+    }
+
+    #[test]
+    fn each_of_m_n_k_and_the_batch_may_be_a_list() {
+        let campaign: Campaign =
+            "name = 'a'\n[[problems]]\nm = 8\nn = [1, '2:3:1']\nk = '4, 5'\nbatch = [1, 7]".parse().unwrap();
+        assert_eq!(
+            (campaign.problems.len(), campaign.problems[11].to_string()),
+            (12, "SGEMM 8x3x5 nn, batch 7".into())
+        );
     }
 
     #[test]

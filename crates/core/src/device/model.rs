@@ -95,6 +95,13 @@ impl ModelKey {
         agree(&self.architecture, &other.architecture) && agree(&self.compute_units, &other.compute_units)
     }
 
+    /// An alias changes a name and nothing else: not a known maker, nor the chip.
+    pub fn can_be_alias_of(&self, model: &Self) -> bool {
+        (self.vendor == model.vendor || self.vendor.parse::<Vendor>().is_err())
+            && (self.architecture.is_none() || self.architecture == model.architecture)
+            && self.has_chip_like(model)
+    }
+
     /// The position of the model that this names: the very same one, or else the only one that fits.
     pub fn find_among<'a>(&self, models: impl IntoIterator<Item = &'a Self>) -> Option<usize> {
         let fitting: Vec<_> = models.into_iter().enumerate().filter(|(_, model)| model.fits(self)).collect();

@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt::Display, str::FromStr};
 use itertools::iproduct;
 use serde_json::{Value, json};
 
-use super::{Precision, Problem, Sizes, Transposes, sizes::too_many};
+use super::{BatchSize, Precision, Problem, Sizes, Transposes, sizes::too_many};
 use crate::{Invalid, limits};
 
 /// Values for some of a Problem's fields. They name every combination, or filter problems.
@@ -15,12 +15,15 @@ pub struct ProblemFields {
     /// h, s, d, c or z; also single, fp32, 32, 3232 and the like [default: s]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "P,.."))]
     pub precision: Vec<Precision>,
-    /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step) [default: 1024]
+    /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step); each of m, n and k may be a range [default: 1024]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "SIZE,.."))]
     pub size: Vec<Sizes>,
     /// Transposes of A and B: nn, nt, tn or tt; c conjugates [default: nn]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "T,.."))]
     pub trans: Vec<Transposes>,
+    /// Products in one call [default: 1]
+    #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "N,.."))]
+    pub batch: Vec<BatchSize>,
 }
 
 /// Text that holds fields by name, such as a query or a part of a campaign.
@@ -34,10 +37,10 @@ pub trait FieldSource {
 }
 
 impl ProblemFields {
-    pub const ANY: Self = Self { precision: Vec::new(), size: Vec::new(), trans: Vec::new() };
+    pub const ANY: Self = Self { precision: Vec::new(), size: Vec::new(), trans: Vec::new(), batch: Vec::new() };
 
     /// Every name that [`Self::read`] may ask for.
-    pub const NAMES: &[&str] = &["precision", "size", "m", "n", "k", "trans"];
+    pub const NAMES: &[&str] = &["precision", "size", "m", "n", "k", "trans", "batch"];
 
     /// For each column its name, its place in a row's JSON and its meaning.
     pub const COLUMNS: &[(&str, &str, &str)] = &[
@@ -48,12 +51,39 @@ impl ProblemFields {
         ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
     ];
 
+    /// Columns that came later stand last, so that the others keep their places.
+    pub const LATER_COLUMNS: &[(&str, &str, &str)] =
+        &[("batch", "/problem/batch", "Products in one call; empty for a single one")];
+
     pub fn read<S: FieldSource>(source: &S) -> Result<Self, S::Error> {
-        Ok(Self { precision: source.values("precision")?, size: source.sizes()?, trans: source.values("trans")? })
+        Ok(Self {
+            precision: source.values("precision")?,
+            size: source.sizes()?,
+            trans: source.values("trans")?,
+            batch: source.values("batch")?,
+        })
     }
 
     pub fn of(problem: &Problem) -> Self {
-        Self { precision: vec![problem.precision], size: vec![Sizes(vec![problem.size()])], trans: vec![problem.trans] }
+        Self {
+            precision: vec![problem.precision],
+            size: vec![Sizes(vec![problem.size()])],
+            trans: vec![problem.trans],
+            batch: vec![BatchSize(problem.batch)],
+        }
+    }
+
+    /// With `other`'s values for each field that it leaves open.
+    pub fn or(self, other: &Self) -> Self {
+        fn first<T: Clone>(ours: Vec<T>, theirs: &[T]) -> Vec<T> {
+            if ours.is_empty() { theirs.to_vec() } else { ours }
+        }
+        Self {
+            precision: first(self.precision, &other.precision),
+            size: first(self.size, &other.size),
+            trans: first(self.trans, &other.trans),
+            batch: first(self.batch, &other.batch),
+        }
     }
 
     /// Every combination. A field without values takes `usual`'s.
@@ -63,7 +93,8 @@ impl ProblemFields {
         let sizes = or(&self.size, Sizes(vec![usual.size()]));
         let sizes = sizes.into_iter().flat_map(|sizes| sizes.0);
         // Sizes vary fastest. Nothing is listed ahead, as a short range can stand for very many problems.
-        iproduct!(precisions, transposes, sizes).map(|(precision, trans, size)| Problem::new(precision, size, trans))
+        iproduct!(precisions, transposes, or(&self.batch, BatchSize(usual.batch)), sizes)
+            .map(|(precision, trans, batch, size)| Problem::new(precision, size, trans).with_batch(batch.0))
     }
 
     /// As a filter, where a field without values allows any.
@@ -73,15 +104,17 @@ impl ProblemFields {
         has_size && other_fields.combinations(problem).any(|allowed| allowed == *problem)
     }
 
-    /// The first combination, if no field is left open.
+    /// The first combination, if no field but the batch is left open.
     pub fn whole_problem(&self) -> Option<Problem> {
-        Some(Problem::new(*self.precision.first()?, self.first_size()?, *self.trans.first()?))
+        let problem = Problem::new(*self.precision.first()?, self.first_size()?, *self.trans.first()?);
+        Some(problem.with_batch(self.batch.first().map_or(1, |batch| batch.0)))
     }
 
     /// The first combination as a Problem's JSON, with null for a field that is left open.
     pub fn pattern(&self) -> Value {
         let [m, n, k] = [0, 1, 2].map(|dimension| self.first_size().map(|size| size[dimension]));
-        json!({ "precision": self.precision.first(), "m": m, "n": n, "k": k, "trans": self.trans.first() })
+        let batch = self.batch.first().map(|batch| batch.0);
+        json!({ "precision": self.precision.first(), "m": m, "n": n, "k": k, "trans": self.trans.first(), "batch": batch })
     }
 
     fn first_size(&self) -> Option<[u32; 3]> {
@@ -96,7 +129,9 @@ fn or<T: Clone>(given: &[T], usual: T) -> Vec<T> {
 impl Problem {
     /// As [`ProblemFields::read`] takes them.
     pub fn named_fields(&self) -> Vec<(&'static str, String)> {
-        vec![("precision", self.precision.to_string()), ("size", self.size_label()), ("trans", self.trans.to_string())]
+        let always =
+            [("precision", self.precision.to_string()), ("size", self.size_label()), ("trans", self.trans.to_string())];
+        always.into_iter().chain((self.batch > 1).then(|| ("batch", self.batch.to_string()))).collect()
     }
 
     /// The values of [`Self::named_fields`] as one word for an address, such as `s-1024x1024x1024-nn`.
@@ -106,9 +141,9 @@ impl Problem {
 
     /// The fields of a [`Self::key`] by name, unless it has another number of parts.
     pub fn split_key(key: &str) -> Option<Vec<(&'static str, &str)>> {
-        let names: Vec<_> = Self::COMMON.named_fields().into_iter().map(|(name, _)| name).collect();
+        let names: Vec<_> = Self::COMMON.with_batch(2).named_fields().into_iter().map(|(name, _)| name).collect();
         let values: Vec<_> = key.split('-').collect();
-        (values.len() == names.len()).then(|| names.into_iter().zip(values).collect())
+        (names.len() - 1..=names.len()).contains(&values.len()).then(|| names.into_iter().zip(values).collect())
     }
 }
 
@@ -122,6 +157,7 @@ pub struct ProblemSet {
 impl ProblemSet {
     pub fn add(&mut self, problems: impl IntoIterator<Item = Problem>) -> Result<(), Invalid> {
         for problem in problems {
+            problem.validate()?;
             if self.seen.insert(problem) {
                 self.problems.push(problem);
             }
@@ -143,7 +179,7 @@ mod tests {
 
     fn fields(precision: &[Precision], size: &str) -> ProblemFields {
         let trans = ["tn", "cn"].map(|text| text.parse().unwrap()).into();
-        ProblemFields { precision: precision.into(), size: vec![size.parse().unwrap()], trans }
+        ProblemFields { precision: precision.into(), size: vec![size.parse().unwrap()], trans, batch: Vec::new() }
     }
 
     #[test]
@@ -163,9 +199,11 @@ mod tests {
 
     #[test]
     fn the_columns_and_the_pattern_hold_every_field_of_a_problem() {
-        let as_json = json!(Problem::COMMON);
-        assert_eq!(ProblemFields::of(&Problem::COMMON).pattern(), as_json);
-        let columns: HashSet<_> = ProblemFields::COLUMNS.iter().map(|(name, ..)| *name).collect();
+        let problem = Problem::COMMON.with_batch(2);
+        let as_json = json!(problem);
+        assert_eq!(ProblemFields::of(&problem).pattern(), as_json);
+        let columns: HashSet<_> =
+            ProblemFields::COLUMNS.iter().chain(ProblemFields::LATER_COLUMNS).map(|(name, ..)| *name).collect();
         assert_eq!(columns, as_json.as_object().unwrap().keys().map(String::as_str).collect());
     }
 }

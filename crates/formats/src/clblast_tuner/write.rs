@@ -1,4 +1,4 @@
-//! Our results as a file of CLBlast's tuner, for its `database.py` and its clients' `-tuner_files`.
+//! Our results as a file of CLBlast's tuner, for a private build and its clients' `-tuner_files`.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +6,11 @@ use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Invalid, Precision, Probl
 use serde_json::json;
 
 use crate::clblast::{DIRECT_ENTRY_POINT, Kernel, PRECISION, Parameters, device_name, precision_code};
+
+/// Its script makes a vendor's defaults from the parameters that all of that vendor's devices have tried, and ranks by time.
+pub const NOT_FOR_UPSTREAM: &str = "Use this file in your own build only, and do not send it to CLBlast's database. \
+Its parameters need not lie on the grid of CLBlast's tuner, and its times are not that tuner's, so it can spoil the \
+defaults of other devices and outrank real results. To contribute there, run CLBlast's own tuners.";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TunerFile {
@@ -71,6 +76,7 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
         ("arg_alpha", scalar.into()),
         ("arg_beta", scalar.into()),
         ("gemmcrowd_timed", format!("the whole routine of {problem}{scaling}")),
+        ("gemmcrowd_warning", NOT_FOR_UPSTREAM.into()),
     ];
     let header: String =
         run.into_iter().chain(describe(device)).map(|(key, value)| format!("  \"{key}\": \"{value}\",\n")).collect();

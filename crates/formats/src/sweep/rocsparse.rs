@@ -18,22 +18,32 @@ use super::{Case, OURS, Report};
 struct Series {
     precision: Precision,
     trans: Transposes,
+    batch: u32,
     library: &'static str,
 }
 
 impl Series {
     fn of(case: &Case) -> Self {
-        Self { precision: case.problem.precision, trans: case.problem.trans, library: case.library }
+        Self {
+            precision: case.problem.precision,
+            trans: case.problem.trans,
+            batch: case.problem.batch,
+            library: case.library,
+        }
     }
 
     fn label(&self) -> String {
-        format!("precision={},trans={},library={}", self.precision, self.trans, self.library)
+        let batch = if self.batch > 1 { format!(",batch={}", self.batch) } else { String::new() };
+        format!("precision={},trans={}{batch},library={}", self.precision, self.trans, self.library)
     }
 
     /// The command that times this series at one size.
     fn command(&self, size: &str) -> String {
         let mut command =
             format!("gemmcrowd bench --size {size} --precision {} --trans {}", self.precision, self.trans);
+        if self.batch > 1 {
+            command += &format!(" --batch {}", self.batch);
+        }
         if self.library != OURS {
             command += &format!(" --against {}", self.library.trim_end_matches("-tuned"));
         }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use gemmcrowd_core::DeviceRecord;
+use gemmcrowd_kernels::Program;
 use sha2::{Digest, Sha256};
 
 /// Beyond this the oldest half goes.
@@ -28,6 +29,19 @@ impl Cache {
         let device =
             serde_json::to_vec(&(name, architecture, platform, driver, opencl_version)).expect("these are text");
         Self { folder: home.map(|home| home.join(Self::FOLDER)), device }
+    }
+
+    pub fn key_of(program: &Program) -> [&str; 3] {
+        [program.build.as_str(), &program.options, &program.source]
+    }
+
+    pub fn keeps_anything(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    /// Whether it seems to, without reading it.
+    pub fn has(&self, key: &[&str]) -> bool {
+        self.path(key).is_some_and(|path| path.exists())
     }
 
     fn path(&self, key: &[&str]) -> Option<PathBuf> {

@@ -79,6 +79,15 @@ macro_rules! counted {
                 check(stringify!($retain), unsafe { ffi::$retain(raw) }).map(|()| Self(raw))
             }
 
+            /// Someone else's objects, for as long as they keep them.
+            ///
+            /// # Safety
+            /// Each must be null, or a live object of this kind.
+            pub unsafe fn borrow(raw: &[Raw]) -> &[Self] {
+                // SAFETY: it is laid out as its handle, and what is borrowed is not dropped.
+                unsafe { std::slice::from_raw_parts(raw.as_ptr().cast(), raw.len()) }
+            }
+
             pub fn raw(&self) -> Raw {
                 self.0
             }

@@ -4,7 +4,7 @@ use gemmcrowd_core::{DeviceRecord, Precision, Stack};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
 
 use super::{
-    Scratch,
+    Cache, Scratch,
     cl::{self, Buffer, Event, Kernel, Queue},
 };
 use crate::Error;
@@ -20,6 +20,8 @@ pub struct Operands<'a> {
     pub precision: Precision,
     /// A, B and C.
     pub buffers: [&'a Buffer; 3],
+    /// A batch's offsets, where it lists them.
+    pub list: Option<&'a Buffer>,
     pub scratch: &'a Scratch,
     /// Real and imaginary parts.
     pub alpha: [f64; 2],
@@ -27,6 +29,20 @@ pub struct Operands<'a> {
 }
 
 impl Compiled {
+    /// From the cache, or else built and put there. A binary that the driver refuses only costs a build.
+    pub fn cached(queue: &Queue, program: &Program, cache: &Cache) -> Result<Self, Error> {
+        let key = Cache::key_of(program);
+        if let Some(loaded) = cache.read(&key).and_then(|binary| Self::load(queue, &binary).ok()) {
+            return Ok(loaded);
+        }
+        let built = Self::build(queue, program)?;
+        // A driver need not give out its binaries.
+        if let Some(binary) = cache.keeps_anything().then(|| built.program.binary().ok()).flatten() {
+            cache.write(&key, &binary);
+        }
+        Ok(built)
+    }
+
     pub fn build(queue: &Queue, program: &Program) -> Result<Self, Error> {
         let built = cl::Program::from_source(queue, &program.source, &program.options)?;
         match program.build {
@@ -40,17 +56,12 @@ impl Compiled {
         }
     }
 
-    /// From what [`Self::binary`] gave for this device, in any process.
-    pub fn load(queue: &Queue, binary: &[u8]) -> Result<Self, Error> {
+    fn load(queue: &Queue, binary: &[u8]) -> Result<Self, Error> {
         Self::new(cl::Program::from_binary(queue, binary)?)
     }
 
     fn new(program: cl::Program) -> Result<Self, Error> {
         Ok(Self { kernels: program.kernels()?, program })
-    }
-
-    pub fn binary(&self) -> Result<Vec<u8>, Error> {
-        self.program.binary()
     }
 
     /// Refuses launches that the built kernels cannot make, before any of them is enqueued.
@@ -76,30 +87,22 @@ impl Compiled {
         position.ok_or_else(|| Error::Build(format!("the source has no kernel named {}", launch.kernel)))
     }
 
-    /// Enqueues every launch, and adds an event for each to `events`. Each waits for the one before, also in a queue
-    /// that is out of order. The buffers must hold the call that they were scheduled for.
+    /// Enqueues one launch to start after `after`. The buffers must hold the call that it was scheduled for.
     pub fn enqueue(
         &mut self,
         queue: &Queue,
-        launches: &[Launch],
+        launch: &Launch,
         operands: &Operands,
-        mut events: Option<&mut Vec<Event>>,
-    ) -> Result<(), Error> {
-        for launch in launches {
-            let position = self.position(launch)?;
-            let kernel = &mut self.kernels[position];
-            for (index, argument) in (0..).zip(&launch.args) {
-                operands.set(kernel, index, *argument)?;
-            }
-            let earlier = events.as_deref().and_then(|events| events.last()).filter(|_| !queue.is_in_order);
-            let after = earlier.map_or(&[][..], std::slice::from_ref);
-            let enqueued = kernel.enqueue(queue, (&launch.global, &launch.local), after, events.is_some());
-            let event = enqueued.map_err(|refusal| check_group(kernel, launch).err().unwrap_or(refusal))?;
-            if let Some(events) = &mut events {
-                events.extend(event);
-            }
+        after: &[Event],
+        wants_event: bool,
+    ) -> Result<Option<Event>, Error> {
+        let position = self.position(launch)?;
+        let kernel = &mut self.kernels[position];
+        for (index, argument) in (0..).zip(&launch.args) {
+            operands.set(kernel, index, *argument)?;
         }
-        Ok(())
+        let enqueued = kernel.enqueue(queue, (&launch.global, &launch.local), after, wants_event);
+        enqueued.map_err(|refusal| check_group(kernel, launch).err().unwrap_or(refusal))
     }
 }
 
@@ -116,7 +119,9 @@ fn check_group(Kernel { name, largest_group, .. }: &Kernel, launch: &Launch) -> 
 impl Operands<'_> {
     fn set(&self, kernel: &mut Kernel, index: u32, argument: Argument) -> Result<(), Error> {
         match argument {
-            Argument::Int(value) => kernel.set_value(index, value),
+            Argument::Int(value) => kernel.set_int(index, value),
+            Argument::Local(bytes) => kernel.set_local_memory(index, bytes as usize),
+            Argument::Buffer(BufferName::List) => kernel.set_buffer(index, self.list),
             Argument::Buffer(name) if name < BufferName::PackedA => {
                 kernel.set_buffer(index, Some(self.buffers[name as usize]))
             }

@@ -8,7 +8,7 @@ use crate::{
     recipe::{Slot, Step, along_k},
 };
 
-pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
+pub(super) fn generate(recipe: &Recipe, problem: &Problem, prefix: &str) -> String {
     let scale = Step::scale();
     let kernels: Vec<_> = [&scale].into_iter().chain(&recipe.steps).map(|step| format!("{:?}", step.kernel)).collect();
     let reserve = |(name, bytes): &(BufferName, Expr)| {
@@ -18,7 +18,9 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
         let condition = step.when.as_ref().map_or(String::new(), |when| format!("if ({when} != 0) "));
         format!("    {condition}{{\n{}\n    }}", launch(step, index + 1))
     });
-    let launches: Vec<_> = recipe.scratch.iter().map(reserve).chain(steps).collect();
+    let declare = |(name, value): &(&str, Expr)| format!("    const size_t {name} = {value};");
+    let launches: Vec<_> =
+        recipe.named.iter().map(declare).chain(recipe.scratch.iter().map(reserve)).chain(steps).collect();
 
     let (element, scalar) = match problem.precision {
         Precision::H => ("cl_half", "cl_float"),
@@ -33,7 +35,9 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
     };
     let [a_along_k, b_along_k] = along_k(problem.trans);
 
-    let fields: [(&str, &str); 16] = [
+    let fields: [(&str, &str); 18] = [
+        ("@BATCH_LIMIT@", &limits::BATCH.to_string()),
+        ("@BATCHED_ELEMENTS@", &limits::BATCHED_ELEMENTS.to_string()),
         ("@ROUTINE@", &problem.precision.routine()),
         ("@PRECISION@", problem.precision.as_str()),
         ("@TRANS@", &problem.trans.to_string()),
@@ -51,9 +55,15 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem) -> String {
         ("@SCALE@", &launch(&scale, 0)),
         ("@LAUNCHES@", &launches.join("\n")),
     ];
-    fields
-        .iter()
-        .fold(include_str!("../../export/gemm.h").to_owned(), |text, (field, value)| text.replace(field, value))
+    let template = include_str!("../../export/gemm.h").to_owned();
+    let text = fields.iter().fold(template, |text, (field, value)| text.replace(field, value));
+
+    // The same header may be included twice, but another one with the same names must not pass for it.
+    let fingerprint = text.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    text.replace("@FINGERPRINT@", &format!("{fingerprint}u"))
+        .replace("gemm_", &format!("{prefix}_"))
+        .replace(" gemm(", &format!(" {prefix}("))
+        .replace("GEMM_", &format!("{}_", prefix.to_uppercase()))
 }
 
 fn launch(step: &Step, kernel: usize) -> String {
@@ -63,6 +73,7 @@ fn launch(step: &Step, kernel: usize) -> String {
         Slot::Int(value) => format!("GEMM_TRY(gemm_set_int(kernel, {index}, {value}));"),
         Slot::Scalar(name) => format!("GEMM_TRY(clSetKernelArg(kernel, {index}, sizeof {name}, &{name}));"),
         Slot::Buffer(name) => format!("GEMM_TRY(clSetKernelArg(kernel, {index}, sizeof(cl_mem), &{}));", buffer(*name)),
+        Slot::List => format!("GEMM_TRY(clSetKernelArg(kernel, {index}, sizeof(cl_mem), &no_list));"),
         Slot::Either(when, then, otherwise) => format!(
             "GEMM_TRY(clSetKernelArg(kernel, {index}, sizeof(cl_mem), {when} != 0 ? &{} : &{}));",
             buffer(*then),

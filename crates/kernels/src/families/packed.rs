@@ -1,13 +1,17 @@
 //! `packed`: for CPUs.
 
-use gemmcrowd_core::{Precision, Transposes};
+use gemmcrowd_core::Precision;
 
 use crate::{
     BufferName, Recipe,
+    cost::Expectation,
     expr::Expr,
     kernel::{Kernel, Rule, Template, parameters, require},
     recipe::{ALPHA, BETA, K, M, N, Slot, Step, along_k, callers},
+    register_tile::{RegisterTile, native_vector},
+    split::Split,
     target::{Class, Target},
+    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -28,21 +32,13 @@ parameters! {
 /// Rows or columns that one work-item packs, at most.
 const PACKED_EXTENT: u32 = 128;
 
-/// A register tile, from which the rest of a guess follows.
-#[derive(Clone, Copy)]
-struct Tile {
-    vectors: u32,
-    item_n: u32,
-}
-
 impl Packed {
-    fn with_tile(Tile { vectors, item_n }: Tile, target: &Target) -> Self {
+    fn with_tile(RegisterTile { vector, vectors, item_n }: RegisterTile, target: &Target) -> Self {
         // A block of A of about 256 KiB leaves room in any second-level cache of the last ten years.
         let block_m = 1024 / target.problem.precision.accumulator_bytes();
-        let mut guess =
-            Self { vector: native_vector(target), vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
+        let mut guess = Self { vector, vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
         // Several blocks for each core even out their speeds.
-        while guess.blocks(target) < 4 * target.compute_units && guess.block_m.max(guess.block_n) > 64 {
+        while guess.blocks(target) < 4 * u64::from(target.compute_units) && guess.block_m.max(guess.block_n) > 64 {
             if guess.block_n >= guess.block_m {
                 guess.block_n /= 2;
             } else {
@@ -56,34 +52,12 @@ impl Packed {
         self.vector * self.vectors
     }
 
-    /// The hardware vectors that the inner loop keeps: the sums, a line of A, and an element of B.
-    fn live_vectors(&self, precision: Precision) -> u32 {
-        self.vectors * (self.item_n + precision.parts()) + 1
+    fn register_tile(&self) -> RegisterTile {
+        RegisterTile { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
     }
 
-    fn blocks(&self, target: &Target) -> u32 {
-        target.problem.m.div_ceil(self.block_m) * target.problem.n.div_ceil(self.block_n)
-    }
-}
-
-fn native_vector(target: &Target) -> u32 {
-    target.vector_bytes / target.problem.precision.accumulator_bytes()
-}
-
-/// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
-fn vector_registers(target: &Target) -> u32 {
-    if target.vector_bytes == 32 { 16 } else { 32 }
-}
-
-/// Tiles that nearly fill the vector registers, the best first.
-fn register_tiles(target: &Target) -> &'static [Tile] {
-    match (vector_registers(target), target.problem.precision.is_complex()) {
-        (16, false) => &[Tile { vectors: 2, item_n: 6 }, Tile { vectors: 3, item_n: 4 }],
-        (16, true) => &[Tile { vectors: 2, item_n: 5 }, Tile { vectors: 2, item_n: 4 }],
-        (_, false) => {
-            &[Tile { vectors: 3, item_n: 8 }, Tile { vectors: 2, item_n: 12 }, Tile { vectors: 2, item_n: 6 }]
-        }
-        (_, true) => &[Tile { vectors: 3, item_n: 6 }, Tile { vectors: 2, item_n: 8 }, Tile { vectors: 2, item_n: 4 }],
+    fn blocks(&self, target: &Target) -> u64 {
+        self.tiling(target).tiles(&target.problem)
     }
 }
 
@@ -121,23 +95,17 @@ impl Kernel for Packed {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        let problem = &target.problem;
-        let padded = problem.m.next_multiple_of(self.item_m()) + problem.n.next_multiple_of(self.item_n);
-        let scratch = u64::from(padded) * u64::from(problem.k) * u64::from(problem.precision.bytes());
-        let registers = if self.vector > native_vector(target) { 32 } else { vector_registers(target) };
-        // Two multiply-add units of four cycles each need eight sums in flight.
-        let hides_latency = self.vectors * self.item_n * problem.precision.parts() >= 8;
-        hides_latency && self.live_vectors(problem.precision) <= registers + 1 && scratch <= problem.bytes()
+        self.register_tile().is_sound(target) && self.tiling(target).is_frugal(&target.problem)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
         let blocks = self.blocks(target);
-        let balance = f64::from(blocks) / f64::from(blocks.next_multiple_of(target.compute_units));
-        vec![(self.item_m() * self.item_n).into(), (self.block_m * self.block_k).into(), blocks.into(), balance]
+        let balance = blocks as f64 / blocks.next_multiple_of(target.compute_units.into()) as f64;
+        vec![(self.item_m() * self.item_n).into(), (self.block_m * self.block_k).into(), blocks as f64, balance]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let guesses = register_tiles(target).iter().map(|&tile| Self::with_tile(tile, target));
+        let guesses = RegisterTile::fullest(target).into_iter().map(|tile| Self::with_tile(tile, target));
         let deeper = |guess: Self| Self { block_m: guess.block_m / 2, block_k: 512, ..guess };
         let smallest = guesses.clone().take(1).map(|guess| Self { block_m: 32, block_n: 32, block_k: 64, ..guess });
         if target.cuts_loops { smallest.collect() } else { guesses.flat_map(|guess| [guess, deeper(guess)]).collect() }
@@ -145,14 +113,35 @@ impl Kernel for Packed {
 }
 
 impl Template for Packed {
-    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
-        let mut recipe = Recipe::new(precision, trans, self.vector);
-        recipe.define_layout(along_k(trans));
+    fn tiling(&self, _: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.block_m,
+            tile_n: self.block_n,
+            tile_k: 1,
+            group: 1,
+            jobs: 1,
+            vector: 1,
+            split: Split::Never,
+            copies: [self.item_m(), self.item_n].map(|width| Copying::Packed { width }),
+        }
+    }
+
+    fn expectation(&self, target: &Target) -> Expectation {
+        // Halves are converted each time that they are used.
+        let conversion = if target.problem.precision == Precision::H { 0.5 } else { 1.0 };
+        let share_of_peak = conversion * self.register_tile().share_of_peak(target);
+        Expectation { share_of_peak, ..Expectation::USUAL }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        let precision = target.problem.precision;
+        let mut recipe = Recipe::new(&target.problem, self.vector);
+        recipe.define_layout(along_k(target.problem.trans));
         recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("UNROLL", self.unroll)]);
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
 
-        let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * precision.bytes();
+        let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * Expr::Batch * precision.bytes();
         recipe.scratch = vec![
             (BufferName::PackedA, panels(Expr::M, self.item_m())),
             (BufferName::PackedB, panels(Expr::N, self.item_n)),
@@ -163,17 +152,17 @@ impl Template for Packed {
             Precision::H => (Expr::K, 1.into()),
             _ => (self.block_k.into(), Expr::K.div_ceil(self.block_k)),
         };
-        let sizes = [M, N, K, Slot::Int(block_k)];
+        let sizes = [M, N, K, Slot::Int(block_k), Slot::List];
         let [packed_a, packed_b] = [BufferName::PackedA, BufferName::PackedB].map(|name| [Slot::Buffer(name)]);
         recipe.steps = vec![
             Step::new(
                 "pack",
-                vec![((Expr::M + Expr::N).div_ceil(2 * PACKED_EXTENT), 1), (blocks_k, 1)],
+                vec![((Expr::M + Expr::N).div_ceil(2 * PACKED_EXTENT), 1), (blocks_k, 1), (Expr::Batch, 1)],
                 [&sizes[..], &callers(0), &packed_a, &callers(1), &packed_b].concat(),
             ),
             Step::new(
                 "gemm",
-                vec![(Expr::M.div_ceil(self.block_m), 1), (Expr::N.div_ceil(self.block_n), 1)],
+                vec![(Expr::M.div_ceil(self.block_m), 1), (Expr::N.div_ceil(self.block_n), 1), (Expr::Batch, 1)],
                 [&sizes[..], &[ALPHA], &packed_a, &packed_b, &[BETA], &callers(2)].concat(),
             ),
         ];

@@ -1,13 +1,16 @@
 //! `simple`: for every device, and the family of choice for mobile GPUs.
 
-use gemmcrowd_core::{Precision, Transposes};
+use gemmcrowd_core::Precision;
 
 use crate::{
     Recipe,
+    cost::Expectation,
     expr::Expr,
     kernel::{Kernel, Rule, Template, parameters, require},
     recipe::{Step, along_k, callers, gemm_arguments},
+    split::Split,
     target::{Class, Target},
+    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -100,7 +103,7 @@ impl Kernel for Simple {
         /// Enough for 64 work-items with 16 sums each.
         const OUTPUTS_PER_UNIT: u64 = 16 * 64;
         let single = Block { item_m: 1, item_n: 1, unroll: 8 };
-        let outputs = u64::from(target.problem.m) * u64::from(target.problem.n);
+        let outputs = u64::from(target.problem.m) * u64::from(target.problem.n) * u64::from(target.problem.batch);
         // A matrix too small to fill the device with blocks gets an item for each element.
         let block = if outputs >= OUTPUTS_PER_UNIT * u64::from(target.compute_units) {
             Block { item_m: target.widest_load().max(2), item_n: 4, unroll: 4 }
@@ -117,9 +120,35 @@ impl Kernel for Simple {
 }
 
 impl Template for Simple {
-    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
-        let mut recipe = Recipe::new(precision, trans, self.vector);
-        recipe.define_layout(along_k(trans));
+    fn tiling(&self, _: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.item_m * self.group_m,
+            tile_n: self.item_n * self.group_n,
+            tile_k: self.unroll,
+            group: self.group(),
+            jobs: 1,
+            vector: 1,
+            split: Split::Never,
+            copies: [Copying::NEVER; 2],
+        }
+    }
+
+    fn expectation(&self, target: &Target) -> Expectation {
+        /// An element from the cache, in multiply-adds.
+        const LOAD: f32 = 8.0;
+        let (sums, loads) = (self.item_m * self.item_n, self.item_m + self.item_n);
+        Expectation {
+            share_of_peak: 0.5 * target.precision_share() * sums as f32 / (sums as f32 + LOAD * loads as f32),
+            lone_step_cycles: if target.class == Class::Cpu { 1.0 } else { 600.0 },
+            share_of_memory: 0.4,
+            registers: target.registers(sums + loads * self.unroll) + 16,
+            ..Expectation::USUAL
+        }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        let mut recipe = Recipe::new(&target.problem, self.vector);
+        recipe.define_layout(along_k(target.problem.trans));
         recipe.define([
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),
@@ -130,11 +159,10 @@ impl Template for Simple {
         ]);
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/simple.cl"));
-        let groups = vec![
-            (Expr::M.div_ceil(self.item_m * self.group_m), self.group_m),
-            (Expr::N.div_ceil(self.item_n * self.group_n), self.group_n),
-        ];
-        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&callers(0), &callers(1), &callers(2))));
+        let Tiling { tile_m, tile_n, .. } = self.tiling(target);
+        let tiles = Expr::M.div_ceil(tile_m) * Expr::N.div_ceil(tile_n) * Expr::Batch;
+        let groups = vec![(tiles, self.group_m), (1.into(), self.group_n)];
+        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&callers(0), &callers(1))));
         recipe
     }
 }

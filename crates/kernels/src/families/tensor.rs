@@ -1,13 +1,15 @@
 //! `tensor`: NVIDIA's matrix units. Single precision has none that keep all of its bits.
 
-use gemmcrowd_core::{Precision, Transposes};
+use gemmcrowd_core::{Added, Addition, Precision};
 
 use crate::{
     Build, Recipe,
-    grid::Grid,
-    kernel::{Kernel, Rule, Template, cheapest_first, parameters, require},
+    cost::Expectation,
+    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     recipe::along_k,
-    target::Target,
+    split::{FILLS, Split},
+    target::{MatrixUnits, Target},
+    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -15,19 +17,29 @@ parameters! {
         /// The instruction's shape. 64 rows is `wgmma`; the others are `mma.sync`.
         mma_m: [8, 16, 64],
         mma_k: [4, 8, 16],
-        tile_m: [32, 64, 128, 256],
-        tile_n: [32, 64, 128, 256],
+        tile_m: [16, 32, 64, 128, 256],
+        tile_n: [16, 32, 64, 128, 256],
         tile_k: [8, 16, 32, 64],
         /// A warp's sums.
         warp_m: [16, 32, 64, 128, 256],
         warp_n: [16, 32, 64],
         stages: [2, 3, 4, 5, 6],
         band: [1, 4, 8, 16],
+        /// As in `tiled`.
         split_k: [1, 2, 3, 4, 6, 8, 16],
+        fill: FILLS,
+        /// Spreads a step's asynchronous copies among its `mma.sync`.
+        interleave: [0, 1],
+        /// Copies tiles without `cp.async`, which Turing lacks.
+        through_registers: [0, 1],
+        /// Copies so many bytes at a time in place of 16, so that less well aligned matrices need no launch to copy them.
+        narrow_loads: [0, 4, 8],
     }
 }
 
 const WGMMA: u32 = 64;
+const TURING: (u32, u32) = (7, 5);
+const AMPERE: (u32, u32) = (8, 0);
 const HOPPER: (u32, u32) = (9, 0);
 /// One register of each of a warp's 32 lanes.
 const WARP_REGISTER_BYTES: u32 = 128;
@@ -49,13 +61,26 @@ const HALF_SHAPES: &[Shape] = &[
     Shape { mma_m: WGMMA, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 64, warp_m: 256, warp_n: 16, stages: 4 },
     Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 256, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
     Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 128, warp_n: 16, stages: 3 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 128, warp_n: 16, stages: 6 },
     Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 128, warp_n: 16, stages: 3 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 16, stages: 4 },
+    Shape { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 16, stages: 3 },
     Shape { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 16, stages: 6 },
-    Shape { mma_m: 16, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 64, stages: 3 },
-    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 64, stages: 3 },
-    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 32, stages: 2 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 32, warp_m: 64, warp_n: 64, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 32, warp_m: 64, warp_n: 64, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 32, warp_m: 64, warp_n: 64, stages: 3 },
     Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 3 },
-    Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 2 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 32, warp_m: 32, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 32, tile_k: 64, warp_m: 32, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 128, tile_k: 64, warp_m: 32, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 16, tile_k: 64, warp_m: 32, warp_n: 16, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 16, tile_n: 128, tile_k: 64, warp_m: 16, warp_n: 32, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 16, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 16, tile_n: 64, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 32, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 16, tile_k: 64, warp_m: 16, warp_n: 16, stages: 6 },
+    Shape { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 32, tile_k: 32, warp_m: 32, warp_n: 32, stages: 2 },
 ];
 
 const DOUBLE_SHAPES: &[Shape] = &[
@@ -76,28 +101,49 @@ const COMPLEX_SHAPES: &[Shape] = &[
 ];
 
 impl Tensor {
-    fn with_shape(shape: Shape, split_k: u32) -> Self {
+    fn with_shape(shape: Shape, target: &Target) -> Self {
         let Shape { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages } = shape;
-        Self { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages, band: 8, split_k }
+        let guess = Self {
+            mma_m,
+            mma_k,
+            tile_m,
+            tile_n,
+            tile_k,
+            warp_m,
+            warp_n,
+            stages,
+            band: 8,
+            split_k: 1,
+            fill: 0,
+            interleave: 0,
+            through_registers: 0,
+            narrow_loads: 0,
+        };
+        if target.compute_capability == Some(TURING) {
+            Self { mma_k: 8, stages: 2, through_registers: 1, ..guess }
+        } else {
+            guess
+        }
     }
 
     fn warps(&self) -> u32 {
         (self.tile_m / self.warp_m) * (self.tile_n / self.warp_n)
     }
 
-    fn grid(&self, precision: Precision) -> Grid {
-        let chunk = 16 / precision.bytes();
-        Grid {
-            tile_m: self.tile_m,
-            tile_n: self.tile_n,
-            tile_k: self.tile_k,
-            group: 32 * self.warps(),
-            vector: chunk,
-            chunk,
-            band: self.band,
-            split_k: self.split_k,
-            transpose: [false; 2],
-        }
+    fn load_bytes(&self) -> u32 {
+        if self.narrow_loads == 0 { 16 } else { self.narrow_loads }
+    }
+
+    /// The loads that one lane makes in each step.
+    fn chunks(&self, precision: Precision) -> u32 {
+        ((self.tile_m + self.tile_n) * self.tile_k * precision.bytes()).div_ceil(self.load_bytes() * 32 * self.warps())
+    }
+
+    fn registers(&self, precision: Precision) -> u32 {
+        /// Addresses, counters and the like.
+        const OTHERS: u32 = 22;
+        let copying = self.chunks(precision) * (1 + 4 * self.through_registers);
+        self.sum_registers(precision) + self.fragment_registers(precision) + copying + OTHERS
     }
 
     /// As `TILE_BYTES` in the kernels has it.
@@ -110,7 +156,11 @@ impl Tensor {
         };
         let [a_along_k, b_along_k] = along_k(target.problem.trans);
         let stage = (elements(self.tile_m, a_along_k) + elements(self.tile_n, b_along_k)) * precision.bytes();
-        let alignment = if self.mma_m == WGMMA { 1024 } else { 0 };
+        let alignment = match precision {
+            Precision::H if self.mma_m == WGMMA => 1024,
+            Precision::H => 128,
+            _ => 0,
+        };
         self.stages * stage + alignment
     }
 
@@ -121,48 +171,74 @@ impl Tensor {
 
     /// A lane's registers for the two fragments that `mma.sync` works from. `wgmma` reads local memory itself.
     fn fragment_registers(&self, precision: Precision) -> u32 {
-        let fragment = (self.warp_m + self.warp_n) * self.mma_k * precision.bytes() / WARP_REGISTER_BYTES;
+        let terms = if precision == Precision::H { 16 } else { self.mma_k };
+        let fragment = (self.warp_m + self.warp_n) * terms * precision.bytes() / WARP_REGISTER_BYTES;
         if self.mma_m == WGMMA { 0 } else { 2 * fragment }
     }
+}
 
-    fn cost(&self, target: &Target) -> f64 {
-        self.grid(target.problem.precision).cost(target, self.efficiency(target))
-    }
-
-    /// A rough share of the peak: small tiles wait for memory, and `mma.sync` cannot fill Hopper's units.
-    fn efficiency(&self, target: &Target) -> f64 {
-        let is_half = target.problem.precision == Precision::H;
-        let reuse = f64::from(self.tile_m * self.tile_n) / f64::from(self.tile_m + self.tile_n);
-        let is_older_instruction = self.mma_m == 8 || (is_half && self.mma_m != WGMMA);
-        let instruction = if is_older_instruction && target.compute_capability == Some(HOPPER) { 0.6 } else { 1.0 };
-        instruction * reuse / (reuse + if is_half { 64.0 } else { 8.0 })
-    }
+/// The widest loads that both of this problem's matrices lie on, if 16 bytes are too wide.
+fn helpful_narrow_loads(target: &Target) -> Option<u32> {
+    let [a, b, _] = target.problem.shapes();
+    let bytes = 2 << (a.rows | b.rows | 8).trailing_zeros();
+    Some(bytes).filter(|bytes| target.problem.precision == Precision::H && [4, 8].contains(bytes))
 }
 
 impl Kernel for Tensor {
     const NAME: &str = "tensor";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
+
+    fn additions(precision: Precision) -> &'static [Addition] {
+        const fn second(parameter: &'static str, added: Added) -> Addition {
+            Addition { revision: 2, parameter, added }
+        }
+        const ALL: &[Addition] = &[
+            second("fill", Added::Parameter),
+            second("interleave", Added::Parameter),
+            second("through_registers", Added::Parameter),
+            second("narrow_loads", Added::Parameter),
+            second("tile_m", Added::Values(&[16])),
+            second("tile_n", Added::Values(&[16])),
+            // Double precision always had these.
+            second("tile_m", Added::Values(&[32])),
+            second("tile_n", Added::Values(&[32])),
+            second("tile_k", Added::Values(&[32])),
+            second("mma_k", Added::Values(&[8])),
+        ];
+        if precision == Precision::H { ALL } else { &ALL[..6] }
+    }
 
     fn check(&self, precision: Precision) -> Rule {
         require(self.warp_m <= self.tile_m && self.warp_n <= self.tile_n, "a warp's sums must divide the tile")?;
         require(self.warps() <= 16, "a work-group has at most 16 warps")?;
         require(self.sum_registers(precision) <= 128, "a lane keeps at most 128 registers of sums")?;
+        require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
+        require(
+            self.through_registers == 0 || (self.stages, self.interleave, self.narrow_loads) == (2, 0, 0),
+            "through_registers needs 2 stages, and neither interleave nor narrow_loads",
+        )?;
+        require(self.narrow_loads == 0 || precision == Precision::H, "narrow_loads is for half precision")?;
+        require(
+            self.narrow_loads == 0 || self.chunks(precision) <= 64,
+            "a lane makes at most 64 narrow loads in a step",
+        )?;
         match precision {
             Precision::H => {
-                require(self.mma_m != 8 && self.mma_k == 16, "half precision needs mma_m 16 or 64, and mma_k 16")?;
-                require(
-                    self.tile_k == 64 && self.tile_m.min(self.tile_n) >= 64,
-                    "half precision needs tile_k 64, and tiles of 64 or more",
-                )?;
+                require(self.mma_m != 8 && self.mma_k != 4, "half precision needs mma_m 16 or 64, and mma_k 8 or 16")?;
+                require(self.tile_k >= 32, "half precision needs tile_k 32 or 64")?;
                 // The ring must also hold each warp's strip on the way out.
                 let strips = self.warps() * 16 * (self.warp_m.min(64) + 8) * 4;
+                let ring = self.stages * (self.tile_m + self.tile_n) * self.tile_k * 2;
+                require(strips <= ring, "the stages are too small for this many warps")?;
+                if self.mma_m != WGMMA {
+                    return Ok(());
+                }
                 require(
-                    strips <= self.stages * (self.tile_m + self.tile_n) * 128,
-                    "the stages are too small for this many warps",
+                    (self.mma_k, self.tile_k, self.interleave) == (16, 64, 0) && self.tile_m.min(self.tile_n) >= 64,
+                    "wgmma needs mma_k 16, tile_k 64, tiles of 64 or more, and no interleave",
                 )?;
-                let spans_tile = self.warp_m == self.tile_m && self.warp_n == 16 && self.stages >= 3;
                 require(
-                    self.mma_m != WGMMA || spans_tile,
+                    self.warp_m == self.tile_m && self.warp_n == 16 && self.stages >= 3,
                     "wgmma needs warp_m equal to tile_m, warp_n 16, and 3 stages or more",
                 )
             }
@@ -178,8 +254,13 @@ impl Kernel for Tensor {
     }
 
     fn fits(&self, target: &Target) -> Rule {
-        let capability = target.compute_capability.filter(|&capability| capability >= (8, 0));
-        let capability = capability.ok_or("the tensor family cannot run: it needs NVIDIA compute capability 8.0")?;
+        let capability = target.compute_capability.filter(|&capability| capability >= TURING);
+        let capability = capability.ok_or("the tensor family cannot run: it needs NVIDIA compute capability 7.5")?;
+        let is_turings = target.problem.precision == Precision::H && (self.mma_k, self.through_registers) == (8, 1);
+        require(
+            is_turings || capability >= AMPERE,
+            "compute capability 7.5 needs half precision, mma_k 8 and through_registers",
+        )?;
         require(self.mma_m != WGMMA || capability == HOPPER, "wgmma is missing: it needs compute capability 9.0")?;
         let is_large_double = target.problem.precision.is_double() && self.mma_m == 16;
         require(
@@ -192,7 +273,7 @@ impl Kernel for Tensor {
 
     fn suits(target: &Target) -> bool {
         match (target.problem.precision, target.compute_capability) {
-            (Precision::H, Some(capability)) => capability >= (8, 0),
+            (Precision::H, _) => target.matrix_units == Some(MatrixUnits::Nvidia),
             // Other chips run these instructions on their few ordinary double-precision units.
             (Precision::D | Precision::Z, Some(capability)) => matches!(capability, (8..=10, 0)),
             _ => false,
@@ -201,28 +282,32 @@ impl Kernel for Tensor {
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         let is_half = target.problem.precision == Precision::H;
+        let is_turing = target.compute_capability == Some(TURING);
         match name {
+            "narrow_loads" => value == 0 || Some(value) == helpful_narrow_loads(target),
+            "through_registers" => value == u32::from(is_turing),
             "mma_m" if is_half => value != 8,
             "mma_m" => value == if target.compute_capability >= Some(HOPPER) { 16 } else { 8 },
-            "mma_k" => !is_half || value == 16,
-            "tile_k" => is_half == (value == 64),
+            "mma_k" => !is_half || value == if is_turing { 8 } else { 16 },
+            "tile_k" => {
+                if is_half {
+                    value >= 32
+                } else {
+                    value < 64
+                }
+            }
             "warp_m" => is_half || value <= 64,
             _ => true,
         }
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        /// Addresses, counters and the like.
-        const OTHER_REGISTERS: u32 = 24;
-        let precision = target.problem.precision;
-        let grid = self.grid(precision);
-        let chunks = (self.tile_m + self.tile_n) * self.tile_k / (grid.chunk * grid.group);
-        let registers = self.sum_registers(precision) + self.fragment_registers(precision) + chunks + OTHER_REGISTERS;
-        self.warps() >= 2
-            && chunks <= 16
-            && registers <= 255
-            && registers * grid.group <= 1 << 16
-            && grid.suits(target, 64)
+        let (precision, tiling) = (target.problem.precision, self.tiling(target));
+        self.chunks(precision) * self.load_bytes() <= 16 * 16
+            && self.chunks(precision) <= 48
+            && self.registers(precision) <= 255
+            && self.registers(precision) * tiling.group <= 1 << 16
+            && tiling.suits(target, 64)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
@@ -230,8 +315,8 @@ impl Kernel for Tensor {
             self.warps().into(),
             (self.warp_m * self.warp_n).into(),
             self.local_bytes(target).into(),
-            self.grid(target.problem.precision).groups(&target.problem) as f64,
-            self.cost(target),
+            self.tiling(target).job_count(&target.problem) as f64,
+            self.expected_nanoseconds(target),
         ]
     }
 
@@ -242,33 +327,81 @@ impl Kernel for Tensor {
             Precision::Z => COMPLEX_SHAPES,
             Precision::S | Precision::C => &[],
         };
-        let guesses = shapes.iter().flat_map(|&shape| [1, 2, 4, 8, 16].map(|split_k| Self::with_shape(shape, split_k)));
-        cheapest_first(guesses, |guess| guess.cost(target))
+        let guesses = shapes.iter().map(|&shape| Self::with_shape(shape, target));
+        let narrow =
+            guesses.clone().filter_map(|guess| Some(Self { narrow_loads: helpful_narrow_loads(target)?, ..guess }));
+        let filled = |guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess });
+        fastest_first(guesses.chain(narrow).flat_map(filled), target)
     }
 }
 
 impl Template for Tensor {
     const IS_PORTABLE: bool = false;
 
-    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
-        let grid = self.grid(precision);
-        let mut recipe = Recipe::new(precision, trans, grid.vector);
-        let instructions = if precision == Precision::H {
+    fn tiling(&self, target: &Target) -> Tiling {
+        let element_bytes = target.problem.precision.bytes();
+        Tiling {
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
+            group: 32 * self.warps(),
+            jobs: 1,
+            vector: 16 / element_bytes,
+            split: Split::new(self.split_k, self.fill, target.compute_units, self.tile_k),
+            copies: [Copying::IfRagged { chunk: self.load_bytes() / element_bytes }; 2],
+        }
+    }
+
+    fn expectation(&self, target: &Target) -> Expectation {
+        let precision = target.problem.precision;
+        // Small warps spend their time reading fragments.
+        let reading = 1.0 + 3.6 * (self.warp_m + self.warp_n) as f32 / (self.warp_m * self.warp_n) as f32;
+        let share_of_peak = match (precision, self.mma_m) {
+            (Precision::H, WGMMA) => 10.7,
+            (Precision::H, _) => 7.8 / reading,
+            (_, 16) => 1.0 / reading,
+            _ => 0.5 / reading,
+        };
+        let narrowness = (16.0 / self.load_bytes() as f32).powf(0.25);
+        let copies_ahead = self.stages - 1 - u32::from(self.mma_m == WGMMA);
+        Expectation {
+            share_of_peak: share_of_peak / narrowness,
+            lone_step_cycles: 30.0 + 420.0 / copies_ahead as f32,
+            share_of_memory: 0.92 / narrowness,
+            ragged_output_bytes: 4.0,
+            registers: self.registers(precision),
+            local_bytes: self.local_bytes(target),
+            ..Expectation::USUAL
+        }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        let tiling = self.tiling(target);
+        let mut recipe = Recipe::new(&target.problem, tiling.vector);
+        let instructions = if target.problem.precision == Precision::H {
             recipe.include(include_str!("../../cl/half_store_ptx.cl"));
             include_str!("../../cl/tensor_half.cl")
         } else {
             include_str!("../../cl/tensor_double.cl")
         };
-        grid.add_to(&mut recipe, precision, trans);
+        let sources = [
+            include_str!("../../cl/chunks.cl"),
+            instructions,
+            include_str!("../../cl/tensor_feed.cl"),
+            include_str!("../../cl/tensor.cl"),
+        ];
+        tiling.add_to(&mut recipe, &target.problem, self.band, &sources);
         recipe.define([
+            ("CHUNK", self.load_bytes() / target.problem.precision.bytes()),
+            ("NARROW_LOADS", self.narrow_loads),
             ("MMA_M", self.mma_m),
             ("MMA_K", self.mma_k),
             ("WARP_M", self.warp_m),
             ("WARP_N", self.warp_n),
             ("STAGES", self.stages),
+            ("INTERLEAVE", self.interleave),
+            ("THROUGH_REGISTERS", self.through_registers),
         ]);
-        recipe.include(instructions);
-        recipe.include(include_str!("../../cl/tensor.cl"));
         if self.mma_m == WGMMA {
             recipe.program.build = Build::PtxSm90a;
         }

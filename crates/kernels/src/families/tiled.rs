@@ -1,13 +1,15 @@
 //! `tiled`: for GPUs with local memory.
 
-use gemmcrowd_core::{Precision, Transposes};
+use gemmcrowd_core::{Added, Addition, Precision};
 
 use crate::{
     Recipe,
-    grid::Grid,
-    kernel::{Kernel, Rule, Template, cheapest_first, parameters, require},
+    cost::Expectation,
+    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     recipe::along_k,
+    split::{FILLS, Split},
     target::{Class, Target},
+    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -33,7 +35,10 @@ parameters! {
         /// Elements added to each line of a tile that is transposed into local memory.
         pad: [0, 1, 2, 4],
         band: [1, 4, 16],
+        /// Slices of k for every tile.
         split_k: [1, 2, 3, 4, 6, 8, 16, 32],
+        /// Work-groups on each compute unit that make a round. The last round's tiles are cut into slices that fill it.
+        fill: FILLS,
         /// Transposes an operand that is stored along k in a launch of its own.
         transpose_a: [0, 1],
         transpose_b: [0, 1],
@@ -57,6 +62,13 @@ const SHAPES: &[Shape] = &[
     Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 8 },
     Shape { tile_m: 64, tile_n: 128, item_m: 8, item_n: 8 },
     Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 8 },
+    Shape { tile_m: 256, tile_n: 32, item_m: 8, item_n: 8 },
+    Shape { tile_m: 32, tile_n: 256, item_m: 8, item_n: 8 },
+    Shape { tile_m: 128, tile_n: 32, item_m: 8, item_n: 8 },
+    Shape { tile_m: 32, tile_n: 128, item_m: 4, item_n: 8 },
+    Shape { tile_m: 128, tile_n: 16, item_m: 8, item_n: 4 },
+    Shape { tile_m: 128, tile_n: 16, item_m: 4, item_n: 4 },
+    Shape { tile_m: 16, tile_n: 128, item_m: 4, item_n: 4 },
     Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
     Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 4 },
     Shape { tile_m: 64, tile_n: 64, item_m: 4, item_n: 4 },
@@ -94,46 +106,32 @@ impl Tiled {
             pad: if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 },
             band: 16,
             split_k: 1,
+            fill: 0,
             transpose_a: 0,
             transpose_b: 0,
         }
     }
 
     /// This guess with each way to walk along k.
-    fn variants(self) -> Vec<Self> {
+    fn variants(self, target: &Target) -> Vec<Self> {
         let mut variants = Vec::new();
-        for split_k in [1, 2, 4, 8, 16, 32] {
-            for vector_loads in [1, 0] {
-                variants.extend([16, 8].map(|tile_k| Self { tile_k, vector_loads, split_k, ..self }));
-            }
+        for (vector_loads, tile_k) in [(1, 16), (1, 8), (0, 16), (0, 8)] {
+            let guess = Self { tile_k, vector_loads, ..self };
+            variants.extend(likely_fills(&guess, target).map(|fill| Self { fill, ..guess }));
         }
         variants
-    }
-
-    fn cost(&self, target: &Target) -> f64 {
-        self.grid().cost(target, self.efficiency(target.problem.precision))
     }
 
     fn group(&self) -> u32 {
         (self.tile_m / self.item_m) * (self.tile_n / self.item_n)
     }
 
-    fn grid(&self) -> Grid {
-        Grid {
-            tile_m: self.tile_m,
-            tile_n: self.tile_n,
-            tile_k: self.tile_k,
-            group: self.group(),
-            vector: self.vector,
-            chunk: if self.vector_loads == 1 { self.vector } else { 1 },
-            band: self.band,
-            split_k: self.split_k,
-            transpose: [self.transpose_a == 1, self.transpose_b == 1],
-        }
+    fn chunk(&self) -> u32 {
+        if self.vector_loads == 1 { self.vector } else { 1 }
     }
 
     fn local_bytes(&self, target: &Target) -> u32 {
-        let padded = self.grid().along_k(target.problem.trans).into_iter().filter(|&along_k| along_k).count() as u32;
+        let padded = self.tiling(target).along_k(&target.problem).into_iter().filter(|&along_k| along_k).count() as u32;
         let elements = self.buffers * self.tile_k * (self.tile_m + self.tile_n + padded * self.pad);
         elements * target.problem.precision.accumulator_bytes()
     }
@@ -148,25 +146,23 @@ impl Tiled {
         self.item_m * self.item_n * precision.parts().pow(2)
     }
 
-    /// The main loop's rough share of the peak: multiply-adds among all its instructions.
-    fn efficiency(&self, precision: Precision) -> f64 {
-        /// A step's barrier and bookkeeping, in instructions.
-        const STEP: f64 = 64.0;
-        /// Moving one chunk from global to local memory, likewise.
-        const TRANSFER: f64 = 6.0;
-        let multiply_adds = f64::from(self.multiply_adds(precision) * self.tile_k);
-        let local_reads = f64::from((self.item_m + self.item_n) * precision.accumulator_bytes() / 4 * self.tile_k);
-        let transfers = f64::from(self.carried().div_ceil(self.grid().chunk));
-        multiply_adds / (multiply_adds + local_reads + TRANSFER * transfers + STEP)
+    /// A work-item's registers besides its sums.
+    fn other_registers(&self, target: &Target) -> u32 {
+        target.registers(self.carried() + (1 + self.prefetch) * (self.item_m + self.item_n))
     }
 }
 
 impl Kernel for Tiled {
     const NAME: &str = "tiled";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
+
+    fn additions(_: Precision) -> &'static [Addition] {
+        &[Addition { revision: 2, parameter: "fill", added: Added::Parameter }]
+    }
 
     fn check(&self, precision: Precision) -> Rule {
         require(self.vector * precision.accumulator_bytes() <= 16, "a vector holds at most 16 bytes")?;
+        require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
         require(self.vector <= self.item_m.min(self.item_n), "vector must divide item_m and item_n")?;
         require(self.pad.is_multiple_of(self.vector), "vector must divide pad")?;
         require(self.unroll <= self.tile_k, "unroll must divide tile_k")?;
@@ -177,7 +173,8 @@ impl Kernel for Tiled {
     }
 
     fn fits(&self, target: &Target) -> Rule {
-        let local_bytes = self.local_bytes(target).max(self.grid().copy_local_bytes());
+        let local_bytes =
+            self.local_bytes(target).max(self.tiling(target).helpers_local_bytes(target.problem.precision));
         require(self.group() <= target.max_group, "the work-group is too large")?;
         require(u64::from(local_bytes) <= target.local_memory, "the tiles need too much local memory")
     }
@@ -201,10 +198,10 @@ impl Kernel for Tiled {
     fn is_promising(&self, target: &Target) -> bool {
         /// The registers of a compute unit, on the GPUs that have the most.
         const GROUP_REGISTERS: u32 = 1 << 16;
-        let grid = self.grid();
+        let tiling = self.tiling(target);
         let sums = target.registers(self.item_m * self.item_n);
-        let others = target.registers(self.carried() + (1 + self.prefetch) * (self.item_m + self.item_n));
-        let pad_matters = grid.along_k(target.problem.trans).contains(&true);
+        let others = self.other_registers(target);
+        let pad_matters = tiling.along_k(&target.problem).contains(&true);
         // A shorter pass is mostly loop overhead, and a longer one only builds more slowly.
         let pass = self.unroll * self.multiply_adds(target.problem.precision);
         let is_fair_pass = pass <= 1024 && (pass >= 64 || self.unroll == self.tile_k.min(8));
@@ -215,7 +212,7 @@ impl Kernel for Tiled {
             && self.group() <= 512
             && (self.pad == 0 || pad_matters)
             && (self.vector > 1 || self.vector_loads == 0)
-            && grid.suits(target, 32)
+            && tiling.suits(target, 32)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
@@ -223,25 +220,60 @@ impl Kernel for Tiled {
             self.group().into(),
             (self.item_m * self.item_n).into(),
             self.carried().into(),
-            self.grid().groups(&target.problem) as f64,
-            self.cost(target),
+            self.tiling(target).job_count(&target.problem) as f64,
+            self.expected_nanoseconds(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
         let is_light = |shape: &&Shape| target.registers(shape.item_m * shape.item_n) <= target.default_sum_registers();
-        let guesses = SHAPES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants());
+        let guesses =
+            SHAPES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants(target));
         let guesses =
             guesses.filter(|guess| u64::from(guess.local_bytes(target)) <= target.default_local_memory(guess.group()));
-        cheapest_first(guesses, |guess| guess.cost(target))
+        fastest_first(guesses, target)
     }
 }
 
 impl Template for Tiled {
-    fn recipe(&self, precision: Precision, trans: Transposes) -> Recipe {
-        let mut recipe = Recipe::new(precision, trans, self.vector);
-        self.grid().add_to(&mut recipe, precision, trans);
+    fn tiling(&self, target: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
+            group: self.group(),
+            jobs: 1,
+            vector: self.vector,
+            split: Split::new(self.split_k, self.fill, target.compute_units, self.tile_k),
+            copies: Copying::by_chunks(self.chunk(), [self.transpose_a == 1, self.transpose_b == 1], &target.problem),
+        }
+    }
+
+    fn expectation(&self, target: &Target) -> Expectation {
+        /// A step's barrier and bookkeeping, in instructions.
+        const STEP: f32 = 54.0;
+        /// Moving one chunk from global to local memory, likewise.
+        const TRANSFER: f32 = 4.0;
+        let multiply_adds =
+            (self.multiply_adds(target.problem.precision) * self.tile_k) as f32 / target.precision_share();
+        let local_reads = (target.registers(self.item_m + self.item_n) * self.tile_k) as f32;
+        let instructions = multiply_adds + local_reads + TRANSFER * self.carried().div_ceil(self.chunk()) as f32 + STEP;
+        Expectation {
+            share_of_peak: target.precision_share() * multiply_adds / instructions,
+            lone_step_cycles: 300.0 + 0.3 * instructions,
+            share_of_memory: 0.75,
+            registers: target.registers(self.item_m * self.item_n) + self.other_registers(target) + 24,
+            local_bytes: self.local_bytes(target),
+            ..Expectation::USUAL
+        }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        let mut recipe = Recipe::new(&target.problem, self.vector);
+        let sources = [include_str!("../../cl/chunks.cl"), include_str!("../../cl/tiled.cl")];
+        self.tiling(target).add_to(&mut recipe, &target.problem, self.band, &sources);
         recipe.define([
+            ("CHUNK", self.chunk()),
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),
             ("LANES_M", self.lanes_m),
@@ -251,7 +283,6 @@ impl Template for Tiled {
             ("PREFETCH", self.prefetch),
             ("PAD", self.pad),
         ]);
-        recipe.include(include_str!("../../cl/tiled.cl"));
         recipe
     }
 }

@@ -135,4 +135,9 @@ impl Library for Clblast {
     fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
         fixture.check_with(&self.settings.queue, None, Case::check_narrow_sums)
     }
+
+    /// It has no function that tells.
+    fn version(&self) -> Option<String> {
+        Some(format!("CLBlast {}", self.settings.library.version_by_file("CLBlastSgemm")?))
+    }
 }

@@ -31,32 +31,26 @@ fn succeeded(name: &str, status: i32) -> Result<(), Failure> {
     }
 }
 
+#[rustfmt::skip]
 type GemmEx = unsafe extern "C" fn(
-    Handle,
-    i32,
-    i32,
-    i32,
-    i32,
-    i32,
-    Scalar,
-    Address,
-    i32,
-    i32,
-    Address,
-    i32,
-    i32,
-    Scalar,
-    Address,
-    i32,
-    i32,
-    i32,
-    i32,
+    Handle, i32, i32, i32, i32, i32,
+    Scalar, Address, i32, i32, Address, i32, i32,
+    Scalar, Address, i32, i32,
+    i32, i32,
+) -> i32;
+#[rustfmt::skip]
+type GemmStridedBatchedEx = unsafe extern "C" fn(
+    Handle, i32, i32, i32, i32, i32,
+    Scalar, Address, i32, i32, i64, Address, i32, i32, i64,
+    Scalar, Address, i32, i32, i64,
+    i32, i32, i32,
 ) -> i32;
 
 pub(super) struct Cublas {
     cuda: Shared,
     cublas: Shared,
     gemm: GemmEx,
+    batched: GemmStridedBatchedEx,
     handle: Handle,
     buffers: [Address; 3],
     version: i32,
@@ -75,6 +69,7 @@ impl Cublas {
                 cuda,
                 cublas,
                 gemm: cublas.function("cublasGemmEx")?,
+                batched: cublas.function("cublasGemmStridedBatchedEx")?,
                 handle: ptr::null_mut(),
                 buffers: [0; 3],
                 version: 0,
@@ -151,34 +146,29 @@ impl Library for Cublas {
             [0, 1, 2].map(|operand| self.buffers[operand] + case.placements[operand].offset_bytes() as Address);
         // cublasOperation_t counts n, t, c from 0, as we do.
         let (trans_a, trans_b) = (case.problem.trans.a as i32, case.problem.trans.b as i32);
-        // SAFETY: the buffers were laid out for this call, and the scalars are read before each call returns.
-        unsafe {
-            for _ in 0..calls {
-                let status = (self.gemm)(
-                    self.handle,
-                    trans_a,
-                    trans_b,
-                    m,
-                    n,
-                    k,
-                    one,
-                    a,
-                    kind,
-                    lda,
-                    b,
-                    kind,
-                    ldb,
-                    zero.0.as_ptr().cast(),
-                    c,
-                    kind,
-                    ldc,
-                    compute,
-                    DEFAULT_ALGORITHM,
-                );
-                succeeded("cublasGemmEx", status)?;
-            }
-            call!(self.cuda, "cuCtxSynchronize")
+        let [stride_a, stride_b, stride_c] = [0, 1, 2].map(|operand| case.call.stride(operand).into());
+        let zero = zero.0.as_ptr().cast();
+        for _ in 0..calls {
+            // SAFETY: the buffers were laid out for this call, and the scalars are read before each call returns.
+            #[rustfmt::skip]
+            let status = unsafe {
+                match case.call.batch {
+                    1 => (self.gemm)(
+                        self.handle, trans_a, trans_b, m, n, k,
+                        one, a, kind, lda, b, kind, ldb, zero, c, kind, ldc,
+                        compute, DEFAULT_ALGORITHM,
+                    ),
+                    batch => (self.batched)(
+                        self.handle, trans_a, trans_b, m, n, k,
+                        one, a, kind, lda, stride_a, b, kind, ldb, stride_b, zero, c, kind, ldc, stride_c,
+                        batch as i32, compute, DEFAULT_ALGORITHM,
+                    ),
+                }
+            };
+            succeeded("cuBLAS's GEMM", status)?;
         }
+        // SAFETY: it takes no arguments.
+        unsafe { call!(self.cuda, "cuCtxSynchronize") }
     }
 
     fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {

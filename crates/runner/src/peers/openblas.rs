@@ -52,11 +52,15 @@ fn bind<S: Copy + 'static>(library: Shared, name: &str, one: S, zero: S) -> Resu
     Ok(Box::new(move |case, c| {
         let [[m, n, k], [lda, ldb, ldc]] =
             [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
-        let [a, b] = [0, 1].map(|operand| case.inputs[operand][case.placements[operand].offset_bytes()..].as_ptr());
-        let c = c[case.placements[2].offset_bytes()..].as_mut_ptr();
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
-        // SAFETY: all three buffers were laid out for this call, and the allocator aligns them for any element.
-        unsafe { gemm(COLUMN_MAJOR, trans_a, trans_b, m, n, k, one, a, lda, b, ldb, zero, c, ldc) }
+        // It has no call for a batch.
+        for product in 0..case.call.batch as usize {
+            let [a, b] =
+                [0, 1].map(|operand| case.inputs[operand][case.placements[operand].start_bytes(product)..].as_ptr());
+            let c = c[case.placements[2].start_bytes(product)..].as_mut_ptr();
+            // SAFETY: all three buffers were laid out for this call, and the allocator aligns them for any element.
+            unsafe { gemm(COLUMN_MAJOR, trans_a, trans_b, m, n, k, one, a, lda, b, ldb, zero, c, ldc) }
+        }
     }))
 }
 

@@ -8,10 +8,10 @@ use crate::failures::does_not_fit;
 
 /// A shared library that is never closed, as these leave threads and caches behind.
 #[derive(Clone, Copy)]
-pub(super) struct Shared(&'static libloading::Library);
+pub(crate) struct Shared(&'static libloading::Library);
 
 impl Shared {
-    pub(super) fn open(title: &str, names: &[&str]) -> Result<Self, Failure> {
+    pub(crate) fn open(title: &str, names: &[&str]) -> Result<Self, Failure> {
         let folders = [PathBuf::new()].into_iter().chain(homebrew_folders(title));
         let mut paths = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
         // SAFETY: these are well-known libraries, whose initialisers are meant to run at load.
@@ -25,9 +25,29 @@ impl Shared {
         library.map(|library| Self(Box::leak(Box::new(library)))).ok_or_else(missing)
     }
 
+    /// The numbers at the end of the name of the file that holds a function, such as `1.5.3`.
+    #[cfg(unix)]
+    pub(crate) fn version_by_file(self, function: &str) -> Option<String> {
+        // SAFETY: the address is only looked up, and the file's name lives as long as the library.
+        let file = unsafe {
+            let mut about: libc::Dl_info = std::mem::zeroed();
+            let is_found = libc::dladdr(self.function(function).ok()?, &mut about) != 0;
+            std::ffi::CStr::from_ptr(Some(about.dli_fname).filter(|_| is_found)?).to_str().ok()?
+        };
+        let file = std::fs::canonicalize(file).ok()?;
+        let numbers = file.file_name()?.to_str()?.split('.').filter(|part| part.parse::<u32>().is_ok());
+        Some(numbers.collect::<Vec<_>>().join(".")).filter(|version| version.contains('.'))
+    }
+
+    /// Names on Windows hold no version.
+    #[cfg(not(unix))]
+    pub(crate) fn version_by_file(self, _: &str) -> Option<String> {
+        None
+    }
+
     /// # Safety
     /// `F` must be the function's signature.
-    pub(super) unsafe fn function<F: Copy>(self, name: &str) -> Result<F, Failure> {
+    pub(crate) unsafe fn function<F: Copy>(self, name: &str) -> Result<F, Failure> {
         // SAFETY: the caller vouches for the type.
         unsafe { self.0.get::<F>(name.as_bytes()) }
             .map(|symbol| *symbol)

@@ -1,6 +1,6 @@
 //! Checking a winner beyond the problem that it was timed on.
 
-use gemmcrowd_core::{Clock, Config, Failure, Problem};
+use gemmcrowd_core::{Clock, Config, Failure, Origin, Problem};
 use gemmcrowd_kernels::{Call, Routine};
 
 use super::{DATA_SEED, Runner};
@@ -10,17 +10,28 @@ use crate::{
     peers::{Clblast, Library},
 };
 
-/// Size, the elements between columns and before the first, and beta. They are smaller than any
-/// tile, larger than all and odd, and aligned with short last tiles.
-const SHAPES: [([u32; 3], u32, [f64; 2]); 3] =
-    [([3, 2, 1], 1, [0.0; 2]), ([261, 267, 275], 3, [-0.5, 0.25]), ([136, 72, 1064], 8, [2.0, -1.0])];
+struct Ragged {
+    size: [u32; 3],
+    batch: u32,
+    /// The elements in front of each matrix, and between its columns.
+    gap: u32,
+    beta: [f64; 2],
+}
+
+/// Smaller than any tile, larger than all and odd, aligned with short last tiles, and a batch.
+const SHAPES: [Ragged; 4] = [
+    Ragged { size: [3, 2, 1], batch: 1, gap: 1, beta: [0.0; 2] },
+    Ragged { size: [261, 267, 275], batch: 1, gap: 3, beta: [-0.5, 0.25] },
+    Ragged { size: [136, 72, 1064], batch: 1, gap: 8, beta: [2.0, -1.0] },
+    Ragged { size: [40, 19, 150], batch: 3, gap: 8, beta: [0.0; 2] },
+];
 const ALPHA: [f64; 2] = [0.75, -1.5];
 
 impl Runner {
     /// Checks a Config on ragged shapes, with offsets, wide leading dimensions and general alpha and beta.
     /// A researcher's kernel gets only what it declares.
-    pub fn verify(&mut self, config: &Config, problem: &Problem, binary: Option<&[u8]>) -> Result<(), Failure> {
-        self.load(config, problem, binary)?;
+    pub fn verify(&mut self, config: &Config, problem: &Problem) -> Result<(), Failure> {
+        self.load(config, problem)?;
         for case in self.cases(config, problem) {
             let problem = case.problem;
             self.check_case(config, case).map_err(|failure| {
@@ -32,24 +43,25 @@ impl Runner {
 
     fn cases(&self, config: &Config, problem: &Problem) -> Vec<Case> {
         let Some(kernel) = self.catalog.own.iter().find(|kernel| kernel.family() == config.family) else {
-            let ragged = |(size, gap, beta)| {
-                let problem = problem.with_size(size);
-                let call = Call { size, offsets: [gap; 3], leading: problem.shapes().map(|shape| shape.rows + gap) };
-                Case::new(problem, call, ALPHA, beta, DATA_SEED)
+            let ragged = |&Ragged { size, batch, gap, beta }: &Ragged| {
+                let problem = problem.with_size(size).with_batch(batch);
+                Case::new(problem, Call::with_gaps(&problem, gap), ALPHA, beta, DATA_SEED)
             };
-            return SHAPES.map(ragged).into();
+            // CLBlast's batches are another routine, which its winner for single products need not pass.
+            let is_due = |shape: &&Ragged| shape.batch == 1 || problem.batch > 1 || config.origin() == Origin::BuiltIn;
+            return SHAPES.iter().filter(is_due).map(ragged).collect();
         };
-        let mut declared: Vec<_> = SHAPES.iter().map(|(size, ..)| problem.with_size(*size)).collect();
+        let mut declared: Vec<_> = SHAPES.iter().map(|shape| problem.with_size(shape.size)).collect();
         declared.retain(|ragged| self.catalog.routine(config, ragged, &self.device).is_ok());
         if declared.is_empty() {
             declared.push(*problem);
         }
-        let (alpha, beta) = if kernel.takes_scalars() { (ALPHA, SHAPES[1].2) } else { ([1.0, 0.0], [0.0; 2]) };
+        let (alpha, beta) = if kernel.takes_scalars() { (ALPHA, SHAPES[1].beta) } else { ([1.0, 0.0], [0.0; 2]) };
         declared.into_iter().map(|problem| Case::plain(problem, alpha, beta, DATA_SEED)).collect()
     }
 
     fn check_case(&mut self, config: &Config, case: Case) -> Result<(), Failure> {
-        let (routine, call) = (self.load(config, &case.problem, None)?, case.call);
+        let (routine, call) = (self.load(config, &case.problem)?, case.call);
         let mut fixture = self.upload(case)?;
         let (program, schedule) = match routine {
             Routine::Ours(recipe) => (recipe.program.clone(), recipe.schedule(&call)),

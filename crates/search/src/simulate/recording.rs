@@ -57,7 +57,7 @@ impl<'a> Replay<'a> {
             return Err(invalid!("{count} configurations of {combinations:.1e} combinations are too few to search"));
         }
         let positions = trials.iter().enumerate().map(|(position, trial)| (trial.values.clone(), position)).collect();
-        let space = Space { family: "recorded".into(), revision: 1, parameters };
+        let space = Space::new("recorded", parameters);
         Ok(Self { trials, space, positions: Arc::new(positions), best_ms })
     }
 

@@ -83,7 +83,7 @@ fn every_strategy_visits_each_point_once_and_then_ends_whatever_it_is_told() {
     let times = [Some(1.0), None, Some(f64::NAN), Some(0.0), Some(-1.0), Some(1e-300), Some(1e300)];
     for &strategy in Strategy::ALL {
         let empty = Region { admits: Box::new(|_| false), ..small_region("empty") };
-        let fixed = Space { family: "fixed".into(), revision: 1, parameters: Vec::new() };
+        let fixed = Space::new("fixed", Vec::new());
         let single =
             Region { space: fixed, admits: Box::new(|_| true), traits: Box::new(|_| vec![1.0]), starts: vec![] };
         let mut search = Search::new(vec![empty, small_region("toy"), single], strategy, 6, &[]);
@@ -113,7 +113,7 @@ fn a_journal_is_built_on_and_never_repeated() {
 #[test]
 fn a_huge_empty_region_does_not_hold_up_the_others() {
     let parameters = (0..17).map(|axis| Parameter { name: format!("p{axis}"), values: vec![1, 2, 4, 8] }).collect();
-    let space = Space { family: "empty".into(), revision: 1, parameters };
+    let space = Space::new("empty", parameters);
     let empty = Region { space, admits: Box::new(|_| false), traits: Box::new(|_| Vec::new()), starts: Vec::new() };
     let mut search = Search::new(vec![empty, region("toy")], Strategy::Search, 8, &[]);
     let tried = run_with(&mut search, 60, |config| Some(time_ms(config)));

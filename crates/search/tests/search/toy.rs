@@ -18,7 +18,7 @@ pub(crate) fn space(family: &str) -> Space {
         ("swizzle", vec![0, 1]),
     ];
     let parameters = parameters.map(|(name, values)| Parameter { name: name.into(), values }).into();
-    Space { family: family.into(), revision: 1, parameters }
+    Space::new(family, parameters)
 }
 
 pub(crate) fn admits(point: &[u32]) -> bool {

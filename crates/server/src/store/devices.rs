@@ -1,6 +1,6 @@
 //! Device records, and the models that they map to.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, Vendor, protocol::DeviceLink};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, protocol::DeviceLink};
 use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, Postgres, QueryBuilder, types::Json};
 
@@ -65,9 +65,7 @@ impl Model {
     /// An alias changes a name and nothing else: not the kind, a known maker or the chip.
     pub(super) fn can_be_alias_of(&self, key: &ModelKey, kind: Option<DeviceKind>) -> bool {
         kind.is_none_or(|kind| [kind.as_str(), UNKNOWN_KIND].contains(&self.kind.as_str()))
-            && (key.vendor == self.vendor || key.vendor.parse::<Vendor>().is_err())
-            && (key.architecture.is_none() || key.architecture == self.architecture)
-            && self.key().has_chip_like(key)
+            && key.can_be_alias_of(&self.key())
     }
 }
 

@@ -1,11 +1,14 @@
 //! A sweep for people to read.
 
+use std::collections::BTreeMap;
+
 use gemmcrowd_core::{
     Precision,
     statistics::{Timing, format_rate},
 };
 use gemmcrowd_formats::sweep::{OURS, Report};
 use gemmcrowd_kernels::{CLBLAST, HALF_SUMS};
+use itertools::Itertools;
 
 use crate::terminal::{range, table};
 
@@ -52,6 +55,27 @@ pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
         report.version,
         report.command,
         table(&header, &[2, 3, 4, 5, 6, 7, 8], rows),
-        details.join("\n")
+        details.into_iter().chain(summaries(report)).join("\n")
     )
+}
+
+/// For each precision and other library, our share of its speed over all problems.
+fn summaries(report: &Report) -> Vec<String> {
+    let mut shares = BTreeMap::<_, Vec<_>>::new();
+    for cases in report.points().filter(|cases| cases[0].library == OURS) {
+        for other in cases.iter().filter(|case| case.library != OURS) {
+            let share = cases[0].timing.gflops.median / other.timing.gflops.median;
+            shares.entry((other.problem.precision, other.library)).or_default().push(share);
+        }
+    }
+    let summary = |((precision, library), shares): ((Precision, &str), Vec<f64>)| {
+        let mean = (shares.iter().map(|share| share.ln()).sum::<f64>() / shares.len() as f64).exp();
+        let least = shares.iter().copied().fold(f64::INFINITY, f64::min);
+        format!(
+            "{}, ours / {library} over {} problems: geometric mean {mean:.3}, least {least:.3}",
+            precision.routine(),
+            shares.len()
+        )
+    };
+    shares.into_iter().filter(|(_, shares)| shares.len() > 1).map(summary).collect()
 }

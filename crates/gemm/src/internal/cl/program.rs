@@ -24,6 +24,8 @@ pub struct Kernel {
     pub arguments: u32,
     /// What the driver says that it can launch. It falls as a kernel uses more registers.
     pub largest_group: usize,
+    /// The whole numbers that its arguments hold, as setting one takes some drivers a tenth of a microsecond.
+    ints: Vec<Option<u32>>,
 }
 
 fn c_string(text: &str) -> Result<CString, Error> {
@@ -112,7 +114,7 @@ impl Program {
         let largest_group = ask_value("clGetKernelWorkGroupInfo", |size, value, length| unsafe {
             ffi::clGetKernelWorkGroupInfo(handle.0, self.device.0, ffi::CL_KERNEL_WORK_GROUP_SIZE, size, value, length)
         })?;
-        Ok(Kernel { handle, name: name.to_owned(), arguments, largest_group })
+        Ok(Kernel { handle, name: name.to_owned(), arguments, largest_group, ints: vec![None; arguments as usize] })
     }
 }
 
@@ -125,6 +127,14 @@ impl Kernel {
     /// A number, or an array that stands for a vector.
     pub fn set_value<T: Copy>(&mut self, index: u32, value: T) -> Result<(), Error> {
         self.set_raw(index, size_of::<T>(), ptr::from_ref(&value).cast())
+    }
+
+    pub fn set_int(&mut self, index: u32, value: u32) -> Result<(), Error> {
+        if self.ints.get(index as usize) != Some(&Some(value)) {
+            self.set_value(index, value)?;
+            self.ints.get_mut(index as usize).into_iter().for_each(|held| *held = Some(value));
+        }
+        Ok(())
     }
 
     /// `None` is a null pointer in the kernel.

@@ -47,19 +47,13 @@ impl Queue {
         Ok(Self { handle, context, device, is_in_order: true })
     }
 
-    /// Takes a reference to someone else's queue.
-    ///
-    /// # Safety
-    /// `raw` must be null, or a live queue.
-    pub unsafe fn adopt(raw: Raw) -> Result<Self, Error> {
+    pub fn holding(handle: QueueHandle) -> Result<Self, Error> {
         fn ask<T: Default>(queue: &QueueHandle, request: u32) -> Result<T, Error> {
             // SAFETY: the queue lives, and the driver writes at most `size` bytes.
             ask_value("clGetCommandQueueInfo", |size, value, length| unsafe {
                 ffi::clGetCommandQueueInfo(queue.0, request, size, value, length)
             })
         }
-        // SAFETY: the caller vouches for it.
-        let handle = unsafe { QueueHandle::adopt(raw) }?;
         // SAFETY: the driver has just named it as the queue's.
         let context = unsafe { Context::adopt(ask(&handle, ffi::CL_QUEUE_CONTEXT)?) }?;
         let device = Device(ask(&handle, ffi::CL_QUEUE_DEVICE)?);
@@ -69,7 +63,7 @@ impl Queue {
 
     pub fn of(queue: &ocl::Queue) -> Result<Self, Error> {
         // SAFETY: `ocl` holds a reference to it.
-        unsafe { Self::adopt(queue.as_core().as_ptr()) }
+        Self::holding(unsafe { QueueHandle::adopt(queue.as_core().as_ptr()) }?)
     }
 
     pub fn raw(&self) -> Raw {
@@ -86,11 +80,11 @@ impl Queue {
         check("clFinish", unsafe { ffi::clFinish(self.raw()) })
     }
 
-    /// An event that ends when all commands so far have.
-    pub fn marker(&self) -> Result<Event, Error> {
-        let mut event = null_mut();
+    /// An event that ends with those `after`, or without any with all commands so far.
+    pub fn marker(&self, after: &[Event]) -> Result<Event, Error> {
+        let (mut event, wait_list) = (null_mut(), if after.is_empty() { null() } else { after.as_ptr().cast() });
         // SAFETY: the queue lives, and the driver writes one event.
-        let code = unsafe { ffi::clEnqueueMarkerWithWaitList(self.raw(), 0, null(), &mut event) };
+        let code = unsafe { ffi::clEnqueueMarkerWithWaitList(self.raw(), after.len() as u32, wait_list, &mut event) };
         check("clEnqueueMarkerWithWaitList", code).map(|()| Event(event))
     }
 

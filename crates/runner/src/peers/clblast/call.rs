@@ -27,6 +27,13 @@ type Gemm<S> = unsafe extern "C" fn(
     *mut Handle, *mut Handle, Handle,
 ) -> i32;
 #[rustfmt::skip]
+type StridedGemm<S> = unsafe extern "C" fn(
+    i32, i32, i32, usize, usize, usize,
+    S, Handle, usize, usize, usize, Handle, usize, usize, usize,
+    S, Handle, usize, usize, usize,
+    usize, *mut Handle, *mut Handle,
+) -> i32;
+#[rustfmt::skip]
 type ScratchSize = unsafe extern "C" fn(
     i32, i32, i32, usize, usize, usize,
     usize, usize, usize, usize, usize, usize,
@@ -87,6 +94,23 @@ impl Binder<'_> {
         let [(a, offset_a), (b, offset_b), (c, offset_c)] = [self.matrix(0)?, self.matrix(1)?, self.matrix(2)?];
         let [[m, n, k], [lda, ldb, ldc]] = [case.call.size, case.call.leading].map(|three| three.map(|value| value as usize));
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
+        if case.call.batch > 1 {
+            // SAFETY: that is the signature in clblast_c.h.
+            let gemm: StridedGemm<S> = unsafe { self.library.function(&format!("CLBlast{letter}gemmStridedBatched")) }?;
+            let ([stride_a, stride_b, stride_c], batch) = ([0, 1, 2].map(|operand| case.call.stride(operand) as usize), case.call.batch);
+            return Ok(Box::new(move |size| {
+                let [m, n, k] = size.map(|size| size as usize);
+                // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
+                unsafe {
+                    gemm(
+                        COLUMN_MAJOR, trans_a, trans_b, m, n, k,
+                        alpha, a.raw(), offset_a, lda, stride_a, b.raw(), offset_b, ldb, stride_b,
+                        beta, c.raw(), offset_c, ldc, stride_c,
+                        batch as usize, &mut queue.raw(), ptr::null_mut(),
+                    )
+                }
+            }));
+        }
 
         let mut bytes = 0;
         // SAFETY: it only reads the queue, and writes the size.

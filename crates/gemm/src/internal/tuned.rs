@@ -5,12 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds, Transpose};
+use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-const FORMAT: u32 = 1;
+/// The first release would take a batch for one product, so problems of later kinds have a file and a format of their own.
+const PLAIN_FORMAT: u32 = 1;
+const LATER_FORMAT: u32 = 2;
 
 /// Where the client keeps its state.
 pub fn default_home() -> Option<PathBuf> {
@@ -56,9 +58,14 @@ impl TunedEntry {
         Self { device: name, architecture, compute_units, driver, problem, config, gflops }
     }
 
-    fn is_for(&self, device: &DeviceRecord) -> bool {
-        (&self.device, &self.architecture, self.compute_units, &self.driver)
-            == (&device.name, &device.architecture, device.compute_units, &device.driver)
+    /// Under whichever driver.
+    pub fn is_of_chip(&self, device: &DeviceRecord) -> bool {
+        (&self.device, &self.architecture, self.compute_units)
+            == (&device.name, &device.architecture, device.compute_units)
+    }
+
+    pub fn is_for(&self, device: &DeviceRecord) -> bool {
+        self.is_of_chip(device) && self.driver == device.driver
     }
 }
 
@@ -70,9 +77,23 @@ impl Default for TunedTable {
 
 impl TunedTable {
     pub const FILE: &str = "tuned.json";
+    pub const LATER_FILE: &str = "tuned-2.json";
+
+    pub fn file_for(problem: &Problem) -> &'static str {
+        if problem.is_plain() { Self::FILE } else { Self::LATER_FILE }
+    }
 
     pub fn new(entries: Vec<TunedEntry>) -> Self {
-        Self { format: FORMAT, entries: entries.into_iter().map(Slot::Known).collect() }
+        let mut table = Self { format: PLAIN_FORMAT, entries: Vec::new() };
+        table.extend(entries);
+        table
+    }
+
+    fn extend(&mut self, entries: impl IntoIterator<Item = TunedEntry>) {
+        for entry in entries {
+            self.format = self.format.max(if entry.problem.is_plain() { PLAIN_FORMAT } else { LATER_FORMAT });
+            self.entries.push(Slot::Known(entry));
+        }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &TunedEntry> {
@@ -87,12 +108,12 @@ impl TunedTable {
     pub fn replace(&mut self, device: &DeviceRecord, problem: &Problem, winners: impl Iterator<Item = TunedEntry>) {
         let is_outdated = |entry: &TunedEntry| entry.is_for(device) && entry.problem == *problem;
         self.entries.retain(|slot| !matches!(slot, Slot::Known(entry) if is_outdated(entry)));
-        self.entries.extend(winners.map(Slot::Known));
+        self.extend(winners);
     }
 
     pub fn is_newer(path: &Path) -> bool {
         let version = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        version.is_some_and(|Version { format }| format > FORMAT)
+        version.is_some_and(|Version { format }| format > LATER_FORMAT)
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -100,50 +121,14 @@ impl TunedTable {
             |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
         let bytes = fs::read(path).map_err(|error| unreadable(&error))?;
         match serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))? {
-            Version { format: FORMAT } => serde_json::from_slice(&bytes).map_err(|error| unreadable(&error)),
+            Version { format: PLAIN_FORMAT..=LATER_FORMAT } => {
+                serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))
+            }
             Version { format } => Err(unreadable(&format!("its format {format} needs a newer release"))),
         }
     }
 
     pub fn read_if_present(path: &Path) -> Result<Self, Error> {
         if path.exists() { Self::read(path) } else { Ok(Self::default()) }
-    }
-
-    /// What to run, in order of preference: the Configs of the nearest tuned problems, then the defaults.
-    pub fn candidates(&self, device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
-        /// In doublings of m, n and k together. Further off, the default's estimate is the better guide.
-        const NEAR: f64 = 4.0;
-        /// Another transpose counts as this many doublings. Conjugation costs nothing.
-        const TRANSPOSED: f64 = 0.5;
-        /// A winner for columns that begin on 16 bytes must first copy those that do not, which weighs up to this size.
-        const COPIES_WEIGH_UP_TO: u32 = 1024;
-        let is_aligned = |problem: &Problem| {
-            problem.shapes().iter().all(|shape| (shape.rows * problem.precision.bytes()).is_multiple_of(16))
-        };
-        let minds_copies = !is_aligned(problem) && problem.m.min(problem.n) <= COPIES_WEIGH_UP_TO;
-        let distance = |tuned: &Problem| {
-            let pairs = [(tuned.trans.a, problem.trans.a), (tuned.trans.b, problem.trans.b)];
-            let flips =
-                pairs.iter().filter(|(theirs, ours)| (*theirs == Transpose::N) != (*ours == Transpose::N)).count();
-            problem.size_distance(tuned) + TRANSPOSED * flips as f64
-        };
-        // Past some size every problem fills the device, so a larger one is served like the largest tuned one.
-        let outgrows = |tuned: &Problem| {
-            tuned.size().iter().zip(problem.size()).all(|(&theirs, ours)| (2048..=ours).contains(&theirs))
-        };
-        let mut near: Vec<_> = self
-            .entries()
-            .filter(|entry| entry.is_for(device) && entry.problem.precision == problem.precision)
-            .map(|entry| (distance(&entry.problem), entry))
-            .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
-            .map(|(distance, entry)| (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry))
-            .collect();
-        near.sort_by(|one, other| {
-            one.0.total_cmp(&other.0).then((one.1.problem != *problem).cmp(&(other.1.problem != *problem)))
-        });
-        near.into_iter()
-            .map(|(_, entry)| entry.config.clone())
-            .chain(gemmcrowd_kernels::defaults(device, problem))
-            .collect()
     }
 }

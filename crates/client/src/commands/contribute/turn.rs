@@ -1,0 +1,65 @@
+//! One turn of a contribution, and when the turns end.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use gemmcrowd_core::{Precision, Problem, protocol::Assignment};
+
+use crate::{
+    advice::{check_assignment, check_problem},
+    device::Device,
+    environment::random_seed,
+    tuning::{Budget, Extras, Job},
+};
+
+/// Of a turn whose winner is surveyed.
+const SURVEYS_SHARE: f64 = 0.3;
+
+/// A search, and what follows it.
+#[derive(Clone)]
+pub(super) struct Turn {
+    pub job: Job,
+    pub survey_time: Option<Duration>,
+}
+
+/// When to stop.
+#[derive(Clone, Copy)]
+pub(super) enum End {
+    /// The time in which the computer sleeps does not count.
+    After(Instant),
+    ByTheCalendar(SystemTime),
+}
+
+impl End {
+    pub(super) fn left(self) -> Duration {
+        match self {
+            Self::After(end) => end.saturating_duration_since(Instant::now()),
+            Self::ByTheCalendar(end) => end.duration_since(SystemTime::now()).unwrap_or_default(),
+        }
+    }
+}
+
+pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration) -> Result<Turn> {
+    let Assignment { campaign, problem, method, seed, advice, survey, transfers, .. } = check_assignment(
+        device, assignment,
+    )
+    .context("nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the operator)")?;
+    let survey_time = survey.then(|| time.mul_f64(SURVEYS_SHARE));
+    let (budget, extras) =
+        (Budget::Time(time - survey_time.unwrap_or_default()), Extras { transfers, ..Extras::default() });
+    Ok(Turn {
+        job: Job { problem, method, seed: seed.into(), budget, advice, campaign: Some(campaign), extras },
+        survey_time,
+    })
+}
+
+/// What any site is glad of: the common size, in each precision in turn.
+pub(super) fn unassigned(device: &Device, number: usize, time: Duration) -> Turn {
+    let precisions = [Precision::S, Precision::D, Precision::H, Precision::C, Precision::Z];
+    let problems = precisions.map(|precision| Problem { precision, ..Problem::COMMON });
+    let mut modest = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
+    Turn {
+        job: Job::new(modest.nth(number).unwrap_or(Problem::COMMON), random_seed(), Budget::Time(time)),
+        survey_time: None,
+    }
+}

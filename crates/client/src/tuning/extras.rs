@@ -1,0 +1,126 @@
+//! What is observed beside tuning: other libraries, other models' winners, energy, and the device's peak.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use gemmcrowd_core::{
+    Config, DeviceKind, Failure, FailureKind, Outcome, Precision, Problem, Stack,
+    observation::{Finding, Peak, Peer, Transfer},
+    statistics::median,
+};
+use gemmcrowd_runner::{Implementation, Sampling};
+
+use super::{Budget, Session, Tuned, Tuning, tuned::Finalist};
+use crate::{
+    device::Device,
+    home::Home,
+    journal::record_findings,
+    terminal::{note, note_once},
+};
+
+/// Of a job's time, the most that goes to other models' winners.
+const TRANSFERS_SHARE: f64 = 0.1;
+const TRANSFER_ROUNDS: u32 = 5;
+const ENERGY_TIME: Duration = Duration::from_secs(3);
+const ENERGY_FINALISTS: u32 = 5;
+
+#[derive(Clone, Default)]
+pub(crate) struct Extras {
+    /// They are timed in the final.
+    pub libraries: Vec<Peer>,
+    /// Other models' winners, from our own spaces.
+    pub transfers: Vec<Config>,
+    pub energy: bool,
+}
+
+/// Those that a program on this device might use. One that turns out to be missing is passed over.
+pub(crate) fn installed_libraries(device: &Device) -> Vec<Peer> {
+    let suits = |library: &Peer| match library {
+        Peer::Clblast => device.catalog.has_clblast,
+        Peer::Cublas => device.record.stack() == Stack::Nvidia,
+        Peer::Openblas => device.record.kind == DeviceKind::Cpu,
+    };
+    Peer::ALL.iter().copied().filter(suits).collect()
+}
+
+/// Measures and records the peak in single precision, and in double where the device has it.
+pub(crate) fn probe(home: &Home, device: &Device) -> Result<Vec<(Precision, Peak)>> {
+    let mut peaks = Vec::new();
+    for precision in [Precision::S, Precision::D].into_iter().filter(|&precision| device.record.supports(precision)) {
+        let problem = Problem { precision, ..Problem::COMMON };
+        match Session::open(device, problem.with_size([1; 3]))?.peak()? {
+            Ok(peak) => record_findings(home, device, problem, vec![Finding::Peak(peak)])
+                .map(|()| peaks.push((precision, peak)))?,
+            Err(failure) => note(format!("The probe does not run in {} precision: {failure}", precision.description())),
+        }
+    }
+    Ok(peaks)
+}
+
+impl Tuning<'_> {
+    fn time_for_transfers(&self) -> Duration {
+        match self.job.budget {
+            Budget::Time(time) if !self.job.extras.transfers.is_empty() => time.mul_f64(TRANSFERS_SHARE),
+            _ => Duration::ZERO,
+        }
+    }
+
+    pub(super) fn time_for_extras(&self) -> Duration {
+        self.time_for_transfers() + ENERGY_TIME * ENERGY_FINALISTS * u32::from(self.job.extras.energy)
+    }
+
+    /// Records what the final found out about libraries, and measures the rest. A final that ranks nothing shows nothing.
+    pub(super) fn observe(&mut self, home: &Home, tuned: &mut Tuned) -> Result<()> {
+        let Some(best) = tuned.best.as_ref().filter(|_| !tuned.drifted) else { return Ok(()) };
+        let (device, problem) = (self.session.device, self.job.problem);
+        let record = |findings: Vec<Finding>| record_findings(home, device, problem, findings);
+        record(tuned.libraries.iter().cloned().map(Finding::Library).collect())?;
+        record(self.transfers(best)?.into_iter().map(Finding::Transfer).collect())?;
+
+        for Finalist { config, .. } in tuned.finalists.iter().filter(|_| self.job.extras.energy) {
+            self.show_progress("energy");
+            match self.session.energy(config)? {
+                Ok(energy) => tuned.energy.push(energy),
+                Err(failure) => self.bar.suspend(|| note_once(format!("Energy is not measured: {}.", failure.detail))),
+            }
+        }
+        record(tuned.energy.iter().cloned().map(Finding::Energy).collect())
+    }
+
+    fn transfers(&mut self, best: &Finalist) -> Result<Vec<Transfer>> {
+        let (end, mut transfers) = (Instant::now() + self.time_for_transfers(), Vec::new());
+        for guest in self.job.extras.transfers.iter().take_while(|_| Instant::now() < end) {
+            self.show_progress("another model's winner");
+            let (times_ms, kernel) = (self.beside(&best.config, guest)?, guest.clone());
+            transfers.push(match times_ms {
+                Ok([winner_ms, time_ms]) => Transfer { kernel, time_ms: Some(time_ms), failure: None, winner_ms },
+                Err(Failure { kind, .. }) => {
+                    Transfer { kernel, time_ms: None, failure: Some(kind), winner_ms: best.timing.time_ms.median }
+                }
+            });
+        }
+        Ok(transfers)
+    }
+
+    /// The winner's time and the guest's, taken in turn.
+    fn beside(&mut self, winner: &Config, guest: &Config) -> Result<Result<[f64; 2], Failure>> {
+        if self.history.fatal().any(|fatal| fatal == guest) {
+            return Ok(Err(Failure::new(FailureKind::Crashed, "an earlier run broke off while it ran")));
+        }
+        let longest_ms = self.time_for_transfers().as_secs_f64() * 1e3 / f64::from(2 * TRANSFER_ROUNDS);
+        let sampling = Sampling {
+            abandon_above_ms: Some(longest_ms.max(2.0 * self.best_ms)),
+            repetitions: Some(1),
+            ..Sampling::default()
+        };
+        match self.session.measure(guest, sampling)? {
+            Outcome::Timed(_) => {}
+            Outcome::Abandoned { .. } => return Ok(Err(Failure::new(FailureKind::TimedOut, "too slow to time"))),
+            Outcome::Failed(failure) => return Ok(Err(failure)),
+        }
+        let pair = [winner, guest].map(|config| Implementation::Config(config.clone()));
+        let sampled: Result<Vec<_>, _> =
+            self.session.time_interleaved(&pair, TRANSFER_ROUNDS, |_| {})?.into_iter().collect();
+        Ok(sampled.map(|both| [0, 1].map(|position| median(&both[position].timed.samples_ms))))
+    }
+}

@@ -1,0 +1,166 @@
+//! Which kernel serves a problem. The libraries, `bench` and `export` all go by this.
+
+use std::{env, fs::File, io::Read, iter, path::Path};
+
+use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transpose};
+use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
+
+use super::{TunedEntry, TunedTable};
+use crate::Error;
+
+/// Everything that is known about any device's kernels.
+#[derive(Default)]
+pub struct Tables {
+    pub tuned: Vec<TunedTable>,
+    pub local: Table,
+    pub crowd: Table,
+}
+
+/// Where a choice comes from, the most preferred first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Tuned,
+    LocalSelector,
+    CrowdSelector,
+    NearbyProblem,
+    Default,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Candidate {
+    pub config: Config,
+    pub source: Source,
+    /// It is not known to be right under this driver.
+    pub needs_check: bool,
+    /// Where it was timed on this very problem.
+    pub gflops: Option<f64>,
+}
+
+impl Tables {
+    /// This computer's selectors, in the format of the crowd table.
+    pub const LOCAL_FILE: &str = "selectors.json";
+
+    /// Those in the client's home, and the one that `GEMMCROWD_TABLE` names. Any that cannot be read are left out.
+    pub fn usual(home: Option<&Path>) -> (Self, Vec<Error>) {
+        let mut faults = Vec::new();
+        let present = |name: &str| home.map(|home| home.join(name)).filter(|path| path.exists());
+        let tuned = [TunedTable::FILE, TunedTable::LATER_FILE].into_iter().filter_map(present);
+        let tuned = tuned.filter_map(|path| TunedTable::read(&path).map_err(|fault| faults.push(fault)).ok()).collect();
+        let named = env::var_os("GEMMCROWD_TABLE").filter(|path| !path.is_empty()).map(Into::into);
+        let [local, crowd] = [present(Self::LOCAL_FILE), named].map(|path| {
+            path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
+                .unwrap_or_default()
+        });
+        (Self { tuned, local, crowd }, faults)
+    }
+
+    /// The same for a program that must go on, and whose user should still learn why it is slow.
+    pub fn usual_with_warnings(home: Option<&Path>) -> Self {
+        let (tables, faults) = Self::usual(home);
+        faults.iter().for_each(|fault| super::warn(&format!("going on without a table: {fault}")));
+        tables
+    }
+
+    pub fn read_selectors(path: &Path) -> Result<Table, Error> {
+        let unreadable =
+            |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(Table::MOST_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| unreadable(&error))?;
+        if bytes.len() as u64 > Table::MOST_BYTES {
+            return Err(unreadable(&format!("it is larger than {} MiB", Table::MOST_BYTES >> 20)));
+        }
+        Table::parse(&bytes).map_err(|cause| unreadable(&cause))
+    }
+}
+
+/// What the tables hold for one device.
+pub struct Choices {
+    pub device: DeviceRecord,
+    /// Those of its present driver first.
+    tuned: Vec<TunedEntry>,
+    selectors: Vec<(Source, Precision, Chooser)>,
+}
+
+impl Choices {
+    pub fn new(tables: &Tables, device: DeviceRecord) -> Self {
+        let entries = tables.tuned.iter().flat_map(TunedTable::entries);
+        let mut tuned: Vec<_> =
+            entries.filter(|entry| entry.is_of_chip(&device) && entry.problem.validate().is_ok()).cloned().collect();
+        tuned.sort_by_key(|entry| !entry.is_for(&device));
+        let mut selectors = Vec::new();
+        for (source, table) in [(Source::LocalSelector, &tables.local), (Source::CrowdSelector, &tables.crowd)] {
+            for selector in table.selectors_of(&device).into_iter().take(Precision::ALL.len()) {
+                selectors.push((source, selector.precision, selector.for_device(&device)));
+            }
+        }
+        Self { device, tuned, selectors }
+    }
+
+    /// In order of preference. Each is worked out only if those before it are passed over.
+    pub fn candidates(&self, problem: Problem) -> impl Iterator<Item = Candidate> {
+        let of_entry = move |source, entry: &TunedEntry| Candidate {
+            config: entry.config.clone(),
+            source,
+            needs_check: !entry.is_for(&self.device),
+            gflops: Some(entry.gflops).filter(|_| source == Source::Tuned),
+        };
+        let tuned = self
+            .tuned
+            .iter()
+            .filter(move |entry| entry.problem == problem)
+            .map(move |entry| of_entry(Source::Tuned, entry));
+        let selectors = self.selectors.iter().filter(move |(_, precision, _)| *precision == problem.precision);
+        let selected = selectors.flat_map(move |&(source, _, ref chooser)| {
+            let mut passed_over = Vec::new();
+            iter::from_fn(move || {
+                let config = chooser.choose(&problem, |config| !passed_over.contains(&config))?;
+                passed_over.push(config);
+                Some(Candidate { config: config.clone(), source, needs_check: true, gflops: None })
+            })
+        });
+        let nearby = iter::once_with(move || self.nearby(&problem))
+            .flatten()
+            .map(move |entry| of_entry(Source::NearbyProblem, entry));
+        let default = |config| Candidate { config, source: Source::Default, needs_check: false, gflops: None };
+        tuned
+            .chain(selected)
+            .chain(nearby)
+            .chain(iter::once_with(move || defaults(&self.device, &problem)).flatten().map(default))
+    }
+
+    /// The other tuned problems that are a guide to this one, the nearest first.
+    fn nearby(&self, problem: &Problem) -> Vec<&TunedEntry> {
+        /// In doublings of m, n, k and the batch together. Further off, the default's estimate is the better guide.
+        const NEAR: f64 = 4.0;
+        /// Another transpose counts as this many doublings. Conjugation costs nothing.
+        const TRANSPOSED: f64 = 0.5;
+        /// A winner for columns that begin on 16 bytes must first copy those that do not, which weighs up to this size.
+        const COPIES_WEIGH_UP_TO: u32 = 1024;
+        let is_aligned = |problem: &Problem| {
+            problem.shapes().iter().all(|shape| (shape.rows * problem.precision.bytes()).is_multiple_of(16))
+        };
+        let minds_copies = !is_aligned(problem) && problem.m.min(problem.n) <= COPIES_WEIGH_UP_TO;
+        let distance = |tuned: &Problem| {
+            let pairs = [(tuned.trans.a, problem.trans.a), (tuned.trans.b, problem.trans.b)];
+            let flips =
+                pairs.iter().filter(|(theirs, ours)| (*theirs == Transpose::N) != (*ours == Transpose::N)).count();
+            problem.size_distance(tuned) + TRANSPOSED * flips as f64
+        };
+        // Past some size every problem fills the device, so a larger one is served like the largest tuned one.
+        let outgrows = |tuned: &Problem| {
+            tuned.size().iter().zip(problem.size()).all(|(&theirs, ours)| (2048..=ours).contains(&theirs))
+        };
+        let mut near: Vec<_> = self
+            .tuned
+            .iter()
+            .filter(|entry| entry.problem != *problem && entry.problem.precision == problem.precision)
+            .map(|entry| (distance(&entry.problem), entry))
+            .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
+            .map(|(distance, entry)| (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry))
+            .collect();
+        near.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        near.into_iter().map(|(_, entry)| entry).collect()
+    }
+}

@@ -1,0 +1,29 @@
+// The kernel itself. The family before this defines `local_memory` and `multiply_tile`, and perhaps
+// KERNEL_ATTRIBUTES.
+//
+//   JOBS   jobs for each work-group; more than one where tiles are tiny
+
+#ifndef KERNEL_ATTRIBUTES
+#define KERNEL_ATTRIBUTES
+#endif
+
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) KERNEL_ATTRIBUTES
+void gemm(const int m, const int n, const int k, const int batch, const __global int *list, const element alpha,
+          const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
+          const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
+          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
+          const int whole_tiles, const int slices, __global element *partial_sums) {
+    __local local_memory memory;
+    const call all = {m, n, k, batch, whole_tiles, slices, list, alpha, beta, c, offset_c, ldc, stride_c, partial_sums};
+#if JOBS == 1
+    const work mine = work_of(all, get_group_id(0));
+#else
+    // Items beyond the last job must still reach the barriers, so they get a tile with no columns.
+    const uint job = get_global_id(0) / (GROUP / JOBS);
+    work mine = work_of(all, min(job, job_count(all) - 1));
+    if (job >= job_count(all)) mine.column = n;
+#endif
+    const operand left = {a, start_of(mine.product, offset_a, stride_a, list), lda};
+    const operand right = {b, start_of(mine.product, offset_b, stride_b, list), ldb};
+    multiply_tile(all, mine, left, right, &memory);
+}

@@ -1,0 +1,246 @@
+//! Estimating a call's time from its tiles, its rounds of the device, its steps along k, its bytes and its launches.
+//!
+//! The defaults go by prices that follow from a Config and the device's claims. A selector's prices are fitted.
+
+use gemmcrowd_core::Problem;
+
+use crate::{
+    split::Cut,
+    target::{Class, Target},
+    tiling::Tiling,
+};
+
+/// What a Config's time is made of: the amounts for one call, or a price in nanoseconds for each.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Terms {
+    pub calls: f32,
+    /// The terms and the work-groups of the busiest compute unit, which bound the time if its arithmetic is busy.
+    pub busy_terms: f32,
+    pub busy_groups: f32,
+    /// The terms and the rounds that follow each other there, which bound it if they wait for memory.
+    pub serial_terms: f32,
+    pub rounds: f32,
+    /// The matrices' bytes, by whether they stay in the cache from one call to the next.
+    pub cached_bytes: f32,
+    pub uncached_bytes: f32,
+    pub reductions: f32,
+    pub partial_sums: f32,
+    pub copies: f32,
+    /// An element of A or B that is read on its own counts as a quarter.
+    pub copied_elements: f32,
+    /// Elements of C that are stored one by one.
+    pub ragged_outputs: f32,
+}
+
+impl Terms {
+    pub(crate) const COUNT: usize = 12;
+
+    pub(crate) fn to_array(self) -> [f32; Self::COUNT] {
+        let Self { calls, busy_terms, busy_groups, serial_terms, rounds, cached_bytes, uncached_bytes, .. } = self;
+        let Self { reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = self;
+        [
+            calls,
+            busy_terms,
+            busy_groups,
+            serial_terms,
+            rounds,
+            cached_bytes,
+            uncached_bytes,
+            reductions,
+            partial_sums,
+            copies,
+            copied_elements,
+            ragged_outputs,
+        ]
+    }
+
+    pub(crate) fn from_array(values: [f32; Self::COUNT]) -> Self {
+        let [calls, busy_terms, busy_groups, serial_terms, rounds, cached_bytes, uncached_bytes, rest @ ..] = values;
+        let [reductions, partial_sums, copies, copied_elements, ragged_outputs] = rest;
+        Self {
+            calls,
+            busy_terms,
+            busy_groups,
+            serial_terms,
+            rounds,
+            cached_bytes,
+            uncached_bytes,
+            reductions,
+            partial_sums,
+            copies,
+            copied_elements,
+            ragged_outputs,
+        }
+    }
+
+    /// Each amount times its price.
+    fn priced(&self, prices: &Self) -> Self {
+        let (amounts, prices) = (self.to_array(), prices.to_array());
+        Self::from_array(std::array::from_fn(|term| amounts[term] * prices[term]))
+    }
+
+    /// Of times: arithmetic, waiting and memory, which overlap.
+    fn bounds(&self) -> [f32; 3] {
+        [self.busy_terms + self.busy_groups, self.serial_terms + self.rounds, self.cached_bytes + self.uncached_bytes]
+    }
+
+    /// They do not overlap fully where they are close, so they add up like the sides of a box to its diagonal.
+    fn overlapped(&self) -> f32 {
+        self.bounds().iter().map(|&time| f64::from(time).powi(2)).sum::<f64>().sqrt() as f32
+    }
+
+    /// The time of these amounts.
+    pub(crate) fn nanoseconds(&self, prices: &Self) -> f32 {
+        let times = self.priced(prices);
+        let Self { calls, reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = times;
+        calls + times.overlapped() + reductions + partial_sums + copies + copied_elements + ragged_outputs
+    }
+
+    /// How much of that time each price accounts for, which is also its slope by the price's logarithm.
+    pub(crate) fn contributions(&self, prices: &Self) -> Self {
+        let times = self.priced(prices);
+        let [arithmetic, waiting, memory] = times.bounds().map(|bound| bound / times.overlapped());
+        Self {
+            busy_terms: times.busy_terms * arithmetic,
+            busy_groups: times.busy_groups * arithmetic,
+            serial_terms: times.serial_terms * waiting,
+            rounds: times.rounds * waiting,
+            cached_bytes: times.cached_bytes * memory,
+            uncached_bytes: times.uncached_bytes * memory,
+            ..times
+        }
+    }
+}
+
+/// The facts of a device that the amounts depend on.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Machine {
+    pub units: u32,
+    pub cache_bytes: f32,
+}
+
+/// A Config's prices on one device.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Costs {
+    /// Its work-groups that one compute unit runs at once.
+    pub resident: u32,
+    pub prices: Terms,
+}
+
+impl Tiling {
+    pub(crate) fn amounts(&self, problem: &Problem, machine: Machine, resident: u32) -> Terms {
+        let tiles = self.tiles(problem);
+        let Cut { tiles: cut, slices } = self.split.cut(tiles, problem.k.into());
+        let steps = problem.k.div_ceil(self.tile_k) as f32;
+        let mut amounts = Terms { calls: 1.0, ..Terms::default() };
+        for (jobs, steps) in [(tiles - cut, steps), (cut * slices, round_up(steps / slices as f32))] {
+            let on_busiest = round_up(jobs as f32 / (self.jobs * machine.units) as f32);
+            let rounds = round_up(on_busiest / resident as f32);
+            amounts.busy_groups += on_busiest;
+            amounts.busy_terms += on_busiest * steps * self.tile_k as f32;
+            amounts.rounds += rounds;
+            amounts.serial_terms += rounds * steps * self.tile_k as f32;
+        }
+        let bytes = problem.bytes() as f32;
+        // A cache keeps less and less of what is a little too large for it.
+        let uncached_share = (bytes / machine.cache_bytes - 1.0).clamp(0.0, 1.0);
+        let copied = self.copied_elements(problem);
+        let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
+        Terms {
+            cached_bytes: bytes * (1.0 - uncached_share),
+            uncached_bytes: bytes * uncached_share,
+            reductions: cut.min(1) as f32,
+            partial_sums: (cut * slices) as f32 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
+            copies: (copied[0].min(1) + copied[1].min(1)) as f32,
+            copied_elements: (copied[0] + copied[1] + self.ragged_inputs(problem) / 4) as f32,
+            ragged_outputs: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
+            ..amounts
+        }
+    }
+
+    /// A time that no split gets below, which is quick to find.
+    pub(crate) fn least_nanoseconds(&self, problem: &Problem, machine: Machine, prices: &Terms) -> f32 {
+        let tiles = |length: u32, tile: u32| round_up(length as f32 / tile as f32);
+        let all = tiles(problem.m, self.tile_m) * tiles(problem.n, self.tile_n) * problem.batch as f32;
+        let on_each = all / (self.jobs * machine.units) as f32;
+        prices.calls + on_each * (problem.k as f32 * prices.busy_terms + prices.busy_groups)
+    }
+
+    pub(crate) fn nanoseconds(&self, problem: &Problem, machine: Machine, costs: &Costs) -> f32 {
+        self.amounts(problem, machine, costs.resident).nanoseconds(&costs.prices)
+    }
+}
+
+/// `ceil`, which is a slow call where the processor's own instruction may not be assumed.
+fn round_up(value: f32) -> f32 {
+    let whole = value as i64 as f32;
+    if whole < value { whole + 1.0 } else { whole }
+}
+
+/// What a family expects of one of its Configs, without having run it.
+pub(crate) struct Expectation {
+    /// The main loop's multiply-adds on a busy compute unit, as a share of the unit's ordinary peak in single precision.
+    /// Matrix units go above 1.
+    pub share_of_peak: f32,
+    /// The cycles of one step for a work-group that is alone on its unit.
+    pub lone_step_cycles: f32,
+    /// The share of memory's speed that its loads can reach.
+    pub share_of_memory: f32,
+    /// A work-item's instructions at the end of its job, besides storing.
+    pub closing_instructions: f32,
+    /// What storing an element on its own costs, in bytes of memory.
+    pub ragged_output_bytes: f32,
+    /// 32-bit registers of each work-item, and the work-group's bytes of local memory.
+    pub registers: u32,
+    pub local_bytes: u32,
+}
+
+impl Expectation {
+    /// For a family to take what it does not set.
+    pub(crate) const USUAL: Self = Self {
+        share_of_peak: 1.0,
+        lone_step_cycles: 1.0,
+        share_of_memory: 1.0,
+        closing_instructions: 0.0,
+        ragged_output_bytes: 20.0,
+        registers: 1,
+        local_bytes: 0,
+    };
+}
+
+impl Costs {
+    /// From round figures for each class of device.
+    pub(crate) fn expected(tiling: &Tiling, expectation: &Expectation, target: &Target) -> Self {
+        const LAUNCH_NANOSECONDS: f32 = 4000.0;
+        /// Finding a job's tile, filling the pipeline and writing the sums.
+        const ROUND_CYCLES: f32 = 4000.0;
+        /// Between the last cache and one compute unit.
+        const READ_BYTES_PER_CYCLE: f32 = 75.0;
+        const WRITTEN_BYTES_PER_CYCLE: f32 = 44.0;
+        const OPENING_INSTRUCTIONS: f32 = 45.0;
+        let precision = target.problem.precision;
+        let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes() as f32);
+        let (element, sum) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
+        let byte = cycle / (target.bytes_per_cycle() * target.compute_units as f32);
+
+        let outputs = (tiling.tile_m * tiling.tile_n * tiling.jobs) as f32;
+        let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
+        let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * expectation.share_of_peak);
+        let instructions = tiling.group as f32 * (OPENING_INSTRUCTIONS + expectation.closing_instructions);
+        let prices = Terms {
+            calls: LAUNCH_NANOSECONDS,
+            busy_terms: (multiplying + inputs * element / READ_BYTES_PER_CYCLE) * cycle,
+            busy_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
+            serial_terms: expectation.lone_step_cycles * cycle / tiling.tile_k as f32,
+            rounds: if target.class == Class::Cpu { 0.05 } else { 1.0 } * ROUND_CYCLES * cycle,
+            cached_bytes: 0.45 * byte / expectation.share_of_memory,
+            uncached_bytes: byte / expectation.share_of_memory,
+            reductions: LAUNCH_NANOSECONDS,
+            partial_sums: sum * byte,
+            copies: LAUNCH_NANOSECONDS,
+            copied_elements: 4.0 * element * byte,
+            ragged_outputs: expectation.ragged_output_bytes * byte,
+        };
+        Self { resident: target.resident(tiling.group, expectation.registers, expectation.local_bytes), prices }
+    }
+}

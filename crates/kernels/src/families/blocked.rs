@@ -1,0 +1,164 @@
+//! `blocked`: for CPUs, without a copy in main memory.
+
+use gemmcrowd_core::Precision;
+
+use crate::{
+    Recipe,
+    cost::Expectation,
+    kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
+    recipe::along_k,
+    register_tile::{RegisterTile, native_vector},
+    split::Split,
+    target::{Class, Target},
+    tiling::{Copying, Tiling},
+};
+
+parameters! {
+    Blocked {
+        /// The register tile is `vectors` vectors of `vector` elements, by `item_n` columns.
+        vector: [1, 2, 4, 8, 16],
+        vectors: [1, 2, 3, 4, 5, 8],
+        item_n: [1, 2, 3, 4, 5, 6, 8, 12],
+        /// Register tiles in a work-item's tile of C.
+        panels_m: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32],
+        panels_n: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64],
+        tile_k: [16, 32, 64, 128, 256, 512, 1024],
+        /// As in `tiled`.
+        fill: [0, 1, 2],
+    }
+}
+
+impl Blocked {
+    fn register_tile(&self) -> RegisterTile {
+        RegisterTile { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
+    }
+
+    fn tile_m(&self) -> u32 {
+        self.panels_m * self.vectors * self.vector
+    }
+
+    fn tile_n(&self) -> u32 {
+        self.panels_n * self.item_n
+    }
+
+    /// The blocks of A and B, the sums, and a line, with their padding.
+    fn local_bytes(&self, target: &Target) -> u32 {
+        let (rows, columns) = (self.tile_m(), self.tile_n());
+        let elements = rows * self.tile_k + columns * (self.tile_k + 16) + rows * columns + columns + 2 * self.vector;
+        elements * target.problem.precision.accumulator_bytes()
+    }
+}
+
+impl Kernel for Blocked {
+    const NAME: &str = "blocked";
+    const REVISION: u32 = 1;
+
+    fn check(&self, precision: Precision) -> Rule {
+        require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        require(u64::from(self.local_bytes(target)) <= target.local_memory, "the blocks need too much local memory")
+    }
+
+    fn suits(target: &Target) -> bool {
+        // Each work-item here loops over a whole tile.
+        target.class == Class::Cpu && !target.cuts_loops
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        match name {
+            // Some runtimes report less than the hardware has.
+            "vector" => [1, 2].map(|factor| factor * native_vector(target)).contains(&value),
+            "tile_k" => value <= target.problem.k.next_power_of_two().max(32),
+            _ => true,
+        }
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        let (tile, problem) = (self.register_tile(), &target.problem);
+        let is_thin = problem.n <= 4 || problem.m <= self.vector;
+        let snug = |panels: u32, tile: u32, size: u32| panels == 1 || tile < 2 * size;
+        tile.fits_registers(target)
+            && (is_thin || tile.is_sound(target))
+            && snug(self.panels_m, self.tile_m(), problem.m)
+            && snug(self.panels_n, self.tile_n(), problem.n)
+            && self.tiling(target).suits(target, u32::MAX)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        let sizes = [self.vectors * self.item_n, self.tile_m(), self.tile_n(), self.local_bytes(target)];
+        sizes.map(f64::from).into_iter().chain([self.expected_nanoseconds(target)]).collect()
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        /// Rows and columns of a tile, to the nearest register tile.
+        const TILES: [(u32, u32); 10] = [
+            (256, 256),
+            (192, 192),
+            (128, 128),
+            (64, 192),
+            (256, 64),
+            (64, 64),
+            (32, 32),
+            (256, 32),
+            (256, 16),
+            (16, 192),
+        ];
+        let vector = native_vector(target);
+        let thin = |vectors, item_n| RegisterTile { vector, vectors, item_n };
+        let register_tiles = [RegisterTile::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
+        let panels = |length: u32, width: u32| {
+            [1, 2, 3, 4, 6, 8, 12, 16, 24, 32].into_iter().rfind(|count| count * width <= length).unwrap_or(1)
+        };
+        let mut guesses = Vec::new();
+        for RegisterTile { vector, vectors, item_n } in register_tiles.concat() {
+            for (rows, columns) in TILES.into_iter().chain([(256, item_n), (64, item_n)]) {
+                let (panels_m, panels_n) = (panels(rows, vector * vectors), panels(columns, item_n));
+                for (tile_k, fill) in [(128, 0), (128, 1), (32, 0)] {
+                    guesses.push(Self { vector, vectors, item_n, panels_m, panels_n, tile_k, fill });
+                }
+            }
+        }
+        fastest_first(guesses, target)
+    }
+}
+
+impl Template for Blocked {
+    fn tiling(&self, target: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.tile_m(),
+            tile_n: self.tile_n(),
+            tile_k: self.tile_k,
+            group: 1,
+            jobs: 1,
+            vector: self.vector,
+            split: Split::new(1, self.fill, target.compute_units, self.tile_k),
+            copies: [Copying::NEVER; 2],
+        }
+    }
+
+    fn expectation(&self, target: &Target) -> Expectation {
+        /// Packing an element, and resting a sum between steps, in multiply-adds.
+        const PACKING: f32 = 12.0;
+        const TRANSPOSING: f32 = 20.0;
+        const RESTING: f32 = 6.0;
+        let a = if along_k(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
+        let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + RESTING / self.tile_k as f32;
+        Expectation {
+            share_of_peak: 1.0 / (1.0 / self.register_tile().share_of_peak(target) + overhead),
+            // Only the last vector of a column is ragged.
+            ragged_output_bytes: 0.5,
+            local_bytes: self.local_bytes(target),
+            ..Expectation::USUAL
+        }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        const BAND: u32 = 4;
+        let mut recipe = Recipe::new(&target.problem, self.vector);
+        self.tiling(target).add_to(&mut recipe, &target.problem, BAND, &[include_str!("../../cl/blocked.cl")]);
+        recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n)]);
+        recipe
+    }
+}

@@ -1,0 +1,291 @@
+//! `wmma` and `xmx`: AMD's and Intel's matrix units, for half precision. They differ only in their instruction.
+
+use gemmcrowd_core::Precision;
+
+use crate::{
+    Recipe,
+    cost::Expectation,
+    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
+    split::{FILLS, Split},
+    target::{MatrixUnits, Target},
+    tiling::{Copying, Tiling},
+};
+
+parameters! {
+    Wmma {
+        /// The generation, which decides the lanes' layout.
+        rdna: [3, 4],
+        tile_m: [16, 32, 64, 128, 256],
+        tile_n: [16, 32, 64, 128, 256],
+        tile_k: [16, 32, 64],
+        /// A wave's sums.
+        wave_m: [16, 32, 64],
+        wave_n: [16, 32, 64],
+        band: [1, 4, 8, 16],
+        /// As in `tiled`.
+        fill: FILLS,
+    }
+}
+
+parameters! {
+    Xmx {
+        /// Work-items in a sub-group, which must be the device's smallest.
+        wave: [8, 16],
+        tile_m: [16, 32, 64, 128, 256],
+        tile_n: [16, 32, 64, 128, 256],
+        tile_k: [16, 32, 64],
+        wave_m: [8, 16, 32, 64],
+        wave_n: [8, 16, 32, 64],
+        band: [1, 4, 8, 16],
+        fill: FILLS,
+    }
+}
+
+/// Halves in one load.
+const CHUNK: u32 = 8;
+
+/// What the two have in common.
+#[derive(Clone, Copy)]
+struct Waves {
+    wave: u32,
+    tile_m: u32,
+    tile_n: u32,
+    tile_k: u32,
+    wave_m: u32,
+    wave_n: u32,
+    band: u32,
+    fill: u32,
+}
+
+impl Waves {
+    /// Work-groups of up to 256 items, whose waves each keep `wave_m` x `wave_n` sums or fewer.
+    fn guesses(wave: u32, wave_m: u32, wave_n: u32) -> impl Iterator<Item = Self> {
+        let tiles = [(128, 128), (128, 64), (64, 64), (64, 16), (16, 64), (32, 32)];
+        tiles.into_iter().map(move |(tile_m, tile_n): (u32, u32)| Self {
+            wave,
+            tile_m,
+            tile_n,
+            tile_k: 32,
+            wave_m: wave_m.min((tile_m / 2).max(16)),
+            wave_n: wave_n.min((tile_n / 2).max(16)),
+            band: 8,
+            fill: 0,
+        })
+    }
+
+    fn group(&self) -> u32 {
+        self.wave * (self.tile_m / self.wave_m).max(1) * (self.tile_n / self.wave_n).max(1)
+    }
+
+    fn sums(&self) -> u32 {
+        self.wave_m * self.wave_n / self.wave
+    }
+
+    /// The loads that a work-item carries from global to local memory in each step.
+    fn chunks(&self) -> u32 {
+        ((self.tile_m + self.tile_n) * self.tile_k).div_ceil(CHUNK * self.group())
+    }
+
+    fn local_bytes(&self) -> u32 {
+        (self.tile_m + self.tile_n) * (self.tile_k + 8) * 2
+    }
+
+    fn check(&self, precision: Precision) -> Rule {
+        require(precision == Precision::H, "the precision must be h")?;
+        require(self.wave_m <= self.tile_m && self.wave_n <= self.tile_n, "a wave's sums must divide the tile")?;
+        require(self.sums() <= 128, "a work-item keeps at most 128 sums")?;
+        require(self.chunks() <= 16, "a work-item carries at most 16 loads of a tile")
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        require(self.group() <= target.max_group, "the work-group is too large")?;
+        require(u64::from(self.local_bytes()) <= target.local_memory, "the tiles need too much local memory")
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        self.sums() <= target.sum_registers() && self.chunks() <= 8 && self.tiling(target).suits(target, 64)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        let jobs = self.tiling(target).job_count(&target.problem) as f64;
+        vec![self.group().into(), self.sums().into(), self.chunks().into(), jobs]
+    }
+
+    fn tiling(&self, target: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
+            group: self.group(),
+            jobs: 1,
+            vector: 1,
+            split: Split::new(1, self.fill, target.compute_units, self.tile_k),
+            copies: [Copying::IfRagged { chunk: CHUNK }; 2],
+        }
+    }
+
+    fn expectation(&self) -> Expectation {
+        let reuse = (self.tile_m * self.tile_n) as f32 / (self.tile_m + self.tile_n) as f32;
+        Expectation {
+            share_of_peak: 8.0 * reuse / (reuse + 32.0),
+            lone_step_cycles: 800.0,
+            share_of_memory: 0.8,
+            registers: self.sums() + 5 * self.chunks() + 48,
+            local_bytes: self.local_bytes(),
+            ..Expectation::USUAL
+        }
+    }
+
+    /// `variant` is the macro that the instruction's file takes.
+    fn recipe(&self, target: &Target, instruction: &str, variant: (&'static str, u32)) -> Recipe {
+        let mut recipe = Recipe::new(&target.problem, 1);
+        let sources = [include_str!("../../cl/chunks.cl"), instruction, include_str!("../../cl/matrix_units.cl")];
+        self.tiling(target).add_to(&mut recipe, &target.problem, self.band, &sources);
+        recipe.define([("CHUNK", CHUNK), ("WAVE_M", self.wave_m), ("WAVE_N", self.wave_n), variant]);
+        recipe
+    }
+}
+
+impl Wmma {
+    const WAVE: u32 = 32;
+
+    fn waves(&self) -> Waves {
+        let Self { tile_m, tile_n, tile_k, wave_m, wave_n, band, fill, .. } = *self;
+        Waves { wave: Self::WAVE, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
+    }
+}
+
+impl Kernel for Wmma {
+    const NAME: &str = "wmma";
+    const REVISION: u32 = 1;
+
+    fn check(&self, precision: Precision) -> Rule {
+        self.waves().check(precision)
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        let has_them = target.matrix_units == Some(MatrixUnits::Amd(self.rdna));
+        require(has_them, "wmma cannot run: it needs that generation of RDNA, under one of AMD's own drivers")?;
+        self.waves().fits(target)
+    }
+
+    fn suits(target: &Target) -> bool {
+        target.problem.precision == Precision::H && matches!(target.matrix_units, Some(MatrixUnits::Amd(_)))
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        name != "rdna" || target.matrix_units == Some(MatrixUnits::Amd(value))
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        self.waves().is_promising(target)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        self.waves().traits(target)
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        let Some(MatrixUnits::Amd(rdna)) = target.matrix_units else { return Vec::new() };
+        let guesses = Waves::guesses(Self::WAVE, 64, 32).flat_map(|waves| {
+            let Waves { tile_m, tile_n, tile_k, wave_m, wave_n, band, fill, .. } = waves;
+            let guess = Self { rdna, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill };
+            likely_fills(&guess, target).map(move |fill| Self { fill, ..guess })
+        });
+        fastest_first(guesses, target)
+    }
+}
+
+impl Template for Wmma {
+    const IS_PORTABLE: bool = false;
+
+    fn may_be_default(_: &Target) -> bool {
+        false
+    }
+
+    fn tiling(&self, target: &Target) -> Tiling {
+        self.waves().tiling(target)
+    }
+
+    fn expectation(&self, _: &Target) -> Expectation {
+        self.waves().expectation()
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        self.waves().recipe(target, include_str!("../../cl/wmma.cl"), ("RDNA", self.rdna))
+    }
+}
+
+impl Xmx {
+    fn waves(&self) -> Waves {
+        let Self { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = *self;
+        Waves { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
+    }
+
+    /// The one size of sub-group for which the device has the instruction.
+    fn wave(target: &Target) -> Option<u32> {
+        Some(target.sub_groups.filter(|_| target.matrix_units == Some(MatrixUnits::Intel))?.smallest())
+    }
+}
+
+impl Kernel for Xmx {
+    const NAME: &str = "xmx";
+    const REVISION: u32 = 1;
+
+    fn check(&self, precision: Precision) -> Rule {
+        require(self.wave <= self.wave_m, "wave must divide wave_m")?;
+        self.waves().check(precision)
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        let has_them = Self::wave(target) == Some(self.wave);
+        require(has_them, "xmx cannot run: it needs Intel's matrix units, and the device's smallest sub-group")?;
+        self.waves().fits(target)
+    }
+
+    fn suits(target: &Target) -> bool {
+        target.problem.precision == Precision::H && matches!(Self::wave(target), Some(8 | 16))
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        name != "wave" || Self::wave(target) == Some(value)
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        self.waves().is_promising(target)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        self.waves().traits(target)
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        let Some(wave @ (8 | 16)) = Self::wave(target) else { return Vec::new() };
+        let guesses = Waves::guesses(wave, 2 * wave, 32).flat_map(|waves| {
+            let Waves { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = waves;
+            let guess = Self { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill };
+            likely_fills(&guess, target).map(move |fill| Self { fill, ..guess })
+        });
+        fastest_first(guesses, target)
+    }
+}
+
+impl Template for Xmx {
+    const IS_PORTABLE: bool = false;
+
+    fn may_be_default(_: &Target) -> bool {
+        false
+    }
+
+    fn tiling(&self, target: &Target) -> Tiling {
+        self.waves().tiling(target)
+    }
+
+    fn expectation(&self, _: &Target) -> Expectation {
+        self.waves().expectation()
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        self.waves().recipe(target, include_str!("../../cl/xmx.cl"), ("WAVE", self.wave))
+    }
+}

@@ -1,0 +1,55 @@
+//! The sums that a CPU keeps in its vector registers.
+
+use crate::target::Target;
+
+/// `vectors` vectors of `vector` elements, by `item_n` columns.
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterTile {
+    pub vector: u32,
+    pub vectors: u32,
+    pub item_n: u32,
+}
+
+/// Two multiply-add units of four cycles each need so many sums in flight.
+const SUMS_IN_FLIGHT: u32 = 8;
+
+pub(crate) fn native_vector(target: &Target) -> u32 {
+    target.vector_bytes / target.problem.precision.accumulator_bytes()
+}
+
+/// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
+fn vector_registers(target: &Target) -> u32 {
+    if target.vector_bytes == 32 { 16 } else { 32 }
+}
+
+impl RegisterTile {
+    /// Those that nearly fill the vector registers, the best first.
+    pub(crate) fn fullest(target: &Target) -> Vec<Self> {
+        let tile = |vectors, item_n| Self { vector: native_vector(target), vectors, item_n };
+        match (vector_registers(target), target.problem.precision.is_complex()) {
+            (16, false) => vec![tile(2, 6), tile(3, 4)],
+            (16, true) => vec![tile(2, 5), tile(2, 4)],
+            (_, false) => vec![tile(3, 8), tile(2, 12), tile(2, 6)],
+            (_, true) => vec![tile(3, 6), tile(2, 8), tile(2, 4)],
+        }
+    }
+
+    fn sums(&self, target: &Target) -> u32 {
+        self.vectors * self.item_n * target.problem.precision.parts()
+    }
+
+    /// Whether the registers hold the sums, a line of A and an element of B.
+    pub(crate) fn fits_registers(&self, target: &Target) -> bool {
+        let registers = if self.vector > native_vector(target) { 32 } else { vector_registers(target) };
+        self.vectors * (self.item_n + target.problem.precision.parts()) <= registers
+    }
+
+    pub(crate) fn is_sound(&self, target: &Target) -> bool {
+        self.sums(target) >= SUMS_IN_FLIGHT && self.fits_registers(target)
+    }
+
+    pub(crate) fn share_of_peak(&self, target: &Target) -> f32 {
+        let in_flight = self.sums(target).min(SUMS_IN_FLIGHT) as f32 / SUMS_IN_FLIGHT as f32;
+        0.9 * in_flight * target.precision_share()
+    }
+}

@@ -1,0 +1,200 @@
+//! The Configs that are worth a survey.
+
+use gemmcrowd_core::{Config, DeviceRecord, Problem};
+
+use crate::{
+    Family,
+    cost::{Costs, Machine},
+    defaults,
+    split::Split,
+    target::Target,
+    tiling::Tiling,
+};
+
+/// Those that a survey tries. A selector keeps at most as many.
+pub(super) const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
+
+/// One program: a Config that never splits, and the same with some values of `fill`.
+#[derive(Clone)]
+pub struct Variants {
+    /// The one that never splits comes first.
+    pub(super) all: Vec<(Config, Tiling)>,
+    pub(super) machine: Machine,
+    pub(super) expected: Costs,
+}
+
+/// The Config with the same program that splits only by this `fill`.
+pub(super) fn with_fill(config: &Config, fill: u32, target: &Target) -> Option<(Config, Vec<u32>)> {
+    let (family, mut point) = Family::locate(config, target.problem.precision).ok()?;
+    let space = family.space(target.problem.precision);
+    for (value, parameter) in point.iter_mut().zip(&space.parameters) {
+        match parameter.name.as_str() {
+            "fill" => *value = Some(fill).filter(|fill| parameter.values.contains(fill))?,
+            "split_k" => *value = 1,
+            _ => {}
+        }
+    }
+    (family.fits)(&point, target).is_ok().then(|| (space.config(&point), point))
+}
+
+impl Variants {
+    /// `None` unless it is one of ours that fits the device.
+    pub(super) fn new(config: &Config, fills: &[u32], target: &Target) -> Option<Self> {
+        let template = Family::named(&config.family).ok()?.template?;
+        let (unsplit, point) = with_fill(config, 0, target)?;
+        let mut all = vec![(unsplit, (template.tiling)(&point, target))];
+        for (config, point) in fills.iter().take(FILLS.len()).filter_map(|&fill| with_fill(config, fill, target)) {
+            if all.iter().all(|(known, _)| *known != config) {
+                all.push((config, (template.tiling)(&point, target)));
+            }
+        }
+        Some(Self { all, machine: target.machine(), expected: (template.expected_costs)(&point, target) })
+    }
+
+    pub fn unsplit(&self) -> &Config {
+        &self.all[0].0
+    }
+
+    pub fn has(&self, config: &Config) -> bool {
+        self.all.iter().any(|(variant, _)| variant == config)
+    }
+
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.unsplit() == self.unsplit())
+    }
+
+    /// One that splits wherever any does, so that checking it reaches all of the program.
+    pub fn most_split(&self) -> &Config {
+        &self.all[self.all.len() - 1].0
+    }
+
+    /// The variant with the least time by `costs`, if that is below `limit`.
+    pub(super) fn fastest_below(
+        &self,
+        mut limit: f32,
+        problem: &Problem,
+        costs: &Costs,
+        allowed: impl Fn(&Config) -> bool,
+    ) -> Option<(&Config, f32)> {
+        let least = self.all[0].1.least_nanoseconds(problem, self.machine, &costs.prices);
+        let mut fastest = None;
+        for (config, tiling) in &self.all {
+            // One that does not come to split is the first again.
+            let second_launch = if tiling.split == Split::Never { 0.0 } else { costs.prices.reductions };
+            if least + second_launch >= limit {
+                break;
+            }
+            let nanoseconds = tiling.nanoseconds(problem, self.machine, costs);
+            if nanoseconds < limit && allowed(config) {
+                (fastest, limit) = (Some((config, nanoseconds)), nanoseconds);
+            }
+        }
+        fastest
+    }
+
+    fn expected_nanoseconds(&self, problem: &Problem) -> f32 {
+        let fastest = self.fastest_below(f32::INFINITY, problem, &self.expected, |_| self.all[0].1.is_frugal(problem));
+        fastest.map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
+    }
+}
+
+/// The programs to survey on shapes of one precision and layout, those that matter most first.
+pub struct Pool(pub Vec<Variants>);
+
+impl Pool {
+    /// A survey of fewer leaves whole sorts of shape without a kernel.
+    pub const FEWEST: usize = 6;
+
+    /// Enough defaults to cover the shapes, then the `winners` of searches, then further defaults.
+    pub fn new(device: &DeviceRecord, shapes: &[Problem], winners: &[Config]) -> Self {
+        const DEFAULTS: usize = 24;
+        let Some(target) = shapes.first().map(|shape| Target::new(device, shape)) else { return Self(Vec::new()) };
+        let variants = |config: &Config| {
+            let resident = Variants::new(config, &[], &target)?.expected.resident;
+            Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= resident)], &target)
+        };
+        let mut untuned = Vec::<Variants>::new();
+        for default in shapes.iter().filter_map(|shape| variants(defaults(device, shape).first()?)) {
+            if !default.is_among(&untuned) {
+                untuned.push(default);
+            }
+        }
+        let expected = |variants: &Variants| {
+            shapes.iter().map(|shape| variants.expected_nanoseconds(shape)).map(Bid::exact).collect()
+        };
+        let order = covering(&untuned.iter().map(expected).collect::<Vec<_>>(), DEFAULTS);
+        let mut covering = order.into_iter().map(|position| untuned[position].clone());
+
+        let first: Vec<_> = covering.by_ref().take(Self::FEWEST).collect();
+        let mut pool = Vec::<Variants>::new();
+        for next in first.into_iter().chain(winners.iter().filter_map(variants)).chain(covering) {
+            if !next.is_among(&pool) {
+                pool.push(next);
+            }
+        }
+        Self(pool)
+    }
+
+    /// The Configs that may have a chance on one shape. Of those that cut it alike, it is the first.
+    pub fn entrants(&self, problem: &Problem) -> Vec<Config> {
+        /// Times the least expected time. It leaves room for poor expectations, and shows where a kernel stops being good.
+        const HOPELESS: f32 = 3.0;
+        /// Likewise among one program's variants, whose expectations err alike.
+        const HOPELESS_VARIANT: f32 = 1.5;
+        let each: Vec<_> = self.0.iter().map(|variants| variants.expected_nanoseconds(problem)).collect();
+        let least = each.iter().copied().fold(f32::INFINITY, f32::min);
+        let mut entrants = Vec::new();
+        for (variants, &its_least) in
+            self.0.iter().zip(&each).filter(|(_, time)| time.is_finite() && **time <= HOPELESS * least)
+        {
+            let mut cuts = Vec::new();
+            for (config, tiling) in &variants.all {
+                let has_a_chance =
+                    tiling.nanoseconds(problem, variants.machine, &variants.expected) <= HOPELESS_VARIANT * its_least;
+                if has_a_chance && !cuts.contains(&tiling.cut(problem)) {
+                    cuts.push(tiling.cut(problem));
+                    entrants.push(config.clone());
+                }
+            }
+        }
+        entrants
+    }
+}
+
+/// A program's times on one shape. The least predicted time gets the shape, which then takes the true one.
+#[derive(Clone, Copy)]
+pub(super) struct Bid {
+    pub predicted: f32,
+    pub actual: f32,
+}
+
+impl Bid {
+    fn exact(time: f32) -> Self {
+        Self { predicted: time, actual: time }
+    }
+}
+
+/// Takes programs one by one, each time the one that shortens the shapes' times most, as a geometric mean.
+pub(super) fn covering(programs: &[Vec<Bid>], most: usize) -> Vec<usize> {
+    /// What a shape takes that nothing serves, and the least mean gain that is worth another program.
+    const UNSERVED: f32 = 1e15;
+    const LEAST_GAIN: f32 = 0.0003;
+    let shapes = programs.first().map_or(0, Vec::len);
+    let mut leading = vec![Bid::exact(UNSERVED); shapes];
+    let mut taken = Vec::new();
+    while taken.len() < most {
+        let gain = |bids: &Vec<Bid>| -> f32 {
+            let won = bids.iter().zip(&leading).filter(|(bid, leader)| bid.predicted < leader.predicted);
+            won.map(|(bid, leader)| (leader.actual / bid.actual).ln()).sum()
+        };
+        let best = programs.iter().map(gain).enumerate().rev().max_by(|(_, one), (_, other)| one.total_cmp(other));
+        let Some((position, _)) = best.filter(|(_, gain)| *gain > LEAST_GAIN * shapes as f32) else { break };
+        for (leader, bid) in
+            leading.iter_mut().zip(&programs[position]).filter(|(leader, bid)| bid.predicted < leader.predicted)
+        {
+            *leader = *bid;
+        }
+        taken.push(position);
+    }
+    taken
+}

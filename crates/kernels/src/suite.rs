@@ -1,0 +1,99 @@
+//! The library suite: the shapes that are searched, and the many more on which their winners are surveyed.
+//!
+//! They are drawn from the sorts of shape that applications call, and belong to no application.
+
+use std::ops::RangeInclusive;
+
+use fastrand::Rng;
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transpose, Transposes};
+
+use crate::rough_seconds;
+
+/// The ways in which A and B can be stored, those that are called most first.
+pub const LAYOUTS: [Transposes; 4] = [
+    Transposes::NN,
+    Transposes { a: Transpose::T, b: Transpose::N },
+    Transposes { a: Transpose::N, b: Transpose::T },
+    Transposes { a: Transpose::T, b: Transpose::T },
+];
+
+/// m, n, k and the batch. Each wants another kind of kernel, and the first matter most.
+const SEARCHED: [[u32; 4]; 12] = [
+    [1024, 1024, 1024, 1],
+    [5120, 24, 3072, 1],
+    [4096, 4096, 4096, 1],
+    [6400, 1, 4096, 1],
+    [640, 160, 2048, 1],
+    [192, 320, 192, 48],
+    [8192, 3, 6144, 1],
+    [56, 2816, 1536, 1],
+    [2560, 12, 5120, 1],
+    [24, 24, 24, 8192],
+    [6, 4608, 2304, 1],
+    [96, 80, 98304, 1],
+];
+
+/// The most important first, so that a short run can stop anywhere.
+pub fn searched(precision: Precision) -> Vec<Problem> {
+    let problem = |[m, n, k, batch]: [u32; 4], trans| Problem::new(precision, [m, n, k], trans).with_batch(batch);
+    let (usual, rare) = LAYOUTS.split_at(3);
+    let in_usual_layouts = SEARCHED.iter().flat_map(|&shape| usual.iter().map(move |&trans| problem(shape, trans)));
+    in_usual_layouts.chain(SEARCHED[..4].iter().map(|&shape| problem(shape, rare[0]))).collect()
+}
+
+/// A sort of shape, and how many of it are drawn.
+struct Sort {
+    count: usize,
+    sides: [RangeInclusive<u32>; 3],
+    batch: RangeInclusive<u32>,
+}
+
+const SORTS: [Sort; 8] = [
+    // A few columns, or a few rows.
+    Sort { count: 40, sides: [256..=24_000, 1..=48, 96..=20_000], batch: 1..=1 },
+    Sort { count: 20, sides: [1..=64, 256..=16_000, 128..=12_000], batch: 1..=1 },
+    Sort { count: 36, sides: [48..=6000, 40..=3000, 128..=8192], batch: 1..=1 },
+    Sort { count: 16, sides: [1024..=8192, 512..=8192, 96..=8192], batch: 1..=1 },
+    Sort { count: 10, sides: [8..=1500, 4..=256, 16_000..=400_000], batch: 1..=1 },
+    Sort { count: 10, sides: [8..=400, 8..=400, 8..=600], batch: 1..=1 },
+    Sort { count: 20, sides: [48..=2048, 48..=768, 32..=768], batch: 4..=128 },
+    Sort { count: 8, sides: [4..=64, 4..=64, 4..=64], batch: 500..=30_000 },
+];
+
+/// Evenly by the logarithm. Most lengths in applications are round, but not all.
+fn draw(rng: &mut Rng, range: &RangeInclusive<u32>) -> u32 {
+    let (least, most) = (f64::from(*range.start()), f64::from(*range.end()) + 1.0);
+    let length = (least * (most / least).powf(rng.f64())) as u32;
+    let unit = match (length, rng.u32(..10)) {
+        (..8, _) | (_, 0) => 1,
+        (_, 1..=2) => 4,
+        (..64, _) | (_, 3..=4) => 8,
+        (..512, _) => 32,
+        _ => 128,
+    };
+    length.next_multiple_of(unit)
+}
+
+/// Those that take this device only some milliseconds. Every release draws the same, so surveys can be pooled.
+pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, trans: Transposes) -> Vec<Problem> {
+    const SEED: u64 = 1;
+    /// A call by [`rough_seconds`], which is cautious.
+    const LONGEST_SECONDS: f64 = 0.04;
+    const MOST_BYTES: u64 = 400 << 20;
+    let mut rng = Rng::with_seed(SEED);
+    let mut problems = Vec::new();
+    for sort in &SORTS {
+        for _ in 0..sort.count {
+            let size = sort.sides.each_ref().map(|range| draw(&mut rng, range));
+            problems.push(Problem::new(precision, size, trans).with_batch(draw(&mut rng, &sort.batch)));
+        }
+    }
+    // A survey that is cut short still has some of each sort.
+    rng.shuffle(&mut problems);
+    problems.retain(|problem| {
+        problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
+            && device.can_run(problem).is_ok()
+            && rough_seconds(device, speeds, problem) <= LONGEST_SECONDS
+    });
+    problems
+}

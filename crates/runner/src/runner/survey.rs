@@ -1,0 +1,124 @@
+//! Timing built kernels on many shapes, which takes milliseconds for each as nothing is prepared or checked.
+
+use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
+use gemmcrowd_gemm::internal::{
+    Compiled, Operands, Scratch,
+    cl::{Buffer, Queue},
+};
+use gemmcrowd_kernels::{Call, Program, Routine, Schedule};
+
+use super::{DATA_SEED, Runner};
+use crate::{clocks::wall_ms, failures::failure, fixture::finish, host_matrix::encode};
+
+/// A sample holds enough calls of the fastest to last this long, so that the wait at its end is a small part.
+const SAMPLE_MS: f64 = 0.25;
+const MOST_CALLS: u32 = 64;
+const ROUNDS: u32 = 2;
+/// One that takes this many times as long as the fastest is not timed again.
+const HOPELESS: f64 = 1.4;
+
+/// Random A and B, and a C, each with room for any shape so far.
+pub(super) struct Arena {
+    precision: Precision,
+    bytes: u64,
+    buffers: [Buffer; 3],
+    scratch: Scratch,
+}
+
+impl Arena {
+    /// Zeros would run faster than real numbers do.
+    pub(super) fn new(queue: &Queue, precision: Precision, bytes: u64) -> Result<Self, Failure> {
+        const PATTERN_BYTES: usize = 1 << 20;
+        let (mut pattern, mut rng) = (vec![0; PATTERN_BYTES], fastrand::Rng::with_seed(DATA_SEED));
+        encode(precision, &mut pattern, || 2.0 * rng.f64() - 1.0);
+        let random = pattern.repeat((bytes as usize).div_ceil(PATTERN_BYTES));
+        let buffer = || queue.upload(&random[..bytes as usize]).map_err(failure);
+        Ok(Self { precision, bytes, buffers: [buffer()?, buffer()?, buffer()?], scratch: Scratch::default() })
+    }
+
+    /// The time of one of `calls` back-to-back calls.
+    pub(super) fn time_ms(
+        &mut self,
+        queue: &Queue,
+        program: &mut Compiled,
+        schedule: &Schedule,
+        calls: u32,
+    ) -> Result<f64, Failure> {
+        self.scratch.reserve(queue, schedule).map_err(failure)?;
+        let operands = Operands {
+            precision: self.precision,
+            buffers: self.buffers.each_ref(),
+            list: None,
+            scratch: &self.scratch,
+            alpha: [0.5, 0.0],
+            beta: [0.0; 2],
+        };
+        let mut launches = (0..calls).flat_map(|_| &schedule.launches);
+        let all_ms = wall_ms(|| {
+            launches
+                .try_for_each(|launch| program.enqueue(queue, launch, &operands, &[], false).map(drop))
+                .map_err(failure)?;
+            finish(queue)
+        })?;
+        Ok(all_ms / f64::from(calls))
+    }
+}
+
+/// One of the Configs, on one shape.
+struct Entrant {
+    position: usize,
+    program: Program,
+    schedule: Schedule,
+    alone_ms: f64,
+    in_a_row_ms: Option<f64>,
+}
+
+impl Runner {
+    /// Each Config's time for one call, unless it cannot serve that shape. All must have been verified.
+    pub fn survey(&mut self, configs: &[Config], problem: &Problem) -> Result<Vec<Option<f64>>, Failure> {
+        let needed = problem.matrix_bytes().into_iter().max().unwrap_or_default();
+        let mut arena = match self.arena.take().filter(|it| it.precision == problem.precision && it.bytes >= needed) {
+            Some(arena) => arena,
+            None => Arena::new(
+                &self.plain,
+                problem.precision,
+                needed.next_power_of_two().min(self.device.max_allocation_bytes),
+            )?,
+        };
+        let mut entrants = Vec::new();
+        for (position, config) in configs.iter().enumerate() {
+            let Ok(Routine::Ours(recipe)) = self.load(config, problem) else { continue };
+            let schedule = recipe.schedule(&Call::tightly_packed(problem));
+            // The first call may compile, or fault in scratch memory.
+            let program = self.programs.get(&recipe.program);
+            let alone_ms = arena.time_ms(&self.plain, program, &schedule, 1)?.min(arena.time_ms(
+                &self.plain,
+                program,
+                &schedule,
+                1,
+            )?);
+            entrants.push(Entrant { position, program: recipe.program, schedule, alone_ms, in_a_row_ms: None });
+        }
+
+        let fastest_ms = entrants.iter().map(|entrant| entrant.alone_ms).fold(f64::INFINITY, f64::min);
+        let calls = ((SAMPLE_MS / fastest_ms).ceil() as u32).clamp(1, MOST_CALLS);
+        for _ in 0..if calls > 1 { ROUNDS } else { 1 } {
+            for entrant in entrants.iter_mut().filter(|entrant| entrant.alone_ms <= HOPELESS * fastest_ms) {
+                self.programs.load(&self.plain, &entrant.program, &[])?;
+                let time_ms =
+                    arena.time_ms(&self.plain, self.programs.get(&entrant.program), &entrant.schedule, calls)?;
+                entrant.in_a_row_ms = Some(time_ms.min(entrant.in_a_row_ms.unwrap_or(entrant.alone_ms)));
+            }
+        }
+        self.arena = Some(arena);
+
+        // A call on its own also waits for the host to wake, which those that were timed both ways show.
+        let waits_ms: Vec<_> =
+            entrants.iter().filter_map(|entrant| Some(entrant.alone_ms - entrant.in_a_row_ms?)).collect();
+        let mut times_ms = vec![None; configs.len()];
+        for Entrant { position, alone_ms, in_a_row_ms, .. } in entrants {
+            times_ms[position] = Some(in_a_row_ms.unwrap_or_else(|| alone_ms - median(&waits_ms)));
+        }
+        Ok(times_ms)
+    }
+}
