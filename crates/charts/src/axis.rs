@@ -1,5 +1,7 @@
 //! Where values fall on an axis, and which of them get a tick.
 
+use std::f64::consts::LOG2_10;
+
 use chrono::DateTime;
 
 #[derive(Debug, Clone)]
@@ -17,6 +19,8 @@ pub enum Scale {
     Count,
     /// Logarithmic, with ticks at powers of two.
     Doubling,
+    /// Logarithmic, with ticks at powers of ten.
+    Tenfold,
     /// Seconds since 1970.
     Time,
     /// The values 0, 1, 2 and so on stand for these.
@@ -55,6 +59,7 @@ impl Fitted {
             Scale::Linear => Self::from_zero(high, 0.0),
             Scale::Count => Self::from_zero(high, 1.0),
             Scale::Doubling => Self::doubling(low, high),
+            Scale::Tenfold => Self::tenfold(low, high),
             Scale::Time => Self::time(low, high),
             Scale::Categories(names) => Self::categories(names),
         }
@@ -75,6 +80,15 @@ impl Fitted {
         let powers = stepped(first, last, step).filter(|&power| power <= last);
         let ticks = powers.map(|power| Tick { value: power.exp2(), label: binary(power as u32) }).collect();
         Self { is_logarithmic: true, start: first - MARGIN, end: last + MARGIN, ticks }
+    }
+
+    fn tenfold(low: f64, high: f64) -> Self {
+        let first = low.max(1e-9).log10().floor();
+        let last = high.max(1e-9).log10().ceil().max(first + 1.0);
+        let step = ((last - first) / (MOST_TICKS + 1.0)).ceil();
+        let values = stepped(first, last, step).filter(|&power| power <= last).map(|power| 10.0_f64.powi(power as i32));
+        let ticks = values.map(|value| Tick { value, label: decimal(value, value) }).collect();
+        Self { is_logarithmic: true, start: first * LOG2_10, end: last * LOG2_10, ticks }
     }
 
     fn time(low: f64, high: f64) -> Self {
@@ -193,6 +207,7 @@ mod tests {
     fn ticks_are_round_and_thinned() {
         assert_eq!(labels(Scale::Linear, &[48_700.0]), ["0", "10k", "20k", "30k", "40k", "50k"]);
         assert_eq!(labels(Scale::Linear, &[0.07]), ["0", "0.02", "0.04", "0.06", "0.08"]);
+        assert_eq!(labels(Scale::Tenfold, &[0.25, 4000.0]), ["0.1", "1", "10", "100", "1k", "10k"]);
         assert_eq!(labels(Scale::Count, &[2.0]), ["0", "1", "2"]);
         assert_eq!(labels(Scale::Doubling, &[256.0, 4000.0]), ["256", "512", "1K", "2K", "4K"]);
         assert_eq!(labels(Scale::Doubling, &[1.0, 1_048_576.0]), ["1", "16", "256", "4K", "64K", "1M"]);
@@ -211,7 +226,7 @@ mod tests {
 
     #[test]
     fn one_value_or_none_still_has_a_place() {
-        for scale in [Scale::Linear, Scale::Count, Scale::Doubling, Scale::Time] {
+        for scale in [Scale::Linear, Scale::Count, Scale::Doubling, Scale::Tenfold, Scale::Time] {
             for values in [&[][..], &[1.0]] {
                 assert!((0.0..=1.0).contains(&Fitted::new(&scale, values.iter().copied()).share(1.0)), "{scale:?}");
             }

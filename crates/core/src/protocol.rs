@@ -320,7 +320,7 @@ named_enum! {
     pub enum Match {
         /// This model's entry for this problem.
         Exact = "exact",
-        /// Its entry for a nearby problem, or a similar model's for this one.
+        /// Its selector's choice, its entry for a nearby problem, or a similar model's for this one.
         Similar = "similar",
         /// Nothing is known, so this is the kernel that we would choose untuned.
         Default = "default",
@@ -336,7 +336,7 @@ pub struct Best {
     pub problem: Problem,
     #[serde(flatten)]
     pub config: Config,
-    /// The entry that it comes from, unless it is the default.
+    /// The entry that it comes from, unless it is the default or a selector's choice.
     pub source: Option<Provenance>,
     /// The record by which it was chosen, where the server has one of that model.
     #[serde(default)]

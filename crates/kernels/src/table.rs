@@ -1,6 +1,6 @@
 //! The crowd table: models with their selectors, in one file that an application can ship.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Evidence, Invalid, ModelKey, invalid};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Evidence, Invalid, ModelKey, Stack, invalid};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -34,9 +34,9 @@ pub struct TableSelector {
 }
 
 impl TableSelector {
-    pub fn new(device: &DeviceRecord, evidence: Evidence, selector: &Selector) -> Self {
+    pub fn new(stack: Stack, evidence: Evidence, selector: &Selector) -> Self {
         let selector = serde_json::value::to_raw_value(selector).expect("a selector is plain data");
-        Self { stack: device.stack().to_string(), evidence, selector }
+        Self { stack: stack.to_string(), evidence, selector }
     }
 
     pub fn parse(&self) -> Option<Selector> {
@@ -110,7 +110,7 @@ impl Table {
             });
             self.models.len() - 1
         });
-        let new = TableSelector::new(device, Evidence::Single, selector);
+        let new = TableSelector::new(device.stack(), Evidence::Single, selector);
         let selectors = &mut self.models[position].selectors;
         selectors
             .retain(|old| old.stack != new.stack || old.parse().is_none_or(|old| old.precision != selector.precision));

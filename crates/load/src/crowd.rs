@@ -35,7 +35,13 @@ impl Volunteer {
 
     pub(crate) fn pack(&self, measurements: Vec<Measurement>, rng: &mut Rng) -> Upload {
         let client_version = env!("CARGO_PKG_VERSION").into();
-        let batch = Batch { client_version, machine: self.machine, device: self.device(), measurements };
+        let batch = Batch {
+            client_version,
+            machine: self.machine,
+            device: self.device(),
+            measurements,
+            observations: Vec::new(),
+        };
         Upload {
             id: uuid(rng),
             token: self.token.clone(),

@@ -33,7 +33,7 @@ pub(crate) struct Runs {
 
 impl Runs {
     pub(crate) fn new(rng: &mut Rng) -> Result<Self> {
-        let campaign: Campaign = include_str!("../../server/assets/default-campaign.toml").parse()?;
+        let campaign: Campaign = include_str!("problems.toml").parse()?;
         let default = |problem: &Problem| Some((*problem, defaults(&device(0), problem).into_iter().next()?));
         let defaults = campaign.problems.iter().map(default).collect::<Option<_>>().context("a default is missing")?;
         let configs = Precision::ALL.into_iter().map(|precision| Ok((precision, draw_configs(precision, rng)?)));

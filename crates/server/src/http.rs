@@ -6,6 +6,7 @@ mod app;
 mod capacity;
 mod coalescing;
 mod connections;
+mod declared;
 mod downloads;
 mod error;
 mod extract;

@@ -9,17 +9,21 @@ mod devices;
 mod entries;
 mod erasure;
 mod finals;
+mod findings;
 mod hints;
 mod imports;
 mod interning;
+mod kinds;
 mod lists;
 mod measurements;
 mod merges;
 mod moderation;
+mod observations;
 mod overviews;
 mod rankings;
 mod recount;
 mod results;
+mod selectors;
 mod setup;
 mod standings;
 mod upgrade;
@@ -29,25 +33,30 @@ mod votes;
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use assignments::OpenProblem;
-pub(crate) use campaigns::{Added, DEFAULT_CAMPAIGN, ListedCampaign};
+pub(crate) use campaigns::{Added, ListedCampaign};
 pub(crate) use cluster::IfMissing;
 pub(crate) use database::Database;
 pub(crate) use devices::{DeviceFilter, Model, UsedRecord};
 pub(crate) use entries::{Cursor, Entry, EntryFilter, Heads, Order, Stacks};
+pub(crate) use findings::{Answer, EnergyUse, LibraryShare, Place, ProbedPeak, RoofPoint, TransferShare};
 pub(crate) use hints::{Source, Tried};
 pub(crate) use imports::{ImportFilter, ImportedFile, PublishedImport};
 use interning::KnownConfigs;
+pub(crate) use kinds::Shown;
 pub(crate) use lists::{List, Span, Total};
 pub(crate) use moderation::{Change, Holdings, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, RankedProblem};
 pub(crate) use rankings::{Heard, Side};
 pub(crate) use results::{Credited, ResultFilter};
+pub(crate) use selectors::Wanted;
 pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up};
 use sqlx::{
     Connection, Executor, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 pub(crate) use volunteers::Volunteer;
+
+pub(crate) use crate::rules::default_campaign::DEFAULT_CAMPAIGN;
 
 const CONNECTIONS: u32 = 16;
 /// Compiling a query takes longer than any of ours runs. What they read is mostly in memory.
@@ -100,7 +109,7 @@ impl Store {
         setup::migrate(&options).await?;
         let store = Self { pool: pool(SESSION).connect_lazy_with(options), configs: Arc::new(KnownConfigs::new()) };
         store.upgrade().await?;
-        store.add_campaign(&include_str!("../assets/default-campaign.toml").parse()?, false).await?;
+        store.add_default_campaign().await?;
         Ok(store)
     }
 

@@ -1,7 +1,7 @@
 //! Workers that only compile. They are processes so that a compiler's crash names one candidate.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, VecDeque, hash_map::Entry},
     hash::{BuildHasher, RandomState},
     sync::{Arc, Condvar, Mutex, MutexGuard},
     thread::{self, JoinHandle},
@@ -101,9 +101,9 @@ impl Builders {
         let routine = routine.map_err(|refusal| Failure::new(FailureKind::DoesNotFit, refusal))?;
         let order = Order(self.hasher.hash_one(routine.program().ok_or((config, problem.precision))));
         let mut orders = self.shared.orders();
-        if !orders.results.contains_key(&order) {
+        if let Entry::Vacant(result) = orders.results.entry(order) {
             let is_kept = routine.program().is_some_and(|program| self.cache.has(&Cache::key_of(program)));
-            orders.results.insert(order, is_kept.then_some(Ok(())));
+            result.insert(is_kept.then_some(Ok(())));
             orders.waiting.extend((!is_kept).then(|| Job { order, config: config.clone(), problem: *problem }));
             self.shared.has_work.notify_one();
         }

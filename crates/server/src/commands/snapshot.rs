@@ -15,8 +15,8 @@ use sha2::{Digest, Sha256};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::{
-    datasets::{Campaigns, Dataset, Devices, Imports, Leaderboard, Query, Results, dictionary, stream_csv},
-    store::Store,
+    datasets::{Campaigns, Dataset, Devices, Findings, Imports, Leaderboard, Query, Results, dictionary, stream_csv},
+    store::{EnergyUse, LibraryShare, ProbedPeak, RoofPoint, Store, TransferShare},
 };
 
 const FORMAT: u32 = 1;
@@ -50,15 +50,25 @@ impl Archive {
     }
 
     async fn add_dataset<T: Dataset>(&mut self, store: &Store) -> Result<()> {
-        let (name, mut hash) = (format!("{}.csv", T::NAME), Sha256::new());
+        self.add_rows::<T>(store, format!("{}.csv", T::NAME), Query::default()).await
+    }
+
+    /// A program that was written for the first release would take a batch for one product, so those get a file apart.
+    async fn add_by_kind<T: Dataset>(&mut self, store: &Store) -> Result<()> {
+        self.add_dataset::<T>(store).await?;
+        self.add_rows::<T>(store, format!("later_{}.csv", T::NAME), Query::default().or("kinds", "later")).await
+    }
+
+    async fn add_rows<T: Dataset>(&mut self, store: &Store, name: String, query: Query) -> Result<()> {
+        let mut hash = Sha256::new();
         self.begin(&name)?;
-        let mut chunks = pin!(stream_csv(T::new(&Query::default(), store).await?, store.clone()).await?);
+        let mut chunks = pin!(stream_csv(T::new(&query, store).await?, store.clone()).await?);
         while let Some(chunk) = chunks.try_next().await? {
             hash.update(&chunk);
             self.zip.write_all(&chunk)?;
         }
         self.checksums += &format!("{:x}  {name}\n", hash.finalize());
-        self.columns.extend(dictionary::<T>(self.columns.is_empty()));
+        self.columns.extend(dictionary::<T>(&name, self.columns.is_empty()));
         Ok(())
     }
 }
@@ -86,11 +96,16 @@ impl Options {
             checksums: String::new(),
             columns: Vec::new(),
         };
-        archive.add_dataset::<Results>(store).await?;
-        archive.add_dataset::<Leaderboard>(store).await?;
-        archive.add_dataset::<Imports>(store).await?;
+        archive.add_by_kind::<Results>(store).await?;
+        archive.add_by_kind::<Leaderboard>(store).await?;
+        archive.add_by_kind::<Imports>(store).await?;
         archive.add_dataset::<Devices>(store).await?;
         archive.add_dataset::<Campaigns>(store).await?;
+        archive.add_dataset::<Findings<LibraryShare>>(store).await?;
+        archive.add_dataset::<Findings<ProbedPeak>>(store).await?;
+        archive.add_dataset::<Findings<RoofPoint>>(store).await?;
+        archive.add_dataset::<Findings<TransferShare>>(store).await?;
+        archive.add_dataset::<Findings<EnergyUse>>(store).await?;
         archive.add("columns.csv", &archive.columns.clone())?;
 
         let (now, (postgres, schema)) = (Utc::now(), store.versions().await?);

@@ -121,7 +121,8 @@ async fn describe(store: &Store, volunteers: &[Volunteer]) -> Result<String> {
 
 async fn rename(store: &Store, id_start: &str, name: Option<&str>) -> Result<String> {
     let who = Who { ids: vec![id_start.to_owned()], registered_after: None, registered_before: None };
-    let profile = Profile { name: name.map(display_name).transpose()?, clear_name: name.is_none(), email: None };
+    let profile =
+        Profile { name: name.map(display_name).transpose()?, clear_name: name.is_none(), ..Profile::default() };
     store.change_profile(who.find(store).await?[0].id, &profile).await?;
     describe(store, &who.find(store).await?).await
 }

@@ -27,8 +27,8 @@ pub(crate) async fn stream_csv<T: Dataset>(
 }
 
 /// A line for each column of the dataset.
-pub(crate) fn dictionary<T: Dataset>(with_header: bool) -> Vec<u8> {
-    let lines = T::COLUMNS.concat().into_iter().map(|(name, _, meaning)| (format!("{}.csv", T::NAME), name, meaning));
+pub(crate) fn dictionary<T: Dataset>(file: &str, with_header: bool) -> Vec<u8> {
+    let lines = T::COLUMNS.concat().into_iter().map(|(name, _, meaning)| (file, name, meaning));
     let columns = [("file", "/0", "A table"), ("column", "/1", "One of its columns"), ("meaning", "/2", "In words")];
     spreadsheet::encode(&[&columns], lines, with_header)
 }

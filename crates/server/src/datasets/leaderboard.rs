@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, STACK, TIMING},
+    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, LATER_PROBLEM, PROBLEM, STACK, TIMING},
     dataset::Dataset,
     error::{Error, Result},
     query::Query,
@@ -100,13 +100,14 @@ impl Dataset for Leaderboard {
             ("is_sampled", "/is_sampled", "There were so many votes that the figures are from a sample"),
             ("unconfirmed", "/unconfirmed", "Single volunteers' winners, which may prove better, as a JSON array"),
         ],
+        LATER_PROBLEM,
     ];
 
     type Row = PublishedEntry;
     type Cursor = Cursor;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        query.entry_filter(store).await.map(Self)
+        Ok(Self(EntryFilter { shown: query.shown()?, ..query.entry_filter(store).await? }))
     }
 
     async fn rows(&self, store: &Store, after: Option<Cursor>, limit: u32) -> Result<Vec<(PublishedEntry, Cursor)>> {

@@ -5,14 +5,14 @@ use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 use super::{
-    columns::{Column, DEVICE_FILTERS, PROBLEM},
+    columns::{Column, DEVICE_FILTERS, LATER_PROBLEM, PROBLEM},
     dataset::{Dataset, numbered, span, with_cursors},
     error::{Error, Result},
     query::Query,
 };
 use crate::store::{
     Contributor, Covered, DEFAULT_CAMPAIGN, DeviceFilter, DeviceSummary, FailureCount, ListedCampaign, RankedProblem,
-    Span, Store,
+    Shown, Span, Store,
 };
 
 pub(crate) struct Devices {
@@ -51,24 +51,24 @@ impl Dataset for Devices {
     }
 }
 
-pub(crate) struct Problems;
+pub(crate) struct Problems(Shown);
 
 impl Dataset for Problems {
     const NAME: &str = "problems";
     const ABOUT: &str = "The problems that have entries, those with the most models first";
     const FILTERS: &[&[&str]] = &[];
-    const COLUMNS: &[&[Column]] = &[PROBLEM, &[("models", "/models", "Models with an entry for it")]];
+    const COLUMNS: &[&[Column]] = &[PROBLEM, &[("models", "/models", "Models with an entry for it")], LATER_PROBLEM];
 
     type Row = RankedProblem;
     type Cursor = u32;
 
-    async fn new(_: &Query, _: &Store) -> Result<Self> {
-        Ok(Self)
+    async fn new(query: &Query, _: &Store) -> Result<Self> {
+        query.shown().map(Self)
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(RankedProblem, u32)>> {
         let span = span(after, limit);
-        Ok(numbered(store.ranked_problems(span).await?.rows, span))
+        Ok(numbered(store.ranked_problems(&self.0, span).await?.rows, span))
     }
 }
 
@@ -150,7 +150,7 @@ impl Dataset for Campaigns {
     }
 }
 
-pub(crate) struct Coverage(String);
+pub(crate) struct Coverage(String, Shown);
 
 impl Dataset for Coverage {
     const NAME: &str = "coverage";
@@ -165,6 +165,7 @@ impl Dataset for Coverage {
             ("finals", "/finals", "Finals"),
             ("answers", "/answers", "Those that are what the campaign asks for"),
         ],
+        LATER_PROBLEM,
     ];
 
     type Row = Covered;
@@ -172,13 +173,14 @@ impl Dataset for Coverage {
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
         let name = query.get("campaign")?.unwrap_or_else(|| DEFAULT_CAMPAIGN.to_owned());
-        let found = store.campaign(&name).await?.map(|campaign| Self(campaign.name));
+        let shown = query.shown()?;
+        let found = store.campaign(&name).await?.map(|campaign| Self(campaign.name, shown));
         found.ok_or_else(|| Error::not_found(format!("campaign={name}: there is no such campaign")))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(Covered, u32)>> {
         let span = span(after, limit);
-        Ok(numbered(store.coverage(&self.0, span).await?.rows, span))
+        Ok(numbered(store.coverage(&self.0, &self.1, span).await?.rows, span))
     }
 }
 

@@ -6,12 +6,12 @@ use std::{
     str::FromStr,
 };
 
-use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Problem, ProblemFields, Sizes, limits};
+use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Kind, Kinds, Problem, ProblemFields, Sizes, limits};
 
 use super::error::{Error, Result};
 use crate::{
     rules::description::search_words,
-    store::{DeviceFilter, EntryFilter, Heads, Model, Order, ResultFilter, Stacks, Store},
+    store::{DeviceFilter, EntryFilter, Heads, Model, Order, ResultFilter, Shown, Stacks, Store},
 };
 
 /// An empty value counts as none, because a form sends all of its fields.
@@ -78,6 +78,12 @@ impl Query {
         self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// With a value for a parameter that it lacks.
+    pub(crate) fn or(mut self, name: &str, value: &str) -> Self {
+        self.values.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+        self
+    }
+
     /// An empty value takes the parameter away.
     pub(crate) fn setting(&self, name: &str, value: impl ToString) -> Self {
         let kept = self.values.clone().into_iter().filter(|(other, _)| other != name);
@@ -106,6 +112,20 @@ impl Query {
         let problem = self.problem_fields()?.combinations(&Problem::COMMON).next().unwrap_or(Problem::COMMON);
         problem.validate().map_err(|error| Error::bad_parameter(format!("size: {error}")))?;
         Ok(problem)
+    }
+
+    pub(crate) fn problem_if_named(&self) -> Result<Option<Problem>> {
+        (!self.text("problem").is_empty()).then(|| self.problem()).transpose()
+    }
+
+    /// The kinds of problem that a reader of data has declared by `kinds`, or has asked for by naming such a problem.
+    pub(crate) fn shown(&self) -> Result<Shown> {
+        if self.text("kinds").eq_ignore_ascii_case("later") {
+            return Ok(Shown::OnlyLater);
+        }
+        let declared: Kinds = self.get("kinds")?.unwrap_or_default();
+        let named = self.problem_fields()?.combinations(&Problem::COMMON).flat_map(|problem| problem.kinds());
+        Ok(Shown::Known(Kind::ALL.iter().copied().filter(|&kind| declared.has(kind)).chain(named).collect()))
     }
 
     /// The model whose slug a parameter holds.

@@ -9,6 +9,7 @@ mod imports;
 mod openapi;
 mod results;
 mod site;
+mod table;
 mod volunteers;
 
 use axum::{
@@ -23,10 +24,11 @@ use utoipa::openapi::OpenApi;
 
 use crate::{
     datasets::{
-        Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Finals, Imports, Leaderboard,
-        Problems, Results,
+        Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Finals, Findings, Imports,
+        Leaderboard, Problems, Results,
     },
     http::{app::App, error::Error},
+    store::{EnergyUse, LibraryShare, ProbedPeak, RoofPoint, TransferShare},
 };
 
 pub(crate) fn routes() -> Router<App> {
@@ -43,6 +45,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/v1/imports/{id}", put(imports::upload).get(imports::exists))
         .route("/v1/hints", get(advice::hints))
         .route("/v1/best", get(advice::best))
+        .route("/v1/table", get(table::table))
         .route("/v1/results/{id}", get(results::result))
         .route("/v1/results/{id}/kernel.zip", get(results::kernel));
     let Published { router, document } = Published { router, document: openapi::document() }
@@ -56,7 +59,12 @@ pub(crate) fn routes() -> Router<App> {
         .with::<Comparison>()
         .with::<Contributors>()
         .with::<Campaigns>()
-        .with::<Coverage>();
+        .with::<Coverage>()
+        .with::<Findings<LibraryShare>>()
+        .with::<Findings<ProbedPeak>>()
+        .with::<Findings<RoofPoint>>()
+        .with::<Findings<TransferShare>>()
+        .with::<Findings<EnergyUse>>();
     let api = router
         .route("/openapi.json", get(async move || Json(document)))
         .method_not_allowed_fallback(async |method: Method| {

@@ -10,8 +10,10 @@ use axum::{
 };
 use tokio::sync::watch;
 
+use super::declared::Declarations;
+
 /// All of a request that a page depends on.
-type Key = (Uri, Option<HeaderValue>);
+type Key = (Uri, Option<HeaderValue>, Declarations);
 type Answer = Option<Response<Bytes>>;
 
 /// The requests that have not had their turn yet.
@@ -42,7 +44,7 @@ impl Coalescer {
         {
             return Joined::Leader(leader);
         }
-        let key = (head.uri.clone(), head.headers.get(header::HOST).cloned());
+        let key = (head.uri.clone(), head.headers.get(header::HOST).cloned(), Declarations::of(&head.headers));
         let mut theirs = self
             .0
             .lock()

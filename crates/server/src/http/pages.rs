@@ -13,6 +13,7 @@ mod lists;
 mod paging;
 mod plots;
 mod reading;
+mod research;
 mod result;
 mod results;
 
@@ -41,6 +42,10 @@ pub(crate) fn routes() -> Router<App> {
         .route("/contributors/{id}", get(contributor::show))
         .route("/compare", get(compare::show))
         .route("/results", get(results::show))
+        .route("/libraries", get(research::libraries::show))
+        .route("/roofline", get(research::roofline::show))
+        .route("/transfers", get(research::transfers::show))
+        .route("/energy", get(research::energy::show))
         .route("/campaigns", get(campaigns::list))
         .route("/campaigns/{name}", get(campaigns::show))
         .route("/contributors", get(contributor::list))

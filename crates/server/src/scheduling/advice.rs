@@ -1,6 +1,6 @@
 //! What the crowd can tell a search: the entry, claims to check, and hints.
 
-use gemmcrowd_core::{Config, ModelKey, Problem, Stack, limits, protocol::Advice, ranking::Standing};
+use gemmcrowd_core::{Config, ModelKey, Problem, Revisions, Stack, limits, protocol::Advice, ranking::Standing};
 use gemmcrowd_kernels::{CLBLAST, Origin};
 use gemmcrowd_search::{HintSource, choose_hints};
 use uuid::Uuid;
@@ -21,9 +21,16 @@ pub(crate) struct Asker<'a> {
     pub kind: &'a str,
     /// With the seed of their assignment.
     pub volunteer: Option<(Uuid, u32)>,
+    /// `None` for a reader who runs nothing.
+    pub families: Option<Revisions>,
 }
 
 impl Asker<'_> {
+    /// Whether its release has that family and revision. CLBlast and researchers' kernels are its own to have or lack.
+    pub(crate) fn knows(&self, config: &Config) -> bool {
+        config.origin() != Origin::BuiltIn || self.families.as_ref().is_none_or(|known| known.can_run(config))
+    }
+
     /// Selects the entry of its own model and stack.
     pub(crate) fn own_entry(&self, problem: &Problem) -> Option<EntryFilter> {
         let stacks = self.stack.map_or(Stacks::Best, Stacks::Only);
@@ -56,15 +63,16 @@ pub(crate) async fn advise(
             // The boldest claims are the likeliest lies, and must not keep the others waiting.
             fastrand::Rng::with_seed(seed.into()).shuffle(&mut entry.claims);
         }
-        advice.incumbent = Some(Config::clone(&entry.standing.config));
-        advice.claims =
-            entry.claims.into_iter().take(limits::CLAIMS).map(|claim| Config::clone(&claim.config)).collect();
+        let standings = std::iter::once(&entry.standing).chain(&entry.leaders);
+        advice.incumbent = standings.map(|it| &*it.config).find(|config| asker.knows(config)).cloned();
+        let claims = entry.claims.iter().map(|claim| &*claim.config).filter(|config| asker.knows(config));
+        advice.claims = claims.take(limits::CLAIMS).cloned().collect();
     }
 
     let (relevant, mut sources) = (most_relevant(store, asker, problem).await?, Vec::new());
     for (source, mut times_ms) in relevant.iter().zip(store.relative_times(&relevant).await?) {
         let same_model = source.is_askers && source.problem.0 == *problem;
-        times_ms.retain(|(config, _)| is_searched(&config.family));
+        times_ms.retain(|(config, _)| is_searched(&config.family) && asker.knows(config));
         sources.push(HintSource { same_model, times_ms });
     }
     if let Some(model) = asker.model.filter(|_| is_searched(CLBLAST)) {
@@ -76,18 +84,42 @@ pub(crate) async fn advise(
     Ok(advice)
 }
 
+/// Other devices' winners, for the asker to time beside its own.
+pub(crate) async fn transfers(
+    store: &Store,
+    asker: &Asker<'_>,
+    problem: &Problem,
+    advice: &Advice,
+) -> Result<Vec<Config>> {
+    let (Some(stack), Some((_, seed))) = (asker.stack, asker.volunteer) else { return Ok(Vec::new()) };
+    let mut winners = store.untried_winners(asker.model, stack, problem).await?;
+    winners.retain(|it| it.origin() == Origin::BuiltIn && asker.knows(it) && advice.incumbent.as_ref() != Some(it));
+    fastrand::Rng::with_seed(seed.into()).shuffle(&mut winners);
+    Ok(winners.iter().take(limits::TRANSFERS).map(|config| Config::clone(config)).collect())
+}
+
 /// The entry that `place` selects, of the family and evidence that `filter` asks for. Unless that is CLBlast, it is a
-/// kernel that can be taken away.
-pub(crate) async fn offered_entry(store: &Store, place: EntryFilter, filter: &EntryFilter) -> Result<Option<Entry>> {
+/// kernel that the asker can take away.
+pub(crate) async fn offered_entry(
+    store: &Store,
+    asker: &Asker<'_>,
+    place: EntryFilter,
+    filter: &EntryFilter,
+) -> Result<Option<Entry>> {
     let wanted = EntryFilter { heads: filter.heads.clone(), least_evidence: filter.least_evidence, ..place };
-    let mut entry = store.entry(&wanted).await?;
-    if let Some(led) = entry.take_if(|entry| filter.family().is_none() && entry.standing.config.family == CLBLAST) {
-        let is_fit = |leader: &&Standing| {
-            leader.config.origin() == Origin::BuiltIn && leader.tally.evidence >= filter.least_evidence
-        };
-        entry = led.leaders.iter().find(is_fit).map(|leader| Entry { standing: leader.clone(), ..led.clone() });
+    let Some(entry) = store.entry(&wanted).await? else { return Ok(None) };
+    let head = &entry.standing.config;
+    if asker.knows(head) && (head.family != CLBLAST || filter.family().is_some()) {
+        return Ok(Some(entry));
     }
-    Ok(entry)
+    let can_stand_in = |Standing { config, tally }: &&Standing| {
+        let is_wanted = filter.family().is_none_or(|family| family == config.family);
+        is_wanted
+            && config.origin() == Origin::BuiltIn
+            && asker.knows(config)
+            && tally.evidence >= filter.least_evidence
+    };
+    Ok(entry.leaders.iter().find(can_stand_in).map(|leader| Entry { standing: leader.clone(), ..entry.clone() }))
 }
 
 /// The nearest entry of another problem or model that `fits`.
@@ -103,7 +135,7 @@ pub(crate) async fn similar_entry(
     {
         let stacks = source.stack.parse().unwrap_or(Stacks::Best);
         let place = EntryFilter { stacks, ..EntryFilter::of_model(source.model_id) }.for_problem(&source.problem);
-        let entry = offered_entry(store, place, filter).await?;
+        let entry = offered_entry(store, asker, place, filter).await?;
         if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
             return Ok(Some(entry));
         }
@@ -118,7 +150,8 @@ async fn most_relevant(store: &Store, asker: &Asker<'_>, problem: &Problem) -> R
     let distance = |source: &Source| {
         problem.size_distance(&source.problem) + if source.problem.trans == problem.trans { 0.0 } else { 1.0 }
     };
-    own.retain(|source| distance(source) <= NEARBY);
+    // Someone who asks for a plain problem may know no others.
+    own.retain(|source| distance(source) <= NEARBY && (source.problem.is_plain() || !problem.is_plain()));
     own.sort_by(|one, other| distance(one).total_cmp(&distance(other)).then(one.problem.0.cmp(&other.problem.0)));
     own.truncate(NEARBY_PROBLEMS + usize::from(own.first().is_some_and(|source| source.problem.0 == *problem)));
     own.extend(others);

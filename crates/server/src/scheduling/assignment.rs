@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
 };
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
@@ -52,14 +52,16 @@ pub(crate) fn choose(
 ) -> Option<OpenProblem> {
     let in_hand: HashSet<_> = request.except.iter().collect();
     open_problems.retain(|(open, _)| {
-        !open.is_answered && !in_hand.contains(&open.problem.0) && is_modest(request, &open.problem)
+        let problem = &open.problem.0;
+        !open.is_answered && !in_hand.contains(problem) && request.kinds.has_all(problem.kinds())
     });
     open_problems.sort_by_cached_key(|(open, _)| Urgency::of(open, request));
     let mut known = HashMap::new();
     let is_runnable = |(open, method): &(OpenProblem, &Method)| {
-        *known
-            .entry((open.campaign_id, open.problem.precision))
-            .or_insert_with(|| has_kernels(request, &open.problem, method))
+        is_modest(request, &open.problem)
+            && *known
+                .entry((open.campaign_id, open.problem.precision))
+                .or_insert_with(|| has_kernels(request, &open.problem, method))
     };
     open_problems.into_iter().find(is_runnable).map(|(open, _)| open)
 }
@@ -76,16 +78,21 @@ fn is_modest(request: &AssignmentRequest, problem: &Problem) -> bool {
 }
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {
-    let has = |family: &String| match request.families.is_empty() {
+    let has = |family: &String| match request.families.0.is_empty() {
         true => Origin::of(family) == Origin::BuiltIn,
-        false => request.families.contains_key(family),
+        false => request.families.of(family).is_some(),
     };
-    // A client refuses a method that names what it has never heard of, and a space's values change with its revision.
-    let is_older =
-        |(name, revision): (&String, &u32)| Family::named(name).is_ok_and(|family| *revision < family.revision);
+    // A client refuses a method that names a family, a parameter or a value that it has never heard of.
     let is_known = |name: &String| Origin::of(name) != Origin::BuiltIn || has(name);
+    let has_values = |(name, listed): (&String, &BTreeMap<String, Vec<u32>>)| {
+        let (Ok(family), Some(revision)) = (Family::named(name), request.families.of(name)) else { return true };
+        revision >= family.revision
+            || listed
+                .iter()
+                .all(|(parameter, values)| family.space(problem.precision).had_at_revision(revision, parameter, values))
+    };
     if !method.families.iter().chain(method.parameters.keys()).all(is_known)
-        || request.families.iter().any(|known| method.parameters.contains_key(known.0) && is_older(known))
+        || !method.parameters.iter().all(has_values)
     {
         return false;
     }

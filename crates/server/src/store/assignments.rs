@@ -13,6 +13,7 @@ pub(crate) struct OpenProblem {
     pub campaign_id: i64,
     pub campaign: String,
     pub priority: i32,
+    pub surveys: bool,
     pub position: i32,
     pub problem_id: i64,
     pub problem: Json<Problem>,
@@ -68,7 +69,7 @@ impl Store {
                        JOIN campaigns c ON c.id = f.campaign_id OR c.name = 'default', records
                        WHERE machine = $3 AND record_id = ANY(ids) GROUP BY 1, 2
                    )
-                   SELECT c.id AS campaign_id, c.name AS campaign, c.priority, cp.position, cp.problem_id, p.problem,
+                   SELECT c.id AS campaign_id, c.name AS campaign, c.priority, c.surveys, cp.position, cp.problem_id, p.problem,
                           coalesce(own.finals, 0) AS own_finals, coalesce(is_answered, false) AS is_answered,
                           (SELECT count(*) FROM (SELECT FROM finals WHERE record_id = ANY(ids) AND problem_id = p.id AND is_latest
                                                    AND campaign_id BETWEEN c.first AND c.last LIMIT $7) known) AS volunteers,

@@ -5,9 +5,7 @@ use gemmcrowd_core::{Campaign, Method};
 use sqlx::{FromRow, types::Json};
 
 use super::{Result, Store, recount::select_changed};
-
-/// The one that every site has. Any final serves it.
-pub(crate) const DEFAULT_CAMPAIGN: &str = "default";
+use crate::rules::default_campaign::{DEFAULT_CAMPAIGN, default_campaign};
 
 #[derive(FromRow, serde::Serialize, utoipa::ToSchema)]
 #[schema(as = Campaign)]
@@ -48,6 +46,16 @@ pub(crate) struct FoundCampaign {
 }
 
 impl Store {
+    /// It takes the place of the first release's, but not of one that an admin has written.
+    pub(super) async fn add_default_campaign(&self) -> Result<()> {
+        let sql = "SELECT EXISTS (
+                       SELECT FROM campaigns c WHERE name = 'default' AND priority = 0
+                         AND description = 'One problem that every device runs, then each precision, then small, large and skinny shapes.'
+                         AND (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id) = 32)";
+        let is_outdated = sqlx::query_scalar(sql).fetch_one(&self.pool).await?;
+        self.add_campaign(&default_campaign(), is_outdated).await.map(drop)
+    }
+
     pub(crate) async fn add_campaign(&self, campaign: &Campaign, replace: bool) -> Result<Added> {
         if let Some(found) =
             self.campaign(&campaign.name).await?.filter(|found| !replace || found.name != campaign.name)
@@ -57,8 +65,8 @@ impl Store {
         let ids =
             Self::problem_ids(&mut *self.pool.acquire().await?, campaign.problems.iter().copied().collect()).await?;
         let mut transaction = self.begin_moderation().await?;
-        let sql = "INSERT INTO campaigns (name, description, priority, seed, method) VALUES ($1, $2, $3, $4, $5)
-                   ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5,
+        let sql = "INSERT INTO campaigns (name, description, priority, seed, method, surveys) VALUES ($1, $2, $3, $4, $5, $6)
+                   ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5, surveys = $6,
                                                     paused = campaigns.paused AND NOT campaigns.removed, removed = false
                    RETURNING id, xmax <> 0";
         let (id, is_replaced): (i64, bool) = sqlx::query_as(sql)
@@ -67,6 +75,7 @@ impl Store {
             .bind(campaign.priority)
             .bind(campaign.seed.map(i64::from))
             .bind(Json(&campaign.method))
+            .bind(campaign.surveys)
             .fetch_one(&mut *transaction)
             .await?;
         sqlx::query("DELETE FROM campaign_problems WHERE campaign_id = $1").bind(id).execute(&mut *transaction).await?;

@@ -98,6 +98,7 @@ pub(super) async fn drop_unused(connection: &mut PgConnection) -> Result<()> {
     let sql = "WITH unused AS (
                    SELECT id FROM device_models d WHERE NOT is_counted AND merged_with IS NULL AND chosen_title IS NULL
                      AND NOT EXISTS (SELECT FROM measurements WHERE model_id = d.id)
+                     AND NOT EXISTS (SELECT FROM observations o JOIN device_records r ON r.id = o.record_id WHERE r.model_id = d.id)
                      AND NOT EXISTS (SELECT FROM imported_results r JOIN imports i ON i.id = r.import_id WHERE i.model_id = d.id)
                      AND NOT EXISTS (SELECT FROM device_models WHERE merged_with = d.id)
                      AND NOT EXISTS (SELECT FROM device_aliases WHERE model_id = d.id)

@@ -28,6 +28,7 @@ impl Store {
                 self.erase_measurements(volunteer, part).await?;
             }
         }
+        sqlx::query("DELETE FROM observations WHERE volunteer_id = $1").bind(volunteer).execute(&self.pool).await?;
         let mut transaction = self.begin_unmoderated().await?;
         let sql = "DELETE FROM imports WHERE volunteer_id = $1 RETURNING home_id, model_id";
         let models: Vec<(i64, i64)> = sqlx::query_as(sql).bind(volunteer).fetch_all(&mut *transaction).await?;

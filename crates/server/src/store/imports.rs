@@ -82,6 +82,7 @@ impl TryFrom<Row> for PublishedImport {
 pub(crate) struct ImportFilter {
     pub model: Option<i64>,
     pub contributor: Option<Uuid>,
+    pub shown: super::Shown,
     /// Only each file's fastest result for a problem and a library, by problem. Otherwise the latest come first.
     pub only_best: bool,
     /// The position of the result before the first.
@@ -204,6 +205,7 @@ impl Store {
         if let Some(model) = filter.model {
             sql.push(" AND r.model_id = ").push_bind(model);
         }
+        sql.push(filter.shown.as_sql("r.problem_id"));
         if let Some(position) = filter.before {
             sql.push(" AND r.position < ").push_bind(position);
         }

@@ -4,34 +4,44 @@ use std::collections::HashSet;
 
 use gemmcrowd_core::{
     Measurement,
+    observation::Observation,
     protocol::{Batch, DeviceLink},
     statistics::Interval,
 };
 use uuid::Uuid;
 
-use super::{Result, Store, descriptions::describe, devices, recount::Changed, text};
+use super::{
+    Result, Store,
+    descriptions::describe,
+    devices,
+    observations::{self, Observer},
+    recount::Changed,
+    text,
+};
 
 fn column<'a, T>(measurements: &[&'a Measurement], value: impl Fn(&'a Measurement) -> T) -> Vec<T> {
     measurements.iter().copied().map(value).collect()
 }
 
 impl Store {
-    /// Stores those of `accepted` that are new, all or none, and brings the leaderboard up to date.
+    /// Stores those of `accepted` and `observed` that are new, all or none, and brings the leaderboard up to date.
     /// Returns the device's model and the new ids. Without any, not even the device is kept.
     pub(crate) async fn store_batch(
         &self,
         volunteer: Uuid,
         batch: &Batch,
         accepted: &[&Measurement],
+        observed: &[&Observation],
     ) -> Result<(DeviceLink, HashSet<Uuid>)> {
         // Two uploads of the same ids then take their locks in the same order.
         let mut rows = accepted.to_vec();
         rows.sort_by_key(|measurement| (measurement.measured_at, measurement.id));
         let intervals = column(&rows, |it| it.outcome.timed().map(|timed| Interval::of(&timed.samples_ms)));
-        let (problems, configs) = {
+        let (problems, configs, observed) = {
             let mut connection = self.pool.acquire().await?;
             let problems = Self::problem_ids(&mut connection, rows.iter().map(|it| it.problem).collect()).await?;
-            (problems, self.config_ids(&mut connection, &column(&rows, |it| &it.config)).await?)
+            let configs = self.config_ids(&mut connection, &column(&rows, |it| &it.config)).await?;
+            (problems, configs, self.intern_observations(&mut connection, observed).await?)
         };
 
         let mut transaction = self.begin_unmoderated().await?;
@@ -53,7 +63,7 @@ impl Store {
                                                  AND problem_id IN (SELECT problem_id FROM stored WHERE final_id IS NOT NULL)
                    )
                    SELECT coalesce(array_agg(id), '{}'), coalesce(array_agg(DISTINCT problem_id), '{}') FROM stored";
-        let (stored, problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
+        let (mut stored, problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
             .bind(volunteer)
             .bind(batch.machine)
             .bind(record.id)
@@ -78,6 +88,8 @@ impl Store {
             .bind(column(&rows, |it| it.search.map(|extent| extent.as_str())))
             .fetch_one(&mut *transaction)
             .await?;
+        let observer = Observer { volunteer, machine: batch.machine, record_id: record.id };
+        stored.extend(observations::insert(&mut transaction, observer, &observed).await?);
         let mut model = devices::model(&mut transaction, record.model_id).await?;
         if stored.is_empty() {
             return transaction.rollback().await.map(|()| (model.link(), HashSet::new()));

@@ -5,7 +5,8 @@ use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::{
-    Result, Store, Volunteer, descriptions::describe, imports, recount::select_changed, volunteers::select_volunteers,
+    Result, Store, Volunteer, descriptions::describe, imports, observations, recount::select_changed,
+    volunteers::select_volunteers,
 };
 
 /// How much a volunteer has sent, whether or not it counts.
@@ -79,13 +80,14 @@ impl Store {
         transaction.commit().await
     }
 
-    /// Changes all of the measurements, imports and imported results, or none and returns an id that is unknown.
+    /// Changes all of the measurements, observations, imports and imported results, or none and returns an id that is unknown.
     pub(crate) async fn set_withdrawn(&self, ids: &[Uuid], withdrawn: bool) -> Result<Option<Uuid>> {
         let mut transaction = self.begin_moderation().await?;
         let sql = "UPDATE measurements SET withdrawn = $2 WHERE id = ANY($1) RETURNING id";
         let mut known: Vec<Uuid> =
             sqlx::query_scalar(sql).bind(ids).bind(withdrawn).fetch_all(&mut *transaction).await?;
         known.extend(imports::set_withdrawn(&mut transaction, ids, withdrawn).await?);
+        known.extend(observations::set_withdrawn(&mut transaction, ids, withdrawn).await?);
         if let Some(unknown) = ids.iter().find(|id| !known.contains(id)) {
             return Ok(Some(*unknown));
         }

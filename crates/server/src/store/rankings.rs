@@ -8,7 +8,7 @@ use sqlx::{FromRow, PgConnection, types::Json};
 use uuid::Uuid;
 
 use super::{
-    List, Model, Pair, Result, Span, Store,
+    List, Model, Pair, Result, Shown, Span, Store,
     lists::Counted,
     standings::Terms,
     votes::{SAMPLE, StackVotes},
@@ -73,20 +73,25 @@ impl Store {
     }
 
     /// Those for which either side has a final. Those for which both have come first.
-    pub(crate) async fn problems_of_either(&self, [a, b]: &[Side; 2], span: Span) -> Result<List<Problem>> {
-        let sql = concat!(
+    pub(crate) async fn problems_of_either(
+        &self,
+        [a, b]: &[Side; 2],
+        shown: &Shown,
+        span: Span,
+    ) -> Result<List<Problem>> {
+        let sql = format!(
             "SELECT problem, count(*) OVER () AS total FROM (
                  SELECT problem_id, count(*) AS sides FROM unnest($1::bigint[], $2::text[]) AS side (model, driver), LATERAL (
                      SELECT problem_id FROM standings WHERE side.driver IS NULL AND model_id = side.model AND is_shown UNION
                      SELECT problem_id FROM finals WHERE side.driver IS NOT NULL AND model_id = side.model
                         AND record_id IN (SELECT id FROM device_records WHERE model_id = side.model AND driver = side.driver)
                  ) held GROUP BY 1
-             ) either JOIN problems p ON p.id = problem_id ORDER BY sides DESC, ",
-            super::entries::by_problem!(),
-            " OFFSET $3 LIMIT $4"
+             ) either JOIN problems p ON p.id = problem_id {} ORDER BY sides DESC, {} OFFSET $3 LIMIT $4",
+            shown.as_sql("p.id"),
+            super::entries::by_problem!()
         );
-        let query =
-            sqlx::query_as(sql).bind([a.model.id, b.model.id]).bind([&a.driver, &b.driver].map(Option::as_deref));
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind([a.model.id, b.model.id]);
+        let query = query.bind([&a.driver, &b.driver].map(Option::as_deref));
         let rows: Vec<Counted<ProblemRow>> =
             query.bind(i64::from(span.offset)).bind(i64::from(span.limit)).fetch_all(&self.pool).await?;
         Ok(List::from(rows).map(|row| row.problem))

@@ -13,7 +13,9 @@ BEGIN
         SELECT coalesce('GRANT SELECT ON ' || string_agg(oid::regclass::text, ', ') || ' TO gemmcrowd_reader', '')
         FROM pg_class
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'
-          AND relname IN ('leaderboard', 'measurements', 'devices', 'contributors', 'failures', 'imports')
+          AND relname IN ('leaderboard', 'measurements', 'devices', 'contributors', 'failures', 'imports',
+                          'all_leaderboard', 'all_measurements', 'all_failures', 'all_imports',
+                          'libraries', 'peaks', 'roofline', 'transfers', 'energy')
           AND NOT has_table_privilege('gemmcrowd_reader', oid, 'SELECT')
     );
 EXCEPTION WHEN insufficient_privilege THEN

@@ -20,12 +20,14 @@ pub(crate) struct Volunteer {
     pub registered_at: DateTime<Utc>,
     pub trusted: bool,
     pub banned: bool,
+    #[sqlx(try_from = "i32")]
+    pub consent_version: u32,
 }
 
 macro_rules! select_volunteers {
     ($rest:literal) => {
         concat!(
-            "SELECT id, name, email IS NOT NULL AS has_email, registered_at, trusted, banned FROM volunteers ",
+            "SELECT id, name, email IS NOT NULL AS has_email, registered_at, trusted, banned, consent_version FROM volunteers ",
             $rest
         )
     };
@@ -70,8 +72,14 @@ impl Store {
         if profile.clear_name || profile.name.is_some() {
             set_name(&mut connection, id, profile.name.as_deref()).await?;
         }
-        let sql = "UPDATE volunteers SET email = coalesce($2, email) WHERE id = $1";
-        sqlx::query(sql).bind(id).bind(&profile.email).execute(&mut *connection).await.map(drop)
+        let sql = "UPDATE volunteers SET email = coalesce($2, email), consent_version = coalesce($3, consent_version) WHERE id = $1";
+        sqlx::query(sql)
+            .bind(id)
+            .bind(&profile.email)
+            .bind(profile.agrees_to.map(i64::from))
+            .execute(&mut *connection)
+            .await
+            .map(drop)
     }
 
     /// As pages show them, for those who have one.

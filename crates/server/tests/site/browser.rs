@@ -7,6 +7,7 @@ use gemmcrowd_core::{DeviceRecord, Problem};
 use crate::{
     fixtures::{SLUG, final_of, gpu, named, usual_final},
     harness::{Site, text},
+    observations::observe_all,
     other_origins::{beaten_by, clblast, import, own, send},
 };
 
@@ -35,6 +36,7 @@ fn filled_site() -> Site {
     for other in [clblast(0), own()] {
         site.volunteer().upload(&gpu(), &beaten_by(other, Problem::COMMON.with_size([64, 128, 256])));
     }
+    observe_all(&site);
     send(&site.volunteer(), &import(serde_json::json!({ "name": gpu().name }), &[0.5]));
     site
 }

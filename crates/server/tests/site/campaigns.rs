@@ -35,8 +35,10 @@ fn every_device_gets_the_common_problem_first_and_then_only_what_it_can_run_brie
     let site = Site::start();
     let large = tour(&site.volunteer(), &gpu());
     assert_eq!(large[0], Problem::COMMON);
-    assert_eq!(large[..5].iter().map(|problem| problem.precision).collect::<BTreeSet<_>>().len(), 5);
-    assert!(large.iter().any(|problem| problem.size() == [4096; 3]) && large.iter().any(|problem| problem.n == 64));
+    assert_eq!(large[..9].iter().map(|problem| problem.precision).collect::<BTreeSet<_>>().len(), 5);
+    assert!(large.iter().any(|problem| problem.size() == [4096; 3]) && large.iter().any(|problem| problem.n == 1));
+
+    assert!(large.iter().all(Problem::is_plain), "it declared no kinds");
 
     let phone = DeviceRecord {
         name: "Mali-T1".into(),
@@ -81,7 +83,7 @@ fn a_new_driver_is_measured_anew() {
     let site = Site::start();
     let volunteer = site.volunteer();
     volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
-    assert_eq!(volunteer.assignment(&gpu()).problem.precision, Precision::D);
+    assert_eq!(volunteer.assignment(&gpu()).problem.precision, Precision::H);
     assert_eq!(volunteer.assignment(&DeviceRecord { driver: "2.0".into(), ..gpu() }).problem, Problem::COMMON);
 }
 

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    fixtures::{SLUG, config, final_of, gpu, named, number, usual_final},
+    fixtures::{SLUG, final_of, gpu, named, number, usual_final},
     harness::{Site, answer},
 };
 
-fn rows(csv: &str) -> Vec<BTreeMap<String, String>> {
+pub(crate) fn rows(csv: &str) -> Vec<BTreeMap<String, String>> {
     csv::Reader::from_reader(csv.as_bytes()).deserialize().collect::<Result<_, _>>().unwrap()
 }
 
@@ -54,7 +54,10 @@ fn csv_and_json_hold_the_same_rows_under_the_same_filters_across_pages() {
         };
         let rows = rows(&site.page(&format!("/api/v1/{table}.csv?{filter}")));
         let empty: Vec<_> = rows[0].keys().filter(|column| rows.iter().all(|row| row[*column].is_empty())).collect();
-        assert!(empty.iter().all(|column| ["estimate_ms", "name"].contains(&column.as_str())), "{table}: {empty:?}");
+        assert!(
+            empty.iter().all(|column| ["estimate_ms", "name", "batch"].contains(&column.as_str())),
+            "{table}: {empty:?}"
+        );
     }
 }
 
@@ -86,7 +89,7 @@ fn the_api_names_a_parameter_that_it_would_not_heed_and_pages_pass_it_none() {
 }
 
 #[test]
-fn a_spreadsheet_runs_no_name_and_a_download_holds_none() {
+fn a_spreadsheet_runs_no_name_and_a_download_holds_none_that_could_run() {
     const HOSTILE: &str = "=cmd|'/c calc'!A1,\"*/";
     let site = Site::start();
     let results = usual_final(&[(1, 2.0)]);
@@ -98,11 +101,10 @@ fn a_spreadsheet_runs_no_name_and_a_download_holds_none() {
 
     let response = site.request(Method::GET, &format!("/api/v1/results/{}/kernel.zip", results[1].id)).send().unwrap();
     assert_eq!(response.headers()["content-disposition"], "attachment; filename=\"simple-s-1024x1024x1024-nn.zip\"");
-    let exported = gemmcrowd_kernels::export(&config(1), &Problem::COMMON).unwrap();
-    assert_eq!(
-        unzip(response.bytes().unwrap().into()),
-        exported.into_iter().map(|file| (file.name.to_owned(), file.text)).collect()
-    );
+    let files = unzip(response.bytes().unwrap().into());
+    let plan: Value = serde_json::from_str(&files["plan.json"]).unwrap();
+    assert_eq!((number(&plan), plan["pedigree"]["gflops"].as_f64()), (1, Some(Problem::COMMON.gflops(0.5))));
+    assert!(["kernel.cl", "gemm.h", "example.py"].iter().all(|name| !files[*name].contains("\"*/")));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use chrono::Utc;
 use gemmcrowd_core::{
     Clock, Config, DeviceKind, DeviceRecord, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, Timed,
+    observation::{Finding, Observation},
 };
 use gemmcrowd_kernels::Family;
 use serde_json::{Value, json};
@@ -39,7 +40,7 @@ pub(crate) fn named(name: &str) -> DeviceRecord {
 
 /// Distinct Configs that any device can run. Number 0 plays the default.
 pub(crate) fn config(number: usize) -> Config {
-    let space = Family::named("simple").unwrap().space();
+    let space = Family::named("simple").unwrap().space(Problem::COMMON.precision);
     let mut rest = number;
     let mut digit = |values: &[u32]| {
         let value = values[rest % values.len().min(4)];
@@ -87,6 +88,10 @@ pub(crate) fn final_of(problem: Problem, default_ms: f64, gains: &[(usize, f64)]
 /// The same for the common problem, on a machine of the usual speed.
 pub(crate) fn usual_final(gains: &[(usize, f64)]) -> Vec<Measurement> {
     final_of(Problem::COMMON, 1.0, gains)
+}
+
+pub(crate) fn observation(problem: Problem, finding: Finding) -> Observation {
+    Observation { id: Uuid::new_v4(), run: Uuid::nil(), measured_at: Utc::now(), problem, finding }
 }
 
 /// One run, on the one machine that such journals have.

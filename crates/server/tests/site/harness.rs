@@ -1,7 +1,6 @@
 //! A server with a database of its own.
 
 use std::{
-    collections::BTreeMap,
     fs,
     io::{BufRead, BufReader},
     os::unix::fs::PermissionsExt,
@@ -11,9 +10,11 @@ use std::{
 };
 
 use gemmcrowd_core::{
-    DeviceRecord, Measurement,
-    protocol::{Assignment, AssignmentRequest, Batch, Receipt, Registered},
+    DeviceRecord, Kinds, Measurement, Revisions,
+    observation::Observation,
+    protocol::{Assignment, AssignmentRequest, Batch, CONSENT_VERSION, Receipt, Registered},
 };
+use gemmcrowd_kernels::Catalog;
 use gemmcrowd_testbed::with_scripted_clock;
 use nix::{
     sys::signal::{Signal, kill},
@@ -179,10 +180,23 @@ impl Site {
     }
 
     pub(crate) fn volunteer_with(&self, mut profile: Value) -> Volunteer<'_> {
-        profile["consent_version"] = 1.into();
+        profile["consent_version"] = profile["consent_version"].as_u64().unwrap_or(1).into();
         let Registered { id, token } =
             self.request(Method::POST, "/api/v1/volunteers").json(&profile).send().unwrap().json().unwrap();
-        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4(), families: BTreeMap::new() }
+        Volunteer {
+            site: self,
+            id: id.to_string(),
+            token,
+            machine: Uuid::new_v4(),
+            families: Revisions::default(),
+            kinds: Kinds::default(),
+        }
+    }
+
+    /// One whose client is of this release, and who has agreed to all that it sends.
+    pub(crate) fn current_volunteer(&self) -> Volunteer<'_> {
+        let volunteer = self.volunteer_with(json!({ "consent_version": CONSENT_VERSION }));
+        Volunteer { families: Catalog::default().revisions(), kinds: Kinds::all(), ..volunteer }
     }
 }
 
@@ -206,8 +220,8 @@ pub(crate) struct Volunteer<'a> {
     pub id: String,
     pub token: String,
     pub machine: Uuid,
-    /// With their revisions.
-    pub families: BTreeMap<String, u32>,
+    pub families: Revisions,
+    pub kinds: Kinds,
 }
 
 impl Volunteer<'_> {
@@ -225,6 +239,7 @@ impl Volunteer<'_> {
             machine: self.machine,
             device: device.clone(),
             measurements: measurements.to_vec(),
+            observations: Vec::new(),
         }
     }
 
@@ -238,10 +253,17 @@ impl Volunteer<'_> {
         serde_json::from_str(&body).unwrap()
     }
 
+    pub(crate) fn observe(&self, device: &DeviceRecord, observations: &[Observation]) -> Receipt {
+        let (status, body) = self.put(&Batch { observations: observations.to_vec(), ..self.batch(device, &[]) });
+        assert_eq!(status, 200, "{body}");
+        serde_json::from_str(&body).unwrap()
+    }
+
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
         let request = AssignmentRequest {
             campaign: campaign.map(str::to_owned),
             families: self.families.clone(),
+            kinds: self.kinds.clone(),
             ..AssignmentRequest::new(self.machine, device.clone())
         };
         answer(self.request(Method::POST, "assignments").json(&request))

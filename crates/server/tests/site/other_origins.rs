@@ -80,10 +80,10 @@ fn a_researchers_kernel_is_shown_but_takes_no_entry_and_goes_only_to_those_who_h
             "add",
             &site.write("c.toml", &format!("name = '{name}'\n{line}\n[[problems]]\nsize = 1024")),
         ]);
-        holder.families = [(extra.into(), 1)].into();
+        holder.families.0 = [(extra.into(), 1)].into();
         assert_eq!((stranger.ask(&gpu(), Some(name)).0, holder.ask(&gpu(), Some(name)).0), (204, 200));
     }
-    holder.families = [(OWN.into(), 1), ("simple".into(), 1)].into();
+    holder.families.0 = [(OWN.into(), 1), ("simple".into(), 1)].into();
     site.admin(&[
         "campaign",
         "add",

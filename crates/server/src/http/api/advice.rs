@@ -2,20 +2,21 @@
 
 use axum::{Json, extract::State};
 use gemmcrowd_core::{
-    Config, DeviceKind, DeviceRecord, ModelKey, Problem, ProblemFields, Reported, Stack,
+    Config, DeviceKind, DeviceRecord, ModelKey, ProblemFields, Reported, Stack,
     protocol::{Advice, Best, Match, Provenance},
 };
-use gemmcrowd_kernels::{Catalog, Recipe, defaults};
+use gemmcrowd_kernels::{Catalog, Recipe, defaults_within};
 
 use crate::{
     datasets::Query,
     http::{
         app::App,
+        declared::Families,
         error::{Error, ErrorResponses, Result},
     },
     rules::description::Report,
     scheduling::advice::{Asker, advise, offered_entry, similar_entry},
-    store::{Entry, Model, Span, Store},
+    store::{Entry, Model, Span, Store, Wanted},
 };
 
 pub(super) fn hints_parameters() -> impl Iterator<Item = &'static str> {
@@ -61,25 +62,27 @@ impl NamedDevice {
         Ok(Self { key, kind, model, stack: query.get("stack")? })
     }
 
-    fn asker(&self) -> Asker<'_> {
+    fn asker(&self, families: &Families) -> Asker<'_> {
         Asker {
             model: self.model.as_ref().map(|model| model.id),
             stack: self.stack,
             key: &self.key,
             kind: self.kind.as_str(),
             volunteer: None,
+            families: families.revisions(),
         }
     }
 
-    /// What its drivers have reported or, for a stranger, limits that nearly every device has.
-    async fn record(&self, store: &Store) -> Result<DeviceRecord> {
-        if let Some(model) = &self.model {
-            let records = store.records_of(Some(model.id), Span::ALL).await?.rows.into_iter().map(|used| used.record);
-            if let Some(record) = records.min_by_key(|record| self.stack.is_some_and(|stack| stack != record.stack())) {
-                return Ok(record);
-            }
-        }
-        Ok(DeviceRecord {
+    /// What its drivers have reported, under its stack if that is known.
+    async fn record(&self, store: &Store) -> Result<Option<DeviceRecord>> {
+        let Some(model) = &self.model else { return Ok(None) };
+        let records = store.records_of(Some(model.id), Span::ALL).await?.rows.into_iter().map(|used| used.record);
+        Ok(records.min_by_key(|record| self.stack.is_some_and(|stack| stack != record.stack())))
+    }
+
+    /// For a stranger: limits that nearly every device has.
+    fn assumed_record(&self) -> DeviceRecord {
+        DeviceRecord {
             name: self.key.name.clone(),
             vendor: self.key.vendor.clone(),
             kind: self.kind,
@@ -99,53 +102,67 @@ impl NamedDevice {
             unified_memory: false,
             stack: self.stack.map(|stack| stack.to_string()),
             ..DeviceRecord::default()
-        })
+        }
     }
 }
 
 /// What the crowd has measured, to steer a search.
 #[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), ErrorResponses))]
-pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
+pub(super) async fn hints(State(App { store, .. }): State<App>, known: Families, query: Query) -> Result<Json<Advice>> {
     query.check_names(hints_parameters())?;
     let problem = query.problem()?;
     let family = query.family()?;
     let families = family.as_ref().map(std::slice::from_ref);
-    Ok(Json(advise(&store, &NamedDevice::from(&query, &store).await?.asker(), &problem, families).await?))
+    Ok(Json(advise(&store, &NamedDevice::from(&query, &store).await?.asker(&known), &problem, families).await?))
 }
 
 /// The best known kernel for a device and a problem.
 #[utoipa::path(get, path = "/api/v1/best", responses((status = 200, body = Best), ErrorResponses))]
-pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
+pub(super) async fn best(State(App { store, .. }): State<App>, known: Families, query: Query) -> Result<Json<Best>> {
     query.check_names(best_parameters())?;
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = NamedDevice::from(&query, &store).await?;
+    let (asker, reported) = (named.asker(&known), named.record(&store).await?);
+    let record = reported.clone().unwrap_or_else(|| named.assumed_record());
+    let answer = |fit, config: &Config, source| {
+        Ok(Json(Best { fit, problem, config: config.clone(), source, record: reported.clone() }))
+    };
     // The model's own entry is known to run, whatever limits some stranger's record claims.
-    if let Some(own) = named.asker().own_entry(&problem)
-        && let Some(entry) = offered_entry(&store, own, &filter).await?
+    if let Some(own) = asker.own_entry(&problem)
+        && let Some(entry) = offered_entry(&store, &asker, own, &filter).await?
     {
-        return Ok(offer(Match::Exact, problem, &entry));
+        return answer(Match::Exact, &entry.standing.config, Some(provenance(&entry)));
     }
-    let (asker, record) = (named.asker(), named.record(&store).await?);
     let with_clblast = Catalog { has_clblast: true, own: Vec::new() };
     let fits = |config: &Config| {
         Recipe::serves(config, &problem, &record)
             || with_clblast.routine(config, &problem, &record).is_ok_and(|routine| routine.program().is_none())
     };
-
-    let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? else {
-        let is_wanted = |config: &Config| fits(config) && filter.family().is_none_or(|family| family == config.family);
-        let config = defaults(&record, &problem)
-            .into_iter()
-            .find(is_wanted)
-            .ok_or_else(|| Error::not_found(format!("no such kernel runs {problem} on this device")))?;
-        return Ok(Json(Best { fit: Match::Default, problem, config, source: None }));
+    let is_wanted = |config: &Config| {
+        asker.knows(config) && fits(config) && filter.family().is_none_or(|family| family == config.family)
     };
-    Ok(offer(Match::Similar, problem, &entry))
+
+    // A selector's choice has no source, which only a reader who declares its families is known to expect.
+    if let (Families::Declared(_), Some(model), None) = (&known, asker.model, filter.family()) {
+        let (stack, evidence) = (named.stack.unwrap_or(record.stack()), filter.least_evidence);
+        let selector = store.selector(Wanted { model, stack, precision: problem.precision, evidence }).await?;
+        let chooser = selector.map(|selector| selector.for_device(&record));
+        if let Some(config) = chooser.as_ref().and_then(|chooser| chooser.choose(&problem, is_wanted)) {
+            return answer(Match::Similar, config, None);
+        }
+    }
+    if let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? {
+        return answer(Match::Similar, &entry.standing.config, Some(provenance(&entry)));
+    }
+    let revisions = known.revisions().unwrap_or_else(|| with_clblast.revisions());
+    let default = defaults_within(&record, &problem, &revisions).into_iter().find(is_wanted);
+    let none = || Error::not_found(format!("no such kernel runs {problem} on this device"));
+    answer(Match::Default, &default.ok_or_else(none)?, None)
 }
 
-fn offer(fit: Match, problem: Problem, entry: &Entry) -> Json<Best> {
+fn provenance(entry: &Entry) -> Provenance {
     let best = &entry.standing;
-    let source = Provenance {
+    Provenance {
         device: entry.model.link(),
         problem: entry.problem,
         timing: entry.timing(best),
@@ -153,6 +170,5 @@ fn offer(fit: Match, problem: Problem, entry: &Entry) -> Json<Best> {
         result_id: best.tally.result_id,
         stack: Some(entry.stack.to_string()),
         is_default: best.tally.is_default,
-    };
-    Json(Best { fit, problem, config: Config::clone(&best.config), source: Some(source) })
+    }
 }

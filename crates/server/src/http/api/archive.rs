@@ -4,13 +4,14 @@ use std::io::{Cursor, Write};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem, protocol::PublishedResult};
 use gemmcrowd_formats::clblast_tuner;
-use gemmcrowd_kernels::{Family, export};
+use gemmcrowd_kernels::{Export, Family, Pedigree, Prefix};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::http::error::{Error, Result};
 
-/// The file's name and its bytes. Nothing that a volunteer wrote enters either.
-pub(crate) fn kernel(config: &Config, problem: &Problem) -> Result<(String, Vec<u8>)> {
+/// The file's name and its bytes. The export makes the names of the device and its driver harmless.
+pub(crate) fn kernel(result: &PublishedResult, device: &DeviceRecord) -> Result<(String, Vec<u8>)> {
+    let PublishedResult { config, problem, .. } = result;
     let gone = |cause| {
         Error::not_found(format!(
             "revision {} of {} is no longer in this release ({cause}): use the release that had it",
@@ -18,8 +19,15 @@ pub(crate) fn kernel(config: &Config, problem: &Problem) -> Result<(String, Vec<
         ))
     };
     let current = Family::current(config, problem.precision).map_err(gone)?;
-    let mut files: Vec<_> =
-        export(&current, problem).map_err(gone)?.into_iter().map(|file| (file.name, file.text)).collect();
+    let pedigree = Pedigree {
+        device: result.device.name.clone(),
+        driver: Some(device.driver_title()),
+        chosen: format!("the result {} on a gemmcrowd site", result.id),
+        gflops: result.gflops.map(|rate| rate.median),
+        checked: result.gflops.is_some(),
+    };
+    let export = Export { config: &current, problem, device, pedigree, prefix: Prefix::default() };
+    let mut files: Vec<_> = export.files().map_err(gone)?.into_iter().map(|file| (file.name, file.text)).collect();
     if current.revision != config.revision {
         let note = format!(
             "This was measured with revision {}. These files are revision {}, with the same parameters.\n",

@@ -5,7 +5,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use gemmcrowd_core::{
-    invalid, limits,
+    Kind, invalid, limits,
     protocol::{Assignment, AssignmentRequest},
 };
 
@@ -16,7 +16,7 @@ use crate::{
         extract::{Body, Unbanned},
     },
     scheduling::{
-        advice::{Asker, advise},
+        advice::{Asker, advise, transfers},
         assignment,
     },
 };
@@ -56,9 +56,15 @@ pub(super) async fn assign(
         key: &request.device.model(),
         kind: request.device.kind.as_str(),
         volunteer: Some((volunteer.id, seed)),
+        families: Some(request.families.clone()).filter(|known| !known.0.is_empty()),
     };
     let advice = advise(&store, &asker, &problem, Some(&assigned.method.families)).await?;
+    let kinds = request.kinds.under_consent(volunteer.consent_version);
+    let wants_transfers = kinds.has(Kind::Transfer) && assigned.method.families.is_empty();
+    let transfers = if wants_transfers { transfers(&store, &asker, &problem, &advice).await? } else { Vec::new() };
     Ok(Json(Assignment {
+        survey: assigned.open_problem.surveys && kinds.has(Kind::Survey),
+        transfers,
         campaign: assigned.open_problem.campaign,
         problem,
         method: assigned.method,

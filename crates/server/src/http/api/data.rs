@@ -1,22 +1,24 @@
 //! Serves any dataset as pages of JSON and as one CSV file.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
-    Json, Router,
+    BoxError, Json, Router,
     body::Body,
     extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
-    datasets::{Dataset, Query, page, stream_csv},
+    datasets::{Dataset, page, stream_csv},
     http::{
         app::App,
+        declared::WithKinds,
         error::{Error, Result},
     },
 };
@@ -38,7 +40,7 @@ struct Listing<Row> {
     next_cursor: Option<String>,
 }
 
-async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, query: Query) -> Result<Response> {
+async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, WithKinds(query): WithKinds) -> Result<Response> {
     query.check_names(T::parameters().into_iter().chain(PAGING))?;
     let limit = query.get("limit")?.unwrap_or(USUAL_ROWS);
     if !(1..=MOST_ROWS).contains(&limit) {
@@ -50,17 +52,30 @@ async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, query: Query)
         .into_response())
 }
 
-async fn as_csv<T: Dataset>(State(App { store, exports, .. }): State<App>, query: Query) -> Result<Response> {
+async fn as_csv<T: Dataset>(
+    State(App { store, exports, .. }): State<App>,
+    WithKinds(query): WithKinds,
+) -> Result<Response> {
     query.check_names(T::parameters())?;
     let dataset = T::new(&query, &store).await?;
-    let permit = exports
-        .try_acquire_owned()
-        .map_err(|_| Error::new(StatusCode::TOO_MANY_REQUESTS, "other exports are running: try again in a minute"))?;
-    // The stream owns the permit, until it ends or the reader leaves.
-    let chunks = stream_csv(dataset, store).await?.inspect(move |_| {
+    let permit = export_permit(exports)?;
+    let body = holding(permit, stream_csv(dataset, store).await?);
+    Ok(download(&format!("gemmcrowd-{}.csv", T::NAME), "text/csv; charset=utf-8", body))
+}
+
+pub(super) fn export_permit(exports: Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
+    let busy = |_| Error::new(StatusCode::TOO_MANY_REQUESTS, "other exports are running: try again in a minute");
+    exports.try_acquire_owned().map_err(busy)
+}
+
+/// The body owns the permit, until it ends or the reader leaves.
+pub(super) fn holding<E: Into<BoxError> + 'static>(
+    permit: OwnedSemaphorePermit,
+    chunks: impl Stream<Item = std::result::Result<Vec<u8>, E>> + Send + 'static,
+) -> Body {
+    Body::from_stream(chunks.inspect(move |_| {
         let _held = &permit;
-    });
-    Ok(download(&format!("gemmcrowd-{}.csv", T::NAME), "text/csv; charset=utf-8", Body::from_stream(chunks)))
+    }))
 }
 
 /// `name` must be ours: it enters a header.

@@ -2,7 +2,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use gemmcrowd_core::{import::Import, protocol::Receipt};
 use gemmcrowd_kernels::Rejection;
 
-use super::batches::{check_size, verdicts};
+use super::batches::{accepted, check_size, judged, verdicts};
 use crate::http::{
     app::App,
     error::{Error, ErrorResponses, Result},
@@ -28,11 +28,8 @@ pub(super) async fn upload(
 ) -> Result<Json<Receipt>> {
     check_size("results", import.results.len())?;
     import.device.validate()?;
-    let judged: Vec<_> =
-        import.results.iter().map(|result| (result, result.validate().map_err(Rejection::Invalid))).collect();
-    let accepted: Vec<_> =
-        judged.iter().filter(|(_, judgement)| judgement.is_ok()).map(|(result, _)| *result).collect();
-    let (device, stored) = store.store_import(volunteer.id, id, &import, &accepted).await?;
+    let judged = judged(&import.results, |result| result.validate().map_err(Rejection::Invalid));
+    let (device, stored) = store.store_import(volunteer.id, id, &import, &accepted(&judged)).await?;
     let results = verdicts(judged.into_iter().map(|(result, judgement)| (import.id_of(result), judgement)), stored);
     metrics.count("import", &results);
     Ok(Json(Receipt { device, results }))

@@ -15,7 +15,7 @@ use utoipa::{
 use super::{
     advice, assignments, batches,
     data::{MOST_ROWS, PAGING},
-    imports, results, site, volunteers,
+    imports, results, site, table, volunteers,
 };
 use crate::{
     datasets::{Dataset, statuses},
@@ -41,6 +41,7 @@ use crate::{
         imports::exists,
         advice::hints,
         advice::best,
+        table::table,
         results::result,
         results::kernel
     ),
@@ -71,8 +72,8 @@ fn parameter(name: &str) -> Parameter {
         "best" => (flag, "Only each file's fastest result for a problem and a library"),
         "type" => (one_of(DeviceKind::ALL.iter().map(|kind| kind.as_str()).collect()), "The kind of device"),
         "problem" => (
-            text.pattern(Some("^[hsdcz]-[0-9x]+-[ntc]{2}$")),
-            "Precision, size and transposes in one, such as s-1024x1024x1024-nn",
+            text.pattern(Some("^[hsdcz]-[0-9x]+-[ntc]{2}(-[0-9]+)?$")),
+            "Precision, size, transposes and any batch in one, such as s-1024x1024x1024-nn",
         ),
         "precision" => (one_of(Precision::ALL.map(Precision::as_str).into()), "Also single, fp32 and the like"),
         "size" => (text.pattern(Some("^[0-9]+K?(x[0-9]+K?x[0-9]+K?)?$")), "1024, 4K, or m, n and k as 4096x64x4096"),
@@ -87,6 +88,11 @@ fn parameter(name: &str) -> Parameter {
         "status" => (one_of(statuses().collect()), "The outcome"),
         "contributor" => (text, "A volunteer's id"),
         "campaign" => (text, "A campaign's name"),
+        "kinds" => (
+            text,
+            "The kinds of problem that you know besides plain ones: batch, long, or all. With later, only those are given",
+        ),
+        "batch" => (whole, "Products in one call"),
         "cursor" => (text, "The next_cursor of the answer before"),
         "limit" => (whole.maximum(Some(MOST_ROWS)), "Rows in one answer"),
         field if ProblemFields::NAMES.contains(&field) => (text, "A field of the problem"),
@@ -108,7 +114,8 @@ pub(super) fn document() -> OpenApi {
         .get_or_insert_default()
         .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     let [hints, best]: [Vec<_>; 2] = [advice::hints_parameters().collect(), advice::best_parameters().collect()];
-    for (path, names) in [("/api/v1/hints", hints), ("/api/v1/best", best)] {
+    for (path, names) in [("/api/v1/hints", hints), ("/api/v1/best", best), ("/api/v1/table", table::PARAMETERS.into())]
+    {
         let operation =
             document.paths.paths.get_mut(path).and_then(|item| item.get.as_mut()).expect("it is listed above");
         operation.parameters = Some(names.into_iter().map(|name| parameter(name).into()).collect());

@@ -1,5 +1,8 @@
 use axum::{Json, extract::State};
-use gemmcrowd_core::protocol::{Feature, Site};
+use gemmcrowd_core::{
+    Kinds,
+    protocol::{CONSENT_VERSION, Feature, Site},
+};
 
 use crate::http::{
     app::App,
@@ -14,6 +17,8 @@ pub(super) async fn site(State(app): State<App>) -> Json<Site> {
         prize_draw: app.prize_draw,
         registration_closed: !app.is_registration_open,
         features: Feature::ALL.iter().map(Feature::to_string).collect(),
+        kinds: Kinds::all(),
+        consent_version: CONSENT_VERSION,
     })
 }
 

@@ -20,14 +20,23 @@ use crate::{
 /// An email is kept only where there is a use for it.
 fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
     profile.validate()?;
+    profile.agrees_to.map(|version| check_consent("agrees_to", version)).transpose()?;
     let name = profile.name.as_deref().map(display_name).transpose()?;
     Ok(Profile { name, email: profile.email.filter(|_| app.prize_draw), ..profile })
 }
 
 fn published(
-    Volunteer { id, name, has_email, registered_at, trusted, banned }: Volunteer,
+    Volunteer { id, name, has_email, registered_at, trusted, banned, consent_version }: Volunteer,
 ) -> Json<protocol::Volunteer> {
-    Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned })
+    Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned, consent_version })
+}
+
+/// A newer client's wording is stored by its number, like any other.
+fn check_consent(key: &str, version: u32) -> Result<()> {
+    if !(1..=i32::MAX as u32).contains(&version) {
+        return Err(invalid!("{key} must name the wording that was accepted, which is {CONSENT_VERSION} today").into());
+    }
+    Ok(())
 }
 
 /// Get a token.
@@ -47,13 +56,7 @@ pub(super) async fn register(
             "this site takes no new volunteers at present: write to its operator",
         ));
     }
-    // A newer client's wording is stored by its number, like any other.
-    if !(1..=i32::MAX as u32).contains(&consent_version) {
-        return Err(invalid!(
-            "consent_version must name the wording that was accepted, which is {CONSENT_VERSION} today"
-        )
-        .into());
-    }
+    check_consent("consent_version", consent_version)?;
     app.rates.spend_registration(address)?;
     let token = token::generate();
     let id = app
@@ -73,7 +76,7 @@ pub(super) async fn show(Authenticated(volunteer): Authenticated) -> Json<protoc
     published(volunteer)
 }
 
-/// Change your name or email.
+/// Change your name, your email or the version of the consent that you agree to.
 #[utoipa::path(
     patch, path = "/api/v1/volunteers/me",
     security(("token" = [])),

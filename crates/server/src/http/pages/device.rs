@@ -20,6 +20,7 @@ use super::{
     lines::{Heading, Line, headings, lines},
     paging::{Paged, Pager},
     plots, render,
+    research::roofline::Roofline,
 };
 use crate::{
     datasets::Query,
@@ -48,6 +49,7 @@ struct DevicePage {
     data_query: Query,
     scaling: Vec<Chart>,
     squares_left_out: i64,
+    roofline: Roofline,
     search: Option<Search>,
     carried: Vec<(String, String)>,
     /// The best of CLBlast's family and of researchers' own kernels.
@@ -126,6 +128,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([slug]):
         data_query: query.only(&["reverse"]).with("device", &model.slug).with("stack", "all").with("sort", order),
         scaling,
         squares_left_out,
+        roofline: Roofline::of(&store, &model).await?,
         search,
         carried: carried(&query, &["page", "sort", "reverse"], &[], &[]),
         others: others.paged(lines(&store, store.entries(&others_filter, others.span()).await?).await?)?,
@@ -150,7 +153,7 @@ async fn scaling(store: &Store, all: &EntryFilter, shown: &List<Entry>) -> Resul
 async fn search(store: &Store, query: &Query, model: &Model, entries: &[Entry]) -> Result<Option<Search>> {
     // The common problem, else the largest, is where a search has seen the most.
     let usual = entries.iter().map(|it| it.problem).max_by_key(|it| (*it == Problem::COMMON, it.operations() as u64));
-    let Some(problem) = (if query.text("problem").is_empty() { usual } else { Some(query.problem()?) }) else {
+    let Some(problem) = query.problem_if_named()?.or(usual) else {
         return Ok(None);
     };
     let stack_of = |entry: &Entry| (entry.problem != problem, entry.stack);

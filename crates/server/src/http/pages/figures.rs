@@ -23,12 +23,20 @@ pub(crate) fn size(problem: &Problem) -> String {
 
 pub(crate) fn problem(problem: impl Borrow<Problem>) -> String {
     let problem = problem.borrow();
-    format!("{} {} {}", problem.precision.routine(), size(problem), problem.trans)
+    let batch = if problem.batch > 1 { format!(", batch {}", problem.batch) } else { String::new() };
+    format!("{} {} {}{batch}", problem.precision.routine(), size(problem), problem.trans)
 }
 
-/// Four significant digits.
-pub(crate) fn milliseconds(time_ms: f64) -> String {
-    format!("{time_ms:.*}", (3.0 - time_ms.log10().floor()).clamp(0.0, 9.0) as usize)
+/// A query for the data of a page, which shows every kind of problem.
+pub(crate) fn with_all_kinds(query: impl ToString) -> String {
+    match query.to_string().as_str() {
+        "" | "?" => "?kinds=all".to_owned(),
+        query => format!("{query}&kinds=all"),
+    }
+}
+
+pub(crate) fn four_digits(value: f64) -> String {
+    format!("{value:.*}", (3.0 - value.log10().floor()).clamp(0.0, 9.0) as usize)
 }
 
 pub(crate) fn gain(gain: f64) -> String {

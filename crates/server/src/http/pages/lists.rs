@@ -13,7 +13,7 @@ use super::{
 use crate::{
     datasets::{self, Dataset, Query},
     http::app::App,
-    store::{DeviceSummary, Model, RankedProblem},
+    store::{DeviceSummary, Model, RankedProblem, Shown},
 };
 
 #[derive(Template)]
@@ -56,5 +56,5 @@ struct Problems {
 
 pub(super) async fn problems(State(App { store, .. }): State<App>, query: Query) -> Page {
     let pager = Pager::new(&query, "page")?;
-    render(Problems { problems: pager.paged(store.ranked_problems(pager.span()).await?)? })
+    render(Problems { problems: pager.paged(store.ranked_problems(&Shown::All, pager.span()).await?)? })
 }

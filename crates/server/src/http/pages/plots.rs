@@ -9,7 +9,7 @@ use gemmcrowd_core::{
 };
 use gemmcrowd_kernels::Origin;
 
-use super::figures::{self, Rate, milliseconds};
+use super::figures::{self, Rate, four_digits};
 use crate::{
     rules::search_summary::Improvement,
     store::{Entry, Tried},
@@ -39,7 +39,7 @@ fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
 /// size. The fullest chart comes first.
 pub(super) fn scaling(times: impl Iterator<Item = (Problem, String, Interval)>) -> Vec<Chart> {
     let mut panels = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    for (problem, label, time_ms) in times.filter(|(problem, ..)| problem.size() == [problem.m; 3]) {
+    for (problem, label, time_ms) in times.filter(|(problem, ..)| *problem == problem.with_size([problem.m; 3])) {
         let label = format!("{}, {label}", problem.trans);
         let point = speed(problem.m.into(), &problem, time_ms, &format!("{label}, {}", figures::size(&problem)));
         panels.entry(problem.precision).or_default().entry(label).or_default().push(point);
@@ -156,7 +156,7 @@ pub(super) fn samples(samples_ms: &[f64]) -> Chart {
         y: time_ms,
         interval: None,
         label: format!("Sample {number}"),
-        value: format!("{} ms", milliseconds(time_ms)),
+        value: format!("{} ms", four_digits(time_ms)),
     };
     let series = unlabelled(Mark::Dots, (1..).zip(samples_ms).map(point).collect());
     Chart {

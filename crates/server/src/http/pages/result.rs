@@ -12,7 +12,7 @@ use gemmcrowd_core::{
 
 use super::{
     Page, Segments, Site,
-    figures::{self, Rate, milliseconds},
+    figures::{self, Rate, four_digits},
     lines::entry_link,
     paging::{Paged, Pager},
     plots, render,
@@ -63,7 +63,7 @@ impl ResultPage {
     }
 
     fn time_of(&self, kernel: &KernelShare) -> String {
-        milliseconds(kernel.share * self.result.outcome.time_ms().unwrap_or(0.0))
+        four_digits(kernel.share * self.result.outcome.time_ms().unwrap_or(0.0))
     }
 }
 
@@ -117,9 +117,9 @@ fn facts(result: &PublishedResult) -> Vec<(&'static str, String)> {
     facts.extend(result.gain.map(|gain| ("Over the default", figures::gain(gain))));
     facts.extend([
         ("GB/s", format_rate(timing.gbs.median)),
-        ("Median", format!("{} ms", milliseconds(timing.time_ms.median))),
-        ("Minimum", format!("{} ms", milliseconds(pruned.min_ms))),
-        ("Mean", format!("{} ms", milliseconds(pruned.mean_ms))),
+        ("Median", format!("{} ms", four_digits(timing.time_ms.median))),
+        ("Minimum", format!("{} ms", four_digits(pruned.min_ms))),
+        ("Mean", format!("{} ms", four_digits(pruned.mean_ms))),
         ("Deviation", format!("{:.2}%", 100.0 * pruned.deviation_ms / pruned.mean_ms)),
         ("Samples", format!("{}, {} pruned", timed.samples_ms.len(), pruned.pruned)),
         ("Worst error", format!("{:.0}% of bound", 100.0 * timed.error)),

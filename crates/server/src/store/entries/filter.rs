@@ -6,7 +6,7 @@ use gemmcrowd_core::{CLBLAST, Evidence, Invalid, OWN_PREFIX, Problem, ProblemFie
 use sqlx::{Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use crate::store::{DeviceFilter, Span};
+use crate::store::{DeviceFilter, Shown, Span};
 
 /// Orders the problems `p` as `Problem` does.
 macro_rules! by_problem {
@@ -84,6 +84,7 @@ impl Heads {
 pub(crate) struct EntryFilter {
     pub device: DeviceFilter,
     pub problem: ProblemFields,
+    pub shown: Shown,
     /// Only these problems.
     pub among: Option<Vec<Problem>>,
     pub only_squares: bool,
@@ -137,7 +138,8 @@ pub(in crate::store) fn restrict_problems(sql: &mut QueryBuilder<Postgres>, colu
             .push_bind(Json(problem))
             .push(")");
     } else if *fields != ProblemFields::ANY {
-        sql.push(format!(" AND {column} IN (SELECT id FROM problems WHERE problem @> jsonb_strip_nulls("));
+        let spelt_out = r#"'{"batch": 1}' || problem"#;
+        sql.push(format!(" AND {column} IN (SELECT id FROM problems WHERE {spelt_out} @> jsonb_strip_nulls("));
         sql.push_bind(fields.pattern()).push("))");
     }
 }
@@ -146,6 +148,7 @@ impl EntryFilter {
     pub(crate) const ANY: Self = Self {
         device: DeviceFilter::ANY,
         problem: ProblemFields::ANY,
+        shown: Shown::All,
         among: None,
         only_squares: false,
         heads: Heads::Entries,
@@ -212,6 +215,7 @@ impl EntryFilter {
     fn restrict(&self, sql: &mut QueryBuilder<Postgres>) {
         self.device.restrict(sql, "s.model_id");
         restrict_problems(sql, "s.problem_id", &self.problem);
+        sql.push(self.shown.as_sql("s.problem_id"));
         if let Stacks::Only(stack) = self.stacks {
             sql.push(" AND s.stack = ").push_bind(stack.as_str());
         }
@@ -221,7 +225,9 @@ impl EntryFilter {
                 .push(")");
         }
         if self.only_squares {
-            sql.push(" AND p.problem -> 'm' = p.problem -> 'n' AND p.problem -> 'n' = p.problem -> 'k'");
+            sql.push(
+                " AND p.problem -> 'm' = p.problem -> 'n' AND p.problem -> 'n' = p.problem -> 'k' AND p.kinds = '{}'",
+            );
         }
         for weaker in Evidence::ALL.iter().filter(|&&evidence| evidence < self.least_evidence) {
             sql.push(format!(" AND s.evidence <> '{weaker}'"));

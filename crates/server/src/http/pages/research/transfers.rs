@@ -1,0 +1,156 @@
+//! How much one device's winner loses on another, and which kernel serves a chosen set of devices best.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use axum::extract::State;
+use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
+use gemmcrowd_core::{Config, Kind, Problem, Stack};
+
+use super::{OFFERED_MODELS, percent};
+use crate::{
+    datasets::Query,
+    http::{
+        app::App,
+        error::{Error, Result},
+        pages::{
+            Page, figures,
+            paging::{Paged, Pager},
+            render,
+        },
+    },
+    rules::portability::{Cell, Row, Trials, matrix},
+    store::{EntryFilter, Model, Span, Stacks, Store, TransferShare},
+};
+
+/// As many as a table can show side by side, and as many as it begins with.
+const MOST_MODELS: usize = 12;
+const USUAL_MODELS: usize = 5;
+
+#[derive(Template)]
+#[template(path = "research/transfers.html")]
+struct TransfersPage {
+    query: Query,
+    /// Each with the link that takes it away.
+    chosen: Vec<(Model, String)>,
+    /// Slugs and names of those that can be added.
+    others: Vec<(String, String)>,
+    /// Keys and labels.
+    problems: Vec<(String, String)>,
+    problem: Problem,
+    columns: Vec<Column>,
+    /// The best across all of the columns.
+    best: Option<Line>,
+    lines: Paged<Line>,
+    charts: Vec<Chart>,
+}
+
+struct Column {
+    letter: char,
+    title: String,
+    stack: Stack,
+}
+
+struct Line {
+    number: usize,
+    row: Row,
+}
+
+impl TransfersPage {
+    fn text_of(&self, cell: &Cell) -> String {
+        match cell {
+            Cell::Winner => "its winner".into(),
+            Cell::Share(share) => percent(share),
+            Cell::Fails => "fails".into(),
+            Cell::NotMeasured => "not measured".into(),
+        }
+    }
+}
+
+pub(in crate::http::pages) async fn show(State(App { store, .. }): State<App>, query: Query) -> Page {
+    let offered = store.ranked_models(OFFERED_MODELS).await?.rows;
+    let models = chosen_models(&store, &query).await?;
+    let slugs_without = |left_out: &str| {
+        models.iter().map(|model| model.slug.as_str()).filter(|slug| *slug != left_out).collect::<Vec<_>>().join(",")
+    };
+    let mut problems = store.transferred_problems(&models.iter().map(|model| model.id).collect::<Vec<_>>()).await?;
+    let problem = query.problem_if_named()?.or(problems.first().copied()).unwrap_or(Problem::COMMON);
+    problems.extend((!problems.contains(&problem)).then_some(problem));
+    let query = query.only(&["page"]).setting("devices", slugs_without("")).setting("problem", problem.key());
+
+    let (columns, trials) = columns(&store, &models, &problem).await?;
+    let numbered = || (1..).zip(matrix(&trials)).map(|(number, row)| Line { number, row });
+    let pager = Pager::new(&query, "page")?;
+    let lines = pager.paged(pager.span().of(numbered().collect()))?;
+    let removal = |model: &Model| (model.clone(), query.with("devices", slugs_without(&model.slug)).to_string());
+    let others = offered.into_iter().filter(|other| models.iter().all(|model| model.id != other.id));
+    render(TransfersPage {
+        chosen: models.iter().map(removal).collect(),
+        others: others.map(|model| (model.slug, model.title)).collect(),
+        problems: problems.iter().map(|problem| (problem.key(), figures::problem(problem))).collect(),
+        problem,
+        best: numbered().next().filter(|_| columns.len() > 1),
+        charts: chart(&columns, &lines.rows).into_iter().collect(),
+        columns,
+        lines,
+        query,
+    })
+}
+
+/// Those of `devices` and `add`, or else the first few that have tried others' winners.
+async fn chosen_models(store: &Store, query: &Query) -> Result<Vec<Model>> {
+    let named = [query.get::<String>("devices")?, query.get("add")?].map(Option::unwrap_or_default).join(",");
+    let slugs: Vec<_> = named.split(',').map(str::trim).filter(|slug| !slug.is_empty()).collect();
+    if slugs.len() > MOST_MODELS {
+        return Err(Error::bad_request(format!("devices: choose at most {MOST_MODELS}; the CSV file has them all")));
+    }
+    if slugs.is_empty() {
+        return Ok(store.observed_models(Kind::Transfer, "", Span::first(USUAL_MODELS as u32)).await?.rows);
+    }
+    let mut models = Vec::<Model>::new();
+    for slug in slugs {
+        let model =
+            store.public_model(slug).await?.ok_or_else(|| Error::not_found(format!("there is no device {slug:?}")))?;
+        models.extend(models.iter().all(|other| other.id != model.id).then_some(model));
+    }
+    Ok(models)
+}
+
+/// One for each stack of each model that has an entry or a transfer for the problem.
+async fn columns(store: &Store, models: &[Model], problem: &Problem) -> Result<(Vec<Column>, Vec<Trials>)> {
+    let (mut columns, mut all_trials) = (Vec::new(), Vec::new());
+    for model in models {
+        let mut by_stack = BTreeMap::<Stack, Trials>::new();
+        let filter = EntryFilter { stacks: Stacks::Each, ..EntryFilter::of_model(model.id) }.for_problem(problem);
+        for entry in store.entries(&filter, Span::ALL).await?.rows {
+            by_stack.entry(entry.stack).or_default().winner = Some(Config::clone(&entry.standing.config));
+        }
+        for TransferShare { place, config, share, .. } in store.findings(model, Some(problem), Span::ALL).await?.rows {
+            by_stack.entry(place.stack.parse()?).or_default().guests.push((config, share));
+        }
+        for (stack, trials) in by_stack {
+            let letter = ('A'..='Z').chain('a'..='z').nth(columns.len()).unwrap_or('?');
+            columns.push(Column { letter, title: model.title.clone(), stack });
+            all_trials.push(trials);
+        }
+    }
+    Ok((columns, all_trials))
+}
+
+/// The first few kernels, on each device where they were measured.
+fn chart(columns: &[Column], lines: &[Line]) -> Option<Chart> {
+    let series = |Line { number, row }: &Line| {
+        let point = |(position, (cell, column)): (u32, (&Cell, &Column))| {
+            let (share, label) = (cell.share()?, format!("Kernel {number} on {}", column.letter));
+            Some(Point { x: position.into(), y: 100.0 * share, interval: None, label, value: percent(share) })
+        };
+        let points = (0..).zip(row.cells.iter().zip(columns)).filter_map(point).collect();
+        Series { label: format!("Kernel {number}, {}", row.config.family), mark: Mark::Dots, points }
+    };
+    (!lines.is_empty()).then(|| Chart {
+        title: "The first kernels of the table, where they were measured".into(),
+        x: Axis::new("Device", Scale::Categories(columns.iter().map(|column| column.letter.to_string()).collect())),
+        y: Axis::new("% of its own winner", Scale::Linear),
+        series: lines.iter().take(gemmcrowd_charts::SERIES_STYLES).map(series).collect(),
+    })
+}
