@@ -15,11 +15,11 @@ use super::{Pair, Result, Store, finals::interval, interning::ConfigIds, parsed,
 use crate::rules::kept_votes::{Kept, kept};
 
 /// With more votes than this, only those of the volunteers with the lowest ids are read. Ids are random.
-pub(super) const SAMPLE: i64 = 400;
+pub(super) const SAMPLE: i64 = 200;
 /// A sample also holds the favourites of so many of the boldest volunteers, by gain and by time, so that a new
 /// winner is seen at once. Each of those Configs brings some of its own votes.
-const BOLDEST: i64 = 16;
-const VOTES_FOR_A_BOLD_CONFIG: i64 = 24;
+const BOLDEST: i64 = 8;
+const VOTES_FOR_A_BOLD_CONFIG: i64 = 12;
 
 /// A row of the table `votes`.
 #[derive(Serialize, FromRow)]
