@@ -49,6 +49,9 @@ pub(super) struct Options {
     /// Also measure the finalists' energy, on an NVIDIA card
     #[arg(long)]
     energy: bool,
+    /// Spend all of the time on our own kernels: time no other library, and do not probe the device's peak
+    #[arg(long)]
+    only_tune: bool,
     /// Work for this campaign only
     #[arg(long, value_name = "NAME")]
     campaign: Option<String>,
@@ -82,6 +85,7 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
         time: DEFAULT_TIME,
         until: None,
         energy: false,
+        only_tune: false,
         campaign: None,
         from: None,
         kernel: Vec::new(),
@@ -218,7 +222,8 @@ impl Options {
         number: usize,
     ) -> Result<()> {
         job.seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(number as u64));
-        (job.extras.libraries, job.extras.energy) = (installed_libraries(device), self.energy);
+        job.extras.libraries = if self.only_tune { Vec::new() } else { installed_libraries(device) };
+        job.extras.energy = self.energy;
         let mut work = || {
             print(tune(home, device, &job)?)?;
             device.recall_speeds(home);
@@ -227,7 +232,7 @@ impl Options {
             {
                 update_selector(home, device, job.problem.precision)?;
             }
-            if number == 0 { probe_once(home, device) } else { Ok(()) }
+            if number == 0 && !self.only_tune { probe_once(home, device) } else { Ok(()) }
         };
         work().inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))
     }

@@ -10,6 +10,7 @@ mod files;
 #[cfg(target_os = "linux")]
 mod finals;
 mod journal;
+mod kinds;
 mod mock;
 mod networks;
 mod output;
@@ -19,6 +20,7 @@ mod plot;
 mod runtimes;
 mod samples;
 mod server;
+mod shapes;
 #[cfg(target_os = "linux")]
 mod signals;
 mod stored;

@@ -109,7 +109,8 @@ pub(crate) fn receipt(request: &Request, status: &str) -> Value {
     let verdict =
         |measurement: &Value| json!({ "id": measurement.get("id").unwrap_or(&json!(Uuid::nil())), "status": status });
     let sent = request.body["measurements"].as_array().or(request.body["results"].as_array());
-    let results: Vec<_> = sent.unwrap().iter().map(verdict).collect();
+    let observed = request.body["observations"].as_array().into_iter().flatten();
+    let results: Vec<_> = sent.unwrap().iter().chain(observed).map(verdict).collect();
     json!({ "device": { "name": "Some CPU", "slug": "some-cpu" }, "results": results })
 }
 

@@ -52,6 +52,8 @@ impl Volunteer {
         if cfg!(target_os = "linux") && ["tune", "contribute", "reproduce"].iter().any(|name| line.starts_with(name)) {
             with_scripted_clock(&mut command, "steady");
         }
+        // Only launches move that clock, so it cannot time a library that runs on the host.
+        command.args(line.starts_with("contribute").then_some("--only-tune"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -54,7 +54,9 @@ pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
         command.args(["--device", "cpu"]);
     }
     with_scripted_clock(&mut command, "steady");
-    command.args(arguments).output().expect("the client is built, as `cargo test --workspace` does")
+    // Only launches move that clock, so it cannot time a library that runs on the host.
+    command.args(arguments).args((arguments[0] == "contribute").then_some("--only-tune"));
+    command.output().expect("the client is built, as `cargo test --workspace` does")
 }
 
 pub(crate) fn client_binary() -> PathBuf {

@@ -1,0 +1,87 @@
+//! Shapes as people have them, the selector, and what is said of a home.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::volunteer::Volunteer;
+
+#[test]
+fn a_table_of_row_major_shapes_is_read_as_the_column_major_problems_that_it_stands_for() {
+    let volunteer = Volunteer::new();
+    volunteer.write("layers.csv", "My layers\n\nM;N;K;trans;batch;note\n10;20;30;nt;4;first\n1;2;3000000;tt;;second\n");
+    let ran = volunteer.run("tune --shapes layers.csv --layout row --precision d --dry-run").succeeds();
+    assert!(ran.stderr.contains("DGEMM 20x10x30 tn"), "{ran:#?}");
+    let expected = json!([
+        { "precision": "d", "m": 20, "n": 10, "k": 30, "trans": "tn", "batch": 4 },
+        { "precision": "d", "m": 2, "n": 1, "k": 3_000_000, "trans": "tt" },
+    ]);
+    assert_eq!(ran.json()["problems"], expected);
+}
+
+#[test]
+fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
+    let (volunteer, stranger) = (Volunteer::new(), Volunteer::new());
+    let report = volunteer.run("tune --suite library --time 1s --json").json();
+    assert!(report["selectors"][0]["kernels"].as_u64().unwrap() > 0, "{report}");
+    assert!(
+        volunteer
+            .run("status")
+            .succeeds()
+            .stdout
+            .lines()
+            .any(|line| line.starts_with("Selectors") && line.ends_with("(s)"))
+    );
+
+    let plan = |volunteer: &Volunteer, table: &str| -> Value {
+        let mut export = volunteer.command("export --size 700x3x300 --out kernel");
+        assert!(export.env("GEMMCROWD_TABLE", table).status().unwrap().success());
+        serde_json::from_slice(&fs::read(volunteer.path("kernel/plan.json")).unwrap()).unwrap()
+    };
+    let own = plan(&volunteer, "");
+    let benched = volunteer.run("bench --size 700x3x300 --runs 1 --json").json();
+    assert_eq!(
+        (&own["pedigree"]["chosen"], &own["config"]),
+        (&json!("chosen by its selector"), &benched["results"][0]["config"])
+    );
+
+    volunteer.run("export --format table --out table.json").succeeds();
+    let theirs = plan(&stranger, volunteer.path("table.json").to_str().unwrap());
+    assert_eq!(
+        (&theirs["pedigree"]["chosen"], &theirs["config"]),
+        (&json!("chosen by the crowd table"), &own["config"])
+    );
+}
+
+#[test]
+fn an_export_for_a_device_that_is_not_here_names_it_and_says_that_it_is_unchecked() {
+    let volunteer = Volunteer::new();
+    let mut listing = volunteer.run("devices --json").json();
+    let mut device = listing["devices"][0].clone();
+    (device["name"], device["type"], device["default"]) = (json!("Far Away 9"), json!("gpu"), json!(true));
+    listing["devices"] = json!([device]);
+    volunteer.write("node.json", listing.to_string());
+    volunteer.run("export --for node.json --prefix far --out kernel").succeeds();
+    let plan: Value = serde_json::from_slice(&fs::read(volunteer.path("kernel/plan.json")).unwrap()).unwrap();
+    assert!(
+        plan["pedigree"]["device"].as_str().unwrap().ends_with("Far Away 9") && plan["pedigree"]["checked"] == false
+    );
+    assert!(fs::read_to_string(volunteer.path("kernel/gemm.h")).unwrap().contains("far_init"));
+}
+
+#[test]
+fn a_contribution_times_the_installed_libraries_probes_the_peak_and_stamps_its_log() {
+    let volunteer = Volunteer::new();
+    let mut work: Value = serde_json::from_str(include_str!("format-1/work.json")).unwrap();
+    work["assignments"][0]["problem"]["precision"] = json!("s");
+    volunteer.write("work.json", work.to_string());
+    // CLBlast takes long to compile on a CPU, so an empty file hides it.
+    ["libclblast.so.1", "libclblast.so"].iter().for_each(|name| volunteer.write(&format!("lib/{name}"), ""));
+    let mut command = volunteer.exact_command("--device cpu contribute --from work.json --time 1s");
+    let output = command.env("LD_LIBRARY_PATH", volunteer.path("lib")).output().unwrap();
+    let ran = crate::volunteer::Ran::from(output).succeeds();
+    assert!(ran.stdout.starts_with("20") && ran.stdout.contains("OpenBLAS"), "{ran:#?}");
+    let later = fs::read_dir(volunteer.path("home/journal/2")).unwrap();
+    let observed: String = later.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    assert!(observed.contains(r#""kind":"peak""#), "{observed}");
+}
