@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gemmcrowd_core::{Config, Measurement};
+use gemmcrowd_core::{Config, Measurement, Precision};
 use gemmcrowd_kernels::Family;
 use serde_json::{Value, json};
 
@@ -11,14 +11,14 @@ pub(crate) const JOURNAL: &str = include_str!("format-1/journal.jsonl");
 
 /// `simple` at its least values, with three values of `unroll`.
 fn narrowed() -> BTreeMap<String, Vec<u32>> {
-    let parameters = Family::named("simple").unwrap().space().parameters.into_iter();
+    let parameters = Family::named("simple").unwrap().space(Precision::S).parameters.into_iter();
     let kept = |name: &str| if name == "unroll" { 3 } else { 1 };
     parameters.map(|parameter| (parameter.name.clone(), parameter.values[..kept(&parameter.name)].to_vec())).collect()
 }
 
 /// The Configs that [`method`] allows, sorted.
 pub(crate) fn three_configs() -> [Config; 3] {
-    let (space, narrowed) = (Family::named("simple").unwrap().space(), narrowed());
+    let (space, narrowed) = (Family::named("simple").unwrap().space(Precision::S), narrowed());
     [0, 1, 2].map(|index| {
         let values = space.parameters.iter().map(|parameter| &narrowed[&parameter.name]);
         space.config(&values.map(|values| values[index % values.len()]).collect::<Vec<_>>())
