@@ -1,12 +1,13 @@
 //! A researcher's own kernel, as a family that exists only where its files were passed.
 
+mod argument;
 mod descriptor;
 mod formula;
 
 use std::sync::Arc;
 
+use argument::{Named, Taken};
 pub use descriptor::Descriptor;
-use descriptor::Parameter as Taken;
 use formula::{Formula, Kind, Scope};
 use gemmcrowd_core::{
     Config, DeviceRecord, HASH_DIGITS, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes,
@@ -14,7 +15,9 @@ use gemmcrowd_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule};
+use crate::{
+    Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule, local_memory::usable_local_memory,
+};
 
 const SIZES: [&str; 3] = ["m", "n", "k"];
 const LOCAL_SIZES: [&str; 3] = ["local_x", "local_y", "local_z"];
@@ -39,13 +42,29 @@ struct Parsed {
     constraints: Vec<Formula>,
     global: Vec<Formula>,
     local: Vec<Formula>,
+    /// For each local buffer among the arguments, unless it has no size.
+    buffer_bytes: Vec<Option<Formula>>,
 }
 
-/// The sizes of a launch, in work-items.
+/// The sizes of a launch in work-items, and of its local buffers in bytes.
 #[derive(Default)]
 struct Sizes {
     global: Vec<u64>,
     local: Vec<u64>,
+    buffer_bytes: Vec<u32>,
+}
+
+/// What a device allows one work-group.
+#[derive(Clone, Copy)]
+struct GroupLimits {
+    items: u32,
+    local_bytes: u64,
+}
+
+impl GroupLimits {
+    fn of(device: &DeviceRecord) -> Self {
+        Self { items: device.max_work_group_size, local_bytes: usable_local_memory(device) }
+    }
 }
 
 impl From<OwnKernel> for OwnFiles {
@@ -80,7 +99,13 @@ impl TryFrom<OwnFiles> for OwnKernel {
         let constraints = parse("constraints", Kind::Condition, &descriptor.constraints)?;
         let global = parse("global", Kind::Size, &descriptor.global)?;
         let local = parse("local", Kind::Size, &local)?;
-        Ok(Self(Arc::new(Parsed { files, descriptor, space, constraints, global, local })))
+        let mut buffer_bytes = Vec::new();
+        for taken in &descriptor.arguments {
+            if let Taken::Local { local_bytes } = taken {
+                buffer_bytes.push(parse("local_bytes", Kind::Size, local_bytes.as_slice())?.pop());
+            }
+        }
+        Ok(Self(Arc::new(Parsed { files, descriptor, space, constraints, global, local, buffer_bytes })))
     }
 }
 
@@ -124,12 +149,12 @@ impl OwnKernel {
 
     /// Whether it is told every size. If not, it is trusted with nothing but the square problem that was asked for.
     pub fn takes_any_shape(&self) -> bool {
-        [Taken::M, Taken::N, Taken::K].iter().all(|size| self.0.descriptor.arguments.contains(size))
+        self.0.descriptor.takes(&[Named::M, Named::N, Named::K])
     }
 
     /// Whether it can compute anything but a plain product.
     pub fn takes_scalars(&self) -> bool {
-        [Taken::Alpha, Taken::Beta].iter().all(|scalar| self.0.descriptor.arguments.contains(scalar))
+        self.0.descriptor.takes(&[Named::Alpha, Named::Beta])
     }
 
     fn swapped<T>(&self, [one, other]: [T; 2]) -> [T; 2] {
@@ -153,7 +178,7 @@ impl OwnKernel {
         if is_square || self.takes_any_shape() { Ok(()) } else { Err(invalid!("{name} takes square matrices only")) }
     }
 
-    fn sizes(&self, point: &[u32], problem: &Problem, max_group: u32) -> Result<Sizes, Invalid> {
+    fn sizes(&self, point: &[u32], problem: &Problem, limits: GroupLimits) -> Result<Sizes, Invalid> {
         let [m, n] = self.swapped([problem.m, problem.n]);
         let names = self.0.space.parameters.iter().map(|parameter| parameter.name.as_str());
         let scope: Scope = SIZES.into_iter().zip([m, n, problem.k]).chain(names.zip(point.iter().copied())).collect();
@@ -161,16 +186,29 @@ impl OwnKernel {
             return Err(invalid!("it needs {}", broken.text));
         }
         let evaluate = |formulas: &[Formula]| -> Result<Vec<u64>, Invalid> {
-            formulas.iter().map(|size| size.size(&scope).ok_or_else(|| invalid!("{} is no size", size.text))).collect()
+            formulas.iter().map(|formula| formula.size(&scope).map(u64::from)).collect()
         };
         let (global, local) = (evaluate(&self.0.global)?, evaluate(&self.0.local)?);
-        if local.iter().map(|&size| u128::from(size)).product::<u128>() > max_group.into() {
+        if local.iter().map(|&size| u128::from(size)).product::<u128>() > limits.items.into() {
             return Err(invalid!("the work-group is too large"));
         }
         if !global.iter().zip(&local).all(|(global, local)| global.is_multiple_of(*local)) {
             return Err(invalid!("the local size must divide the global size"));
         }
-        Ok(Sizes { global, local })
+        Ok(Sizes { global, local, buffer_bytes: self.buffer_bytes(&scope, limits)? })
+    }
+
+    fn buffer_bytes(&self, scope: &Scope, limits: GroupLimits) -> Result<Vec<u32>, Invalid> {
+        // Buffers without a size share half of the memory, which leaves room for the kernel's own arrays.
+        let share = limits.local_bytes / 2 / self.0.descriptor.unsized_buffers().max(1) as u64;
+        let share = u32::try_from(share).unwrap_or(u32::MAX);
+        let size = |formula: &Option<Formula>| formula.as_ref().map_or(Ok(share), |formula| formula.size(scope));
+        let sizes = self.0.buffer_bytes.iter().map(size).collect::<Result<Vec<_>, _>>()?;
+        let total: u64 = sizes.iter().copied().map(u64::from).sum();
+        if total > limits.local_bytes {
+            return Err(invalid!("its local buffers take {total} bytes, and the device has {}", limits.local_bytes));
+        }
+        Ok(sizes)
     }
 
     pub(crate) fn region(
@@ -193,11 +231,11 @@ impl OwnKernel {
                     .retain(|&size| size <= device.max_work_group_size && (size.is_power_of_two() || divides(size)));
             }
         }
-        let (kernel, problem, max_group) = (self.clone(), *problem, device.max_work_group_size);
-        let sizes = move |point: &[u32]| kernel.sizes(point, &problem, max_group).ok();
+        let (kernel, problem, limits) = (self.clone(), *problem, GroupLimits::of(device));
+        let sizes = move |point: &[u32]| kernel.sizes(point, &problem, limits).ok();
         let admits = sizes.clone();
         let items = move |point: &[u32]| {
-            let Sizes { global, local } = sizes(point).unwrap_or_default();
+            let Sizes { global, local, .. } = sizes(point).unwrap_or_default();
             [global, local].map(|size| size.iter().product::<u64>() as f64).to_vec()
         };
         Ok(Some(Region {
@@ -215,23 +253,30 @@ impl OwnKernel {
         device: &DeviceRecord,
     ) -> Result<Routine, Invalid> {
         self.check_problem(problem)?;
-        let Sizes { global, local } = self.sizes(&self.0.space.point(config)?, problem, device.max_work_group_size)?;
+        let Sizes { global, local, buffer_bytes } =
+            self.sizes(&self.0.space.point(config)?, problem, GroupLimits::of(device))?;
         let descriptor = &self.0.descriptor;
         let [lda, ldb, ldc] = problem.shapes().map(|shape| shape.rows);
         let [(a, m, lda), (b, n, ldb)] =
             self.swapped([(BufferName::A, problem.m, lda), (BufferName::B, problem.n, ldb)]);
+        let part_of_call = |named| match named {
+            Named::A => Argument::Buffer(a),
+            Named::B => Argument::Buffer(b),
+            Named::C => Argument::Buffer(BufferName::C),
+            Named::Alpha => Argument::Scalar(Scalar::Alpha),
+            Named::Beta => Argument::Scalar(Scalar::Beta),
+            Named::M => Argument::Int(m),
+            Named::N => Argument::Int(n),
+            Named::K => Argument::Int(problem.k),
+            Named::Lda => Argument::Int(lda),
+            Named::Ldb => Argument::Int(ldb),
+            Named::Ldc => Argument::Int(ldc),
+        };
+        let mut buffer_bytes = buffer_bytes.into_iter();
         let argument = |taken: &Taken| match taken {
-            Taken::A => Argument::Buffer(a),
-            Taken::B => Argument::Buffer(b),
-            Taken::C => Argument::Buffer(BufferName::C),
-            Taken::Alpha => Argument::Scalar(Scalar::Alpha),
-            Taken::Beta => Argument::Scalar(Scalar::Beta),
-            Taken::M => Argument::Int(m),
-            Taken::N => Argument::Int(n),
-            Taken::K => Argument::Int(problem.k),
-            Taken::Lda => Argument::Int(lda),
-            Taken::Ldb => Argument::Int(ldb),
-            Taken::Ldc => Argument::Int(ldc),
+            Taken::Named(named) => part_of_call(*named),
+            Taken::Constant(bits) => Argument::Int(*bits),
+            Taken::Local { .. } => Argument::Local(buffer_bytes.next().expect("each local buffer has a size")),
         };
         let args = descriptor.arguments.iter().map(argument).collect();
         let launch = Launch { kernel: descriptor.entry.clone().into(), global, local, args };

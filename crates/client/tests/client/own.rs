@@ -62,6 +62,27 @@ fn macros_are_tuned_on_any_shape_and_a_kernel_that_is_wrong_on_ragged_ones_does_
 }
 
 #[test]
+fn a_kernel_takes_a_constant_and_a_local_buffer_and_is_told_when_their_number_is_wrong() {
+    let volunteer = with_example("staged", |source| source);
+    let line = "tune --kernel mine/staged.json --size 32 --evals 1";
+    let tuned = volunteer.run(&format!("{line} --json")).json();
+    assert!(tuned["results"][0]["best"]["family"].as_str().unwrap().starts_with("own-"), "{tuned}");
+
+    for (arguments, given) in [(json!(["n", "a", 0, "b", "c"]), 5), (json!(["n", "a", 0, "b", "c", "local", 1]), 7)] {
+        let mut descriptor: Value = serde_json::from_str(&example("staged.json")).unwrap();
+        descriptor["arguments"] = arguments;
+        descriptor["constraints"] = json!([]);
+        descriptor["local"] = json!([8, 1]);
+        volunteer.write("mine/staged.json", descriptor.to_string());
+        let ran = volunteer.run(line);
+        let words = format!("the kernel takes 6 arguments, and the descriptor gives {given}");
+        assert!(ran.stdout.contains(&words) && !ran.stdout.contains("with :"), "{ran:#?}");
+        assert_eq!(ran.stderr.contains("local_bytes"), given == 7, "{ran:#?}");
+        ran.fails(1, &["no candidate"]);
+    }
+}
+
+#[test]
 fn a_build_error_shows_the_compilers_message_each_time_and_never_uploads_it() {
     let volunteer = with_example("rows", |source| source.replace("sums.x", "secret_name"));
     for evaluations in [2, 0] {

@@ -10,25 +10,14 @@ use gemmcrowd_core::{
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{
+    argument::{Named, Taken},
+    formula::text_of,
+};
+
 const FORMAT: u32 = 1;
 const MOST_VALUES: usize = 256;
 const MOST_CONSTRAINTS: usize = 64;
-
-named_enum! {
-    pub(super) enum Parameter {
-        A = "a",
-        B = "b",
-        C = "c",
-        Alpha = "alpha",
-        Beta = "beta",
-        M = "m",
-        N = "n",
-        K = "k",
-        Lda = "lda",
-        Ldb = "ldb",
-        Ldc = "ldc",
-    }
-}
 
 named_enum! {
     enum Layout {
@@ -86,7 +75,7 @@ pub struct Descriptor {
     pub(super) is_row_major: bool,
     pub(super) entry: String,
     pub(super) options: String,
-    pub(super) arguments: Vec<Parameter>,
+    pub(super) arguments: Vec<Taken>,
     pub(super) macros: BTreeMap<String, Vec<u32>>,
     pub(super) constraints: Vec<String>,
     pub(super) global: Vec<String>,
@@ -115,9 +104,10 @@ impl FromStr for Descriptor {
 
         let mut arguments = list("arguments", &ours.arguments)?;
         if arguments.is_empty() {
-            arguments = vec![Parameter::A, Parameter::B, Parameter::C, Parameter::Alpha, Parameter::Beta, Parameter::N];
+            arguments = [Named::A, Named::B, Named::C, Named::Alpha, Named::Beta, Named::N].map(Taken::Named).into();
         }
-        if let Some(missing) = [Parameter::A, Parameter::B, Parameter::C].iter().find(|name| !arguments.contains(name))
+        if let Some(missing) =
+            [Named::A, Named::B, Named::C].into_iter().find(|&name| !arguments.contains(&Taken::Named(name)))
         {
             return Err(invalid!("arguments lacks {missing}"));
         }
@@ -126,7 +116,7 @@ impl FromStr for Descriptor {
         if constraints.len() > MOST_CONSTRAINTS {
             return Err(invalid!("there are more than {MOST_CONSTRAINTS} constraints"));
         }
-        let mut global = formulas(&ours.global);
+        let mut global: Vec<_> = ours.global.iter().map(text_of).collect();
         if global.is_empty() {
             constraints.push(format!("m % {rows} == 0 && n % {columns} == 0"));
             global = vec![format!("m / {rows}"), format!("n / {columns}")];
@@ -134,7 +124,7 @@ impl FromStr for Descriptor {
                 global.reverse();
             }
         }
-        let local = formulas(&ours.local);
+        let local: Vec<_> = ours.local.iter().map(text_of).collect();
         let is_local_mismatched = !local.is_empty() && local.len() != global.len();
         if global.len() > 3 || is_local_mismatched {
             return Err(invalid!("global has one to three dimensions, and local as many"));
@@ -169,11 +159,17 @@ impl FromStr for Descriptor {
     }
 }
 
-fn one<T: FromStr<Err = Invalid>>(key: &str, text: &str) -> Result<T, Invalid> {
-    text.parse().map_err(|error| invalid!("{key}: {error}"))
+impl Descriptor {
+    pub(super) fn takes(&self, names: &[Named]) -> bool {
+        names.iter().all(|&name| self.arguments.contains(&Taken::Named(name)))
+    }
+
+    /// The local buffers for which it gives no size.
+    pub fn unsized_buffers(&self) -> usize {
+        self.arguments.iter().filter(|taken| matches!(taken, Taken::Local { local_bytes: None })).count()
+    }
 }
 
-/// A number may stand without its quotes.
-fn formulas(values: &[Value]) -> Vec<String> {
-    values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).collect()
+fn one<T: FromStr<Err = Invalid>>(key: &str, text: &str) -> Result<T, Invalid> {
+    text.parse().map_err(|error| invalid!("{key}: {error}"))
 }

@@ -97,9 +97,14 @@ impl Formula {
         truth(&self.tree, scope).unwrap_or(false)
     }
 
-    /// `None` unless it is a size that a launch can have.
-    pub(super) fn size(&self, scope: &Scope) -> Option<u64> {
-        let size = u32::try_from(self.tree.eval_int_with_context(scope).ok()?).ok()?;
-        (size > 0).then_some(size.into())
+    /// Its value, if that is a size that a launch can have.
+    pub(super) fn size(&self, scope: &Scope) -> Result<u32, Invalid> {
+        let size = self.tree.eval_int_with_context(scope).ok().and_then(|size| u32::try_from(size).ok());
+        size.filter(|&size| size > 0).ok_or_else(|| invalid!("{} is no size", self.text))
     }
+}
+
+/// A formula that is a number may stand without its quotes, and Python writes a whole one as `16.0`.
+pub(super) fn text_of(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string().trim_end_matches(".0").to_owned(), str::to_owned)
 }

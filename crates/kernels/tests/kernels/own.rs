@@ -1,6 +1,6 @@
 //! Descriptors of researchers' own kernels.
 
-use gemmcrowd_core::{Invalid, Method, Precision};
+use gemmcrowd_core::{Config, Invalid, Method, Precision};
 use gemmcrowd_kernels::{Argument, BufferName, Catalog, OwnFiles, OwnKernel, Routine, has_point};
 use serde_json::{Value, json};
 
@@ -43,6 +43,33 @@ fn a_constraint_is_evaluated_only_as_far_as_it_must_be() {
     assert_eq!([0, 3, 4].map(|split| (region.admits)(&[split])), [true, false, true]);
 }
 
+/// The arguments after the first three, of a kernel whose macro `TILE` has this value, or why it cannot run.
+fn arguments(listed: Value, tile: u32) -> Result<Vec<Argument>, Invalid> {
+    let kernel = kernel(json!({ "arguments": listed, "macros": { "TILE": tile }, "local": [1, 1] })).unwrap();
+    let (problem, device) = (kernel.problem([64; 3]), amd(64));
+    let config = Config { family: kernel.family().into(), revision: 1, parameters: [("TILE".into(), tile)].into() };
+    match (Catalog { has_clblast: false, own: vec![kernel] }).routine(&config, &problem, &device)? {
+        Routine::Own(_, schedule) => Ok(schedule.launches[0].args[3..].to_vec()),
+        _ => panic!("it is a researcher's kernel"),
+    }
+}
+
+#[test]
+fn a_whole_number_among_the_arguments_is_a_constant() {
+    let given = arguments(json!(["a", "b", "c", 0, "7", 10.0, -1, "n"]), 1);
+    assert_eq!(given.unwrap(), [0, 7, 10, u32::MAX, 64].map(Argument::Int));
+}
+
+#[test]
+fn a_local_buffer_has_the_size_of_its_formula_and_must_fit_the_device() {
+    let listed = json!(["a", "b", "c", { "local_bytes": "4 * max(TILE, n)" }, 5, { "local_bytes": 32 }]);
+    assert_eq!(arguments(listed.clone(), 8).unwrap(), [Argument::Local(256), Argument::Int(5), Argument::Local(32)]);
+    assert!(arguments(listed, 1 << 20).unwrap_err().0.contains("local buffers take 4194336 bytes"));
+
+    let share = Argument::Local(u32::try_from(amd(64).local_memory_bytes / 4).unwrap());
+    assert_eq!(arguments(json!("a, b, c, local, local"), 1).unwrap(), [share; 2]);
+}
+
 #[test]
 fn the_hash_is_fixed_and_follows_the_content_alone() {
     let family = |more| kernel(more).unwrap().family().to_owned();
@@ -52,6 +79,9 @@ fn the_hash_is_fixed_and_follows_the_content_alone() {
         family(json!({}))
     );
     assert_ne!(family(json!({ "opts": "-DX" })), family(json!({})));
+    let with_last = |last: Value| family(json!({ "arguments": ["a", "b", "c", last] }));
+    assert_ne!(with_last(json!(0)), with_last(json!(1)));
+    assert_ne!(with_last(json!({ "local_bytes": "n" })), with_last(json!({ "local_bytes": "4 * n" })));
     let files = OwnFiles::from(kernel(json!({})).unwrap());
     let with_source = |source: &str| OwnKernel::try_from(OwnFiles { source: source.into(), ..files.clone() }).unwrap();
     assert_eq!(with_source("line 1\r\nline 2").family(), family(json!({})));
@@ -76,6 +106,9 @@ fn a_faulty_descriptor_is_refused_by_its_key() {
         (json!({ "global": ["m * 0.5"] }), "no whole number"),
         (json!({ "global": ["m", "n"], "local": [1] }), "as many"),
         (json!({ "arguments": ["a", "b"] }), "lacks c"),
+        (json!({ "arguments": ["a", "b", "c", 0.5] }), "a whole number of 32 bits"),
+        (json!({ "arguments": ["a", "b", "c", { "local": "n" }] }), "local_bytes"),
+        (json!({ "arguments": ["a", "b", "c", { "local_bytes": "TILE" }] }), "local_bytes: \"TILE\" uses TILE"),
     ] {
         let refusal = kernel(more.clone()).expect_err(words).0;
         assert!(refusal.contains(words), "{more:.100}: {refusal}");
