@@ -12,6 +12,8 @@ use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
 use serde::{Deserialize, de::DeserializeOwned};
 
+use crate::terminal::note;
+
 pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(most_bytes + 1).read_to_end(&mut bytes)?;
@@ -86,7 +88,15 @@ pub(crate) fn read_kernel(path: &Path) -> Result<OwnKernel> {
     let read = || -> Result<OwnKernel> {
         ensure!(path.extension().is_none_or(|end| end != "cl"), "this is the source: pass the JSON file that names it");
         let descriptor = read_small(path)?;
-        let source = path.with_file_name(descriptor.parse::<Descriptor>()?.file.replace('\\', "/"));
+        let parsed: Descriptor = descriptor.parse()?;
+        if parsed.unsized_buffers() > 0 {
+            note(format!(
+                "{}: \"local\" has no size, so it takes half of the device's local memory, which can slow a GPU. \
+                 Give one in its place, such as {{\"local_bytes\": \"4 * n\"}}.",
+                path.display()
+            ));
+        }
+        let source = path.with_file_name(parsed.file.replace('\\', "/"));
         let source = read_small(&source).with_context(|| format!("cannot read its source {}", source.display()))?;
         Ok(OwnFiles { descriptor, source }.try_into()?)
     };

@@ -210,7 +210,10 @@ impl Tuning<'_> {
             && self.is_eligible(config)
             && self.failure.as_ref().is_none_or(|kept| weight(kept) < weight(failure))
         {
-            self.failure = Some(Failure::new(failure.kind, format!("with {}: {}", config.settings(), failure.detail)));
+            // A researcher's kernel may have no parameters.
+            let point =
+                if config.parameters.is_empty() { String::new() } else { format!("with {}: ", config.settings()) };
+            self.failure = Some(Failure::new(failure.kind, point + &failure.detail));
         }
     }
 
