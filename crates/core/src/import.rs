@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
-    DeviceKind, Invalid, Kind, ModelKey, Problem, Reported, config::check_parameters, invalid, limits, named_enum,
+    DeviceKind, DeviceRecord, Invalid, Kind, ModelKey, Problem, Reported, config::check_parameters, invalid, limits,
+    named_enum,
 };
 
 named_enum! {
@@ -17,7 +18,10 @@ named_enum! {
     pub enum Tool {
         ClblastClient = "clblast_client",
         ClblastTuner = "clblast_tuner",
+        /// Its cache, or the T4 format that it shares with other tuners.
         KernelTuner = "kernel_tuner",
+        /// Our own `bench` or `export`, in another tool's format.
+        Gemmcrowd = "gemmcrowd",
     }
 }
 
@@ -27,6 +31,7 @@ named_enum! {
     pub enum Statistic {
         Minimum = "minimum",
         Mean = "mean",
+        Median = "median",
     }
 }
 
@@ -41,7 +46,7 @@ named_enum! {
 }
 
 /// As much as the file, or whoever imported it, says about the device.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ImportedDevice {
     pub name: String,
@@ -80,6 +85,30 @@ pub fn content_id(content: &[u8]) -> Uuid {
     uuid::Builder::from_custom_bytes(std::array::from_fn(|index| digest[index])).into_uuid()
 }
 
+impl Tool {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ClblastClient => "CLBlast's client",
+            Self::ClblastTuner => "CLBlast's tuner",
+            Self::KernelTuner => "Kernel Tuner or T4",
+            Self::Gemmcrowd => "gemmcrowd's own file",
+        }
+    }
+}
+
+/// It keeps all that tells the record's model.
+impl From<&DeviceRecord> for ImportedDevice {
+    fn from(record: &DeviceRecord) -> Self {
+        Self {
+            name: record.name.clone(),
+            vendor: Some(record.vendor.clone()),
+            kind: Some(record.kind),
+            architecture: record.chip(),
+            compute_units: Some(record.compute_units),
+        }
+    }
+}
+
 impl ImportedDevice {
     pub fn model(&self) -> ModelKey {
         ModelKey::new(Reported {
@@ -112,7 +141,7 @@ impl Imported {
         self.problem.validate()?;
         // A result's id holds no batch.
         if self.problem.batch > 1 {
-            return Err(invalid!("other tools' batches cannot be imported"));
+            return Err(invalid!("the times of a batch cannot be imported"));
         }
         if !(1..=limits::NAME_CHARS).contains(&self.library.chars().count()) || self.library.contains(char::is_control)
         {
@@ -126,7 +155,10 @@ impl Imported {
 impl Import {
     /// What a reader must know in order to understand it.
     pub fn kinds(&self) -> Vec<Kind> {
-        self.results.iter().flat_map(|result| result.problem.kinds()).unique().collect()
+        // The first release knows neither of these two names, which came together.
+        let has_medians = self.statistic == Statistic::Median || self.tool == Tool::Gemmcrowd;
+        let of_problems = self.results.iter().flat_map(|result| result.problem.kinds());
+        of_problems.chain(has_medians.then_some(Kind::Median)).unique().collect()
     }
 
     /// The same for the same results, however the file was saved or ordered.
@@ -164,6 +196,13 @@ mod tests {
     fn an_id_follows_the_results_and_not_their_order() {
         assert_eq!(import(&[1.5, 2.5]).id(), import(&[2.5, 1.5, 1.5]).id());
         assert_ne!(import(&[1.5, 2.5]).id(), import(&[1.5, 2.6]).id());
+    }
+
+    #[test]
+    fn a_name_that_the_first_release_lacks_makes_a_new_kind() {
+        assert_eq!(import(&[1.5]).kinds(), []);
+        assert_eq!(Import { statistic: Statistic::Median, ..import(&[1.5]) }.kinds(), [Kind::Median]);
+        assert_eq!(Import { tool: Tool::Gemmcrowd, ..import(&[1.5]) }.kinds(), [Kind::Median]);
     }
 
     #[test]

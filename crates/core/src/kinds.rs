@@ -15,6 +15,8 @@ named_enum! {
         Batch = "batch",
         /// A Problem with a dimension above 1,048,576.
         Long = "long",
+        /// An import of medians, as our own files give them.
+        Median = "median",
         /// This and those below are observations.
         Survey = "survey",
         Transfer = "transfer",
@@ -28,7 +30,7 @@ impl Kind {
     /// The first version of the consent that covers sending it.
     pub fn consent_version(self) -> u32 {
         match self {
-            Self::Batch | Self::Long | Self::Survey => 1,
+            Self::Batch | Self::Long | Self::Median | Self::Survey => 1,
             Self::Transfer | Self::Library | Self::Peak | Self::Energy => 2,
         }
     }

@@ -35,37 +35,42 @@ impl Kernel {
 
     /// The kernel whose parameters are all among these.
     fn among(parameters: &Parameters) -> Option<Self> {
-        let kernel = match parameters.get("GEMMK") {
-            Some(0) => Self::Tiled,
-            Some(1) => Self::RegisterTiled,
-            _ => Self::Direct,
+        let xgemm = match parameters.get("GEMMK") {
+            Some(0) => Some(Self::Tiled),
+            Some(1) => Some(Self::RegisterTiled),
+            _ => None,
         };
-        kernel.names().iter().all(|name| parameters.contains_key(*name)).then_some(kernel)
+        let is_whole = |kernel: &Self| kernel.names().iter().all(|name| parameters.contains_key(*name));
+        xgemm.into_iter().chain([Self::Direct]).find(is_whole)
     }
 
     /// The same for names in any case and from any release, with the parameters as today's CLBlast has them.
+    /// Whatever else was tuned beside them, such as a clock rate, is left out.
     pub(crate) fn recognise(parameters: &Parameters) -> Option<(Self, Parameters)> {
-        let upper_case: Parameters =
-            parameters.iter().map(|(name, value)| (name.to_ascii_uppercase(), *value)).collect();
         // Xgemm has had these two only since 2018.
         let mut completed = Parameters::from([("GEMMK".into(), 0), ("KREG".into(), 1)]);
-        completed.extend(upper_case.clone());
-        match Self::among(&completed) {
-            Some(kernel) => Some((kernel, completed)),
-            None => Some((Self::among(&upper_case)?, upper_case)),
-        }
+        completed.extend(parameters.iter().map(|(name, value)| (name.to_ascii_uppercase(), *value)));
+        let kernel = Self::among(&completed)?;
+        completed.retain(|name, _| kernel.takes(name));
+        Some((kernel, completed))
+    }
+
+    pub(crate) fn takes(self, name: &str) -> bool {
+        self.names().iter().any(|known| known.eq_ignore_ascii_case(name))
     }
 
     fn names(self) -> &'static [&'static str] {
         if self == Self::Direct { &DIRECT } else { &XGEMM }
     }
 
-    /// The column-major m, n and transposes of the bare kernel, run on this m and n as CLBlast's tuner runs it.
-    pub(crate) fn computes(self, [m, n]: [u32; 2]) -> ([u32; 2], Transposes) {
-        match self {
-            Self::Tiled => ([m, n], Transposes { a: Transpose::N, b: Transpose::T }),
-            Self::RegisterTiled | Self::Direct => ([n, m], Transposes::NN),
-        }
+    /// The column-major m and n of the bare kernel, run on this m and n as CLBlast's tuner runs it.
+    pub(crate) fn column_major(self, [m, n]: [u32; 2]) -> [u32; 2] {
+        if self == Self::Tiled { [m, n] } else { [n, m] }
+    }
+
+    /// Those of that column-major problem.
+    pub(crate) fn transposes(self) -> Transposes {
+        if self == Self::Tiled { Transposes { a: Transpose::N, b: Transpose::T } } else { Transposes::NN }
     }
 }
 

@@ -8,7 +8,7 @@ mod time;
 
 use std::{collections::BTreeMap, mem};
 
-use gemmcrowd_core::{Invalid, Precision, Problem, invalid};
+use gemmcrowd_core::{Invalid, Precision, Problem, import::ImportedDevice, invalid};
 pub(crate) use rows::Fallbacks;
 
 /// Whose times the columns that end in `_1` to `_6` hold.
@@ -23,7 +23,7 @@ pub struct LibraryTime {
     /// Column-major, whatever the row's layout.
     pub problem: Problem,
     pub library: &'static str,
-    /// The fastest run of the whole routine, by the wall clock.
+    /// The fastest run of the whole routine by the wall clock, or the median run if `bench` wrote the table.
     pub time_ms: f64,
 }
 
@@ -104,7 +104,7 @@ fn header(line: &str) -> Option<(char, Vec<String>)> {
     for separator in cells::SEPARATORS.into_iter().filter(|separator| line.contains(*separator)) {
         let cells = cells::split(line, separator);
         let named = &cells[..cells::width(&cells)];
-        let columns: Vec<_> = named.iter().map(|cell| cell.to_lowercase().replace([' ', '-'], "_")).collect();
+        let columns: Vec<_> = named.iter().map(|cell| column_name(cell)).collect();
         let has_figures = columns.iter().any(|column| is_figure(column));
         let has_sizes = ["m", "n", "k"].map(String::from).iter().all(|name| columns.contains(name));
         // Prose has commas too, so only between semicolons are m, n and k proof enough.
@@ -113,6 +113,11 @@ fn header(line: &str) -> Option<(char, Vec<String>)> {
         }
     }
     None
+}
+
+/// People retype `ms_1` as `ms 1`, and `transA` as `trans A`.
+fn column_name(cell: &str) -> String {
+    cell.to_lowercase().replace([' ', '-'], "_").replace("trans_", "trans")
 }
 
 fn is_row(line: &str, separator: char) -> bool {
@@ -144,9 +149,22 @@ impl Table<'_> {
         self.option("precision").map(str::parse).transpose().map_err(|error: Invalid| self.error(&error.0))
     }
 
-    /// Only the tables that `bench` writes name a device.
-    pub(crate) fn device_name(&self) -> Option<&str> {
-        self.options.get("device_name").copied()
+    /// Whether `bench` wrote it. Its columns show that even where the options were cut off.
+    pub(crate) fn is_ours(&self) -> bool {
+        let is_our_figure = |column: &String| is_figure(column) && column.ends_with(['5', '6']);
+        self.option("version") == Some(crate::sweep::OURS) || self.columns.iter().any(is_our_figure)
+    }
+
+    /// Only the tables that `bench` writes describe a device, and the first release's give just its name.
+    pub(crate) fn device(&self) -> ImportedDevice {
+        let text = |name: &str| self.options.get(name).map(|text| (*text).to_owned());
+        ImportedDevice {
+            name: text("device_reported_name").or(text("device_name")).unwrap_or_default(),
+            vendor: text("device_vendor"),
+            kind: self.option("device_type").and_then(|kind| kind.parse().ok()),
+            architecture: text("device_architecture"),
+            compute_units: self.option("device_compute_units").and_then(cells::whole).filter(|units| *units > 0),
+        }
     }
 
     /// Without the remarks that follow the value.

@@ -2,16 +2,19 @@
 
 mod archive;
 mod cache;
+mod database;
 mod facts;
 mod file;
 #[cfg(test)]
 mod fuzz;
+mod rates;
+mod t4;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tuner;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fmt, fs::File, io::Read, path::Path};
 
 use gemmcrowd_core::{Invalid, Precision, Transposes, import::Import, limits};
 use walkdir::WalkDir;
@@ -24,14 +27,35 @@ use crate::content::unpack;
 pub struct Given {
     pub device_name: Option<String>,
     pub precision: Option<Precision>,
+    /// Of the column-major problem, as the transposes are.
+    pub size: Option<[u32; 3]>,
     pub k: Option<u32>,
     pub trans: Option<Transposes>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// An import for each device of a file, so usually one. None is empty.
+///
+/// They come one at a time, because those of a whole database would take many times its size in memory.
+pub struct Imports(Box<dyn Iterator<Item = Import>>);
+
+impl Iterator for Imports {
+    type Item = Import;
+
+    fn next(&mut self) -> Option<Import> {
+        self.0.next()
+    }
+}
+
+impl fmt::Debug for Imports {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Imports").finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug)]
 pub enum Reading {
-    /// An import for each device, so usually one. None is empty.
-    Read { imports: Vec<Import>, warnings: Vec<String> },
+    /// Its results were taken, but for those that a warning counts.
+    Read { imports: Imports, warnings: Vec<String> },
     /// It holds no results of GEMM.
     Skipped(String),
     /// It is damaged, too large, or lacks what a flag must give.
@@ -40,9 +64,7 @@ pub enum Reading {
 
 impl From<Invalid> for Reading {
     fn from(Invalid(reason): Invalid) -> Self {
-        // A reason quotes the file, which may hold anything.
-        const REASON_CHARS: usize = 400;
-        Self::Refused(printable(&reason).take(REASON_CHARS).collect())
+        Self::Refused(quotable(&reason))
     }
 }
 
@@ -100,4 +122,10 @@ fn read_content(name: &str, content: impl Read, given: &Given, on_reading: OnRea
 /// Names and reasons go to a terminal, which obeys control characters.
 fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c })
+}
+
+/// A reason quotes the file, which may hold anything.
+fn quotable(reason: &str) -> String {
+    const REASON_CHARS: usize = 400;
+    printable(reason).take(REASON_CHARS).collect()
 }

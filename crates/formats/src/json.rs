@@ -1,6 +1,24 @@
-//! Numbers as scripts and people write them in JSON: bare or in quotes.
+//! JSON as scripts and people write it, with numbers bare or in quotes.
 
-use serde_json::Value;
+use gemmcrowd_core::{Invalid, invalid};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+/// An error names the key at which it arose.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Invalid> {
+    let mut deserializer = serde_json::Deserializer::from_slice(json);
+    let parsed = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| invalid!("{error}"))?;
+    deserializer.end().map_err(|error| invalid!("{error}: each file must stay a file of its own"))?;
+    Ok(parsed)
+}
+
+/// The same for a part of a file. Its lines do not count from the file's start, so an error names none.
+pub(crate) fn parse_part<'a, T: Deserialize<'a>>(part: &'a RawValue) -> Result<T, Invalid> {
+    parse(part.get().as_bytes()).map_err(|Invalid(reason)| match reason.rsplit_once(" at line ") {
+        Some((cause, _)) => Invalid(cause.into()),
+        None => Invalid(reason),
+    })
+}
 
 pub(crate) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())

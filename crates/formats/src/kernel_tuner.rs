@@ -2,7 +2,7 @@
 
 #[cfg(test)]
 mod tests;
-mod text;
+pub(crate) mod text;
 mod trial;
 
 use std::{collections::HashSet, fmt};
@@ -13,6 +13,7 @@ use serde::{
     de::{MapAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
+pub(crate) use trial::Contradictions;
 pub use trial::Trial;
 
 use crate::{content, json::whole_number};
@@ -35,8 +36,7 @@ pub struct Cache {
 #[derive(Deserialize)]
 #[serde(expecting = "a Kernel Tuner cache")]
 struct File<'a> {
-    #[serde(default)]
-    device_name: String,
+    device_name: Option<String>,
     kernel_name: String,
     #[serde(default)]
     problem_size: Value,
@@ -56,7 +56,8 @@ pub(crate) fn parse(text: String) -> Result<Cache, Invalid> {
     let mut json = text.into_bytes();
     let mut warnings = Vec::from_iter(text::repair(&mut json));
     let file: File = serde_json::from_slice(&json).map_err(|error| invalid!("not a Kernel Tuner cache: {error}"))?;
-    limits::check_text("device_name", &file.device_name)?;
+    let device_name = file.device_name.unwrap_or_default();
+    limits::check_text("device_name", &device_name)?;
     limits::check_text("kernel_name", &file.kernel_name)?;
     file.tune_params_keys.iter().try_for_each(|name| limits::check_text("tune_params_keys", name))?;
     let mut names = HashSet::new();
@@ -65,15 +66,17 @@ pub(crate) fn parse(text: String) -> Result<Cache, Invalid> {
     }
 
     let mut trials = Vec::with_capacity(file.cache.len());
-    let mut contradictions = trial::Contradictions::default();
+    let mut contradictions = Contradictions::default();
     for (key, fields) in file.cache {
         limits::check_text("a key of cache", &key)?;
-        let trial = Trial::read(&key, fields.get(), &file.tune_params_keys, &mut contradictions);
+        let trial = serde_json::from_str(fields.get())
+            .map_err(|error| invalid!("{error} of the entry"))
+            .and_then(|fields| Trial::read(&key, &fields, &file.tune_params_keys, &mut contradictions));
         trials.push(trial.map_err(|cause| invalid!("cache entry {key:?}: {cause}"))?);
     }
     warnings.extend(contradictions.warnings());
     Ok(Cache {
-        device_name: file.device_name,
+        device_name,
         kernel_name: file.kernel_name,
         problem_size: grid(&file.problem_size).unwrap_or_default(),
         parameters: file.tune_params_keys,
@@ -83,7 +86,7 @@ pub(crate) fn parse(text: String) -> Result<Cache, Invalid> {
 }
 
 /// `problem_size` is a list or one value. It gives no grid unless all are numbers.
-fn grid(problem_size: &Value) -> Option<Vec<u64>> {
+pub(crate) fn grid(problem_size: &Value) -> Option<Vec<u64>> {
     let sizes = match problem_size {
         Value::Array(sizes) => sizes.as_slice(),
         size => std::slice::from_ref(size),

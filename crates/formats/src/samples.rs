@@ -3,7 +3,7 @@
 use std::io::{Cursor, Write};
 
 use flate2::{Compression, write::GzEncoder};
-use gemmcrowd_core::{Config, DeviceKind, DeviceRecord};
+use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Problem};
 use serde_json::{Value, json};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -76,6 +76,52 @@ pub(crate) fn cache(kernel: &str, settings: &str) -> String {
         trial(json!(2.5)),
         trial(json!("InvalidConfig"))
     )
+}
+
+/// A section of CLBlast's database, with one result at 1024 cubed.
+pub(crate) fn section(family: &str, device_name: &str, settings: &str, time_ms: f64) -> Value {
+    let parameters = config(settings).parameters;
+    let values: Vec<_> = parameters.values().rev().map(u32::to_string).collect();
+    json!({
+        "kernel_family": family, "precision": "32", "arg_m": "1024", "arg_n": "1024", "arg_k": "1024",
+        "clblast_device_type": "GPU", "clblast_device_vendor": "AMD", "clblast_device_name": device_name,
+        "parameter_names": parameters.keys().rev().collect::<Vec<_>>(), "results": [[values.join(","), time_ms]],
+    })
+}
+
+pub(crate) fn database(sections: &[Value]) -> String {
+    format!("{:#}", json!({ "sections": sections }))
+}
+
+/// Another tuner's T4 results, with one time of 2.5 ms and one failure.
+pub(crate) fn t4_file(settings: &str) -> Value {
+    let configuration = config(settings).parameters;
+    json!({ "schema_version": "1.0.0", "results": [
+        { "configuration": configuration, "invalidity": "correct", "correctness": 1, "times": { "runtimes": [2.0, 3.0] },
+          "measurements": [{ "name": "time", "value": 2.5, "unit": "ms" }] },
+        { "configuration": configuration, "invalidity": "compile", "correctness": 1, "times": {},
+          "measurements": [{ "name": "time", "value": "CompilationFailedConfig", "unit": "ms" }] },
+    ] })
+}
+
+/// As `export` writes it: a kernel of ours and one of CLBlast's with a median of 2 ms, and one that was abandoned.
+pub(crate) fn our_t4_file(device: &DeviceRecord, problem: Problem) -> String {
+    let timed =
+        json!({ "status": "timed", "samples_ms": [1.0, 2.0, 9.0], "clock": "wall", "error": 0.1, "kernels": [] });
+    let measurement = |family: &str, settings: &str, outcome: &Value| {
+        let measurement = json!({
+            "id": "00000000-0000-0000-0000-000000000000", "measured_at": "2026-01-01T00:00:00Z", "problem": problem,
+            "family": family, "revision": 1, "config": config(settings).parameters,
+            "run": "00000000-0000-0000-0000-000000000000", "purpose": "search", "outcome": outcome,
+        });
+        serde_json::from_value(measurement).unwrap()
+    };
+    let measurements = [
+        measurement("simple", "unroll=4", &timed),
+        measurement("clblast", XGEMM, &timed),
+        measurement("simple", "unroll=1", &json!({ "status": "abandoned", "estimate_ms": 50.0 })),
+    ];
+    crate::t4::write(device, &problem, &measurements).to_string()
 }
 
 pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {

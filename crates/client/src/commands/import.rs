@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use gemmcrowd_core::{
-    Precision, Transposes,
+    Precision, Sizes, Transposes,
     import::{Import, Imported, ImportedDevice, Scope, Statistic, Tool},
     limits,
     statistics::format_rate,
@@ -14,12 +14,13 @@ use serde::Serialize;
 use super::Context;
 use crate::{
     journal::{has_import, keep_import},
+    options::Usage,
     terminal::{note, print, print_json},
 };
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// CLBlast's client tables and tuner JSON, Kernel Tuner's caches, and zips or folders of them
+    /// CLBlast's client tables, tuner JSON and database, Kernel Tuner's caches, T4 results, and zips or folders of them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The device, for files that do not name it
@@ -28,10 +29,13 @@ pub(super) struct Options {
     /// h, s, d, c or z, for files that do not say
     #[arg(long, value_name = "P")]
     precision: Option<Precision>,
+    /// 4096 or 4096x64x4096 (m, n, k), for T4 results, and for a cache whose grid is not the size
+    #[arg(long, value_parser = one_size)]
+    size: Option<[u32; 3]>,
     /// The length of the sums, which Kernel Tuner's caches lack
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::DIMENSION)))]
     k: Option<u32>,
-    /// The transposes, for a cache of a kernel other than CLBlast's
+    /// The transposes, for results of a kernel other than CLBlast's
     #[arg(long, value_name = "T")]
     trans: Option<Transposes>,
     /// Show what the files hold, and keep nothing
@@ -40,6 +44,12 @@ pub(super) struct Options {
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+fn one_size(text: &str) -> Result<[u32; 3]> {
+    let Sizes(sizes) = text.parse()?;
+    ensure!(sizes.len() == 1, "a file has one size, so write no range");
+    Ok(sizes[0])
 }
 
 #[derive(Serialize, Default)]
@@ -67,8 +77,7 @@ struct Row {
 
 impl Options {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let given =
-            Given { device_name: self.device_name.clone(), precision: self.precision, k: self.k, trans: self.trans };
+        let given = self.given()?;
         let (mut reports, mut outcome) = (Vec::new(), Ok(()));
         for path in &self.files {
             read_path(path, &given, &mut |file, reading| {
@@ -98,6 +107,19 @@ impl Options {
         Ok(())
     }
 
+    fn given(&self) -> Result<Given> {
+        if let (Some([_, _, depth]), Some(k)) = (self.size, self.k) {
+            ensure!(depth == k, Usage(format!("--size gives k as {depth}, and --k as {k}: leave out --k")));
+        }
+        Ok(Given {
+            device_name: self.device_name.clone(),
+            precision: self.precision,
+            size: self.size,
+            k: self.k,
+            trans: self.trans,
+        })
+    }
+
     fn take(&self, context: &Context, file: &str, reading: Reading) -> Result<Report> {
         let mut report = Report { file: file.to_owned(), ..Report::default() };
         let mut lines = Vec::new();
@@ -118,7 +140,11 @@ impl Options {
             }
         }
         if !self.json {
-            print(format!("{file}: {}: {}", report.status, report.reason.clone().unwrap_or_else(|| lines.join("; "))))?;
+            print(format!(
+                "{file}: {}: {}",
+                report.status,
+                report.reason.clone().unwrap_or_else(|| lines.join("\n  "))
+            ))?;
         }
         report.warnings.iter().for_each(|warning| note(format!("  {file}: {warning}")));
         Ok(report)

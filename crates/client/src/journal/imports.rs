@@ -6,14 +6,16 @@ use anyhow::Result;
 use gemmcrowd_core::import::Import;
 use serde::{Deserialize, Serialize};
 
-use super::read::{files_in, folder_of};
+use super::{
+    LATER_FOLDER, LATER_FORMAT, PLAIN_FORMAT,
+    read::{files_in, folder_of},
+};
 use crate::{
     files::read_versioned,
     home::{Home, write_atomically},
     terminal::note_once,
 };
 
-const FORMAT: u32 = 1;
 const FOLDER: &str = "imports";
 
 #[derive(Serialize, Deserialize)]
@@ -22,12 +24,21 @@ struct Stored<T> {
     import: T,
 }
 
+fn format_of(import: &Import) -> u32 {
+    if import.kinds().is_empty() { PLAIN_FORMAT } else { LATER_FORMAT }
+}
+
+/// The first release stops at an import that it cannot read, so new kinds lie where it does not look.
+fn folder_for(journal: &Path, format: u32) -> PathBuf {
+    if format == PLAIN_FORMAT { journal.join(FOLDER) } else { journal.join(LATER_FOLDER).join(FOLDER) }
+}
+
 fn path_of(home: &Home, import: &Import) -> PathBuf {
-    home.journal().join(FOLDER).join(format!("{}.json", import.id()))
+    folder_for(&home.journal(), format_of(import)).join(format!("{}.json", import.id()))
 }
 
 fn read(path: &Path) -> Result<Import> {
-    read_versioned(path, FORMAT).map(|stored: Stored<Import>| stored.import)
+    read_versioned(path, LATER_FORMAT).map(|stored: Stored<Import>| stored.import)
 }
 
 /// A damaged copy is as good as none.
@@ -36,12 +47,18 @@ pub(crate) fn has_import(home: &Home, import: &Import) -> bool {
 }
 
 pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
-    write_atomically(&path_of(home, import), &serde_json::to_vec(&Stored { format: FORMAT, import })?)
+    write_atomically(&path_of(home, import), &serde_json::to_vec(&Stored { format: format_of(import), import })?)
 }
 
 fn files(journal: &Path) -> Result<Vec<PathBuf>> {
-    let folder = folder_of(journal).join(FOLDER);
-    if folder.is_dir() { files_in(&folder, "json") } else { Ok(Vec::new()) }
+    let mut files = Vec::new();
+    for format in [PLAIN_FORMAT, LATER_FORMAT] {
+        let folder = folder_for(&folder_of(journal), format);
+        if folder.is_dir() {
+            files.extend(files_in(&folder, "json")?);
+        }
+    }
+    Ok(files)
 }
 
 pub(crate) fn count_imports(journal: &Path) -> Result<usize> {

@@ -1,10 +1,11 @@
-//! The files that `bench` and `export` write for other tools.
+//! The files that `bench` and `export` write for other tools, what `import` makes of them, and tables of shapes.
 
 use std::{env, fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
 use crate::{
+    mock::{Answer, Mock},
     samples::JOURNAL,
     volunteer::{Ran, Volunteer},
 };
@@ -87,4 +88,55 @@ fn exported_measurements_are_the_journals() {
     }
     // The journal is another machine's, and this names ours.
     volunteer.run("export --format csv --device cpu --out file").fails(1, &["no such measurement"]);
+}
+
+#[test]
+fn an_imported_sweep_keeps_its_medians_away_from_programs_that_do_not_know_them() {
+    let volunteer = Volunteer::new();
+    volunteer.write("table.txt", volunteer.run("bench --size 48 --runs 3 --format clblast").succeeds().stdout);
+    let import = || volunteer.run("import table.txt --json").json()["files"][0].clone();
+    let file = import();
+    assert_eq!((&file["warnings"], &file["measurements"][0]["statistic"]), (&json!([]), &json!("median")));
+    assert!(file["measurements"][0]["device"]["compute_units"].as_u64().unwrap() > 0, "{file}");
+    assert_eq!([&file["added"], &import()["added"]], [1, 0]);
+    // The first release stops at a file in this folder that it cannot read.
+    assert!(!volunteer.path("home/journal/imports").exists());
+
+    let first_release = Mock::start(|_| Answer::AsUsual);
+    let current = Mock::start(|request| match request.route.as_str() {
+        "GET site" => Answer::Json(json!({ "version": "0.2.0", "prize_draw": false, "kinds": ["median"] })),
+        _ => Answer::AsUsual,
+    });
+    for (server, sent) in [(first_release, 0), (current, 1)] {
+        let ran = volunteer.run(&format!("upload --include imports --yes --server {}", server.address)).succeeds();
+        assert_eq!(server.bodies("PUT imports").len(), sent, "{ran:#?}");
+    }
+}
+
+#[test]
+fn our_t4_export_is_imported_without_flags() {
+    let volunteer = Volunteer::new();
+    volunteer.write("home/journal/old.jsonl", JOURNAL);
+    Ran::from(volunteer.exact_command("export --format t4 --out t4.json").output().unwrap()).succeeds();
+    let read = volunteer.run("import t4.json --json").json();
+    let times: Vec<_> =
+        read["files"][0]["measurements"].as_array().unwrap().iter().map(|row| &row["time_ms"]).collect();
+    let mut timed = volunteer.measurements();
+    timed.retain(|measurement| measurement.outcome.timed().is_some());
+    assert_eq!(json!(times), json!(timed.iter().map(|it| it.outcome.time_ms()).collect::<Vec<_>>()));
+    volunteer.run("import t4.json --size 64 --k 32").fails(2, &["--size", "--k"]);
+}
+
+#[test]
+fn a_table_of_shapes_names_problems_and_the_flags_fill_its_gaps() {
+    let volunteer = Volunteer::new();
+    volunteer.write("shapes.csv", "\u{feff}layer,M,N,K,trans,batch\r\nfirst,64,8,32,tn,4\r\nsecond,16,16,16,,\r\n");
+    let plan = volunteer.run("tune --shapes shapes.csv --precision d --trans nt --dry-run --json").json();
+    let expected = json!([
+        { "precision": "d", "m": 64, "n": 8, "k": 32, "trans": "tn", "batch": 4 },
+        { "precision": "d", "m": 16, "n": 16, "k": 16, "trans": "nt" },
+    ]);
+    assert_eq!(plan["problems"], expected, "{plan}");
+    volunteer.write("shapes.csv", "m,n,k\n64,many,32\n");
+    volunteer.run("tune --shapes shapes.csv --dry-run").fails(1, &["shapes.csv", "line 2", "many"]);
 }

@@ -4,7 +4,7 @@ use gemmcrowd_core::{Invalid, Precision, Problem, Transpose, Transposes, invalid
 
 use super::{
     LIBRARIES, LibraryTime, Table, cells, is_figure,
-    time::{Rounded, time},
+    time::{Rounded, Work, time},
 };
 use crate::clblast::{COLUMN_MAJOR, ROW_MAJOR, transpose_code};
 
@@ -64,6 +64,7 @@ impl Row<'_> {
             return Err(invalid!("the row has {width} cells, and its header {named}"));
         }
         let problem = self.problem(fallbacks)?;
+        let work = if self.table.is_ours() { Work::as_we_count(&problem) } else { Work::as_clblast_counts(&problem) };
         let mut contradicted = false;
         for (library, index) in LIBRARIES.into_iter().zip(1..) {
             let figure = |name, decimals| self.figure(&format!("{name}_{index}"), decimals);
@@ -71,7 +72,7 @@ impl Row<'_> {
             let gflops = figure("GFLOPS", 1)?;
             let gbs = figure("GBs", 1)?;
             if ms.or(gflops).or(gbs).is_some() {
-                let time = time(&problem, ms, gflops, gbs)
+                let time = time(&work, ms, gflops, gbs)
                     .ok_or_else(|| invalid!("the figures of {library} are zero, so its time is unknown"))?;
                 problem.check_time(time.ms)?;
                 contradicted |= time.contradicted;

@@ -46,6 +46,11 @@ fn another_size_is_scaled_to_the_same_rate_and_says_so() {
 }
 
 #[test]
+fn a_file_says_that_it_is_not_for_upstream() {
+    assert_eq!(written(&gpu(), Problem::COMMON, &[(XGEMM, 2.0)]).1["gemmcrowd_warning"], NOT_FOR_UPSTREAM);
+}
+
+#[test]
 fn devices_get_the_names_that_clblast_looks_up_and_nothing_that_escapes_a_string() {
     for (device, expected) in [
         (gpu(), ["NVIDIA", "SM7.5", "NVIDIA T4"]),

@@ -6,12 +6,12 @@ use std::{
 };
 
 use gemmcrowd_core::{
-    Invalid, Precision, Transposes,
+    Invalid, Precision, Problem, Transposes,
     import::{Import, ImportedDevice},
     invalid,
 };
 
-use super::{Given, Reading};
+use super::{Given, Imports, Reading};
 
 /// Each method gives `None` for a fact that neither has, which `conclude` then asks for.
 pub(super) struct Facts<'a> {
@@ -29,6 +29,7 @@ struct Flag {
 
 const DEVICE_NAME: Flag = Flag { spelling: "--device-name", fact: "device" };
 const PRECISION: Flag = Flag { spelling: "--precision", fact: "precision" };
+const SIZE: Flag = Flag { spelling: "--size", fact: "size" };
 const K: Flag = Flag { spelling: "--k", fact: "k" };
 const TRANS: Flag = Flag { spelling: "--trans", fact: "transposes" };
 
@@ -59,8 +60,23 @@ impl<'a> Facts<'a> {
         self.settle(PRECISION, stated, self.given.precision)
     }
 
+    pub(super) fn size(&mut self, stated: Option<[u32; 3]>) -> Option<[u32; 3]> {
+        let label = |[m, n, k]: [u32; 3]| format!("{m}x{n}x{k}");
+        self.settle(SIZE, stated.map(label), self.given.size.map(label));
+        stated.or(self.given.size)
+    }
+
     pub(super) fn k(&mut self, stated: Option<u32>) -> Option<u32> {
-        self.settle(K, stated, self.given.k)
+        let from_size = self.given.size.map(|[_, _, k]| k);
+        self.settle(K, stated.or(from_size), self.given.k)
+    }
+
+    /// Warns of each flag that a result's problem overrules.
+    pub(super) fn compare(&mut self, problem: &Problem) {
+        self.precision(Some(problem.precision));
+        self.size(Some(problem.size()));
+        self.k(Some(problem.k));
+        self.trans(Some(problem.trans));
     }
 
     pub(super) fn trans(&mut self, stated: Option<Transposes>) -> Option<Transposes> {
@@ -82,19 +98,30 @@ impl<'a> Facts<'a> {
         stated.or(given)
     }
 
-    pub(super) fn conclude(self, mut imports: Vec<Import>, mut warnings: Vec<String>) -> Result<Reading, Invalid> {
-        if !self.needed.is_empty() {
-            let facts: Vec<_> = self.needed.iter().map(|flag| flag.fact).collect();
-            let flags: Vec<_> = self.needed.iter().map(|flag| flag.spelling).collect();
-            return Err(invalid!("the file does not give its {}: pass {}", facts.join(" or "), flags.join(" and ")));
+    /// Asks for every flag that was needed so far.
+    pub(super) fn check_complete(&self) -> Result<(), Invalid> {
+        if self.needed.is_empty() {
+            return Ok(());
         }
+        let facts: Vec<_> = self.needed.iter().map(|flag| flag.fact).collect();
+        let flags: Vec<_> = self.needed.iter().map(|flag| flag.spelling).collect();
+        Err(invalid!("the file does not give its {}: pass {}", facts.join(" or "), flags.join(" and ")))
+    }
+
+    /// A warning for each flag that the file overruled.
+    pub(super) fn into_warnings(self) -> impl Iterator<Item = String> + use<> {
+        self.overruled.into_values()
+    }
+
+    pub(super) fn conclude(self, mut imports: Vec<Import>, mut warnings: Vec<String>) -> Result<Reading, Invalid> {
+        self.check_complete()?;
         imports.retain(|import| !import.results.is_empty());
         if imports.is_empty() {
             return Ok(Reading::Skipped("it holds no times".into()));
         }
         imports.iter().try_for_each(|import| import.device.validate())?;
-        warnings.extend(self.overruled.into_values());
-        Ok(Reading::Read { imports, warnings })
+        warnings.extend(self.into_warnings());
+        Ok(Reading::Read { imports: Imports(Box::new(imports.into_iter())), warnings })
     }
 }
 

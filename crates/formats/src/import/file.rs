@@ -1,8 +1,9 @@
 //! Tells by its content what wrote a file.
 
-use gemmcrowd_core::Invalid;
+use gemmcrowd_core::{Invalid, invalid};
 
-use super::{Given, Reading, cache, decode, table, tuner};
+use super::{Given, Reading, cache, database, decode, t4, table, tuner};
+use crate::kernel_tuner;
 
 pub(super) fn read(name: &str, bytes: &[u8], given: &Given) -> Reading {
     let mut parts = name.rsplit(['/', '\\']);
@@ -16,23 +17,36 @@ pub(super) fn read(name: &str, bytes: &[u8], given: &Given) -> Reading {
 fn read_text(text: &str, given: &Given) -> Result<Reading, Invalid> {
     let skipped = |reason: String| Ok(Reading::Skipped(reason));
     let json = json_in(text);
-    let has = |key: &str| value_at(&json, key).is_some();
-    if has("kernel_family") || has("best_parameters") {
-        match string_at(&json, "kernel_family") {
-            Some(family) if !tuner::is_gemm(family) => {
-                skipped(format!("CLBlast's tuning of {family:?}, not of a GEMM kernel"))
+    let has = |key: &str| values_at(&json, key).next().is_some();
+    let is_t4 = has("results") && has("configuration") && (has("invalidity") || has("schema_version"));
+    if has("sections") && has("kernel_family") {
+        database::read(&json, given)
+    } else if has("kernel_family") || has("best_parameters") {
+        let families: Vec<_> = strings_at(&json, "kernel_family").collect();
+        match families[..] {
+            [first, ..] if !families.iter().copied().any(tuner::is_gemm) => {
+                skipped(format!("CLBlast's tuning of {first:?}, not of a GEMM kernel"))
             }
+            [_, _, ..] => Err(invalid!("it joins several of the tuner's files: each must stay a file of its own")),
             _ => tuner::read(&json, given),
         }
-    } else if has("tune_params_keys") || (has("kernel_name") && has("problem_size")) {
-        match string_at(&json, "kernel_name") {
+    } else if is_t4 || has("tune_params_keys") || (has("kernel_name") && has("problem_size")) {
+        let kernel = strings_at(&json, "kernel_name").next();
+        match kernel {
             Some(kernel) if !cache::is_gemm(kernel, has("MDIMC") || has("MDIMCD")) => {
-                skipped(format!("a cache of the kernel {kernel:?}, which is not named like a plain GEMM"))
+                skipped(format!("results of the kernel {kernel:?}, which is not named like a plain GEMM"))
             }
-            _ => cache::read(json, given),
+            _ if is_t4 => t4::read(json, given),
+            _ => cache::read(kernel_tuner::parse(json)?, given),
         }
+    } else if has("client_version") && has("machine") {
+        skipped("a journal of gemmcrowd, which `upload` takes as it is".into())
+    } else if has("results") && has("problem") && has("time_ms") {
+        skipped(
+            "the JSON of `bench` or `tune`: import what `bench --format clblast` or `export --format t4` writes".into(),
+        )
     } else if text.contains('\0') {
-        skipped("not text, gzip or zip".into())
+        skipped("it holds NUL bytes, and is neither gzip, zip nor UTF-16 with a byte order mark".into())
     } else if text.trim().is_empty() {
         skipped("it is empty".into())
     } else {
@@ -55,13 +69,18 @@ fn json_in(text: &str) -> String {
     blank_lines + json
 }
 
-/// All that follows a key, in JSON that may not parse.
-fn value_at<'a>(json: &'a str, key: &str) -> Option<&'a str> {
-    json.split(&format!("\"{key}\"")).skip(1).find_map(|rest| rest.trim_start().strip_prefix(':'))
+/// What follows each use of a key, in JSON that may not parse.
+fn values_at<'a>(json: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    json.match_indices(key).filter_map(move |(start, _)| {
+        let rest = json[start + key.len()..].strip_prefix('"').filter(|_| json[..start].ends_with('"'))?;
+        rest.trim_start().strip_prefix(':')
+    })
 }
 
-fn string_at<'a>(json: &'a str, key: &str) -> Option<&'a str> {
+fn strings_at<'a>(json: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     const LONGEST: usize = 200;
-    let (value, _) = value_at(json, key)?.trim_start().strip_prefix('"')?.split_once('"')?;
-    Some(&value[..value.floor_char_boundary(LONGEST)])
+    values_at(json, key).filter_map(|value| {
+        let (text, _) = value.trim_start().strip_prefix('"')?.split_once('"')?;
+        Some(&text[..text.floor_char_boundary(LONGEST)])
+    })
 }

@@ -1,11 +1,12 @@
 //! Every reader of this crate, on mutations of small files.
 
+use gemmcrowd_core::Problem;
 use gemmcrowd_mutations::fuzz;
 
 use super::*;
 use crate::{
     clblast_table, kernel_tuner,
-    samples::{DIRECT, TABLE, XGEMM, cache, gzip, tuner_file, zip},
+    samples::{DIRECT, TABLE, XGEMM, cache, database, device, gzip, our_t4_file, section, t4_file, tuner_file, zip},
 };
 
 #[test]
@@ -15,14 +16,18 @@ fn mutated_files_give_valid_results_or_a_reason() {
         TABLE.replace('.', ",").replace(';', "\t"),
         tuner_file(&[(XGEMM, 1.5), (DIRECT, 2.5)]),
         cache("Xgemm", &format!("{XGEMM} PRECISION=32")),
-        cache("matmul", "tile=4").replace("2.5", "2.5, \"times\": [[0, 4.0], 6.0]"),
+        cache("matmul", "tile=4").replace("2.5", "2.5, \"times\": [[0, 4.0], 6.0], \"GFLOP/s\": 6.7"),
+        database(&[section("copy", "R9", "COPY_VW=2", 0.5), section("xgemm", "R9", XGEMM, 1.5)]),
+        t4_file(&format!("{XGEMM} PRECISION=32")).to_string(),
+        our_t4_file(&device("AMD", "R9", None), Problem::COMMON),
     ];
     let mut samples = texts.map(String::into_bytes).to_vec();
     samples.extend([gzip(&samples[3]), zip(&[("a", &samples[0]), ("b.gz", &gzip(&samples[4]))])]);
     let given = Given {
         device_name: Some("T4".into()),
         precision: Some(Precision::S),
-        k: Some(64),
+        size: Some([512, 256, 64]),
+        k: None,
         trans: Some(Transposes::NN),
     };
 
@@ -31,6 +36,7 @@ fn mutated_files_give_valid_results_or_a_reason() {
         read_content("file", bytes, &given, &mut |_, reading| match reading {
             Reading::Read { imports, .. } => {
                 accepted = true;
+                let imports: Vec<_> = imports.collect();
                 assert!(!imports.is_empty());
                 for import in imports {
                     assert!(import.device.validate().is_ok() && !import.results.is_empty());
@@ -49,5 +55,20 @@ fn mutated_files_give_valid_results_or_a_reason() {
             assert!(trial.time_ms.is_none_or(|time_ms| time_ms.is_finite() && time_ms > 0.0));
         }
         accepted
+    });
+}
+
+#[test]
+fn a_mutated_table_of_shapes_gives_problems_or_a_reason() {
+    let samples = ["m\tn\tk\ttrans\tbatch\tprecision\n2048\t16\t512\ttn\t4\th", "K;N;M;transA\n\"1.024\";8;8,0;T"];
+    fuzz(&samples, |bytes| match crate::shapes::read(&decode(bytes)) {
+        Ok(rows) => {
+            assert!(rows.iter().all(|row| row.combinations(&Problem::COMMON).next().is_some()));
+            true
+        }
+        Err(reason) => {
+            assert!(!reason.0.contains(char::is_control), "{reason:?}");
+            false
+        }
     });
 }

@@ -1,10 +1,10 @@
-//! The tables of CLBlast's client as imports.
+//! The tables of CLBlast's client, and those that `bench` writes like them, as imports.
 
 use std::collections::BTreeMap;
 
 use gemmcrowd_core::{
     Invalid,
-    import::{Import, Imported, ImportedDevice, Scope, Statistic, Tool},
+    import::{Import, Imported, Scope, Statistic, Tool},
 };
 
 use super::{Given, Reading, facts::Facts};
@@ -14,7 +14,7 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
     let (tables, others): (Vec<_>, Vec<_>) = clblast_table::find(text).into_iter().partition(Table::is_gemm);
     if tables.is_empty() {
         let reason = match others[..] {
-            [] => "not a CLBlast table, a CLBlast tuner's file or a Kernel Tuner cache",
+            [] => "not a table, a tuner's file or the database of CLBlast, a Kernel Tuner cache or T4 results",
             _ => "CLBlast's table of another routine than GEMM",
         };
         return Ok(Reading::Skipped(reason.into()));
@@ -26,8 +26,7 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
     let mut facts = Facts::new(given);
     let mut imports = BTreeMap::new();
     for table in &tables {
-        let name = table.device_name().unwrap_or_default().into();
-        let device = facts.device(ImportedDevice { name, ..ImportedDevice::default() });
+        let device = facts.device(table.device());
         let precision = facts.precision(table.precision()?);
         let k = if table.has_column("k") { None } else { facts.k(None) };
         let (Some(device), Some(precision)) = (device, precision) else { continue };
@@ -39,17 +38,20 @@ pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
             warnings.add(line, "a rate does not follow from its time, which is used: is the precision right?");
         }
         warnings.add_for_header(table, given);
-        let import = imports.entry(device.name.clone()).or_insert_with(|| Import {
-            tool: Tool::ClblastClient,
-            statistic: Statistic::Minimum,
+        let (tool, statistic) = if table.is_ours() {
+            (Tool::Gemmcrowd, Statistic::Median)
+        } else {
+            (Tool::ClblastClient, Statistic::Minimum)
+        };
+        let import = imports.entry((device.clone(), tool)).or_insert_with(|| Import {
+            tool,
+            statistic,
             scope: Scope::Routine,
             device,
             results: Vec::new(),
         });
         for LibraryTime { problem, library, time_ms } in found.times {
-            // These warn of a flag that the row overrules.
-            facts.k(Some(problem.k));
-            facts.trans(Some(problem.trans));
+            facts.compare(&problem);
             import.results.push(Imported { problem, library: library.to_lowercase(), config: [].into(), time_ms });
         }
     }
@@ -75,9 +77,6 @@ impl Warnings {
         let states_transposes = table.states("transa") && table.states("transb");
         if !states_transposes && given.trans.is_none() {
             warn("the table lacks a transpose, so the client's default, none, is taken: --trans gives another");
-        }
-        if table.device_name().is_some() {
-            warn("`bench` wrote this table, so its times are medians, not minima");
         }
     }
 

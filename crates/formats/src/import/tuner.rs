@@ -1,6 +1,4 @@
-//! A file of CLBlast's GEMM tuners as an import.
-
-use std::collections::BTreeMap;
+//! A file of CLBlast's GEMM tuners as an import. A section of CLBlast's database has the same keys.
 
 use gemmcrowd_core::{
     DeviceKind, Invalid, Precision, Problem,
@@ -19,7 +17,7 @@ use crate::{
 /// Files from before late 2017 have only the driver's own words for the device.
 #[derive(Deserialize)]
 #[serde(expecting = "one file of CLBlast's tuner")]
-struct File {
+pub(super) struct File {
     precision: Option<Value>,
     arg_m: Whole,
     arg_n: Whole,
@@ -34,13 +32,37 @@ struct File {
     device_compute_units: Option<Value>,
     /// What was really timed, if `export` wrote the file.
     gemmcrowd_timed: Option<String>,
+    /// Only the database has these, for the values that it joins by commas.
+    #[serde(default)]
+    parameter_names: Vec<String>,
     results: Vec<Trial>,
 }
 
+/// An object in a tuner's file. In the database it is a list of these two, in this order.
 #[derive(Deserialize)]
 struct Trial {
+    parameters: Value,
     time: Value,
-    parameters: BTreeMap<String, Whole>,
+}
+
+impl Trial {
+    fn is_untimed(&self) -> bool {
+        json::number(&self.time) == Some(0.0)
+    }
+
+    fn parameters(&self, names: &[String]) -> Result<Parameters, Invalid> {
+        let parameter = |name: &String, value: &Value| match json::whole_number(value) {
+            Some(number) => Ok((name.clone(), number)),
+            None => Err(invalid!("the parameter {name} is {value}, not a whole number")),
+        };
+        match &self.parameters {
+            Value::Object(named) => named.iter().map(|(name, value)| parameter(name, value)).collect(),
+            Value::String(joined) if joined.split(',').count() == names.len() => {
+                names.iter().zip(joined.split(',')).map(|(name, value)| parameter(name, &value.into())).collect()
+            }
+            other => Err(invalid!("{other} does not give a value for each of the {} parameter_names", names.len())),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -60,37 +82,23 @@ pub(super) fn is_gemm(family: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, given: &Given) -> Result<Reading, Invalid> {
-    let mut json = serde_json::Deserializer::from_str(text);
-    let file: File = serde_path_to_error::deserialize(&mut json).map_err(|error| invalid!("{error}"))?;
-    json.end().map_err(|error| invalid!("{error}: each of the tuner's files must stay a file of its own"))?;
-
+    let file: File = json::parse(text.as_bytes())?;
     let mut facts = Facts::new(given);
-    let precision = file.precision.as_ref().map(precision).transpose()?;
-    let mut results = Vec::new();
-    let mut untimed = 0;
-    for (index, trial) in file.results.iter().enumerate() {
-        if json::number(&trial.time) == Some(0.0) {
-            untimed += 1;
-        } else {
-            let result = file.result(trial, precision, &mut facts);
-            results.extend(result.map_err(|error| invalid!("results[{index}]: {error}"))?);
+    let results = file.results(&mut facts)?;
+    let mut warnings = Vec::from_iter(untimed_warning(file.untimed()));
+    let (tool, statistic, scope) = match &file.gemmcrowd_timed {
+        Some(timed) => {
+            warnings.push(format!("`export` wrote this file, with the times of {timed:?}"));
+            (Tool::Gemmcrowd, Statistic::Median, Scope::Routine)
         }
-    }
-    let mut warnings = Vec::new();
-    if untimed > 0 {
-        warnings.push(format!("results whose time was rounded to zero are left out: {untimed}"));
-    }
-    if let Some(timed) = &file.gemmcrowd_timed {
-        warnings.push(format!("`export` wrote this file, with the times of {timed:?}"));
-    }
-    let import = facts.device(file.device()).map(|device| Import {
-        tool: Tool::ClblastTuner,
-        statistic: Statistic::Minimum,
-        scope: if file.gemmcrowd_timed.is_some() { Scope::Routine } else { Scope::Kernel },
-        device,
-        results,
-    });
+        None => (Tool::ClblastTuner, Statistic::Minimum, Scope::Kernel),
+    };
+    let import = facts.device(file.device()).map(|device| Import { tool, statistic, scope, device, results });
     facts.conclude(Vec::from_iter(import), warnings)
+}
+
+pub(super) fn untimed_warning(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("results whose time was rounded to zero are left out: {count}"))
 }
 
 fn precision(value: &Value) -> Result<Precision, Invalid> {
@@ -107,6 +115,21 @@ fn non_blank(text: &Option<String>) -> Option<String> {
 }
 
 impl File {
+    /// Those that have a time. Some are missing if a flag is needed.
+    pub(super) fn results(&self, facts: &mut Facts) -> Result<Vec<Imported>, Invalid> {
+        let precision = self.precision.as_ref().map(precision).transpose()?;
+        let mut results = Vec::new();
+        for (index, trial) in self.results.iter().enumerate().filter(|(_, trial)| !trial.is_untimed()) {
+            let result = self.result(trial, precision, facts);
+            results.extend(result.map_err(|error| invalid!("results[{index}]: {error}"))?);
+        }
+        Ok(results)
+    }
+
+    pub(super) fn untimed(&self) -> usize {
+        self.results.iter().filter(|trial| trial.is_untimed()).count()
+    }
+
     /// Nothing, if a flag is needed.
     fn result(
         &self,
@@ -115,7 +138,7 @@ impl File {
         facts: &mut Facts,
     ) -> Result<Option<Imported>, Invalid> {
         let time_ms = json::number(&trial.time).ok_or_else(|| invalid!("time is {}, not a number", trial.time))?;
-        let mut parameters: Parameters = trial.parameters.iter().map(|(name, value)| (name.clone(), value.0)).collect();
+        let mut parameters = trial.parameters(&self.parameter_names)?;
         let own_precision = clblast::take_precision(&mut parameters)?;
         if let (Some(own), Some(stated)) = (own_precision, precision)
             && own != stated
@@ -128,17 +151,17 @@ impl File {
         }
         let (kernel, config) = Kernel::recognise(&parameters)
             .ok_or_else(|| invalid!("parameters is neither Xgemm's whole set nor XgemmDirect's"))?;
-        let ([m, n], trans) = kernel.computes([self.arg_m.0, self.arg_n.0]);
-        facts.trans(Some(trans));
+        let [m, n] = kernel.column_major([self.arg_m.0, self.arg_n.0]);
         let (precision, k) = (facts.precision(precision.or(own_precision)), facts.k(self.arg_k.map(|k| k.0)));
         let Some((precision, k)) = precision.zip(k) else { return Ok(None) };
-        let problem = Problem::new(precision, [m, n, k], trans);
+        let problem = Problem::new(precision, [m, n, k], kernel.transposes());
+        facts.compare(&problem);
         let result = Imported { problem, library: clblast::LIBRARY.into(), config, time_ms };
         result.validate().map(|()| Some(result))
     }
 
     /// As the driver would describe it to us.
-    fn device(&self) -> ImportedDevice {
+    pub(super) fn device(&self) -> ImportedDevice {
         let kind =
             non_blank(&self.clblast_device_type).or(non_blank(&self.device_type)).and_then(|kind| kind.parse().ok());
         // CLBlast's name is better only where it is AMD's board name. Elsewhere it has lost half of PoCL's prefix.

@@ -31,6 +31,7 @@ fn trials_keep_the_order_of_the_file_and_values_that_of_the_parameters() {
         values: values.into(),
         time_ms: Some(time_ms),
         samples_ms,
+        operations: None,
         failure: None,
     };
     assert_eq!(cache.trials, [trial("32,1", [32, 1], 2.0, vec![1.5, 2.5]), trial("128,0", [128, 0], 4.0, vec![])]);

@@ -8,7 +8,7 @@ const CACHE_DEPTH: usize = 2;
 /// Turns `NaN` and the infinities into 0, which is no valid time either, and closes an interrupted file.
 ///
 /// Warns if that drops half a trial. Whatever else is wrong is left for the parser to name.
-pub(super) fn repair(text: &mut Vec<u8>) -> Option<String> {
+pub(crate) fn repair(text: &mut Vec<u8>) -> Option<String> {
     let mut at = 0;
     let mut depth = 0usize;
     let mut last_string = 0..0;

@@ -20,13 +20,15 @@ pub struct Trial {
     pub time_ms: Option<f64>,
     /// Finite and positive. Empty for a failure, and where the file keeps none.
     pub samples_ms: Vec<f64>,
+    /// The work of one call by the file's own rate, if it states one.
+    pub operations: Option<f64>,
     /// The file's word for the failure, such as `CompilationFailedConfig`, if it has one.
     pub failure: Option<String>,
 }
 
 /// The keys of trials that contradict themselves.
 #[derive(Default)]
-pub(super) struct Contradictions {
+pub(crate) struct Contradictions {
     /// Their `times` are pairs of zero and a time.
     padded: Vec<String>,
     /// Their `time` is not the mean of their `times`.
@@ -34,20 +36,19 @@ pub(super) struct Contradictions {
 }
 
 impl Trial {
-    pub(super) fn read(
+    pub(crate) fn read(
         key: &str,
-        json: &str,
+        fields: &Map<String, Value>,
         parameters: &[String],
         contradictions: &mut Contradictions,
     ) -> Result<Self, Invalid> {
-        let fields: Map<String, Value> =
-            serde_json::from_str(json).map_err(|error| invalid!("{error} of the entry"))?;
         let value_of = |name: &String| {
             let value = fields.get(name).ok_or_else(|| invalid!("{name} is missing"))?;
             whole_number(value).ok_or_else(|| invalid!("{name} is not a whole number from 0 to {}", u32::MAX))
         };
         let values = parameters.iter().map(value_of).collect::<Result<_, _>>()?;
-        let mut trial = Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), failure: None };
+        let mut trial =
+            Self { key: key.into(), values, time_ms: None, samples_ms: Vec::new(), operations: None, failure: None };
         match (fields.get("__error__").filter(|error| !error.is_null()), fields.get("time")) {
             (Some(word), _) => trial.failure = word.as_str().map(Into::into),
             (None, Some(Value::String(word))) if word.trim().starts_with(char::is_alphabetic) => {
@@ -56,6 +57,7 @@ impl Trial {
             (None, Some(time)) if time.is_null() || number(time).is_some() => {
                 if let Some(time_ms) = valid_time(time) {
                     trial.set_times(time_ms, fields.get("times"), contradictions);
+                    trial.operations = operations_a_second(fields).map(|rate| rate * time_ms / 1e3);
                 }
             }
             (None, Some(_)) => return Err(invalid!("time is neither a number nor a word")),
@@ -86,7 +88,7 @@ impl Trial {
 }
 
 impl Contradictions {
-    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
         let warning = |keys: &[String], what: &str| {
             Some(format!("{what} (entries: {}, the first {:?})", keys.len(), keys.first()?))
         };
@@ -98,4 +100,17 @@ impl Contradictions {
 
 fn valid_time(value: &Value) -> Option<f64> {
     number(value).filter(|time| *time > 0.0 && *time < FAILURE_TIME)
+}
+
+/// Scripts name their own metrics, such as `GFLOP/s`, `GFLOPS` or `tflops`.
+fn operations_a_second(fields: &Map<String, Value>) -> Option<f64> {
+    fields.iter().find_map(|(name, value)| {
+        let unit = match name.replace(['/', '_', ' '], "").to_lowercase().as_str() {
+            "mflops" => 1e6,
+            "gflops" => 1e9,
+            "tflops" => 1e12,
+            _ => return None,
+        };
+        number(value).filter(|rate| rate.is_normal() && *rate > 0.0).map(|rate| rate * unit)
+    })
 }

@@ -44,13 +44,20 @@ impl Report {
             ("date", self.date.to_rfc3339()),
             ("version", format!("{OURS} {}", self.version)),
             ("device_name", self.device.model().title()),
+            // The driver's own words follow, from which `import` finds the very same model.
+            ("device_reported_name", self.device.name.clone()),
+            ("device_vendor", self.device.vendor.clone()),
+            ("device_type", self.device.kind.to_string()),
+            ("device_architecture", self.device.chip().unwrap_or_default()),
+            ("device_compute_units", self.device.compute_units.to_string()),
             ("command", self.command.clone()),
             ("precision", format!("{code} ({})", precision.description().replace(' ', "-"))),
         ];
         // A semicolon or a line break would make text into cells.
-        options
-            .map(|(name, value)| format!("    -{name} {}\n", value.replace(|c: char| c == ';' || c.is_control(), " ")))
-            .concat()
+        let line = |(name, value): &(&str, String)| {
+            format!("    -{name} {}\n", value.replace(|c: char| c == ';' || c.is_control(), " "))
+        };
+        options.iter().filter(|(_, value)| !value.is_empty()).map(line).collect()
     }
 }
 

@@ -48,6 +48,7 @@ fn a_table_reads_alike_however_it_was_saved() {
         TABLE.replace('.', ",").replace(';', "\t").replace("1K", "1.024"),
         TABLE.replace("12.50", "12.5").replace(';', ",").replace("1K", "\"1,024\"").replace("(double)", "(double),,,"),
         TABLE.replace("111", "111.0"),
+        TABLE.replace("transA", "Trans A").replace("transB", "trans_b").replace("ms_1", "ms 1"),
         format!("[me@host ~]$ ./clblast_client_xgemm\n```text\n{TABLE}```\n"),
         TABLE.lines().map(|line| format!("> {line}\r\n")).collect(),
         each_row(|row| format!("| {} |\n|---|---|\n", row.replace(';', "|"))),
@@ -55,7 +56,7 @@ fn a_table_reads_alike_however_it_was_saved() {
         assert_eq!(read(&text, &flags()), read(TABLE, &flags()), "{text}");
     }
     let utf_16: Vec<_> = format!("\u{feff}{TABLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(file::read("file", &utf_16, &flags()), reading(TABLE, &flags()));
+    assert_eq!(read_all(utf_16, &flags()), read_all(TABLE, &flags()));
 }
 
 #[test]
@@ -69,7 +70,7 @@ fn a_comma_that_may_group_thousands_needs_another_number_to_settle_it() {
 #[test]
 fn tables_that_name_their_devices_give_an_import_each() {
     let text = format!("{}{TABLE}", TABLE.replace("-precision", "-device_name Mali G52\n-precision"));
-    let Reading::Read { imports, .. } = reading(&text, &flags()) else { panic!("not read") };
+    let (imports, _) = read_all(text, &flags());
     assert_eq!(imports.iter().map(|import| &import.device.name).collect::<Vec<_>>(), ["Mali G52", "Tesla T4"]);
 }
 
@@ -78,4 +79,10 @@ fn other_routines_and_other_text_are_skipped() {
     for text in ["m;n;incx;ms_1\n8;8;1;1.00", "m;n;k;batch_num;ms_1\n8;8;8;2;1.00", "for (;n;)", "", "{}", "\0\x01"] {
         assert!(matches!(reading(text, &Given::default()), Reading::Skipped(_)), "{text}");
     }
+}
+
+#[test]
+fn a_skipped_file_of_ours_is_told_where_it_belongs() {
+    assert!(skip_reason(r#"{"run": {"format": 1, "client_version": "1", "machine": "a"}}"#).contains("`upload`"));
+    assert!(skip_reason(r#"{"results": [{"problem": {}, "time_ms": {}}]}"#).contains("`bench --format clblast`"));
 }

@@ -1,4 +1,7 @@
-use gemmcrowd_core::{Problem, import::Scope};
+use gemmcrowd_core::{
+    Problem,
+    import::{Scope, Statistic},
+};
 
 use super::*;
 use crate::{
@@ -38,7 +41,7 @@ fn pasting_and_quotes_around_numbers_change_nothing() {
 fn damage_is_refused_with_its_place_unless_the_file_is_of_another_kernel() {
     let file = tuner_file(&[(XGEMM, 1.5)]);
     for (damaged, expected) in [
-        (file.replace("\"KWI\": 2", "\"KWI\": -2"), "results[0].parameters.KWI: -2 is not a whole number"),
+        (file.replace("\"KWI\": 2", "\"KWI\": -2"), "results[0]: the parameter KWI is -2, not a whole number"),
         (file.replace("\"KWI\": 2,", ""), "results[0]: parameters is neither"),
         (file.replace("\"32\"", "\"64\""), "results[0]: PRECISION is single"),
         (file.replace("1.5", "-1"), "results[0]: the time -1 ms"),
@@ -60,7 +63,10 @@ fn what_we_write_for_clblast_reads_back_with_its_device_and_rate() {
         let file = clblast_tuner::write(&device, &problem, &[(config(settings), 2.0)]).unwrap();
         let (import, warnings) = read(&file.text, &Given::default());
         let result = &import.results[0];
-        assert_eq!((import.device.model(), import.scope), (device.model(), Scope::Routine));
+        assert_eq!(
+            (import.device.model(), import.scope, import.statistic),
+            (device.model(), Scope::Routine, Statistic::Median)
+        );
         assert_eq!(result.config, config(settings).parameters);
         assert_eq!(result.problem.gflops(result.time_ms), problem.gflops(2.0));
         assert!(warnings[0].contains("512x512x512"));
@@ -99,4 +105,10 @@ fn caches_of_other_kernels_are_skipped() {
     for kernel in ["convolution_kernel", "XgemmBatched", "vector_add"] {
         assert!(matches!(reading(&cache(kernel, "tile=4"), &flags()), Reading::Skipped(_)), "{kernel}");
     }
+}
+
+#[test]
+fn joined_files_are_not_skipped_for_the_kernel_of_the_first() {
+    let file = tuner_file(&[(XGEMM, 1.5)]);
+    assert!(refusal(&(file.replace("xgemm_1", "copy") + &file), &flags()).contains("a file of its own"));
 }
