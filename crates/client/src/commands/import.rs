@@ -10,6 +10,7 @@ use gemmcrowd_core::{
 };
 use gemmcrowd_formats::import::{Given, Reading, read_path};
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::Context;
 use crate::{
@@ -60,7 +61,8 @@ struct Report {
     warnings: Vec<String>,
     /// How many of its measurements the journal did not hold before.
     added: usize,
-    measurements: Vec<Row>,
+    /// Each a [`Row`], kept as text because that takes far less memory.
+    measurements: Vec<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -135,7 +137,11 @@ impl Options {
                     }
                     report.added += if is_new { import.results.len() } else { 0 };
                     lines.push(format!("{}{}", summary(&import), if is_new { "" } else { "; imported before" }));
-                    report.measurements.extend(rows(import).filter(|_| self.json));
+                    if self.json {
+                        for row in rows(import) {
+                            report.measurements.push(to_raw_value(&row)?);
+                        }
+                    }
                 }
             }
         }
