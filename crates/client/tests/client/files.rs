@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     mock::{Answer, Mock},
-    samples::JOURNAL,
+    samples::{JOURNAL, problem},
     volunteer::{Ran, Volunteer},
 };
 
@@ -139,4 +139,31 @@ fn a_table_of_shapes_names_problems_and_the_flags_fill_its_gaps() {
     assert_eq!(plan["problems"], expected, "{plan}");
     volunteer.write("shapes.csv", "m,n,k\n64,many,32\n");
     volunteer.run("tune --shapes shapes.csv --dry-run").fails(1, &["shapes.csv", "line 2", "many"]);
+}
+
+#[test]
+fn the_crowds_parameters_for_clblast_are_exported_for_a_slug_with_a_warning_against_sending_them_upstream() {
+    let run: Value = serde_json::from_str(JOURNAL.lines().next().unwrap()).unwrap();
+    for record in [run["run"]["device"].clone(), Value::Null] {
+        let (has_record, interval) = (!record.is_null(), json!({ "median": 2.0, "low": 2.0, "high": 2.0 }));
+        let best = json!({
+            "match": "exact", "problem": problem(256), "family": "clblast", "revision": 1, "record": record,
+            "config": { "KWID": 2, "MDIMAD": 8, "MDIMCD": 8, "NDIMBD": 8, "NDIMCD": 8, "PADA": 1, "PADB": 1,
+                        "VWMD": 4, "VWND": 4, "WGD": 32 },
+            "source": { "device": { "name": "Rocket 9", "slug": "rocket-9" }, "problem": problem(256),
+                        "time_ms": interval, "gflops": interval, "gbs": interval, "evidence": "single",
+                        "result_id": "00000000-0000-0000-0000-000000000000" },
+        });
+        let server = Mock::start(move |request| match request.route.as_str() {
+            "GET best" => Answer::Json(best.clone()),
+            _ => Answer::AsUsual,
+        });
+        let volunteer = Volunteer::new();
+        let line =
+            format!("export --format clblast --size 256 --device rocket-9 --out tuned --server {}", server.address);
+        let ran = volunteer.run(&line).succeeds();
+        assert!(ran.stdout.contains("\"XgemmDirect\"") && volunteer.path("tuned/override.c").exists(), "{ran:#?}");
+        assert_eq!(volunteer.path("tuned/clblast_xgemm_direct_1_32.json").exists(), has_record);
+        assert!(ran.stderr.contains(if has_record { "do not send it" } else { "only the call" }), "{ran:#?}");
+    }
 }

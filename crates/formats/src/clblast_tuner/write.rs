@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::clblast::{DIRECT_ENTRY_POINT, Kernel, PRECISION, Parameters, device_name, precision_code};
 
 /// Its script makes a vendor's defaults from the parameters that all of that vendor's devices have tried, and ranks by time.
-pub const NOT_FOR_UPSTREAM: &str = "Use this file in your own build only, and do not send it to CLBlast's database. \
+pub const NOT_FOR_UPSTREAM: &str = "Use this JSON in your own build only, and do not send it to CLBlast's database. \
 Its parameters need not lie on the grid of CLBlast's tuner, and its times are not that tuner's, so it can spoil the \
 defaults of other devices and outrank real results. To contribute there, run CLBlast's own tuners.";
 

@@ -77,7 +77,10 @@ impl Options {
                 .and_then(|()| fs::write(out.join(clblast_tuner::CALL_FILE), &call))
         };
         written.with_context(|| format!("cannot write {}", out.display()))?;
-        file.iter().for_each(|file| note(format!("{}: {NOT_FOR_UPSTREAM}", file.name)));
+        note(match file {
+            Some(_) => NOT_FOR_UPSTREAM,
+            None => "That server does not describe the device, so there is no file for CLBlast's tools, only the call.",
+        });
         note(format!(
             "Written to {}. To use these parameters in a program, paste this before its first GEMM:",
             out.display()
