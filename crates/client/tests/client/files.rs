@@ -1,11 +1,12 @@
-//! The files that `bench` and `export` write for other tools.
+//! The files that `bench` and `export` write for other tools, what `import` makes of them, and tables of shapes.
 
 use std::{env, fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
 use crate::{
-    samples::JOURNAL,
+    mock::{Answer, Mock},
+    samples::{JOURNAL, problem},
     volunteer::{Ran, Volunteer},
 };
 
@@ -87,4 +88,82 @@ fn exported_measurements_are_the_journals() {
     }
     // The journal is another machine's, and this names ours.
     volunteer.run("export --format csv --device cpu --out file").fails(1, &["no such measurement"]);
+}
+
+#[test]
+fn an_imported_sweep_keeps_its_medians_away_from_programs_that_do_not_know_them() {
+    let volunteer = Volunteer::new();
+    volunteer.write("table.txt", volunteer.run("bench --size 48 --runs 3 --format clblast").succeeds().stdout);
+    let import = || volunteer.run("import table.txt --json").json()["files"][0].clone();
+    let file = import();
+    assert_eq!((&file["warnings"], &file["measurements"][0]["statistic"]), (&json!([]), &json!("median")));
+    assert!(file["measurements"][0]["device"]["compute_units"].as_u64().unwrap() > 0, "{file}");
+    assert_eq!([&file["added"], &import()["added"]], [1, 0]);
+    // The first release stops at a file in this folder that it cannot read.
+    assert!(!volunteer.path("home/journal/imports").exists());
+
+    let first_release = Mock::start(|_| Answer::AsUsual);
+    let current = Mock::start(|request| match request.route.as_str() {
+        "GET site" => Answer::Json(json!({ "version": "0.2.0", "prize_draw": false, "kinds": ["median"] })),
+        _ => Answer::AsUsual,
+    });
+    for (server, sent) in [(first_release, 0), (current, 1)] {
+        let ran = volunteer.run(&format!("upload --include imports --yes --server {}", server.address)).succeeds();
+        assert_eq!(server.bodies("PUT imports").len(), sent, "{ran:#?}");
+    }
+}
+
+#[test]
+fn our_t4_export_is_imported_without_flags() {
+    let volunteer = Volunteer::new();
+    volunteer.write("home/journal/old.jsonl", JOURNAL);
+    Ran::from(volunteer.exact_command("export --format t4 --out t4.json").output().unwrap()).succeeds();
+    let read = volunteer.run("import t4.json --json").json();
+    let times: Vec<_> =
+        read["files"][0]["measurements"].as_array().unwrap().iter().map(|row| &row["time_ms"]).collect();
+    let mut timed = volunteer.measurements();
+    timed.retain(|measurement| measurement.outcome.timed().is_some());
+    assert_eq!(json!(times), json!(timed.iter().map(|it| it.outcome.time_ms()).collect::<Vec<_>>()));
+    volunteer.run("import t4.json --size 64 --k 32").fails(2, &["--size", "--k"]);
+}
+
+#[test]
+fn a_table_of_shapes_names_problems_and_the_flags_fill_its_gaps() {
+    let volunteer = Volunteer::new();
+    volunteer.write("shapes.csv", "\u{feff}layer,M,N,K,trans,batch\r\nfirst,64,8,32,tn,4\r\nsecond,16,16,16,,\r\n");
+    let plan = volunteer.run("tune --shapes shapes.csv --precision d --trans nt --dry-run --json").json();
+    let expected = json!([
+        { "precision": "d", "m": 64, "n": 8, "k": 32, "trans": "tn", "batch": 4 },
+        { "precision": "d", "m": 16, "n": 16, "k": 16, "trans": "nt" },
+    ]);
+    assert_eq!(plan["problems"], expected, "{plan}");
+    volunteer.write("shapes.csv", "m,n,k\n64,many,32\n");
+    volunteer.run("tune --shapes shapes.csv --dry-run").fails(1, &["shapes.csv", "line 2", "many"]);
+}
+
+#[test]
+fn the_crowds_parameters_for_clblast_are_exported_for_a_slug_with_a_warning_against_sending_them_upstream() {
+    let run: Value = serde_json::from_str(JOURNAL.lines().next().unwrap()).unwrap();
+    for record in [run["run"]["device"].clone(), Value::Null] {
+        let (has_record, interval) = (!record.is_null(), json!({ "median": 2.0, "low": 2.0, "high": 2.0 }));
+        let best = json!({
+            "match": "exact", "problem": problem(256), "family": "clblast", "revision": 1, "record": record,
+            "config": { "KWID": 2, "MDIMAD": 8, "MDIMCD": 8, "NDIMBD": 8, "NDIMCD": 8, "PADA": 1, "PADB": 1,
+                        "VWMD": 4, "VWND": 4, "WGD": 32 },
+            "source": { "device": { "name": "Rocket 9", "slug": "rocket-9" }, "problem": problem(256),
+                        "time_ms": interval, "gflops": interval, "gbs": interval, "evidence": "single",
+                        "result_id": "00000000-0000-0000-0000-000000000000" },
+        });
+        let server = Mock::start(move |request| match request.route.as_str() {
+            "GET best" => Answer::Json(best.clone()),
+            _ => Answer::AsUsual,
+        });
+        let volunteer = Volunteer::new();
+        let line =
+            format!("export --format clblast --size 256 --device rocket-9 --out tuned --server {}", server.address);
+        let ran = volunteer.run(&line).succeeds();
+        assert!(ran.stdout.contains("\"XgemmDirect\"") && volunteer.path("tuned/override.c").exists(), "{ran:#?}");
+        assert_eq!(volunteer.path("tuned/clblast_xgemm_direct_1_32.json").exists(), has_record);
+        assert!(ran.stderr.contains(if has_record { "do not send it" } else { "only the call" }), "{ran:#?}");
+    }
 }
