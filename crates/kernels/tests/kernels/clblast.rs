@@ -54,7 +54,7 @@ fn it_runs_only_where_it_is_installed_and_asked_for_and_is_never_exported_as_our
     assert!(Catalog::default().routine(&config(DIRECT), &problem, &amd(64)).is_err());
     assert!(
         installed.routine(&config(DIRECT), &problem, &amd(64)).is_ok()
-            && Recipe::of(&config(DIRECT), &problem).is_err()
+            && Recipe::of(&config(DIRECT), &problem, &amd(64)).is_err()
     );
 }
 

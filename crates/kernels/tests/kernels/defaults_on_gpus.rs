@@ -16,7 +16,7 @@ fn problems() -> [Problem; 4] {
 fn assert_comfortable(device: &DeviceRecord, compile: impl Fn(&Program) -> Compiled) {
     for problem in problems() {
         let config = default(device, &problem);
-        let Compiled { assembly, spills, waves } = compile(&Recipe::of(&config, &problem).unwrap().program);
+        let Compiled { assembly, spills, waves } = compile(&Recipe::of(&config, &problem, device).unwrap().program);
         let case = format!("{problem} on {}: {config}", device.name);
         assert!(config.parameters["item_m"] * config.parameters["item_n"] >= 32, "too few sums for {case}");
         assert!(!spills && waves.is_none_or(|waves| waves >= 2), "spills {spills}, waves {waves:?} for {case}");
@@ -45,6 +45,6 @@ fn a_kernel_with_too_many_sums_is_seen_to_spill() {
     let mut config = default(&radeon("gfx803"), &problem);
     let greedy = [("tile_m", 256), ("tile_n", 128), ("tile_k", 8), ("item_m", 16), ("item_n", 16), ("lanes_m", 8)];
     config.parameters.extend(greedy.map(|(name, value)| (name.to_owned(), value)));
-    let program = Recipe::of(&config, &problem).unwrap().program;
+    let program = Recipe::of(&config, &problem, &radeon("gfx803")).unwrap().program;
     assert!(for_amd("gfx803", &program).spills && for_intel("kbl", &program).spills);
 }

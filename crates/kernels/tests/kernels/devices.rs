@@ -50,6 +50,11 @@ pub(crate) fn nvidia(capability: &str) -> DeviceRecord {
     DeviceRecord { architecture: Some(format!("SM{capability}")), wave_width: Some(32), ..card }
 }
 
+/// Only the name tells whether a card of compute capability 7.5 has tensor cores.
+pub(crate) fn turing(name: &str) -> DeviceRecord {
+    DeviceRecord { name: format!("NVIDIA GeForce {name}"), ..nvidia("7.5") }
+}
+
 pub(crate) fn amd(wave: u32) -> DeviceRecord {
     let card = gpu("Advanced Micro Devices, Inc.", &format!("Radeon {wave} wide"), 60, 64, 256);
     DeviceRecord { wave_width: Some(wave), ..card }
@@ -67,6 +72,17 @@ pub(crate) fn intel(chip: &str, execution_units: u32) -> DeviceRecord {
     DeviceRecord { platform: "Intel(R) OpenCL Graphics".into(), ..card }
 }
 
+/// One of Intel's GPUs with matrix units, as NEO describes it.
+pub(crate) fn with_xmx(chip: &str, sub_group_sizes: &[u32]) -> DeviceRecord {
+    let extensions =
+        ["cl_intel_subgroups", "cl_intel_required_subgroup_size", "cl_intel_subgroup_matrix_multiply_accumulate"];
+    DeviceRecord {
+        extensions: extensions.map(String::from).into(),
+        sub_group_sizes: sub_group_sizes.into(),
+        ..intel(chip, 512)
+    }
+}
+
 pub(crate) fn cpu(lanes: u32) -> DeviceRecord {
     let chip = gpu("GenuineIntel", &format!("CPU of {lanes} lanes"), 8, 256, 4096);
     DeviceRecord { kind: DeviceKind::Cpu, vector_width: lanes, ..chip }
@@ -74,7 +90,7 @@ pub(crate) fn cpu(lanes: u32) -> DeviceRecord {
 
 /// One of each kind of device that a family is written for.
 pub(crate) fn usual() -> Vec<DeviceRecord> {
-    vec![amd(32), cpu(8), nvidia("9.0")]
+    vec![radeon("gfx1100"), cpu(8), nvidia("9.0"), with_xmx("dg2", &[8, 16, 32])]
 }
 
 pub(crate) fn all() -> Vec<DeviceRecord> {
@@ -87,6 +103,9 @@ pub(crate) fn all() -> Vec<DeviceRecord> {
     let mut all = vec![
         amd(64),
         amd(32),
+        radeon("gfx1200"),
+        turing("RTX 2070"),
+        with_xmx("dg2", &[8, 16, 32]),
         gpu("Intel(R) Corporation", "Intel(R) UHD Graphics", 24, 64, 256),
         small(gpu("Apple", "Apple M1", 8, 32, 256)),
         small(gpu("ARM", "Mali-G52", 2, 32, 384)),
@@ -101,11 +120,17 @@ pub(crate) fn all() -> Vec<DeviceRecord> {
     all
 }
 
-/// Every size in every precision, with the transposes taking turns.
+/// m, n, k and the batch.
+const BATCHES: [[u32; 4]; 4] = [[1, 1, 1, 1 << 20], [7, 5, 3, 1001], [100, 384, 384, 36], [513, 3, 4097, 2]];
+
+/// Every size and batch in every precision, with the transposes taking turns.
 pub(crate) fn problems() -> impl Iterator<Item = Problem> {
     let pairs = Transpose::ALL.iter().flat_map(|&a| Transpose::ALL.iter().map(move |&b| Transposes { a, b }));
-    let cases = SIZES.into_iter().flat_map(|size| Precision::ALL.map(|precision| (precision, size)));
-    cases.zip(pairs.cycle()).map(|((precision, size), trans)| Problem::new(precision, size, trans))
+    let shapes = SIZES.into_iter().map(|[m, n, k]| [m, n, k, 1]).chain(BATCHES);
+    let cases = shapes.flat_map(|shape| Precision::ALL.map(|precision| (precision, shape)));
+    cases
+        .zip(pairs.cycle())
+        .map(|((precision, [m, n, k, batch]), trans)| Problem::new(precision, [m, n, k], trans).with_batch(batch))
 }
 
 pub(crate) fn problem(precision: Precision, size: [u32; 3], trans: &str) -> Problem {

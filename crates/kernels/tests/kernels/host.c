@@ -14,29 +14,50 @@ typedef double real;
 
 #define REQUIRE(condition) do { if (!(condition)) { printf("line %d: %s\n", __LINE__, #condition); exit(1); } } while (0)
 
+/* Programs that were written for the first release call these. */
+static cl_int (*const first_init)(gemm_state *, cl_context, cl_device_id, const char *) = gemm_init;
+static cl_int (*const first_gemm)(gemm_state *, cl_command_queue, size_t, size_t, size_t, gemm_scalar, cl_mem, size_t, size_t,
+                                  cl_mem, size_t, size_t, gemm_scalar, cl_mem, size_t, size_t) = gemm;
+
+/* One operand of each product. With a stride of 0 they share it. */
 typedef struct {
-    size_t offset, ld, bytes;
+    size_t offset, ld, stride, bytes;
     char transpose;
     real *reals;
     cl_mem buffer;
 } matrix;
+
+typedef struct {
+    size_t m, n, k, batch;
+    size_t gap; /* unused elements in front of each matrix, and after each column */
+    int shares_a, shares_b;
+} shape;
 
 static cl_context context;
 static cl_command_queue queue;
 static gemm_state state;
 
 /* NaN lies around the elements, and in them too unless they are `wanted`. The buffer ends with the last one. */
-static matrix make(size_t rows, size_t columns, char transpose, size_t gap, int wanted) {
+static matrix make(size_t rows, size_t columns, char transpose, size_t matrices, size_t gap, int wanted) {
     const size_t length = transpose == 'n' ? rows : columns, lines = transpose == 'n' ? columns : rows;
-    const size_t count = length && lines ? gap + (lines - 1) * (length + gap) + length : 1;
-    matrix x = {gap, length + gap, count * sizeof(gemm_element), transpose, NULL, NULL};
+    const size_t ld = length + gap, stride = matrices > 1 ? ld * lines + gap : 0;
+    const size_t count = length && lines ? gap + (matrices - 1) * stride + (lines - 1) * ld + length : 1;
+    matrix x = {gap, ld, stride, count * sizeof(gemm_element), transpose, NULL, NULL};
     x.reals = malloc(x.bytes);
-    for (size_t i = 0; i < count * PARTS; i++) {
-        const int inside = wanted && length && i / PARTS >= gap && (i / PARTS - gap) % x.ld < length;
-        x.reals[i] = inside ? (real)(rand() % 7 - 3) : NAN;
+    for (size_t i = 0; i < count * PARTS; i++) x.reals[i] = NAN;
+    for (size_t product = 0; product < matrices && wanted; product++) {
+        for (size_t line = 0; line < lines; line++) {
+            const size_t first = (gap + product * stride + line * ld) * PARTS;
+            for (size_t i = 0; i < length * PARTS; i++) x.reals[first + i] = (real)(rand() % 7 - 3);
+        }
     }
     x.buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, x.bytes, x.reals, NULL);
     REQUIRE(x.buffer);
+    return x;
+}
+
+static matrix of_product(matrix x, size_t product) {
+    x.offset += product * x.stride;
     return x;
 }
 
@@ -57,82 +78,96 @@ static gemm_scalar scalar(double complex value) {
     return result;
 }
 
-static cl_int call(size_t m, size_t n, size_t k, double complex alpha, matrix a, matrix b, double complex beta, matrix c) {
-    return gemm(&state, queue, m, n, k, scalar(alpha), a.buffer, a.offset, a.ld, b.buffer, b.offset, b.ld,
-                scalar(beta), c.buffer, c.offset, c.ld);
+static cl_int call(shape s, double complex alpha, matrix a, matrix b, double complex beta, matrix c) {
+    if (s.batch == 1) {
+        return first_gemm(&state, queue, s.m, s.n, s.k, scalar(alpha), a.buffer, a.offset, a.ld, b.buffer, b.offset, b.ld,
+                          scalar(beta), c.buffer, c.offset, c.ld);
+    }
+    return gemm_strided(&state, queue, s.m, s.n, s.k, scalar(alpha), a.buffer, a.offset, a.ld, a.stride, b.buffer, b.offset,
+                        b.ld, b.stride, scalar(beta), c.buffer, c.offset, c.ld, c.stride, s.batch);
 }
 
-static void check(size_t m, size_t n, size_t k, size_t gap, double complex alpha, double complex beta) {
-    if (PARTS == 1) alpha = creal(alpha), beta = creal(beta);
-    const matrix a = make(m, k, GEMM_TRANSPOSES[0], gap, alpha != 0), b = make(k, n, GEMM_TRANSPOSES[1], gap, alpha != 0);
-    const matrix c = make(m, n, 'n', gap, beta != 0);
-    real *got = malloc(c.bytes);
-    REQUIRE(call(m, n, k, alpha, a, b, beta, c) == CL_SUCCESS);
-    REQUIRE(clEnqueueReadBuffer(queue, c.buffer, CL_TRUE, 0, c.bytes, got, 0, NULL, NULL) == CL_SUCCESS);
-
-    for (size_t column = 0; column < n; column++) {
-        for (size_t row = 0; row < m; row++) {
+static void multiply_on_host(shape s, double complex alpha, matrix a, matrix b, double complex beta, matrix c) {
+    for (size_t column = 0; column < s.n; column++) {
+        for (size_t row = 0; row < s.m; row++) {
             double complex sum = beta == 0 ? 0 : beta * at(c, row, column);
-            for (size_t depth = 0; depth < k && alpha != 0; depth++) sum += alpha * at(a, row, depth) * at(b, depth, column);
+            for (size_t depth = 0; depth < s.k && alpha != 0; depth++) sum += alpha * at(a, row, depth) * at(b, depth, column);
             const gemm_scalar expected = scalar(sum);
             memcpy(place(c, row, column), &expected, sizeof expected);
         }
     }
+}
+
+static void check(shape s, double complex alpha, double complex beta) {
+    if (PARTS == 1) alpha = creal(alpha), beta = creal(beta);
+    const matrix a = make(s.m, s.k, GEMM_TRANSPOSES[0], s.shares_a ? 1 : s.batch, s.gap, alpha != 0);
+    const matrix b = make(s.k, s.n, GEMM_TRANSPOSES[1], s.shares_b ? 1 : s.batch, s.gap, alpha != 0);
+    const matrix c = make(s.m, s.n, 'n', s.batch, s.gap, beta != 0);
+    real *got = malloc(c.bytes);
+    REQUIRE(call(s, alpha, a, b, beta, c) == CL_SUCCESS);
+    REQUIRE(clEnqueueReadBuffer(queue, c.buffer, CL_TRUE, 0, c.bytes, got, 0, NULL, NULL) == CL_SUCCESS);
+
+    for (size_t i = 0; i < s.batch; i++) multiply_on_host(s, alpha, of_product(a, i), of_product(b, i), beta, of_product(c, i));
     for (size_t i = 0; i < c.bytes / sizeof(real); i++) {
         if (got[i] == c.reals[i] || (isnan(got[i]) && isnan(c.reals[i]))) continue;
-        printf("at %zux%zux%zu with a gap of %zu, real %zu is %g, not %g\n", m, n, k, gap, i, got[i], c.reals[i]);
+        printf("in %zu of %zux%zux%zu, real %zu is %g, not %g\n", s.batch, s.m, s.n, s.k, i, got[i], c.reals[i]);
         exit(1);
     }
 }
 
 static void check_refusals(cl_device_id device) {
-    const matrix whole = make(4, 4, 'n', 0, 1);
+    const shape one = {.m = 4, .n = 4, .k = 4, .batch = 1}, endless = {.m = 4, .n = 4, .k = (size_t)-1, .batch = 1};
+    const matrix whole = make(4, 4, 'n', 1, 0, 1);
     matrix late = whole, narrow = whole;
     late.offset = 1;
     narrow.ld = 3;
-    REQUIRE(call(4, 4, 4, 1, late, whole, 0, whole) == CL_INVALID_BUFFER_SIZE);
-    REQUIRE(call(4, 4, 4, 1, whole, late, 0, whole) == CL_INVALID_BUFFER_SIZE);
-    REQUIRE(call(4, 4, 4, 1, whole, whole, 0, late) == CL_INVALID_BUFFER_SIZE);
-    REQUIRE(call(4, 4, 4, 1, narrow, whole, 0, whole) == CL_INVALID_VALUE);
-    REQUIRE(call(4, 4, (size_t)-1, 1, whole, whole, 0, whole) == CL_INVALID_VALUE);
-    queue = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
-    REQUIRE(queue && call(4, 4, 4, 1, whole, whole, 0, whole) == CL_INVALID_COMMAND_QUEUE);
-}
+    REQUIRE(call(one, 1, late, whole, 0, whole) == CL_INVALID_BUFFER_SIZE);
+    REQUIRE(call(one, 1, whole, late, 0, whole) == CL_INVALID_BUFFER_SIZE);
+    REQUIRE(call(one, 1, whole, whole, 0, late) == CL_INVALID_BUFFER_SIZE);
+    REQUIRE(call(one, 1, narrow, whole, 0, whole) == CL_INVALID_VALUE);
+    REQUIRE(call(endless, 1, whole, whole, 0, whole) == CL_INVALID_VALUE);
 
-static cl_device_id find_pocl(void) {
-    cl_platform_id platforms[16];
-    cl_uint count = 0;
-    cl_device_id device = NULL;
-    clGetPlatformIDs(16, platforms, &count);
-    for (cl_uint i = 0; i < count && i < 16; i++) {
-        char name[256] = "";
-        clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof name, name, NULL);
-        if (strcmp(name, "Portable Computing Language") == 0) clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, NULL);
-    }
-    return device;
+    const shape two = {.m = 4, .n = 4, .k = 4, .batch = 2}, three = {.m = 4, .n = 4, .k = 4, .batch = 3};
+    const matrix pair = make(4, 4, 'n', 2, 0, 1);
+    matrix overlapping = pair;
+    overlapping.stride--;
+    REQUIRE(call(three, 1, whole, whole, 0, pair) == CL_INVALID_BUFFER_SIZE);
+    REQUIRE(call(two, 1, whole, whole, 0, whole) == CL_INVALID_VALUE);
+    REQUIRE(call(two, 1, whole, whole, 0, overlapping) == CL_INVALID_VALUE);
+
+    queue = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    REQUIRE(queue && call(one, 1, whole, whole, 0, whole) == CL_INVALID_COMMAND_QUEUE);
 }
 
 int main(void) {
     static char source[1 << 20];
     FILE *file = fopen("kernel.cl", "r");
-    const cl_device_id pocl = find_pocl();
-    REQUIRE(pocl);
+    cl_platform_id platform;
+    cl_device_id device;
     REQUIRE(file && fread(source, 1, sizeof source - 1, file) > 0);
-    context = clCreateContext(NULL, 1, &pocl, NULL, NULL, NULL);
-    queue = clCreateCommandQueue(context, pocl, 0, NULL);
-    REQUIRE(gemm_init(&state, context, pocl, source) == CL_SUCCESS);
+    REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
+    REQUIRE(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    REQUIRE(first_init(&state, context, device, source) == CL_SUCCESS);
 
     /* The scratch grows, is reused, and for aligned matrices is partly not needed. */
-    check(1, 1, 1, 0, 1, 0);
-    check(67, 35, 301, 3, 2 - I, -0.5 + I);
-    check(5, 131, 9, 1, 0.5, 0);
-    check(136, 72, 40, 8, I - 1, 1);
-    check(64, 64, 64, 2, 1, 2);
-    check(9, 7, 5, 1, 0, 2 + I);
-    check(9, 7, 5, 1, 0, 1);
-    check(9, 7, 0, 1, 1, 0);
-    check(0, 7, 5, 1, 1, 0);
-    check_refusals(pocl);
+    check((shape){.m = 1, .n = 1, .k = 1, .batch = 1}, 1, 0);
+    check((shape){.m = 67, .n = 35, .k = 301, .batch = 1, .gap = 3}, 2 - I, -0.5 + I);
+    check((shape){.m = 5, .n = 131, .k = 9, .batch = 1, .gap = 1}, 0.5, 0);
+    check((shape){.m = 136, .n = 72, .k = 40, .batch = 1, .gap = 8}, I - 1, 1);
+    check((shape){.m = 64, .n = 64, .k = 64, .batch = 1, .gap = 2}, 1, 2);
+
+    check((shape){.m = 35, .n = 19, .k = 301, .batch = 3, .gap = 3}, 2 - I, -0.5 + I);
+    check((shape){.m = 24, .n = 8, .k = 40, .batch = 5, .gap = 8, .shares_a = 1}, 1, 0);
+    check((shape){.m = 7, .n = 9, .k = 130, .batch = 4, .gap = 1, .shares_b = 1}, 1, 2);
+
+    /* These have no product to add. */
+    check((shape){.m = 9, .n = 7, .k = 5, .batch = 3, .gap = 1}, 0, 2 + I);
+    check((shape){.m = 9, .n = 7, .k = 5, .batch = 1, .gap = 1}, 0, 1);
+    check((shape){.m = 9, .n = 7, .k = 0, .batch = 1, .gap = 1}, 1, 0);
+    check((shape){.m = 0, .n = 7, .k = 5, .batch = 1, .gap = 1}, 1, 0);
+    check_refusals(device);
 
     gemm_release(&state);
     puts("right");

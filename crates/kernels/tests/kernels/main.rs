@@ -6,6 +6,7 @@ mod configs;
 mod defaults_on_gpus;
 mod devices;
 mod exported_hosts;
+mod exporting;
 mod fuzz;
 mod own;
 mod plan;

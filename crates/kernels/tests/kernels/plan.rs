@@ -1,14 +1,15 @@
 //! The shape of the exported folder, which other people's hosts rely on.
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
-use gemmcrowd_kernels::export;
 use serde_json::{Value, json};
 
-use crate::devices::{amd, cpu, default, nvidia, problem};
+use crate::{
+    devices::{amd, cpu, default, nvidia, problem},
+    exporting::{export, plain, text_of},
+};
 
 fn exported(device: &DeviceRecord, problem: &Problem, name: &str) -> String {
-    let files = export(&default(device, problem), problem).unwrap();
-    files.into_iter().find(|file| file.name == name).unwrap_or_else(|| panic!("there is no {name}")).text
+    text_of(&plain(&default(device, problem), problem, device), name)
 }
 
 fn plan(device: &DeviceRecord, problem: &Problem) -> Value {
@@ -59,7 +60,7 @@ fn only_hoppers_half_precision_asks_for_the_two_step_build() {
 
 #[test]
 fn the_readme_names_the_problem_and_every_other_file() {
-    let files = export(&default(&cpu(8), &Problem::COMMON), &Problem::COMMON).unwrap();
+    let files = export(&default(&cpu(8), &Problem::COMMON), &Problem::COMMON, &cpu(8)).unwrap();
     let readme = exported(&cpu(8), &Problem::COMMON, "README.md");
     assert!(readme.starts_with("# SGEMM 1024x1024x1024 nn\n") && !readme.contains('@'));
     assert!(files.iter().all(|file| file.name == "README.md" || readme.contains(file.name)));

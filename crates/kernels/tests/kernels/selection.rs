@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceRecord, Method, Precision, Problem, Region, Speeds};
-use gemmcrowd_kernels::{Call, Family, Recipe, defaults, regions, rough_seconds};
+use gemmcrowd_kernels::{BufferName, Call, Family, Recipe, defaults, regions, rough_seconds};
 
-use crate::devices::{self, amd, cpu, default, nvidia, problem};
+use crate::devices::{self, amd, cpu, default, nvidia, problem, turing};
 
 fn assert_runnable(config: &Config, problem: &Problem, device: &DeviceRecord) {
     let case = format!("{config} for {problem} on {}", device.name);
@@ -12,6 +12,8 @@ fn assert_runnable(config: &Config, problem: &Problem, device: &DeviceRecord) {
     let recipe = Recipe::for_device(config, problem, device).unwrap_or_else(|error| panic!("{case}: {error}"));
     let schedule = recipe.schedule(&Call::tightly_packed(problem));
     assert!(schedule.is_frugal(problem), "{case} takes {:?}", schedule.scratch);
+    let kernels: Vec<_> = schedule.launches.iter().map(|launch| &launch.kernel).collect();
+    assert_eq!(kernels.iter().filter(|kernel| ***kernel == "gemm").count(), 1, "{case} launches {kernels:?}");
     for launch in &schedule.launches {
         assert!(launch.local.iter().product::<u64>() <= device.max_work_group_size.into(), "{case}: {launch:?}");
         // OpenCL 1.2 has neither empty launches nor partial work-groups.
@@ -62,16 +64,26 @@ fn admitted_points_validate_fit_and_are_frugal() {
 #[test]
 fn the_default_family_follows_the_kind_of_device() {
     let large = problem(Precision::S, [2048; 3], "nn");
-    for (device, family) in [(cpu(4), "packed"), (cpu(16), "packed"), (amd(64), "tiled"), (nvidia("9.0"), "tiled")] {
-        assert_eq!(default(&device, &large).family, family, "on {}", device.name);
+    for device in [cpu(4), cpu(16)] {
+        assert!(["packed", "blocked"].contains(&default(&device, &large).family.as_str()), "on {}", device.name);
     }
+    for device in [amd(64), nvidia("9.0")] {
+        assert_eq!(default(&device, &large).family, "tiled", "on {}", device.name);
+    }
+    let one_column = problem(Precision::S, [8192, 1, 4096], "tn");
+    assert_eq!(default(&nvidia("9.0"), &one_column).family, "skinny");
 }
 
 #[test]
 fn tensor_is_the_default_where_the_compute_capability_has_fast_matrix_units() {
-    for (device, expected) in
-        [(nvidia("7.5"), ""), (nvidia("8.0"), "hdz"), (nvidia("8.6"), "h"), (nvidia("9.0"), "hdz"), (amd(32), "")]
-    {
+    for (device, expected) in [
+        (turing("GTX 1660"), ""),
+        (turing("RTX 2070"), "h"),
+        (nvidia("8.0"), "hdz"),
+        (nvidia("8.6"), "h"),
+        (nvidia("9.0"), "hdz"),
+        (amd(32), ""),
+    ] {
         let is_tensor =
             |precision: &Precision| default(&device, &problem(*precision, [4096; 3], "nn")).family == "tensor";
         let chosen: String = Precision::ALL.into_iter().filter(is_tensor).map(Precision::as_str).collect();
@@ -111,7 +123,8 @@ fn a_config_beyond_a_limit_of_the_device_does_not_fit() {
         assert!(Recipe::for_device(&default(&amd(64), &problem), &problem, &device).unwrap_err().0.contains(words));
     }
     let cramped = DeviceRecord { max_allocation_bytes: 1 << 20, ..cpu(8) };
-    assert!(Recipe::for_device(&default(&cpu(8), &problem), &problem, &cramped).unwrap_err().0.contains("scratch"));
+    let packed = defaults(&cpu(8), &problem).into_iter().find(|config| config.family == "packed").unwrap();
+    assert!(Recipe::for_device(&packed, &problem, &cramped).unwrap_err().0.contains("scratch"));
 }
 
 #[test]
@@ -144,7 +157,8 @@ fn a_measurement_replaces_the_guess_for_a_gpu_that_cannot_count_its_units() {
     assert_eq!([Speeds::default(), speeds].map(is_modest), [false, true]);
 
     let thin = problem(Precision::S, [128, 128, 65_536], "nn");
-    assert!(default(&layered, &thin).parameters["split_k"] > 1);
+    let recipe = Recipe::of(&default(&layered, &thin), &thin, &layered).unwrap();
+    assert!(recipe.schedule(&Call::tightly_packed(&thin)).scratch.contains_key(&BufferName::PartialSums));
 }
 
 #[test]

@@ -28,6 +28,6 @@ pub(crate) fn pocl() -> (Runner, DeviceRecord) {
 pub(crate) fn pocl_with_default(problem: &Problem) -> (Runner, Config) {
     let (mut runner, device) = pocl();
     let config = defaults(&device, problem).remove(0);
-    runner.warm_up(&config, problem, None).unwrap();
+    runner.warm_up(&config, problem).unwrap();
     (runner, config)
 }

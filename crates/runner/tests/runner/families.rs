@@ -1,32 +1,87 @@
-//! Samples of each family compute the right result on ragged shapes.
+//! Samples of each family compute the right result on ragged shapes and on batches, on each runtime.
 
-use gemmcrowd_core::{Precision, Problem, Stack};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Stack, limits::PLAIN_DIMENSION};
 use gemmcrowd_kernels::{Family, defaults};
 use gemmcrowd_testbed::Runtime;
 
-use crate::{devices, sample::sample};
+use crate::{
+    built::{Built, open_only_device},
+    devices,
+    sample::{VARIANTS, Variant, samples},
+    trial::{LARGE, SMALL, Trial},
+};
 
-/// Builds are slow, so the other pairs of transposes are left to Oclgrind.
-fn verify_samples(stack: Stack, count: usize) {
-    let (mut runner, device) = devices::open(stack);
-    for family in Family::portable() {
-        let samples: Vec<_> = sample(family, &device, 127).take(count).collect();
-        assert_eq!(samples.len(), count, "{} has too few Configs", family.name);
-        for (config, problem) in samples {
-            assert_eq!(runner.verify(&config, &problem, None), Ok(()), "{problem}: {config}");
-        }
+const SIDE: u32 = 127;
+
+fn check_family(family: &Family, claims: impl Fn(DeviceRecord) -> DeviceRecord, variants: &[Variant]) {
+    let (queue, device) = open_only_device();
+    for sample in samples(family, &claims(device), SIDE, variants) {
+        let mut built = Built::new(&queue, &sample);
+        built.check_all(&[SMALL, LARGE].concat());
+        built.check_repeats(&LARGE[2]);
     }
 }
 
-/// Seven have every precision, and each operand plain, transposed and conjugated.
+/// Builds are slow, so the other pairs of transposes are left to Oclgrind.
 #[test]
-fn every_portable_family_is_right_on_pocl() {
-    verify_samples(Stack::Pocl, 7);
+fn every_portable_family_is_right_on_pocl_and_repeats_bit_for_bit() {
+    Runtime::Pocl.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[..5])));
 }
 
 #[test]
-fn every_portable_family_is_right_on_intels_runtime() {
-    Runtime::Intel.run(|| verify_samples(Stack::IntelCpu, 5));
+fn every_portable_family_is_right_on_intels_runtime_and_repeats_bit_for_bit() {
+    Runtime::Intel.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[..5])));
+}
+
+/// Its software device is slow, has no double precision, and cuts long loops short.
+#[test]
+fn every_portable_family_is_right_on_rusticl() {
+    Runtime::Rusticl.run(|| {
+        let (queue, device) = open_only_device();
+        // Under its own stack's name, the families with long loops would not be drawn.
+        let unsuspecting = DeviceRecord { stack: Some(Stack::Other.to_string()), ..device };
+        for family in Family::portable() {
+            for sample in samples(family, &unsuspecting, 31, &VARIANTS[..2]) {
+                Built::new(&queue, &sample).check_all(SMALL);
+            }
+        }
+    });
+}
+
+#[test]
+fn subgroup_is_right_at_each_size_that_intels_runtime_has() {
+    Runtime::Intel.run(|| {
+        let sizes = open_only_device().1.sub_group_sizes;
+        assert!(sizes.len() > 1, "{sizes:?}");
+        // The precisions and transposes take turns.
+        for (size, variants) in sizes.into_iter().zip(VARIANTS.chunks(2).cycle()) {
+            let with_that_size = |device| DeviceRecord { sub_group_sizes: vec![size], ..device };
+            check_family(Family::named("subgroup").unwrap(), with_that_size, variants);
+        }
+    });
+}
+
+#[test]
+fn every_portable_family_takes_a_dimension_beyond_the_first_releases_limit() {
+    const LONG: u32 = PLAIN_DIMENSION + 3;
+    Runtime::Pocl.run(|| {
+        let (queue, device) = open_only_device();
+        for family in Family::portable() {
+            let sample = samples(family, &device, SIDE, &VARIANTS[..1]).remove(0);
+            let mut built = Built::new(&queue, &sample);
+            for size in [[LONG, 2, 3], [2, LONG, 3], [2, 3, LONG]] {
+                built.check(&Trial::single(size, 1));
+            }
+        }
+    });
+}
+
+#[test]
+fn the_runner_verifies_the_defaults_for_a_batch_and_for_one_column() {
+    let (mut runner, device) = devices::pocl();
+    for problem in [Problem::COMMON.with_size([24; 3]).with_batch(500), Problem::COMMON.with_size([4096, 1, 4096])] {
+        assert_eq!(runner.verify(&defaults(&device, &problem)[0], &problem), Ok(()), "{problem}");
+    }
 }
 
 #[test]
@@ -45,11 +100,11 @@ fn tensor_is_right_on_ragged_shapes() {
         })
         .filter(|problem| tensor.suits(&device, problem))
         .collect();
-    assert!(!problems.is_empty(), "{} is older than compute capability 8.0", device.name);
+    assert!(!problems.is_empty(), "{} is without tensor cores", device.name);
     for problem in problems {
         let drawn = tensor.samples(&device, &problem, 1);
         for config in defaults(&device, &problem).iter().take(1).chain(&drawn) {
-            assert_eq!(runner.verify(config, &problem, None), Ok(()), "{problem}: {config}");
+            assert_eq!(runner.verify(config, &problem), Ok(()), "{problem}: {config}");
         }
     }
 }

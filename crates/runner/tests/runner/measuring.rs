@@ -2,16 +2,23 @@
 
 use std::time::Instant;
 
-use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Stack, Timed, Transposes};
+use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Stack, Timed};
 use gemmcrowd_kernels::{Call, Catalog, OwnFiles, OwnKernel, Recipe, defaults};
-use gemmcrowd_runner::{Implementation, Sampling, Setup};
+use gemmcrowd_runner::{Implementation, Runner, Sampling, Setup};
 
 use crate::devices::{open_with, pocl, pocl_with_default};
 
-const PROBLEM: Problem = Problem { precision: Precision::S, m: 300, n: 200, k: 250, trans: Transposes::NN };
+const PROBLEM: Problem = Problem { m: 300, n: 200, k: 250, ..Problem::COMMON };
+const SQUARE: Problem = Problem { m: 64, n: 64, k: 64, ..Problem::COMMON };
+
+/// A family that makes several launches.
+fn packed() -> Config {
+    defaults(&pocl().1, &PROBLEM).into_iter().find(|config| config.family == "packed").unwrap()
+}
 
 fn timed(sampling: Sampling) -> Timed {
-    let (mut runner, config) = pocl_with_default(&PROBLEM);
+    let (mut runner, config) = (pocl().0, packed());
+    runner.warm_up(&config, &PROBLEM).unwrap();
     match runner.measure(&config, &PROBLEM, sampling).unwrap() {
         Outcome::Timed(timed) => timed,
         other => panic!("{other:?}"),
@@ -25,7 +32,7 @@ fn a_measurement_has_samples_an_error_and_a_share_for_each_kernel() {
     assert!(timed.samples_ms.len() >= 4 && timed.samples_ms.iter().all(|&sample| sample > 0.0), "{timed:?}");
     assert!(timed.error > 0.0 && timed.error < 1.0, "{timed:?}");
 
-    let recipe = Recipe::of(&pocl_with_default(&PROBLEM).1, &PROBLEM).unwrap();
+    let recipe = Recipe::of(&packed(), &PROBLEM, &pocl().1).unwrap();
     let launches = recipe.schedule(&Call::tightly_packed(&PROBLEM)).launches;
     assert!(launches.len() > 1);
     let named = timed.kernels.iter().map(|kernel| (kernel.kernel.as_str(), &kernel.global));
@@ -66,25 +73,24 @@ fn a_sample_lasts_ten_milliseconds_and_gives_the_time_of_one_call() {
 }
 
 #[test]
-fn a_binary_is_run_in_place_of_the_source_and_a_wrong_result_spoils_no_later_candidate() {
-    let (builder, config) = pocl_with_default(&PROBLEM);
-    let square = PROBLEM.with_size([200; 3]);
-    let binary = builder.compile(&config, &square).unwrap().unwrap();
-    let transposed = Problem { trans: "tn".parse().unwrap(), ..square };
-    let (mut runner, _) = pocl();
-
-    runner.warm_up(&config, &transposed, Some(&binary)).unwrap();
-    let failure = runner.measure(&config, &transposed, Sampling::default()).unwrap_err();
+fn a_wrong_result_spoils_no_later_candidate() {
+    let (mut runner, vandal, default) = with_a_vandal();
+    let failure = runner.measure(&vandal, &SQUARE, Sampling::default()).unwrap_err();
     assert_eq!(failure.kind, FailureKind::WrongResult, "{failure}");
-    assert!(matches!(runner.measure(&config, &square, Sampling::default()), Ok(Outcome::Timed(_))));
+    assert!(matches!(runner.measure(&default, &SQUARE, Sampling::default()), Ok(Outcome::Timed(_))));
 }
 
 #[test]
 fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right() {
-    for (size, trans) in
-        [([300, 200, 250], "nn"), ([130, 270, 100], "nn"), ([270, 130, 100], "tt"), ([130, 270, 100], "tt")]
-    {
-        let problem = Problem::new(Precision::S, size, trans.parse().unwrap());
+    for (size, trans, batch) in [
+        ([300, 200, 250], "nn", 1),
+        ([130, 270, 100], "nn", 1),
+        ([270, 130, 100], "tt", 1),
+        ([130, 270, 100], "tt", 1),
+        ([130, 70, 100], "nn", 5),
+        ([9, 7, 100], "tt", 1001),
+    ] {
+        let problem = Problem::new(Precision::S, size, trans.parse().unwrap()).with_batch(batch);
         let work_items = |longest_launch_ms| {
             let (mut runner, device) = open_with(Stack::Pocl, Setup { longest_launch_ms, ..Setup::default() });
             let simple = Implementation::Config(defaults(&device, &problem).pop().unwrap());
@@ -95,8 +101,8 @@ fn a_call_that_would_outlast_the_longest_launch_goes_in_slabs_and_is_still_right
     }
 }
 
-#[test]
-fn what_an_abandoned_candidate_wrote_over_is_not_held_against_the_next() {
+/// A runner, a kernel that writes over A, and the default.
+fn with_a_vandal() -> (Runner, Config, Config) {
     let descriptor = r#"{"file": "x", "type": "S", "transA": "N", "transB": "N", "local": [1, 1]}"#.into();
     let source =
         "kernel void gemm(global float *a, global float *b, global float *c, float x, float y, uint n) { *a = 9; }"
@@ -104,12 +110,16 @@ fn what_an_abandoned_candidate_wrote_over_is_not_held_against_the_next() {
     let vandal = OwnKernel::try_from(OwnFiles { descriptor, source }).unwrap();
     let config = Config { family: vandal.family().into(), revision: 1, parameters: [].into() };
     let catalog = Catalog { has_clblast: false, own: vec![vandal] };
-    let ((mut runner, device), square) =
-        (open_with(Stack::Pocl, Setup { catalog, ..Setup::default() }), PROBLEM.with_size([64; 3]));
+    let (runner, device) = open_with(Stack::Pocl, Setup { catalog, ..Setup::default() });
+    (runner, config, defaults(&device, &SQUARE).remove(0))
+}
 
+#[test]
+fn what_an_abandoned_candidate_wrote_over_is_not_held_against_the_next() {
+    let (mut runner, vandal, default) = with_a_vandal();
     let hasty = Sampling { abandon_above_ms: Some(0.0), ..Sampling::default() };
-    assert!(matches!(runner.measure(&config, &square, hasty), Ok(Outcome::Abandoned { .. })));
-    let next = runner.measure(&defaults(&device, &square)[0], &square, Sampling::default());
+    assert!(matches!(runner.measure(&vandal, &SQUARE, hasty), Ok(Outcome::Abandoned { .. })));
+    let next = runner.measure(&default, &SQUARE, Sampling::default());
     assert!(matches!(next, Ok(Outcome::Timed(_))), "{next:?}");
 }
 

@@ -1,7 +1,7 @@
 //! Other libraries pass the same check, and are timed by the same clock.
 
-use gemmcrowd_core::{FailureKind, Precision, Problem, Stack};
-use gemmcrowd_runner::{Implementation, Peer, Ready};
+use gemmcrowd_core::{FailureKind, Precision, Problem, Stack, observation::Peer};
+use gemmcrowd_runner::{Implementation, Ready};
 use gemmcrowd_testbed::Runtime;
 
 use crate::devices::{open, pocl};
@@ -10,8 +10,8 @@ fn problem(precision: Precision, trans: &str) -> Problem {
     Problem::new(precision, [70, 50, 90], trans.parse().unwrap())
 }
 
-fn check_and_time(peer: Peer, precision: Precision, trans: &str) -> Ready {
-    let (mut runner, problem) = (pocl().0, problem(precision, trans));
+fn check_and_time(peer: Peer, problem: Problem) -> Ready {
+    let mut runner = pocl().0;
     let ready = runner
         .make_ready(&Implementation::Peer(peer), &problem)
         .unwrap_or_else(|failure| panic!("{problem}: {failure}"));
@@ -23,7 +23,7 @@ fn check_and_time(peer: Peer, precision: Precision, trans: &str) -> Ready {
 #[test]
 fn openblas_is_checked_and_timed_and_tells_its_version() {
     for (precision, trans) in [(Precision::S, "nn"), (Precision::D, "tn"), (Precision::C, "nc"), (Precision::Z, "ct")] {
-        assert!(check_and_time(Peer::Openblas, precision, trans).version.unwrap().contains("OpenBLAS"));
+        assert!(check_and_time(Peer::Openblas, problem(precision, trans)).version.unwrap().contains("OpenBLAS"));
     }
 }
 
@@ -31,7 +31,16 @@ fn openblas_is_checked_and_timed_and_tells_its_version() {
 #[test]
 fn clblast_is_checked_and_timed() {
     for (precision, trans) in [(Precision::S, "nt"), (Precision::Z, "cn")] {
-        assert!(check_and_time(Peer::Clblast, precision, trans).kernels.is_empty());
+        assert!(check_and_time(Peer::Clblast, problem(precision, trans)).kernels.is_empty());
+    }
+}
+
+#[test]
+fn the_peers_batched_calls_are_checked_and_timed() {
+    for peer in [Peer::Openblas, Peer::Clblast] {
+        for (precision, trans) in [(Precision::S, "nt"), (Precision::Z, "cn")] {
+            check_and_time(peer, problem(precision, trans).with_batch(5));
+        }
     }
 }
 

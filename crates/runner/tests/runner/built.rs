@@ -1,0 +1,155 @@
+//! Runs a sample's launches directly, as the runner itself makes neither lists of offsets nor buffers without guards.
+
+use gemmcrowd_core::{Config, DeviceRecord, Problem};
+use gemmcrowd_gemm::internal::{
+    Compiled, Operands, Scratch,
+    cl::{Platform, Queue},
+    describe,
+};
+use gemmcrowd_kernels::{BufferName, Family, Recipe, Schedule};
+use gemmcrowd_runner::Case;
+
+use crate::{
+    sample::Sample,
+    trial::{Arrangement, Trial},
+};
+
+/// The device of the one runtime that this process sees.
+pub(crate) fn open_only_device() -> (Queue, DeviceRecord) {
+    let [platform] = Platform::all().unwrap()[..] else { panic!("this test must choose its runtime") };
+    let device = platform.devices().unwrap()[0];
+    (Queue::open(device).unwrap(), describe(device).unwrap())
+}
+
+pub(crate) struct Built<'a> {
+    queue: &'a Queue,
+    sample: &'a Sample,
+    recipe: Recipe,
+    program: Compiled,
+}
+
+impl<'a> Built<'a> {
+    pub(crate) fn new(queue: &'a Queue, sample: &'a Sample) -> Self {
+        Self::from_recipe(queue, sample, sample.recipe())
+    }
+
+    pub(crate) fn from_recipe(queue: &'a Queue, sample: &'a Sample, recipe: Recipe) -> Self {
+        let program = Compiled::build(queue, &recipe.program).unwrap_or_else(|error| panic!("{sample}: {error}"));
+        Self { queue, sample, recipe, program }
+    }
+
+    /// Runs a case in buffers that end with their last element, and returns C as [`Case::check`] takes it.
+    pub(crate) fn run(&mut self, schedule: &Schedule, case: &Case, list: &[u32]) -> Vec<u8> {
+        let (queue, call, precision) = (self.queue, case.call, case.problem.precision);
+        let mut c = case.initial_c();
+        let buffers = [0, 1, 2].map(|operand| {
+            let shape = case.problem.shapes()[operand];
+            let last_start = call.offsets[operand] + (call.batch - 1) * call.stride(operand);
+            let elements = last_start + (shape.columns - 1) * call.leading[operand] + shape.rows;
+            let bytes = &case.inputs.get(operand).unwrap_or(&c)[..(elements * precision.bytes()) as usize];
+            queue.upload(bytes).unwrap()
+        });
+        let list: Vec<u8> = list.iter().flat_map(|offset| offset.to_ne_bytes()).collect();
+        let list = (!list.is_empty()).then(|| queue.upload(&list).unwrap());
+        let mut scratch = Scratch::default();
+        scratch.reserve(queue, schedule).unwrap();
+        // A NaN spreads to C from any scratch memory that is used before it is written.
+        for (name, bytes) in &schedule.scratch {
+            queue.fill(scratch.buffer(*name), *bytes as usize, 0xff).unwrap();
+        }
+        let operands = Operands {
+            precision,
+            buffers: buffers.each_ref(),
+            list: list.as_ref(),
+            scratch: &scratch,
+            alpha: case.alpha,
+            beta: case.beta,
+        };
+        for launch in &schedule.launches {
+            self.program.enqueue(queue, launch, &operands, &[], false).unwrap();
+        }
+        queue.read(&buffers[2], 0, &mut c[..buffers[2].bytes().unwrap()]).unwrap();
+        c
+    }
+
+    /// Returns C, which is right.
+    pub(crate) fn check(&mut self, trial: &Trial) -> Vec<u8> {
+        self.check_by(&self.recipe.clone(), trial)
+    }
+
+    fn check_by(&mut self, recipe: &Recipe, trial: &Trial) -> Vec<u8> {
+        let (case, (call, list)) = (trial.case(&self.sample.problem), trial.call(&self.sample.problem));
+        let schedule = if trial.alpha == [0.0; 2] { Schedule::without_product(&call) } else { recipe.schedule(&call) };
+        let c = self.run(&schedule, &case, &list);
+        if let Err(failure) = case.check(&c) {
+            panic!("{}: {failure}\n{trial:?}\n{schedule:?}", self.sample);
+        }
+        c
+    }
+
+    /// The trials, a batch with nothing to add, and each way in which the family splits k.
+    pub(crate) fn check_all(&mut self, trials: &[Trial]) {
+        for trial in trials {
+            self.check(trial);
+        }
+        self.check(&Trial { alpha: [0.0; 2], ..Trial::batch([5, 7, 1], 2, 1, Arrangement::Listed) });
+        for (recipe, trial) in splits(self.sample) {
+            self.check_by(&recipe, &trial);
+        }
+    }
+
+    pub(crate) fn check_repeats(&mut self, trial: &Trial) {
+        let unsplit = (self.recipe.clone(), *trial);
+        for (recipe, trial) in [unsplit].into_iter().chain(splits(self.sample)) {
+            let first = self.check_by(&recipe, &trial);
+            assert!(first == self.check_by(&recipe, &trial), "{} differs from run to run: {trial:?}", self.sample);
+        }
+    }
+}
+
+/// The sample with `split_k` and with `fill`, where its family has them, each with a trial that it does split.
+fn splits(sample: &Sample) -> Vec<(Recipe, Trial)> {
+    let recipe = |config: &Config| {
+        let recipe = Recipe::of(config, &sample.problem, &sample.device).unwrap();
+        assert!(recipe.program == sample.recipe().program, "{config} needs a program of its own");
+        recipe
+    };
+    let mut splits = Vec::new();
+    if let Some(config) = splitting_only_by("split_k", 3, sample) {
+        // Where the steps are long, the last slice is empty.
+        splits.push((recipe(&config), Trial::batch([9, 5, 37], 2, 1, Arrangement::Listed)));
+    }
+    if let Some(config) = splitting_only_by("fill", 1, sample) {
+        let recipe = recipe(&config);
+        let trial = trial_with_a_last_round(&recipe, &sample.problem);
+        splits.push((recipe, trial.unwrap_or_else(|| panic!("{config} never splits"))));
+    }
+    splits
+}
+
+fn splitting_only_by(name: &str, value: u32, sample: &Sample) -> Option<Config> {
+    let space = Family::named(&sample.config.family).unwrap().space(sample.problem.precision);
+    let mut point = space.point(&sample.config).unwrap();
+    for (parameter, coordinate) in space.parameters.iter().zip(&mut point) {
+        match parameter.name.as_str() {
+            other if other == name => *coordinate = value,
+            "split_k" => *coordinate = 1,
+            "fill" => *coordinate = 0,
+            _ => {}
+        }
+    }
+    space.has(name).then(|| space.config(&point))
+}
+
+/// The smallest batch in which some tiles are whole and the rest are cut. Fuller rounds are cut less, so one that is
+/// cut when the batch before it was not has begun a new round.
+fn trial_with_a_last_round(recipe: &Recipe, like: &Problem) -> Option<Trial> {
+    let trial = |size, batch| Trial::batch(size, batch, 1, Arrangement::Listed);
+    let is_cut =
+        |trial: Trial| recipe.schedule(&trial.strided_call(like)).scratch.contains_key(&BufferName::PartialSums);
+    let sizes = [131, 259, 515, 1027, 2051].into_iter().flat_map(|k| [[7, 3, k], [1, 1, k]]);
+    let mut candidates = sizes.flat_map(|size| (2..200).map(move |batch| (size, batch)));
+    let (size, batch) =
+        candidates.find(|&(size, batch)| is_cut(trial(size, batch)) && !is_cut(trial(size, batch - 1)))?;
+    Some(trial(size, batch))
+}
