@@ -54,6 +54,16 @@ INLINE void stash(__local ushort *tile, const ushort8 *chunks, const int extent,
     }
 }
 
+// Unrolled, the addresses of all stores would be kept at once, and spill. The sums move up in turn, because an index
+// would send them to memory.
+INLINE void write_block(const destination to, const int row, const int column, float8 sums, const uint lane) {
+    // Sum r lies r columns on, or more. Intel's compiler would unroll a loop with a constant bound.
+    ROLLED for (int r = 0; r < min(to.columns - column, 8); r++) {
+        write_sums(to, row + lane % BLOCK_M, column + row_of_sum(r, lane), sums.s0);
+        sums = sums.s12345670;
+    }
+}
+
 INLINE void multiply_tile(const call all, const work mine, const operand left, const operand right,
                           __local local_memory *memory) {
     const uint lane = (uint)get_local_id(0) % WAVE, wave = (uint)get_local_id(0) / WAVE;
@@ -93,10 +103,14 @@ INLINE void multiply_tile(const call all, const work mine, const operand left, c
         }
         ROLLED for (int d = 0; d < TILE_K; d += 16) {
             right_fragment a[BLOCKS_M];
-            UNROLLED for (int i = 0; i < BLOCKS_M; i++) a[i] = read_right(a_tile + (wave_m + i * BLOCK_M) * PITCH + d, lane);
+            UNROLLED for (int i = 0; i < BLOCKS_M; i++) {
+                a[i] = read_right(a_tile + (wave_m + i * BLOCK_M) * PITCH + d, lane);
+            }
             UNROLLED for (int j = 0; j < BLOCKS_N; j++) {
                 const left_fragment b = read_left(b_tile + (wave_n + j * BLOCK_N) * PITCH + d, lane);
-                UNROLLED for (int i = 0; i < BLOCKS_M; i++) sums[j][i] = multiply_block(b, a[i], sums[j][i], lane, others);
+                UNROLLED for (int i = 0; i < BLOCKS_M; i++) {
+                    sums[j][i] = multiply_block(b, a[i], sums[j][i], lane, others);
+                }
             }
         }
     }
@@ -104,10 +118,7 @@ INLINE void multiply_tile(const call all, const work mine, const operand left, c
     const destination to = destination_of(all, mine);
     UNROLLED for (int j = 0; j < BLOCKS_N; j++) {
         UNROLLED for (int i = 0; i < BLOCKS_M; i++) {
-            const eight_sums block = {sums[j][i]};
-            UNROLLED for (int r = 0; r < 8; r++) {
-                write_sums(to, wave_m + i * BLOCK_M + lane % BLOCK_M, wave_n + j * BLOCK_N + row_of_sum(r, lane), block.at[r]);
-            }
+            write_block(to, wave_m + i * BLOCK_M, wave_n + j * BLOCK_N, sums[j][i], lane);
         }
     }
 }

@@ -19,11 +19,6 @@
 #endif
 typedef JOIN(ushort, TERMS) left_fragment, right_fragment;
 
-typedef union {
-    float8 whole;
-    float at[8];
-} eight_sums;
-
 INLINE left_fragment read_left(const __local ushort *block, const uint lane) {
     const __local ushort8 *line = (const __local ushort8 *)(block + lane % 16 * PITCH);
 #if RDNA == 3
@@ -56,6 +51,11 @@ INLINE float8 multiply_block(const left_fragment left, const right_fragment righ
 }
 #else
 #define IS_TWIN 1
+
+typedef union {
+    float8 whole;
+    float at[8];
+} eight_sums;
 
 // The same in plain OpenCL, by which the rest of the kernel is checked on any device.
 INLINE float8 multiply_block(const left_fragment left, const right_fragment right, const float8 sums, const uint lane,

@@ -12,28 +12,20 @@
 #define TERMS (16 / WAVE)
 
 #if WAVE == 8
+// The tiles are written as halves.
+typedef int __attribute__((may_alias)) left_element;
 typedef int8 left_fragment;
 #else
+typedef short left_element;
 typedef short8 left_fragment;
 #endif
 typedef int8 right_fragment;
 
-typedef union {
-    float8 whole;
-    float at[8];
-} eight_sums;
-
-typedef union {
-    left_fragment whole;
-    ushort at[8][TERMS];
-} left_terms;
-
 INLINE left_fragment read_left(const __local ushort *block, const uint lane) {
-    left_terms terms;
-    UNROLLED for (int r = 0; r < 8; r++) {
-        UNROLLED for (int t = 0; t < TERMS; t++) terms.at[r][t] = block[r * PITCH + lane * TERMS + t];
-    }
-    return terms.whole;
+    const __local left_element *first = (const __local left_element *)block + lane;
+    const int row = PITCH / TERMS;
+    return (left_fragment)(first[0], first[row], first[2 * row], first[3 * row], first[4 * row], first[5 * row],
+                           first[6 * row], first[7 * row]);
 }
 
 INLINE right_fragment read_right(const __local ushort *block, const uint lane) {
@@ -44,6 +36,11 @@ INLINE right_fragment read_right(const __local ushort *block, const uint lane) {
 INLINE int row_of_sum(const int r, const uint lane) { return r; }
 
 // What the twin needs of the other lanes.
+typedef union {
+    left_fragment whole;
+    ushort at[8][TERMS];
+} left_terms;
+
 typedef struct {
     left_terms left[WAVE];
 } lanes;
@@ -58,6 +55,11 @@ INLINE float8 multiply_block(const left_fragment left, const right_fragment righ
 }
 #else
 #define IS_TWIN 1
+
+typedef union {
+    float8 whole;
+    float at[8];
+} eight_sums;
 
 // The same in plain OpenCL, by which the rest of the kernel is checked on any device.
 INLINE float8 multiply_block(const left_fragment left, const right_fragment right, const float8 sums, const uint lane,

@@ -4,7 +4,7 @@ mod layers;
 mod runtimes;
 
 use std::{
-    env,
+    env, fs,
     path::PathBuf,
     process::Command,
     thread,
@@ -17,6 +17,13 @@ pub use runtimes::{Runtime, in_child};
 /// Where `scripts/test` has put what it takes from PyPI.
 pub fn tools() -> PathBuf {
     env::var_os("GEMMCROWD_TEST_TOOLS").expect("this test needs the tools that scripts/test installs").into()
+}
+
+/// NVIDIA's assembler, which its wheel leaves among Python's packages.
+pub fn ptxas() -> PathBuf {
+    let folders = fs::read_dir(tools().join("lib")).expect("the tools are installed").flatten();
+    let mut places = folders.map(|python| python.path().join("site-packages/nvidia/cuda_nvcc/bin/ptxas"));
+    places.find(|place| place.exists()).expect("this test needs the ptxas that scripts/test installs")
 }
 
 /// The standard output of a command that must succeed.

@@ -60,10 +60,12 @@ pub(super) fn generate(recipe: &Recipe, problem: &Problem, prefix: &str) -> Stri
 
     // The same header may be included twice, but another one with the same names must not pass for it.
     let fingerprint = text.bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-    text.replace("@FINGERPRINT@", &format!("{fingerprint}u"))
-        .replace("gemm_", &format!("{prefix}_"))
-        .replace(" gemm(", &format!(" {prefix}("))
-        .replace("GEMM_", &format!("{}_", prefix.to_uppercase()))
+    // The prefix may itself hold "gemm_", so the places are all marked before any is filled.
+    let marked = text.replace("gemm_", "@PREFIX@_").replace(" gemm(", " @PREFIX@(").replace("GEMM_", "@MACRO@_");
+    marked
+        .replace("@FINGERPRINT@", &format!("{fingerprint}u"))
+        .replace("@PREFIX@", prefix)
+        .replace("@MACRO@", &prefix.to_uppercase())
 }
 
 fn launch(step: &Step, kernel: usize) -> String {

@@ -58,7 +58,7 @@ struct Waves {
 }
 
 impl Waves {
-    /// Work-groups of up to 256 items, whose waves each keep `wave_m` x `wave_n` sums or fewer.
+    /// Work-groups whose waves each keep `wave_m` x `wave_n` sums or fewer.
     fn guesses(wave: u32, wave_m: u32, wave_n: u32) -> impl Iterator<Item = Self> {
         let tiles = [(128, 128), (128, 64), (64, 64), (64, 16), (16, 64), (32, 32)];
         tiles.into_iter().map(move |(tile_m, tile_n): (u32, u32)| Self {
@@ -261,7 +261,8 @@ impl Kernel for Xmx {
 
     fn guesses(target: &Target) -> Vec<Self> {
         let Some(wave @ (8 | 16)) = Self::wave(target) else { return Vec::new() };
-        let guesses = Waves::guesses(wave, 2 * wave, 32).flat_map(|waves| {
+        // A work-item has 128 registers, and Intel's compiler spills when 64 of them are sums.
+        let guesses = Waves::guesses(wave, 16, 2 * wave).flat_map(|waves| {
             let Waves { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = waves;
             let guess = Self { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill };
             likely_fills(&guess, target).map(move |fill| Self { fill, ..guess })

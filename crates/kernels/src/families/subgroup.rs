@@ -35,6 +35,15 @@ impl Subgroup {
         self.wave * self.waves_m * self.waves_n
     }
 
+    /// The registers that its sums take. A GPU's wider sub-groups have no more than its smallest, so each item has fewer.
+    fn sum_registers(&self, target: &Target) -> u32 {
+        let widening = match target.sub_groups {
+            Some(sub_groups) if target.class != Class::Cpu => (self.wave / sub_groups.smallest()).max(1),
+            _ => 1,
+        };
+        target.registers(self.item_m * self.item_n) * widening
+    }
+
     /// The elements of B that each work-item holds.
     fn held(&self) -> u32 {
         self.tile_k * self.item_n / self.wave
@@ -72,7 +81,7 @@ impl Kernel for Subgroup {
 
     fn is_promising(&self, target: &Target) -> bool {
         let sums = self.item_m * self.item_n;
-        target.registers(sums) <= target.sum_registers()
+        self.sum_registers(target) <= target.sum_registers()
             && sums * self.tile_k <= 512
             && self.group() <= 256
             && self.tiling(target).suits(target, 64)
@@ -93,7 +102,7 @@ impl Kernel for Subgroup {
                 guesses.extend(likely_fills(&guess, target).take(3).map(|fill| Self { fill, ..guess }));
             }
         }
-        guesses.retain(|guess| target.registers(guess.item_m * guess.item_n) <= target.default_sum_registers());
+        guesses.retain(|guess| guess.sum_registers(target) <= target.default_sum_registers());
         fastest_first(guesses, target)
     }
 }

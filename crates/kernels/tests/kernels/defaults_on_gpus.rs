@@ -35,7 +35,7 @@ fn amds_defaults_do_not_spill_and_leave_room_for_two_waves() {
 #[test]
 fn intels_defaults_do_not_spill() {
     for (chip, units) in [("kbl", 24), ("tgllp", 96), ("dg2", 512)] {
-        assert_comfortable(&intel(chip, units), |program| for_intel(chip, program));
+        assert_comfortable(&intel(chip, units), |program| for_intel(chip, &[], program));
     }
 }
 
@@ -46,5 +46,5 @@ fn a_kernel_with_too_many_sums_is_seen_to_spill() {
     let greedy = [("tile_m", 256), ("tile_n", 128), ("tile_k", 8), ("item_m", 16), ("item_n", 16), ("lanes_m", 8)];
     config.parameters.extend(greedy.map(|(name, value)| (name.to_owned(), value)));
     let program = Recipe::of(&config, &problem, &radeon("gfx803")).unwrap().program;
-    assert!(for_amd("gfx803", &program).spills && for_intel("kbl", &program).spills);
+    assert!(for_amd("gfx803", &program).spills && for_intel("kbl", &[], &program).spills);
 }

@@ -1,4 +1,4 @@
-//! The families on invented devices, and the exported folder on PoCL.
+//! The families on invented devices and under the makers' compilers, and the exported folder on PoCL.
 
 mod clblast;
 mod compilers;
@@ -7,8 +7,13 @@ mod defaults_on_gpus;
 mod devices;
 mod exported_hosts;
 mod exporting;
+mod first_release;
 mod fuzz;
+mod matrix_units;
+mod nvidia;
 mod own;
 mod plan;
 mod selection;
+mod selector;
 mod strangers;
+mod suite;

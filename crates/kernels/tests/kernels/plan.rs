@@ -1,6 +1,7 @@
 //! The shape of the exported folder, which other people's hosts rely on.
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
+use gemmcrowd_kernels::{Export, Pedigree, Prefix};
 use serde_json::{Value, json};
 
 use crate::{
@@ -64,4 +65,69 @@ fn the_readme_names_the_problem_and_every_other_file() {
     let readme = exported(&cpu(8), &Problem::COMMON, "README.md");
     assert!(readme.starts_with("# SGEMM 1024x1024x1024 nn\n") && !readme.contains('@'));
     assert!(files.iter().all(|file| file.name == "README.md" || readme.contains(file.name)));
+}
+
+#[test]
+fn a_plan_that_an_earlier_host_would_misread_is_format_2() {
+    let batch = plan(&cpu(8), &Problem::COMMON.with_size([8; 3]).with_batch(36));
+    assert_eq!([&batch["format"], &batch["problem"]["batch"]], [2, 36]);
+}
+
+/// The text of each file but the example, which is the same in every export.
+fn described(pedigree: Pedigree) -> [String; 4] {
+    let device = cpu(8);
+    let config = default(&device, &Problem::COMMON);
+    let export = Export { pedigree, ..plain(&config, &Problem::COMMON, &device) };
+    ["README.md", "kernel.cl", "gemm.h", "plan.json"].map(|name| text_of(&export, name))
+}
+
+fn tuned_on(device: &str) -> Pedigree {
+    Pedigree {
+        device: device.into(),
+        driver: Some("PoCL 3.1".into()),
+        chosen: "tuned for this problem".into(),
+        gflops: Some(123.4),
+        checked: true,
+    }
+}
+
+#[test]
+fn the_files_say_where_the_kernel_was_tuned_and_how_fast_it_ran() {
+    for text in described(tuned_on("Ryzen 7 5800X")) {
+        assert!(["Ryzen 7 5800X", "PoCL 3.1", "123.4"].iter().all(|fact| text.contains(fact)), "{text}");
+        assert!(!text.contains("Unchecked"), "{text}");
+    }
+    let [texts @ .., plan] = described(Pedigree { checked: false, ..tuned_on("Ryzen 7 5800X") });
+    assert!(texts.iter().all(|text| text.contains("Unchecked")) && plan.contains("\"checked\": false"));
+}
+
+#[test]
+fn a_devices_name_cannot_end_the_comment_that_it_stands_in() {
+    let [texts @ .., _] = described(tuned_on("Card */\n#error out"));
+    assert!(
+        texts.iter().all(|text| text.contains("For Card") && !text.contains("Card */") && !text.contains("#error out"))
+    );
+}
+
+#[test]
+fn a_prefix_must_be_a_name_in_c() {
+    assert_eq!("my_gemm_".parse::<Prefix>(), "my_gemm".parse());
+    assert!(["", "_", "9lives", "a-b", "a b", "é"].iter().all(|text| text.parse::<Prefix>().is_err()));
+}
+
+#[test]
+fn a_prefix_that_holds_the_usual_name_is_put_in_once() {
+    let device = cpu(8);
+    let config = default(&device, &Problem::COMMON);
+    for prefix in ["gemm_nn", "MY_GEMM_A", "GEMM"] {
+        let export = Export { prefix: prefix.parse().unwrap(), ..plain(&config, &Problem::COMMON, &device) };
+        let header = text_of(&export, "gemm.h");
+        for name in [
+            format!("cl_int {prefix}("),
+            format!("cl_int {prefix}_init("),
+            format!("#define {}_OPTIONS ", prefix.to_uppercase()),
+        ] {
+            assert!(header.contains(&name), "there is no {name}");
+        }
+    }
 }
