@@ -88,6 +88,15 @@ macro_rules! counted {
                 unsafe { std::slice::from_raw_parts(raw.as_ptr().cast(), raw.len()) }
             }
 
+            /// The same for one object.
+            ///
+            /// # Safety
+            /// It must be null, or a live object of this kind.
+            pub unsafe fn borrow_one(raw: &Raw) -> &Self {
+                // SAFETY: the caller vouches for it.
+                unsafe { &Self::borrow(std::slice::from_ref(raw))[0] }
+            }
+
             pub fn raw(&self) -> Raw {
                 self.0
             }

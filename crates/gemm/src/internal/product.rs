@@ -6,6 +6,10 @@ use gemmcrowd_kernels::{Call, Spacing};
 use super::cl::{Buffer, Context};
 use crate::{Error, Layout};
 
+/// Kernels take offsets as `int`.
+const LARGEST_OFFSET: u32 = i32::MAX as u32;
+const LARGEST_STRIDE: u32 = Spacing::LISTED - 1;
+
 /// `C = alpha A B + beta C`, for each product of a batch.
 pub struct Product<'a> {
     pub precision: Precision,
@@ -90,6 +94,9 @@ impl<'a> Product<'a> {
                 matrices.buffer = c.buffer;
                 continue;
             }
+            if matrices.buffer.raw().is_null() {
+                return invalid(format!("the buffer of {name} is NULL"));
+            }
             // Drivers need not notice a buffer of another context, and some crash on one.
             if !matrices.buffer.belongs_to(context)? {
                 return invalid(format!("the buffer of {name} belongs to another context than the queue"));
@@ -118,20 +125,20 @@ impl Matrices<'_> {
                 limits::DIMENSION
             ));
         }
-        let narrow = |what: &str, value: usize| match u32::try_from(value) {
-            Ok(value) if value < Spacing::LISTED => Ok(value),
-            _ => invalid(format!("the {what} of {name} is {value}, above {}", Spacing::LISTED - 1)),
+        let narrow = |what: &str, value: usize, most: u32| match u32::try_from(value) {
+            Ok(value) if value <= most => Ok(value),
+            _ => invalid(format!("the {what} of {name} is {value}, above {most}")),
         };
         let (offset, spacing, last) = match self.steps {
             Steps::Stride(stride) => {
-                let (offset, stride) =
-                    (narrow("offset", self.offset)?, if batch == 1 { 0 } else { narrow("stride", stride)? });
+                let offset = narrow("offset", self.offset, LARGEST_OFFSET)?;
+                let stride = if batch == 1 { 0 } else { narrow("stride", stride, LARGEST_STRIDE)? };
                 (offset, Spacing::Stride(stride), u64::from(offset) + (batch as u64 - 1) * u64::from(stride))
             }
             Steps::Offsets(offsets) if offsets.len() == batch => {
                 let first = list.len();
                 for &offset in offsets {
-                    list.push(narrow("offset", self.offset.saturating_add(offset))?);
+                    list.push(narrow("offset", self.offset.saturating_add(offset), LARGEST_OFFSET)?);
                 }
                 (first as u32, Spacing::listed(&list[first..]), list[first..].iter().copied().max().unwrap_or(0).into())
             }

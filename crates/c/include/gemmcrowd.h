@@ -1,0 +1,147 @@
+/* gemmcrowd: tuned matrix multiplication on any OpenCL device. MIT OR Apache-2.0.
+ *
+ *     const gemmcrowd_product product = {
+ *         .precision = GEMMCROWD_SINGLE, .layout = GEMMCROWD_ROW_MAJOR,
+ *         .m = m, .n = n, .k = k, .alpha = {.real = 1},
+ *         .a = {.buffer = a, .leading_dimension = k},
+ *         .b = {.buffer = b, .leading_dimension = n},
+ *         .c = {.buffer = c, .leading_dimension = n},
+ *     };
+ *     if (gemmcrowd_enqueue(queue, &product, 0, NULL, NULL) != GEMMCROWD_SUCCESS)
+ *         fprintf(stderr, "%s\n", gemmcrowd_error_message());
+ *
+ * There is nothing to set up. Any thread may call any function at any time, and none uses the network.
+ *
+ * Environment variables, read at the first call:
+ *     GEMMCROWD_TABLE       a crowd table, from `gemmcrowd export --format table`
+ *     GEMMCROWD_HOME        where `gemmcrowd tune` keeps its results, and this library its built kernels
+ *     GEMMCROWD_LOG_CALLS   a file to list this program's problems in, for `gemmcrowd tune --shapes`
+ */
+#ifndef GEMMCROWD_H
+#define GEMMCROWD_H
+
+#include <stddef.h>
+
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+/* One of the values below or, if it is negative, the status with which the OpenCL driver refused a call, such as
+ * CL_MEM_OBJECT_ALLOCATION_FAILURE. Later releases may add values. */
+typedef int gemmcrowd_status;
+
+enum {
+    GEMMCROWD_SUCCESS = 0,
+    GEMMCROWD_INVALID_ARGUMENT = 1, /* a null pointer, a value out of range, or a buffer of another context */
+    GEMMCROWD_BUFFER_TOO_SHORT = 2, /* a matrix reaches past the end of its buffer */
+    GEMMCROWD_UNSUPPORTED = 3,      /* the device lacks double precision or OpenCL 1.2, or no kernel fits it */
+    GEMMCROWD_UNREADABLE_TABLE = 4, /* the file is missing, damaged, or of a newer format */
+    GEMMCROWD_BUILD_FAILED = 5,     /* the driver compiled none of the kernels; the message is its log */
+    GEMMCROWD_INTERNAL_ERROR = 6    /* a fault in this library or in the driver; please report it */
+};
+
+/* Why this thread's last failed call failed, in UTF-8, or "" if none has. The text belongs to the library, and lasts
+ * until another call fails on this thread. */
+const char *gemmcrowd_error_message(void);
+
+/* ---- Describing a product. Start from zeros, and set the fields that you need. ---- */
+
+typedef enum gemmcrowd_precision {
+    GEMMCROWD_HALF = 1,           /* cl_half, summed in single precision; it needs no cl_khr_fp16 */
+    GEMMCROWD_SINGLE = 2,         /* cl_float */
+    GEMMCROWD_DOUBLE = 3,         /* cl_double */
+    GEMMCROWD_COMPLEX_SINGLE = 4, /* cl_float2, the real part first */
+    GEMMCROWD_COMPLEX_DOUBLE = 5  /* cl_double2, the real part first */
+} gemmcrowd_precision;
+
+typedef enum gemmcrowd_layout {
+    GEMMCROWD_COLUMN_MAJOR = 1, /* columns are contiguous, as in Fortran and BLAS */
+    GEMMCROWD_ROW_MAJOR = 2     /* rows are contiguous, as in C */
+} gemmcrowd_layout;
+
+typedef enum gemmcrowd_transpose {
+    GEMMCROWD_AS_STORED = 0,
+    GEMMCROWD_TRANSPOSED = 1,
+    GEMMCROWD_CONJUGATE_TRANSPOSED = 2
+} gemmcrowd_transpose;
+
+/* It is rounded to the precision of the sums. With real matrices, `imaginary` must be 0. */
+typedef struct gemmcrowd_scalar {
+    double real, imaginary;
+} gemmcrowd_scalar;
+
+/* A matrix within a buffer, or one for each product of a batch. All distances count elements, not bytes. */
+typedef struct gemmcrowd_matrix {
+    cl_mem buffer;
+    size_t leading_dimension;      /* from one stored column (or row, if row-major) to the next */
+    size_t offset;                 /* from the buffer's start to the first element */
+    gemmcrowd_transpose transpose; /* for A and B only */
+
+    /* In a batch, product i has its matrix at `offset + i * stride`. With a stride of 0, all share one A or B. */
+    size_t stride;
+    /* If this is not NULL, it is at `offset + offsets[i]` instead. The list is in host memory, and is copied. */
+    const size_t *offsets;
+} gemmcrowd_matrix;
+
+/* C = alpha A B + beta C. After any transposes, A is m x k, B is k x n and C is m x n.
+ *
+ * As in BLAS: with beta 0, C may hold anything; with alpha or k 0, A and B are not looked at; with m or n 0, nothing
+ * happens. Sizes and leading dimensions go up to 16,777,216. C's buffer must be readable and writable, and C must not
+ * overlap A or B. */
+typedef struct gemmcrowd_product {
+    gemmcrowd_precision precision;
+    gemmcrowd_layout layout; /* of all three matrices */
+    size_t m, n, k;
+    gemmcrowd_scalar alpha;
+    gemmcrowd_matrix a, b;
+    gemmcrowd_scalar beta;
+    gemmcrowd_matrix c;
+} gemmcrowd_product;
+
+/* ---- Multiplying ---- */
+
+/* Enqueues the product and returns without waiting. The queue may be in order or out of order.
+ *
+ * The last three arguments are those of OpenCL's own clEnqueue functions. The product starts after the `wait_count`
+ * events of `wait_list`. Unless `event` is NULL, it gets an event that completes when C is ready, for you to release.
+ * A product can take several launches, and the event's profiling times are those of the last.
+ *
+ * The first call that needs a kernel compiles it, which can take seconds. It is then kept on disk for later runs.
+ *
+ * After an error, `event` is untouched. So is C, unless the status is negative or GEMMCROWD_INTERNAL_ERROR. */
+gemmcrowd_status gemmcrowd_enqueue(cl_command_queue queue, const gemmcrowd_product *product, cl_uint wait_count,
+                                   const cl_event *wait_list, cl_event *event);
+
+/* The same for up to 1,048,576 products at once, whose matrices lie by their `stride` or `offsets`.
+ *
+ * No two may write the same element of C. A stride by which they would is refused; a list is yours to get right. */
+gemmcrowd_status gemmcrowd_enqueue_batch(cl_command_queue queue, const gemmcrowd_product *product, size_t batch,
+                                         cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+
+/* ---- The library ---- */
+
+/* Makes later calls choose their kernels from this crowd table, in place of the one that GEMMCROWD_TABLE names.
+ * The file is read now. On Windows the path is UTF-8. After an error, the earlier table stays in use. */
+gemmcrowd_status gemmcrowd_use_table(const char *path);
+
+/* The library keeps kernels and scratch memory for the 16 queues that were used last, with references to those queues
+ * and their contexts. This lets go of all that belongs to `context`, or with NULL to any. Products that are enqueued
+ * still finish, and later calls still work. */
+void gemmcrowd_release(cl_context context);
+
+/* The library's release, such as "0.1.0". */
+const char *gemmcrowd_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

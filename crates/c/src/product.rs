@@ -1,0 +1,116 @@
+//! The header's structs, and reading them. Its enums are plain numbers here, as C can put any value in one.
+
+use std::{ffi::c_int, slice};
+
+use gemmcrowd_core::{Precision, Transpose, limits};
+use gemmcrowd_gemm::{
+    Error, Layout,
+    internal::{
+        Matrices, Product, Steps,
+        cl::{Buffer, Raw},
+    },
+};
+
+use crate::invalid;
+
+/// `gemmcrowd_scalar`
+#[repr(C)]
+pub struct CScalar {
+    pub real: f64,
+    pub imaginary: f64,
+}
+
+/// `gemmcrowd_matrix`
+#[repr(C)]
+pub struct CMatrix {
+    pub buffer: Raw,
+    pub leading_dimension: usize,
+    pub offset: usize,
+    pub transpose: c_int,
+    pub stride: usize,
+    pub offsets: *const usize,
+}
+
+/// `gemmcrowd_product`
+#[repr(C)]
+pub struct CProduct {
+    pub precision: c_int,
+    pub layout: c_int,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    pub alpha: CScalar,
+    pub a: CMatrix,
+    pub b: CMatrix,
+    pub beta: CScalar,
+    pub c: CMatrix,
+}
+
+impl CProduct {
+    /// # Safety
+    /// Each buffer must be null or live, and each list null or `batch` long.
+    pub(crate) unsafe fn read(&self, batch: usize) -> Result<Product<'_>, Error> {
+        let precision = match self.precision {
+            1 => Precision::H,
+            2 => Precision::S,
+            3 => Precision::D,
+            4 => Precision::C,
+            5 => Precision::Z,
+            other => return Err(invalid(format!("the precision is {other}, which is no gemmcrowd_precision"))),
+        };
+        let layout = match self.layout {
+            1 => Layout::ColumnMajor,
+            2 => Layout::RowMajor,
+            other => return Err(invalid(format!("the layout is {other}, which is no gemmcrowd_layout"))),
+        };
+        // A count that has wrapped around must not become the length of a list.
+        if batch > limits::BATCH as usize {
+            return Err(invalid(format!("the batch {batch} is above {}", limits::BATCH)));
+        }
+        Ok(Product {
+            precision,
+            layout,
+            size: [self.m, self.n, self.k],
+            batch,
+            alpha: self.alpha.read("alpha", precision)?,
+            beta: self.beta.read("beta", precision)?,
+            // SAFETY: the caller vouches for all three.
+            matrices: unsafe { [self.a.read('A', batch)?, self.b.read('B', batch)?, self.c.read('C', batch)?] },
+        })
+    }
+}
+
+impl CScalar {
+    /// Rounded as the kernel will get it, since a scalar that rounds to zero must follow the rules for zero.
+    fn read(&self, name: &str, precision: Precision) -> Result<[f64; 2], Error> {
+        if self.imaginary != 0.0 && !precision.is_complex() {
+            return Err(invalid(format!("{name} has an imaginary part, and the matrices are real")));
+        }
+        let rounded = |part: f64| if precision.is_double() { part } else { f64::from(part as f32) };
+        Ok([rounded(self.real), rounded(self.imaginary)])
+    }
+}
+
+impl CMatrix {
+    /// # Safety
+    /// The buffer must be null or live, and the list null or `batch` long.
+    unsafe fn read(&self, name: char, batch: usize) -> Result<Matrices<'_>, Error> {
+        let transpose = match self.transpose {
+            0 => Transpose::N,
+            1 => Transpose::T,
+            2 => Transpose::C,
+            other => {
+                return Err(invalid(format!("the transpose of {name} is {other}, which is no gemmcrowd_transpose")));
+            }
+        };
+        let steps = if self.offsets.is_null() {
+            Steps::Stride(self.stride)
+        } else {
+            // SAFETY: the caller vouches for the list's length.
+            Steps::Offsets(unsafe { slice::from_raw_parts(self.offsets, batch) })
+        };
+        // SAFETY: the caller keeps the buffer alive during the call.
+        let buffer = unsafe { Buffer::borrow_one(&self.buffer) };
+        Ok(Matrices { buffer, leading: self.leading_dimension, transpose, offset: self.offset, steps })
+    }
+}

@@ -1,0 +1,187 @@
+//! One GEMM call in CLBlast's terms: checking it as CLBlast would, and enqueueing it.
+
+use std::{
+    ffi::c_int,
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use gemmcrowd_core::Transpose;
+use gemmcrowd_gemm::{
+    Error, Layout,
+    internal::{
+        Events, Matrices, Product, Steps,
+        cl::{Buffer, Event, QueueHandle},
+        shared,
+    },
+};
+
+use crate::{element::Element, status::Status};
+
+const ROW_MAJOR: c_int = 101;
+const COLUMN_MAJOR: c_int = 102;
+const AS_STORED: c_int = 111;
+const TRANSPOSED: c_int = 112;
+const CONJUGATE_TRANSPOSED: c_int = 113;
+
+/// Our kernels take one alpha and beta, so each change of them within a batch costs a launch. CLBlast's take a list,
+/// which is the faster way for a batch with more runs than this.
+const MOST_RUNS: usize = 16;
+
+pub(crate) struct Call<'a, T> {
+    pub layout: c_int,
+    pub transposes: [c_int; 2],
+    pub size: [usize; 3],
+    pub batch: usize,
+    /// One for all products, or one for each. In the second case all operands list their offsets.
+    pub alphas: &'a [T],
+    pub betas: &'a [T],
+    /// A, B and C.
+    pub operands: [Operand<'a>; 3],
+    pub queue: Option<&'a QueueHandle>,
+    pub wants_event: bool,
+}
+
+pub(crate) struct Operand<'a> {
+    pub buffer: &'a Buffer,
+    pub offset: usize,
+    pub leading: usize,
+    pub steps: Steps<'a>,
+}
+
+/// Why a call was not enqueued.
+enum Failure {
+    /// CLBlast would refuse it too, or C may have been written already.
+    Final(Status),
+    /// It is past our limits or suits none of our kernels, and nothing has happened. Without CLBlast, this is the answer.
+    NotForUs(Status),
+}
+
+/// How a call ended.
+pub(crate) struct Answer {
+    pub status: Status,
+    pub event: Option<Event>,
+}
+
+impl<T: Element> Call<'_, T> {
+    /// `real` finds the same call in the real CLBlast, which makes its own event. No panic gets past this.
+    pub(crate) fn answer<F: FnOnce() -> Status>(&self, real: impl Fn() -> Option<F>) -> Answer {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.enqueue(|| real().is_some())));
+        let status = match outcome {
+            Ok(Ok(event)) => return Answer { status: Status::SUCCESS, event },
+            Ok(Err(Failure::Final(status))) => status,
+            Ok(Err(Failure::NotForUs(status))) => real().map_or(status, |call| call()),
+            Err(_) => Status::UNEXPECTED_ERROR,
+        };
+        Answer { status, event: None }
+    }
+
+    fn enqueue(&self, has_clblast: impl Fn() -> bool) -> Result<Option<Event>, Failure> {
+        let queue =
+            self.queue.filter(|queue| !queue.raw().is_null()).ok_or(Failure::Final(Status::INVALID_COMMAND_QUEUE))?;
+        let whole = self.checked().map_err(Failure::Final)?;
+        let run_count = self.runs().count();
+        if run_count == 1 {
+            let events = Events { after: &[], wants_one: self.wants_event };
+            return shared::enqueue(queue, &whole, events).map_err(|error| Self::failure(&error, true));
+        }
+        if run_count > MOST_RUNS && has_clblast() {
+            return Err(Failure::NotForUs(Status::NOT_IMPLEMENTED));
+        }
+        // Each run waits for the one before, so that the last event stands for all, also in a queue that is out of order.
+        let mut last = None;
+        for run in self.runs() {
+            let events = Events { after: last.as_slice(), wants_one: true };
+            let enqueued = shared::enqueue(queue, &self.part_of(&whole, run.clone()), events);
+            last = enqueued.map_err(|error| Self::failure(&error, run.start == 0))?;
+        }
+        Ok(last.filter(|_| self.wants_event))
+    }
+
+    fn failure(error: &Error, is_first_run: bool) -> Failure {
+        let status = Status::of(error, T::PRECISION.is_double());
+        let spares_c = is_first_run && !matches!(error, Error::Driver { .. });
+        if spares_c { Failure::NotForUs(status) } else { Failure::Final(status) }
+    }
+
+    /// The stretches of neighbouring products that have the same alpha and beta.
+    fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        // Bits are compared, so that NaN equals itself.
+        let scalars = |product: usize| [self.alphas, self.betas].map(|list| list[product].parts().map(f64::to_bits));
+        let changes = (1..self.alphas.len()).filter(move |&product| scalars(product) != scalars(product - 1));
+        let mut start = 0;
+        changes.chain([self.batch]).map(move |end| std::mem::replace(&mut start, end)..end)
+    }
+
+    fn part_of<'a>(&self, whole: &Product<'a>, run: Range<usize>) -> Product<'a> {
+        let matrices = whole.matrices.map(|matrices| match matrices.steps {
+            Steps::Offsets(offsets) => Matrices { steps: Steps::Offsets(&offsets[run.clone()]), ..matrices },
+            Steps::Stride(stride) => Matrices { offset: matrices.offset + run.start * stride, ..matrices },
+        });
+        let (alpha, beta) = (self.alphas[run.start].parts(), self.betas[run.start].parts());
+        Product { batch: run.len(), alpha, beta, matrices, ..*whole }
+    }
+
+    /// The whole batch with its first alpha and beta, or the status with which CLBlast refuses it.
+    fn checked(&self) -> Result<Product<'_>, Status> {
+        if self.batch == 0 {
+            return Err(Status::INVALID_BATCH_COUNT);
+        }
+        if self.size.contains(&0) {
+            return Err(Status::INVALID_DIMENSION);
+        }
+        let layout = match self.layout {
+            ROW_MAJOR => Layout::RowMajor,
+            COLUMN_MAJOR => Layout::ColumnMajor,
+            _ => return Err(Status::INVALID_VALUE),
+        };
+        let [m, n, k] = self.size;
+        let a = self.checked_operand(0, layout, transpose_of(self.transposes[0])?, [m, k])?;
+        let b = self.checked_operand(1, layout, transpose_of(self.transposes[1])?, [k, n])?;
+        let c = self.checked_operand(2, layout, Transpose::N, [m, n])?;
+        Ok(Product {
+            precision: T::PRECISION,
+            layout,
+            size: self.size,
+            batch: self.batch,
+            alpha: self.alphas[0].parts(),
+            beta: self.betas[0].parts(),
+            matrices: [a, b, c],
+        })
+    }
+
+    /// Unlike BLAS, CLBlast checks A and B even where alpha is 0.
+    fn checked_operand(
+        &self,
+        position: usize,
+        layout: Layout,
+        transpose: Transpose,
+        [rows, columns]: [usize; 2],
+    ) -> Result<Matrices<'_>, Status> {
+        let Operand { buffer, offset, leading, steps } = self.operands[position];
+        let is_by_columns = (layout == Layout::ColumnMajor) == (transpose == Transpose::N);
+        let (line_length, lines) = if is_by_columns { (rows, columns) } else { (columns, rows) };
+        if leading < line_length {
+            return Err(Status::INVALID_LEADING_DIMENSION[position]);
+        }
+        let bytes = buffer.bytes().map_err(|_| Status::INVALID_MATRIX[position])?;
+        let last_step = match steps {
+            Steps::Stride(stride) => stride.saturating_mul(self.batch - 1),
+            Steps::Offsets(offsets) => offsets.iter().copied().max().unwrap_or(0),
+        };
+        let distances = [offset, last_step, leading.saturating_mul(lines - 1), line_length];
+        if distances.into_iter().fold(0, usize::saturating_add) > bytes / T::PRECISION.bytes() as usize {
+            return Err(Status::INSUFFICIENT_MEMORY[position]);
+        }
+        Ok(Matrices { buffer, leading, transpose, offset, steps })
+    }
+}
+
+fn transpose_of(code: c_int) -> Result<Transpose, Status> {
+    match code {
+        AS_STORED => Ok(Transpose::N),
+        TRANSPOSED => Ok(Transpose::T),
+        CONJUGATE_TRANSPOSED => Ok(Transpose::C),
+        _ => Err(Status::INVALID_VALUE),
+    }
+}
