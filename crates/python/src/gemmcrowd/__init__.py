@@ -1,0 +1,21 @@
+"""Tuned matrix multiplication for PyOpenCL arrays.
+
+    c = gemmcrowd.matmul(a, b.T)
+
+The kernels come from what `gemmcrowd tune` found on this computer, then from a crowd table, and else from defaults.
+"""
+
+import pyopencl as cl
+
+from . import _copy, _native
+from ._matmul import matmul
+from ._native import use_table
+
+__all__ = ["matmul", "release", "use_table"]
+__version__: str = _native.version()
+
+
+def release(context: cl.Context | None = None) -> None:
+    """Lets go of the kernels and scratch memory that are kept for a context, or for all. Later calls still work."""
+    _copy.forget_programs()
+    _native.release(context)

@@ -1,0 +1,117 @@
+"""The C library, as `gemmcrowd.h` declares it."""
+
+import ctypes
+import importlib.util
+import os
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint32, c_void_p
+
+import numpy as np
+import pyopencl as cl
+
+PRECISIONS = {
+    np.dtype(np.float16): 1,
+    np.dtype(np.float32): 2,
+    np.dtype(np.float64): 3,
+    np.dtype(np.complex64): 4,
+    np.dtype(np.complex128): 5,
+}
+COLUMN_MAJOR, ROW_MAJOR = 1, 2
+AS_STORED, TRANSPOSED = 0, 1
+LARGEST_DIMENSION = 1 << 24
+LARGEST_BATCH = 1 << 20
+
+# By status. Any other is a RuntimeError.
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    1: ValueError,  # GEMMCROWD_INVALID_ARGUMENT
+    2: ValueError,  # GEMMCROWD_BUFFER_TOO_SHORT
+    4: ValueError,  # GEMMCROWD_UNREADABLE_TABLE
+    -4: MemoryError,  # CL_MEM_OBJECT_ALLOCATION_FAILURE
+    -6: MemoryError,  # CL_OUT_OF_HOST_MEMORY
+}
+
+
+class Scalar(ctypes.Structure):
+    _fields_ = (("real", c_double), ("imaginary", c_double))
+
+
+class Matrix(ctypes.Structure):
+    _fields_ = (
+        ("buffer", c_void_p),
+        ("leading_dimension", c_size_t),
+        ("offset", c_size_t),
+        ("transpose", c_int),
+        ("stride", c_size_t),
+        ("offsets", POINTER(c_size_t)),
+    )
+
+
+class Product(ctypes.Structure):
+    _fields_ = (
+        ("precision", c_int),
+        ("layout", c_int),
+        ("m", c_size_t),
+        ("n", c_size_t),
+        ("k", c_size_t),
+        ("alpha", Scalar),
+        ("a", Matrix),
+        ("b", Matrix),
+        ("beta", Scalar),
+        ("c", Matrix),
+    )
+
+
+def _open_library() -> ctypes.CDLL:
+    # It is installed under the name of an extension module, but is never imported.
+    found = importlib.util.find_spec("gemmcrowd._library")
+    if found is None or found.origin is None:
+        raise ImportError("gemmcrowd's native library is missing: install the package with pip")
+    try:
+        library = ctypes.CDLL(found.origin)
+    except OSError as error:
+        advice = "It needs the system's OpenCL loader (on Debian and Ubuntu: ocl-icd-libopencl1)."
+        raise ImportError(f"gemmcrowd's native library does not load: {error}. {advice}") from error
+
+    events = POINTER(c_void_p)
+    library.gemmcrowd_enqueue_batch.argtypes = (c_void_p, POINTER(Product), c_size_t, c_uint32, events, events)
+    library.gemmcrowd_use_table.argtypes = (c_char_p,)
+    library.gemmcrowd_release.argtypes = (c_void_p,)
+    library.gemmcrowd_release.restype = None
+    library.gemmcrowd_error_message.restype = c_char_p
+    library.gemmcrowd_version.restype = c_char_p
+    return library
+
+
+_LIBRARY = _open_library()
+
+
+def _check(status: int) -> None:
+    if status != 0:
+        message = _LIBRARY.gemmcrowd_error_message().decode()
+        raise _EXCEPTIONS.get(status, RuntimeError)(message)
+
+
+def enqueue(queue: cl.CommandQueue, product: Product, batch: int, after: Sequence[cl.Event]) -> cl.Event:
+    wait_list = (c_void_p * len(after))(*(event.int_ptr for event in after))
+    done = c_void_p()
+    _check(_LIBRARY.gemmcrowd_enqueue_batch(queue.int_ptr, product, batch, len(after), wait_list, ctypes.byref(done)))
+    assert done.value is not None
+    return cl.Event.from_int_ptr(done.value, retain=False)
+
+
+def use_table(path: str | os.PathLike[str]) -> None:
+    """Chooses kernels from this crowd table, in place of the one that GEMMCROWD_TABLE names.
+
+    Raises OSError if the file cannot be opened, and ValueError if it is damaged or of a newer format.
+    """
+    # Python's own exception says best why a file cannot be opened.
+    with open(path, "rb"):
+        _check(_LIBRARY.gemmcrowd_use_table(os.fsencode(path)))
+
+
+def release(context: cl.Context | None) -> None:
+    _LIBRARY.gemmcrowd_release(None if context is None else context.int_ptr)
+
+
+def version() -> str:
+    return str(_LIBRARY.gemmcrowd_version().decode())
