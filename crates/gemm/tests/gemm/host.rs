@@ -63,7 +63,27 @@ fn random_number<T: Number>(rng: &mut Rng) -> Complex {
     [true, T::IS_COMPLEX].map(|exists| if exists { f64::from(rng.i8(-4..=4)) / 2.0 } else { 0.0 })
 }
 
-/// A matrix in a buffer that ends with its last element.
+/// How one operand's matrices follow each other in a batch.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Spread {
+    /// All products have the same matrix, by a stride of 0.
+    Shared,
+    /// One after the other.
+    Strided,
+    /// Side by side, with a stride below the leading dimension.
+    Interleaved,
+    /// In any order, by a list of offsets.
+    Listed,
+}
+
+/// How many products a call has, and how A, B and C are spread.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Batch {
+    pub count: usize,
+    pub spreads: [Spread; 3],
+}
+
+/// Each product's matrix, in a buffer that ends with the last element.
 struct Stored {
     values: Vec<Complex>,
     offset: usize,
@@ -71,26 +91,48 @@ struct Stored {
     transpose: Transpose,
     /// Whether a column of the operand, after any transpose, is contiguous.
     by_columns: bool,
+    spread: Spread,
+    /// Where each product's matrix begins after the offset.
+    starts: Vec<usize>,
 }
 
 impl Stored {
-    fn random<T: Number>(rng: &mut Rng, layout: Layout, transpose: Transpose, [rows, columns]: [usize; 2]) -> Self {
+    fn random<T: Number>(
+        rng: &mut Rng,
+        layout: Layout,
+        transpose: Transpose,
+        [rows, columns]: [usize; 2],
+        count: usize,
+        spread: Spread,
+    ) -> Self {
         let by_columns = (layout == Layout::ColumnMajor) == (transpose == Transpose::N);
         let (length, lines) = if by_columns { (rows, columns) } else { (columns, rows) };
-        let (offset, leading) = if rng.u8(..4) == 0 { (0, length) } else { (rng.usize(..9), length + rng.usize(..9)) };
-        let mut values = vec![GAP; offset + (lines - 1) * leading + length];
-        for line in values[offset..].chunks_mut(leading) {
-            line[..length].fill_with(|| random_number::<T>(rng));
+        let (offset, padded) = if rng.u8(..4) == 0 { (0, length) } else { (rng.usize(..9), length + rng.usize(..9)) };
+        let (leading, stride) = match spread {
+            Spread::Shared => (padded, 0),
+            Spread::Interleaved => (count * padded, padded),
+            Spread::Strided | Spread::Listed => (padded, lines * padded + offset),
+        };
+        let mut starts: Vec<_> = (0..count).map(|product| product * stride).collect();
+        if let Spread::Listed = spread {
+            rng.shuffle(&mut starts);
         }
-        Self { values, offset, leading, transpose, by_columns }
+        let mut values = vec![GAP; offset + (count - 1) * stride + (lines - 1) * leading + length];
+        for start in &starts {
+            for line in values[offset + start..].chunks_mut(leading).take(lines) {
+                line[..length].fill_with(|| random_number::<T>(rng));
+            }
+        }
+        Self { values, offset, leading, transpose, by_columns, spread, starts }
     }
 
-    fn index(&self, row: usize, column: usize) -> usize {
-        self.offset + if self.by_columns { column * self.leading + row } else { row * self.leading + column }
+    fn index(&self, product: usize, row: usize, column: usize) -> usize {
+        let within = if self.by_columns { column * self.leading + row } else { row * self.leading + column };
+        self.offset + self.starts[product] + within
     }
 
-    fn at(&self, row: usize, column: usize) -> Complex {
-        let [real, imaginary] = self.values[self.index(row, column)];
+    fn at(&self, product: usize, row: usize, column: usize) -> Complex {
+        let [real, imaginary] = self.values[self.index(product, row, column)];
         [real, if self.transpose == Transpose::C { -imaginary } else { imaginary }]
     }
 
@@ -98,8 +140,13 @@ impl Stored {
         upload(queue, &self.values.iter().copied().map(T::element).collect::<Vec<_>>())
     }
 
-    fn within<'a, T: Number>(&self, buffer: &'a Buffer<T>) -> Matrix<'a, T> {
+    fn within<'a, T: Number>(&'a self, buffer: &'a Buffer<T>) -> Matrix<'a, T> {
         let matrix = Matrix::new(buffer, self.leading).offset(self.offset);
+        let matrix = match self.spread {
+            Spread::Shared => matrix,
+            Spread::Strided | Spread::Interleaved => matrix.stride(self.starts[1]),
+            Spread::Listed => matrix.offsets(&self.starts),
+        };
         match self.transpose {
             Transpose::N => matrix,
             Transpose::T => matrix.transposed(),
@@ -115,18 +162,35 @@ pub(crate) fn check_random_call<T: Number>(
     rng: &mut Rng,
     layout: Layout,
     trans: &str,
-    [m, n, k]: [usize; 3],
+    size: [usize; 3],
 ) {
+    check_random_batch::<T>(gemm, queue, rng, layout, trans, size, Batch { count: 1, spreads: [Spread::Shared; 3] });
+}
+
+/// The same for a batch.
+pub(crate) fn check_random_batch<T: Number>(
+    gemm: &mut Gemm,
+    queue: &Queue,
+    rng: &mut Rng,
+    layout: Layout,
+    trans: &str,
+    [m, n, k]: [usize; 3],
+    batch: Batch,
+) {
+    let Batch { count, spreads } = batch;
     let transposes: gemmcrowd_core::Transposes = trans.parse().unwrap();
-    let a = Stored::random::<T>(rng, layout, transposes.a, [m, k]);
-    let b = Stored::random::<T>(rng, layout, transposes.b, [k, n]);
-    let mut c = Stored::random::<T>(rng, layout, Transpose::N, [m, n]);
+    let a = Stored::random::<T>(rng, layout, transposes.a, [m, k], count, spreads[0]);
+    let b = Stored::random::<T>(rng, layout, transposes.b, [k, n], count, spreads[1]);
+    let mut c = Stored::random::<T>(rng, layout, Transpose::N, [m, n], count, spreads[2]);
     let [alpha, beta] = [(); 2].map(|()| if rng.u8(..8) == 0 { [0.0; 2] } else { random_number::<T>(rng) });
 
     let mut expected = c.values.clone();
-    for (row, column) in (0..m).flat_map(|row| (0..n).map(move |column| (row, column))) {
-        let sum = (0..k).fold([0.0; 2], |sum, depth| multiply_add(a.at(row, depth), b.at(depth, column), sum));
-        expected[c.index(row, column)] = multiply_add(alpha, sum, multiply_add(beta, c.at(row, column), [0.0; 2]));
+    for product in 0..count {
+        for (row, column) in (0..m).flat_map(|row| (0..n).map(move |column| (row, column))) {
+            let add_term = |sum, depth| multiply_add(a.at(product, row, depth), b.at(product, depth, column), sum);
+            let old = multiply_add(beta, c.at(product, row, column), [0.0; 2]);
+            expected[c.index(product, row, column)] = multiply_add(alpha, (0..k).fold([0.0; 2], add_term), old);
+        }
     }
     if beta == [0.0; 2] {
         c.values.fill(GAP);
@@ -134,12 +198,17 @@ pub(crate) fn check_random_call<T: Number>(
 
     let buffers = [&a, &b, &c].map(|matrix| matrix.upload::<T>(queue));
     let (a, b, c) = (a.within(&buffers[0]), b.within(&buffers[1]), c.within(&buffers[2]));
-    gemm.enqueue(layout, [m, n, k], T::scalar(alpha), a, b, T::scalar(beta), c).unwrap();
+    let enqueued = match count {
+        1 => gemm.enqueue(layout, [m, n, k], T::scalar(alpha), a, b, T::scalar(beta), c),
+        _ => gemm.enqueue_batch(layout, [m, n, k], count, T::scalar(alpha), a, b, T::scalar(beta), c),
+    };
+    enqueued.unwrap();
     for (index, (got, expected)) in download(&buffers[2]).into_iter().zip(expected).enumerate() {
         let (got, expected) = (got.value(), T::element(expected).value());
         assert!(
             got == expected || (got[0].is_nan() && expected[0].is_nan()),
-            "{layout:?} {trans} {m}x{n}x{k}, alpha {alpha:?}, beta {beta:?}: c[{index}] is {got:?}, not {expected:?}"
+            "{layout:?} {trans} {m}x{n}x{k}, {batch:?}, alpha {alpha:?}, beta {beta:?}: \
+             c[{index}] is {got:?}, not {expected:?}"
         );
     }
 }

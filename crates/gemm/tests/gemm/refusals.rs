@@ -37,8 +37,8 @@ fn arguments_that_cannot_be_used_are_named() {
         ([4; 3], [sound, sound, sound.offset(usize::MAX)], "offset of C"),
         ([4; 3], [sound, sound, sound.transposed()], "C cannot be transposed"),
         ([4; 3], [sound, Matrix::new(&foreign, 4), sound], "B belongs to another context"),
-        ([4, 4, (1 << 20) + 1], [sound; 3], "size 1048577"),
-        ([usize::MAX, 4, 4], [sound; 3], "is above 1048576"),
+        ([4, 4, (1 << 24) + 1], [sound; 3], "size 16777217"),
+        ([usize::MAX, 4, 4], [sound; 3], "is above 16777216"),
     ] {
         let error = refusal(&queue, Layout::ColumnMajor, size, matrices);
         assert!(matches!(&error, Error::InvalidArgument(message) if message.contains(words)), "{words}: {error:?}");

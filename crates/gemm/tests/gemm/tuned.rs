@@ -3,53 +3,19 @@
 use std::{env, fs, path::PathBuf, thread};
 
 use fastrand::Rng;
-use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Precision, Problem, Transposes};
+use gemmcrowd_core::{Config, Precision, Problem};
 use gemmcrowd_gemm::{
     Error, Gemm, Layout,
-    internal::{TunedEntry, TunedTable, cl, describe},
-    ocl::Queue,
+    internal::{Choices, Tables, TunedEntry, TunedTable},
 };
 use gemmcrowd_kernels::defaults;
 use gemmcrowd_testbed::in_child;
 
-use crate::{host::check_random_call, opencl};
-
-fn device() -> DeviceRecord {
-    describe(cl::Queue::of(&opencl::queue()).unwrap().device).unwrap()
-}
-
-fn cube(size: u32) -> Problem {
-    Problem::new(Precision::S, [size; 3], Transposes::NN)
-}
-
-/// A Config that is no default on a CPU. Each `split_k` makes another.
-fn tiled(split_k: u32) -> Config {
-    let gpu = DeviceRecord { kind: DeviceKind::Gpu, ..device() };
-    let mut config = defaults(&gpu, &cube(64)).into_iter().find(|config| config.family == "tiled").unwrap();
-    config.parameters.insert("split_k".into(), split_k);
-    config
-}
-
-fn entry(problem: Problem, config: Config) -> TunedEntry {
-    TunedEntry::new(&device(), problem, config, 1.0)
-}
-
-fn open_text(queue: &Queue, text: &str) -> Result<Gemm, Error> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, text).unwrap();
-    Gemm::with_table(queue, &file)
-}
-
-fn open(queue: &Queue, entries: Vec<TunedEntry>) -> Gemm {
-    open_text(queue, &serde_json::to_string(&TunedTable::new(entries)).unwrap()).unwrap()
-}
-
-#[track_caller]
-fn assert_serves(gemm: &mut Gemm, queue: &Queue, size: u32, config: &Config) {
-    check_random_call::<f32>(gemm, queue, &mut Rng::with_seed(3), Layout::ColumnMajor, "nn", [size as usize; 3]);
-    let choice = format!("\"{}\": \"{config}\"", cube(size));
-    assert!(format!("{gemm:?}").contains(&choice), "{gemm:?} lacks {choice}");
-}
+use crate::{
+    choices::{assert_serves, cube, device, entry, open, open_text, tiled},
+    host::check_random_call,
+    opencl,
+};
 
 #[test]
 fn the_config_of_the_nearest_tuned_problem_is_used() {
@@ -79,16 +45,23 @@ fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
 }
 
 #[test]
-fn entries_for_another_driver_device_precision_or_a_distant_size_are_not_used() {
+fn entries_for_another_device_precision_or_a_distant_size_are_not_used() {
     let (queue, ours) = (opencl::queue(), entry(cube(96), tiled(1)));
     let entries = vec![
-        TunedEntry { driver: "another".into(), ..ours.clone() },
         TunedEntry { device: "another".into(), ..ours.clone() },
         TunedEntry { compute_units: ours.compute_units + 1, ..ours.clone() },
         TunedEntry { problem: Problem { precision: Precision::H, ..ours.problem }, ..ours.clone() },
         TunedEntry { problem: cube(1024), ..ours },
     ];
     assert_serves(&mut open(&queue, entries), &queue, 96, &defaults(&device(), &cube(96))[0]);
+}
+
+#[test]
+fn a_winner_outlives_its_driver_and_one_of_the_present_driver_comes_first() {
+    let queue = opencl::queue();
+    let earlier = TunedEntry { driver: "earlier".into(), ..entry(cube(61), tiled(2)) };
+    assert_serves(&mut open(&queue, vec![earlier.clone()]), &queue, 61, &tiled(2));
+    assert_serves(&mut open(&queue, vec![earlier, entry(cube(61), tiled(1))]), &queue, 61, &tiled(1));
 }
 
 #[test]
@@ -103,7 +76,9 @@ fn entries_that_this_release_cannot_run_give_way_to_the_next_nearest() {
 fn the_largest_tuned_problem_serves_all_larger_ones_and_a_like_transpose_wins_a_tie() {
     let transposed = Problem { trans: "tn".parse().unwrap(), ..cube(2048) };
     let table = TunedTable::new(vec![entry(transposed, tiled(2)), entry(cube(2048), tiled(1))]);
-    assert_eq!(table.candidates(&device(), &cube(30_000))[..2], [tiled(1), tiled(2)]);
+    let choices = Choices::new(&Tables { tuned: vec![table], ..Tables::default() }, device());
+    let first_two: Vec<_> = choices.candidates(cube(30_000)).take(2).map(|candidate| candidate.config).collect();
+    assert_eq!(first_two, [tiled(1), tiled(2)]);
 }
 
 #[test]
@@ -124,8 +99,8 @@ fn a_table_of_format_1_opens() {
 #[test]
 fn a_newer_damaged_or_missing_table_is_refused() {
     let queue = opencl::queue();
-    let newer = open_text(&queue, r#"{"format": 2, "entries": "anything"}"#).unwrap_err();
-    assert!(matches!(&newer, Error::Table(message) if message.contains("format 2 needs a newer release")), "{newer}");
+    let newer = open_text(&queue, r#"{"format": 3, "entries": "anything"}"#).unwrap_err();
+    assert!(matches!(&newer, Error::Table(message) if message.contains("format 3 needs a newer release")), "{newer}");
     assert!(matches!(open_text(&queue, r#"{"format": 1, "entr"#), Err(Error::Table(_))));
     let folder = tempfile::tempdir().unwrap();
     assert!(matches!(Gemm::with_table(&queue, folder.path().join("none")), Err(Error::Table(_))));
