@@ -20,6 +20,8 @@ jobs:
       - run: rustup default 1.95
       - run: .ci/run
       - run: cargo package --workspace --locked
+      - run: scripts/smoke-python
+      - run: scripts/clblast-conformance
 
   archive:
     strategy:
@@ -47,7 +49,13 @@ jobs:
           "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild==0.24.1 ziglang==0.17.1
           echo "$RUNNER_TEMP/zig/bin" >>"$GITHUB_PATH"
           sudo apt-get update
-          sudo apt-get install -y ocl-icd-libopencl1 pocl-opencl-icd postgresql
+          sudo apt-get install -y ocl-icd-opencl-dev pkg-config pocl-opencl-icd postgresql
+      - if: matrix.system == 'windows'
+        name: Get OpenCL.lib, which the C library links against
+        run: |
+          vcpkg install opencl:x64-windows
+          cp "$VCPKG_INSTALLATION_ROOT/installed/x64-windows/lib/OpenCL.lib" \
+            "$(rustc --print target-libdir --target "$TARGET")"
       - if: matrix.system == 'android'
         run: |
           tools=$ANDROID_NDK_LATEST_HOME/toolchains/llvm/prebuilt/linux-x86_64/bin

@@ -12,6 +12,7 @@ import pyopencl as cl
 from numpy import s_
 from numpy.testing import assert_array_equal
 from pyopencl.array import Array, to_device
+from pyopencl.tools import ImmediateAllocator, MemoryPool
 
 CONTEXT = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 QUEUE = cl.CommandQueue(CONTEXT)
@@ -131,6 +132,14 @@ class Products(unittest.TestCase):
         product = gemmcrowd.matmul(a.device, b.device)
         gate.set_status(cl.command_execution_status.COMPLETE)
         assert_array_equal(product.get(), late.host @ b.host)
+
+    def test_arrays_from_a_memory_pool(self):
+        pool = MemoryPool(ImmediateAllocator(QUEUE))
+        a, b = Pair((5, 7)).host, Pair((14, 12)).host
+        pooled_a, pooled_b = (to_device(QUEUE, array, allocator=pool) for array in (a, b))
+        product = gemmcrowd.matmul(pooled_a, pooled_b[::2, ::2])
+        self.assertIs(product.allocator, pool)
+        assert_array_equal(product.get(), a @ b[::2, ::2])
 
     def test_threads(self):
         pairs = [(Pair((5, 7)), Pair((14, 12), sliced(s_[::2, ::2]))) for _ in range(32)]

@@ -18,7 +18,9 @@ _ITEMS = 256
 @functools.lru_cache(maxsize=16)
 def _program(context: cl.Context, element_bytes: int) -> cl.Program:
     source = files("gemmcrowd").joinpath("copy.cl").read_text()
-    return cl.Program(context, source).build([f"-DELEMENT={_TYPE_BY_BYTES[element_bytes]}"])
+    program = cl.Program(context, source)
+    program.build([f"-DELEMENT={_TYPE_BY_BYTES[element_bytes]}"])
+    return program
 
 
 def forget_programs() -> None:

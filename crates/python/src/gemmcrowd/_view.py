@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pyopencl as cl
 from pyopencl.array import Array
@@ -19,7 +19,7 @@ class Axis(NamedTuple):
 class View:
     """Like an array, but the offset and the strides count elements. The last two axes are a matrix."""
 
-    buffer: cl.MemoryObjectHolder
+    buffer: cl.Buffer
     element_bytes: int
     offset: int
     axes: tuple[Axis, ...]
@@ -32,8 +32,11 @@ class View:
         width = array.dtype.itemsize
         if any(distance % width for distance in (array.offset, *array.strides)):
             raise ValueError(f"matmul: the offset and strides of {name} must be whole elements")
-        axes = tuple(Axis(int(size), int(stride) // width) for size, stride in zip(array.shape, array.strides, strict=True))
-        view = View(array.base_data, width, int(array.offset) // width, axes)
+        axes = tuple(
+            Axis(int(size), int(stride) // width) for size, stride in zip(array.shape, array.strides, strict=True)
+        )
+        # A buffer from a memory pool has a class of its own, and serves wherever a Buffer does.
+        view = View(cast(cl.Buffer, array.base_data), width, int(array.offset) // width, axes)
         if view.span.start < 0 or view.span.stop * width > array.base_data.size:
             raise ValueError(f"matmul: {name} reaches outside its buffer")
         return view
@@ -75,8 +78,8 @@ class View:
 
     def _bytes(self) -> tuple[int, range]:
         """The buffer that owns its memory, which for a sub-buffer is the parent, and its span there."""
-        parent = self.buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-        origin = self.buffer.get_info(cl.mem_info.OFFSET)
+        parent = cast("cl.Buffer | None", self.buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT))
+        origin = cast(int, self.buffer.get_info(cl.mem_info.OFFSET))
         span, width = self.span, self.element_bytes
         owner = self.buffer if parent is None else parent
         return owner.int_ptr, range(origin + span.start * width, origin + span.stop * width)
