@@ -71,12 +71,13 @@ fn the_exports_are_clblasts_gemm_routines_and_clearing_its_cache() {
         names.lines().map(str::to_owned).collect()
     };
     let is_ours_to_answer = |name: &String| {
-        let routine = match name.strip_prefix("_ZN7clblast") {
-            Some(mangled) => mangled.trim_start_matches(|letter: char| letter.is_ascii_digit()),
-            None => name.strip_prefix("CLBlast").unwrap_or_default(),
-        };
-        let after_precision = routine.get(1..).unwrap_or_default().to_lowercase();
-        routine.starts_with("Gemm") || after_precision.starts_with("gemm") || routine.starts_with("ClearCache")
+        if let Some(mangled) = name.strip_prefix("_ZN7clblast") {
+            let routine = mangled.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            return routine.starts_with("Gemm") || routine == "ClearCacheEv";
+        }
+        let routine = name.strip_prefix("CLBlast").unwrap_or_default();
+        let after_precision = routine.get(1..).unwrap_or_default();
+        after_precision.to_lowercase().starts_with("gemm") || routine == "ClearCache"
     };
     let real = run(Command::new("cc").arg("-print-file-name=libclblast.so"));
     assert_eq!(exports(&library()), exports(real.trim().as_ref()).into_iter().filter(is_ours_to_answer).collect());
