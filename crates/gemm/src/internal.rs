@@ -13,6 +13,7 @@ mod product;
 mod scratch;
 mod self_check;
 pub mod shared;
+mod station;
 mod tuned;
 
 use std::io::Write;
@@ -21,10 +22,11 @@ pub use cache::Cache;
 pub use choice::{Candidate, Choices, Source, Tables};
 pub use compiled::{Compiled, Operands};
 pub use describe::describe;
-pub use engine::{Engine, Events, Station};
+pub use engine::Engine;
 pub use local_memory::with_usable_local_memory;
 pub use product::{Matrices, Product, Steps};
 pub use scratch::Scratch;
+pub use station::{Events, Station};
 pub use tuned::{TunedEntry, TunedTable, default_home};
 
 /// For a fault in what an environment variable asks for, of which the program itself knows nothing.

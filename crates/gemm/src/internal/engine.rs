@@ -1,16 +1,18 @@
 //! The one way to choose, build and launch a kernel. Every library is a thin layer over this.
 
-use std::{collections::HashMap, fmt};
+use std::{collections::HashMap, fmt, path::Path, sync::Arc};
 
 use gemmcrowd_core::{Config, Problem};
-use gemmcrowd_kernels::{Argument, BufferName, Program, Recipe, Schedule};
+use gemmcrowd_kernels::{Program, Recipe, Schedule};
 
 use super::{
-    Cache, Candidate, Choices, Compiled, Operands, Product, Scratch, Tables, call_log,
-    cl::{Buffer, Context, Event, Queue},
+    Cache, Candidate, Choices, Compiled, Events, Product, Station, Tables, call_log,
+    cl::{Context, Event, Queue},
     describe,
     product::{Checked, Request},
-    self_check, with_usable_local_memory,
+    self_check,
+    station::Refusal,
+    with_usable_local_memory,
 };
 use crate::Error;
 
@@ -27,43 +29,27 @@ pub struct Engine {
     programs: Vec<Compiled>,
     /// Whether a Config passed its check, for a problem of this precision and these transposes.
     verdicts: HashMap<(Config, Problem), bool>,
+    /// Each problem's first usable kernel, so that a call with new offsets need not choose again.
+    favourites: HashMap<Problem, Arc<Ready>>,
     plans: HashMap<Request, Plan>,
 }
 
-struct Plan {
+/// A kernel that is built, and has passed any check that it needs.
+struct Ready {
     config: Config,
+    recipe: Recipe,
     /// Its position, as a source is too long to hash on every call.
     program: usize,
+}
+
+struct Plan {
+    kernel: Arc<Ready>,
     schedule: Schedule,
-}
-
-/// A queue, and the memory that only its own launches may use.
-pub struct Station {
-    pub queue: Queue,
-    scratch: Scratch,
-    /// In a queue that is out of order, the end of the last call that used the scratch.
-    scratch_is_free: Option<Event>,
-    /// The last list of offsets, which the next call often repeats.
-    list: Option<(Vec<u32>, Buffer)>,
-}
-
-/// How a call is tied to the caller's other commands.
-#[derive(Clone, Copy, Default)]
-pub struct Events<'a> {
-    pub after: &'a [Event],
-    pub wants_one: bool,
-}
-
-/// A launch was refused.
-struct Refusal {
-    error: Error,
-    /// None that was enqueued before it writes C, so another kernel can start afresh.
-    spares_c: bool,
 }
 
 impl Engine {
     /// Built programs are kept in `home`.
-    pub fn new(queue: &Queue, tables: &Tables, home: Option<&std::path::Path>) -> Result<Self, Error> {
+    pub fn new(queue: &Queue, tables: &Tables, home: Option<&Path>) -> Result<Self, Error> {
         let device = describe(queue.device)?;
         device.check_version().map_err(|cause| Error::Unsupported(cause.0))?;
         let cache = Cache::new(home, &device);
@@ -75,6 +61,7 @@ impl Engine {
             positions: HashMap::new(),
             programs: Vec::new(),
             verdicts: HashMap::new(),
+            favourites: HashMap::new(),
             plans: HashMap::new(),
         })
     }
@@ -94,13 +81,13 @@ impl Engine {
             return events.wants_one.then(|| station.queue.marker(events.after)).transpose();
         };
         if let Some(plan) = self.plans.get(&checked.request) {
-            let launched = station.launch(&mut self.programs[plan.program], &plan.schedule, product, &checked, events);
-            return launched.map_err(|refusal| refusal.error);
+            let program = &mut self.programs[plan.kernel.program];
+            return station.launch(program, &plan.schedule, product, &checked, events).map_err(|refusal| refusal.error);
         }
         self.enqueue_anew(station, product, &checked, events)
     }
 
-    /// The first candidate that suits, builds, is right and launches serves this request from now on.
+    /// The kernel that launches here serves this request from now on.
     fn enqueue_anew(
         &mut self,
         station: &mut Station,
@@ -108,20 +95,51 @@ impl Engine {
         checked: &Checked,
         events: Events,
     ) -> Result<Option<Event>, Error> {
-        let Request { problem, call, has_product } = checked.request;
-        checked.request.check_outputs()?;
-        if has_product {
+        let request = checked.request;
+        let problem = request.problem;
+        request.check_outputs()?;
+        if request.has_product {
             call_log::note(&problem);
         }
         if self.plans.len() == REMEMBERED_CALLS {
             self.plans.clear();
+            self.favourites.clear();
         }
         let device = &self.choices.device;
+        if let Some(kernel) = self.favourites.get(&problem).cloned() {
+            let (schedule, program) = (request.schedule(&kernel.recipe), &mut self.programs[kernel.program]);
+            if schedule.is_frugal(&problem) && program.check(&schedule.launches, device).is_ok() {
+                match station.launch(program, &schedule, product, checked, events) {
+                    Ok(event) => {
+                        self.plans.insert(request, Plan { kernel, schedule });
+                        return Ok(event);
+                    }
+                    Err(Refusal { spares_c: true, .. }) => {}
+                    Err(Refusal { error, .. }) => return Err(error),
+                }
+            }
+        }
+        self.choose_and_enqueue(station, product, checked, events)
+    }
+
+    /// Takes the first candidate that suits, builds, is right and launches.
+    fn choose_and_enqueue(
+        &mut self,
+        station: &mut Station,
+        product: &Product,
+        checked: &Checked,
+        events: Events,
+    ) -> Result<Option<Event>, Error> {
+        let (request, device) = (checked.request, &self.choices.device);
+        let problem = request.problem;
         let mut last_error = Error::Unsupported(format!("no kernel fits {}", device.name));
+        // One that is passed over only for where these matrices lie must get its turn again at other offsets.
+        let mut is_favourite = true;
         for Candidate { config, needs_check, .. } in self.choices.candidates(problem) {
-            let Ok(recipe) = Recipe::for_device(&config, &problem, device) else { continue };
-            let schedule = if has_product { recipe.schedule(&call) } else { Schedule::without_product(&call) };
+            let Ok(mut recipe) = Recipe::for_device(&config, &problem, device) else { continue };
+            let schedule = request.schedule(&recipe);
             if !schedule.is_frugal(&problem) {
+                is_favourite = false;
                 continue;
             }
             let position = self.positions.entry(recipe.program.clone()).or_insert_with_key(|program| {
@@ -141,10 +159,16 @@ impl Engine {
             // Only a launch shows that a kernel has too many registers for its work-group.
             match station.launch(&mut self.programs[program], &schedule, product, checked, events) {
                 Ok(event) => {
-                    self.plans.insert(checked.request, Plan { config, program, schedule });
+                    // The source is long, and `positions` has it already.
+                    recipe.program.source = String::new();
+                    let kernel = Arc::new(Ready { config, recipe, program });
+                    if is_favourite {
+                        self.favourites.insert(problem, Arc::clone(&kernel));
+                    }
+                    self.plans.insert(request, Plan { kernel, schedule });
                     return Ok(event);
                 }
-                Err(Refusal { error, spares_c: true }) => last_error = error,
+                Err(Refusal { error, spares_c: true }) => (last_error, is_favourite) = (error, false),
                 Err(Refusal { error, .. }) => return Err(error),
             }
         }
@@ -153,57 +177,11 @@ impl Engine {
 
     /// Adds which kernel serves each problem that was multiplied.
     pub(crate) fn describe(&self, f: &mut fmt::DebugStruct) -> fmt::Result {
-        let kernels = self.plans.iter().map(|(request, plan)| (request.problem.to_string(), plan.config.to_string()));
+        let kernels =
+            self.plans.iter().map(|(request, plan)| (request.problem.to_string(), plan.kernel.config.to_string()));
         f.field("device", &self.choices.device.name)
             .field("programs", &self.programs.len())
             .field("kernels", &kernels.collect::<std::collections::BTreeMap<_, _>>())
             .finish()
-    }
-}
-
-impl Station {
-    pub fn new(queue: Queue) -> Self {
-        Self { queue, scratch: Scratch::default(), scratch_is_free: None, list: None }
-    }
-
-    fn prepare(&mut self, schedule: &Schedule, list: &[u32]) -> Result<(), Error> {
-        if !list.is_empty() && self.list.as_ref().is_none_or(|(last, _)| last != list) {
-            let bytes: Vec<_> = list.iter().flat_map(|offset| offset.to_ne_bytes()).collect();
-            self.list = Some((list.to_vec(), self.queue.upload(&bytes)?));
-        }
-        self.scratch.reserve(&self.queue, schedule)
-    }
-
-    fn launch(
-        &mut self,
-        program: &mut Compiled,
-        schedule: &Schedule,
-        product: &Product,
-        checked: &Checked,
-        events: Events,
-    ) -> Result<Option<Event>, Refusal> {
-        self.prepare(schedule, &checked.list).map_err(|error| Refusal { error, spares_c: true })?;
-        let Product { precision, alpha, beta, .. } = *product;
-        let list = self.list.as_ref().map(|(_, buffer)| buffer);
-        let operands = Operands { precision, buffers: checked.buffers, list, scratch: &self.scratch, alpha, beta };
-
-        // In a queue that is out of order, each launch waits for the one before, and the first for the scratch.
-        let is_chained = !self.queue.is_in_order;
-        let holds_scratch = is_chained && !schedule.scratch.is_empty();
-        let mut after: Vec<_> =
-            events.after.iter().chain(self.scratch_is_free.iter().filter(|_| holds_scratch)).cloned().collect();
-        let mut spares_c = true;
-        for (position, launch) in schedule.launches.iter().enumerate() {
-            let wants_event = is_chained || (events.wants_one && position + 1 == schedule.launches.len());
-            let event = program
-                .enqueue(&self.queue, launch, &operands, &after, wants_event)
-                .map_err(|error| Refusal { error, spares_c })?;
-            spares_c &= !launch.args.contains(&Argument::Buffer(BufferName::C));
-            if holds_scratch {
-                self.scratch_is_free.clone_from(&event);
-            }
-            after = event.into_iter().collect();
-        }
-        Ok(after.pop().filter(|_| events.wants_one))
     }
 }

@@ -1,7 +1,7 @@
 //! One call as a program makes it, and its checks.
 
 use gemmcrowd_core::{Precision, Problem, Shape, Transpose, Transposes, limits};
-use gemmcrowd_kernels::{Call, Spacing};
+use gemmcrowd_kernels::{Call, Recipe, Schedule, Spacing};
 
 use super::cl::{Buffer, Context};
 use crate::{Error, Layout};
@@ -158,6 +158,10 @@ impl Matrices<'_> {
 }
 
 impl Request {
+    pub(super) fn schedule(&self, recipe: &Recipe) -> Schedule {
+        if self.has_product { recipe.schedule(&self.call) } else { Schedule::without_product(&self.call) }
+    }
+
     /// Refuses a stride by which two products would write one element.
     pub(super) fn check_outputs(&self) -> Result<(), Error> {
         let Spacing::Stride(stride) = self.call.spacing[2] else { return Ok(()) };

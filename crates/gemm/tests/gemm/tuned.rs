@@ -45,6 +45,15 @@ fn a_kernel_is_compiled_once_for_all_its_sizes_and_placements() {
 }
 
 #[test]
+fn one_problem_is_right_wherever_its_matrices_lie() {
+    let (queue, mut rng) = (opencl::queue(), Rng::with_seed(2));
+    let mut gemm = open(&queue, vec![entry(cube(64), tiled(2))]);
+    for _ in 0..24 {
+        check_random_call::<f32>(&mut gemm, &queue, &mut rng, Layout::ColumnMajor, "nn", [48; 3]);
+    }
+}
+
+#[test]
 fn entries_for_another_device_precision_or_a_distant_size_are_not_used() {
     let (queue, ours) = (opencl::queue(), entry(cube(96), tiled(1)));
     let entries = vec![
