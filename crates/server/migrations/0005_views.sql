@@ -76,7 +76,8 @@ COMMENT ON VIEW public.all_failures IS 'As failures, and also for batches and fo
 CREATE VIEW public.all_imports AS
 SELECT r.id, r.public_id AS import_id, d.slug AS device_slug, d.title AS device, r.volunteer_id AS contributor,
        p.precision, p.m, p.n, p.k, p.trans, p.batch, r.library, r.parameters AS config, r.tool, r.statistic, r.scope, r.time_ms,
-       1e-6 * p.operations / r.time_ms AS gflops, r.received_at, p.kinds
+       1e-6 * p.operations / r.time_ms AS gflops, r.received_at,
+       CASE r.statistic WHEN 'median' THEN array_append(p.kinds, 'median') ELSE p.kinds END AS kinds
 FROM counted_imported r
 JOIN device_models d ON d.id = r.model_id
 JOIN spelt_problems p ON p.id = r.problem_id
@@ -184,8 +185,10 @@ COMMENT ON COLUMN public.energy.memory_clock_mhz IS 'Of the memory';
 COMMENT ON COLUMN public.energy.celsius IS 'At the end';
 COMMENT ON COLUMN public.energy.volunteers IS 'Each has one voice, their latest; figures are the median';
 
+COMMENT ON COLUMN public.all_imports.tool IS 'clblast_client, clblast_tuner, kernel_tuner or gemmcrowd';
+COMMENT ON COLUMN public.all_imports.statistic IS 'minimum, mean or median';
 COMMENT ON COLUMN public.all_leaderboard.batch IS 'Products in one call';
-COMMENT ON COLUMN public.all_leaderboard.kinds IS 'batch and long, as far as the problem is of those';
+COMMENT ON COLUMN public.all_leaderboard.kinds IS 'Those of batch, long and median that keep it out of the first views';
 
 -- A column that is not described above means what one of its name does in an earlier view.
 DO $$

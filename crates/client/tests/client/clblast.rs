@@ -17,12 +17,12 @@ fn clblast_is_tuned_benched_as_shipped_and_as_tuned_exported_and_read_back_as_a_
     let volunteer = Volunteer::new();
     let tuned = volunteer.run("tune --family clblast --size 128 --evals 1 --seed 1 --json").json();
     let best = &tuned["results"][0]["best"];
-    assert_eq!((&best["family"], &tuned["results"][0]["default"]["family"]), (&json!("clblast"), &json!("packed")));
+    assert_eq!((&best["family"], &tuned["results"][0]["default"]["family"]), (&json!("clblast"), &json!("blocked")));
 
     let benched = volunteer.run("bench --size 128 --against clblast --runs 2 --json").json();
     let cases: Vec<_> =
         benched["results"].as_array().unwrap().iter().map(|case| (&case["library"], &case["family"])).collect();
-    assert_eq!(json!(cases), json!([["gemmcrowd", "packed"], ["clblast-tuned", "clblast"], ["clblast", null]]));
+    assert_eq!(json!(cases), json!([["gemmcrowd", "blocked"], ["clblast-tuned", "clblast"], ["clblast", null]]));
 
     let call = volunteer.run("export --size 128 --format clblast --out mine").succeeds().stdout;
     assert!(

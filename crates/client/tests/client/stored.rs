@@ -35,7 +35,7 @@ fn tuning_keeps_the_entries_of_other_machines_and_of_later_releases() {
     assert_eq!((&entries(&volunteer)[..2], entries(&volunteer).len()), (&kept[..], 3));
     assert_eq!(fs::metadata(volunteer.path("home/tuned.json")).unwrap().permissions().mode() & 0o777, 0o644);
 
-    volunteer.write("home/tuned.json", r#"{"format": 2, "entries": ["later"]}"#);
+    volunteer.write("home/tuned.json", r#"{"format": 3, "entries": ["later"]}"#);
     assert!(volunteer.run(TUNE).succeeds().stderr.contains("newer release"));
     assert_eq!(entries(&volunteer), ["later"]);
 }

@@ -22,8 +22,8 @@ impl Dataset for Imports {
         &[
             ("library", "/library", "What was timed"),
             ("config", "/config", "Its parameters, as a JSON object; empty for a library as shipped"),
-            ("tool", "/tool", "clblast_client, clblast_tuner or kernel_tuner"),
-            ("statistic", "/statistic", "minimum or mean"),
+            ("tool", "/tool", "clblast_client, clblast_tuner, kernel_tuner or gemmcrowd"),
+            ("statistic", "/statistic", "minimum, mean or median"),
             ("scope", "/scope", "kernel for the bare kernel, or routine"),
             ("time_ms", "/time_ms", "As the tool gave it, in milliseconds"),
             ("gflops", "/gflops", "By the same formula as in the other tables"),

@@ -205,7 +205,7 @@ impl Store {
         if let Some(model) = filter.model {
             sql.push(" AND r.model_id = ").push_bind(model);
         }
-        sql.push(filter.shown.as_sql("r.problem_id"));
+        sql.push(filter.shown.as_sql_for_imports());
         if let Some(position) = filter.before {
             sql.push(" AND r.position < ").push_bind(position);
         }

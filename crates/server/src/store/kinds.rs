@@ -1,4 +1,4 @@
-//! Holding back the kinds of problem that a reader would take for others.
+//! Holding back the kinds of data that a reader would take for others.
 
 use gemmcrowd_core::{Kind, Kinds};
 
@@ -24,6 +24,16 @@ impl Shown {
                 format!(" AND {column} NOT IN ({later} AND NOT kinds <@ '{{{}}}')", known.join(","))
             }
             Self::OnlyLater => format!(" AND {column} IN ({later})"),
+        }
+    }
+
+    /// The same for the imported results `r`, whose statistic can be of a later kind too.
+    pub(super) fn as_sql_for_imports(&self) -> String {
+        let by_problem = self.as_sql("r.problem_id");
+        match self {
+            Self::Known(kinds) if !kinds.has(Kind::Median) => format!("{by_problem} AND r.statistic <> 'median'"),
+            Self::OnlyLater => format!(" AND (r.statistic = 'median' OR (true {by_problem}))"),
+            Self::All | Self::Known(_) => by_problem,
         }
     }
 }

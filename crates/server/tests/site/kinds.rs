@@ -6,12 +6,13 @@ use gemmcrowd_core::{
 };
 use gemmcrowd_kernels::{Catalog, defaults};
 use reqwest::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     data::{rows, unzip},
     fixtures::{SLUG, final_of, gpu, square},
     harness::{Site, Volunteer, answer},
+    other_origins::{import, send},
 };
 
 #[test]
@@ -94,4 +95,15 @@ fn a_client_of_the_first_release_is_sent_no_problem_kernel_or_task_that_it_lacks
         assert!(Revisions::of_first_release().of(&family(("user-agent", "gemmcrowd/0.1.0"))).is_some(), "{size}");
         assert_eq!(family((FAMILIES_HEADER, &known)), "skinny");
     }
+}
+
+#[test]
+fn an_imported_median_is_held_back_like_a_batch() {
+    let site = Site::start();
+    let mut file = serde_json::to_value(import(json!({ "name": gpu().name }), &[0.5])).unwrap();
+    (file["tool"], file["statistic"]) = (json!("gemmcrowd"), json!("median"));
+    send(&site.current_volunteer(), &serde_json::from_value(file).unwrap());
+    let count = |kinds: &str| rows(&site.page(&format!("/api/v1/imports.csv?kinds={kinds}"))).len();
+    assert_eq!(["", "all", "later"].map(count), [0, 1, 1]);
+    assert_eq!(site.admin(&["sql", "-At", "-c", "SELECT count(*), (SELECT count(*) FROM all_imports) FROM imports"]), "0|1\n");
 }

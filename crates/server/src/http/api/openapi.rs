@@ -90,7 +90,7 @@ fn parameter(name: &str) -> Parameter {
         "campaign" => (text, "A campaign's name"),
         "kinds" => (
             text,
-            "The kinds of problem that you know besides plain ones: batch, long, or all. With later, only those are given",
+            "The later kinds of data that you know: batch, long, median, or all. With later, only those are given",
         ),
         "batch" => (whole, "Products in one call"),
         "cursor" => (text, "The next_cursor of the answer before"),

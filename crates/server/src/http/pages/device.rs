@@ -10,7 +10,7 @@ use axum::{
 use gemmcrowd_charts::Chart;
 use gemmcrowd_core::{
     Clock, DeviceRecord, Problem, Stack,
-    import::{Scope, Tool},
+    import::Scope,
     statistics::format_rate,
 };
 
@@ -76,13 +76,8 @@ struct Search {
 impl DevicePage {
     /// How far an imported time can be compared with ours.
     fn method_of(&self, import: &PublishedImport) -> String {
-        let tool = match import.tool {
-            Tool::ClblastClient => "CLBlast's client",
-            Tool::ClblastTuner => "CLBlast's tuner",
-            Tool::KernelTuner => "Kernel Tuner",
-        };
         let scope = if import.scope == Scope::Kernel { "bare kernel" } else { "whole routine" };
-        format!("{tool}: {} of the {scope}", import.statistic)
+        format!("{}: {} of the {scope}", import.tool.title(), import.statistic)
     }
 
     fn rate_of(&self, import: &PublishedImport) -> String {
