@@ -105,5 +105,8 @@ fn an_imported_median_is_held_back_like_a_batch() {
     send(&site.current_volunteer(), &serde_json::from_value(file).unwrap());
     let count = |kinds: &str| rows(&site.page(&format!("/api/v1/imports.csv?kinds={kinds}"))).len();
     assert_eq!(["", "all", "later"].map(count), [0, 1, 1]);
-    assert_eq!(site.admin(&["sql", "-At", "-c", "SELECT count(*), (SELECT count(*) FROM all_imports) FROM imports"]), "0|1\n");
+    assert_eq!(
+        site.admin(&["sql", "-At", "-c", "SELECT count(*), (SELECT count(*) FROM all_imports) FROM imports"]),
+        "0|1\n"
+    );
 }

@@ -8,11 +8,7 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use gemmcrowd_charts::Chart;
-use gemmcrowd_core::{
-    Clock, DeviceRecord, Problem, Stack,
-    import::Scope,
-    statistics::format_rate,
-};
+use gemmcrowd_core::{Clock, DeviceRecord, Problem, Stack, import::Scope, statistics::format_rate};
 
 use super::{
     Page, Segments,
