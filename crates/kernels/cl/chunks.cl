@@ -2,8 +2,7 @@
 //
 //   CHUNK   elements in one load from A or B
 //
-// An operand's tile is `extent` x TILE_K. It is stored along k, or along x (which is m or n). No load is guarded
-// in x: the last row or column stands in for those beyond it, and their sums are dropped.
+// An operand's tile is `extent` x TILE_K. It is stored along k, or along x (which is m or n).
 
 #define CHUNKS(extent) DIV_CEIL((extent) * TILE_K / CHUNK, GROUP)
 // The bound is a constant even before inlining, or a compiler may keep the loop and move its arrays to memory.
@@ -30,6 +29,7 @@ INLINE place chunk_place(const int i, const int extent, const bool along_k) {
 }
 
 // The offsets of this work-item's chunks from the tile's corner, of which `remaining` rows or columns exist.
+// So that no load needs a guard, the last of those stands in for any beyond it, whose sums are dropped.
 INLINE void find_chunks(uint *offsets, const int remaining, const int ld, const int extent, const bool along_k) {
     const int last = along_k ? remaining - 1 : (remaining - 1) / CHUNK * CHUNK;
     EACH_CHUNK(i, extent) {

@@ -25,6 +25,17 @@ typedef struct {
     uint stage;
 } feed;
 
+// The offset of a chunk beyond the matrix, which is not copied. If the last row stood in for it, the copies of every
+// work-group would queue at one line of the cache. Whatever the stage holds there reaches only sums that are dropped.
+#define ABSENT 0xffffffffu
+
+INLINE void plan_chunks(uint *offsets, const int remaining, const int ld, const int extent, const bool along_k) {
+    EACH_CHUNK(i, extent) {
+        const place at = chunk_place(i, extent, along_k);
+        offsets[i] = at.exists && at.x < remaining ? (uint)element_offset(at.x, at.depth, ld, along_k) : ABSENT;
+    }
+}
+
 // Where in a tile this item's i-th chunk goes.
 INLINE uint chunk_goal(const int i, const int extent, const bool along_k) {
     const place first = chunk_place(0, extent, along_k), way = place_for_item(0, i, extent, along_k);
@@ -40,16 +51,18 @@ INLINE void start_chunks(const uint tile, uint4 *chunks, const __global stored *
         const bool wanted = terms == TILE_K || at.depth < terms;
         if (i * parts / CHUNKS(extent) != part) continue;
 #if THROUGH_REGISTERS
-        if (is_due && at.exists) chunks[i] = wanted ? *(const __global uint4 *)(corner + offsets[i]) : (uint4)(0);
+        if (is_due && offsets[i] != ABSENT) {
+            chunks[i] = wanted ? *(const __global uint4 *)(corner + offsets[i]) : (uint4)(0);
+        }
 #else
         // The offset is widened here, or the compiler would keep it in two registers. A predicate in place of a branch
         // lets the assembler mix the copies with the multiplications.
-        asm volatile("{.reg .u64 from; .reg .pred due; setp.ne.u32 due, %5, 0; mad.wide.u32 from, %2, %3, %1;"
-                     "@due " COPY " [%0], [from], %6, %4;}"
+        asm volatile("{.reg .u64 from; .reg .pred due; setp.ne.u32 due, %5, 0; setp.ne.and.u32 due, %7, 0xffffffff, due;"
+                     "mad.wide.u32 from, %2, %3, %1; @due " COPY " [%0], [from], %6, %4;}"
                      :
                      : "r"(tile + chunk_goal(i, extent, along_k)), "l"((ulong)corner), "r"(wanted ? offsets[i] : 0),
-                       "n"(CHUNK_BYTES / CHUNK), "r"(wanted ? CHUNK_BYTES : 0), "r"((uint)(is_due && at.exists)),
-                       "n"(CHUNK_BYTES)
+                       "n"(CHUNK_BYTES / CHUNK), "r"(wanted ? CHUNK_BYTES : 0), "r"((uint)is_due), "n"(CHUNK_BYTES),
+                       "r"(offsets[i])
                      : "memory");
 #endif
     }
@@ -100,8 +113,12 @@ INLINE void copy_next(feed *from, const uint ring) {
 // Starts the guarded last step, which comes first, and then points at the others.
 INLINE void begin_feed(feed *from, const uint ring, const call all, const work mine, const operand left,
                        const operand right) {
-    find_chunks(from->a_offsets, all.m - mine.row, left.ld, TILE_M, A_ALONG_K);
-    find_chunks(from->b_offsets, all.n - mine.column, right.ld, TILE_N, B_ALONG_K);
+    plan_chunks(from->a_offsets, all.m - mine.row, left.ld, TILE_M, A_ALONG_K);
+    plan_chunks(from->b_offsets, all.n - mine.column, right.ld, TILE_N, B_ALONG_K);
+#if THROUGH_REGISTERS
+    EACH_CHUNK(i, TILE_M) from->a_chunks[i] = (uint4)(0);
+    EACH_CHUNK(i, TILE_N) from->b_chunks[i] = (uint4)(0);
+#endif
     from->a = address_of(left, mine.row, mine.last_depth, A_ALONG_K);
     from->b = address_of(right, mine.column, mine.last_depth, B_ALONG_K);
     from->a_step = element_offset(0, TILE_K, left.ld, A_ALONG_K);

@@ -75,16 +75,17 @@ INLINE void finish_stages(sums *total) {
     asm volatile("//@wgmma.wait_group.sync.aligned 0;" : WGMMA_SUMS::"memory");
 }
 #else
-// Blocks of 16 x by 16 depths, each as four matrices of 8 x 8.
+// Blocks of 16 x by 16 depths, each as four matrices of 8 x 8. An instruction takes each factor from neighbouring
+// registers, so those of `a` go along k first, and those of `b` along x. In any other order they must be moved.
 typedef struct {
     uint a[WARP_M / 16][4], b[WARP_N / 16][4];
 } fragment;
 
 INLINE void read_block(uint *to, const uint tile, const int warp_x, const int x, const int depth, const int extent,
-                       const bool along_k) {
-    const uint lane = (uint)get_local_id(0) % 32;
-    const uint lane_x = lane / 8 % 2 * 8 + (along_k ? lane % 8 : 0);
-    const uint lane_depth = lane / 16 * 8 + (along_k ? 0 : lane % 8);
+                       const bool along_k, const bool k_first) {
+    const uint lane = (uint)get_local_id(0) % 32, matrix = lane / 8;
+    const uint lane_x = (k_first ? matrix / 2 : matrix % 2) * 8 + (along_k ? lane % 8 : 0);
+    const uint lane_depth = (k_first ? matrix % 2 : matrix / 2) * 8 + (along_k ? 0 : lane % 8);
     const uint first = chunk_address(warp_x + lane_x, lane_depth, extent, along_k);
     const uint line = tile + address_from(first, x, depth, extent, along_k);
     if (along_k) {
@@ -99,10 +100,10 @@ INLINE void read_block(uint *to, const uint tile, const int warp_x, const int x,
 INLINE void read_fragment(fragment *to, const uint a_tile, const uint b_tile, const int warp_m, const int warp_n,
                           const int depth) {
     UNROLLED for (int i = 0; i < WARP_M / 16; i++) {
-        read_block(to->a[i], a_tile, warp_m, i * 16, depth, TILE_M, A_ALONG_K);
+        read_block(to->a[i], a_tile, warp_m, i * 16, depth, TILE_M, A_ALONG_K, true);
     }
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
-        read_block(to->b[j], b_tile, warp_n, j * 16, depth, TILE_N, B_ALONG_K);
+        read_block(to->b[j], b_tile, warp_n, j * 16, depth, TILE_N, B_ALONG_K, false);
     }
 }
 
@@ -115,7 +116,7 @@ INLINE void mma(float *sum, const uint *left, const uint *right) {
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
                  "{%0,%1,%2,%3};"
                  : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-                 : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[2]));
+                 : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 #endif
 }
 
@@ -125,7 +126,7 @@ INLINE void multiply(sums *total, const fragment *terms) {
         UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
             UNROLLED for (int step = 0; step < WARP_M / 8; step++) {
                 const int i = j % 2 ? WARP_M / 8 - 1 - step : step;
-                mma(total->at[j][i], terms->b[j] + 2 * part, terms->a[i / 2] + i % 2 + 2 * part);
+                mma(total->at[j][i], terms->b[j] + 2 * part, terms->a[i / 2] + i % 2 * 2 + part);
             }
         }
     }
