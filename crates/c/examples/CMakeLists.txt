@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.13)
 project(multiply C)
 
-find_package(gemmcrowd 0.1 REQUIRED)
+find_package(gemmcrowd 0.2 REQUIRED)
 
 add_executable(multiply multiply.c)
 target_link_libraries(multiply gemmcrowd::gemmcrowd)

@@ -137,7 +137,7 @@ gemmcrowd_status gemmcrowd_use_table(const char *path);
  * still finish, and later calls still work. */
 void gemmcrowd_release(cl_context context);
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "0.2.0". */
 const char *gemmcrowd_version(void);
 
 #ifdef __cplusplus

@@ -6,13 +6,15 @@ use gemmcrowd_core::Problem;
 
 use crate::{
     split::Cut,
-    target::{Class, Target},
+    target::{Class, Hardware, Target},
     tiling::Tiling,
 };
 
 /// What a Config's time is made of: the amounts for one call, or a price in nanoseconds for each.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Terms {
+/// Selectors store the prices in this order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct CostParts {
     pub calls: f32,
     /// The terms and the work-groups of the busiest compute unit, which bound the time if its arithmetic is busy.
     pub busy_terms: f32,
@@ -30,47 +32,19 @@ pub(crate) struct Terms {
     pub copied_elements: f32,
     /// Elements of C that are stored one by one.
     pub ragged_outputs: f32,
+    /// The host enqueues these while the device works, so they bound the time only of short calls.
+    pub launches: f32,
 }
 
-impl Terms {
-    pub(crate) const COUNT: usize = 12;
+impl CostParts {
+    pub(crate) const COUNT: usize = 13;
 
     pub(crate) fn to_array(self) -> [f32; Self::COUNT] {
-        let Self { calls, busy_terms, busy_groups, serial_terms, rounds, cached_bytes, uncached_bytes, .. } = self;
-        let Self { reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = self;
-        [
-            calls,
-            busy_terms,
-            busy_groups,
-            serial_terms,
-            rounds,
-            cached_bytes,
-            uncached_bytes,
-            reductions,
-            partial_sums,
-            copies,
-            copied_elements,
-            ragged_outputs,
-        ]
+        bytemuck::cast(self)
     }
 
     pub(crate) fn from_array(values: [f32; Self::COUNT]) -> Self {
-        let [calls, busy_terms, busy_groups, serial_terms, rounds, cached_bytes, uncached_bytes, rest @ ..] = values;
-        let [reductions, partial_sums, copies, copied_elements, ragged_outputs] = rest;
-        Self {
-            calls,
-            busy_terms,
-            busy_groups,
-            serial_terms,
-            rounds,
-            cached_bytes,
-            uncached_bytes,
-            reductions,
-            partial_sums,
-            copies,
-            copied_elements,
-            ragged_outputs,
-        }
+        bytemuck::cast(values)
     }
 
     /// Each amount times its price.
@@ -89,18 +63,27 @@ impl Terms {
         self.bounds().iter().map(|&time| f64::from(time).powi(2)).sum::<f64>().sqrt() as f32
     }
 
+    /// Of times: all that the device does.
+    fn on_the_device(&self) -> f32 {
+        let Self { calls, reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = self;
+        calls + self.overlapped() + reductions + partial_sums + copies + copied_elements + ragged_outputs
+    }
+
+    /// Of times: the longer of the device's and the host's, with the corner between them rounded.
+    fn total(&self) -> f32 {
+        (f64::from(self.on_the_device()).powi(4) + f64::from(self.launches).powi(4)).sqrt().sqrt() as f32
+    }
+
     /// The time of these amounts.
     pub(crate) fn nanoseconds(&self, prices: &Self) -> f32 {
-        let times = self.priced(prices);
-        let Self { calls, reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = times;
-        calls + times.overlapped() + reductions + partial_sums + copies + copied_elements + ragged_outputs
+        self.priced(prices).total()
     }
 
     /// How much of that time each price accounts for, which is also its slope by the price's logarithm.
     pub(crate) fn contributions(&self, prices: &Self) -> Self {
         let times = self.priced(prices);
         let [arithmetic, waiting, memory] = times.bounds().map(|bound| bound / times.overlapped());
-        Self {
+        let on_the_device = Self {
             busy_terms: times.busy_terms * arithmetic,
             busy_groups: times.busy_groups * arithmetic,
             serial_terms: times.serial_terms * waiting,
@@ -108,15 +91,10 @@ impl Terms {
             cached_bytes: times.cached_bytes * memory,
             uncached_bytes: times.uncached_bytes * memory,
             ..times
-        }
+        };
+        let [device, host] = [times.on_the_device(), times.launches].map(|time| (time / times.total()).powi(3));
+        Self { launches: times.launches * host, ..Self::from_array(on_the_device.to_array().map(|time| time * device)) }
     }
-}
-
-/// The facts of a device that the amounts depend on.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Machine {
-    pub units: u32,
-    pub cache_bytes: f32,
 }
 
 /// A Config's prices on one device.
@@ -124,17 +102,17 @@ pub(crate) struct Machine {
 pub(crate) struct Costs {
     /// Its work-groups that one compute unit runs at once.
     pub resident: u32,
-    pub prices: Terms,
+    pub prices: CostParts,
 }
 
 impl Tiling {
-    pub(crate) fn amounts(&self, problem: &Problem, machine: Machine, resident: u32) -> Terms {
+    pub(crate) fn amounts(&self, problem: &Problem, hardware: Hardware, resident: u32) -> CostParts {
         let tiles = self.tiles(problem);
         let Cut { tiles: cut, slices } = self.split.cut(tiles, problem.k.into());
         let steps = problem.k.div_ceil(self.tile_k) as f32;
-        let mut amounts = Terms { calls: 1.0, ..Terms::default() };
+        let mut amounts = CostParts { calls: 1.0, ..CostParts::default() };
         for (jobs, steps) in [(tiles - cut, steps), (cut * slices, round_up(steps / slices as f32))] {
-            let on_busiest = round_up(jobs as f32 / (self.jobs * machine.units) as f32);
+            let on_busiest = round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
             let rounds = round_up(on_busiest / resident as f32);
             amounts.busy_groups += on_busiest;
             amounts.busy_terms += on_busiest * steps * self.tile_k as f32;
@@ -143,31 +121,32 @@ impl Tiling {
         }
         let bytes = problem.bytes() as f32;
         // A cache keeps less and less of what is a little too large for it.
-        let uncached_share = (bytes / machine.cache_bytes - 1.0).clamp(0.0, 1.0);
+        let uncached_share = (bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
         let copied = self.copied_elements(problem);
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
-        Terms {
+        CostParts {
             cached_bytes: bytes * (1.0 - uncached_share),
             uncached_bytes: bytes * uncached_share,
             reductions: cut.min(1) as f32,
             partial_sums: (cut * slices) as f32 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
             copies: (copied[0].min(1) + copied[1].min(1)) as f32,
             copied_elements: (copied[0] + copied[1] + self.ragged_inputs(problem) / 4) as f32,
+            launches: (1 + cut.min(1) + copied[0].min(1) + copied[1].min(1)) as f32,
             ragged_outputs: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
             ..amounts
         }
     }
 
     /// A time that no split gets below, which is quick to find.
-    pub(crate) fn least_nanoseconds(&self, problem: &Problem, machine: Machine, prices: &Terms) -> f32 {
+    pub(crate) fn least_nanoseconds(&self, problem: &Problem, hardware: Hardware, prices: &CostParts) -> f32 {
         let tiles = |length: u32, tile: u32| round_up(length as f32 / tile as f32);
         let all = tiles(problem.m, self.tile_m) * tiles(problem.n, self.tile_n) * problem.batch as f32;
-        let on_each = all / (self.jobs * machine.units) as f32;
+        let on_each = all / (self.jobs * hardware.units) as f32;
         prices.calls + on_each * (problem.k as f32 * prices.busy_terms + prices.busy_groups)
     }
 
-    pub(crate) fn nanoseconds(&self, problem: &Problem, machine: Machine, costs: &Costs) -> f32 {
-        self.amounts(problem, machine, costs.resident).nanoseconds(&costs.prices)
+    pub(crate) fn nanoseconds(&self, problem: &Problem, hardware: Hardware, costs: &Costs) -> f32 {
+        self.amounts(problem, hardware, costs.resident).nanoseconds(&costs.prices)
     }
 }
 
@@ -212,6 +191,7 @@ impl Costs {
     /// From round figures for each class of device.
     pub(crate) fn expected(tiling: &Tiling, expectation: &Expectation, target: &Target) -> Self {
         const LAUNCH_NANOSECONDS: f32 = 4000.0;
+        const ENQUEUE_NANOSECONDS: f32 = 3000.0;
         /// Finding a job's tile, filling the pipeline and writing the sums.
         const ROUND_CYCLES: f32 = 4000.0;
         /// Between the last cache and one compute unit.
@@ -227,8 +207,9 @@ impl Costs {
         let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
         let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * expectation.share_of_peak);
         let instructions = tiling.group as f32 * (OPENING_INSTRUCTIONS + expectation.closing_instructions);
-        let prices = Terms {
+        let prices = CostParts {
             calls: LAUNCH_NANOSECONDS,
+            launches: ENQUEUE_NANOSECONDS,
             busy_terms: (multiplying + inputs * element / READ_BYTES_PER_CYCLE) * cycle,
             busy_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
             serial_terms: expectation.lone_step_cycles * cycle / tiling.tile_k as f32,

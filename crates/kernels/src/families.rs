@@ -10,7 +10,7 @@ mod subgroup;
 mod tensor;
 mod tiled;
 
-use gemmcrowd_core::{Invalid, invalid};
+use gemmcrowd_core::{Invalid, Revisions, invalid};
 
 use crate::{Family, Origin};
 
@@ -35,6 +35,11 @@ impl Family {
     /// The built-in families whose source is plain OpenCL C 1.2.
     pub fn portable() -> impl Iterator<Item = &'static Self> {
         Self::ALL.iter().filter(|family| family.is_portable)
+    }
+
+    /// Of the built-in families.
+    pub(crate) fn revisions() -> Revisions {
+        Revisions(Self::ALL.iter().map(|family| (family.name.to_owned(), family.revision)).collect())
     }
 
     /// Every space of this release. One name can have several.

@@ -100,7 +100,7 @@ pub(crate) trait Template: Kernel {
     }
 
     fn expected_nanoseconds(&self, target: &Target) -> f64 {
-        self.tiling(target).nanoseconds(&target.problem, target.machine(), &self.expected_costs(target)).into()
+        self.tiling(target).nanoseconds(&target.problem, target.hardware(), &self.expected_costs(target)).into()
     }
 }
 

@@ -2,37 +2,64 @@
 
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, Space, Strategy};
 
-use crate::{Catalog, Family, check_method, family::Points, target::Target};
+use crate::{
+    Family, check_method,
+    family::{Points, TemplateFunctions},
+    target::Target,
+};
 
 /// What we would run without tuning, which is the guess with the least expected time. Then what to fall back on if the driver refuses it.
 pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
-    defaults_within(device, problem, &Catalog::default().revisions())
+    defaults_within(device, problem, &Family::revisions())
 }
 
 /// The same for a program that knows only these families.
 pub fn defaults_within(device: &DeviceRecord, problem: &Problem, known: &Revisions) -> Vec<Config> {
-    let target = Target::new(device, problem);
-    let (mut guesses, mut last_resort) = (Vec::new(), None);
-    for family in Family::ALL.iter().filter(|family| (family.suits)(&target)) {
-        let Some(template) = family.template.filter(|template| (template.may_be_default)(&target)) else { continue };
-        let Some((mut space, revision)) =
-            narrowed_space(family, &target, &Method::default()).zip(known.of(family.name))
-        else {
-            continue;
-        };
-        space.keep_to_revision(revision);
-        let Region { space, starts, .. } = (family.region)(space, target, Points::Promising);
-        if let Some(first) = starts.first() {
-            let costs = (template.expected_costs)(first, &target);
-            let nanoseconds = (template.tiling)(first, &target).nanoseconds(problem, target.machine(), &costs);
-            guesses.push((nanoseconds, space.config(first)));
-        }
-        last_resort = starts.last().map(|last| space.config(last));
-    }
-    guesses.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-    let mut defaults: Vec<_> = guesses.into_iter().map(|(_, config)| config).chain(last_resort).collect();
+    let families = guesses_by_family(&Target::new(device, problem), known);
+    let mut firsts: Vec<_> = families.iter().filter_map(|guesses| guesses.expected().next()).collect();
+    firsts.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    let last_resort =
+        families.last().and_then(|guesses| Some(guesses.region.space.config(guesses.region.starts.last()?)));
+    let mut defaults: Vec<_> = firsts.into_iter().map(|(_, config)| config).chain(last_resort).collect();
     defaults.dedup();
     defaults
+}
+
+/// The guesses that are expected to take at most `factor` times as long as the default.
+pub(crate) fn close_guesses(device: &DeviceRecord, problem: &Problem, factor: f32) -> Vec<Config> {
+    let families = guesses_by_family(&Target::new(device, problem), &Family::revisions());
+    let all: Vec<_> = families.iter().flat_map(Guesses::expected).collect();
+    let least = all.iter().map(|(nanoseconds, _)| *nanoseconds).fold(f32::INFINITY, f32::min);
+    all.into_iter().filter(|(nanoseconds, _)| *nanoseconds <= factor * least).map(|(_, config)| config).collect()
+}
+
+/// Where a search of one family would start.
+struct Guesses {
+    template: TemplateFunctions,
+    target: Target,
+    region: Region,
+}
+
+impl Guesses {
+    /// Each with its expected nanoseconds, in the family's order.
+    fn expected(&self) -> impl Iterator<Item = (f32, Config)> {
+        let Self { template, target, region } = self;
+        region.starts.iter().map(|point| {
+            let (tiling, costs) = ((template.tiling)(point, target), (template.expected_costs)(point, target));
+            (tiling.nanoseconds(&target.problem, target.hardware(), &costs), region.space.config(point))
+        })
+    }
+}
+
+/// Of the families that may give a default.
+fn guesses_by_family(target: &Target, known: &Revisions) -> Vec<Guesses> {
+    let guesses = |family: &Family| {
+        let template = family.template.filter(|template| (template.may_be_default)(target))?;
+        let mut space = narrowed_space(family, target, &Method::default())?;
+        space.keep_to_revision(known.of(family.name)?);
+        Some(Guesses { template, target: *target, region: (family.region)(space, *target, Points::Promising) })
+    };
+    Family::ALL.iter().filter(|family| (family.suits)(target)).filter_map(guesses).collect()
 }
 
 /// What a search by `method` may visit, besides researchers' own kernels.

@@ -10,14 +10,14 @@ pub use pool::{Pool, Variants};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    cost::{Costs, Terms},
+    cost::{CostParts, Costs},
     recipe::along_k,
     suite::LAYOUTS,
     target::Target,
 };
 
 /// For one way of storing A and B. A selector from outside is cut to this.
-const MOST_MEMBERS: usize = 14;
+const MOST_MEMBERS: usize = 20;
 
 /// Plain data, for one model, stack and precision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,8 +33,8 @@ struct Member {
     kernel: Config,
     fills: Vec<u32>,
     resident: u32,
-    /// In the order of [`Terms`].
-    prices: [f32; Terms::COUNT],
+    /// In the order of [`CostParts`].
+    prices: [f32; CostParts::COUNT],
 }
 
 /// A selector that is ready for one device.
@@ -60,7 +60,7 @@ impl Selector {
             let variants = Variants::new(&member.kernel, &member.fills, &Target::new(device, &problem))?;
             let is_sound = member.prices.iter().all(|price| price.is_finite() && *price >= 0.0);
             is_sound.then(|| {
-                (variants, Costs { resident: member.resident.max(1), prices: Terms::from_array(member.prices) })
+                (variants, Costs { resident: member.resident.max(1), prices: CostParts::from_array(member.prices) })
             })
         };
         let of_layout = |layout| {

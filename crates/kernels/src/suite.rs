@@ -50,14 +50,14 @@ struct Sort {
 
 const SORTS: [Sort; 8] = [
     // A few columns, or a few rows.
-    Sort { count: 40, sides: [256..=24_000, 1..=48, 96..=20_000], batch: 1..=1 },
-    Sort { count: 20, sides: [1..=64, 256..=16_000, 128..=12_000], batch: 1..=1 },
-    Sort { count: 36, sides: [48..=6000, 40..=3000, 128..=8192], batch: 1..=1 },
-    Sort { count: 16, sides: [1024..=8192, 512..=8192, 96..=8192], batch: 1..=1 },
-    Sort { count: 10, sides: [8..=1500, 4..=256, 16_000..=400_000], batch: 1..=1 },
+    Sort { count: 56, sides: [256..=24_000, 1..=48, 96..=20_000], batch: 1..=1 },
+    Sort { count: 28, sides: [1..=64, 256..=16_000, 128..=12_000], batch: 1..=1 },
+    Sort { count: 56, sides: [48..=6000, 40..=3000, 128..=8192], batch: 1..=1 },
+    Sort { count: 24, sides: [1024..=8192, 512..=8192, 96..=8192], batch: 1..=1 },
+    Sort { count: 14, sides: [8..=1500, 4..=256, 16_000..=400_000], batch: 1..=1 },
     Sort { count: 10, sides: [8..=400, 8..=400, 8..=600], batch: 1..=1 },
-    Sort { count: 20, sides: [48..=2048, 48..=768, 32..=768], batch: 4..=128 },
-    Sort { count: 8, sides: [4..=64, 4..=64, 4..=64], batch: 500..=30_000 },
+    Sort { count: 36, sides: [48..=2048, 48..=768, 32..=768], batch: 4..=128 },
+    Sort { count: 16, sides: [4..=64, 4..=64, 4..=64], batch: 500..=30_000 },
 ];
 
 /// Evenly by the logarithm. Most lengths in applications are round, but not all.

@@ -2,7 +2,14 @@
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
 
-use crate::{cost::Machine, local_memory::usable_local_memory};
+use crate::local_memory::usable_local_memory;
+
+/// The facts of a device that the amounts of the cost model depend on.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hardware {
+    pub units: u32,
+    pub cache_bytes: f32,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -166,11 +173,11 @@ impl Target {
         }
     }
 
-    pub(crate) fn machine(&self) -> Machine {
+    pub(crate) fn hardware(&self) -> Hardware {
         /// Likewise its part of the last cache.
         const CACHE_BYTES: f32 = 200e3;
         let each = if self.class == Class::Cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
-        Machine { units: self.compute_units, cache_bytes: each * self.compute_units as f32 }
+        Hardware { units: self.compute_units, cache_bytes: each * self.compute_units as f32 }
     }
 
     /// The work-groups that a compute unit has room for.

@@ -239,10 +239,10 @@ impl Template for Skinny {
 
     fn expectation(&self, target: &Target) -> Expectation {
         let multiply_adds = (self.sums() * target.problem.precision.parts().pow(2)) as f32 / target.precision_share();
-        let loads = (self.item_m + self.item_n) as f32 * 2.0;
+        let loads = (self.item_m + self.item_n) as f32 * 5.0;
         Expectation {
             share_of_peak: target.precision_share() * multiply_adds / (multiply_adds + loads),
-            lone_step_cycles: 280.0 + 1.5 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,
+            lone_step_cycles: 280.0 + (multiply_adds + loads) * (self.depth * self.unroll) as f32,
             closing_instructions: 30.0 + if self.lanes_k > 1 { 25.0 * self.sums() as f32 } else { 0.0 },
             registers: self.registers(target) + 40,
             local_bytes: self.local_bytes(target),

@@ -146,6 +146,16 @@ impl Tensor {
         self.sum_registers(precision) + self.fragment_registers(precision) + copying + OTHERS
     }
 
+    /// Whether it takes only a sliver of each cache line of A or B. The work-groups then queue for those lines.
+    fn reads_slivers(&self, target: &Target) -> bool {
+        const SLIVER_BYTES: u32 = 32;
+        let problem = &target.problem;
+        let sides = [(self.tile_m, problem.m), (self.tile_n, problem.n)].into_iter();
+        sides.zip(along_k(problem.trans)).any(|((tile, length), along_k)| {
+            !along_k && tile < length && tile * problem.precision.bytes() <= SLIVER_BYTES
+        })
+    }
+
     /// As `TILE_BYTES` in the kernels has it.
     fn local_bytes(&self, target: &Target) -> u32 {
         let precision = target.problem.precision;
@@ -328,6 +338,7 @@ impl Kernel for Tensor {
             Precision::S | Precision::C => &[],
         };
         let guesses = shapes.iter().map(|&shape| Self::with_shape(shape, target));
+        let guesses = guesses.filter(|guess| !guess.reads_slivers(target));
         let narrow =
             guesses.clone().filter_map(|guess| Some(Self { narrow_loads: helpful_narrow_loads(target)?, ..guess }));
         let filled = |guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess });

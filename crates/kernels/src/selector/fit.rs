@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{cost::Costs, suite::LAYOUTS, target::Target};
 
-/// Twelve prices need more times than that.
+/// Fewer than there are prices will do, as the expected prices decide what the times leave open.
 const FEWEST_TIMES: usize = 8;
 /// Once there are three volunteers, a sitting that is this much faster or slower than the middle one counts for nothing.
 const IMPLAUSIBLE: f64 = 2.0;
@@ -154,12 +154,12 @@ fn by_program(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Timed> {
 impl Timed {
     /// How many work-groups a unit holds is no price, so each likely number gets a fit of its own.
     fn costs(&self, best: &BTreeMap<Problem, f32>) -> Costs {
-        let Variants { all, machine, expected } = &self.variants;
+        let Variants { all, hardware, expected } = &self.variants;
         let fit_with = |resident: u32| {
             let mut samples = Vec::new();
             for (shape, times) in &self.times {
                 samples.extend(times.iter().map(|&(position, nanoseconds)| Sample {
-                    amounts: all[position].1.amounts(shape, *machine, resident),
+                    amounts: all[position].1.amounts(shape, *hardware, resident),
                     nanoseconds,
                     weight: f64::from(best[shape] / nanoseconds).powi(2),
                 }));

@@ -1,13 +1,18 @@
 //! The Configs that are worth a survey.
 
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
 
 use crate::{
     Family,
-    cost::{Costs, Machine},
-    defaults,
+    cost::Costs,
+    selection::close_guesses,
     split::Split,
-    target::Target,
+    target::{Hardware, Target},
     tiling::Tiling,
 };
 
@@ -19,7 +24,7 @@ pub(super) const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
 pub struct Variants {
     /// The one that never splits comes first.
     pub(super) all: Vec<(Config, Tiling)>,
-    pub(super) machine: Machine,
+    pub(super) hardware: Hardware,
     pub(super) expected: Costs,
 }
 
@@ -48,7 +53,7 @@ impl Variants {
                 all.push((config, (template.tiling)(&point, target)));
             }
         }
-        Some(Self { all, machine: target.machine(), expected: (template.expected_costs)(&point, target) })
+        Some(Self { all, hardware: target.hardware(), expected: (template.expected_costs)(&point, target) })
     }
 
     pub fn unsplit(&self) -> &Config {
@@ -76,7 +81,7 @@ impl Variants {
         costs: &Costs,
         allowed: impl Fn(&Config) -> bool,
     ) -> Option<(&Config, f32)> {
-        let least = self.all[0].1.least_nanoseconds(problem, self.machine, &costs.prices);
+        let least = self.all[0].1.least_nanoseconds(problem, self.hardware, &costs.prices);
         let mut fastest = None;
         for (config, tiling) in &self.all {
             // One that does not come to split is the first again.
@@ -84,7 +89,7 @@ impl Variants {
             if least + second_launch >= limit {
                 break;
             }
-            let nanoseconds = tiling.nanoseconds(problem, self.machine, costs);
+            let nanoseconds = tiling.nanoseconds(problem, self.hardware, costs);
             if nanoseconds < limit && allowed(config) {
                 (fastest, limit) = (Some((config, nanoseconds)), nanoseconds);
             }
@@ -105,30 +110,37 @@ impl Pool {
     /// A survey of fewer leaves whole sorts of shape without a kernel.
     pub const FEWEST: usize = 6;
 
-    /// Enough defaults to cover the shapes, then the `winners` of searches, then further defaults.
+    /// Enough guesses to cover the shapes, then the `winners` of searches, then the guesses that come close most often.
     pub fn new(device: &DeviceRecord, shapes: &[Problem], winners: &[Config]) -> Self {
-        const DEFAULTS: usize = 24;
+        const MOST: usize = 48;
+        /// Times the least expected time. Expectations are often wrong by so much.
+        const CLOSE: f32 = 1.3;
         let Some(target) = shapes.first().map(|shape| Target::new(device, shape)) else { return Self(Vec::new()) };
         let variants = |config: &Config| {
             let resident = Variants::new(config, &[], &target)?.expected.resident;
             Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= resident)], &target)
         };
-        let mut untuned = Vec::<Variants>::new();
-        for default in shapes.iter().filter_map(|shape| variants(defaults(device, shape).first()?)) {
-            if !default.is_among(&untuned) {
-                untuned.push(default);
-            }
+        let mut times_close = BTreeMap::<Config, usize>::new();
+        for shape in shapes {
+            let close = close_guesses(device, shape, CLOSE);
+            let programs: BTreeSet<_> =
+                close.iter().filter_map(|guess| Some(with_fill(guess, 0, &target)?.0)).collect();
+            programs.into_iter().for_each(|program| *times_close.entry(program).or_default() += 1);
         }
+        let mut times_close = Vec::from_iter(times_close);
+        times_close.sort_by_key(|(_, count)| Reverse(*count));
+        let guesses: Vec<_> = times_close.iter().filter_map(|(config, _)| variants(config)).collect();
         let expected = |variants: &Variants| {
             shapes.iter().map(|shape| variants.expected_nanoseconds(shape)).map(Bid::exact).collect()
         };
-        let order = covering(&untuned.iter().map(expected).collect::<Vec<_>>(), DEFAULTS);
-        let mut covering = order.into_iter().map(|position| untuned[position].clone());
+        let order = covering(&guesses.iter().map(expected).collect::<Vec<_>>(), MOST / 2);
+        let mut covering = order.into_iter().map(|position| guesses[position].clone());
 
         let first: Vec<_> = covering.by_ref().take(Self::FEWEST).collect();
         let mut pool = Vec::<Variants>::new();
-        for next in first.into_iter().chain(winners.iter().filter_map(variants)).chain(covering) {
-            if !next.is_among(&pool) {
+        for next in first.into_iter().chain(winners.iter().filter_map(variants)).chain(covering).chain(guesses.clone())
+        {
+            if !next.is_among(&pool) && pool.len() < MOST {
                 pool.push(next);
             }
         }
@@ -138,9 +150,9 @@ impl Pool {
     /// The Configs that may have a chance on one shape. Of those that cut it alike, it is the first.
     pub fn entrants(&self, problem: &Problem) -> Vec<Config> {
         /// Times the least expected time. It leaves room for poor expectations, and shows where a kernel stops being good.
-        const HOPELESS: f32 = 3.0;
+        const HOPELESS: f32 = 2.5;
         /// Likewise among one program's variants, whose expectations err alike.
-        const HOPELESS_VARIANT: f32 = 1.5;
+        const HOPELESS_VARIANT: f32 = 1.35;
         let each: Vec<_> = self.0.iter().map(|variants| variants.expected_nanoseconds(problem)).collect();
         let least = each.iter().copied().fold(f32::INFINITY, f32::min);
         let mut entrants = Vec::new();
@@ -150,7 +162,7 @@ impl Pool {
             let mut cuts = Vec::new();
             for (config, tiling) in &variants.all {
                 let has_a_chance =
-                    tiling.nanoseconds(problem, variants.machine, &variants.expected) <= HOPELESS_VARIANT * its_least;
+                    tiling.nanoseconds(problem, variants.hardware, &variants.expected) <= HOPELESS_VARIANT * its_least;
                 if has_a_chance && !cuts.contains(&tiling.cut(problem)) {
                     cuts.push(tiling.cut(problem));
                     entrants.push(config.clone());

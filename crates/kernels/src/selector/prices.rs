@@ -2,10 +2,10 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use crate::cost::Terms;
+use crate::cost::CostParts;
 
-type Vector = SVector<f64, { Terms::COUNT }>;
-type Matrix = SMatrix<f64, { Terms::COUNT }, { Terms::COUNT }>;
+type Vector = SVector<f64, { CostParts::COUNT }>;
+type Matrix = SMatrix<f64, { CostParts::COUNT }, { CostParts::COUNT }>;
 
 /// An error in the logarithm beyond this is more likely a hiccup of the machine, and weighs less and less.
 const OUTLIER: f64 = 0.15;
@@ -14,7 +14,7 @@ const PULL: f64 = 0.0025;
 const STEPS: usize = 25;
 
 pub(super) struct Sample {
-    pub amounts: Terms,
+    pub amounts: CostParts,
     pub nanoseconds: f32,
     /// From 0 to 1. Where a program is far behind, its exact time does not matter.
     pub weight: f64,
@@ -22,14 +22,14 @@ pub(super) struct Sample {
 
 struct Fit<'a> {
     samples: &'a [Sample],
-    expected: &'a Terms,
+    expected: &'a CostParts,
 }
 
 impl Fit<'_> {
     /// `shifts` are the logarithms of each price over the expected one.
-    fn prices(&self, shifts: &Vector) -> Terms {
+    fn prices(&self, shifts: &Vector) -> CostParts {
         let expected = self.expected.to_array();
-        Terms::from_array(std::array::from_fn(|term| expected[term] * shifts[term].exp() as f32))
+        CostParts::from_array(std::array::from_fn(|term| expected[term] * shifts[term].exp() as f32))
     }
 
     fn loss(&self, shifts: &Vector) -> f64 {
@@ -59,7 +59,7 @@ impl Fit<'_> {
 }
 
 /// The prices, and what is left of the loss.
-pub(super) fn fitted(samples: &[Sample], expected: &Terms) -> (Terms, f64) {
+pub(super) fn fitted(samples: &[Sample], expected: &CostParts) -> (CostParts, f64) {
     let fit = Fit { samples, expected };
     // The device may be much faster or slower than its claims suggest.
     let errors = samples.iter().map(|sample| f64::from(sample.nanoseconds / sample.amounts.nanoseconds(expected)).ln());

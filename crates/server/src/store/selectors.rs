@@ -13,8 +13,8 @@ use uuid::Uuid;
 use super::{Model, Result, Span, Store, parsed, standings::Terms};
 
 /// For each way of storing A and B, the volunteers who are heard and the latest timings of each. They bound a fit's memory.
-const VOLUNTEERS_HEARD: i64 = 8;
-const TIMINGS_HEARD: i64 = 10_000;
+const VOLUNTEERS_HEARD: i64 = 6;
+const TIMINGS_HEARD: i64 = 20_000;
 
 /// Whose surveys of one problem a fit reads.
 #[derive(FromRow, serde::Serialize)]
