@@ -56,7 +56,8 @@ impl ByHand {
         let call = Call::tightly_packed(&problem);
         let mut recipes =
             choices.candidates(problem).filter_map(|it| Recipe::for_device(&it.config, &problem, &choices.device).ok());
-        let recipe = recipes.find(|recipe| recipe.schedule(&call).is_frugal(&problem)).ok_or("no kernel fits")?;
+        let recipe =
+            recipes.find(|recipe| recipe.schedule(&call).keeps_copies_small(&problem)).ok_or("no kernel fits")?;
         assert_eq!(recipe.program.build, Build::Source);
 
         let schedule = recipe.schedule(&call);

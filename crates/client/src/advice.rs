@@ -6,7 +6,7 @@ use gemmcrowd_core::{
     Config, Invalid, Origin, Problem, invalid, limits,
     protocol::{Advice, Assignment},
 };
-use gemmcrowd_kernels::{Family, Rejection, check_method, check_modest};
+use gemmcrowd_kernels::{Family, Rejection, check_method, check_short_launches};
 
 use crate::{device::Device, terminal::note};
 
@@ -15,7 +15,7 @@ const LONGEST_CALL_SECONDS: f64 = 2.0;
 
 pub(crate) fn check_problem(device: &Device, problem: &Problem) -> Result<(), Invalid> {
     problem.validate()?;
-    check_modest(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS)
+    check_short_launches(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS)
 }
 
 pub(crate) fn check_assignment(device: &Device, assignment: Assignment) -> Result<Assignment, Invalid> {

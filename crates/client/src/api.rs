@@ -12,6 +12,7 @@ use anyhow::{Result, ensure};
 use gemmcrowd_core::{
     DeviceRecord, Evidence, Kinds, ModelKey, Problem, Reported,
     import::Import,
+    limits,
     protocol::{
         Advice, Assignment, AssignmentRequest, Batch, Best, FAMILIES_HEADER, Feature, KINDS_HEADER, Profile,
         PublishedResult, Receipt, Registered, Registration, Site, Volunteer,
@@ -184,7 +185,7 @@ impl Api {
     pub(crate) fn table(&self, evidence: Option<Evidence>) -> Result<Table> {
         ensure!(self.has(Feature::Table), "{} runs an earlier release, which has no crowd table", self.address);
         let request = self.request(Method::GET, "table").query(&[("evidence", evidence)]);
-        self.send(request.timeout(Duration::from_secs(300)))
+        self.send_for_up_to(Table::MOST_BYTES, request.timeout(Duration::from_secs(300)))
     }
 
     pub(crate) fn register(&self, registration: &Registration) -> Result<Registered> {
@@ -280,11 +281,15 @@ impl Api {
     }
 
     fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        self.send_for_up_to(limits::BODY_BYTES as u64, request)
+    }
+
+    fn send_for_up_to<T: DeserializeOwned>(&self, most_bytes: u64, request: RequestBuilder) -> Result<T> {
         let mut backoff = Backoff::new();
         for attempt in 1.. {
             // Only a request that cannot be built cannot be copied, and sending it tells why.
-            let Some(copy) = request.try_clone() else { return answers::exchange(&self.address, request) };
-            let result = answers::exchange(&self.address, copy);
+            let Some(copy) = request.try_clone() else { return answers::exchange(&self.address, request, most_bytes) };
+            let result = answers::exchange(&self.address, copy, most_bytes);
             let Some(failure) = result.as_ref().err().and_then(|error| error.downcast_ref::<Unavailable>()) else {
                 self.has_answered.set(true);
                 return result;

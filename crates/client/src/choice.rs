@@ -1,21 +1,11 @@
-//! Which Config a command should use: the best known, or one that was named.
+//! A Config as people name it on the command line.
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use anyhow::{Result, bail};
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid, ranking::Standing};
-use gemmcrowd_gemm::internal::{Candidate, Choices, Source, Tables};
-use gemmcrowd_kernels::{CLBLAST, Catalog, Family, Recipe, defaults, regions};
-use itertools::Itertools;
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
+use gemmcrowd_kernels::{Catalog, Family, defaults, regions};
 
-use crate::{
-    device::{Device, Identity},
-    home::Home,
-    journal::History,
-    options::Usage,
-    terminal::{note, note_once},
-    tuning::Session,
-};
+use crate::options::Usage;
 
 /// `default`, `tiled tile_m=64 split_k=2`, or a Config as our JSON has it.
 #[derive(Debug, Clone)]
@@ -64,7 +54,8 @@ impl Choice {
     }
 }
 
-fn first_guess(
+/// Of the space that the `given` values belong to. Without a family, it is the default.
+pub(crate) fn first_guess(
     device: &DeviceRecord,
     problem: &Problem,
     family: Option<&str>,
@@ -89,75 +80,4 @@ fn first_guess(
             device.name
         ))
     })
-}
-
-/// What is known on this computer about one device's kernels.
-pub(crate) struct Knowledge<'a> {
-    home: &'a Home,
-    /// Where the journal may hold its runs.
-    identity: Option<Identity>,
-    choices: Choices,
-}
-
-impl<'a> Knowledge<'a> {
-    pub(crate) fn of(home: &'a Home, record: &DeviceRecord, identity: Option<Identity>) -> Self {
-        let (tables, faults) = Tables::usual(Some(home.folder()));
-        for fault in faults {
-            note_once(format!("Going on without a table: {fault}. `gemmcrowd tune` writes this computer's afresh."));
-        }
-        Self { home, identity, choices: Choices::new(&tables, record.clone()) }
-    }
-
-    /// The usable Configs in the libraries' order of preference, after the journal's own winner.
-    fn best_first(&self, problem: &Problem, is_usable: impl Fn(&Config) -> bool) -> Result<Vec<Candidate>> {
-        let history = self.identity.as_ref().map(|identity| History::read(self.home, identity, problem)).transpose()?;
-        let winner =
-            history.and_then(|history| history.record.winner(&is_usable)).map(|Standing { config, tally }| Candidate {
-                config: Config::clone(&config),
-                source: Source::Tuned,
-                needs_check: false,
-                gflops: Some(problem.gflops(tally.time_ms.median)),
-            });
-        let others = self.choices.candidates(*problem).filter(|candidate| is_usable(&candidate.config));
-        Ok(winner.into_iter().chain(others).unique_by(|candidate| candidate.config.clone()).collect())
-    }
-
-    /// What a library would run, and what it would fall back on. There is at least one.
-    pub(crate) fn candidates(&self, problem: &Problem, family: Option<&str>) -> Result<Vec<Candidate>> {
-        let record = &self.choices.device;
-        let is_usable = |config: &Config| {
-            family.is_none_or(|family| config.family == family) && Recipe::serves(config, problem, record)
-        };
-        let mut known = self.best_first(problem, is_usable)?;
-        if known.is_empty() {
-            let config = first_guess(record, problem, family, &BTreeMap::new())?;
-            known.push(Candidate { config, source: Source::Default, needs_check: false, gflops: None });
-        }
-        Ok(known)
-    }
-
-    /// The first that the driver builds and launches, and that is right if that is not known.
-    pub(crate) fn first_that_works(&self, session: &mut Session) -> Result<Config> {
-        let (device, problem) = (session.device, session.problem);
-        for Candidate { config, needs_check, .. } in self.candidates(&problem, None)? {
-            let verdict = if needs_check { session.verify(&config)? } else { session.try_out(&config)?.map(drop) };
-            match verdict {
-                Ok(()) => return Ok(config),
-                Err(failure) => note(format!("Passing over {config}: {failure}")),
-            }
-        }
-        bail!("no kernel for {problem} works on {}: `gemmcrowd check` makes a report of that", device.title())
-    }
-
-    /// CLBlast's parameters from the nearest problem that it was tuned for.
-    pub(crate) fn tuned_clblast(&self, device: &Device, problem: &Problem) -> Result<Option<Config>> {
-        let is_usable = |config: &Config| {
-            config.family == CLBLAST && device.catalog.routine(config, problem, &device.record).is_ok()
-        };
-        Ok(self
-            .best_first(problem, is_usable)?
-            .into_iter()
-            .find(|candidate| !candidate.needs_check)
-            .map(|candidate| candidate.config))
-    }
 }

@@ -33,8 +33,7 @@ pub(crate) struct Joining {
 }
 
 /// What the second version of the consent added.
-const MORE: &str = "\
-  - the versions and times of the matrix libraries that are installed
+const MORE: &str = "  - the versions and times of the matrix libraries that are installed
   - the device's peak speeds, and the times of other devices' kernels on it
   - only with --energy: its power, clocks and temperature";
 

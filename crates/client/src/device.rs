@@ -21,7 +21,7 @@ use crate::{
     home::{Home, open_to_all},
     options::Usage,
     terminal::note,
-    worker::{Listing, Priority, WorkerSettings, Workshop},
+    worker::{Listing, Priority, WorkerPool, WorkerSettings},
 };
 
 /// Windows resets a display's driver after two seconds, and Android sooner.
@@ -46,7 +46,7 @@ pub(crate) struct Device {
     pub is_gentle: bool,
     /// The same for every user of this computer.
     pub lock_name: String,
-    pub workshop: Workshop,
+    pub workers: WorkerPool,
     home: PathBuf,
 }
 
@@ -108,6 +108,31 @@ fn list(found: &[Found], among: impl Fn(usize) -> bool) -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
+/// What tells one physical device from any other.
+struct Names {
+    lock_name: String,
+    machine: Uuid,
+}
+
+impl Names {
+    /// Servers know machines by these ids, so the derivation must never change.
+    fn of(found: &[Found], index: usize, home: &Home) -> Result<Self> {
+        let Found { place, record, uuid, slot, .. } = found[index].clone();
+        let twins_before =
+            found[..index].iter().filter(|other| other.place.0 == place.0 && other.record.name == record.name).count();
+        let on_this_computer =
+            [record.machine_name().into_bytes(), slot.unwrap_or_else(|| twins_before.to_string().into_bytes())]
+                .concat();
+        // A CPU runtime's own id names the model at best, and one home can serve a whole cluster.
+        let own_id = uuid.filter(|id| record.compute_capability().is_some() && id.iter().any(|&byte| byte != 0));
+        let lock_name = hex::encode(&Sha256::digest(own_id.as_ref().unwrap_or(&on_this_computer))[..8]);
+        let identity =
+            own_id.unwrap_or_else(|| [gethostname::gethostname().into_encoded_bytes(), on_this_computer].concat());
+        let digest = Sha256::new().chain_update(home.salt()?).chain_update(identity).finalize();
+        Ok(Self { lock_name, machine: uuid::Builder::from_custom_bytes(digest[..16].try_into()?).into_uuid() })
+    }
+}
+
 impl Device {
     pub(crate) fn select(wanted: Option<&str>, home: &Home) -> Result<Self> {
         let listing = all()?;
@@ -124,19 +149,8 @@ impl Device {
                 list(found, |other| other != index)
             ));
         }
-        let Found { place, record, uuid, slot, is_watched, has_clblast } = found[index].clone();
-        let twins_before =
-            found[..index].iter().filter(|other| other.place.0 == place.0 && other.record.name == record.name).count();
-        let on_this_computer =
-            [record.machine_name().into_bytes(), slot.unwrap_or_else(|| twins_before.to_string().into_bytes())]
-                .concat();
-        // A CPU runtime's own id names the model at best, and one home can serve a whole cluster.
-        let own_id = uuid.filter(|id| record.compute_capability().is_some() && id.iter().any(|&byte| byte != 0));
-        let lock_name = hex::encode(&Sha256::digest(own_id.as_ref().unwrap_or(&on_this_computer))[..8]);
-        let identity =
-            own_id.unwrap_or_else(|| [gethostname::gethostname().into_encoded_bytes(), on_this_computer].concat());
-        let digest = Sha256::new().chain_update(home.salt()?).chain_update(identity).finalize();
-        let machine = uuid::Builder::from_custom_bytes(digest[..16].try_into()?).into_uuid();
+        let Found { place, record, is_watched, has_clblast, .. } = found[index].clone();
+        let Names { lock_name, machine } = Names::of(found, index, home)?;
         let catalog = Catalog { has_clblast, own: Vec::new() };
         let mut device = Self {
             speeds: Speeds::default(),
@@ -147,7 +161,7 @@ impl Device {
             longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
             is_gentle: false,
             lock_name,
-            workshop: Workshop::default(),
+            workers: WorkerPool::default(),
             home: home.folder().to_owned(),
         };
         device.recall_speeds(home);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use gemmcrowd_core::{Campaign, DeviceRecord, ProblemFields, limits};
+use gemmcrowd_core::{Campaign, DeviceRecord, Kinds, ProblemFields, Revisions, limits};
 use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -52,6 +52,10 @@ pub(crate) struct ListedDevice {
     index: usize,
     default: bool,
     pub families: Vec<String>,
+    #[serde(default = "Revisions::of_first_release")]
+    pub revisions: Revisions,
+    #[serde(default)]
+    pub kinds: Kinds,
     #[serde(flatten)]
     pub record: DeviceRecord,
 }

@@ -7,6 +7,7 @@ mod imports;
 mod index;
 mod read;
 mod record;
+mod rewriting;
 mod selectors;
 mod table;
 mod write;

@@ -16,6 +16,7 @@ mod fuzz;
 mod home;
 mod interrupt;
 mod journal;
+mod knowledge;
 mod options;
 mod plotting;
 mod power;

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::Result;
@@ -20,7 +20,7 @@ use uuid::Uuid;
 use crate::{
     account::Account,
     api::{Api, Refusal, Unavailable, Upload},
-    journal::{Run, read_imports, read_runs},
+    journal::{Label, Run, read_imports, read_runs},
     terminal::{note, note_once, print_json},
 };
 
@@ -29,7 +29,7 @@ const MEASUREMENT_BYTES: usize = 32 << 10;
 const PER_BATCH: usize = limits::BODY_BYTES / MEASUREMENT_BYTES;
 
 /// The mark of a run that has ended and was sent whole, so that it need not be read again.
-pub(crate) const SETTLED: usize = u32::MAX as usize;
+const SETTLED: usize = u32::MAX as usize;
 
 #[derive(Default)]
 pub(crate) struct Sent {
@@ -104,6 +104,20 @@ fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
     let upload =
         |chunk: &[_]| (Upload::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
     Waiting { id, sent, is_whole: true, kinds, uploads: chunks.map(upload).collect() }
+}
+
+/// The runs that a server with these marks lacks, in whole or in part.
+pub(crate) fn unsent_runs(journal: &Path, labels: &[Label], marks: &HashMap<Uuid, usize>) -> Result<usize> {
+    let mut count = labels.iter().filter(|label| !marks.contains_key(&label.id)).count();
+    // A run that was killed never ends, so only its length tells.
+    let is_unsettled = |label: &Label| marks.get(&label.id).is_some_and(|&sent| sent != SETTLED);
+    if labels.iter().any(is_unsettled) {
+        read_runs(journal, is_unsettled, |run| {
+            count += usize::from(run.measurements.len() + run.observations.len() > marks[&run.header.id]);
+            Ok(())
+        })?;
+    }
+    Ok(count)
 }
 
 impl Outbox {
@@ -187,7 +201,7 @@ impl Sender<'_> {
         for (upload, count) in uploads {
             let Some(Receipt { device, results }) = self.upload(&upload, count)? else { break };
             self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
-            let stored = results.iter().rfind(|verdict| verdict.status == Disposition::Stored);
+            let stored = results.iter().rfind(|it| matches!(it.status, Disposition::Stored | Disposition::Duplicate));
             if let Some(route) = stored.and_then(|stored| upload.route_of(stored.id)) {
                 self.account.set_witness(&route)?;
             }

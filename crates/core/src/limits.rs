@@ -24,7 +24,7 @@ pub const EXTENSION_BYTES: usize = 128;
 /// Hints in one assignment, over all groups.
 pub const HINTS: usize = 1_024;
 /// Shapes in one Config's survey.
-pub const SURVEY_SHAPES: usize = 512;
+pub const SURVEY_SHAPES: usize = 300;
 /// Of another library's version.
 pub const VERSION_BYTES: usize = 200;
 /// Other models' winners in one assignment.

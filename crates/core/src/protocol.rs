@@ -144,7 +144,7 @@ pub struct Volunteer {
     pub name: Option<String>,
     pub has_email: bool,
     pub registered_at: DateTime<Utc>,
-    /// The operator vouches for them.
+    /// The admin vouches for them.
     pub trusted: bool,
     pub banned: bool,
     #[serde(default = "first_version")]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{CLBLAST, Config, Invalid, invalid};
 
-/// By family, the latest revision that it knows. In a query it is written `tiled:2,skinny:1`.
+/// By family, the latest revision that it knows. In a header it is written `tiled:2,skinny:1`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revisions(pub BTreeMap<String, u32>);
 

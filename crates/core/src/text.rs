@@ -31,7 +31,8 @@ pub fn likeness(text: &str) -> String {
     let skeleton = |text: String| unicode_security::skeleton(&text).collect::<String>().to_lowercase();
     // Other scripts resemble Latin most in their capitals, so those are mapped before they are lowered.
     let mapped = skeleton(visible(text).nfkc().collect::<String>().to_ascii_lowercase());
-    skeleton(mapped).chars().filter(|c| c.is_alphanumeric()).collect()
+    // A capital I looks like an l, and case does not count.
+    skeleton(mapped).replace('i', "l").chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 #[cfg(test)]
@@ -45,6 +46,7 @@ mod tests {
         }
         assert_ne!(likeness("H100"), likeness("H200"));
         assert_eq!(likeness("\u{410}d\u{430}"), likeness("Ada"));
+        assert_eq!(likeness("AIice"), likeness("Alice"));
     }
 
     #[test]

@@ -5,13 +5,13 @@ use ocl::Queue;
 use crate::{
     Element, Error, Layout, Matrix,
     element::sealed::Scalar,
-    internal::{Engine, Events, Product, Station, Tables, TunedTable, cl, default_home},
+    internal::{Engine, Events, Product, QueueState, Tables, TunedTable, cl, default_home},
 };
 
 /// Multiplies matrices on one queue. Keep it: it holds the compiled kernels and their scratch memory.
 pub struct Gemm {
     engine: Engine,
-    station: Station,
+    state: QueueState,
 }
 
 impl Gemm {
@@ -44,7 +44,7 @@ impl Gemm {
                 "the queue is out of order, and the launches of a product depend on each other".into(),
             ));
         }
-        Ok(Self { engine: Engine::new(&queue, tables, home)?, station: Station::new(queue) })
+        Ok(Self { engine: Engine::new(&queue, tables, home)?, state: QueueState::new(queue) })
     }
 
     /// Enqueues `C = alpha A B + beta C` and returns without waiting. After any transposes, A is m x k,
@@ -93,7 +93,7 @@ impl Gemm {
             beta: beta.parts(),
             matrices,
         };
-        self.engine.enqueue(&mut self.station, &product, Events::default()).map(drop)
+        self.engine.enqueue(&mut self.state, &product, Events::default()).map(drop)
     }
 }
 

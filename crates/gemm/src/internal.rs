@@ -8,12 +8,13 @@ pub mod cl;
 mod compiled;
 mod describe;
 mod engine;
+mod home;
 mod local_memory;
 mod product;
+mod queue_state;
 mod scratch;
 mod self_check;
 pub mod shared;
-mod station;
 mod tuned;
 
 use std::io::Write;
@@ -23,11 +24,12 @@ pub use choice::{Candidate, Choices, Source, Tables};
 pub use compiled::{Compiled, Operands};
 pub use describe::describe;
 pub use engine::Engine;
+pub use home::default_home;
 pub use local_memory::with_usable_local_memory;
 pub use product::{Matrices, Product, Steps};
+pub use queue_state::{Events, QueueState};
 pub use scratch::Scratch;
-pub use station::{Events, Station};
-pub use tuned::{TunedEntry, TunedTable, default_home};
+pub use tuned::{TunedEntry, TunedTable};
 
 /// For a fault in what an environment variable asks for, of which the program itself knows nothing.
 pub fn warn(message: &str) {

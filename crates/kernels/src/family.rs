@@ -29,7 +29,7 @@ pub struct Family {
 /// Those of [`Template`], for a point.
 #[derive(Clone, Copy)]
 pub(crate) struct TemplateFunctions {
-    pub may_be_default: fn(&Target) -> bool,
+    pub may_be_default: bool,
     pub recipe: fn(&[u32], &Target) -> Recipe,
     pub tiling: fn(&[u32], &Target) -> Tiling,
     pub expected_costs: fn(&[u32], &Target) -> Costs,
@@ -40,7 +40,7 @@ impl Family {
         Self {
             is_portable: T::IS_PORTABLE,
             template: Some(TemplateFunctions {
-                may_be_default: T::may_be_default,
+                may_be_default: T::MAY_BE_DEFAULT,
                 recipe: |values, target| T::from_values(values).recipe(target),
                 tiling: |values, target| T::from_values(values).tiling(target),
                 expected_costs: |values, target| T::from_values(values).expected_costs(target),

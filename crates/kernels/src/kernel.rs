@@ -24,7 +24,8 @@ pub(crate) trait Point: Copy + 'static {
     fn values(&self) -> Vec<u32>;
 }
 
-/// Declares a family's parameters, each with its values.
+/// Declares a family's parameters, each with its values. `split_k` and `fill` must mean what they do in [`crate::split`], as
+/// selectors and tests vary them without building a new program.
 macro_rules! parameters {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $values:expr,)+ }) => {
         $(#[$meta])*
@@ -85,9 +86,7 @@ pub(crate) trait Template: Kernel {
     const IS_PORTABLE: bool = true;
 
     /// A kernel that has run on no real device of its kind may be searched, but is no default.
-    fn may_be_default(_: &Target) -> bool {
-        true
-    }
+    const MAY_BE_DEFAULT: bool;
 
     fn tiling(&self, target: &Target) -> Tiling;
 

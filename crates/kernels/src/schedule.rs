@@ -53,7 +53,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Whether the copies of A and B stay within the size of the three matrices.
-    pub fn is_frugal(&self, problem: &Problem) -> bool {
+    pub fn keeps_copies_small(&self, problem: &Problem) -> bool {
         let copies = self.scratch.iter().filter(|(name, _)| **name != BufferName::PartialSums);
         copies.map(|(_, bytes)| bytes).sum::<u64>() <= problem.bytes()
     }

@@ -54,7 +54,7 @@ impl Guesses {
 /// Of the families that may give a default.
 fn guesses_by_family(target: &Target, known: &Revisions) -> Vec<Guesses> {
     let guesses = |family: &Family| {
-        let template = family.template.filter(|template| (template.may_be_default)(target))?;
+        let template = family.template.filter(|template| template.may_be_default)?;
         let mut space = narrowed_space(family, target, &Method::default())?;
         space.keep_to_revision(known.of(family.name)?);
         Some(Guesses { template, target: *target, region: (family.region)(space, *target, Points::Promising) })

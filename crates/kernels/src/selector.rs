@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     cost::{CostParts, Costs},
     recipe::along_k,
-    suite::LAYOUTS,
+    suite::TRANSPOSE_PAIRS,
     target::Target,
 };
 
@@ -39,11 +39,11 @@ struct Member {
 
 /// A selector that is ready for one device.
 pub struct Chooser {
-    /// In the order of [`LAYOUTS`].
-    layouts: [Vec<(Variants, Costs)>; 4],
+    /// In the order of [`TRANSPOSE_PAIRS`].
+    by_pair: [Vec<(Variants, Costs)>; 4],
 }
 
-fn layout_of(trans: Transposes) -> usize {
+fn pair_of(trans: Transposes) -> usize {
     let [a_along_k, b_along_k] = along_k(trans);
     usize::from(a_along_k) + 2 * usize::from(!b_along_k)
 }
@@ -56,18 +56,18 @@ impl Selector {
     /// It may come from a stranger. A Config that this release does not know, or that does not fit, is left out.
     pub fn for_device(&self, device: &DeviceRecord) -> Chooser {
         let prepare = |member: &Member| {
-            let problem = Problem::new(self.precision, Problem::COMMON.size(), LAYOUTS[layout_of(member.trans)]);
+            let problem = Problem::new(self.precision, Problem::COMMON.size(), TRANSPOSE_PAIRS[pair_of(member.trans)]);
             let variants = Variants::new(&member.kernel, &member.fills, &Target::new(device, &problem))?;
             let is_sound = member.prices.iter().all(|price| price.is_finite() && *price >= 0.0);
             is_sound.then(|| {
                 (variants, Costs { resident: member.resident.max(1), prices: CostParts::from_array(member.prices) })
             })
         };
-        let of_layout = |layout| {
-            let members = self.members.iter().filter(|member| layout_of(member.trans) == layout);
+        let of_pair = |pair| {
+            let members = self.members.iter().filter(|member| pair_of(member.trans) == pair);
             members.take(MOST_MEMBERS).filter_map(prepare).collect()
         };
-        Chooser { layouts: std::array::from_fn(of_layout) }
+        Chooser { by_pair: std::array::from_fn(of_pair) }
     }
 }
 
@@ -75,7 +75,7 @@ impl Chooser {
     /// The Config with the least predicted time, among those that are `allowed`.
     pub fn choose(&self, problem: &Problem, allowed: impl Fn(&Config) -> bool) -> Option<&Config> {
         let (mut chosen, mut least) = (None, f32::INFINITY);
-        for (variants, costs) in &self.layouts[layout_of(problem.trans)] {
+        for (variants, costs) in &self.by_pair[pair_of(problem.trans)] {
             if let Some((config, nanoseconds)) = variants.fastest_below(least, problem, costs, &allowed) {
                 (chosen, least) = (Some(config), nanoseconds);
             }

@@ -10,7 +10,7 @@ use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transpose, Transp
 use crate::rough_seconds;
 
 /// The ways in which A and B can be stored, those that are called most first.
-pub const LAYOUTS: [Transposes; 4] = [
+pub const TRANSPOSE_PAIRS: [Transposes; 4] = [
     Transposes::NN,
     Transposes { a: Transpose::T, b: Transpose::N },
     Transposes { a: Transpose::N, b: Transpose::T },
@@ -36,9 +36,9 @@ const SEARCHED: [[u32; 4]; 12] = [
 /// The most important first, so that a short run can stop anywhere.
 pub fn searched(precision: Precision) -> Vec<Problem> {
     let problem = |[m, n, k, batch]: [u32; 4], trans| Problem::new(precision, [m, n, k], trans).with_batch(batch);
-    let (usual, rare) = LAYOUTS.split_at(3);
-    let in_usual_layouts = SEARCHED.iter().flat_map(|&shape| usual.iter().map(move |&trans| problem(shape, trans)));
-    in_usual_layouts.chain(SEARCHED[..4].iter().map(|&shape| problem(shape, rare[0]))).collect()
+    let (usual, rare) = TRANSPOSE_PAIRS.split_at(3);
+    let in_usual_pairs = SEARCHED.iter().flat_map(|&shape| usual.iter().map(move |&trans| problem(shape, trans)));
+    in_usual_pairs.chain(SEARCHED[..4].iter().map(|&shape| problem(shape, rare[0]))).collect()
 }
 
 /// A sort of shape, and how many of it are drawn.

@@ -97,7 +97,7 @@ impl Tiling {
     }
 
     /// Whether the copies stay within the size of the three matrices.
-    pub(crate) fn is_frugal(&self, problem: &Problem) -> bool {
+    pub(crate) fn keeps_copies_small(&self, problem: &Problem) -> bool {
         let [a, b] = self.copied_elements(problem);
         (a + b).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
     }
@@ -116,6 +116,6 @@ impl Tiling {
             }
             Split::LastRound { .. } => self.job_count(problem) > self.tiles(problem),
         };
-        snug(self.tile_m, problem.m) && snug(self.tile_n, problem.n) && splits_well && self.is_frugal(problem)
+        snug(self.tile_m, problem.m) && snug(self.tile_n, problem.n) && splits_well && self.keeps_copies_small(problem)
     }
 }

@@ -111,7 +111,7 @@ impl Recipe {
     /// Whether the library would run `config`: it is ours, fits the device, and copies no more than the matrices hold.
     pub fn serves(config: &Config, problem: &Problem, device: &DeviceRecord) -> bool {
         Self::for_device(config, problem, device)
-            .is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(problem)).is_frugal(problem))
+            .is_ok_and(|recipe| recipe.schedule(&Call::tightly_packed(problem)).keeps_copies_small(problem))
     }
 
     /// The recipe, if `config` is sound and within the device's limits. Some drivers abort on one that is not.

@@ -8,14 +8,17 @@ ALTER TABLE settings ADD rules integer NOT NULL DEFAULT 0;
 ALTER TABLE volunteers
     -- The same for all names that look alike.
     ADD name_key text,
+    -- Null while they have the name that they joined with.
+    ADD renamed_at timestamptz,
     -- Their results count no more, and are being deleted a few at a time.
     ADD erasing boolean NOT NULL DEFAULT false;
 CREATE INDEX ON volunteers USING hash (name_key);
 
--- A name that an earlier volunteer has is shown with the start of its own id.
+-- A name that another volunteer had first is shown with the start of its own id.
 CREATE VIEW shown_volunteers AS
 SELECT id, trusted, banned, registered_at,
-       name || CASE WHEN EXISTS (SELECT FROM volunteers e WHERE e.name_key = v.name_key AND e.registered_at < v.registered_at AND NOT e.banned)
+       name || CASE WHEN EXISTS (SELECT FROM volunteers e WHERE e.name_key = v.name_key AND NOT e.banned
+                                 AND coalesce(e.renamed_at, e.registered_at) < coalesce(v.renamed_at, v.registered_at))
                     THEN ' (' || left(id::text, 4) || ')' ELSE '' END AS name
 FROM volunteers v;
 

@@ -46,7 +46,7 @@ pub(crate) use kinds::Shown;
 pub(crate) use lists::{List, Span, Total};
 pub(crate) use moderation::{Change, Holdings, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, RankedProblem};
-pub(crate) use rankings::{Heard, Side};
+pub(crate) use rankings::{Side, WhichVotes};
 pub(crate) use results::{Credited, ResultFilter};
 pub(crate) use selectors::Wanted;
 pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-use gemmcrowd_core::{limits, protocol::ProblemDocument};
+use gemmcrowd_core::protocol::ProblemDocument;
 use reqwest::{
     StatusCode,
     blocking::{RequestBuilder, Response},
@@ -52,7 +52,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 }
 
 /// An answer without a body reads as JSON's null.
-pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuilder) -> Result<T> {
+pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuilder, most_bytes: u64) -> Result<T> {
     let unreachable = |cause: &dyn std::fmt::Display| Unavailable {
         message: format!("cannot reach {address} ({cause}): check the address and your network, then try again"),
         retry_after: None,
@@ -64,7 +64,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     })?;
     let moved = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok()).map(str::to_owned);
     let (status, retry_after, mut body) = (response.status(), retry_after(&response), Vec::new());
-    response.take(limits::BODY_BYTES as u64).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
+    response.take(most_bytes).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
 
     let unavailable = |message| Unavailable { message, retry_after, is_own_error: status.is_server_error() }.into();
     let stranger = || {

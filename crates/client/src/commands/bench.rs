@@ -18,8 +18,9 @@ use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
-    choice::{Choice, Knowledge},
+    choice::Choice,
     device::Device,
+    knowledge::Knowledge,
     options::{ProblemFlags, Usage},
     plotting,
     terminal::{note, print, print_json, progress_bar},

@@ -1,16 +1,17 @@
 //! A report on whether the kernels and the timer work under this driver.
 
-use std::{env::consts, fmt};
+use std::{collections::BTreeMap, env::consts, fmt};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Method, Precision, Problem, Purpose};
+use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Precision, Problem, Purpose};
 use gemmcrowd_kernels::{Family, defaults};
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::Context;
 use crate::{
+    choice::first_guess,
     device::Device,
     terminal::{print, print_json, progress_bar, table},
     tuning::{Pipeline, Session},
@@ -50,31 +51,35 @@ struct Check {
     failure: Option<Failure>,
 }
 
-/// Each family's first guess in each precision, for a problem that is large enough to get the usual one.
-fn planned(device: &Device) -> Result<Vec<Check>> {
+/// In each precision the default and each family's first guess. Single precision also has the defaults for other shapes.
+fn planned(device: &Device) -> Vec<Check> {
     let mut checks = Vec::new();
     for precision in Precision::ALL.into_iter().filter(|&precision| device.record.supports(precision)) {
-        let problem = Problem { precision, ..Problem::COMMON };
-        let default = defaults(&device.record, &problem).into_iter().next();
-        for family in Family::ALL {
-            let method = Method { families: vec![family.name.to_owned()], ..Method::default() };
-            let regions = device.catalog.regions(&device.record, &problem, &method)?;
-            let guess = regions.iter().find_map(|region| Some(region.space.config(region.starts.first()?)));
-            let check =
-                |config| Check { problem, is_default: default.as_ref() == Some(&config), config, failure: None };
-            checks.extend(guess.map(check));
+        let square = Problem { precision, ..Problem::COMMON };
+        let all = [square, square.with_size([4096, 1, 4096]), square.with_size([32; 3]).with_batch(256)];
+        let problems = if precision == Precision::S { &all[..] } else { &all[..1] };
+        let check = |problem, config, is_default| Check { problem, config, is_default, failure: None };
+        for &problem in problems {
+            checks.extend(defaults(&device.record, &problem).into_iter().next().map(|it| check(problem, it, true)));
+            for family in Family::ALL {
+                let is_planned = |it: &Check| it.problem.precision == precision && it.config.family == family.name;
+                if !checks.iter().any(is_planned) {
+                    let guess = first_guess(&device.record, &problem, Some(family.name), &BTreeMap::new());
+                    checks.extend(guess.map(|it| check(problem, it, false)));
+                }
+            }
         }
     }
-    Ok(checks)
+    checks
 }
 
 impl Options {
     pub(super) fn run(&self, context: &Context) -> Result<()> {
         let device = context.device()?;
-        let mut checks = planned(&device)?;
+        let mut checks = planned(&device);
         let bar = progress_bar(format!("Checking {}", device.title()), checks.len() as u64);
         let (mut clock, mut clblast_takes_parameters) = (None, None);
-        for checks in checks.chunk_by_mut(|one, other| one.problem == other.problem) {
+        for checks in checks.chunk_by_mut(|one, other| one.problem.precision == other.problem.precision) {
             let problem = checks[0].problem.with_size(TINY);
             let mut session = Session::open(&device, problem)?;
             let mut pipeline = Pipeline::new(&device, problem, false);
@@ -156,7 +161,9 @@ impl Report<'_> {
     fn grid(&self) -> String {
         let cell = |family: &str, precision: Precision| {
             let is_meant = |check: &&Check| check.config.family == family && check.problem.precision == precision;
-            self.checks.iter().find(is_meant).map_or("-".to_owned(), |check| {
+            let most_telling =
+                self.checks.iter().filter(is_meant).max_by_key(|it| (it.failure.is_some(), it.is_default));
+            most_telling.map_or("-".to_owned(), |check| {
                 let verdict = check.failure.as_ref().map_or("ok", |failure| failure.kind.as_str());
                 format!("{verdict}{}", if check.is_default { "*" } else { "" })
             })
@@ -173,7 +180,7 @@ impl fmt::Display for Report<'_> {
         for (name, fact) in self.facts().into_iter().filter(|(_, fact)| !fact.is_empty()) {
             writeln!(f, "{name:<13} {fact}")?;
         }
-        write!(f, "\n{}\n* the default; - the family has no kernel for that precision here", self.grid())?;
+        write!(f, "\n{}\n* a default; - the family has no kernel for that precision here", self.grid())?;
         for Check { problem, config, failure, .. } in &self.checks {
             failure.iter().try_for_each(|failure| write!(f, "\n\n{} {config}\n{failure}", problem.precision))?;
         }

@@ -9,9 +9,9 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Local};
 use clap::Args;
-use gemmcrowd_core::{DeviceKind, Kind, protocol::Assignment};
+use gemmcrowd_core::{Kind, protocol::Assignment};
 use link::{Link, Reply};
-use turn::{End, Turn, assigned, unassigned};
+use turn::{End, TURN, Turn, assigned, unassigned, usual_time};
 
 use super::Context;
 use crate::{
@@ -32,11 +32,7 @@ use crate::{
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
-/// An assignment gets this long, and the last one whatever is left.
-const TURN: Duration = Duration::from_secs(60);
 const SHORTEST_TURN: Duration = Duration::from_secs(20);
-/// A selector gains more from many short searches than from a few long ones, where a GPU makes them possible.
-const SUITE_TURN_ON_A_GPU: Duration = Duration::from_secs(16);
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -152,17 +148,15 @@ impl Options {
             let time = |usual: Duration| if left < usual + SHORTEST_TURN { left } else { usual };
             let turn = match link.ask_for_work(&device.request(self.campaign.clone()))? {
                 Reply::Work(assignment) => {
-                    let is_brief = assignment.survey && device.record.kind != DeviceKind::Cpu;
-                    latest
-                        .insert(assigned(device, *assignment, time(if is_brief { SUITE_TURN_ON_A_GPU } else { TURN }))?)
-                        .clone()
+                    let time = time(usual_time(device, &assignment));
+                    latest.insert(assigned(device, *assignment, time)?).clone()
                 }
                 Reply::NoWork if number > 0 => {
                     note("There is no more work for this device.");
                     break;
                 }
                 Reply::NoWork => bail!(
-                    "{} has no work that {} can run: ask its operator, or use `gemmcrowd tune` and then `upload`",
+                    "{} has no work that {} can run: ask its admin, or use `gemmcrowd tune` and then `upload`",
                     link.api.address,
                     device.title()
                 ),

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
-use gemmcrowd_core::{DeviceRecord, Precision, Problem};
-use gemmcrowd_kernels::{CLBLAST, Family};
+use gemmcrowd_core::{DeviceRecord, Kinds, Precision, Problem, Revisions};
+use gemmcrowd_kernels::{CLBLAST, Catalog, Family};
 use itertools::iproduct;
 use serde::Serialize;
 use serde_json::json;
@@ -28,6 +28,9 @@ struct Listed<'a> {
     record: &'a DeviceRecord,
     precisions: Vec<&'static str>,
     families: Vec<&'static str>,
+    /// What this release knows, so that `fetch --for` asks for no more.
+    revisions: Revisions,
+    kinds: Kinds,
 }
 
 impl Options {
@@ -60,6 +63,8 @@ impl Options {
                     .map(|family| family.name)
                     .chain(found.has_clblast.then_some(CLBLAST))
                     .collect(),
+                revisions: Catalog { has_clblast: found.has_clblast, own: Vec::new() }.revisions(),
+                kinds: Kinds::all(),
             });
         }
         drivers::hidden_gpus(&listing).iter().for_each(|advice| note(format!("{advice}.")));

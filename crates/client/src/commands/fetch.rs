@@ -2,8 +2,8 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
-use gemmcrowd_core::{Kinds, protocol::AssignmentRequest};
-use gemmcrowd_kernels::{CLBLAST, Catalog};
+use gemmcrowd_core::protocol::AssignmentRequest;
+use gemmcrowd_kernels::CLBLAST;
 use uuid::Uuid;
 
 use super::Context;
@@ -44,14 +44,13 @@ impl Options {
             return Ok(context.device_with(&self.kernel)?.request(self.campaign.clone()));
         };
         let listed = read_listed_device(path, context.globals.device.as_deref())?;
-        let catalog = Catalog {
-            has_clblast: listed.families.iter().any(|name| name == CLBLAST),
-            own: read_kernels(&self.kernel)?,
-        };
+        let mut families = listed.revisions;
+        families.0.retain(|name, _| name != CLBLAST || listed.families.contains(name));
+        families.0.extend(read_kernels(&self.kernel)?.iter().map(|kernel| (kernel.family().to_owned(), 1)));
         Ok(AssignmentRequest {
-            families: catalog.revisions(),
+            families,
             campaign: self.campaign.clone(),
-            kinds: Kinds::all(),
+            kinds: listed.kinds,
             ..AssignmentRequest::new(Uuid::new_v4(), listed.record)
         })
     }
@@ -72,7 +71,7 @@ impl Options {
             assignments.push(assignment);
         }
         let (count, name, path) = (assignments.len(), request.device.model().title(), self.out.display());
-        ensure!(count > 0, "{} has no work that {name} can run: ask its operator", api.address);
+        ensure!(count > 0, "{} has no work that {name} can run: ask its admin", api.address);
         fs::write(&self.out, serde_json::to_vec(&Work::new(api.address, assignments))?)
             .with_context(|| format!("cannot write {path}"))?;
         Ok(print(format!(

@@ -37,8 +37,8 @@ pub(super) fn whoami(context: &Context) -> Result<()> {
     api.greet(&context.home)?;
     let volunteer = api.volunteer(&token)?;
     let state = match (volunteer.banned, volunteer.trusted) {
-        (true, _) => "banned, so your results are hidden and uploads are refused: write to the site's operator",
-        (false, true) => "trusted by the site's operator",
+        (true, _) => "banned, so your results are hidden and uploads are refused: write to the site's admin",
+        (false, true) => "trusted by the site's admin",
         (false, false) => "in good standing",
     };
     Ok(print(format!(
@@ -57,7 +57,7 @@ pub(super) fn rename(context: &Context, name: Option<String>) -> Result<()> {
     let volunteer = api.change_profile(&token, &profile)?;
     ensure!(
         !profile.clear_name || volunteer.name.is_none(),
-        "{} is too old to clear a name: choose another, or ask its operator to upgrade",
+        "{} is too old to clear a name: choose another, or ask its admin to upgrade",
         api.address
     );
     let shown = volunteer.name.unwrap_or_else(|| anonymous_name(&volunteer.id));
@@ -82,10 +82,11 @@ impl Forget {
             ("name and email", " Your results stay, without a name, and you cannot erase them later.")
         };
         confirm(&format!("Erase your {what} on {}?{rest}", api.address), self.yes)?;
-        api.forget(&token, self.results)?;
+        // This comes first, or a lost answer would look like a site that has lost the results.
         if self.results {
             account.mark_erased()?;
         }
+        api.forget(&token, self.results)?;
         account.drop_token(&token)?;
         Ok(print(format!("Your {what} are erased, and your token no longer works."))?)
     }

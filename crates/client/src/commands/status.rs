@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Args;
-use gemmcrowd_core::{Origin, Precision};
+use gemmcrowd_core::{Origin, Precision, Problem};
 use gemmcrowd_gemm::internal::{Tables, TunedTable};
 use indicatif::DecimalBytes;
 use itertools::Itertools;
@@ -20,7 +20,7 @@ use crate::{
     account::Account,
     journal::{count_imports, labels},
     terminal::{note, print, print_json},
-    uploads::SETTLED,
+    uploads::unsent_runs,
 };
 
 #[derive(Args)]
@@ -78,7 +78,7 @@ impl Options {
             imports: count_imports(&home.journal())?,
             has_joined: account.as_ref().map(Account::token).transpose()?.flatten().is_some(),
             server: server.map(|api| api.address),
-            unsent_runs: labels.iter().filter(|label| marks.get(&label.id) != Some(&SETTLED)).count(),
+            unsent_runs: unsent_runs(&home.journal(), &labels, &marks)?,
             journal_bytes: bytes_in(&home.journal()),
             cache_bytes: bytes_in(&home.cache()),
         };
@@ -87,17 +87,17 @@ impl Options {
 }
 
 fn tuned(tables: &Tables) -> Vec<TunedDevice> {
-    let mut by_device = BTreeMap::<_, Vec<_>>::new();
+    let mut by_device = BTreeMap::<_, BTreeSet<_>>::new();
     for entry in
         tables.tuned.iter().flat_map(TunedTable::entries).filter(|entry| entry.config.origin() == Origin::BuiltIn)
     {
-        by_device.entry((entry.device.clone(), entry.driver.clone())).or_default().push(entry.problem.precision);
+        by_device.entry((entry.device.clone(), entry.driver.clone())).or_default().insert(entry.problem);
     }
-    let of_device = |((device, driver), precisions): (_, Vec<_>)| TunedDevice {
+    let of_device = |((device, driver), problems): (_, BTreeSet<Problem>)| TunedDevice {
         device,
         driver,
-        problems: precisions.len(),
-        precisions: precisions.into_iter().collect(),
+        problems: problems.len(),
+        precisions: problems.iter().map(|problem| problem.precision).collect(),
     };
     by_device.into_iter().map(of_device).collect()
 }

@@ -1,28 +1,21 @@
 //! The library's table of winners, which follows the journal.
 
-use std::{collections::BTreeMap, fs::File};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, Problem, ranking::Standing};
+use gemmcrowd_core::{Config, Problem, Revisions, ranking::Standing};
 use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
+use itertools::Itertools;
 
-use super::{Header, Label, Record, read_runs};
-use crate::{
-    home::{Home, write_for_all},
-    terminal::note,
-};
+use super::{Header, Label, Record, read_runs, rewriting::Turn};
+use crate::home::{Home, write_for_all};
 
 /// Brings one problem up to date, for the devices that the journal knows. A missing or damaged table is made afresh.
 pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     let file = TunedTable::file_for(problem);
     let path = home.folder().join(file);
-    // A file system without locks only risks an entry that another client writes at this very moment.
-    let _turn = File::create(path.with_extension("lock")).inspect(|file| drop(fs4::FileExt::lock(file)));
-    if TunedTable::is_newer(&path) {
-        note(format!("{} is from a newer release, so it stays as it is.", path.display()));
-        return Ok(());
-    }
+    let Some(_turn) = Turn::to_rewrite(&path, TunedTable::NEWEST_FORMAT) else { return Ok(()) };
     let earlier = TunedTable::read(&path).ok();
 
     let mut tuned = BTreeMap::new();
@@ -39,12 +32,25 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     })?;
     let mut table = earlier.unwrap_or_default();
     for ((.., problem), (device, record)) in tuned {
-        // CLBlast's entry is for `bench`. The library passes over it.
-        let winners = [Origin::BuiltIn, Origin::Clblast].into_iter().filter_map(|origin| {
-            let Standing { config, tally } = record.winner(|config| config.origin() == origin)?;
-            Some(TunedEntry::new(&device, problem, Config::clone(&config), problem.gflops(tally.time_ms.median)))
-        });
+        let entry = |Standing { config, tally }| {
+            TunedEntry::new(&device, problem, Config::clone(&config), problem.gflops(tally.time_ms.median))
+        };
+        let winners = winners(&record, &problem).map(entry);
         table.replace(&device, &problem, winners);
     }
     write_for_all(&path, &serde_json::to_vec_pretty(&table)?)
+}
+
+/// The best first.
+fn winners(record: &Record, problem: &Problem) -> impl Iterator<Item = Standing> + use<> {
+    let is_ours = |config: &Config| config.origin() == Origin::BuiltIn;
+    let first_release = Revisions::of_first_release();
+    let winners = [
+        record.winner(is_ours),
+        // Programs that were built with the first release pass over a winner that they do not know.
+        record.winner(|config| problem.is_plain() && is_ours(config) && first_release.can_run(config)),
+        // This one is for `bench`. The libraries pass over it.
+        record.winner(|config| config.origin() == Origin::Clblast),
+    ];
+    winners.into_iter().flatten().unique_by(|winner| winner.config.clone())
 }

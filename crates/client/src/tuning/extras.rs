@@ -21,8 +21,6 @@ use crate::{
 /// Of a job's time, the most that goes to other models' winners.
 const TRANSFERS_SHARE: f64 = 0.1;
 const TRANSFER_ROUNDS: u32 = 5;
-const ENERGY_TIME: Duration = Duration::from_secs(3);
-const ENERGY_FINALISTS: u32 = 5;
 
 #[derive(Clone, Default)]
 pub(crate) struct Extras {
@@ -30,6 +28,7 @@ pub(crate) struct Extras {
     pub libraries: Vec<Peer>,
     /// Other models' winners, from our own spaces.
     pub transfers: Vec<Config>,
+    /// It takes some seconds for each finalist, on top of the budget.
     pub energy: bool,
 }
 
@@ -58,15 +57,11 @@ pub(crate) fn probe(home: &Home, device: &Device) -> Result<Vec<(Precision, Peak
 }
 
 impl Tuning<'_> {
-    fn time_for_transfers(&self) -> Duration {
+    pub(super) fn time_for_transfers(&self) -> Duration {
         match self.job.budget {
             Budget::Time(time) if !self.job.extras.transfers.is_empty() => time.mul_f64(TRANSFERS_SHARE),
             _ => Duration::ZERO,
         }
-    }
-
-    pub(super) fn time_for_extras(&self) -> Duration {
-        self.time_for_transfers() + ENERGY_TIME * ENERGY_FINALISTS * u32::from(self.job.extras.energy)
     }
 
     /// Records what the final found out about libraries, and measures the rest. A final that ranks nothing shows nothing.
@@ -91,7 +86,8 @@ impl Tuning<'_> {
         let (end, mut transfers) = (Instant::now() + self.time_for_transfers(), Vec::new());
         for guest in self.job.extras.transfers.iter().take_while(|_| Instant::now() < end) {
             self.show_progress("another model's winner");
-            let (times_ms, kernel) = (self.beside(&best.config, guest)?, guest.clone());
+            let Some(times_ms) = self.beside(&best.config, guest)? else { break };
+            let kernel = guest.clone();
             transfers.push(match times_ms {
                 Ok([winner_ms, time_ms]) => Transfer { kernel, time_ms: Some(time_ms), failure: None, winner_ms },
                 Err(Failure { kind, .. }) => {
@@ -102,10 +98,11 @@ impl Tuning<'_> {
         Ok(transfers)
     }
 
-    /// The winner's time and the guest's, taken in turn.
-    fn beside(&mut self, winner: &Config, guest: &Config) -> Result<Result<[f64; 2], Failure>> {
+    /// The winner's time and the guest's, taken in turn. `None` if the winner fails, which says nothing of the guest.
+    fn beside(&mut self, winner: &Config, guest: &Config) -> Result<Option<Result<[f64; 2], Failure>>> {
+        let failed = |failure| Ok(Some(Err(failure)));
         if self.history.fatal().any(|fatal| fatal == guest) {
-            return Ok(Err(Failure::new(FailureKind::Crashed, "an earlier run broke off while it ran")));
+            return failed(Failure::new(FailureKind::Crashed, "an earlier run broke off while it ran"));
         }
         let longest_ms = self.time_for_transfers().as_secs_f64() * 1e3 / f64::from(2 * TRANSFER_ROUNDS);
         let sampling = Sampling {
@@ -115,12 +112,13 @@ impl Tuning<'_> {
         };
         match self.session.measure(guest, sampling)? {
             Outcome::Timed(_) => {}
-            Outcome::Abandoned { .. } => return Ok(Err(Failure::new(FailureKind::TimedOut, "too slow to time"))),
-            Outcome::Failed(failure) => return Ok(Err(failure)),
+            Outcome::Abandoned { .. } => return failed(Failure::new(FailureKind::TimedOut, "too slow to time")),
+            Outcome::Failed(failure) => return failed(failure),
         }
         let pair = [winner, guest].map(|config| Implementation::Config(config.clone()));
-        let sampled: Result<Vec<_>, _> =
-            self.session.time_interleaved(&pair, TRANSFER_ROUNDS, |_| {})?.into_iter().collect();
-        Ok(sampled.map(|both| [0, 1].map(|position| median(&both[position].timed.samples_ms))))
+        let mut times_ms = (self.session.time_interleaved(&pair, TRANSFER_ROUNDS, |_| {})?.into_iter())
+            .map(|sampled| sampled.map(|sampled| median(&sampled.timed.samples_ms)));
+        let (Some(Ok(winner_ms)), Some(guest_ms)) = (times_ms.next(), times_ms.next()) else { return Ok(None) };
+        Ok(Some(guest_ms.map(|guest_ms| [winner_ms, guest_ms])))
     }
 }

@@ -18,7 +18,10 @@ use super::{
     session::FinalMarks,
     tuned::{Finalist, Tuned},
 };
-use crate::{journal::rank_alone, terminal::note};
+use crate::{
+    journal::rank_alone,
+    terminal::{note, note_once},
+};
 
 /// Finalists from the search, and how far down its ranking to look for that many right ones.
 const CONTENDERS: usize = 4;
@@ -149,6 +152,11 @@ impl Tuning<'_> {
         let (stopwatch, rounds) = (Stopwatch::begin(), self.rounds());
         let mut all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
         let sampled_libraries = all_sampled.split_off(configs.len());
+        for (library, sampled) in libraries.iter().zip(&sampled_libraries) {
+            if let Err(failure) = sampled {
+                self.bar.suspend(|| note_once(format!("{} is not timed: {}.", library.title(), failure.detail)));
+            }
+        }
         let default_failure = all_sampled[0].as_ref().err().cloned();
         let drifted =
             stopwatch.held_sleep() || all_sampled[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));

@@ -71,7 +71,7 @@ impl Session<'_> {
             if let Implementation::Config(config) = implementation {
                 self.announce(config)?;
             }
-            let worker = worker_for(implementation, implementations);
+            let worker = self.worker_for(implementation, implementations);
             let request = Request::MakeReady { implementation: implementation.clone(), problem: self.problem };
             match self.call(worker, &request, 2, true)? {
                 Ok(ready) => participants.push(Participant { position, worker, ready, samples_ms: Vec::new() }),
@@ -99,15 +99,17 @@ impl Session<'_> {
         }
         Ok(Attempt::Finished(participants))
     }
-}
 
-fn worker_for(implementation: &Implementation, all: &[Implementation]) -> WhichWorker {
-    let is_tuned_clblast =
-        |other: &Implementation| matches!(other, Implementation::Config(config) if config.family == CLBLAST);
-    if *implementation == Implementation::Peer(Peer::Clblast) && all.iter().any(is_tuned_clblast) {
-        WhichWorker::ShippedClblast
-    } else {
-        WhichWorker::Main
+    /// Parameters that CLBlast is given hold for the rest of that process.
+    fn worker_for(&mut self, implementation: &Implementation, all: &[Implementation]) -> WhichWorker {
+        let is_tuned_clblast =
+            |other: &Implementation| matches!(other, Implementation::Config(config) if config.family == CLBLAST);
+        let is_changed = all.iter().any(is_tuned_clblast) || !self.worker(WhichWorker::Main).is_unspoilt();
+        if *implementation == Implementation::Peer(Peer::Clblast) && is_changed {
+            WhichWorker::ShippedClblast
+        } else {
+            WhichWorker::Main
+        }
     }
 }
 

@@ -44,7 +44,7 @@ impl<'a> Pipeline<'a> {
     pub(crate) fn new(device: &'a Device, problem: Problem, overtakes: bool) -> Self {
         Self {
             device,
-            builders: device.workshop.builders(device.worker_settings()),
+            builders: device.workers.builders(device.worker_settings()),
             problem,
             waiting: VecDeque::new(),
             overtakes,
@@ -107,6 +107,6 @@ impl<'a> Pipeline<'a> {
 
 impl Drop for Pipeline<'_> {
     fn drop(&mut self) {
-        self.device.workshop.quieten();
+        self.device.workers.quieten();
     }
 }

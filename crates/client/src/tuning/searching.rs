@@ -52,7 +52,7 @@ impl Tuning<'_> {
     fn deadline(&self) -> Instant {
         const NEVER: Duration = Duration::from_secs(365 * 86_400);
         match self.job.budget {
-            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final() + self.time_for_extras()),
+            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final() + self.time_for_transfers()),
             Budget::Evaluations(_) => self.started + NEVER,
         }
     }

@@ -69,7 +69,7 @@ impl<'a> Session<'a> {
             problem,
             journal: None,
             workers: vec![
-                device.workshop.lend(device.worker_settings()),
+                device.workers.lend(device.worker_settings()),
                 Worker::new(device.worker_settings(), Stop::default()),
             ],
             have_begun: [false; 2],
@@ -229,6 +229,6 @@ impl<'a> Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.device.workshop.take_back(self.workers.swap_remove(WhichWorker::Main as usize));
+        self.device.workers.take_back(self.workers.swap_remove(WhichWorker::Main as usize));
     }
 }

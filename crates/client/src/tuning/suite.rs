@@ -8,8 +8,8 @@ use std::{
 use anyhow::Result;
 use gemmcrowd_core::{DeviceKind, Precision, Problem};
 use gemmcrowd_kernels::{
-    check_modest,
-    suite::{self, LAYOUTS},
+    check_short_launches,
+    suite::{self, TRANSPOSE_PAIRS},
 };
 use serde::Serialize;
 
@@ -49,14 +49,15 @@ pub(crate) fn run(
     let pace = if device.record.kind == DeviceKind::Cpu { ON_A_CPU } else { ON_A_GPU };
     let (started, problems, mut searched) = (Instant::now(), suite::searched(precision), 0);
     for (position, problem) in problems.iter().enumerate() {
-        let is_modest =
-            |problem: &&Problem| check_modest(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS).is_ok();
+        let is_small_enough = |problem: &&Problem| {
+            check_short_launches(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
+        };
         let left = time.mul_f64(pace.searching_share).saturating_sub(started.elapsed());
         if left < pace.shortest_search / 2 {
             break;
         }
-        if is_modest(&problem) {
-            let share = left / problems[position..].iter().filter(is_modest).count() as u32;
+        if is_small_enough(&problem) {
+            let share = left / problems[position..].iter().filter(is_small_enough).count() as u32;
             search(device, *problem, share.max(pace.shortest_search).min(left))?;
             device.recall_speeds(home);
             searched += 1;
@@ -64,12 +65,12 @@ pub(crate) fn run(
     }
 
     let mut surveyed = 0;
-    for (position, trans) in LAYOUTS.into_iter().enumerate() {
+    for (position, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
         let left = time.saturating_sub(started.elapsed());
-        // A layout without a survey gets the defaults.
+        // A pair of transposes without a survey gets the defaults.
         if position == 0 || !left.is_zero() {
             let like = Problem::new(precision, Problem::COMMON.size(), trans);
-            surveyed += survey(home, device, like, Programs::All, left / (LAYOUTS.len() - position) as u32)?;
+            surveyed += survey(home, device, like, Programs::All, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
         }
     }
     let kernels = update_selector(home, device, precision)?.map_or(0, |selector| selector.kernels().count());

@@ -1,4 +1,4 @@
-//! Timing the defaults and the winners of one precision and layout on the suite's many shapes.
+//! Timing the defaults and the winners of one precision and pair of transposes on the suite's many shapes.
 
 use std::{
     collections::BTreeMap,
@@ -15,6 +15,7 @@ use gemmcrowd_kernels::{
     selector::{Pool, Variants},
     suite,
 };
+use itertools::Itertools;
 
 use super::{Pipeline, Session};
 use crate::{
@@ -51,7 +52,7 @@ pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Prog
     let mut pool = Pool::new(&device.record, &shapes, &winners(home, device, &like));
     let mut due = pool.0.clone();
     if programs == Programs::New {
-        let earlier = surveys_of(home, device, like.precision)?;
+        let earlier = surveys_of(home, like.precision, |run| run.label().identity == device.identity())?;
         let is_new = |variants: &Variants| {
             !earlier
                 .iter()
@@ -112,8 +113,9 @@ fn winners(home: &Home, device: &Device, like: &Problem) -> Vec<Config> {
         let alike = table
             .entries()
             .filter(|entry| (entry.problem.precision, entry.problem.trans) == (like.precision, like.trans));
-        let ours = alike.filter(|entry| entry.is_for(&device.record) && entry.config.origin() == Origin::BuiltIn);
-        let all: Vec<_> = ours.map(|entry| entry.config.clone()).collect();
+        let ours = alike.filter(|entry| entry.is_of_chip(&device.record) && entry.config.origin() == Origin::BuiltIn);
+        let all: Vec<_> =
+            ours.unique_by(|entry| (entry.problem, &entry.driver)).map(|entry| entry.config.clone()).collect();
         all[all.len().saturating_sub(WINNERS)..].to_vec()
     };
     tables.tuned.iter().flat_map(of_each_table).collect()

@@ -44,7 +44,7 @@ impl Worker {
     }
 
     /// Whether another problem can have it as if it were new.
-    pub(super) fn is_unspoilt(&self) -> bool {
+    pub(crate) fn is_unspoilt(&self) -> bool {
         !self.has_changed_clblast
     }
 
@@ -83,7 +83,8 @@ impl Worker {
             reply,
             Err(Failure { kind: FailureKind::LaunchFailed | FailureKind::TimedOut | FailureKind::Crashed, .. })
         );
-        self.served += u32::from(matches!(request, Request::Compile { .. } | Request::Measure { .. }));
+        self.served +=
+            u32::from(matches!(request, Request::Compile { .. } | Request::Verify { .. } | Request::Measure { .. }));
         if is_spoilt || self.served == CANDIDATES_EACH {
             (self.process, self.served) = (None, 0);
         }

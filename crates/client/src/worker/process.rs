@@ -6,7 +6,7 @@ use std::{
     process::{Child, ChildStdin, Command, ExitStatus, Stdio},
     sync::{
         atomic::{AtomicUsize, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
+        mpsc::{self, Receiver, RecvTimeoutError},
     },
     thread,
     time::{Duration, Instant},
@@ -17,6 +17,7 @@ use gemmcrowd_core::{Failure, FailureKind};
 use serde::de::DeserializeOwned;
 
 use super::{
+    complaints::Complaints,
     messages::{REPLY_MARK, Request},
     priority::Priority,
     reports::{last_words, publishable},
@@ -25,8 +26,6 @@ use crate::interrupt::Stop;
 
 /// Workers that were killed and are not yet gone.
 static DYING: AtomicUsize = AtomicUsize::new(0);
-/// Lines of standard error that are kept for one request.
-const KEPT_LINES: usize = 512;
 
 /// Nothing that a kernel or a compiler does ends a process so, so no candidate is to blame.
 #[derive(Debug, thiserror::Error)]
@@ -38,17 +37,12 @@ pub(super) struct Process {
     child: Option<Child>,
     requests: ChildStdin,
     replies: Receiver<String>,
-    complaints: Receiver<String>,
+    complaints: Complaints,
     stop: Stop,
 }
 
 fn lines(pipe: impl Read) -> impl Iterator<Item = String> {
     BufReader::new(pipe).split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned())
-}
-
-/// A driver that talks on and on must not block, so what does not fit is dropped.
-fn pass_on(pipe: impl Read, complaints: &SyncSender<String>) {
-    lines(pipe).for_each(|line| drop(complaints.try_send(line)));
 }
 
 impl Process {
@@ -77,8 +71,7 @@ impl Process {
                 .filter_map(|line| line.strip_prefix(REPLY_MARK).map(str::to_owned))
                 .try_for_each(|reply| sender.send(reply))
         });
-        let (sender, complaints) = mpsc::sync_channel(KEPT_LINES);
-        thread::spawn(move || pass_on(stderr, &sender));
+        let complaints = Complaints::listen(lines(stderr));
         Ok(Self { child: Some(child), requests, replies, complaints, stop })
     }
 
@@ -88,7 +81,7 @@ impl Process {
         patience: Duration,
     ) -> Result<Result<T, Failure>> {
         // What the driver said about earlier candidates explains nothing about this one.
-        self.complaints.try_iter().for_each(drop);
+        self.complaints.take();
         // A worker that has died shows below, as a closed pipe.
         let _ = self.requests.write_all((serde_json::to_string(request)? + "\n").as_bytes());
         let reply = match self.stop.receive(&self.replies, patience)? {
@@ -113,8 +106,7 @@ impl Process {
         if let Some(status) = status.filter(|&status| is_from_outside(status)) {
             return Err(EndedFromOutside(status));
         }
-        let said = std::iter::from_fn(|| self.complaints.recv_timeout(Duration::from_millis(500)).ok());
-        let said: Vec<_> = said.take(KEPT_LINES).collect();
+        let said = self.complaints.take_at_the_end();
         let cause =
             status.map_or("the worker closed its pipes".to_owned(), |status| format!("the worker ended with {status}"));
         Ok(Failure::new(FailureKind::Crashed, format!("{cause}\n{}", last_words(&said)).trim_end()))

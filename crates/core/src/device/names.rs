@@ -13,7 +13,8 @@ pub(super) fn below_layers(reported: &str) -> String {
     let mut name = without_trademarks(reported);
     while let Some((outer, inner)) = name.trim_end().strip_suffix(')').and_then(|name| name.split_once('(')) {
         let is_known = outer.split_whitespace().any(|word| LAYERS.contains(&word.to_lowercase().as_str()));
-        let hides_maker = Vendor::named_in(outer).is_none() && Vendor::named_in(inner).is_some();
+        // A single word, such as `NVIDIA_PROPRIETARY`, names a driver and no card.
+        let hides_maker = Vendor::named_in(outer).is_none() && Vendor::named_in(inner).is_some() && inner.contains(' ');
         if !is_known && !hides_maker {
             break;
         }

@@ -6,13 +6,12 @@ use gemmcrowd_core::{Config, Problem};
 use gemmcrowd_kernels::{Program, Recipe, Schedule};
 
 use super::{
-    Cache, Candidate, Choices, Compiled, Events, Product, Station, Tables, call_log,
+    Cache, Candidate, Choices, Compiled, Events, Product, QueueState, Tables, call_log,
     cl::{Context, Event, Queue},
     describe,
     product::{Checked, Request},
-    self_check,
-    station::Refusal,
-    with_usable_local_memory,
+    queue_state::Refusal,
+    self_check, with_usable_local_memory,
 };
 use crate::Error;
 
@@ -69,7 +68,7 @@ impl Engine {
     /// Returns without waiting, with the event that ends with the product if one is wanted.
     pub fn enqueue(
         &mut self,
-        station: &mut Station,
+        state: &mut QueueState,
         product: &Product,
         events: Events,
     ) -> Result<Option<Event>, Error> {
@@ -78,19 +77,19 @@ impl Engine {
             return Err(Error::Unsupported(format!("{} has no double precision", device.name)));
         }
         let Some(checked) = product.check(&self.context)? else {
-            return events.wants_one.then(|| station.queue.marker(events.after)).transpose();
+            return events.wants_one.then(|| state.queue.marker(events.after)).transpose();
         };
         if let Some(plan) = self.plans.get(&checked.request) {
             let program = &mut self.programs[plan.kernel.program];
-            return station.launch(program, &plan.schedule, product, &checked, events).map_err(|refusal| refusal.error);
+            return state.launch(program, &plan.schedule, product, &checked, events).map_err(|refusal| refusal.error);
         }
-        self.enqueue_anew(station, product, &checked, events)
+        self.enqueue_anew(state, product, &checked, events)
     }
 
     /// The kernel that launches here serves this request from now on.
     fn enqueue_anew(
         &mut self,
-        station: &mut Station,
+        state: &mut QueueState,
         product: &Product,
         checked: &Checked,
         events: Events,
@@ -108,8 +107,8 @@ impl Engine {
         let device = &self.choices.device;
         if let Some(kernel) = self.favourites.get(&problem).cloned() {
             let (schedule, program) = (request.schedule(&kernel.recipe), &mut self.programs[kernel.program]);
-            if schedule.is_frugal(&problem) && program.check(&schedule.launches, device).is_ok() {
-                match station.launch(program, &schedule, product, checked, events) {
+            if schedule.keeps_copies_small(&problem) && program.check(&schedule.launches, device).is_ok() {
+                match state.launch(program, &schedule, product, checked, events) {
                     Ok(event) => {
                         self.plans.insert(request, Plan { kernel, schedule });
                         return Ok(event);
@@ -119,13 +118,13 @@ impl Engine {
                 }
             }
         }
-        self.choose_and_enqueue(station, product, checked, events)
+        self.choose_and_enqueue(state, product, checked, events)
     }
 
     /// Takes the first candidate that suits, builds, is right and launches.
     fn choose_and_enqueue(
         &mut self,
-        station: &mut Station,
+        state: &mut QueueState,
         product: &Product,
         checked: &Checked,
         events: Events,
@@ -138,12 +137,12 @@ impl Engine {
         for Candidate { config, needs_check, .. } in self.choices.candidates(problem) {
             let Ok(mut recipe) = Recipe::for_device(&config, &problem, device) else { continue };
             let schedule = request.schedule(&recipe);
-            if !schedule.is_frugal(&problem) {
+            if !schedule.keeps_copies_small(&problem) {
                 is_favourite = false;
                 continue;
             }
             let position = self.positions.entry(recipe.program.clone()).or_insert_with_key(|program| {
-                self.programs.push(Compiled::cached(&station.queue, program, &self.cache)?);
+                self.programs.push(Compiled::cached(&state.queue, program, &self.cache)?);
                 Ok(self.programs.len() - 1)
             });
             let usable =
@@ -151,13 +150,13 @@ impl Engine {
             let Ok(program) = usable.map_err(|error| last_error = error) else { continue };
 
             let compiled = &mut self.programs[program];
-            let passes = || self_check::passes(&station.queue, compiled, &recipe, &config, &problem, &self.cache);
+            let passes = || self_check::passes(&state.queue, compiled, &recipe, &config, &problem, &self.cache);
             if needs_check && !*self.verdicts.entry((config.clone(), problem.with_size([1; 3]))).or_insert_with(passes)
             {
                 continue;
             }
             // Only a launch shows that a kernel has too many registers for its work-group.
-            match station.launch(&mut self.programs[program], &schedule, product, checked, events) {
+            match state.launch(&mut self.programs[program], &schedule, product, checked, events) {
                 Ok(event) => {
                     // The source is long, and `positions` has it already.
                     recipe.program.source = String::new();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use gemmcrowd_kernels::Table;
 
 use super::{
-    Engine, Events, Product, Station, Tables,
+    Engine, Events, Product, QueueState, Tables,
     cl::{Event, Queue, QueueHandle, Raw},
     default_home,
 };
@@ -24,7 +24,7 @@ struct Registry {
 
 struct Served {
     engine: Arc<Mutex<Engine>>,
-    station: Mutex<Station>,
+    state: Mutex<QueueState>,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { tables: None, engines: Vec::new(), queues: Vec::new() });
@@ -40,7 +40,7 @@ impl Registry {
             Some(position) => self.queues.remove(position),
             None => {
                 let queue = Queue::holding(handle.clone())?;
-                let served = Served { engine: self.engine(&queue)?, station: Mutex::new(Station::new(queue.clone())) };
+                let served = Served { engine: self.engine(&queue)?, state: Mutex::new(QueueState::new(queue.clone())) };
                 (queue, Arc::new(served))
             }
         };
@@ -68,7 +68,7 @@ impl Registry {
 pub fn enqueue(queue: &QueueHandle, product: &Product, events: Events) -> Result<Option<Event>, Error> {
     let served = lock(&REGISTRY).served(queue)?;
     let mut engine = lock(&served.engine);
-    engine.enqueue(&mut lock(&served.station), product, events)
+    engine.enqueue(&mut lock(&served.state), product, events)
 }
 
 /// Takes the place of the table that `GEMMCROWD_TABLE` names.

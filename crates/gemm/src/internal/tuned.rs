@@ -1,9 +1,6 @@
 //! `tuned.json`: the best Config for each device, driver and problem that was tuned.
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds};
 use serde::{Deserialize, Serialize};
@@ -13,12 +10,6 @@ use crate::Error;
 /// The first release would take a batch for one product, so problems of later kinds have a file and a format of their own.
 const PLAIN_FORMAT: u32 = 1;
 const LATER_FORMAT: u32 = 2;
-
-/// Where the client keeps its state.
-pub fn default_home() -> Option<PathBuf> {
-    let chosen = env::var_os("GEMMCROWD_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    chosen.or_else(|| Some(directories::ProjectDirs::from("", "", "gemmcrowd")?.data_local_dir().to_owned()))
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TunedTable {
@@ -78,6 +69,7 @@ impl Default for TunedTable {
 impl TunedTable {
     pub const FILE: &str = "tuned.json";
     pub const LATER_FILE: &str = "tuned-2.json";
+    pub const NEWEST_FORMAT: u32 = LATER_FORMAT;
 
     pub fn file_for(problem: &Problem) -> &'static str {
         if problem.is_plain() { Self::FILE } else { Self::LATER_FILE }
@@ -109,11 +101,6 @@ impl TunedTable {
         let is_outdated = |entry: &TunedEntry| entry.is_for(device) && entry.problem == *problem;
         self.entries.retain(|slot| !matches!(slot, Slot::Known(entry) if is_outdated(entry)));
         self.extend(winners);
-    }
-
-    pub fn is_newer(path: &Path) -> bool {
-        let version = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        version.is_some_and(|Version { format }| format > LATER_FORMAT)
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {

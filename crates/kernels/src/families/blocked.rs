@@ -125,6 +125,8 @@ impl Kernel for Blocked {
 }
 
 impl Template for Blocked {
+    const MAY_BE_DEFAULT: bool = true;
+
     fn tiling(&self, target: &Target) -> Tiling {
         Tiling {
             tile_m: self.tile_m(),

@@ -198,10 +198,7 @@ impl Kernel for Wmma {
 
 impl Template for Wmma {
     const IS_PORTABLE: bool = false;
-
-    fn may_be_default(_: &Target) -> bool {
-        false
-    }
+    const MAY_BE_DEFAULT: bool = false;
 
     fn tiling(&self, target: &Target) -> Tiling {
         self.waves().tiling(target)
@@ -273,10 +270,7 @@ impl Kernel for Xmx {
 
 impl Template for Xmx {
     const IS_PORTABLE: bool = false;
-
-    fn may_be_default(_: &Target) -> bool {
-        false
-    }
+    const MAY_BE_DEFAULT: bool = false;
 
     fn tiling(&self, target: &Target) -> Tiling {
         self.waves().tiling(target)

@@ -95,7 +95,7 @@ impl Kernel for Packed {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        self.register_tile().is_sound(target) && self.tiling(target).is_frugal(&target.problem)
+        self.register_tile().is_sound(target) && self.tiling(target).keeps_copies_small(&target.problem)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
@@ -113,6 +113,8 @@ impl Kernel for Packed {
 }
 
 impl Template for Packed {
+    const MAY_BE_DEFAULT: bool = true;
+
     fn tiling(&self, _: &Target) -> Tiling {
         Tiling {
             tile_m: self.block_m,

@@ -120,6 +120,8 @@ impl Kernel for Simple {
 }
 
 impl Template for Simple {
+    const MAY_BE_DEFAULT: bool = true;
+
     fn tiling(&self, _: &Target) -> Tiling {
         Tiling {
             tile_m: self.item_m * self.group_m,

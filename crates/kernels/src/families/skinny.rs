@@ -220,6 +220,8 @@ impl Kernel for Skinny {
 }
 
 impl Template for Skinny {
+    const MAY_BE_DEFAULT: bool = true;
+
     fn tiling(&self, target: &Target) -> Tiling {
         let [a_along_k, b_along_k] = along_k(target.problem.trans);
         let chunk =

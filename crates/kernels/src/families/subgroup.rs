@@ -109,10 +109,7 @@ impl Kernel for Subgroup {
 
 impl Template for Subgroup {
     const IS_PORTABLE: bool = false;
-
-    fn may_be_default(_: &Target) -> bool {
-        false
-    }
+    const MAY_BE_DEFAULT: bool = false;
 
     fn tiling(&self, target: &Target) -> Tiling {
         Tiling {

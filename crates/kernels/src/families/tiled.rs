@@ -47,7 +47,7 @@ parameters! {
 
 /// A work-group's tile and a work-item's sums, from which the rest of a guess follows.
 #[derive(Clone, Copy)]
-struct Shape {
+struct Tiles {
     tile_m: u32,
     tile_n: u32,
     item_m: u32,
@@ -55,38 +55,38 @@ struct Shape {
 }
 
 /// From those with the most reuse to those that fill a device with the least work.
-const SHAPES: &[Shape] = &[
-    Shape { tile_m: 128, tile_n: 128, item_m: 8, item_n: 16 },
-    Shape { tile_m: 256, tile_n: 128, item_m: 16, item_n: 8 },
-    Shape { tile_m: 128, tile_n: 128, item_m: 8, item_n: 8 },
-    Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 8 },
-    Shape { tile_m: 64, tile_n: 128, item_m: 8, item_n: 8 },
-    Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 8 },
-    Shape { tile_m: 256, tile_n: 32, item_m: 8, item_n: 8 },
-    Shape { tile_m: 32, tile_n: 256, item_m: 8, item_n: 8 },
-    Shape { tile_m: 128, tile_n: 32, item_m: 8, item_n: 8 },
-    Shape { tile_m: 32, tile_n: 128, item_m: 4, item_n: 8 },
-    Shape { tile_m: 128, tile_n: 16, item_m: 8, item_n: 4 },
-    Shape { tile_m: 128, tile_n: 16, item_m: 4, item_n: 4 },
-    Shape { tile_m: 16, tile_n: 128, item_m: 4, item_n: 4 },
-    Shape { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
-    Shape { tile_m: 64, tile_n: 64, item_m: 8, item_n: 4 },
-    Shape { tile_m: 64, tile_n: 64, item_m: 4, item_n: 4 },
-    Shape { tile_m: 64, tile_n: 32, item_m: 4, item_n: 4 },
-    Shape { tile_m: 32, tile_n: 64, item_m: 4, item_n: 4 },
-    Shape { tile_m: 32, tile_n: 32, item_m: 4, item_n: 4 },
-    Shape { tile_m: 32, tile_n: 32, item_m: 2, item_n: 2 },
-    Shape { tile_m: 64, tile_n: 16, item_m: 4, item_n: 1 },
-    Shape { tile_m: 16, tile_n: 64, item_m: 1, item_n: 4 },
-    Shape { tile_m: 16, tile_n: 16, item_m: 1, item_n: 1 },
+const TILES: &[Tiles] = &[
+    Tiles { tile_m: 128, tile_n: 128, item_m: 8, item_n: 16 },
+    Tiles { tile_m: 256, tile_n: 128, item_m: 16, item_n: 8 },
+    Tiles { tile_m: 128, tile_n: 128, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 128, tile_n: 64, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 64, tile_n: 128, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 64, tile_n: 64, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 256, tile_n: 32, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 32, tile_n: 256, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 128, tile_n: 32, item_m: 8, item_n: 8 },
+    Tiles { tile_m: 32, tile_n: 128, item_m: 4, item_n: 8 },
+    Tiles { tile_m: 128, tile_n: 16, item_m: 8, item_n: 4 },
+    Tiles { tile_m: 128, tile_n: 16, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 16, tile_n: 128, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
+    Tiles { tile_m: 64, tile_n: 64, item_m: 8, item_n: 4 },
+    Tiles { tile_m: 64, tile_n: 64, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 64, tile_n: 32, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 32, tile_n: 64, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 32, tile_n: 32, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 32, tile_n: 32, item_m: 2, item_n: 2 },
+    Tiles { tile_m: 64, tile_n: 16, item_m: 4, item_n: 1 },
+    Tiles { tile_m: 16, tile_n: 64, item_m: 1, item_n: 4 },
+    Tiles { tile_m: 16, tile_n: 16, item_m: 1, item_n: 1 },
 ];
 
 impl Tiled {
     /// The first guess for a shape.
-    fn with_shape(shape: Shape, target: &Target) -> Self {
+    fn with_shape(shape: Tiles, target: &Target) -> Self {
         /// Real multiply-adds in one pass of the inner loop.
         const PASS: u32 = 256;
-        let Shape { tile_m, tile_n, item_m, item_n } = shape;
+        let Tiles { tile_m, tile_n, item_m, item_n } = shape;
         // A wave's sums lie near a square, so that it reads the least. They must also lie within the tile.
         let lanes_n = if item_m > item_n { 8 } else { 4 };
         let lanes_m = (target.wave / lanes_n).clamp(2, 8).min(tile_m / item_m).max(target.wave * item_n / tile_n);
@@ -226,9 +226,8 @@ impl Kernel for Tiled {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let is_light = |shape: &&Shape| target.registers(shape.item_m * shape.item_n) <= target.default_sum_registers();
-        let guesses =
-            SHAPES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants(target));
+        let is_light = |shape: &&Tiles| target.registers(shape.item_m * shape.item_n) <= target.default_sum_registers();
+        let guesses = TILES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants(target));
         let guesses =
             guesses.filter(|guess| u64::from(guess.local_bytes(target)) <= target.default_local_memory(guess.group()));
         fastest_first(guesses, target)
@@ -236,6 +235,8 @@ impl Kernel for Tiled {
 }
 
 impl Template for Tiled {
+    const MAY_BE_DEFAULT: bool = true;
+
     fn tiling(&self, target: &Target) -> Tiling {
         Tiling {
             tile_m: self.tile_m,

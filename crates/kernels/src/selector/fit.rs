@@ -6,11 +6,11 @@ use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, observation::Surv
 use uuid::Uuid;
 
 use super::{
-    MOST_MEMBERS, Member, Selector, layout_of,
+    MOST_MEMBERS, Member, Selector, pair_of,
     pool::{Bid, FILLS, Variants, covering, with_fill},
     prices::{Sample, fitted},
 };
-use crate::{cost::Costs, suite::LAYOUTS, target::Target};
+use crate::{cost::Costs, suite::TRANSPOSE_PAIRS, target::Target};
 
 /// Fewer than there are prices will do, as the expected prices decide what the times leave open.
 const FEWEST_TIMES: usize = 8;
@@ -36,13 +36,12 @@ pub fn fit(
     fewest_volunteers: usize,
 ) -> Option<Selector> {
     let mut members = Vec::new();
-    for (layout, trans) in LAYOUTS.into_iter().enumerate() {
+    for (pair, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
         let like = Problem::new(precision, Problem::COMMON.size(), trans);
-        let is_of_layout = |surveyed: &&Surveyed| {
-            (surveyed.problem.precision, layout_of(surveyed.problem.trans)) == (precision, layout)
-        };
-        let surveys: Vec<_> = surveys.iter().filter(is_of_layout).collect();
-        members.extend(fit_layout(&Target::new(device, &like), &agreed_times(&surveys, like, fewest_volunteers)));
+        let is_of_pair =
+            |surveyed: &&Surveyed| (surveyed.problem.precision, pair_of(surveyed.problem.trans)) == (precision, pair);
+        let surveys: Vec<_> = surveys.iter().filter(is_of_pair).collect();
+        members.extend(fit_pair(&Target::new(device, &like), &agreed_times(&surveys, like, fewest_volunteers)));
     }
     (!members.is_empty()).then_some(Selector { precision, members })
 }
@@ -97,7 +96,7 @@ struct Timed {
     times: BTreeMap<Problem, Vec<(usize, f32)>>,
 }
 
-fn fit_layout(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Member> {
+fn fit_pair(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Member> {
     let programs = by_program(target, times);
     let mut best = BTreeMap::<Problem, f32>::new();
     for (shape, times) in programs.iter().flat_map(|program| &program.times) {
@@ -180,7 +179,8 @@ impl Timed {
         const UNTIMED: f32 = 1.3;
         let all = &self.variants.all;
         let bid = |(shape, &best): (&Problem, &f32)| {
-            let fastest = self.variants.fastest_below(f32::INFINITY, shape, costs, |_| all[0].1.is_frugal(shape));
+            let fastest =
+                self.variants.fastest_below(f32::INFINITY, shape, costs, |_| all[0].1.keeps_copies_small(shape));
             let Some((chosen, predicted)) = fastest else {
                 return Bid { predicted: f32::INFINITY, actual: f32::INFINITY };
             };

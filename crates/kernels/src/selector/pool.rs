@@ -98,12 +98,13 @@ impl Variants {
     }
 
     fn expected_nanoseconds(&self, problem: &Problem) -> f32 {
-        let fastest = self.fastest_below(f32::INFINITY, problem, &self.expected, |_| self.all[0].1.is_frugal(problem));
+        let fastest =
+            self.fastest_below(f32::INFINITY, problem, &self.expected, |_| self.all[0].1.keeps_copies_small(problem));
         fastest.map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
     }
 }
 
-/// The programs to survey on shapes of one precision and layout, those that matter most first.
+/// The programs to survey on shapes of one precision and pair of transposes, those that matter most first.
 pub struct Pool(pub Vec<Variants>);
 
 impl Pool {

@@ -11,7 +11,7 @@ fn assert_runnable(config: &Config, problem: &Problem, device: &DeviceRecord) {
     assert_eq!(Family::validate(config, problem.precision), Ok(()), "{case}");
     let recipe = Recipe::for_device(config, problem, device).unwrap_or_else(|error| panic!("{case}: {error}"));
     let schedule = recipe.schedule(&Call::tightly_packed(problem));
-    assert!(schedule.is_frugal(problem), "{case} takes {:?}", schedule.scratch);
+    assert!(schedule.keeps_copies_small(problem), "{case} takes {:?}", schedule.scratch);
     let kernels: Vec<_> = schedule.launches.iter().map(|launch| &launch.kernel).collect();
     assert_eq!(kernels.iter().filter(|kernel| ***kernel == "gemm").count(), 1, "{case} launches {kernels:?}");
     for launch in &schedule.launches {
@@ -35,7 +35,7 @@ fn admitted_points(region: &Region, rng: &mut Rng) -> Vec<Vec<u32>> {
 }
 
 #[test]
-fn every_device_has_defaults_that_fit_it_and_are_frugal() {
+fn every_device_has_defaults_that_fit_it_and_keep_copies_small() {
     for (device, problem) in runnable_cases() {
         let defaults = defaults(&device, &problem);
         assert!(!defaults.is_empty(), "no default for {problem} on {}", device.name);
@@ -44,7 +44,7 @@ fn every_device_has_defaults_that_fit_it_and_are_frugal() {
 }
 
 #[test]
-fn admitted_points_validate_fit_and_are_frugal() {
+fn admitted_points_validate_fit_and_keep_copies_small() {
     let (mut rng, mut families) = (Rng::with_seed(1), std::collections::BTreeSet::new());
     for (device, problem) in runnable_cases() {
         for region in regions(&device, &problem, &Method::default()).unwrap() {
@@ -153,8 +153,8 @@ fn a_measurement_replaces_the_guess_for_a_gpu_that_cannot_count_its_units() {
     let layered = DeviceRecord { platform: "clvk".into(), compute_units: 1, ..amd(32) };
     let large = problem(Precision::S, [4096; 3], "nn");
     let speeds = Speeds::of([(Problem::COMMON, 8000.0), (problem(Precision::S, [16; 3], "nn"), 1.0)]);
-    let is_modest = |speeds| gemmcrowd_kernels::check_modest(&layered, &speeds, &large, 0.5).is_ok();
-    assert_eq!([Speeds::default(), speeds].map(is_modest), [false, true]);
+    let is_small_enough = |speeds| gemmcrowd_kernels::check_short_launches(&layered, &speeds, &large, 0.5).is_ok();
+    assert_eq!([Speeds::default(), speeds].map(is_small_enough), [false, true]);
 
     let thin = problem(Precision::S, [128, 128, 65_536], "nn");
     let recipe = Recipe::of(&default(&layered, &thin), &thin, &layered).unwrap();

@@ -5,7 +5,7 @@ use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Speeds, Transpose
 use gemmcrowd_kernels::{
     Call, Recipe,
     selector::{Pool, Selector, Surveyed, fit},
-    suite::{LAYOUTS, surveyed},
+    suite::{TRANSPOSE_PAIRS, surveyed},
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -137,7 +137,7 @@ fn a_config_needs_enough_volunteers_and_an_implausible_one_does_not_count() {
 }
 
 #[test]
-fn it_chooses_only_what_is_allowed_and_only_for_the_layouts_that_were_timed() {
+fn it_chooses_only_what_is_allowed_and_only_for_the_transposes_that_were_timed() {
     let chooser = fitted(&small_and_large(1, 1.0), 1).unwrap().for_device(&device());
     assert_eq!(chooser.choose(&Problem::COMMON, |_| true), Some(&square(8)));
     assert_eq!(chooser.choose(&Problem::COMMON, |config| *config != square(8)), Some(&square(1)));
@@ -173,7 +173,7 @@ fn busiest_unit_ms(recipe: &Recipe, shape: &Problem) -> f32 {
 #[test]
 fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
     let mut entries = Vec::new();
-    for trans in LAYOUTS {
+    for trans in TRANSPOSE_PAIRS {
         let shapes = shapes(trans);
         let pool = Pool::new(&device(), &shapes, &[]);
         assert!(pool.0.len() >= Pool::FEWEST);
@@ -184,9 +184,9 @@ fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
         }
     }
     let selector = fitted(&entries, 1).unwrap();
-    assert!(selector.kernels().count() > 2 * LAYOUTS.len());
+    assert!(selector.kernels().count() > 2 * TRANSPOSE_PAIRS.len());
     let chooser = selector.for_device(&device());
-    for shape in LAYOUTS.into_iter().flat_map(shapes) {
+    for shape in TRANSPOSE_PAIRS.into_iter().flat_map(shapes) {
         assert!(chooser.choose(&shape, |config| Recipe::serves(config, &shape, &device())).is_some(), "{shape}");
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transposes, limits};
-use gemmcrowd_kernels::suite::{LAYOUTS, searched, surveyed};
+use gemmcrowd_kernels::suite::{TRANSPOSE_PAIRS, searched, surveyed};
 
 use crate::devices::{self, cpu, nvidia};
 
@@ -22,12 +22,12 @@ fn assert_has_every_sort(problems: &[Problem]) {
 }
 
 #[test]
-fn the_searched_problems_are_valid_and_distinct_and_have_every_sort_and_layout() {
+fn the_searched_problems_are_valid_and_distinct_and_have_every_sort_and_pair_of_transposes() {
     for precision in Precision::ALL {
         let problems = searched(precision);
         assert!(problems.iter().all(|problem| problem.validate().is_ok() && problem.precision == precision));
         assert_eq!(BTreeSet::from_iter(&problems).len(), problems.len());
-        assert!(LAYOUTS.iter().all(|layout| problems.iter().any(|problem| problem.trans == *layout)));
+        assert!(TRANSPOSE_PAIRS.iter().all(|pair| problems.iter().any(|problem| problem.trans == *pair)));
         assert_has_every_sort(&problems);
     }
 }

@@ -23,7 +23,7 @@ impl Runner {
         let bytes = MEMORY_BYTES.min(self.device.max_allocation_bytes).min(self.device.memory_bytes / 8);
         (self.fixture, self.arena) = (None, None);
         self.interleaved.clear();
-        let mut arena = Arena::new(&self.plain, precision, bytes)?;
+        let mut arena = Arena::new(&self.plain, precision, [bytes; 3])?;
         let mut program = Compiled::cached(&self.plain, &probe.program, &self.programs.cache).map_err(failure)?;
         // Billions of the launch's operations or bytes in a second, and its time.
         let mut rate = |(launch, amount): (Launch, f64), calls: u32, samples: u32| {

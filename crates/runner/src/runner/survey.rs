@@ -20,20 +20,20 @@ const HOPELESS: f64 = 1.4;
 /// Random A and B, and a C, each with room for any shape so far.
 pub(super) struct Arena {
     precision: Precision,
-    bytes: u64,
+    bytes: [u64; 3],
     buffers: [Buffer; 3],
     scratch: Scratch,
 }
 
 impl Arena {
     /// Zeros would run faster than real numbers do.
-    pub(super) fn new(queue: &Queue, precision: Precision, bytes: u64) -> Result<Self, Failure> {
+    pub(super) fn new(queue: &Queue, precision: Precision, bytes: [u64; 3]) -> Result<Self, Failure> {
         const PATTERN_BYTES: usize = 1 << 20;
         let (mut pattern, mut rng) = (vec![0; PATTERN_BYTES], fastrand::Rng::with_seed(DATA_SEED));
         encode(precision, &mut pattern, || 2.0 * rng.f64() - 1.0);
-        let random = pattern.repeat((bytes as usize).div_ceil(PATTERN_BYTES));
-        let buffer = || queue.upload(&random[..bytes as usize]).map_err(failure);
-        Ok(Self { precision, bytes, buffers: [buffer()?, buffer()?, buffer()?], scratch: Scratch::default() })
+        let random = pattern.repeat((bytes.into_iter().max().unwrap_or_default() as usize).div_ceil(PATTERN_BYTES));
+        let [a, b, c] = bytes.map(|bytes| queue.upload(&random[..bytes as usize]).map_err(failure));
+        Ok(Self { precision, bytes, buffers: [a?, b?, c?], scratch: Scratch::default() })
     }
 
     /// The time of one of `calls` back-to-back calls.
@@ -74,29 +74,25 @@ struct Entrant {
 }
 
 impl Runner {
+    fn take_arena_for(&mut self, problem: &Problem) -> Result<Arena, Failure> {
+        let (needed, kept) = (problem.matrix_bytes(), self.arena.take().filter(|it| it.precision == problem.precision));
+        let held = kept.as_ref().map_or([0; 3], |arena| arena.bytes);
+        let grown = |at: usize| held[at].max(needed[at].next_power_of_two().min(self.device.max_allocation_bytes));
+        let bytes = [0, 1, 2].map(grown);
+        kept.filter(|_| bytes == held).map_or_else(|| Arena::new(&self.plain, problem.precision, bytes), Ok)
+    }
+
     /// Each Config's time for one call, unless it cannot serve that shape. All must have been verified.
     pub fn survey(&mut self, configs: &[Config], problem: &Problem) -> Result<Vec<Option<f64>>, Failure> {
-        let needed = problem.matrix_bytes().into_iter().max().unwrap_or_default();
-        let mut arena = match self.arena.take().filter(|it| it.precision == problem.precision && it.bytes >= needed) {
-            Some(arena) => arena,
-            None => Arena::new(
-                &self.plain,
-                problem.precision,
-                needed.next_power_of_two().min(self.device.max_allocation_bytes),
-            )?,
-        };
+        let mut arena = self.take_arena_for(problem)?;
         let mut entrants = Vec::new();
         for (position, config) in configs.iter().enumerate() {
             let Ok(Routine::Ours(recipe)) = self.load(config, problem) else { continue };
             let schedule = recipe.schedule(&Call::tightly_packed(problem));
             // The first call may compile, or fault in scratch memory.
             let program = self.programs.get(&recipe.program);
-            let alone_ms = arena.time_ms(&self.plain, program, &schedule, 1)?.min(arena.time_ms(
-                &self.plain,
-                program,
-                &schedule,
-                1,
-            )?);
+            let first_ms = arena.time_ms(&self.plain, program, &schedule, 1)?;
+            let alone_ms = first_ms.min(arena.time_ms(&self.plain, program, &schedule, 1)?);
             entrants.push(Entrant { position, program: recipe.program, schedule, alone_ms, in_a_row_ms: None });
         }
 

@@ -19,9 +19,7 @@ fn every_portable_family_runs_clean() {
     Runtime::Oclgrind.run(|| {
         let (queue, device) = open_only_device();
         for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, VARIANTS)) {
-            let t = std::time::Instant::now();
             Built::new(&queue, &sample).check_all(SMALL);
-            println!("{:?} {sample}", t.elapsed());
         }
     });
 }

@@ -11,7 +11,7 @@ use super::{
     leaderboard::Figures,
     query::Query,
 };
-use crate::store::{EntryFilter, Heard, List, Shown, Side, Span, Store};
+use crate::store::{EntryFilter, List, Shown, Side, Span, Store, WhichVotes};
 
 /// One side's best for a problem.
 #[derive(Clone)]
@@ -53,7 +53,8 @@ async fn bests(store: &Store, side: &Side, problems: &[Problem]) -> Result<Vec<O
     let mut bests = Vec::new();
     if let Some(driver) = &side.driver {
         for problem in problems {
-            let shown = store.rankings(side.model.id, problem, Heard::UnderDriver(driver)).await?.into_iter().next();
+            let shown =
+                store.rankings(side.model.id, problem, WhichVotes::UnderDriver(driver)).await?.into_iter().next();
             bests.push(
                 shown.and_then(|it| Some(Best { stack: it.stack, standing: it.ranking.entry()?.standing.clone() })),
             );

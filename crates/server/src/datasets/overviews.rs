@@ -100,7 +100,7 @@ impl Dataset for Contributors {
     const COLUMNS: &[&[Column]] = &[&[
         ("id", "/id", "The volunteer's id"),
         ("name", "/name", "The name that they chose, if any"),
-        ("trusted", "/trusted", "Whether the operator vouches for them"),
+        ("trusted", "/trusted", "Whether the admin vouches for them"),
         ("registered_at", "/registered_at", "When they joined"),
         ("models", "/models", "Models that they measured"),
         ("machines", "/machines", "Their machines"),

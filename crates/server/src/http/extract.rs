@@ -44,7 +44,7 @@ impl FromRequestParts<App> for Unbanned {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         match Authenticated::from_request_parts(parts, app).await?.0 {
             Volunteer { banned: true, .. } => {
-                Err(Error::new(StatusCode::FORBIDDEN, "this volunteer is banned: write to the site's operator"))
+                Err(Error::new(StatusCode::FORBIDDEN, "this volunteer is banned: write to the site's admin"))
             }
             volunteer => Ok(Self(volunteer)),
         }

@@ -91,8 +91,8 @@ pub(crate) async fn transfers(
     problem: &Problem,
     advice: &Advice,
 ) -> Result<Vec<Config>> {
-    let (Some(stack), Some((_, seed))) = (asker.stack, asker.volunteer) else { return Ok(Vec::new()) };
-    let mut winners = store.untried_winners(asker.model, stack, problem).await?;
+    let (Some(stack), Some((volunteer, seed))) = (asker.stack, asker.volunteer) else { return Ok(Vec::new()) };
+    let mut winners = store.untried_winners(volunteer, asker.model, stack, problem).await?;
     winners.retain(|it| it.origin() == Origin::BuiltIn && asker.knows(it) && advice.incumbent.as_ref() != Some(it));
     fastrand::Rng::with_seed(seed.into()).shuffle(&mut winners);
     Ok(winners.iter().take(limits::TRANSFERS).map(|config| Config::clone(config)).collect())

@@ -6,7 +6,7 @@ use std::{
 };
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
-use gemmcrowd_kernels::{Family, Origin, check_modest, has_point, regions};
+use gemmcrowd_kernels::{Family, Origin, check_short_launches, has_point, regions};
 
 use crate::store::{DEFAULT_CAMPAIGN, OpenProblem};
 
@@ -58,7 +58,7 @@ pub(crate) fn choose(
     open_problems.sort_by_cached_key(|(open, _)| Urgency::of(open, request));
     let mut known = HashMap::new();
     let is_runnable = |(open, method): &(OpenProblem, &Method)| {
-        is_modest(request, &open.problem)
+        is_small_enough(request, &open.problem)
             && *known
                 .entry((open.campaign_id, open.problem.precision))
                 .or_insert_with(|| has_kernels(request, &open.problem, method))
@@ -68,13 +68,13 @@ pub(crate) fn choose(
 
 /// Whether the machine would be given any of these problems.
 pub(crate) fn suits_any(request: &AssignmentRequest, problems: &[Problem], method: &Method) -> bool {
-    let modest = problems.iter().filter(|problem| is_modest(request, problem));
-    let one_of_each_precision: HashMap<_, _> = modest.map(|problem| (problem.precision, problem)).collect();
+    let small_enough = problems.iter().filter(|problem| is_small_enough(request, problem));
+    let one_of_each_precision: HashMap<_, _> = small_enough.map(|problem| (problem.precision, problem)).collect();
     one_of_each_precision.values().any(|problem| has_kernels(request, problem, method))
 }
 
-fn is_modest(request: &AssignmentRequest, problem: &Problem) -> bool {
-    check_modest(&request.device, &request.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
+fn is_small_enough(request: &AssignmentRequest, problem: &Problem) -> bool {
+    check_short_launches(&request.device, &request.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
 }
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {

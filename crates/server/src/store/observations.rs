@@ -13,6 +13,8 @@ use super::{Result, Store, text};
 
 /// All devices try the winners of the same few, so that the matrix of transfers fills.
 const TRANSFERRED_ENTRIES: i64 = 32;
+/// With so many, the middle one outvotes a liar.
+const VOLUNTEERS_FOR_A_TRANSFER: i64 = 3;
 
 /// An observation with the ids of what it names.
 pub(super) struct Interned<'a> {
@@ -99,6 +101,7 @@ impl Store {
     /// Entries for the problem, but none that this model has been tried with under this stack.
     pub(crate) async fn untried_winners(
         &self,
+        volunteer: Uuid,
         model: Option<i64>,
         stack: Stack,
         problem: &Problem,
@@ -108,10 +111,12 @@ impl Store {
                        WHERE problem_id = (SELECT id FROM problems WHERE problem = $3) AND place = 0 ORDER BY result_id LIMIT $4
                    ) s WHERE NOT EXISTS (
                        SELECT FROM counted_observations o WHERE kind = 'transfer' AND (o.problem_id, o.config_id) = (s.problem_id, s.config_id)
-                          AND record_id = ANY(ARRAY(SELECT id FROM device_records WHERE model_id = $1 AND stack = $2)) OFFSET 0)";
+                          AND record_id = ANY(ARRAY(SELECT id FROM device_records WHERE model_id = $1 AND stack = $2))
+                       HAVING bool_or(volunteer_id = $5) OR count(DISTINCT volunteer_id) >= $6)";
         let mut connection = self.pool.acquire().await?;
         let query = sqlx::query_scalar(sql).bind(model).bind(stack.as_str()).bind(Json(problem));
-        let ids = BTreeSet::<i64>::from_iter(query.bind(TRANSFERRED_ENTRIES).fetch_all(&mut *connection).await?);
+        let query = query.bind(TRANSFERRED_ENTRIES).bind(volunteer).bind(VOLUNTEERS_FOR_A_TRANSFER);
+        let ids = BTreeSet::<i64>::from_iter(query.fetch_all(&mut *connection).await?);
         self.configs.get(&mut connection, &Vec::from_iter(ids)).await
     }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{
     List, Model, Pair, Result, Shown, Span, Store,
     lists::Counted,
-    standings::Terms,
+    standings::RankingBasis,
     votes::{SAMPLE, StackVotes},
 };
 use crate::rules::{stacks::StackRanking, tickets};
@@ -20,7 +20,7 @@ const VOLUNTEERS_OF_A_DRIVER: usize = 64;
 
 /// Whose votes a ranking reads.
 #[derive(Clone, Copy)]
-pub(crate) enum Heard<'a> {
+pub(crate) enum WhichVotes<'a> {
     /// Those that the leaderboard's does.
     AsStored,
     /// Also some for this Config, if those are only a sample.
@@ -43,17 +43,22 @@ struct ProblemRow {
 
 impl Store {
     /// The stack that the model's row shows comes first.
-    pub(crate) async fn rankings(&self, model: i64, problem: &Problem, heard: Heard<'_>) -> Result<Vec<StackRanking>> {
+    pub(crate) async fn rankings(
+        &self,
+        model: i64,
+        problem: &Problem,
+        which: WhichVotes<'_>,
+    ) -> Result<Vec<StackRanking>> {
         let mut connection = self.pool.acquire().await?;
         let sql = "SELECT id, (SELECT id FROM configs WHERE config = $2) FROM problems WHERE problem = $1";
-        let also = if let Heard::Also(config) = heard { Some(Json(config)) } else { None };
+        let also = if let WhichVotes::Also(config) = which { Some(Json(config)) } else { None };
         let found = sqlx::query_as(sql).bind(Json(problem)).bind(also).fetch_optional(&mut *connection).await?;
         let Some((problem, also)) = found else { return Ok(Vec::new()) };
-        let votes = match heard {
-            Heard::UnderDriver(driver) => self.votes_under(&mut connection, (model, problem), driver).await?,
+        let votes = match which {
+            WhichVotes::UnderDriver(driver) => self.votes_under(&mut connection, (model, problem), driver).await?,
             _ => self.votes(&mut connection, (model, problem), SAMPLE, also).await?.0,
         };
-        Ok(Terms::read(&mut connection, &[]).await?.rank(votes))
+        Ok(RankingBasis::read(&mut connection, &[]).await?.rank(votes))
     }
 
     async fn votes_under(&self, connection: &mut PgConnection, pair: Pair, driver: &str) -> Result<Vec<StackVotes>> {
@@ -104,7 +109,7 @@ impl Store {
                    WHERE final_id IS NOT NULL AND NOT drifted AND received_at >= $1 AND received_at < $2 GROUP BY 1, 2";
         let pairs: Vec<(i64, i64, Vec<Uuid>, Vec<i64>)> =
             sqlx::query_as(sql).bind(from).bind(until).fetch_all(&mut *connection).await?;
-        let (quorum, mut reproduced) = (Terms::read(&mut connection, &[]).await?.quorum, BTreeSet::new());
+        let (quorum, mut reproduced) = (RankingBasis::read(&mut connection, &[]).await?.quorum, BTreeSet::new());
         for (model, problem, volunteers, configs) in pairs {
             let arrived: BTreeSet<_> = volunteers.into_iter().zip(configs).collect();
             let (stacks, ids) = self.votes(&mut connection, (model, problem), i64::from(i32::MAX), None).await?;

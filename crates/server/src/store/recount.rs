@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
-use super::{Lock, Result, Store, descriptions, imports, standings::Terms};
+use super::{Lock, Result, Store, descriptions, imports, standings::RankingBasis};
 
 /// Volunteers whose measurements for a model and problem have come, gone, or changed in how they count.
 #[derive(FromRow, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,12 +50,12 @@ impl Store {
     }
 
     async fn derive(&self, connection: &mut PgConnection, changed: &[Changed]) -> Result<BTreeSet<i64>> {
-        let terms = Terms::read(connection, &changed.iter().map(|it| it.problem_id).collect::<Vec<_>>()).await?;
+        let basis = RankingBasis::read(connection, &changed.iter().map(|it| it.problem_id).collect::<Vec<_>>()).await?;
         let mut newly_ranked = BTreeMap::<i64, i64>::new();
         for Changed { model_id, problem_id, volunteers } in changed {
             let pair = (*model_id, *problem_id);
             self.store_votes(connection, pair, volunteers).await?;
-            *newly_ranked.entry(*problem_id).or_default() += self.store_standings(connection, pair, &terms).await?;
+            *newly_ranked.entry(*problem_id).or_default() += self.store_standings(connection, pair, &basis).await?;
         }
         // Once for each problem: every update leaves a dead row, which all readers of that small table would wade through.
         for (problem, models) in newly_ranked.into_iter().filter(|(_, models)| *models != 0) {

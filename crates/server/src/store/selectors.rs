@@ -10,11 +10,13 @@ use sqlx::{FromRow, types::Json};
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-use super::{Model, Result, Span, Store, parsed, standings::Terms};
+use super::{Model, Result, Span, Store, parsed, standings::RankingBasis};
 
 /// For each way of storing A and B, the volunteers who are heard and the latest timings of each. They bound a fit's memory.
 const VOLUNTEERS_HEARD: i64 = 6;
 const TIMINGS_HEARD: i64 = 20_000;
+/// Sending more than a whole suite's gives no further precedence.
+const PLENTY_OF_SURVEYS: i64 = 12;
 
 /// Whose surveys of one problem a fit reads.
 #[derive(FromRow, serde::Serialize)]
@@ -53,7 +55,7 @@ impl Store {
         let Some(device) = records.into_iter().map(|used| used.record).find(|it| it.stack() == wanted.stack) else {
             return Ok(None);
         };
-        let quorum = Terms::read(&mut *self.pool.acquire().await?, &[]).await?.quorum;
+        let quorum = RankingBasis::read(&mut *self.pool.acquire().await?, &[]).await?.quorum;
         let fewest_volunteers = if wanted.evidence == Evidence::Reproduced { quorum } else { 1 };
         let fitted_to =
             Sha256::digest(super::text(&(env!("CARGO_PKG_VERSION"), &device, fewest_volunteers, &surveyors)));
@@ -85,18 +87,19 @@ impl Store {
         Ok(kept.map(|selector| selector.map(|selector| selector.0)))
     }
 
-    /// The trusted come first, and then the others by their ids, never by when they came.
+    /// The trusted come first, then those who have surveyed the most, then the others by their ids, never by when they came.
     async fn surveyors(&self, wanted: Wanted) -> Result<Vec<Surveyor>> {
         let sql = "SELECT * FROM (
                        SELECT problem_id, volunteer_id, array_agg(record_id ORDER BY record_id) AS records, sum(changes) AS changes,
-                              row_number() OVER (PARTITION BY problem_id ORDER BY bool_or(trusted) DESC, volunteer_id) AS line
+                              row_number() OVER (PARTITION BY problem_id ORDER BY bool_or(trusted) DESC, least(sum(changes), $6) DESC, volunteer_id) AS line
                        FROM device_records r JOIN surveyors s ON s.record_id = r.id
                        JOIN problems p ON p.id = problem_id JOIN volunteers v ON v.id = volunteer_id
                        WHERE (model_id, stack, problem ->> 'precision') = ($1, $2, $3) AND NOT banned AND (trusted OR NOT $4)
                        GROUP BY 1, 2
                    ) everyone WHERE line <= $5 ORDER BY 1, 2";
         let query = sqlx::query_as(sql).bind(wanted.model).bind(wanted.stack.as_str()).bind(wanted.precision.as_str());
-        query.bind(wanted.evidence == Evidence::Trusted).bind(VOLUNTEERS_HEARD).fetch_all(&self.pool).await
+        let query = query.bind(wanted.evidence == Evidence::Trusted).bind(VOLUNTEERS_HEARD);
+        query.bind(PLENTY_OF_SURVEYS).fetch_all(&self.pool).await
     }
 
     async fn surveys_of(&self, surveyors: &[Surveyor]) -> Result<Vec<StoredSurvey>> {

@@ -62,12 +62,12 @@ struct SummaryRow {
 }
 
 /// What ranking needs besides the votes.
-pub(super) struct Terms {
+pub(super) struct RankingBasis {
     pub quorum: usize,
     problems: HashMap<i64, Problem>,
 }
 
-impl Terms {
+impl RankingBasis {
     pub(super) async fn read(connection: &mut PgConnection, problems: &[i64]) -> Result<Self> {
         let sql = "SELECT quorum, (SELECT coalesce(json_object_agg(id, problem), '{}') FROM problems WHERE id = ANY($1)) FROM settings";
         let (quorum, Json(problems)): (i32, _) = sqlx::query_as(sql).bind(problems).fetch_one(connection).await?;
@@ -91,15 +91,15 @@ impl Store {
         &self,
         connection: &mut PgConnection,
         pair: Pair,
-        terms: &Terms,
+        basis: &RankingBasis,
     ) -> Result<i64> {
         let (votes, ids) = self.votes(connection, pair, SAMPLE, None).await?;
-        let rankings = terms.rank(votes);
+        let rankings = basis.rank(votes);
         let mut summaries = Vec::new();
         for of_stack in &rankings {
             summaries.push(summary_row(pair, of_stack, &trials(connection, pair, of_stack.stack).await?));
         }
-        let standings = standing_rows(pair, &terms.problems[&pair.1], &rankings, &ids);
+        let standings = standing_rows(pair, &basis.problems[&pair.1], &rankings, &ids);
         let sql = "WITH old_summaries AS (DELETE FROM search_summaries WHERE model_id = $1 AND problem_id = $2),
                         old_standings AS (DELETE FROM standings WHERE model_id = $1 AND problem_id = $2 RETURNING place),
                         new_summaries AS (INSERT INTO search_summaries SELECT * FROM json_populate_recordset(NULL::search_summaries, $3::json)),

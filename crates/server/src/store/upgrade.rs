@@ -9,8 +9,9 @@ use uuid::Uuid;
 use super::{Model, Result, Store, descriptions, devices, merges::follow_links, volunteers};
 use crate::rules::description::Report;
 
-/// Raise this when the rules for models or for ranking change. Every site then derives its summaries anew.
+/// Raise this when the rules for ranking or the fields of a `Tally` change. Every site then derives its summaries anew.
 const RULES: i32 = 1;
+const FIRST_RELEASES_RULES: i32 = 0;
 
 impl Store {
     pub(super) async fn upgrade(&self) -> Result<()> {
@@ -20,12 +21,15 @@ impl Store {
         }
         let mut transaction = self.begin_moderation().await?;
         // Another server may have been faster.
-        if sqlx::query_scalar::<_, i32>(rules).fetch_one(&mut *transaction).await? == 0 {
+        let stored: i32 = sqlx::query_scalar(rules).fetch_one(&mut *transaction).await?;
+        if stored == FIRST_RELEASES_RULES {
             clean_names(&mut transaction).await?;
             remap_devices(&mut transaction).await?;
-            self.derive_everything(&mut transaction).await?;
         }
-        sqlx::query("UPDATE settings SET rules = $1").bind(RULES).execute(&mut *transaction).await?;
+        if stored < RULES {
+            self.derive_everything(&mut transaction).await?;
+            sqlx::query("UPDATE settings SET rules = $1").bind(RULES).execute(&mut *transaction).await?;
+        }
         transaction.commit().await
     }
 }

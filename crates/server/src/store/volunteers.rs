@@ -35,7 +35,8 @@ macro_rules! select_volunteers {
 pub(super) use select_volunteers;
 
 pub(super) async fn set_name(connection: &mut PgConnection, id: Uuid, name: Option<&str>) -> Result<()> {
-    let sql = "UPDATE volunteers SET name = $2, name_key = $3 WHERE id = $1";
+    let sql = "UPDATE volunteers SET name = $2, name_key = $3,
+                      renamed_at = CASE WHEN name = $2 OR name_key = $3 THEN renamed_at ELSE now() END WHERE id = $1";
     sqlx::query(sql).bind(id).bind(name).bind(name.map(name_key)).execute(connection).await.map(drop)
 }
 

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use gemmcrowd_core::{Precision, Problem, protocol::Assignment};
+use gemmcrowd_core::{DeviceKind, Precision, Problem, protocol::Assignment};
+use gemmcrowd_kernels::rough_seconds;
 
 use crate::{
     advice::{check_assignment, check_problem},
@@ -12,6 +13,8 @@ use crate::{
     tuning::{Budget, Extras, Job},
 };
 
+/// An assignment gets this long, and the last one whatever is left.
+pub(super) const TURN: Duration = Duration::from_secs(60);
 /// Of a turn whose winner is surveyed.
 const SURVEYS_SHARE: f64 = 0.3;
 
@@ -39,11 +42,23 @@ impl End {
     }
 }
 
+/// A selector gains more from many short searches than from a few long ones, where a fast GPU makes them possible.
+pub(super) fn usual_time(device: &Device, assignment: &Assignment) -> Duration {
+    const BRIEFEST: Duration = Duration::from_secs(16);
+    /// Some dozens of candidates and a final.
+    const CALLS: f64 = 400.0;
+    if !assignment.survey || device.record.kind == DeviceKind::Cpu {
+        return TURN;
+    }
+    let needed = CALLS * rough_seconds(&device.record, &device.speeds, &assignment.problem);
+    Duration::try_from_secs_f64(needed).unwrap_or(TURN).clamp(BRIEFEST, TURN)
+}
+
 pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration) -> Result<Turn> {
     let Assignment { campaign, problem, method, seed, advice, survey, transfers, .. } = check_assignment(
         device, assignment,
     )
-    .context("nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the operator)")?;
+    .context("nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the admin)")?;
     let survey_time = survey.then(|| time.mul_f64(SURVEYS_SHARE));
     let (budget, extras) =
         (Budget::Time(time - survey_time.unwrap_or_default()), Extras { transfers, ..Extras::default() });
@@ -57,9 +72,9 @@ pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration) 
 pub(super) fn unassigned(device: &Device, number: usize, time: Duration) -> Turn {
     let precisions = [Precision::S, Precision::D, Precision::H, Precision::C, Precision::Z];
     let problems = precisions.map(|precision| Problem { precision, ..Problem::COMMON });
-    let mut modest = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
+    let mut small_enough = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
     Turn {
-        job: Job::new(modest.nth(number).unwrap_or(Problem::COMMON), random_seed(), Budget::Time(time)),
+        job: Job::new(small_enough.nth(number).unwrap_or(Problem::COMMON), random_seed(), Budget::Time(time)),
         survey_time: None,
     }
 }

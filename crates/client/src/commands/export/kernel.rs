@@ -13,7 +13,7 @@ use gemmcrowd_kernels::{Catalog, Export, Family, Pedigree};
 use super::{Context, Options, subject::Subject};
 use crate::{
     api::Api,
-    choice::Knowledge,
+    knowledge::Knowledge,
     options::Usage,
     terminal::{note, print},
     tuning::Session,

@@ -90,6 +90,7 @@ fn different_chips_under_like_names_stay_apart() {
         (("Intel", "Intel(R) UHD Graphics", "IP 12.4", 24), ("Intel", "Intel(R) UHD Graphics [0x9bc4]", "", 24)),
         (("Intel", "Intel(R) UHD Graphics", "", 24), ("Intel", "Intel(R) UHD Graphics", "", 32)),
         (("Mesa", "zink (Quadro T1000)", "", 1), ("Mesa", "zink (Quadro T2000)", "", 1)),
+        (("Mesa", "zink (T400 (NVIDIA_PROPRIETARY))", "", 1), ("Mesa", "zink (T600 (NVIDIA_PROPRIETARY))", "", 1)),
     ];
     for (one, other) in pairs {
         assert!(!key(one).fits(&key(other)), "{one:?} and {other:?}");

@@ -19,7 +19,7 @@ pub(crate) async fn find_result(app: &App, id: &str) -> Result<Credited> {
         return Ok(credited);
     }
     Err(Error::not_found(match app.store.holds_result(id).await? {
-        true => format!("the site's operator has withdrawn the result {id}, so it is not shown and counts for nothing"),
+        true => format!("the site's admin has withdrawn the result {id}, so it is not shown and counts for nothing"),
         false => format!("there is no result {id}"),
     }))
 }

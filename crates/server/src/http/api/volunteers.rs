@@ -53,7 +53,7 @@ pub(super) async fn register(
     if !app.is_registration_open {
         return Err(Error::new(
             StatusCode::FORBIDDEN,
-            "this site takes no new volunteers at present: write to its operator",
+            "this site takes no new volunteers at present: write to its admin",
         ));
     }
     check_consent("consent_version", consent_version)?;

@@ -22,7 +22,7 @@ use crate::{
     datasets::Query,
     http::{app::App, error::Error},
     rules::stacks::StackRanking,
-    store::{Credited, Heard, Model, ResultFilter},
+    store::{Credited, Model, ResultFilter, WhichVotes},
 };
 
 #[derive(Template)]
@@ -78,8 +78,9 @@ pub(super) async fn show(
         (query.get("stack")?, query.family()?, query.get("driver")?);
     let missing = || Error::not_found(format!("{} has no such entry for {problem}", model.title));
 
-    let mut rankings =
-        store.rankings(model.id, &problem, driver.as_deref().map_or(Heard::AsStored, Heard::UnderDriver)).await?;
+    let mut rankings = store
+        .rankings(model.id, &problem, driver.as_deref().map_or(WhichVotes::AsStored, WhichVotes::UnderDriver))
+        .await?;
     let position =
         rankings.iter().position(|ranked| stack.is_none_or(|stack| ranked.stack == stack)).ok_or_else(missing)?;
     let ranked = rankings.remove(position);

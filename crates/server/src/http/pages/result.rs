@@ -21,7 +21,7 @@ use crate::{
     datasets::Query,
     http::{api::find_result, app::App},
     rules::stacks::StackRanking,
-    store::{Credited, Heard, ResultFilter, Span},
+    store::{Credited, ResultFilter, Span, WhichVotes},
 };
 
 #[derive(Template)]
@@ -69,7 +69,7 @@ impl ResultPage {
 
 pub(super) async fn show(State(app): State<App>, Site(site): Site, Segments([id]): Segments<1>, query: Query) -> Page {
     let (Credited { result, volunteer_name, model_id, stack, .. }, store) = (find_result(&app, &id).await?, &app.store);
-    let rankings = store.rankings(model_id, &result.problem, Heard::Also(&result.config)).await?;
+    let rankings = store.rankings(model_id, &result.problem, WhichVotes::Also(&result.config)).await?;
     let ranked = rankings.into_iter().find(|ranked| ranked.stack == stack);
     let (pager, filter) =
         (Pager::new(&query, "finals_page")?, ResultFilter::finals_of(&result.config, model_id, stack, &result.problem));

@@ -5,7 +5,12 @@ use gemmcrowd_core::{DeviceRecord, Invalid, Precision, Problem, Speeds, invalid,
 use crate::target::{Class, Target};
 
 /// Whether a volunteer's computer stays usable during a problem, in memory and with calls of at most `seconds`.
-pub fn check_modest(device: &DeviceRecord, speeds: &Speeds, problem: &Problem, seconds: f64) -> Result<(), Invalid> {
+pub fn check_short_launches(
+    device: &DeviceRecord,
+    speeds: &Speeds,
+    problem: &Problem,
+    seconds: f64,
+) -> Result<(), Invalid> {
     device.can_run(problem)?;
     let is_modest = rough_seconds(device, speeds, problem) <= seconds && problem.bytes() <= limits::ASSIGNED_BYTES;
     // Every device runs the common problem, so that all can be compared.

@@ -6,12 +6,12 @@ use super::{Builders, Worker, WorkerSettings};
 use crate::interrupt::Stop;
 
 #[derive(Default)]
-pub(crate) struct Workshop {
+pub(crate) struct WorkerPool {
     idle_worker: RefCell<Option<Worker>>,
     builders: RefCell<Option<Rc<Builders>>>,
 }
 
-impl Workshop {
+impl WorkerPool {
     pub(crate) fn lend(&self, settings: WorkerSettings) -> Worker {
         self.idle_worker.take().unwrap_or_else(|| Worker::new(settings, Stop::default()))
     }

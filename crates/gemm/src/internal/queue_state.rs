@@ -10,7 +10,7 @@ use super::{
 use crate::Error;
 
 /// A queue, and the memory that only its own launches may use.
-pub struct Station {
+pub struct QueueState {
     pub queue: Queue,
     scratch: Scratch,
     /// In a queue that is out of order, the end of the last call that used the scratch.
@@ -33,7 +33,7 @@ pub(super) struct Refusal {
     pub spares_c: bool,
 }
 
-impl Station {
+impl QueueState {
     pub fn new(queue: Queue) -> Self {
         Self { queue, scratch: Scratch::default(), scratch_is_free: None, list: None }
     }
