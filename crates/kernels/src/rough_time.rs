@@ -12,9 +12,10 @@ pub fn check_short_launches(
     seconds: f64,
 ) -> Result<(), Invalid> {
     device.can_run(problem)?;
-    let is_modest = rough_seconds(device, speeds, problem) <= seconds && problem.bytes() <= limits::ASSIGNED_BYTES;
+    let is_small_enough =
+        rough_seconds(device, speeds, problem) <= seconds && problem.bytes() <= limits::ASSIGNED_BYTES;
     // Every device runs the common problem, so that all can be compared.
-    if is_modest || *problem == Problem::COMMON {
+    if is_small_enough || *problem == Problem::COMMON {
         return Ok(());
     }
     Err(invalid!("{problem} is too large for short launches on this device"))

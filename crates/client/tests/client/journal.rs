@@ -102,3 +102,20 @@ fn journals_that_were_joined_after_a_torn_line_keep_their_own_devices() {
     let ran = rehearse(&format!("{}{}", torn(), JOURNAL.replace("Rocket 9", "Rocket 10"))).succeeds();
     assert_eq!(batches(&ran), [("Rocket 9".to_owned(), 1), ("Rocket 10".to_owned(), 2)]);
 }
+
+#[test]
+fn the_index_follows_files_that_change_or_go_and_may_be_damaged() {
+    let volunteer = Volunteer::new();
+    let id = serde_json::from_str::<Value>(JOURNAL.lines().next().unwrap()).unwrap()["run"]["id"].take();
+    let run = |number: u128| JOURNAL.replace(id.as_str().unwrap(), &uuid::Uuid::from_u128(number).to_string());
+    (0..100).for_each(|number| volunteer.write(&format!("home/journal/{number}.jsonl"), run(number)));
+    let runs = || volunteer.run("status --json").json()["runs"].take();
+    let index = "home/cache/journal-index-1";
+    assert!(runs() == 100 && volunteer.path(index).exists());
+
+    volunteer.write("home/journal/7.jsonl", run(7) + &run(100) + &run(101));
+    std::fs::remove_file(volunteer.path("home/journal/8.jsonl")).unwrap();
+    assert_eq!(runs(), 101);
+    volunteer.write(index, "{");
+    assert_eq!(runs(), 101);
+}

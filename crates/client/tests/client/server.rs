@@ -1,5 +1,6 @@
 //! Servers that are sound, unsound, absent or behind.
 
+use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use crate::{
@@ -43,6 +44,30 @@ fn contribute_tunes_its_assignment_uploads_everything_and_links_to_the_page() {
     assert_eq!(server.bodies("POST volunteers"), [json!({ "consent_version": 1, "name": "Ada" })]);
     let sent = &server.bodies("PUT batches")[0]["measurements"];
     assert_eq!((sent, &sent[0]["campaign"]), (&json!(volunteer.measurements()), &json!("autumn")));
+}
+
+#[test]
+fn contribute_takes_no_work_that_would_run_past_the_clock() {
+    let server = Mock::start(|request| match request.route.as_str() {
+        "POST assignments" => Answer::Json(assignment("seed", json!(1))),
+        _ => Answer::AsUsual,
+    });
+    // That is less than the shortest turn, and this server never runs out of work.
+    let until = (Utc::now() + TimeDelta::seconds(19)).format("%FT%T");
+    let volunteer = Volunteer::new();
+    let mut command = volunteer.command(&format!("contribute --yes --until {until} --server {}", server.address));
+    Ran::from(command.env("TZ", "UTC").output().unwrap()).succeeds();
+    assert_eq!([server.bodies("POST assignments").len(), server.bodies("PUT batches").len()], [1, 1]);
+}
+
+#[test]
+fn status_counts_the_runs_that_the_server_lacks_and_asks_it_nothing() {
+    let (volunteer, server) = (with_journal(), Mock::start(|_| Answer::AsUsual));
+    let counts = || ["runs", "unsent_runs"].map(|key| volunteer.run("status --json").json()[key].take());
+    assert_eq!(counts(), [1, 1]);
+    upload(&volunteer, &server).succeeds();
+    let asked = server.routes();
+    assert_eq!((counts(), server.routes()), ([json!(1), json!(0)], asked));
 }
 
 #[test]

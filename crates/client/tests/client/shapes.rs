@@ -30,7 +30,7 @@ fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
             .succeeds()
             .stdout
             .lines()
-            .any(|line| line.starts_with("Selectors") && line.ends_with("(s)"))
+            .any(|line| line.starts_with("Selectors") && line.ends_with(": s"))
     );
 
     let plan = |volunteer: &Volunteer, table: &str| -> Value {

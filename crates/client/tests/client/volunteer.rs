@@ -37,7 +37,9 @@ impl Volunteer {
     }
 
     pub(crate) fn command(&self, line: &str) -> Command {
-        let takes_none = ["upload", "clean", "forget"].iter().any(|command| line.starts_with(command));
+        let takes_none = ["export --format table", "upload", "clean", "forget", "status"]
+            .iter()
+            .any(|command| line.starts_with(command));
         let is_settled = takes_none || line.contains("--device") || line.contains("--for ");
         self.exact_command(&if is_settled { line.to_owned() } else { format!("{line} --device cpu") })
     }

@@ -98,7 +98,7 @@ impl Store {
         Ok(observations.iter().map(interned).collect())
     }
 
-    /// Entries for the problem, but none that this model has been tried with under this stack.
+    /// Entries for the problem, but none that this volunteer, or enough others, have tried on this model and stack.
     pub(crate) async fn untried_winners(
         &self,
         volunteer: Uuid,

@@ -129,5 +129,6 @@ with sync_playwright() as playwright:
     found: list[str] = []
     pages = walk(launched, found) | {SITE + "/nothing"}
     inspect(launched.new_page(viewport={"width": 1440, "height": 900}, color_scheme="light"), pages, found)
+    inspect(launched.new_page(viewport={"width": 860, "height": 900}, color_scheme="light"), pages, found)
     inspect(launched.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark"), pages, found)
 sys.exit("\n".join(found) or None)

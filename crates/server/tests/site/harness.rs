@@ -50,7 +50,7 @@ pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
         .env("GEMMCROWD_HOME", site.folder.path().join(home))
         .env_remove("GEMMCROWD_SERVER")
         .env_remove("GEMMCROWD_TOKEN");
-    if !["upload", "forget"].contains(&arguments[0]) {
+    if !["upload", "forget", "status"].contains(&arguments[0]) && !arguments.contains(&"table") {
         command.args(["--device", "cpu"]);
     }
     with_scripted_clock(&mut command, "steady");

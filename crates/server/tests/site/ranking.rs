@@ -8,6 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
+    data::rows,
     fixtures::{SLUG, final_of, gpu, journal_of, number, square, usual_final},
     harness::{Site, Volunteer, answer, client, rows_of, stdout},
 };
@@ -51,6 +52,19 @@ fn an_entrys_page_says_who_found_confirmed_and_objected_and_why_a_vote_did_not_c
         assert!(rows.iter().any(|row| row.starts_with(who) && row.contains(what)), "{who}: {rows:#?}");
     }
     assert!(rows[0].starts_with("Objector") && page.contains("Found by"));
+}
+
+#[test]
+fn a_default_that_is_the_entry_is_marked_and_every_claim_is_named() {
+    let site = Site::start();
+    (0..2).for_each(|_| _ = site.volunteer().upload(&gpu(), &usual_final(&[(1, 0.5)])));
+    for (number, name) in [(2, "Ann"), (3, "Bo"), (4, "Cy")] {
+        site.volunteer_with(json!({ "name": name })).upload(&gpu(), &usual_final(&[(number, number as f64)]));
+    }
+    let (row, csv) = (rows_of(&site.page("/")).remove(0), rows(&site.page("/api/v1/leaderboard.csv")).remove(0));
+    assert!(site.entry()["is_default"] == true && csv["is_default"] == "true" && row.contains("default"), "{row}");
+    assert!(["Ann", "Bo", "Cy"].iter().all(|name| row.contains(&format!("{name} claims"))), "{row}");
+    assert_eq!(serde_json::from_str::<Vec<Value>>(&csv["unconfirmed"]).unwrap().len(), 3);
 }
 
 #[test]

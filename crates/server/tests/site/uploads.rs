@@ -54,7 +54,7 @@ fn each_impossible_measurement_is_refused_alone_with_its_reason() {
         (|it| samples(it, vec![-1.0]), Disposition::Refused, "not positive"),
         (|it| samples(it, vec![1e-9]), Disposition::Refused, "beyond any device"),
         (|it| samples(it, vec![1.0; 257]), Disposition::Refused, "257 samples"),
-        (|it| it.problem.k = 1 << 21, Disposition::Refused, "outside 1 to 1048576"),
+        (|it| it.problem.k = 1 << 25, Disposition::Refused, "outside 1 to 16777216"),
         (|it| it.campaign = Some("a\0b".into()), Disposition::Refused, "NUL"),
         (|it| it.measured_at += chrono::TimeDelta::days(9), Disposition::TryLater, "clock"),
         (|it| it.config.revision += 1, Disposition::TryLater, "revision"),
