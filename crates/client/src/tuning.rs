@@ -175,7 +175,7 @@ fn find_control(session: &mut Session, history: &History) -> Result<Control> {
             _ => {}
         }
     }
-    let cause = last_failure.map_or("each stopped the machine before".to_owned(), |failure| failure.to_string());
+    let cause = last_failure.map_or("each stopped the computer before".to_owned(), |failure| failure.to_string());
     bail!(
         "no default kernel works on {} ({cause}): update its driver, or choose another with --device",
         session.device.title()

@@ -87,7 +87,7 @@ CREATE OR REPLACE VIEW public.imports AS
 SELECT id, import_id, device_slug, device, contributor, precision, m, n, k, trans, library, config, tool, statistic, scope, time_ms,
        gflops, received_at
 FROM public.all_imports WHERE kinds = '{}';
-COMMENT ON VIEW public.all_imports IS 'As imports, and also for batches and for dimensions above 1,048,576.';
+COMMENT ON VIEW public.all_imports IS 'As imports, and also for batches, dimensions above 1,048,576 and medians.';
 
 CREATE OR REPLACE VIEW public.devices AS
 SELECT

@@ -77,7 +77,7 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
         for (int frame = 0; frame < 40; frame++) fprintf(stderr, "#%d in the compiler\n", frame);
         abort();
     }
-    if (is("refuses packed") && strstr(options, "-DVECTORS=")) return CL_BUILD_PROGRAM_FAILURE;
+    if (is("refuses the families for CPUs") && strstr(options, "-DVECTORS=")) return CL_BUILD_PROGRAM_FAILURE;
     if (is("a few bytes of local memory") && strstr(options, "-DWORDS=12288")) return CL_BUILD_PROGRAM_FAILURE;
     return below->clBuildProgram(program, count, devices, options, notify, data);
 }
@@ -103,10 +103,10 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     static int is_spoilt, has_compiled;
     const int hits = is_victim(options_of(kernel));
     // Only the timed size, and not the checks' smaller ones.
-    const int is_timed = global[0] == 320;
+    const int is_timed = global[0] == TIMED_ITEMS;
     if (hits && is("too many registers")) abort();
-    // The runner's first launch of it is the small one, and this is longer than any launch may take.
-    if (hits && global[0] == 64 && is("compiles at the first launch") && !has_compiled++) sleep(25);
+    // This is longer than any launch may take.
+    if (hits && global[0] == FIRST_ITEMS && is("compiles at the first launch") && !has_compiled++) sleep(25);
     if (hits && is_timed) {
         while (is("hang")) pause();
         if (is("wait")) wait_for_the_test();

@@ -24,6 +24,9 @@ static const char *options_of(cl_kernel kernel) {
 // The second of the three Configs that the client's tests search.
 static int is_victim(const char *options) { return options && strstr(options, "-DITEM_M=1 -DITEM_N=1 -DDEPTH=2 "); }
 
+// It has a work-item for each element of C. The tests time it at 320 x 320, and the runner first launches it at 64 x 64.
+enum { TIMED_ITEMS = 320 * 320, FIRST_ITEMS = 64 * 64 };
+
 cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *written) {
     if (name != CL_LAYER_API_VERSION || (value && size < sizeof(cl_layer_api_version))) return CL_INVALID_VALUE;
     if (value) *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;

@@ -49,7 +49,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
                      const size_t *global, const size_t *local, cl_uint count, const cl_event *events, cl_event *event) {
     static int slowdown = 1, final_launches, has_met_victim;
     const char *options = options_of(kernel);
-    const int is_timed_victim = is_victim(options) && global[0] == 320;
+    const int is_timed_victim = is_victim(options) && global[0] == TIMED_ITEMS;
     if (is("slows in a search") && is_timed_victim && slowdown == 1) {
         sleep(6);
         slowdown = 2;

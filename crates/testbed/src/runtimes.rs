@@ -33,8 +33,9 @@ impl Runtime {
             Self::Oclgrind => command
                 .envs(["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES"].map(|name| (name, "1")))
                 .env("OCLGRIND_MAX_ERRORS", "5")
-                // Oclgrind 21.10 cannot run the hint that LLVM leaves where it inlines a `restrict` parameter.
-                .env("OCLGRIND_BUILD_OPTIONS", "-Drestrict=")
+                // Oclgrind 21.10 cannot run the hint that LLVM leaves where it inlines a `restrict` parameter, nor the
+                // 128-bit integers that its usual level of optimisation makes of some vectors.
+                .env("OCLGRIND_BUILD_OPTIONS", "-Drestrict= -O1")
                 .env_remove("OCLGRIND_LOG"),
         }
     }

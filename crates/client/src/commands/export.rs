@@ -35,7 +35,7 @@ pub(super) struct Options {
     /// A family with parameters as `tune` prints them, in place of the best
     #[arg(long, conflicts_with = "family", value_name = "CONFIG")]
     config: Option<Choice>,
-    /// What `devices --json` printed on the machine that the kernel is for. It is then marked as unchecked
+    /// What `devices --json` printed on the computer that the kernel is for. It is then marked as unchecked
     #[arg(long = "for", value_name = "DEVICES")]
     devices: Option<PathBuf>,
     /// What the names in gemm.h begin with, so that several exports can share a source file [default: gemm]

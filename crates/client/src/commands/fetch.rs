@@ -22,7 +22,7 @@ pub(super) struct Options {
     /// The most problems to take
     #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     count: u32,
-    /// What `devices --json` printed on the machine that will do the work [default: a device here]
+    /// What `devices --json` printed on the computer that will do the work [default: a device here]
     #[arg(long = "for", value_name = "DEVICES")]
     devices: Option<PathBuf>,
     /// Work for this campaign only

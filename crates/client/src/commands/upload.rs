@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// Journal files, folders of them, or homes from other machines [default: this one's]
+    /// Journal files, folders of them, or homes from other computers [default: this one's]
     #[arg(value_name = "JOURNAL")]
     journals: Vec<PathBuf>,
     /// Also send what otherwise stays on this computer

@@ -51,9 +51,13 @@ impl Tuning<'_> {
     /// When the search must end, to leave the final its time.
     fn deadline(&self) -> Instant {
         const NEVER: Duration = Duration::from_secs(365 * 86_400);
+        // A job that leaves the default out would otherwise end with nothing to show.
+        let needs_a_candidate = self.times_ms.is_empty() && self.evaluations == 0;
         match self.job.budget {
-            Budget::Time(time) => self.started + time.saturating_sub(self.time_for_final() + self.time_for_transfers()),
-            Budget::Evaluations(_) => self.started + NEVER,
+            Budget::Time(time) if !needs_a_candidate => {
+                self.started + time.saturating_sub(self.time_for_final() + self.time_for_transfers())
+            }
+            _ => self.started + NEVER,
         }
     }
 

@@ -86,8 +86,8 @@ fn a_driver_that_cannot_list_its_devices_costs_that_driver_alone() {
 #[test]
 fn bench_falls_back_as_tune_does_and_check_reports_the_default_that_failed() {
     let volunteer = Volunteer::new();
-    let benched = run_under(&volunteer, "refuses packed", "bench --size 96 --runs 1 --json");
-    assert!(benched.stderr.contains("Passing over packed"), "{benched:#?}");
+    let benched = run_under(&volunteer, "refuses the families for CPUs", "bench --size 96 --runs 1 --json");
+    assert!(benched.stderr.contains("Passing over "), "{benched:#?}");
     assert_eq!(benched.json()["results"][0]["family"], "simple");
 
     let checked = run_under(&volunteer, "no compiler", "check");

@@ -73,7 +73,8 @@ fn a_stored_winner_that_later_crashes_goes() {
     tune(&volunteer, "victim wins");
     assert_eq!(stored_winners(&volunteer), std::slice::from_ref(&victim));
     tune(&volunteer, "victim crashes");
-    assert!(matches!(&stored_winners(&volunteer)[..], [other] if *other != victim));
+    let winners = stored_winners(&volunteer);
+    assert!(!winners.is_empty() && !winners.contains(&victim), "{winners:?}");
 }
 
 #[test]

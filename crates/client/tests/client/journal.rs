@@ -36,8 +36,8 @@ fn a_journal_of_format_1_opens_also_after_a_trip_through_windows() {
 
 #[test]
 fn a_newer_format_is_refused() {
-    let ran = rehearse(&JOURNAL.replace(r#""format":1"#, r#""format":2"#));
-    assert!(ran.stderr.contains("format 2") && ran.stderr.contains("upgrade gemmcrowd"), "{ran:#?}");
+    let ran = rehearse(&JOURNAL.replace(r#""format":1"#, r#""format":3"#));
+    assert!(ran.stderr.contains("format 3") && ran.stderr.contains("upgrade gemmcrowd"), "{ran:#?}");
     ran.fails(1, &["no journal that can be read"]);
 }
 

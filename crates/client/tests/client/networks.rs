@@ -124,8 +124,8 @@ fn work_is_fetched_for_another_machine_run_without_a_network_and_carried_back() 
     let (work, asked) = (fs::read_to_string(login.path("work.json")).unwrap(), server.routes().len());
     assert!(!work.contains(crate::mock::TOKEN));
 
-    node.write("newer.json", work.replace("\"format\":1", "\"format\":2"));
-    node.run("contribute --from newer.json").fails(1, &["format 2", "upgrade"]);
+    node.write("newer.json", work.replace("\"format\":1", "\"format\":3"));
+    node.run("contribute --from newer.json").fails(1, &["format 3", "upgrade"]);
     node.write("work.json", work);
     let ran = node.run(&format!("contribute --from work.json --server {}", server.address)).succeeds();
     assert!(ran.stderr.contains("Leaving out") && server.routes().len() == asked, "{ran:#?}");

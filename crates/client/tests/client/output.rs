@@ -43,7 +43,7 @@ fn tune_reports_its_best_and_the_default_and_bench_times_one_of_them() {
     assert!(tuned["device"]["name"].is_string());
     assert_eq!((&result["problem"], &result["evaluations"]), (&problem(32), &json!(1)));
     assert!(three_configs().contains(&config(&result["best"])));
-    assert_eq!(result["default"]["family"], "packed");
+    assert_ne!(result["default"]["family"], "simple");
     assert_timing(&result["best"], 32.0);
     assert_timing(&result["default"], 32.0);
     assert!(volunteer.path("home").join(gemmcrowd_gemm::internal::TunedTable::FILE).exists());

@@ -83,3 +83,9 @@ fn a_finalist_that_takes_the_machine_down_twice_is_left_out() {
     date_before_the_machine_started(&volunteer.path("home/journal/9-second.jsonl"));
     assert_ne!(winner(&volunteer)["config"], culprit["config"]);
 }
+
+#[test]
+fn a_time_that_is_too_short_still_tries_one_candidate_of_the_family_that_was_asked_for() {
+    let tuned = Volunteer::new().run("tune --size 96 --family simple --time 1ms --json").json()["results"][0].take();
+    assert!(tuned["evaluations"] == 1 && tuned["best"]["family"] == "simple", "{tuned}");
+}

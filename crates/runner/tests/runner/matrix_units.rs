@@ -52,6 +52,8 @@ fn the_twins_are_right_for_every_layout_and_pair_of_transposes() {
 fn the_twins_run_clean_under_oclgrind() {
     Runtime::Oclgrind.run(|| {
         let (queue, device) = open_only_device();
+        // A twin needs local memory of its own, beside the tiles.
+        let device = DeviceRecord { usable_local_memory_bytes: Some(device.local_memory_bytes / 2), ..device };
         // The transposes take turns.
         for (turn, samples) in samples_by_layout(&device, 31).iter().enumerate() {
             let mut built = Built::new(&queue, &samples[turn]);

@@ -60,7 +60,8 @@ pub(crate) fn samples(family: &Family, device: &DeviceRecord, side: u32, variant
             name: "Stand-in".into(),
             vendor: String::new(),
             kind: if rng.bool() { DeviceKind::Cpu } else { DeviceKind::Gpu },
-            compute_units: 1 + side / 32,
+            // One unit alone has no last round to fill.
+            compute_units: (1 + side / 32).max(2),
             wave_width: Some(8 << rng.u32(..4)),
             vector_width: 4 << rng.u32(..3),
             ..device.clone()

@@ -15,8 +15,10 @@ fn reproduce(site: &Site) -> [Volunteer<'_>; 2] {
     })
 }
 
+/// Without what any newcomer can change: the claims, and whether there are too many votes to read them all.
 fn without_claims(mut entry: Value) -> Value {
     entry["unconfirmed"].take();
+    entry["is_sampled"].take();
     entry
 }
 
