@@ -92,7 +92,11 @@ INLINE void multiply_tile(const call all, const work mine, const operand left, c
     }
 
     const destination to = destination_of(all, mine);
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < ITEM_M; i++) write_sums(to, row + i * WAVE, column + j, sums[j][i]);
+    // A store is long, so it is compiled for one column, and the others move up in turn.
+    ROLLED for (int j = 0; j < min(to.columns - column, ITEM_N); j++) {
+        UNROLLED for (int i = 0; i < ITEM_M; i++) write_sums(to, row + i * WAVE, column + j, sums[0][i]);
+        UNROLLED for (int next = 1; next < ITEM_N; next++) {
+            UNROLLED for (int i = 0; i < ITEM_M; i++) sums[next - 1][i] = sums[next][i];
+        }
     }
 }

@@ -77,8 +77,12 @@ impl Builders {
                 Worker::new(WorkerSettings { priority: Priority::Low, ..settings.clone() }, shared.stop.clone());
             thread::spawn(move || {
                 while let Some(Job { order, config, problem }) = shared.next_job() {
-                    // A GPU may have room for the runner's context alone, which then does the building.
-                    let built = build(&mut worker, config, problem).unwrap_or(Ok(()));
+                    let built = match build(&mut worker, config, problem) {
+                        // A GPU may have room for the runner's context alone, and other programs may starve a builder
+                        // at its low priority. Neither is the candidate's fault, so the runner does the building.
+                        Err(_) | Ok(Err(Failure { kind: FailureKind::TimedOut, .. })) => Ok(()),
+                        Ok(built) => built,
+                    };
                     shared.orders().results.insert(order, Some(built));
                 }
             })

@@ -34,7 +34,7 @@ fn a_file_that_is_not_what_the_command_reads_is_named() {
     let volunteer = Volunteer::new();
     volunteer.write("notes.txt", "Buy milk\nand eggs\n");
     volunteer.run("upload notes.txt --dry-run").fails(1, &["no journal that can be read at notes.txt"]);
-    volunteer.run("upload absent.jsonl --dry-run").fails(1, &["no journal at absent.jsonl"]);
+    volunteer.run("upload absent.jsonl --dry-run").fails(1, &["no journal that can be read at absent.jsonl"]);
     volunteer.run("simulate notes.txt").fails(1, &["notes.txt", "not a Kernel Tuner cache"]);
     volunteer.run("reproduce notes.txt").fails(2, &["should end in /results/"]);
 }

@@ -58,11 +58,11 @@ impl Kernel for Blocked {
     }
 
     fn fits(&self, target: &Target) -> Rule {
+        require(!target.cuts_loops, "this driver cuts long loops short, and a work-item loops over a whole tile")?;
         require(u64::from(self.local_bytes(target)) <= target.local_memory, "the blocks need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
-        // Each work-item here loops over a whole tile.
         target.class == Class::Cpu && !target.cuts_loops
     }
 

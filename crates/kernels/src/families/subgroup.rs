@@ -103,6 +103,8 @@ impl Kernel for Subgroup {
             }
         }
         guesses.retain(|guess| guess.sum_registers(target) <= target.default_sum_registers());
+        // A CPU plays a sub-group that is wider than its vectors in several parts, and takes long to compile that.
+        guesses.retain(|guess| target.class != Class::Cpu || guess.wave * 4 <= target.vector_bytes);
         fastest_first(guesses, target)
     }
 }
