@@ -28,7 +28,11 @@ fn products_are_right_on_rusticl() {
 
 #[test]
 fn a_default_that_the_compiler_refuses_gives_way_to_the_next() {
-    in_child(|command| _ = with_fault(command, "refuses packed"), || assert!(!multiply().contains("packed")));
+    let work = || {
+        let served = multiply();
+        assert!(!served.contains("packed") && !served.contains("blocked"), "{served}");
+    };
+    in_child(|command| _ = with_fault(command, "refuses the families for CPUs"), work);
 }
 
 #[test]

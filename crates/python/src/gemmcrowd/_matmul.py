@@ -10,7 +10,7 @@ from pyopencl.array import Array
 
 from . import _native
 from ._copy import enqueue_copy
-from ._placement import pair_of, matrix_of
+from ._placement import layout_of, matrix_of
 from ._view import View
 
 
@@ -109,14 +109,14 @@ def _enqueue(queue: cl.CommandQueue, a: Array, b: Array, out: Array, batch: tupl
     if a.size > 0:
         left, right = View.of(a, "a"), View.of(b, "b")
         for view in (left.with_new_axis(0) if a.ndim == 1 else left, right.with_new_axis(1) if b.ndim == 1 else right):
-            if pair_of(view) is None:
+            if layout_of(view) is None:
                 factors.append(view.packed_like(queue.context))
                 pending = [enqueue_copy(queue, view, factors[-1], pending)]
             else:
                 factors.append(view)
 
     precision = _native.PRECISIONS[a.dtype]
-    if pair_of(target) is not None and not any(target.may_overlap(factor) for factor in factors):
+    if layout_of(target) is not None and not any(target.may_overlap(factor) for factor in factors):
         return _multiply(queue, precision, factors, target, batch, pending)
     staged = target.packed_like(queue.context)
     return enqueue_copy(queue, staged, target, [_multiply(queue, precision, factors, staged, batch, pending)])
@@ -130,13 +130,13 @@ def _multiply(
     batch: tuple[int, ...],
     after: Sequence[cl.Event],
 ) -> cl.Event:
-    """Each view has a pair. Without factors, k is 0."""
-    pair = pair_of(target)
-    assert pair is not None
+    """Each view has a layout. Without factors, k is 0."""
+    layout = layout_of(target)
+    assert layout is not None
     m, n = target.shape[-2:]
-    product = _native.Product(precision=precision, pair=pair, m=m, n=n, alpha=_native.Scalar(real=1))
-    product.c = matrix_of(target, pair, batch)
+    product = _native.Product(precision=precision, layout=layout, m=m, n=n, alpha=_native.Scalar(real=1))
+    product.c = matrix_of(target, layout, batch)
     if factors:
         product.k = factors[0].shape[-1]
-        product.a, product.b = (matrix_of(factor, pair, batch) for factor in factors)
+        product.a, product.b = (matrix_of(factor, layout, batch) for factor in factors)
     return _native.enqueue(queue, product, math.prod(batch), after)

@@ -9,10 +9,10 @@ from ._native import AS_STORED, COLUMN_MAJOR, LARGEST_DIMENSION, ROW_MAJOR, TRAN
 from ._view import Axis, View
 
 
-def _leading_dimension(view: View, pair: int) -> int | None:
-    """None unless its matrices lie in that pair. The stride of an axis with one element means nothing."""
+def _leading_dimension(view: View, layout: int) -> int | None:
+    """None unless its matrices lie in that layout. The stride of an axis with one element means nothing."""
     rows, columns = view.axes[-2:]
-    along, across = (rows, columns) if pair == COLUMN_MAJOR else (columns, rows)
+    along, across = (rows, columns) if layout == COLUMN_MAJOR else (columns, rows)
     if along.size > 1 and along.stride != 1:
         return None
     if across.size == 1:
@@ -20,21 +20,21 @@ def _leading_dimension(view: View, pair: int) -> int | None:
     return across.stride if along.size <= across.stride <= LARGEST_DIMENSION else None
 
 
-def pair_of(view: View) -> int | None:
+def layout_of(view: View) -> int | None:
     """None if BLAS cannot describe it. A vector fits both, and kernels are fastest along a contiguous one."""
     is_a_column = view.axes[-1].size == 1
     preferred = (COLUMN_MAJOR, ROW_MAJOR) if is_a_column else (ROW_MAJOR, COLUMN_MAJOR)
-    return next((pair for pair in preferred if _leading_dimension(view, pair) is not None), None)
+    return next((layout for layout in preferred if _leading_dimension(view, layout) is not None), None)
 
 
-def matrix_of(view: View, pair: int, batch_shape: tuple[int, ...]) -> Matrix:
-    """The view as an operand of a product in that pair. It must have a pair itself, which may be the other."""
-    stored_as = pair_of(view)
+def matrix_of(view: View, layout: int, batch_shape: tuple[int, ...]) -> Matrix:
+    """The view as an operand of a product in that layout. It must have a layout itself, which may be the other."""
+    stored_as = layout_of(view)
     assert stored_as is not None
     matrix = Matrix(
         buffer=view.buffer.int_ptr,
         leading_dimension=_leading_dimension(view, stored_as),
-        transpose=AS_STORED if stored_as == pair else TRANSPOSED,
+        transpose=AS_STORED if stored_as == layout else TRANSPOSED,
     )
     axes = _batch_axes(view, batch_shape)
     stride = axes[-1].stride if axes else 0
