@@ -56,12 +56,10 @@ impl Runtime {
 
     /// Does `work` on this runtime alone, and fails if that does, or if Oclgrind reports anything.
     pub fn run(self, work: impl FnOnce()) {
-        let reports = in_child(|command| _ = self.select(command), work);
-        assert!(
-            self != Self::Oclgrind || reports.as_ref().is_none_or(String::is_empty),
-            "{}",
-            reports.unwrap_or_default()
-        );
+        let said = in_child(|command| _ = self.select(command), work).unwrap_or_default();
+        // Its compiler also counts its warnings there, such as for a loop that it cannot unroll.
+        let has_reported = self == Self::Oclgrind && said.lines().any(|line| !line.ends_with(" generated."));
+        assert!(!has_reported, "{said}");
     }
 }
 

@@ -68,8 +68,7 @@ fn the_arithmetic_that_adreno_gets_is_right() {
         let (queue, device) = open_only_device();
         for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, &VARIANTS[..3])) {
             let mut recipe = sample.recipe();
-            // Oclgrind would warn that it cannot unroll a loop that calls `mad`.
-            recipe.program.options += " -Dcl_qcom_perf_hint -w";
+            recipe.program.options += " -Dcl_qcom_perf_hint";
             Built::from_recipe(&queue, &sample, recipe).check(&Trial::single([9, 7, 5], 0));
         }
     });
