@@ -1,4 +1,4 @@
-//! OpenCL layers, which stand between a program and its driver.
+//! OpenCL layers, which stand between a program and its driver. A client under one waits for no other client.
 
 use std::{
     env, fs,
@@ -11,6 +11,7 @@ use crate::run;
 
 static FAULTY_DRIVER: LazyLock<PathBuf> = LazyLock::new(|| compile("faulty_driver"));
 static SCRIPTED_CLOCK: LazyLock<PathBuf> = LazyLock::new(|| compile("scripted_clock"));
+static OWN_LOCK: LazyLock<PathBuf> = LazyLock::new(|| compile("own_lock"));
 
 fn compile(name: &str) -> PathBuf {
     let library = env::current_exe().expect("a test has a path").with_file_name(format!("{name}.so"));
@@ -24,10 +25,11 @@ fn compile(name: &str) -> PathBuf {
 
 /// `layers/faulty_driver.c` lists the faults.
 pub fn with_fault<'a>(command: &'a mut Command, fault: &str) -> &'a mut Command {
-    command.env("OPENCL_LAYERS", &*FAULTY_DRIVER).env("FAULT", fault).env_remove("LD_PRELOAD")
+    command.env("OPENCL_LAYERS", &*FAULTY_DRIVER).env("FAULT", fault).env("LD_PRELOAD", &*OWN_LOCK)
 }
 
 /// `layers/scripted_clock.c` lists the scripts.
 pub fn with_scripted_clock<'a>(command: &'a mut Command, script: &str) -> &'a mut Command {
-    command.env("OPENCL_LAYERS", &*SCRIPTED_CLOCK).env("LD_PRELOAD", &*SCRIPTED_CLOCK).env("SCRIPT", script)
+    let preloaded = env::join_paths([&*SCRIPTED_CLOCK, &*OWN_LOCK]).expect("the build folder's name has no colon");
+    command.env("OPENCL_LAYERS", &*SCRIPTED_CLOCK).env("LD_PRELOAD", preloaded).env("SCRIPT", script)
 }

@@ -163,8 +163,9 @@ fn a_full_disk_is_named_and_costs_the_measurement_in_flight() {
 #[test]
 fn a_second_client_waits_for_the_device_until_the_first_is_gone() {
     let (first, second) = (Volunteer::new(), Volunteer::new());
-    let mut holder = start_tuning(&first);
-    let mut waiter = second.command("tune --size 16 --evals 0").spawn().unwrap();
+    // Without the library that the layers preload, the two meet at the real lock.
+    let mut holder = start_after(&first, "unset LD_PRELOAD", faulty_tuning(&first, "wait"));
+    let mut waiter = second.exact_command("--device cpu tune --size 16 --evals 0").spawn().unwrap();
     let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
     let (line, begun) = (said.next().unwrap().unwrap(), second.journal_files().len());
     holder.kill().and_then(|()| holder.wait()).unwrap();

@@ -48,7 +48,7 @@ impl Volunteer {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gemmcrowd"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command.env("GEMMCROWD_HOME", self.path("home")).env_remove("GEMMCROWD_SERVER").env_remove("GEMMCROWD_TOKEN");
-        // Tests take turns by the device's lock, although each has its own temporary folder as a scheduler's jobs do.
+        // Each has its own temporary folder, as a scheduler's jobs do. The device's lock must hold all the same.
         command.env("TMPDIR", self.0.path()).env("NO_PROXY", "127.0.0.1");
         // On a busy machine a final may drift, and then it ranks nothing.
         if cfg!(target_os = "linux") && ["tune", "contribute", "reproduce"].iter().any(|name| line.starts_with(name)) {

@@ -107,8 +107,15 @@ impl Store {
             votes.extend(kept.into_iter().map(|kept| Row::new(pair, voter.stack, kept, &ids)));
             finals.extend(voter.stored(pair, &held));
         }
-        let sql = "WITH old_finals AS (DELETE FROM finals WHERE volunteer_id = ANY($3) AND model_id = $1 AND problem_id = $2),
-                        old_votes AS (DELETE FROM votes WHERE model_id = $1 AND problem_id = $2 AND stack = ANY($6) AND volunteer_id = ANY($3)),
+        // Each volunteer is looked up by the whole key. With `= ANY`, Postgres may read all of a popular model's rows.
+        let sql = "WITH old_finals AS (DELETE FROM finals WHERE ctid = ANY(ARRAY(
+                            SELECT old.ctid FROM unnest($3::uuid[]) AS who, LATERAL (
+                                SELECT ctid FROM finals WHERE (volunteer_id, model_id, problem_id) = (who, $1, $2) OFFSET 0
+                            ) old))),
+                        old_votes AS (DELETE FROM votes WHERE ctid = ANY(ARRAY(
+                            SELECT old.ctid FROM unnest($3::uuid[]) AS who, unnest($6::text[]) AS any_stack, LATERAL (
+                                SELECT ctid FROM votes WHERE (model_id, problem_id, stack, volunteer_id) = ($1, $2, any_stack, who) OFFSET 0
+                            ) old))),
                         new_finals AS (INSERT INTO finals SELECT * FROM json_populate_recordset(NULL::finals, $4::json))
                    INSERT INTO votes SELECT * FROM json_populate_recordset(NULL::votes, $5::json)";
         let query = sqlx::query(sql).bind(pair.0).bind(pair.1).bind(volunteers).bind(text(&finals)).bind(text(&votes));
