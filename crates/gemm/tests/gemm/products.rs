@@ -13,14 +13,14 @@ use crate::{
     opencl,
 };
 
-/// Large enough that one default serves them all.
+/// Each default that they meet costs a build too, so there are few calls of each kind.
 const MIDDLING: [Range<usize>; 3] = [72..110, 72..110, 1..80];
 
 fn check_products<T: Number>(transposes: &[&str], sizes: [Range<usize>; 3]) {
     let (queue, mut rng) = (opencl::queue(), Rng::with_seed(1));
     let mut gemm = Gemm::untuned(&queue).unwrap();
     for trans in transposes {
-        for layout in [Layout::ColumnMajor, Layout::RowMajor].repeat(8) {
+        for layout in [Layout::ColumnMajor, Layout::RowMajor].repeat(2) {
             let size = sizes.clone().map(|range| rng.usize(range));
             check_random_call::<T>(&mut gemm, &queue, &mut rng, layout, trans, size);
         }

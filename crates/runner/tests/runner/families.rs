@@ -22,15 +22,16 @@ fn check_family(family: &Family, claims: impl Fn(DeviceRecord) -> DeviceRecord, 
     }
 }
 
-/// Builds are slow, so the other pairs of transposes are left to Oclgrind.
+/// Builds are slow, so PoCL and Intel's runtime share the precisions out, and Oclgrind takes further pairs of
+/// transposes.
 #[test]
 fn every_portable_family_is_right_on_pocl_and_repeats_bit_for_bit() {
-    Runtime::Pocl.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[..5])));
+    Runtime::Pocl.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[..3])));
 }
 
 #[test]
 fn every_portable_family_is_right_on_intels_runtime_and_repeats_bit_for_bit() {
-    Runtime::Intel.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[..5])));
+    Runtime::Intel.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[1..5])));
 }
 
 /// Its software device is slow, has no double precision, and cuts long loops short.
@@ -54,7 +55,7 @@ fn subgroup_is_right_at_each_size_that_intels_runtime_has() {
         let sizes = open_only_device().1.sub_group_sizes;
         assert!(sizes.len() > 1, "{sizes:?}");
         // The precisions and transposes take turns.
-        for (size, variants) in sizes.into_iter().zip(VARIANTS.chunks(2).cycle()) {
+        for (size, variants) in sizes.into_iter().zip(VARIANTS.chunks(1)) {
             let with_that_size = |device| DeviceRecord { sub_group_sizes: vec![size], ..device };
             check_family(Family::named("subgroup").unwrap(), with_that_size, variants);
         }

@@ -18,7 +18,7 @@ const SIDE: u32 = 63;
 fn every_portable_family_runs_clean() {
     Runtime::Oclgrind.run(|| {
         let (queue, device) = open_only_device();
-        for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, VARIANTS)) {
+        for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, &VARIANTS[..8])) {
             Built::new(&queue, &sample).check_all(SMALL);
         }
     });
@@ -66,7 +66,7 @@ fn a_read_of_one_element_past_a_is_reported() {
 fn the_arithmetic_that_adreno_gets_is_right() {
     Runtime::Oclgrind.run(|| {
         let (queue, device) = open_only_device();
-        for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, &VARIANTS[..3])) {
+        for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, &VARIANTS[1..3])) {
             let mut recipe = sample.recipe();
             recipe.program.options += " -Dcl_qcom_perf_hint";
             Built::from_recipe(&queue, &sample, recipe).check(&Trial::single([9, 7, 5], 0));

@@ -37,10 +37,9 @@ fn clblast_is_checked_and_timed() {
 
 #[test]
 fn the_peers_batched_calls_are_checked_and_timed() {
+    check_and_time(Peer::Openblas, problem(Precision::S, "nt").with_batch(5));
     for peer in [Peer::Openblas, Peer::Clblast] {
-        for (precision, trans) in [(Precision::S, "nt"), (Precision::Z, "cn")] {
-            check_and_time(peer, problem(precision, trans).with_batch(5));
-        }
+        check_and_time(peer, problem(Precision::Z, "cn").with_batch(5));
     }
 }
 

@@ -93,6 +93,7 @@ QUESTIONS: list[Callable[[Page], None]] = [
     give_me_the_kernel,
     give_me_the_data,
 ]
+TABLET = {"width": 860, "height": 900}
 OTHER_PAGES = ["/devices", "/problems", "/results", "/campaigns", "/campaigns/default", "/contributors", "/join", "/about"]
 
 
@@ -117,8 +118,10 @@ def walk(browser: Browser, faults: list[str]) -> set[str]:
 def inspect(page: Page, urls: set[str], faults: list[str]) -> None:
     for url in sorted(urls):
         page.goto(url)
-        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-            faults.append(f"{urlparse(url).path} is wider than {page.viewport_size}")
+        for size in (TABLET, page.viewport_size):
+            page.set_viewport_size(size)
+            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                faults.append(f"{urlparse(url).path} is wider than {size}")
         for violation in Axe().run(page).response["violations"]:
             if violation["impact"] in ("serious", "critical"):
                 faults.append(f"{urlparse(url).path}: {violation['id']} at {violation['nodes'][0]['html']}")
@@ -129,6 +132,5 @@ with sync_playwright() as playwright:
     found: list[str] = []
     pages = walk(launched, found) | {SITE + "/nothing"}
     inspect(launched.new_page(viewport={"width": 1440, "height": 900}, color_scheme="light"), pages, found)
-    inspect(launched.new_page(viewport={"width": 860, "height": 900}, color_scheme="light"), pages, found)
     inspect(launched.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark"), pages, found)
 sys.exit("\n".join(found) or None)

@@ -53,7 +53,8 @@ pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
     if !["upload", "forget", "status"].contains(&arguments[0]) && !arguments.contains(&"table") {
         command.args(["--device", "cpu"]);
     }
-    with_scripted_clock(&mut command, "steady");
+    // One Config of `simple` then beats the default, whichever that is on this CPU.
+    with_scripted_clock(&mut command, "victim wins");
     // Only launches move that clock, so it cannot time a library that runs on the host.
     command.args(arguments).args((arguments[0] == "contribute").then_some("--only-tune"));
     command.output().expect("the client is built, as `cargo test --workspace` does")

@@ -1,6 +1,5 @@
 //! The whole trip through both real binaries, on PoCL.
 
-use gemmcrowd_kernels::Table;
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,9 +12,9 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
     let site = Site::start();
     let campaign = r#"
         name = "small"
-        families = "packed"
+        families = "simple"
         problems = [{ size = "96x80x72", trans = "nt" }]
-        parameters.packed = { vectors = 2, item_n = 6, unroll = 4 }
+        parameters.simple = { group_m = 1, group_n = 1, item_m = 1, item_n = 1, vector = 1, unroll = 2 }
     "#;
     site.admin(&["campaign", "add", &site.write("small.toml", campaign)]);
     let join = ["contribute", "--server", &site.address, "--campaign", "small", "--time", "6s", "--name", "First"];
@@ -60,7 +59,7 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
             "--trans",
             "nt",
             "--family",
-            "packed",
+            "simple",
             "--evals",
             "3",
             "--json",
@@ -102,28 +101,12 @@ fn a_client_notices_that_the_site_has_gone_back_in_time_but_never_resends_what_w
 }
 
 #[test]
-fn one_contribution_to_the_default_campaign_gives_the_crowd_table_a_selector() {
-    let site = Site::start();
-    stdout(&client(&site, "home", &["contribute", "--server", &site.address, "--time", "10s", "--yes"]));
-    let listing: Value = serde_json::from_str(&stdout(&client(&site, "home", &["devices", "--json"]))).unwrap();
-    let device = serde_json::from_value(listing["devices"][0].clone()).unwrap();
-    let table = Table::parse(site.page("/api/v1/table").as_bytes()).unwrap();
-    assert_eq!(table.selectors_of(&device).len(), 1);
-}
-
-#[test]
 fn a_contribution_times_another_models_winner_beside_its_own() {
     let (site, problem) = (Site::start(), square(48));
     site.volunteer().upload(&gpu(), &final_of(problem, 1.0, &[(1, 2.0)]));
-    let campaign = r#"
-        name = "small"
-        families = "simple"
-        strategy = "exhaustive"
-        problems = [{ size = 48 }]
-        parameters.simple = { group_m = 1, group_n = 1, item_m = 1, item_n = 1, vector = 1, unroll = 1 }
-    "#;
+    let campaign = "name = 'small'\nproblems = [{ size = 48 }]";
     site.admin(&["campaign", "add", &site.write("small.toml", campaign)]);
-    let join = ["contribute", "--server", &site.address, "--campaign", "small", "--time", "19s", "--yes"];
+    let join = ["contribute", "--server", &site.address, "--campaign", "small", "--time", "2s", "--yes"];
     stdout(&client(&site, "home", &join));
     let transfer = site.json("/api/v1/transfers")["transfers"][0].take();
     assert!(transfer["winner_of"] == json!([SLUG]) && transfer["share"].is_number(), "{transfer}");

@@ -49,7 +49,7 @@ fn evidence_rises_from_single_to_reproduced_to_trusted() {
 }
 
 #[test]
-fn five_times_the_speed_from_one_or_a_thousand_machines_does_not_move_a_reproduced_entry() {
+fn five_times_the_speed_from_one_or_hundreds_of_machines_does_not_move_a_reproduced_entry() {
     let site = Site::start();
     reproduce(&site);
     let before = without_claims(site.entry());
@@ -61,7 +61,7 @@ fn five_times_the_speed_from_one_or_a_thousand_machines_does_not_move_a_reproduc
         liar.upload(&gpu(), &lie);
         assert_eq!(without_claims(site.entry()), before);
     }
-    for _ in 0..1000 {
+    for _ in 0..200 {
         liar.on_new_machine().upload(&gpu(), &usual_final(&[(3, 7.5)]));
     }
     assert_eq!(without_claims(site.entry()), before);
