@@ -130,7 +130,7 @@ gemmcrowd_status gemmcrowd_enqueue_batch(cl_command_queue queue, const gemmcrowd
 
 /* Makes later calls choose their kernels from this crowd table, in place of the one that GEMMCROWD_TABLE names.
  * The file is read now. On Windows the path is UTF-8. After an error, the earlier table stays in use. */
-gemmcrowd_status gemmcrowd_use_table(const char *path);
+gemmcrowd_status gemmcrowd_use_crowd_table(const char *path);
 
 /* The library keeps kernels and scratch memory for the 16 queues that were used last, with references to those queues
  * and their contexts. This lets go of all that belongs to `context`, or with NULL to any. Products that are enqueued

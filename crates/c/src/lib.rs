@@ -90,14 +90,14 @@ unsafe fn events_in<'a>(list: *const Raw, count: u32) -> Result<&'a [Event], Err
 /// # Safety
 /// `path` must be null, or end with a NUL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gemmcrowd_use_table(path: *const c_char) -> c_int {
+pub unsafe extern "C" fn gemmcrowd_use_crowd_table(path: *const c_char) -> c_int {
     status_of(|| {
         if path.is_null() {
             return Err(invalid("the path is NULL"));
         }
         // SAFETY: the caller vouches for the NUL.
         let path = path_of(unsafe { CStr::from_ptr(path) })?;
-        Tables::read_selectors(path).map(shared::use_table)
+        Tables::read_selectors(path).map(shared::use_crowd_table)
     })
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Joining {
 const MORE: &str = "  - the versions and times of the matrix libraries that are installed
   - the device's peak speeds, and the times of other devices' kernels on it
   - only with --energy: its power, clocks and temperature";
+const _: () =
+    assert!(CONSENT_VERSION == 2, "--share-more agrees to version 2 alone, so a later one needs a flag of its own");
 
 impl Joining {
     fn profile(&self) -> Result<Profile, Usage> {

@@ -1,4 +1,6 @@
-//! Choosing a device, naming it to a server, and keeping it to ourselves while we time it.
+//! The device in use: naming it to a server, and keeping it to ourselves while we time it.
+
+mod choosing;
 
 use std::{
     env,
@@ -8,6 +10,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use choosing::as_flags;
+pub(crate) use choosing::{Offered, choose, is_named, means_all, offered, preferred};
 use fs4::{FileExt, TryLockError};
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Kinds, Problem, Speeds, protocol::AssignmentRequest};
 use gemmcrowd_gemm::internal::TunedTable;
@@ -19,7 +23,6 @@ use uuid::Uuid;
 use crate::{
     drivers::hidden_gpus,
     home::{Home, open_to_all},
-    options::Usage,
     terminal::note,
     worker::{Listing, Priority, WorkerPool, WorkerSettings},
 };
@@ -67,47 +70,6 @@ const INSTALL: &str = if cfg!(target_os = "android") {
     "install your GPU's driver, or PoCL for the CPU (on Debian and Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd)"
 };
 
-pub(crate) fn means_all(wanted: &str) -> bool {
-    wanted.trim().eq_ignore_ascii_case("all")
-}
-
-/// A discrete GPU, else any GPU, else the first device. One whose driver is too old comes last.
-pub(crate) fn preferred(found: &[Found], among: impl Fn(usize, &Found) -> bool) -> Option<usize> {
-    let rank = |found: &Found| {
-        let is_gpu = found.record.kind == DeviceKind::Gpu;
-        (found.record.check_version().is_err(), !is_gpu, is_gpu && found.record.unified_memory)
-    };
-    (0..found.len()).filter(|&index| among(index, &found[index])).min_by_key(|&index| rank(&found[index]))
-}
-
-fn choose(found: &[Found], wanted: &str) -> Result<usize, Usage> {
-    if means_all(wanted) {
-        return Err(Usage::of(
-            "--device all goes with contribute, tune, bench, check and probe: choose one device here",
-        ));
-    }
-    let wanted = wanted.trim().to_lowercase();
-    let by_number = |index: usize, found: &Found| {
-        [index.to_string(), format!("{}:{}", found.place.0, found.place.1)].contains(&wanted)
-    };
-    // "3090" is a name, but a mistyped index must not match the digits in one.
-    let is_name = wanted.len() > 2 || wanted.parse::<u8>().is_err();
-    let by_name = |_, found: &Found| match wanted.parse::<DeviceKind>() {
-        Ok(kind) => found.record.kind == kind,
-        Err(_) => is_name && found.record.name.to_lowercase().contains(&wanted),
-    };
-    preferred(found, by_number)
-        .or_else(|| preferred(found, by_name))
-        .ok_or_else(|| Usage(format!("no device matches {wanted:?}: choose one of {}", list(found, |_| true))))
-}
-
-fn list(found: &[Found], among: impl Fn(usize) -> bool) -> String {
-    let names = (0..found.len())
-        .filter(|&index| among(index))
-        .map(|index| format!("--device {index} ({})", found[index].record.model().title()));
-    names.collect::<Vec<_>>().join(", ")
-}
-
 /// What tells one physical device from any other.
 struct Names {
     lock_name: String,
@@ -137,7 +99,8 @@ impl Device {
     pub(crate) fn select(wanted: Option<&str>, home: &Home) -> Result<Self> {
         let listing = all()?;
         let found = &listing.found;
-        let index = choose(found, wanted.unwrap_or_default())?;
+        let offered = offered(found);
+        let index = choose(&offered, wanted)?;
         // Linux has this folder where there is a GPU.
         if wanted.is_none() && found[index].record.kind != DeviceKind::Gpu && Path::new("/dev/dri").exists() {
             hidden_gpus(&listing).iter().for_each(|advice| note(format!("{advice}.")));
@@ -146,7 +109,7 @@ impl Device {
             note(format!(
                 "Using {}. Also here: {}.",
                 found[index].record.model().title(),
-                list(found, |other| other != index)
+                as_flags(offered.iter().filter(|other| other.index != index))
             ));
         }
         let Found { place, record, is_watched, has_clblast, .. } = found[index].clone();

@@ -6,13 +6,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
-use gemmcrowd_core::{Campaign, DeviceRecord, Kinds, ProblemFields, Revisions, limits};
+use anyhow::{Context, Result, anyhow, ensure};
+use gemmcrowd_core::{Campaign, DeviceRecord, Kinds, ProblemFields, Revisions, format_of, limits};
 use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::terminal::note;
+use crate::{
+    device::{Offered, choose},
+    options::Usage,
+    terminal::note,
+};
 
 pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
@@ -23,12 +27,8 @@ pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
 
 /// One of our own JSON files, whose `format` may be at most `newest`.
 pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
-    }
     let text = read_text(path, 4 * limits::IMPORT_BYTES)?;
-    let Version { format } = serde_json::from_str(&text)?;
+    let format = format_of(text.as_bytes())?;
     ensure!(format <= newest, "it has format {format}, and this release reads {newest}: upgrade gemmcrowd");
     Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))?)
 }
@@ -50,7 +50,7 @@ pub(crate) fn read_shapes(path: &Path) -> Result<Vec<ProblemFields>> {
 #[derive(Deserialize)]
 pub(crate) struct ListedDevice {
     index: usize,
-    default: bool,
+    id: String,
     pub families: Vec<String>,
     #[serde(default = "Revisions::of_first_release")]
     pub revisions: Revisions,
@@ -60,24 +60,17 @@ pub(crate) struct ListedDevice {
     pub record: DeviceRecord,
 }
 
-/// The one with that index or with that in its name, or else the default one.
+/// The one that `--device` would choose on that computer.
 pub(crate) fn read_listed_device(path: &Path, wanted: Option<&str>) -> Result<ListedDevice> {
     #[derive(Deserialize)]
     struct Listing {
         devices: Vec<ListedDevice>,
     }
     let read = || -> Result<ListedDevice> {
-        let Listing { mut devices } = serde_json::from_str(&read_small(path)?)?;
-        let wanted = wanted.map(|wanted| wanted.trim().to_lowercase());
-        devices.retain(|listed| match &wanted {
-            Some(wanted) if wanted.len() <= 2 => listed.index.to_string() == *wanted,
-            Some(wanted) => listed.record.kind.as_str() == wanted || listed.record.name.to_lowercase().contains(wanted),
-            None => listed.default,
-        });
-        let listed = devices.into_iter().next();
-        let listed = listed.with_context(|| {
-            wanted.map_or("no device in it is the default".into(), |name| format!("no device in it matches {name:?}"))
-        })?;
+        let Listing { devices } = serde_json::from_str(&read_small(path)?)?;
+        let offered = devices.iter().map(|it| Offered { index: it.index, id: it.id.clone(), record: &it.record });
+        let index = choose(&offered.collect::<Vec<_>>(), wanted).map_err(|Usage(cause)| anyhow!(cause))?;
+        let listed = devices.into_iter().find(|listed| listed.index == index).expect("it was chosen among them");
         Ok(listed.record.validate().map(|()| listed)?)
     };
     read().with_context(|| format!("cannot use {} as the output of `gemmcrowd devices --json`", path.display()))

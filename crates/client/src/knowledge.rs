@@ -28,7 +28,7 @@ impl<'a> Knowledge<'a> {
     pub(crate) fn of(home: &'a Home, record: &DeviceRecord, identity: Option<Identity>) -> Self {
         let (tables, faults) = Tables::usual(Some(home.folder()));
         for fault in faults {
-            note_once(format!("Going on without a table: {fault}. `gemmcrowd tune` writes this computer's afresh."));
+            note_once(format!("Going on without a table: {fault}. Tuning makes this computer's own tables afresh."));
         }
         Self { home, identity, choices: Choices::new(&tables, record.clone()) }
     }

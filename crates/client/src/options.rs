@@ -41,6 +41,10 @@ enum Layout {
 }
 
 impl ProblemFlags {
+    pub(crate) fn are_absent(&self) -> bool {
+        self.fields == ProblemFields::ANY && self.shapes.is_none() && self.layout.is_none()
+    }
+
     /// The flags alone, or with each row of the table in turn.
     fn rows(&self) -> Result<Vec<ProblemFields>> {
         let Some(path) = &self.shapes else { return Ok(vec![self.fields.clone()]) };

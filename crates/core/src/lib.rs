@@ -19,6 +19,7 @@ mod revisions;
 mod space;
 mod speeds;
 pub mod statistics;
+mod stored;
 pub mod text;
 
 pub use campaign::{Campaign, Method, Strategy};
@@ -35,6 +36,7 @@ pub use problem::{
 pub use revisions::Revisions;
 pub use space::{Added, Addition, Parameter, Region, Space};
 pub use speeds::Speeds;
+pub use stored::format_of;
 pub use text::plain;
 
 /// Input that cannot be used, as one sentence for the person who gave it.

@@ -1,4 +1,7 @@
-use std::{fmt, path::Path};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use ocl::Queue;
 
@@ -18,13 +21,14 @@ impl Gemm {
     /// Uses what `gemmcrowd tune` has found for this device, then the crowd table that `GEMMCROWD_TABLE` names, and
     /// else the default kernels. The queue must be in order.
     pub fn new(queue: &Queue) -> Result<Self, Error> {
-        Self::with(queue, &usual_tables()?, default_home().as_deref())
+        let home = checked_home()?;
+        Self::with(queue, &Tables::usual_with_warnings(home.as_deref()), home.as_deref())
     }
 
     /// The same with a crowd table that you ship with your program, from `gemmcrowd export --format table`.
     pub fn with_crowd_table(queue: &Queue, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let tables = Tables { crowd: Tables::read_selectors(path.as_ref())?, ..usual_tables()? };
-        Self::with(queue, &tables, default_home().as_deref())
+        let (crowd, home) = (Tables::read_selectors(path.as_ref())?, checked_home()?);
+        Self::with(queue, &Tables::with_crowd(home.as_deref(), crowd), home.as_deref())
     }
 
     /// Uses only a `tuned.json` that you keep yourself, and no other file.
@@ -98,10 +102,10 @@ impl Gemm {
 }
 
 /// A `tuned.json` that cannot be read is an error. Any other such table only costs speed.
-fn usual_tables() -> Result<Tables, Error> {
+fn checked_home() -> Result<Option<PathBuf>, Error> {
     let home = default_home();
     home.as_ref().map(|home| TunedTable::read_if_present(&home.join(TunedTable::FILE))).transpose()?;
-    Ok(Tables::usual_with_warnings(home.as_deref()))
+    Ok(home)
 }
 
 /// Shows which kernel serves each problem that was multiplied.

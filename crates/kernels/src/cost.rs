@@ -22,7 +22,7 @@ pub(crate) struct CostParts {
     /// The terms and the rounds that follow each other there, which bound it if they wait for memory.
     pub serial_terms: f32,
     pub rounds: f32,
-    /// The matrices' bytes, by whether they stay in the cache from one call to the next.
+    /// The bytes read and written, by whether they stay in the cache from one call to the next.
     pub cached_bytes: f32,
     pub uncached_bytes: f32,
     pub reductions: f32,
@@ -119,9 +119,10 @@ impl Tiling {
             amounts.rounds += rounds;
             amounts.serial_terms += rounds * steps * self.tile_k as f32;
         }
-        let bytes = problem.bytes() as f32;
+        let stored_bytes = problem.bytes() as f32;
         // A cache keeps less and less of what is a little too large for it.
-        let uncached_share = (bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
+        let uncached_share = (stored_bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
+        let bytes = stored_bytes + if hardware.reads_for_each_tile { self.bytes_read_again(problem) } else { 0.0 };
         let copied = self.copied_elements(problem);
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
         CostParts {
@@ -135,6 +136,13 @@ impl Tiling {
             ragged_outputs: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
             ..amounts
         }
+    }
+
+    /// A is read for each column of tiles after the first, and B for each such row.
+    fn bytes_read_again(&self, problem: &Problem) -> f32 {
+        let [rows, columns] = [problem.m.div_ceil(self.tile_m), problem.n.div_ceil(self.tile_n)];
+        let lines = problem.m as f32 * (columns - 1) as f32 + problem.n as f32 * (rows - 1) as f32;
+        lines * problem.k as f32 * problem.batch as f32 * problem.precision.bytes() as f32
     }
 
     /// A time that no split gets below, which is quick to find.
@@ -169,6 +177,8 @@ pub(crate) struct Expectation {
     pub closing_instructions: f32,
     /// What storing an element on its own costs, in bytes of memory.
     pub ragged_output_bytes: f32,
+    /// What copying an element of A or B costs, in times its bytes.
+    pub copying_passes: f32,
     /// 32-bit registers of each work-item, and the work-group's bytes of local memory.
     pub registers: u32,
     pub local_bytes: u32,
@@ -182,6 +192,7 @@ impl Expectation {
         share_of_memory: 1.0,
         closing_instructions: 0.0,
         ragged_output_bytes: 20.0,
+        copying_passes: 4.0,
         registers: 1,
         local_bytes: 0,
     };
@@ -219,7 +230,7 @@ impl Costs {
             reductions: LAUNCH_NANOSECONDS,
             partial_sums: sum * byte,
             copies: LAUNCH_NANOSECONDS,
-            copied_elements: 4.0 * element * byte,
+            copied_elements: expectation.copying_passes * element * byte,
             ragged_outputs: expectation.ragged_output_bytes * byte,
         };
         Self { resident: target.resident(tiling.group, expectation.registers, expectation.local_bytes), prices }

@@ -48,6 +48,6 @@ pub use rough_time::{check_short_launches, rough_seconds};
 pub use routine::Routine;
 pub use sampling::has_point;
 pub use schedule::{Argument, BufferName, Launch, Scalar, Schedule};
-pub use selection::{defaults, defaults_within, regions};
+pub use selection::{any_region, defaults, defaults_within, regions};
 pub use table::{Table, TableModel, TableSelector};
 pub use validation::{Rejection, imported_config};

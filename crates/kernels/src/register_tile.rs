@@ -12,6 +12,8 @@ pub(crate) struct RegisterTile {
 
 /// Two multiply-add units of four cycles each need so many sums in flight.
 const SUMS_IN_FLIGHT: u32 = 8;
+/// What a load holds the core up, in multiply-adds. Most of it passes behind them.
+const LOAD: f32 = 0.3;
 
 pub(crate) fn native_vector(target: &Target) -> u32 {
     target.vector_bytes / target.problem.precision.accumulator_bytes()
@@ -29,7 +31,7 @@ impl RegisterTile {
         match (vector_registers(target), target.problem.precision.is_complex()) {
             (16, false) => vec![tile(2, 6), tile(3, 4)],
             (16, true) => vec![tile(2, 5), tile(2, 4)],
-            (_, false) => vec![tile(3, 8), tile(2, 12), tile(2, 6)],
+            (_, false) => vec![tile(3, 8), tile(2, 12), tile(4, 6), tile(2, 6)],
             (_, true) => vec![tile(3, 6), tile(2, 8), tile(2, 4)],
         }
     }
@@ -50,6 +52,7 @@ impl RegisterTile {
 
     pub(crate) fn share_of_peak(&self, target: &Target) -> f32 {
         let in_flight = self.sums(target).min(SUMS_IN_FLIGHT) as f32 / SUMS_IN_FLIGHT as f32;
-        0.9 * in_flight * target.precision_share()
+        let loads_for_each_sum = (self.vectors + self.item_n) as f32 / self.sums(target) as f32;
+        in_flight / (1.0 + LOAD * loads_for_each_sum) * target.precision_share()
     }
 }

@@ -64,19 +64,31 @@ fn guesses_by_family(target: &Target, known: &Revisions) -> Vec<Guesses> {
 
 /// What a search by `method` may visit, besides researchers' own kernels.
 pub fn regions(device: &DeviceRecord, problem: &Problem, method: &Method) -> Result<Vec<Region>, Invalid> {
-    check_method(method)?;
-    let target = Target::new(device, problem);
-    let is_wanted = |family: &&Family| match &method.families[..] {
+    check_method(method).map(|()| each_region(Target::new(device, problem), method).collect())
+}
+
+/// Whether one of those regions `is_wanted`. It begins with the last, whose guesses are the quickest to make.
+pub fn any_region(
+    device: &DeviceRecord,
+    problem: &Problem,
+    method: &Method,
+    is_wanted: impl Fn(&Region) -> bool,
+) -> bool {
+    check_method(method).is_ok() && each_region(Target::new(device, problem), method).rev().any(|it| is_wanted(&it))
+}
+
+fn each_region(target: Target, method: &Method) -> impl DoubleEndedIterator<Item = Region> {
+    let is_wanted = move |family: &&Family| match &method.families[..] {
         [] => (family.suits)(&target),
         names => names.iter().any(|name| name == family.name),
     };
-    let region = |family: &Family| {
+    let region = move |family: &Family| {
         let space = narrowed_space(family, &target, method)?;
         // Someone who lists values in order to study them wants the poor points too.
         let is_study = method.parameters.contains_key(family.name) && method.strategy != Strategy::Search;
         Some((family.region)(space, target, if is_study { Points::All } else { Points::Promising }))
     };
-    Ok(Family::spaces().filter(is_wanted).filter_map(region).collect())
+    Family::spaces().filter(is_wanted).filter_map(region)
 }
 
 /// A space with the values that `method` lists, and elsewhere those that can win on `target`.

@@ -1,6 +1,8 @@
 //! The crowd table: models with their selectors, in one file that an application can ship.
+//!
+//! Types, stacks and evidence are kept as text, so that a later release's new word costs a program no other selector.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Evidence, Invalid, ModelKey, Stack, invalid};
+use gemmcrowd_core::{DeviceRecord, Evidence, Invalid, ModelKey, Stack, format_of, invalid};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -17,7 +19,7 @@ pub struct Table {
 pub struct TableModel {
     pub name: String,
     #[serde(rename = "type")]
-    pub kind: Option<DeviceKind>,
+    pub kind: Option<String>,
     /// Its own, and then those of the models that were merged into it.
     pub keys: Vec<ModelKey>,
     /// Other names that an admin has given it, in the form for comparing.
@@ -28,7 +30,7 @@ pub struct TableModel {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TableSelector {
     pub stack: String,
-    pub evidence: Evidence,
+    pub evidence: String,
     /// Only a device's own are ever parsed.
     pub selector: Box<RawValue>,
 }
@@ -36,7 +38,7 @@ pub struct TableSelector {
 impl TableSelector {
     pub fn new(stack: Stack, evidence: Evidence, selector: &Selector) -> Self {
         let selector = serde_json::value::to_raw_value(selector).expect("a selector is plain data");
-        Self { stack: stack.to_string(), evidence, selector }
+        Self { stack: stack.to_string(), evidence: evidence.to_string(), selector }
     }
 
     pub fn parse(&self) -> Option<Selector> {
@@ -55,29 +57,19 @@ impl Table {
     pub const MOST_BYTES: u64 = 256 << 20;
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        match serde_json::from_slice(bytes) {
-            Ok(table @ Self { format: Self::FORMAT, .. }) => Ok(table),
-            other => match (serde_json::from_slice(bytes), other) {
-                (Ok(Version { format }), _) if format != Self::FORMAT => {
-                    Err(invalid!("its format {format} needs a newer release"))
-                }
-                (_, other) => {
-                    other.map_err(|error| invalid!("it is no table from `gemmcrowd export --format table`: {error}"))
-                }
-            },
+        let unreadable = |error| invalid!("it is no table from `gemmcrowd export --format table`: {error}");
+        match format_of(bytes).map_err(unreadable)? {
+            Self::FORMAT => serde_json::from_slice(bytes).map_err(unreadable),
+            format => Err(invalid!("its format {format} needs a newer release")),
         }
     }
 
     /// By the server's rules: the very same model, or else the only one that fits, or else one with that alias.
     pub fn position_of(&self, device: &DeviceRecord) -> Option<usize> {
         let key = device.model();
-        let of_its_kind =
-            self.models.iter().enumerate().filter(|(_, model)| model.kind.is_none_or(|kind| kind == device.kind));
+        let is_of_its_kind = |model: &TableModel| model.kind.as_ref().is_none_or(|kind| kind == device.kind.as_str());
+        let of_its_kind = self.models.iter().enumerate().filter(|(_, model)| is_of_its_kind(model));
         let keys: Vec<_> = of_its_kind
             .clone()
             .flat_map(|(position, model)| model.keys.iter().map(move |key| (position, key)))
@@ -103,7 +95,7 @@ impl Table {
             let key = device.model();
             self.models.push(TableModel {
                 name: key.title(),
-                kind: Some(device.kind),
+                kind: Some(device.kind.to_string()),
                 keys: vec![key],
                 aliases: Vec::new(),
                 selectors: Vec::new(),

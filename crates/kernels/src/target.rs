@@ -9,6 +9,8 @@ use crate::local_memory::usable_local_memory;
 pub(crate) struct Hardware {
     pub units: u32,
     pub cache_bytes: f32,
+    /// A GPU's many groups run at once and share what they read. A CPU's core reads A and B anew for each tile.
+    pub reads_for_each_tile: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -176,8 +178,9 @@ impl Target {
     pub(crate) fn hardware(&self) -> Hardware {
         /// Likewise its part of the last cache.
         const CACHE_BYTES: f32 = 200e3;
-        let each = if self.class == Class::Cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
-        Hardware { units: self.compute_units, cache_bytes: each * self.compute_units as f32 }
+        let (units, is_cpu) = (self.compute_units, self.class == Class::Cpu);
+        let each = if is_cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
+        Hardware { units, cache_bytes: each * units as f32, reads_for_each_tile: is_cpu }
     }
 
     /// The work-groups that a compute unit has room for.

@@ -150,7 +150,7 @@ class Products(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "table.json")
             table.write_text(json.dumps({"format": 1, "models": []}))
-            gemmcrowd.use_table(table)
+            gemmcrowd.use_crowd_table(table)
         self.check(Pair((5, 7)), Pair((7, 6)))
         gemmcrowd.release(CONTEXT)
         self.check(Pair((5, 7)), Pair((7, 6)))
@@ -180,9 +180,9 @@ class Refusals(unittest.TestCase):
     def test_a_missing_or_damaged_table(self):
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "table.json")
-            self.assertRaises(FileNotFoundError, gemmcrowd.use_table, table)
+            self.assertRaises(FileNotFoundError, gemmcrowd.use_crowd_table, table)
             table.write_text("{")
-            self.assertRaisesRegex(ValueError, "it is no table", gemmcrowd.use_table, table)
+            self.assertRaisesRegex(ValueError, "it is no table", gemmcrowd.use_crowd_table, table)
 
 
 if __name__ == "__main__":

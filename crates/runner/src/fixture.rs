@@ -93,7 +93,8 @@ impl Fixture {
             beta,
         };
         for launch in &schedule.launches {
-            let event = program.enqueue(queue, launch, &operands, &[], events.is_some()).map_err(failure)?;
+            let event = program.enqueue(queue, launch, &operands, &[], events.is_some());
+            let event = event.map_err(|refusal| failure(program.explain(launch, refusal)))?;
             events.iter_mut().zip(event).for_each(|(events, event)| events.push(event));
             if *flushes {
                 queue.flush().map_err(failure)?;

@@ -40,7 +40,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// PoCL keeps programs itself, and giving out a binary would make it compile each a second time.
+    /// PoCL keeps programs itself, and giving out a binary would make it compile each a second time. A library
+    /// accepts that for its few programs, as PoCL's own cache still runs the preprocessor at every start.
     pub fn cache(&self) -> Cache {
         Cache::new(self.home.as_deref().filter(|_| self.record.stack() != Stack::Pocl), &self.record)
     }

@@ -191,7 +191,8 @@ CREATE TABLE standings (
     family text NOT NULL,
     config_id bigint NOT NULL,
     -- As the API spells it. The columns after it are copies, for the indexes and filters.
-    tally jsonb NOT NULL,
+    -- Pages read hundreds, and jsonb would have to be spelt out anew for each.
+    tally json NOT NULL,
     evidence text NOT NULL,
     gflops double precision NOT NULL,
     result_id uuid NOT NULL,

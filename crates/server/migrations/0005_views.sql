@@ -7,10 +7,10 @@ SELECT d.slug AS device_slug, d.title AS device, d.vendor, p.precision, p.m, p.n
        c.config ->> 'family' AS family, (c.config -> 'revision')::bigint AS revision, c.config -> 'config' AS config,
        s.gflops, (s.tally #> '{time_ms,median}')::float8 AS time_ms,
        (s.tally #> '{time_ms,low}')::float8 AS time_ms_low, (s.tally #> '{time_ms,high}')::float8 AS time_ms_high,
-       (s.tally -> 'gain')::float8 AS gain, s.evidence,
-       (s.tally -> 'volunteers')::integer AS volunteers, (s.tally -> 'machines')::integer AS machines,
+       (s.tally ->> 'gain')::float8 AS gain, s.evidence,
+       (s.tally ->> 'volunteers')::integer AS volunteers, (s.tally ->> 'machines')::integer AS machines,
        s.result_id, (s.tally ->> 'measured_at')::timestamptz AS measured_at, s.stack,
-       (s.tally -> 'is_default')::boolean AS is_default, (s.tally -> 'failures')::integer AS failures, s.found_by, p.kinds
+       (s.tally ->> 'is_default')::boolean AS is_default, (s.tally ->> 'failures')::integer AS failures, s.found_by, p.kinds
 FROM standings s
 JOIN device_models d ON d.id = s.model_id
 JOIN spelt_problems p ON p.id = s.problem_id

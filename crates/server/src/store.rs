@@ -32,16 +32,17 @@ mod votes;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use assignments::OpenProblem;
+pub(crate) use assignments::{OpenProblem, Progress};
 pub(crate) use campaigns::{Added, ListedCampaign};
 pub(crate) use cluster::IfMissing;
 pub(crate) use database::Database;
 pub(crate) use devices::{DeviceFilter, Model, UsedRecord};
 pub(crate) use entries::{Cursor, Entry, EntryFilter, Heads, Order, Stacks};
 pub(crate) use findings::{Answer, EnergyUse, LibraryShare, Place, ProbedPeak, RoofPoint, TransferShare};
+use gemmcrowd_core::Problem;
 pub(crate) use hints::{Source, Tried};
 pub(crate) use imports::{ImportFilter, ImportedFile, PublishedImport};
-use interning::KnownConfigs;
+use interning::{ById, KnownConfigs};
 pub(crate) use kinds::Shown;
 pub(crate) use lists::{List, Span, Total};
 pub(crate) use moderation::{Change, Holdings, Selection};
@@ -71,6 +72,7 @@ pub(crate) type Result<T> = sqlx::Result<T>;
 pub(crate) struct Store {
     pool: PgPool,
     configs: Arc<KnownConfigs>,
+    problems: Arc<ById<Problem>>,
 }
 
 /// The kinds of advisory lock. They hold across servers, until the transaction ends.
@@ -107,7 +109,11 @@ impl Store {
     /// Connects, migrates, and adds the default campaign if it is missing.
     pub(crate) async fn open(options: PgConnectOptions) -> anyhow::Result<Self> {
         setup::migrate(&options).await?;
-        let store = Self { pool: pool(SESSION).connect_lazy_with(options), configs: Arc::new(KnownConfigs::new()) };
+        let store = Self {
+            pool: pool(SESSION).connect_lazy_with(options),
+            configs: Arc::new(KnownConfigs::new()),
+            problems: Arc::new(ById::problems()),
+        };
         store.upgrade().await?;
         store.add_default_campaign().await?;
         Ok(store)
@@ -116,7 +122,7 @@ impl Store {
     /// For requests. One that its client has abandoned keeps its connection until the statement ends.
     pub(crate) fn with_timeouts(&self) -> Self {
         let settings = format!("{SESSION}; SET statement_timeout = '50s'; SET lock_timeout = '10s'");
-        Self { pool: pool(&settings).connect_lazy_with(self.connect_options()), configs: self.configs.clone() }
+        Self { pool: pool(&settings).connect_lazy_with(self.connect_options()), ..self.clone() }
     }
 
     fn connect_options(&self) -> PgConnectOptions {
@@ -128,7 +134,7 @@ impl Store {
         let single = pool(SESSION).max_connections(1).idle_timeout(None).max_lifetime(None);
         let pool = single.connect_with(self.connect_options()).await?;
         sqlx::raw_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").execute(&pool).await?;
-        Ok(Self { pool, configs: self.configs.clone() })
+        Ok(Self { pool, ..self.clone() })
     }
 
     /// Postgres's version, and the number of the last migration.

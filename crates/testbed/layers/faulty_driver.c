@@ -9,7 +9,7 @@
 
 static int is(const char *fault) { return strcmp(getenv("FAULT"), fault) == 0; }
 
-static int plays_a_gpu(void) { return is("a few bytes of local memory") || is("one compute unit"); }
+static int plays_a_gpu(void) { return is("a few bytes of local memory") || is("one compute unit") || is("full at first"); }
 
 // Adds a line with this process's id.
 static void leave_note(const char *file) {
@@ -65,7 +65,12 @@ static cl_int describe_queue(cl_command_queue queue, cl_command_queue_info name,
 }
 
 static cl_mem allocate(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status) {
+    static int buffers;
     if (is("crash at the first buffer")) abort();
+    if (is("full at first") && buffers++ == 0) {
+        *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
     return below->clCreateBuffer(context, flags, size, host, status);
 }
 
@@ -115,7 +120,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
         if (is("a status of its own")) return -7777;
         is_spoilt = is("spoilt context");
     }
-    if (is_spoilt) return CL_OUT_OF_RESOURCES;
+    if (is_spoilt || is("out of resources")) return CL_OUT_OF_RESOURCES;
     return below->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, events, event);
 }
 

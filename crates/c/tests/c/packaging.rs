@@ -35,7 +35,7 @@ fn the_shared_library_exports_the_headers_functions_and_nothing_else() {
     let exported = run(Command::new("nm").args(["--dynamic", "--defined-only", "--just-symbols"]).arg(library));
     let mut exported: Vec<_> = exported.lines().collect();
     exported.sort_unstable();
-    let promised = ["enqueue", "enqueue_batch", "error_message", "release", "use_table", "version"];
+    let promised = ["enqueue", "enqueue_batch", "error_message", "release", "use_crowd_table", "version"];
     assert_eq!(exported, promised.map(|name| format!("gemmcrowd_{name}")));
     assert!(exported.iter().all(|name| header.contains(&format!("{name}("))));
 }

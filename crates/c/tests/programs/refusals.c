@@ -38,8 +38,8 @@ int main(void) {
     FAILS(gemmcrowd_enqueue(queue, &sound, 1, &event, NULL), GEMMCROWD_INVALID_ARGUMENT, "event 0 of the wait list");
     FAILS(gemmcrowd_enqueue_batch(queue, &sound, -1, 0, NULL, &event), GEMMCROWD_INVALID_ARGUMENT, "is above 1048576");
     FAILS(gemmcrowd_enqueue_batch(queue, &sound, 2, 0, NULL, &event), GEMMCROWD_INVALID_ARGUMENT, "overlap");
-    FAILS(gemmcrowd_use_table(NULL), GEMMCROWD_INVALID_ARGUMENT, "path is NULL");
-    FAILS(gemmcrowd_use_table("no-such-table.json"), GEMMCROWD_UNREADABLE_TABLE, "no-such-table.json");
+    FAILS(gemmcrowd_use_crowd_table(NULL), GEMMCROWD_INVALID_ARGUMENT, "path is NULL");
+    FAILS(gemmcrowd_use_crowd_table("no-such-table.json"), GEMMCROWD_UNREADABLE_TABLE, "no-such-table.json");
     CHECK(event == NULL);
 
     /* An empty batch still gives an event, and none of all this has changed C. */

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    device, drivers,
+    device::{self, Offered},
+    drivers,
     terminal::{note, print, print_json, table},
 };
 
@@ -37,10 +38,10 @@ impl Options {
     pub(super) fn run(self) -> Result<()> {
         let listing = device::all()?;
         let found = &listing.found;
-        let default = device::preferred(found, |_, _| true);
+        let offered = device::offered(found);
+        let default = device::preferred(&offered);
         let mut listed = Vec::new();
-        for (index, found) in found.iter().enumerate() {
-            let record = &found.record;
+        for (Offered { index, id, record }, found) in offered.into_iter().zip(found) {
             let suits = |family: &&Family| {
                 let sizes = [Problem::COMMON.size(), [1024, 1, 1024]];
                 iproduct!(Precision::ALL, sizes).any(|(precision, size)| {
@@ -49,7 +50,7 @@ impl Options {
             };
             listed.push(Listed {
                 index,
-                id: format!("{}:{}", found.place.0, found.place.1),
+                id,
                 default: Some(index) == default,
                 record,
                 precisions: Precision::ALL

@@ -94,6 +94,10 @@ impl Options {
 
     fn write_table(&self, context: &Context) -> Result<()> {
         context.refuse_device("a table holds every device")?;
+        ensure!(
+            self.problem.are_absent() && self.family.is_none() && self.devices.is_none(),
+            Usage::of("a table holds every device and serves every problem: leave out the flags that choose one")
+        );
         let table = match context.server_if_named()? {
             Some(api) => api.greet(&context.home).and_then(|_| api.table(self.evidence))?,
             None => {

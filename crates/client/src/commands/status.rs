@@ -55,7 +55,7 @@ struct TunedDevice {
 
 #[derive(Serialize)]
 struct LocalSelectors {
-    device: String,
+    model: String,
     stack: String,
     precisions: BTreeSet<Precision>,
 }
@@ -108,7 +108,7 @@ fn selectors(tables: &Tables) -> Vec<LocalSelectors> {
         for stack in model.selectors.iter().map(|selector| &selector.stack).unique() {
             let of_stack = model.selectors.iter().filter(|selector| selector.stack == *stack);
             let precisions = of_stack.filter_map(|selector| Some(selector.parse()?.precision)).collect();
-            all.push(LocalSelectors { device: model.name.clone(), stack: stack.clone(), precisions });
+            all.push(LocalSelectors { model: model.name.clone(), stack: stack.clone(), precisions });
         }
     }
     all
@@ -136,7 +136,7 @@ impl fmt::Display for Status {
         let selectors = self
             .selectors
             .iter()
-            .map(|it| format!("{} under {}: {}", it.device, it.stack, it.precisions.iter().format(" ")));
+            .map(|it| format!("{} under {}: {}", it.model, it.stack, it.precisions.iter().format(" ")));
         writeln!(f, "Home       {}", self.home.display())?;
         writeln!(f, "Tuned      {}", or(tuned.collect(), "nothing yet: `gemmcrowd tune` or `contribute` does that"))?;
         writeln!(f, "Selectors  {}", or(selectors.collect(), "none yet: `gemmcrowd tune --suite library` fits one"))?;

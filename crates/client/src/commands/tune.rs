@@ -164,7 +164,7 @@ impl Options {
                 self.time.unwrap_or(SUITE_TIME),
                 for_so_long,
             )?;
-            ensure!(fitted.kernels > 0, "too few kernels ran for a selector: `gemmcrowd check` makes a report of that");
+            ensure!(fitted.members > 0, "too few kernels ran for a selector: `gemmcrowd check` makes a report of that");
             if !self.json {
                 print(&fitted)?;
             }

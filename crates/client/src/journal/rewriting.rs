@@ -5,26 +5,22 @@ use std::{
     path::Path,
 };
 
-use serde::Deserialize;
+use gemmcrowd_core::format_of;
 
 use crate::terminal::note;
 
 /// Other clients wait until it is dropped.
-pub(super) struct Turn {
+pub(super) struct Rewriting {
     /// A file system without locks only risks an entry that another client writes at this very moment.
     _lock: Option<File>,
 }
 
-impl Turn {
+impl Rewriting {
     /// `None` if the file's format is past `newest`, as we would lose what we cannot read.
-    pub(super) fn to_rewrite(path: &Path, newest: u32) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
+    pub(super) fn begin(path: &Path, newest: u32) -> Option<Self> {
         let lock = File::create(path.with_extension("lock")).ok().filter(|file| fs4::FileExt::lock(file).is_ok());
-        let version = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        if version.is_some_and(|Version { format }| format > newest) {
+        let format = fs::read(path).ok().and_then(|bytes| format_of(&bytes).ok());
+        if format.is_some_and(|format| format > newest) {
             note(format!("{} is from a newer release, so it stays as it is.", path.display()));
             return None;
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Kind, Precision,
+    DeviceRecord, Kind, ModelKey, Precision, Stack,
     observation::{Finding, Observation},
 };
 use gemmcrowd_gemm::internal::Tables;
@@ -10,9 +10,10 @@ use gemmcrowd_kernels::{
     Table,
     selector::{Selector, Surveyed, fit},
 };
+use itertools::Itertools;
 use uuid::Uuid;
 
-use super::{Header, Label, read_runs, rewriting::Turn};
+use super::{Header, Label, read_runs, rewriting::Rewriting};
 use crate::{
     device::Device,
     home::{Home, write_for_all},
@@ -35,24 +36,44 @@ pub(crate) fn surveys_of(
     Ok(surveys)
 }
 
-/// Fits one selector anew. Those of other devices and precisions stay, unless the file is damaged.
+/// Fits one selector anew. Those of other devices and precisions stay. A missing or damaged file is made afresh.
 pub(crate) fn update_selector(home: &Home, device: &Device, precision: Precision) -> Result<Option<Selector>> {
-    // A selector outlives a driver's update, and serves every card of its model.
-    let is_alike = |Header { device: theirs, .. }: &Header| {
-        (theirs.model(), theirs.stack()) == (device.record.model(), device.record.stack())
-    };
-    let observations = surveys_of(home, precision, is_alike)?;
+    let Some(selector) = fit_to_journal(home, &device.record, precision)? else { return Ok(None) };
+    let path = home.selectors();
+    let Some(_rewriting) = Rewriting::begin(&path, Table::FORMAT) else { return Ok(Some(selector)) };
+    let mut table = Tables::read_selectors(&path).or_else(|_| all_selectors(home))?;
+    table.insert(&device.record, &selector);
+    write_for_all(&path, &serde_json::to_vec(&table)?).map(|()| Some(selector))
+}
+
+fn all_selectors(home: &Home) -> Result<Table> {
+    let mut surveyed = Vec::new();
+    let is_survey = |label: &Label| label.observes == Some(Kind::Survey);
+    read_runs(&home.journal(), is_survey, |run| {
+        surveyed.push((run.header.device, run.header.problem.precision));
+        Ok(())
+    })?;
+    let mut table = Table::default();
+    for (device, precision) in surveyed.iter().unique_by(|(device, precision)| (pool_of(device), *precision)) {
+        if let Some(selector) = fit_to_journal(home, device, *precision)? {
+            table.insert(device, &selector);
+        }
+    }
+    Ok(table)
+}
+
+/// A selector outlives a driver's update, and serves every card of its model.
+fn pool_of(device: &DeviceRecord) -> (ModelKey, Stack) {
+    (device.model(), device.stack())
+}
+
+fn fit_to_journal(home: &Home, device: &DeviceRecord, precision: Precision) -> Result<Option<Selector>> {
+    let observations = surveys_of(home, precision, |header| pool_of(&header.device) == pool_of(device))?;
     let mut surveys = Vec::new();
     for Observation { run, problem, finding, .. } in &observations {
         if let Finding::Survey(survey) = finding {
             surveys.push(Surveyed { volunteer: Uuid::nil(), sitting: *run, problem: *problem, survey });
         }
     }
-    let Some(selector) = fit(&device.record, precision, &surveys, 1) else { return Ok(None) };
-
-    let path = home.selectors();
-    let Some(_turn) = Turn::to_rewrite(&path, Table::FORMAT) else { return Ok(Some(selector)) };
-    let mut table = Tables::read_selectors(&path).unwrap_or_default();
-    table.insert(&device.record, &selector);
-    write_for_all(&path, &serde_json::to_vec(&table)?).map(|()| Some(selector))
+    Ok(fit(device, precision, &surveys, 1))
 }

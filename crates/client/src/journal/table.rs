@@ -8,14 +8,14 @@ use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
 use itertools::Itertools;
 
-use super::{Header, Label, Record, read_runs, rewriting::Turn};
+use super::{Header, Label, Record, read_runs, rewriting::Rewriting};
 use crate::home::{Home, write_for_all};
 
 /// Brings one problem up to date, for the devices that the journal knows. A missing or damaged table is made afresh.
 pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
     let file = TunedTable::file_for(problem);
     let path = home.folder().join(file);
-    let Some(_turn) = Turn::to_rewrite(&path, TunedTable::NEWEST_FORMAT) else { return Ok(()) };
+    let Some(_rewriting) = Rewriting::begin(&path, TunedTable::NEWEST_FORMAT) else { return Ok(()) };
     let earlier = TunedTable::read(&path).ok();
 
     let mut tuned = BTreeMap::new();

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, DeviceKind, Failure, FailureKind, Outcome, Precision, Problem, Stack,
+    Config, DeviceKind, FailureKind, Outcome, Precision, Problem, Stack,
     observation::{Finding, Peak, Peer, Transfer},
     statistics::median,
 };
@@ -30,6 +30,17 @@ pub(crate) struct Extras {
     pub transfers: Vec<Config>,
     /// It takes some seconds for each finalist, on top of the budget.
     pub energy: bool,
+}
+
+/// How another model's winner fared beside ours.
+enum Visit {
+    Timed {
+        winner_ms: f64,
+        guest_ms: f64,
+    },
+    GuestFailed(FailureKind),
+    /// That says nothing of the guest.
+    WinnerFailed,
 }
 
 /// Those that a program on this device might use. One that turns out to be missing is passed over.
@@ -86,23 +97,24 @@ impl Tuning<'_> {
         let (end, mut transfers) = (Instant::now() + self.time_for_transfers(), Vec::new());
         for guest in self.job.extras.transfers.iter().take_while(|_| Instant::now() < end) {
             self.show_progress("another model's winner");
-            let Some(times_ms) = self.beside(&best.config, guest)? else { break };
             let kernel = guest.clone();
-            transfers.push(match times_ms {
-                Ok([winner_ms, time_ms]) => Transfer { kernel, time_ms: Some(time_ms), failure: None, winner_ms },
-                Err(Failure { kind, .. }) => {
-                    Transfer { kernel, time_ms: None, failure: Some(kind), winner_ms: best.timing.time_ms.median }
+            transfers.push(match self.beside(&best.config, guest)? {
+                Visit::Timed { winner_ms, guest_ms } => {
+                    Transfer { kernel, time_ms: Some(guest_ms), failure: None, winner_ms }
                 }
+                Visit::GuestFailed(failure) => {
+                    Transfer { kernel, time_ms: None, failure: Some(failure), winner_ms: best.timing.time_ms.median }
+                }
+                Visit::WinnerFailed => break,
             });
         }
         Ok(transfers)
     }
 
-    /// The winner's time and the guest's, taken in turn. `None` if the winner fails, which says nothing of the guest.
-    fn beside(&mut self, winner: &Config, guest: &Config) -> Result<Option<Result<[f64; 2], Failure>>> {
-        let failed = |failure| Ok(Some(Err(failure)));
+    /// Times the two in turn.
+    fn beside(&mut self, winner: &Config, guest: &Config) -> Result<Visit> {
         if self.history.fatal().any(|fatal| fatal == guest) {
-            return failed(Failure::new(FailureKind::Crashed, "an earlier run broke off while it ran"));
+            return Ok(Visit::GuestFailed(FailureKind::Crashed));
         }
         let longest_ms = self.time_for_transfers().as_secs_f64() * 1e3 / f64::from(2 * TRANSFER_ROUNDS);
         let sampling = Sampling {
@@ -112,13 +124,16 @@ impl Tuning<'_> {
         };
         match self.session.measure(guest, sampling)? {
             Outcome::Timed(_) => {}
-            Outcome::Abandoned { .. } => return failed(Failure::new(FailureKind::TimedOut, "too slow to time")),
-            Outcome::Failed(failure) => return failed(failure),
+            Outcome::Abandoned { .. } => return Ok(Visit::GuestFailed(FailureKind::TimedOut)),
+            Outcome::Failed(failure) => return Ok(Visit::GuestFailed(failure.kind)),
         }
         let pair = [winner, guest].map(|config| Implementation::Config(config.clone()));
         let mut times_ms = (self.session.time_interleaved(&pair, TRANSFER_ROUNDS, |_| {})?.into_iter())
             .map(|sampled| sampled.map(|sampled| median(&sampled.timed.samples_ms)));
-        let (Some(Ok(winner_ms)), Some(guest_ms)) = (times_ms.next(), times_ms.next()) else { return Ok(None) };
-        Ok(Some(guest_ms.map(|guest_ms| [winner_ms, guest_ms])))
+        Ok(match (times_ms.next(), times_ms.next()) {
+            (Some(Ok(winner_ms)), Some(Ok(guest_ms))) => Visit::Timed { winner_ms, guest_ms },
+            (Some(Ok(_)), Some(Err(failure))) => Visit::GuestFailed(failure.kind),
+            _ => Visit::WinnerFailed,
+        })
     }
 }

@@ -32,10 +32,10 @@ const ON_A_GPU: Pace = Pace { searching_share: 0.6, shortest_search: Duration::f
 #[derive(Serialize)]
 pub(crate) struct Fitted {
     precision: Precision,
-    searched: usize,
-    surveyed: usize,
-    /// In the selector. There is none if this is 0.
-    pub kernels: usize,
+    searches: usize,
+    timings: usize,
+    /// Kernels in the selector. There is none if this is 0.
+    pub members: usize,
 }
 
 /// `search` tunes one problem for so long.
@@ -47,7 +47,7 @@ pub(crate) fn run(
     mut search: impl FnMut(&Device, Problem, Duration) -> Result<()>,
 ) -> Result<Fitted> {
     let pace = if device.record.kind == DeviceKind::Cpu { ON_A_CPU } else { ON_A_GPU };
-    let (started, problems, mut searched) = (Instant::now(), suite::searched(precision), 0);
+    let (started, problems, mut searches) = (Instant::now(), suite::searched(precision), 0);
     for (position, problem) in problems.iter().enumerate() {
         let is_small_enough = |problem: &&Problem| {
             check_short_launches(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
@@ -60,29 +60,29 @@ pub(crate) fn run(
             let share = left / problems[position..].iter().filter(is_small_enough).count() as u32;
             search(device, *problem, share.max(pace.shortest_search).min(left))?;
             device.recall_speeds(home);
-            searched += 1;
+            searches += 1;
         }
     }
 
-    let mut surveyed = 0;
+    let mut timings = 0;
     for (position, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
         let left = time.saturating_sub(started.elapsed());
         // A pair of transposes without a survey gets the defaults.
         if position == 0 || !left.is_zero() {
             let like = Problem::new(precision, Problem::COMMON.size(), trans);
-            surveyed += survey(home, device, like, Programs::All, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
+            timings += survey(home, device, like, Programs::All, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
         }
     }
-    let kernels = update_selector(home, device, precision)?.map_or(0, |selector| selector.kernels().count());
-    Ok(Fitted { precision, searched, surveyed, kernels })
+    let members = update_selector(home, device, precision)?.map_or(0, |selector| selector.kernels().count());
+    Ok(Fitted { precision, searches, timings, members })
 }
 
 impl fmt::Display for Fitted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { precision, searched, surveyed, kernels } = self;
+        let Self { precision, searches, timings, members } = self;
         write!(
             f,
-            "{}: a selector of {kernels} kernels, from {searched} searches and {surveyed} timings on other shapes.",
+            "{}: a selector of {members} kernels, from {searches} searches and {timings} timings on other shapes.",
             precision.routine()
         )
     }

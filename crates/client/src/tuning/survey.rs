@@ -21,7 +21,7 @@ use super::{Pipeline, Session};
 use crate::{
     device::Device,
     home::Home,
-    journal::{record_findings, surveys_of},
+    journal::{History, record_findings, surveys_of},
     terminal::{note, progress_bar},
 };
 
@@ -70,11 +70,12 @@ pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Prog
     }
 
     let bar = progress_bar(format!("Surveying {} {}", like.precision.routine(), like.trans), shapes.len() as u64);
-    let mut session = Session::open(device, like.with_size(TINY))?;
-    let sound = build_and_check(&mut session, &due, started + time.mul_f64(BUILDING_SHARE))?;
+    let tiny = like.with_size(TINY);
+    let sound = build_and_check(home, device, tiny, &due, started + time.mul_f64(BUILDING_SHARE))?;
     // Those that were surveyed earlier still show where the new ones have no chance.
     pool.0.retain(|variants| variants.is_among(&sound) || !variants.is_among(&due));
 
+    let mut session = Session::open(device, tiny)?;
     let (mut surveys, mut failures) = (BTreeMap::new(), 0);
     for (position, shape) in shapes.iter().enumerate() {
         if (position >= FEWEST_SHAPES && started.elapsed() > time) || failures == MOST_FAILURES {
@@ -121,11 +122,20 @@ fn winners(home: &Home, device: &Device, like: &Problem) -> Vec<Config> {
     tables.tuned.iter().flat_map(of_each_table).collect()
 }
 
-/// The programs that build and are right, as far as the time allows.
-fn build_and_check(session: &mut Session, programs: &[Variants], end: Instant) -> Result<Vec<Variants>> {
-    let mut pipeline = Pipeline::new(session.device, session.problem, false);
+/// The programs that build and are right, as far as the time allows. One that has taken the machine down is left out.
+fn build_and_check(
+    home: &Home,
+    device: &Device,
+    problem: Problem,
+    programs: &[Variants],
+    end: Instant,
+) -> Result<Vec<Variants>> {
+    let history = History::read(home, &device.identity(), &problem)?;
+    let programs: Vec<_> = programs.iter().filter(|it| !history.fatal().any(|fatal| it.has(fatal))).collect();
+    let mut session = Session::open(device, problem)?.recording(home, None)?;
+    let mut pipeline = Pipeline::new(device, problem, false);
     let (mut unsent, mut sound) = (programs.iter(), Vec::new());
-    for variants in programs {
+    for &variants in &programs {
         unsent
             .by_ref()
             .take(pipeline.room())

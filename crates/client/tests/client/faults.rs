@@ -99,6 +99,7 @@ fn bench_falls_back_as_tune_does_and_check_reports_the_default_that_failed() {
 fn local_memory_is_tried_and_not_taken_on_trust_and_the_rounding_is_asked() {
     let volunteer = Volunteer::new();
     let device = |fault| run_under(&volunteer, fault, "devices --json").json()["devices"][0].clone();
+    assert!(device("full at first")["usable_local_memory_bytes"].is_null());
     let gpu = device("a few bytes of local memory");
     assert_eq!([&gpu["local_memory_bytes"], &gpu["usable_local_memory_bytes"]], [49_152, 48_896]);
     assert_eq!(device("rounds toward zero")["rounds_toward_zero"], true);

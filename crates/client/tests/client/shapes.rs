@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::volunteer::Volunteer;
+use crate::{tuning::date_before_the_machine_started, volunteer::Volunteer};
 
 #[test]
 fn a_table_of_row_major_shapes_is_read_as_the_column_major_problems_that_it_stands_for() {
@@ -23,7 +23,7 @@ fn a_table_of_row_major_shapes_is_read_as_the_column_major_problems_that_it_stan
 fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
     let (volunteer, stranger) = (Volunteer::new(), Volunteer::new());
     let report = volunteer.run("tune --suite library --time 1s --json").json();
-    assert!(report["selectors"][0]["kernels"].as_u64().unwrap() > 0, "{report}");
+    assert!(report["selectors"][0]["members"].as_u64().unwrap() > 0, "{report}");
     assert!(
         volunteer
             .run("status")
@@ -51,6 +51,37 @@ fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
         (&theirs["pedigree"]["chosen"], &theirs["config"]),
         (&json!("chosen by the crowd table"), &own["config"])
     );
+    volunteer.run("export --format table --precision d --out table.json").fails(2, &["serves every problem"]);
+    a_second_survey_spares_a_fatal_kernel_and_mends_the_file(&volunteer);
+}
+
+/// It goes on in the same home, where the programs are built.
+fn a_second_survey_spares_a_fatal_kernel_and_mends_the_file(volunteer: &Volunteer) {
+    let survey = fs::read_dir(volunteer.path("home/journal/2")).unwrap().next().unwrap().unwrap().path();
+    let lines: Vec<Value> =
+        fs::read_to_string(&survey).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let fatal = &lines[1]["observation"]["finding"]["kernel"];
+    let mut broken_off = lines[0].clone();
+    let run = broken_off["run"].as_object_mut().unwrap();
+    run.remove("observes");
+    run["id"] = json!(uuid::Uuid::from_u128(1));
+    run["problem"] = json!({ "precision": "s", "m": 8, "n": 8, "k": 8, "trans": "nn" });
+    volunteer.write("home/journal/down.jsonl", format!("{broken_off}\n{}\n", json!({ "about_to_run": fatal })));
+    date_before_the_machine_started(&volunteer.path("home/journal/down.jsonl"));
+
+    let name = lines[0]["run"]["device"]["name"].as_str().unwrap();
+    let of_another_model = fs::read_to_string(&survey).unwrap().replace(name, "Rocket 9");
+    fs::remove_dir_all(volunteer.path("home/journal/2")).unwrap();
+    volunteer.write("home/journal/2/other.jsonl", of_another_model);
+    volunteer.write("home/selectors.json", "{");
+
+    volunteer.run("tune --suite library --time 1s").succeeds();
+    let table: Value = serde_json::from_slice(&fs::read(volunteer.path("home/selectors.json")).unwrap()).unwrap();
+    assert_eq!(table["models"].as_array().unwrap().len(), 2, "{table}");
+    fs::remove_file(volunteer.path("home/journal/2/other.jsonl")).unwrap();
+    let surveyed = fs::read_dir(volunteer.path("home/journal/2")).unwrap().next().unwrap().unwrap().path();
+    let kernel_of = |line| serde_json::from_str::<Value>(line).unwrap()["observation"]["finding"]["kernel"].clone();
+    assert!(fs::read_to_string(surveyed).unwrap().lines().map(kernel_of).all(|kernel| kernel != *fatal));
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn a_repeated_tune_goes_on_from_the_journal_and_repeats_no_candidate() {
     assert_eq!(sorted_configs(&volunteer.candidates()), three_configs());
 }
 
-fn date_before_the_machine_started(file: &Path) {
+pub(crate) fn date_before_the_machine_started(file: &Path) {
     fs::File::options().append(true).open(file).unwrap().set_modified(UNIX_EPOCH).unwrap();
 }
 

@@ -20,7 +20,7 @@ pub struct Reported<'a> {
 }
 
 /// Identifies a model. A field that is `None` is not known.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct ModelKey {
     pub vendor: String,
     /// The name without its vendor, trademarks and driver's additions, for people.

@@ -1,6 +1,12 @@
 //! Which kernel serves a problem. The libraries, `bench` and `export` all go by this.
 
-use std::{env, fs::File, io::Read, iter, path::Path};
+use std::{
+    env,
+    fs::File,
+    io::Read,
+    iter,
+    path::{Path, PathBuf},
+};
 
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transpose};
 use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
@@ -42,23 +48,29 @@ impl Tables {
 
     /// Those in the client's home, and the one that `GEMMCROWD_TABLE` names. Any that cannot be read are left out.
     pub fn usual(home: Option<&Path>) -> (Self, Vec<Error>) {
-        let mut faults = Vec::new();
-        let present = |name: &str| home.map(|home| home.join(name)).filter(|path| path.exists());
-        let tuned = [TunedTable::FILE, TunedTable::LATER_FILE].into_iter().filter_map(present);
-        let tuned = tuned.filter_map(|path| TunedTable::read(&path).map_err(|fault| faults.push(fault)).ok()).collect();
-        let named = env::var_os("GEMMCROWD_TABLE").filter(|path| !path.is_empty()).map(Into::into);
-        let [local, crowd] = [present(Self::LOCAL_FILE), named].map(|path| {
-            path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
-                .unwrap_or_default()
-        });
-        (Self { tuned, local, crowd }, faults)
+        Self::read(home, env::var_os("GEMMCROWD_TABLE").filter(|path| !path.is_empty()).map(Into::into))
     }
 
     /// The same for a program that must go on, and whose user should still learn why it is slow.
     pub fn usual_with_warnings(home: Option<&Path>) -> Self {
-        let (tables, faults) = Self::usual(home);
-        faults.iter().for_each(|fault| super::warn(&format!("going on without a table: {fault}")));
-        tables
+        warned(Self::usual(home))
+    }
+
+    /// Likewise, with a crowd table in place of the one that `GEMMCROWD_TABLE` names.
+    pub fn with_crowd(home: Option<&Path>, crowd: Table) -> Self {
+        Self { crowd, ..warned(Self::read(home, None)) }
+    }
+
+    fn read(home: Option<&Path>, crowd: Option<PathBuf>) -> (Self, Vec<Error>) {
+        let mut faults = Vec::new();
+        let present = |name: &str| home.map(|home| home.join(name)).filter(|path| path.exists());
+        let tuned = [TunedTable::FILE, TunedTable::LATER_FILE].into_iter().filter_map(present);
+        let tuned = tuned.filter_map(|path| TunedTable::read(&path).map_err(|fault| faults.push(fault)).ok()).collect();
+        let [local, crowd] = [present(Self::LOCAL_FILE), crowd].map(|path| {
+            path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
+                .unwrap_or_default()
+        });
+        (Self { tuned, local, crowd }, faults)
     }
 
     pub fn read_selectors(path: &Path) -> Result<Table, Error> {
@@ -73,6 +85,11 @@ impl Tables {
         }
         Table::parse(&bytes).map_err(|cause| unreadable(&cause))
     }
+}
+
+fn warned((tables, faults): (Tables, Vec<Error>)) -> Tables {
+    faults.iter().for_each(|fault| super::warn(&format!("going on without a table: {fault}")));
+    tables
 }
 
 /// What the tables hold for one device.

@@ -2,6 +2,7 @@
 
 use gemmcrowd_core::{DeviceRecord, Precision, Stack};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
+use ocl::core::Status;
 
 use super::{
     Cache, Scratch,
@@ -101,8 +102,13 @@ impl Compiled {
         for (index, argument) in (0..).zip(&launch.args) {
             operands.set(kernel, index, *argument)?;
         }
-        let enqueued = kernel.enqueue(queue, (&launch.global, &launch.local), after, wants_event);
-        enqueued.map_err(|refusal| check_group(kernel, launch).err().unwrap_or(refusal))
+        kernel.enqueue(queue, (&launch.global, &launch.local), after, wants_event)
+    }
+
+    /// Why the driver refused a launch. NVIDIA's says only "out of resources" to a group that lacks registers.
+    pub fn explain(&self, launch: &Launch, refusal: Error) -> Error {
+        let Error::Driver { status: Some(Status::CL_OUT_OF_RESOURCES), .. } = refusal else { return refusal };
+        self.position(launch).and_then(|at| check_group(&self.kernels[at], launch)).err().unwrap_or(refusal)
     }
 }
 

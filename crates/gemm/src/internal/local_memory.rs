@@ -2,6 +2,7 @@
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord};
 use gemmcrowd_kernels::{local_memory_to_try, local_memory_trial};
+use ocl::core::Status;
 
 use super::{
     Cache,
@@ -10,6 +11,7 @@ use super::{
 use crate::Error;
 
 const KEY: &[&str] = &["usable local memory"];
+const PASSING_FAILURES: [Status; 2] = [Status::CL_MEM_OBJECT_ALLOCATION_FAILURE, Status::CL_OUT_OF_HOST_MEMORY];
 
 /// The record with the largest amount that builds and launches. `open` is called only if that is not known yet.
 pub fn with_usable_local_memory(
@@ -24,11 +26,23 @@ pub fn with_usable_local_memory(
     let remembered = cache.read(KEY).and_then(|bytes| Some(u64::from_le_bytes(bytes.try_into().ok()?)));
     let usable_local_memory_bytes = remembered.or_else(|| {
         let queue = open().ok()?;
-        let bytes = local_memory_to_try(&record).into_iter().find(|&bytes| launch_with(&queue, bytes).is_ok())?;
+        let bytes = largest_that_launches(&queue, &record)?;
         cache.write(KEY, &bytes.to_le_bytes());
         Some(bytes)
     });
     DeviceRecord { usable_local_memory_bytes, ..record }
+}
+
+/// `None` after a failure that says nothing of the amount, such as a full device, which must not be remembered.
+fn largest_that_launches(queue: &Queue, record: &DeviceRecord) -> Option<u64> {
+    for bytes in local_memory_to_try(record) {
+        match launch_with(queue, bytes) {
+            Ok(()) => return Some(bytes),
+            Err(Error::Driver { status: Some(status), .. }) if PASSING_FAILURES.contains(&status) => return None,
+            Err(_) => {}
+        }
+    }
+    None
 }
 
 fn launch_with(queue: &Queue, bytes: u64) -> Result<(), Error> {

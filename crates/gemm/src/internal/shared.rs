@@ -72,8 +72,8 @@ pub fn enqueue(queue: &QueueHandle, product: &Product, events: Events) -> Result
 }
 
 /// Takes the place of the table that `GEMMCROWD_TABLE` names.
-pub fn use_table(crowd: Table) {
-    let tables = Tables { crowd, ..Tables::usual_with_warnings(default_home().as_deref()) };
+pub fn use_crowd_table(crowd: Table) {
+    let tables = Tables::with_crowd(default_home().as_deref(), crowd);
     *lock(&REGISTRY) = Registry { tables: Some(Arc::new(tables)), engines: Vec::new(), queues: Vec::new() };
 }
 

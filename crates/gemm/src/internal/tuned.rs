@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds};
+use gemmcrowd_core::{Config, DeviceRecord, Problem, Speeds, format_of};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -23,11 +23,6 @@ enum Slot {
     Known(TunedEntry),
     /// A later client shares the file with programs that were built before it.
     Unknown(serde_json::Value),
-}
-
-#[derive(Deserialize)]
-struct Version {
-    format: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -107,11 +102,9 @@ impl TunedTable {
         let unreadable =
             |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
         let bytes = fs::read(path).map_err(|error| unreadable(&error))?;
-        match serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))? {
-            Version { format: PLAIN_FORMAT..=LATER_FORMAT } => {
-                serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))
-            }
-            Version { format } => Err(unreadable(&format!("its format {format} needs a newer release"))),
+        match format_of(&bytes).map_err(|error| unreadable(&error))? {
+            PLAIN_FORMAT..=LATER_FORMAT => serde_json::from_slice(&bytes).map_err(|error| unreadable(&error)),
+            format => Err(unreadable(&format!("its format {format} needs a newer release"))),
         }
     }
 

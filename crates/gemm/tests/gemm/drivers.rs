@@ -1,7 +1,10 @@
 //! Other runtimes, and drivers with faults.
 
 use fastrand::Rng;
-use gemmcrowd_gemm::{Error, Gemm, Layout, ocl::prm::Float2};
+use gemmcrowd_gemm::{
+    Error, Gemm, Layout, Matrix,
+    ocl::{Buffer, prm::Float2},
+};
 use gemmcrowd_testbed::{Runtime, in_child, with_fault};
 
 use crate::{host::check_random_call, opencl};
@@ -42,4 +45,17 @@ fn a_status_that_opencl_does_not_define_is_an_error_and_no_panic() {
         assert!(matches!(error, Error::Driver { status: None, code: Some(-7777), .. }), "{error:?}");
     };
     in_child(|command| _ = with_fault(command, "a queue without answers"), work);
+}
+
+/// Only that kind of error tells a caller that C may be half written.
+#[test]
+fn a_refused_launch_is_the_drivers_error_also_where_it_understates_the_largest_group() {
+    let work = || {
+        let queue = opencl::queue();
+        let [a, b, c] = [(); 3].map(|()| Buffer::<f32>::builder().queue(queue.clone()).len(1 << 16).build().unwrap());
+        let [a, b, c] = [&a, &b, &c].map(|buffer| Matrix::new(buffer, 256));
+        let error = Gemm::untuned(&queue).unwrap().enqueue(Layout::RowMajor, [256; 3], 1.0, a, b, 1.0, c).unwrap_err();
+        assert!(matches!(error, Error::Driver { .. }), "{error:?}");
+    };
+    in_child(|command| _ = with_fault(Runtime::Rusticl.select(command), "out of resources"), work);
 }

@@ -115,7 +115,7 @@ impl Kernel for Blocked {
         for RegisterTile { vector, vectors, item_n } in register_tiles.concat() {
             for (rows, columns) in TILES.into_iter().chain([(256, item_n), (64, item_n)]) {
                 let (panels_m, panels_n) = (panels(rows, vector * vectors), panels(columns, item_n));
-                for (tile_k, fill) in [(128, 0), (128, 1), (32, 0)] {
+                for (tile_k, fill) in [(256, 0), (128, 0), (128, 1), (32, 0)] {
                     guesses.push(Self { vector, vectors, item_n, panels_m, panels_n, tile_k, fill });
                 }
             }
@@ -142,9 +142,9 @@ impl Template for Blocked {
 
     fn expectation(&self, target: &Target) -> Expectation {
         /// Packing an element, and resting a sum between steps, in multiply-adds.
-        const PACKING: f32 = 12.0;
-        const TRANSPOSING: f32 = 20.0;
-        const RESTING: f32 = 6.0;
+        const PACKING: f32 = 18.0;
+        const TRANSPOSING: f32 = 24.0;
+        const RESTING: f32 = 8.0;
         let a = if along_k(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
         let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + RESTING / self.tile_k as f32;
         Expectation {

@@ -132,7 +132,8 @@ impl Template for Packed {
         // Halves are converted each time that they are used.
         let conversion = if target.problem.precision == Precision::H { 0.5 } else { 1.0 };
         let share_of_peak = conversion * self.register_tile().share_of_peak(target);
-        Expectation { share_of_peak, ..Expectation::USUAL }
+        // It reads and writes whole lines.
+        Expectation { share_of_peak, copying_passes: 2.0, ..Expectation::USUAL }
     }
 
     fn recipe(&self, target: &Target) -> Recipe {

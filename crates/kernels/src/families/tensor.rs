@@ -1,6 +1,9 @@
 //! `tensor`: NVIDIA's matrix units. Single precision has none that keep all of its bits.
 
+mod tiles;
+
 use gemmcrowd_core::{Added, Addition, Precision};
+use tiles::{Tiles, likely_tiles};
 
 use crate::{
     Build, Recipe,
@@ -44,65 +47,9 @@ const HOPPER: (u32, u32) = (9, 0);
 /// One register of each of a warp's 32 lanes.
 const WARP_REGISTER_BYTES: u32 = 128;
 
-/// A guess, but for the way in which its tiles are dealt out to work-groups.
-#[derive(Clone, Copy)]
-struct Tiles {
-    mma_m: u32,
-    mma_k: u32,
-    tile_m: u32,
-    tile_n: u32,
-    tile_k: u32,
-    warp_m: u32,
-    warp_n: u32,
-    stages: u32,
-}
-
-const HALF_TILES: &[Tiles] = &[
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 64, warp_m: 256, warp_n: 16, stages: 4 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 256, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 128, warp_n: 16, stages: 3 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 64, warp_m: 128, warp_n: 16, stages: 6 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 128, warp_n: 16, stages: 4 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 64, warp_m: 128, warp_n: 16, stages: 3 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 16, stages: 4 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 128, tile_k: 64, warp_m: 64, warp_n: 16, stages: 3 },
-    Tiles { mma_m: WGMMA, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 64, warp_n: 16, stages: 6 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 256, tile_n: 128, tile_k: 32, warp_m: 64, warp_n: 64, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 128, tile_k: 32, warp_m: 64, warp_n: 64, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 64, tile_k: 32, warp_m: 64, warp_n: 64, stages: 3 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 64, warp_m: 32, warp_n: 32, stages: 3 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 64, tile_k: 32, warp_m: 32, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 32, tile_k: 64, warp_m: 32, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 128, tile_k: 64, warp_m: 32, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 128, tile_n: 16, tile_k: 64, warp_m: 32, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 16, tile_n: 128, tile_k: 64, warp_m: 16, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 64, tile_n: 16, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 16, tile_n: 64, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 32, tile_k: 64, warp_m: 16, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 16, tile_k: 64, warp_m: 16, warp_n: 16, stages: 6 },
-    Tiles { mma_m: 16, mma_k: 16, tile_m: 32, tile_n: 32, tile_k: 32, warp_m: 32, warp_n: 32, stages: 2 },
-];
-
-const DOUBLE_TILES: &[Tiles] = &[
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 128, tile_k: 8, warp_m: 32, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 128, tile_k: 16, warp_m: 32, warp_n: 64, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 128, tile_k: 16, warp_m: 32, warp_n: 64, stages: 3 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 3 },
-    Tiles { mma_m: 16, mma_k: 8, tile_m: 32, tile_n: 32, tile_k: 16, warp_m: 16, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 8, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 2 },
-];
-
-const COMPLEX_TILES: &[Tiles] = &[
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 64, tile_k: 16, warp_m: 32, warp_n: 32, stages: 3 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 128, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 32, stages: 4 },
-    Tiles { mma_m: 16, mma_k: 4, tile_m: 32, tile_n: 32, tile_k: 8, warp_m: 16, warp_n: 16, stages: 4 },
-    Tiles { mma_m: 8, mma_k: 4, tile_m: 64, tile_n: 64, tile_k: 8, warp_m: 32, warp_n: 16, stages: 2 },
-];
-
 impl Tensor {
-    fn with_shape(shape: Tiles, target: &Target) -> Self {
-        let Tiles { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages } = shape;
+    fn with_tiles(tiles: Tiles, target: &Target) -> Self {
+        let Tiles { mma_m, mma_k, tile_m, tile_n, tile_k, warp_m, warp_n, stages } = tiles;
         let guess = Self {
             mma_m,
             mma_k,
@@ -331,13 +278,7 @@ impl Kernel for Tensor {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let shapes = match target.problem.precision {
-            Precision::H => HALF_TILES,
-            Precision::D => DOUBLE_TILES,
-            Precision::Z => COMPLEX_TILES,
-            Precision::S | Precision::C => &[],
-        };
-        let guesses = shapes.iter().map(|&shape| Self::with_shape(shape, target));
+        let guesses = likely_tiles(target.problem.precision).iter().map(|&tiles| Self::with_tiles(tiles, target));
         let guesses = guesses.filter(|guess| !guess.reads_slivers(target));
         let narrow =
             guesses.clone().filter_map(|guess| Some(Self { narrow_loads: helpful_narrow_loads(target)?, ..guess }));

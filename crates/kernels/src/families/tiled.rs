@@ -82,11 +82,11 @@ const TILES: &[Tiles] = &[
 ];
 
 impl Tiled {
-    /// The first guess for a shape.
-    fn with_shape(shape: Tiles, target: &Target) -> Self {
+    /// The first guess with those tiles.
+    fn with_tiles(tiles: Tiles, target: &Target) -> Self {
         /// Real multiply-adds in one pass of the inner loop.
         const PASS: u32 = 256;
-        let Tiles { tile_m, tile_n, item_m, item_n } = shape;
+        let Tiles { tile_m, tile_n, item_m, item_n } = tiles;
         // A wave's sums lie near a square, so that it reads the least. They must also lie within the tile.
         let lanes_n = if item_m > item_n { 8 } else { 4 };
         let lanes_m = (target.wave / lanes_n).clamp(2, 8).min(tile_m / item_m).max(target.wave * item_n / tile_n);
@@ -226,8 +226,8 @@ impl Kernel for Tiled {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let is_light = |shape: &&Tiles| target.registers(shape.item_m * shape.item_n) <= target.default_sum_registers();
-        let guesses = TILES.iter().filter(is_light).flat_map(|&shape| Self::with_shape(shape, target).variants(target));
+        let is_light = |tiles: &&Tiles| target.registers(tiles.item_m * tiles.item_n) <= target.default_sum_registers();
+        let guesses = TILES.iter().filter(is_light).flat_map(|&tiles| Self::with_tiles(tiles, target).variants(target));
         let guesses =
             guesses.filter(|guess| u64::from(guess.local_bytes(target)) <= target.default_local_memory(guess.group()));
         fastest_first(guesses, target)

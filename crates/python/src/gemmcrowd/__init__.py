@@ -9,9 +9,9 @@ import pyopencl as cl
 
 from . import _copy, _native
 from ._matmul import matmul
-from ._native import use_table
+from ._native import use_crowd_table
 
-__all__ = ["matmul", "release", "use_table"]
+__all__ = ["matmul", "release", "use_crowd_table"]
 __version__: str = _native.version()
 
 

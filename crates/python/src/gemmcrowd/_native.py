@@ -74,7 +74,7 @@ def _open_library() -> ctypes.CDLL:
 
     events = POINTER(c_void_p)
     library.gemmcrowd_enqueue_batch.argtypes = (c_void_p, POINTER(Product), c_size_t, c_uint32, events, events)
-    library.gemmcrowd_use_table.argtypes = (c_char_p,)
+    library.gemmcrowd_use_crowd_table.argtypes = (c_char_p,)
     library.gemmcrowd_release.argtypes = (c_void_p,)
     library.gemmcrowd_release.restype = None
     library.gemmcrowd_error_message.restype = c_char_p
@@ -99,14 +99,14 @@ def enqueue(queue: cl.CommandQueue, product: Product, batch: int, after: Sequenc
     return cl.Event.from_int_ptr(done.value, retain=False)
 
 
-def use_table(path: str | os.PathLike[str]) -> None:
+def use_crowd_table(path: str | os.PathLike[str]) -> None:
     """Chooses kernels from this crowd table, in place of the one that GEMMCROWD_TABLE names.
 
     Raises OSError if the file cannot be opened, and ValueError if it is damaged or of a newer format.
     """
     # Python's own exception says best why a file cannot be opened.
     with open(path, "rb"):
-        _check(_LIBRARY.gemmcrowd_use_table(os.fsencode(path)))
+        _check(_LIBRARY.gemmcrowd_use_crowd_table(os.fsencode(path)))
 
 
 def release(context: cl.Context | None) -> None:

@@ -71,7 +71,7 @@ pub(crate) async fn advise(
 
     let (relevant, mut sources) = (most_relevant(store, asker, problem).await?, Vec::new());
     for (source, mut times_ms) in relevant.iter().zip(store.relative_times(&relevant).await?) {
-        let same_model = source.is_askers && source.problem.0 == *problem;
+        let same_model = source.is_askers && source.problem == *problem;
         times_ms.retain(|(config, _)| is_searched(&config.family) && asker.knows(config));
         sources.push(HintSource { same_model, times_ms });
     }
@@ -152,8 +152,8 @@ async fn most_relevant(store: &Store, asker: &Asker<'_>, problem: &Problem) -> R
     };
     // Someone who asks for a plain problem may know no others.
     own.retain(|source| distance(source) <= NEARBY && (source.problem.is_plain() || !problem.is_plain()));
-    own.sort_by(|one, other| distance(one).total_cmp(&distance(other)).then(one.problem.0.cmp(&other.problem.0)));
-    own.truncate(NEARBY_PROBLEMS + usize::from(own.first().is_some_and(|source| source.problem.0 == *problem)));
+    own.sort_by(|one, other| distance(one).total_cmp(&distance(other)).then(one.problem.cmp(&other.problem)));
+    own.truncate(NEARBY_PROBLEMS + usize::from(own.first().is_some_and(|source| source.problem == *problem)));
     own.extend(others);
     Ok(own)
 }

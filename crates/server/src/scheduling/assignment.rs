@@ -6,9 +6,9 @@ use std::{
 };
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
-use gemmcrowd_kernels::{Family, Origin, check_short_launches, has_point, regions};
+use gemmcrowd_kernels::{Family, Origin, any_region, check_short_launches, has_point};
 
-use crate::store::{DEFAULT_CAMPAIGN, OpenProblem};
+use crate::store::{DEFAULT_CAMPAIGN, OpenProblem, Progress};
 
 /// Display drivers reset a GPU that stays busy for longer.
 const LONGEST_CALL_SECONDS: f64 = 0.5;
@@ -22,48 +22,45 @@ struct Urgency {
     knowledge: i64,
     /// Where plenty is known about all, machines spread out instead of following the campaign's order.
     lot: u64,
-    position: i32,
+    position: usize,
     campaign: i64,
 }
 
 impl Urgency {
     fn of(open: &OpenProblem, request: &AssignmentRequest) -> Self {
+        let Progress { own_finals, volunteers, at_work, wants_second_opinion, .. } = open.progress;
         // A result that nobody has confirmed is worth about as little as none, unless someone is on the way.
-        let knowledge = if open.wants_second_opinion { open.at_work } else { open.volunteers + open.at_work };
+        let knowledge = if wants_second_opinion { at_work } else { volunteers + at_work };
         let seed = request.machine.as_u64_pair().1 ^ open.problem_id as u64;
         Self {
-            is_not_first_duty: open.own_finals > 0
-                || open.campaign != DEFAULT_CAMPAIGN
-                || open.problem.0 != Problem::COMMON,
-            own_finals: open.own_finals,
-            priority: Reverse(open.priority),
+            is_not_first_duty: own_finals > 0
+                || open.campaign.name != DEFAULT_CAMPAIGN
+                || open.problem != Problem::COMMON,
+            own_finals,
+            priority: Reverse(open.campaign.priority),
             knowledge,
-            lot: if knowledge < OpenProblem::PLENTY { 0 } else { fastrand::Rng::with_seed(seed).u64(..) },
+            lot: if knowledge < Progress::PLENTY { 0 } else { fastrand::Rng::with_seed(seed).u64(..) },
             position: open.position,
-            campaign: open.campaign_id,
+            campaign: open.campaign.id,
         }
     }
 }
 
 /// The problem where knowledge is thinnest, among those that the device can run in short launches.
-pub(crate) fn choose(
-    request: &AssignmentRequest,
-    mut open_problems: Vec<(OpenProblem, &Method)>,
-) -> Option<OpenProblem> {
+pub(crate) fn choose(request: &AssignmentRequest, mut open_problems: Vec<OpenProblem>) -> Option<OpenProblem> {
     let in_hand: HashSet<_> = request.except.iter().collect();
-    open_problems.retain(|(open, _)| {
-        let problem = &open.problem.0;
-        !open.is_answered && !in_hand.contains(problem) && request.kinds.has_all(problem.kinds())
+    open_problems.retain(|OpenProblem { problem, progress, .. }| {
+        !progress.is_answered && !in_hand.contains(problem) && request.kinds.has_all(problem.kinds())
     });
-    open_problems.sort_by_cached_key(|(open, _)| Urgency::of(open, request));
+    open_problems.sort_by_cached_key(|open| Urgency::of(open, request));
     let mut known = HashMap::new();
-    let is_runnable = |(open, method): &(OpenProblem, &Method)| {
-        is_small_enough(request, &open.problem)
+    let is_runnable = |OpenProblem { campaign, problem, .. }: &OpenProblem| {
+        is_small_enough(request, problem)
             && *known
-                .entry((open.campaign_id, open.problem.precision))
-                .or_insert_with(|| has_kernels(request, &open.problem, method))
+                .entry((campaign.id, problem.precision))
+                .or_insert_with(|| has_kernels(request, problem, &campaign.method))
     };
-    open_problems.into_iter().find(is_runnable).map(|(open, _)| open)
+    open_problems.into_iter().find(is_runnable)
 }
 
 /// Whether the machine would be given any of these problems.
@@ -98,6 +95,5 @@ fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) 
     }
     // Only the volunteer has the descriptor of a researcher's kernel, so only they can tell what it fits.
     method.families.iter().any(|family| Origin::of(family) == Origin::Own && has(family))
-        || regions(&request.device, problem, method)
-            .is_ok_and(|regions| regions.iter().any(|region| has(&region.space.family) && has_point(region)))
+        || any_region(&request.device, problem, method, |region| has(&region.space.family) && has_point(region))
 }

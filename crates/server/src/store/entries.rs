@@ -11,7 +11,7 @@ use gemmcrowd_core::{
     ranking::{Role, Standing, Tally},
     statistics::Timing,
 };
-use sqlx::{FromRow, types::Json};
+use sqlx::FromRow;
 
 use super::{List, Model, Result, Span, Store, Total, parsed};
 
@@ -45,8 +45,9 @@ impl Entry {
 #[derive(FromRow)]
 struct Row {
     model_id: i64,
-    /// With the first row of an entry.
-    problem: Option<Json<Problem>>,
+    problem_id: i64,
+    /// The first row of an entry.
+    is_head: bool,
     stack: String,
     role: String,
     leads_family: bool,
@@ -65,17 +66,18 @@ impl Store {
         if rows.is_empty() {
             return Ok(List { rows: Vec::new(), total });
         }
-        let configs =
-            self.configs.get(&mut connection, &rows.iter().map(|row| row.config_id).collect::<Vec<_>>()).await?;
-        let heads: Vec<_> = rows.iter().filter(|row| row.problem.is_some()).map(|row| row.model_id).collect();
+        let ids = |id_of: fn(&Row) -> i64| rows.iter().map(id_of).collect::<Vec<_>>();
+        let configs = self.configs.get(&mut connection, &ids(|row| row.config_id)).await?;
+        let problems = self.problems.get(&mut connection, &ids(|row| row.problem_id)).await?;
+        let heads: Vec<_> = rows.iter().filter(|row| row.is_head).map(|row| row.model_id).collect();
         let sql = "SELECT * FROM device_models WHERE id = ANY($1)";
         let models: Vec<Model> = sqlx::query_as(sql).bind(heads).fetch_all(&mut *connection).await?;
         let models: HashMap<_, _> = models.into_iter().map(|model| (model.id, model)).collect();
 
         let mut entries = Vec::<Entry>::new();
-        for (row, config) in rows.into_iter().zip(configs) {
+        for ((row, config), problem) in rows.into_iter().zip(configs).zip(problems) {
             let (standing, role) = (Standing { config, tally: row.tally }, parsed(&row.role)?);
-            if let Some(Json(problem)) = row.problem {
+            if row.is_head {
                 entries.push(Entry {
                     // It is gone only if its last volunteer was erased since the first query.
                     model: models.get(&row.model_id).ok_or(sqlx::Error::RowNotFound)?.clone(),

@@ -14,7 +14,8 @@ use crate::rules::search_summary::Improvement;
 pub(crate) struct Source {
     pub model_id: i64,
     pub problem_id: i64,
-    pub problem: Json<Problem>,
+    #[sqlx(json)]
+    pub problem: Problem,
     pub vendor: String,
     pub stack: String,
     /// The model and the stack are the asker's.
@@ -44,21 +45,22 @@ impl Store {
         kind: &str,
         problem: &Problem,
     ) -> Result<Vec<Source>> {
+        // One number sorts hundreds of models faster than its three parts would: another maker, another chip, and units.
         let sql = "SELECT s.model_id, s.problem_id, p.problem, $4 AS vendor, stack, coalesce(stack = $7, is_shown) AS is_askers
-                   FROM standings s JOIN problems p ON p.id = s.problem_id
+                   FROM standings s, LATERAL (SELECT problem FROM problems WHERE id = s.problem_id OFFSET 0) p
                    WHERE s.place = 0 AND s.model_id = $1 AND p.problem -> 'precision' = $3 -> 'precision'
                      AND (coalesce(stack = $7, is_shown) OR p.problem = $3)
                    UNION ALL (
                        SELECT id, problem_id, $3, vendor, stack, false FROM (
                            SELECT d.*, s.*
-                           FROM (SELECT id, vendor, vendor <> $4 AS is_foreign, architecture IS DISTINCT FROM $5 AS is_other_chip,
-                                        abs(coalesce(compute_units, 0) - $6) AS units_apart
-                                 FROM device_models WHERE kind = $2 AND id IS DISTINCT FROM $1 ORDER BY 3, 4, 5, 1 OFFSET 0) d,
+                           FROM (SELECT id, vendor, (vendor <> $4)::integer * 200000 + (architecture IS DISTINCT FROM $5)::integer * 100000
+                                                    + least(abs(coalesce(compute_units, 0) - $6), 99999)::integer AS distance
+                                 FROM device_models WHERE kind = $2 AND id IS DISTINCT FROM $1 ORDER BY distance, id OFFSET 0) d,
                            LATERAL (SELECT problem_id, stack, evidence FROM standings
                                     WHERE model_id = d.id AND problem_id = (SELECT id FROM problems WHERE problem = $3) AND place = 0
                                     ORDER BY stack IS DISTINCT FROM $7, NOT is_shown LIMIT 1) s
                            LIMIT 12
-                       ) nearest ORDER BY is_foreign, is_other_chip, stack IS DISTINCT FROM $7, evidence = 'single', units_apart, id LIMIT 3
+                       ) nearest ORDER BY distance / 100000, stack IS DISTINCT FROM $7, evidence = 'single', distance, id LIMIT 3
                    )";
         let query =
             sqlx::query_as(sql).bind(model).bind(kind).bind(Json(problem)).bind(&key.vendor).bind(&key.architecture);

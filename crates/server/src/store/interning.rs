@@ -17,8 +17,38 @@ const REMEMBERED: usize = 20_000;
 
 /// The Configs in recent use. Decoding them costs more than all else in an assignment.
 pub(super) struct KnownConfigs {
-    by_id: Cache<i64, Arc<Config>>,
+    by_id: ById<Arc<Config>>,
     ids: Cache<Config, i64>,
+}
+
+/// Values that never change, each read from the database when it is first wanted.
+pub(super) struct ById<T> {
+    recent: Cache<i64, T>,
+    /// Selects the id and the value, for an array of ids.
+    sql: &'static str,
+}
+
+impl ById<Problem> {
+    pub(super) fn problems() -> Self {
+        Self { recent: Cache::new(REMEMBERED), sql: "SELECT id, problem FROM problems WHERE id = ANY($1)" }
+    }
+}
+
+impl<T: Clone + DeserializeOwned + Send + Unpin + 'static> ById<T> {
+    /// In the order of `ids`.
+    pub(super) async fn get(&self, connection: &mut PgConnection, ids: &[i64]) -> Result<Vec<T>> {
+        let known: Vec<_> = ids.iter().map(|id| self.recent.get(id)).collect();
+        let missing: Vec<_> = ids.iter().zip(&known).filter(|(_, value)| value.is_none()).map(|(id, _)| *id).collect();
+        let mut found = HashMap::new();
+        if !missing.is_empty() {
+            let rows: Vec<(i64, Json<T>)> = sqlx::query_as(self.sql).bind(missing).fetch_all(connection).await?;
+            found.extend(rows.into_iter().map(|(id, value)| (id, value.0)));
+            found.iter().for_each(|(&id, value)| self.recent.insert(id, value.clone()));
+        }
+        let value =
+            |(id, known): (&i64, Option<_>)| known.or_else(|| found.get(id).cloned()).ok_or(sqlx::Error::RowNotFound);
+        ids.iter().zip(known).map(value).collect()
+    }
 }
 
 /// Some Configs and their ids, either way round.
@@ -49,24 +79,13 @@ impl KnownConfigs {
     }
 
     pub(super) fn new() -> Self {
-        Self { by_id: Cache::new(REMEMBERED), ids: Cache::new(REMEMBERED) }
+        let by_id = ById { recent: Cache::new(REMEMBERED), sql: "SELECT id, config FROM configs WHERE id = ANY($1)" };
+        Self { by_id, ids: Cache::new(REMEMBERED) }
     }
 
     /// In the order of `ids`.
     pub(super) async fn get(&self, connection: &mut PgConnection, ids: &[i64]) -> Result<Vec<Arc<Config>>> {
-        let known: Vec<_> = ids.iter().map(|id| self.by_id.get(id)).collect();
-        let missing: Vec<_> =
-            ids.iter().zip(&known).filter(|(_, config)| config.is_none()).map(|(id, _)| *id).collect();
-        let mut found = HashMap::new();
-        if !missing.is_empty() {
-            let sql = "SELECT id, config FROM configs WHERE id = ANY($1)";
-            let rows: Vec<(i64, Json<Arc<Config>>)> = sqlx::query_as(sql).bind(missing).fetch_all(connection).await?;
-            found.extend(rows.into_iter().map(|(id, config)| (id, config.0)));
-            found.iter().for_each(|(&id, config)| self.by_id.insert(id, config.clone()));
-        }
-        let config =
-            |(id, known): (&i64, Option<_>)| known.or_else(|| found.get(id).cloned()).ok_or(sqlx::Error::RowNotFound);
-        ids.iter().zip(known).map(config).collect()
+        self.by_id.get(connection, ids).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! The crowd's selectors. Each is fitted when someone asks, and kept until what it was fitted to changes.
 
-use gemmcrowd_core::{DeviceRecord, Evidence, Precision, Problem, Stack, observation::Finding};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Evidence, Precision, Problem, Stack, observation::Finding};
 use gemmcrowd_kernels::{
     TableModel, TableSelector,
     selector::{Selector, Surveyed, fit},
@@ -135,10 +135,8 @@ impl Store {
             selectors.extend(self.selector(wanted).await?.map(|it| TableSelector::new(wanted.stack, evidence, &it)));
         }
         let keys = merged.iter().map(Model::key).collect();
-        Ok(Some((
-            model.id,
-            TableModel { name: model.title.clone(), kind: model.kind.parse().ok(), keys, aliases, selectors },
-        )))
+        let kind = model.kind.parse().ok().map(|kind: DeviceKind| kind.to_string());
+        Ok(Some((model.id, TableModel { name: model.title.clone(), kind, keys, aliases, selectors })))
     }
 }
 

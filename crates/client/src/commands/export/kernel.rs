@@ -54,6 +54,7 @@ impl Chosen {
     fn published(best: Best, problem: &Problem, subject: &Subject) -> Result<Self> {
         let config = Family::current(&best.config, problem.precision)
             .context("the server's kernel cannot be used (a newer gemmcrowd may have it)")?;
+        best.record.iter().try_for_each(DeviceRecord::validate).context("the server's device cannot be used")?;
         let record = subject.record().cloned().or(best.record);
         let device = match (&record, &best.source, subject) {
             (Some(record), ..) => record.model().title(),

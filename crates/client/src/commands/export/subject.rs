@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::Context;
 use crate::{
     api,
-    device::{Device, Identity},
+    device::{Device, Identity, is_named},
     files::read_listed_device,
     home::Home,
     journal::{Header, header_of, labels},
@@ -39,14 +39,8 @@ impl Subject {
             (Err(absent), Some(wanted)) => (absent, wanted),
             (device, _) => return device.map(Box::new).map(Self::Here),
         };
-        let name = wanted.trim().to_lowercase();
-        let is_named = |header: &Header| {
-            name.len() > 2
-                && [header.device.name.clone(), header.device.model().title()]
-                    .iter()
-                    .any(|known| known.to_lowercase().contains(&name))
-        };
-        let named: Vec<_> = journals_devices(&context.home)?.into_iter().filter(is_named).collect();
+        let mut named = journals_devices(&context.home)?;
+        named.retain(|header| is_named(&header.device, wanted));
         match &named.iter().map(|header| header.device.model().title()).unique().collect::<Vec<_>>()[..] {
             [] if has_server => Ok(Self::Slug(wanted.to_owned())),
             [] => Err(absent),

@@ -19,6 +19,7 @@ use crate::{
         advice::{Asker, advise, transfers},
         assignment,
     },
+    store::OpenProblem,
 };
 
 /// Ask what to tune next.
@@ -49,7 +50,7 @@ pub(super) async fn assign(
     else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
-    let (problem, seed) = (assigned.open_problem.problem.0, assigned.seed);
+    let (OpenProblem { campaign, problem, .. }, seed) = (assigned.open_problem, assigned.seed);
     let asker = Asker {
         model: assigned.model,
         stack: Some(request.device.stack()),
@@ -58,16 +59,16 @@ pub(super) async fn assign(
         volunteer: Some((volunteer.id, seed)),
         families: Some(request.families.clone()).filter(|known| !known.0.is_empty()),
     };
-    let advice = advise(&store, &asker, &problem, Some(&assigned.method.families)).await?;
+    let advice = advise(&store, &asker, &problem, Some(&campaign.method.families)).await?;
     let kinds = request.kinds.under_consent(volunteer.consent_version);
-    let wants_transfers = kinds.has(Kind::Transfer) && assigned.method.families.is_empty();
+    let wants_transfers = kinds.has(Kind::Transfer) && campaign.method.families.is_empty();
     let transfers = if wants_transfers { transfers(&store, &asker, &problem, &advice).await? } else { Vec::new() };
     Ok(Json(Assignment {
-        survey: assigned.open_problem.surveys && kinds.has(Kind::Survey),
+        survey: campaign.surveys && kinds.has(Kind::Survey),
         transfers,
-        campaign: assigned.open_problem.campaign,
+        campaign: campaign.name.clone(),
         problem,
-        method: assigned.method,
+        method: campaign.method.clone(),
         seed,
         expires_at: assigned.expires_at,
         advice,

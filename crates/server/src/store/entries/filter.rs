@@ -38,11 +38,11 @@ impl Order {
     fn key(self) -> Option<&'static str> {
         Some(match self {
             Self::Speed => return None,
-            Self::Gain => "s.tally -> 'gain'",
+            Self::Gain => "(s.tally ->> 'gain')::float8",
             Self::Name => "lower(d.title)",
             Self::Problem => concat!("ROW(", by_problem!(), ")"),
             Self::Evidence => "array_position(ARRAY['single', 'reproduced', 'trusted'], s.evidence)",
-            Self::Machines => "s.tally -> 'machines'",
+            Self::Machines => "(s.tally ->> 'machines')::integer",
             Self::Date => "(s.tally ->> 'measured_at')::timestamptz",
         })
     }
@@ -187,7 +187,7 @@ impl EntryFilter {
         let last = ["s.gflops", "s.result_id"].map(|key| format!("{key} {}", direction(false)));
         sql.push(format!(" ORDER BY {}", first.chain(last).collect::<Vec<_>>().join(", "))).push(span.as_sql());
         sql.push(
-            ") SELECT s.*, total, (SELECT problem FROM problems WHERE id = chosen.problem_id AND s.place = head)
+            ") SELECT s.*, total, chosen.problem_id, s.place = head AS is_head
                FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
                    SELECT model_id, stack, place, role, leads_family, is_sampled, config_id, tally FROM standings
                    WHERE (model_id, problem_id, stack) = (chosen.model_id, chosen.problem_id, chosen.stack) AND head IN (0, place) OFFSET 0
@@ -233,7 +233,7 @@ impl EntryFilter {
             sql.push(format!(" AND s.evidence <> '{weaker}'"));
         }
         if let Some(volunteer) = self.found_by {
-            sql.push(" AND NOT (s.tally -> 'is_default')::boolean AND s.found_by = ").push_bind(volunteer);
+            sql.push(" AND NOT (s.tally ->> 'is_default')::boolean AND s.found_by = ").push_bind(volunteer);
         }
         if let Some((gflops, result)) = self.after {
             sql.push(" AND (s.gflops, s.result_id) < (").push_bind(gflops).push(", ").push_bind(result).push(")");
