@@ -122,6 +122,7 @@ impl Problem {
     }
 
     /// A, B and C of one product, as stored.
+    #[inline]
     pub fn shapes(&self) -> [Shape; 3] {
         let stored = |transpose, rows, columns| match transpose {
             Transpose::N => Shape { rows, columns },
@@ -141,12 +142,14 @@ impl Problem {
     }
 
     /// For A, B and C, the bytes of the whole batch.
+    #[inline]
     pub fn matrix_bytes(&self) -> [u64; 3] {
         let each_element = u64::from(self.precision.bytes()) * u64::from(self.batch);
         self.shapes().map(|shape| shape.elements().saturating_mul(each_element))
     }
 
     /// All matrices together.
+    #[inline]
     pub fn bytes(&self) -> u64 {
         self.matrix_bytes().into_iter().fold(0, u64::saturating_add)
     }

@@ -5,7 +5,8 @@
 use gemmcrowd_core::Problem;
 
 use crate::{
-    split::Cut,
+    recipe::along_k,
+    split::{Cut, Split},
     target::{Class, Hardware, Target},
     tiling::Tiling,
 };
@@ -19,6 +20,8 @@ pub(crate) struct CostParts {
     /// The terms and the work-groups of the busiest compute unit, which bound the time if its arithmetic is busy.
     pub busy_terms: f32,
     pub busy_groups: f32,
+    /// Those terms again, by the share of their loads that straddle two sectors of the cache.
+    pub straddling_terms: f32,
     /// The terms and the rounds that follow each other there, which bound it if they wait for memory.
     pub serial_terms: f32,
     pub rounds: f32,
@@ -37,7 +40,7 @@ pub(crate) struct CostParts {
 }
 
 impl CostParts {
-    pub(crate) const COUNT: usize = 13;
+    pub(crate) const COUNT: usize = 14;
 
     pub(crate) fn to_array(self) -> [f32; Self::COUNT] {
         bytemuck::cast(self)
@@ -55,12 +58,12 @@ impl CostParts {
 
     /// Of times: arithmetic, waiting and memory, which overlap.
     fn bounds(&self) -> [f32; 3] {
-        [self.busy_terms + self.busy_groups, self.serial_terms + self.rounds, self.cached_bytes + self.uncached_bytes]
+        [self.busy_terms + self.busy_groups + self.straddling_terms, self.serial_terms + self.rounds, self.cached_bytes + self.uncached_bytes]
     }
 
     /// They do not overlap fully where they are close, so they add up like the sides of a box to its diagonal.
     fn overlapped(&self) -> f32 {
-        self.bounds().iter().map(|&time| f64::from(time).powi(2)).sum::<f64>().sqrt() as f32
+        length_of(self.bounds())
     }
 
     /// Of times: all that the device does.
@@ -86,6 +89,7 @@ impl CostParts {
         let on_the_device = Self {
             busy_terms: times.busy_terms * arithmetic,
             busy_groups: times.busy_groups * arithmetic,
+            straddling_terms: times.straddling_terms * arithmetic,
             serial_terms: times.serial_terms * waiting,
             rounds: times.rounds * waiting,
             cached_bytes: times.cached_bytes * memory,
@@ -126,6 +130,7 @@ impl Tiling {
         let copied = self.copied_elements(problem);
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
         CostParts {
+            straddling_terms: amounts.busy_terms * self.straddling_share(problem),
             cached_bytes: bytes * (1.0 - uncached_share),
             uncached_bytes: bytes * uncached_share,
             reductions: cut.min(1) as f32,
@@ -145,17 +150,57 @@ impl Tiling {
         lines * problem.k as f32 * problem.batch as f32 * problem.precision.bytes() as f32
     }
 
-    /// A time that no split gets below, which is quick to find.
-    pub(crate) fn least_nanoseconds(&self, problem: &Problem, hardware: Hardware, prices: &CostParts) -> f32 {
+    /// The share of a step's loads that come from columns which begin amid a sector. A column that one tile reads
+    /// whole lies beside the next, so that nothing is fetched in vain.
+    fn straddling_share(&self, problem: &Problem) -> f32 {
+        const SECTOR_BYTES: u32 = 32;
+        let [a_along_k, b_along_k] = along_k(problem.trans);
+        let lines = |length: u32, tile: u32, along_k: bool| {
+            let column_bytes = if along_k { problem.k } else { length } * problem.precision.bytes();
+            let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES) && (along_k || length > tile);
+            if straddles { tile.min(length) } else { 0 }
+        };
+        (lines(problem.m, self.tile_m, a_along_k) + lines(problem.n, self.tile_n, b_along_k)) as f32
+            / (self.tile_m + self.tile_n) as f32
+    }
+
+    /// The same for any split.
+    pub(crate) fn floor(&self, problem: &Problem, hardware: Hardware, prices: &CostParts) -> Floor {
         let tiles = |length: u32, tile: u32| round_up(length as f32 / tile as f32);
         let all = tiles(problem.m, self.tile_m) * tiles(problem.n, self.tile_n) * problem.batch as f32;
         let on_each = all / (self.jobs * hardware.units) as f32;
-        prices.calls + on_each * (problem.k as f32 * prices.busy_terms + prices.busy_groups)
+        let in_one_job = problem.k as f32 * prices.busy_terms + prices.busy_groups;
+        let memory = problem.bytes() as f32 * prices.cached_bytes.min(prices.uncached_bytes);
+        let waiting = prices.rounds + problem.k as f32 * prices.serial_terms;
+        let device = |arithmetic: f32, waiting: f32| prices.calls + length_of([arithmetic, waiting, memory]);
+        Floor {
+            whole: [device(round_up(on_each) * in_one_job, waiting), prices.launches],
+            split: [device(on_each * in_one_job, prices.rounds) + prices.reductions, 2.0 * prices.launches],
+        }
     }
 
     pub(crate) fn nanoseconds(&self, problem: &Problem, hardware: Hardware, costs: &Costs) -> f32 {
         self.amounts(problem, hardware, costs.resident).nanoseconds(&costs.prices)
     }
+}
+
+/// Nanoseconds of the device and of the host that a call cannot get below. They are quick to find, so that choosing
+/// need not estimate most Configs in full.
+pub(crate) struct Floor {
+    whole: [f32; 2],
+    split: [f32; 2],
+}
+
+impl Floor {
+    pub(crate) fn is_below(&self, limit: f32, split: Split) -> bool {
+        // One that does not come to split is no faster than the one that never does.
+        let [device, host] = if split == Split::Never { self.whole } else { self.split }.map(|time| time / limit);
+        device.powi(4) + host.powi(4) < 1.0
+    }
+}
+
+fn length_of(sides: [f32; 3]) -> f32 {
+    sides.iter().map(|&side| f64::from(side).powi(2)).sum::<f64>().sqrt() as f32
 }
 
 /// `ceil`, which is a slow call where the processor's own instruction may not be assumed.
@@ -217,11 +262,13 @@ impl Costs {
         let outputs = (tiling.tile_m * tiling.tile_n * tiling.jobs) as f32;
         let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
         let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * expectation.share_of_peak);
+        let reading = inputs * element / READ_BYTES_PER_CYCLE;
         let instructions = tiling.group as f32 * (OPENING_INSTRUCTIONS + expectation.closing_instructions);
         let prices = CostParts {
             calls: LAUNCH_NANOSECONDS,
             launches: ENQUEUE_NANOSECONDS,
-            busy_terms: (multiplying + inputs * element / READ_BYTES_PER_CYCLE) * cycle,
+            busy_terms: (multiplying + reading) * cycle,
+            straddling_terms: if target.class == Class::Cpu { 0.05 } else { 0.5 } * reading * cycle,
             busy_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
             serial_terms: expectation.lone_step_cycles * cycle / tiling.tile_k as f32,
             rounds: if target.class == Class::Cpu { 0.05 } else { 1.0 } * ROUND_CYCLES * cycle,

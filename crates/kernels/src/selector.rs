@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// For one way of storing A and B. A selector from outside is cut to this.
-const MOST_MEMBERS: usize = 20;
+const MOST_MEMBERS: usize = 28;
 
 /// Plain data, for one model, stack and precision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

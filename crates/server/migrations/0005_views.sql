@@ -5,8 +5,8 @@ SET LOCAL search_path = internal, public;
 CREATE VIEW public.all_leaderboard AS
 SELECT d.slug AS device_slug, d.title AS device, d.vendor, p.precision, p.m, p.n, p.k, p.trans, p.batch,
        c.config ->> 'family' AS family, (c.config -> 'revision')::bigint AS revision, c.config -> 'config' AS config,
-       s.gflops, (s.tally #> '{time_ms,median}')::float8 AS time_ms,
-       (s.tally #> '{time_ms,low}')::float8 AS time_ms_low, (s.tally #> '{time_ms,high}')::float8 AS time_ms_high,
+       s.gflops, (s.tally #>> '{time_ms,median}')::float8 AS time_ms,
+       (s.tally #>> '{time_ms,low}')::float8 AS time_ms_low, (s.tally #>> '{time_ms,high}')::float8 AS time_ms_high,
        (s.tally ->> 'gain')::float8 AS gain, s.evidence,
        (s.tally ->> 'volunteers')::integer AS volunteers, (s.tally ->> 'machines')::integer AS machines,
        s.result_id, (s.tally ->> 'measured_at')::timestamptz AS measured_at, s.stack,

@@ -62,7 +62,7 @@ pub(crate) fn selectable(tile_k: u32) -> Config {
 /// A table with one selector for a device, for s and nn. It expects each Config to be much slower than the one before.
 pub(crate) fn table_for(device: &DeviceRecord, configs: &[Config]) -> Table {
     let member = |(config, rank)| {
-        let prices = [100_f32.powi(rank); 13];
+        let prices = [100_f32.powi(rank); 14];
         json!({"trans": "nn", "kernel": config, "fills": [], "resident": 1, "prices": prices})
     };
     let selector = json!({"precision": "s", "members": configs.iter().zip(0..).map(member).collect::<Vec<_>>()});

@@ -160,7 +160,7 @@ impl Timed {
                 samples.extend(times.iter().map(|&(position, nanoseconds)| Sample {
                     amounts: all[position].1.amounts(shape, *hardware, resident),
                     nanoseconds,
-                    weight: f64::from(best[shape] / nanoseconds).powi(2),
+                    best: best[shape],
                 }));
             }
             let (prices, loss) = fitted(&samples, &expected.prices);
@@ -177,6 +177,8 @@ impl Timed {
     fn bids(&self, costs: &Costs, best: &BTreeMap<Problem, f32>) -> Vec<Bid> {
         /// A survey leaves out what is expected to be far behind, so that is taken to be at least this far.
         const UNTIMED: f32 = 1.3;
+        /// A time that is further above the predicted one may be a hiccup, which must not cost a good program its place.
+        const MOST_SURPRISE: f32 = 1.3;
         let all = &self.variants.all;
         let bid = |(shape, &best): (&Problem, &f32)| {
             let fastest =
@@ -191,7 +193,8 @@ impl Timed {
                 .into_iter()
                 .flatten()
                 .find(|(position, _)| Some(all[*position].1.cut(shape)) == cut);
-            Bid { predicted, actual: timed.map_or(predicted.max(UNTIMED * best), |(_, time)| *time) }
+            let actual = timed.map_or(predicted.max(UNTIMED * best), |(_, time)| time.min(MOST_SURPRISE * predicted));
+            Bid { predicted, actual }
         };
         best.iter().map(bid).collect()
     }

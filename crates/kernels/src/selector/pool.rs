@@ -11,7 +11,6 @@ use crate::{
     Family,
     cost::Costs,
     selection::close_guesses,
-    split::Split,
     target::{Hardware, Target},
     tiling::Tiling,
 };
@@ -81,13 +80,11 @@ impl Variants {
         costs: &Costs,
         allowed: impl Fn(&Config) -> bool,
     ) -> Option<(&Config, f32)> {
-        let least = self.all[0].1.least_nanoseconds(problem, self.hardware, &costs.prices);
+        let floor = self.all[0].1.floor(problem, self.hardware, &costs.prices);
         let mut fastest = None;
         for (config, tiling) in &self.all {
-            // One that does not come to split is the first again.
-            let second_launch = if tiling.split == Split::Never { 0.0 } else { costs.prices.reductions };
-            if least + second_launch >= limit {
-                break;
+            if !floor.is_below(limit, tiling.split) {
+                continue;
             }
             let nanoseconds = tiling.nanoseconds(problem, self.hardware, costs);
             if nanoseconds < limit && allowed(config) {

@@ -10,19 +10,30 @@ type Matrix = SMatrix<f64, { CostParts::COUNT }, { CostParts::COUNT }>;
 /// An error in the logarithm beyond this is more likely a hiccup of the machine, and weighs less and less.
 const OUTLIER: f64 = 0.15;
 /// Draws each price towards the expected one, which decides those that the times say nothing about.
-const PULL: f64 = 0.0025;
-const STEPS: usize = 25;
+const PULL: f64 = 0.01;
+/// Each pass weighs the samples by what the passes before it predicted.
+const PASSES: usize = 4;
+const STEPS_IN_A_PASS: usize = 5;
 
 pub(super) struct Sample {
     pub amounts: CostParts,
     pub nanoseconds: f32,
-    /// From 0 to 1. Where a program is far behind, its exact time does not matter.
-    pub weight: f64,
+    /// Any program's least time on that shape.
+    pub best: f32,
+}
+
+impl Sample {
+    /// From 0 to 1. Where a program is far behind, and is predicted to be, its exact time does not matter.
+    fn weight(&self, predicted: f32) -> f64 {
+        f64::from(self.best / predicted.clamp(self.best, self.nanoseconds)).powi(2)
+    }
 }
 
 struct Fit<'a> {
     samples: &'a [Sample],
-    expected: &'a CostParts,
+    /// One for each sample.
+    weights: Vec<f64>,
+    expected: CostParts,
 }
 
 impl Fit<'_> {
@@ -34,51 +45,66 @@ impl Fit<'_> {
 
     fn loss(&self, shifts: &Vector) -> f64 {
         let prices = self.prices(shifts);
-        let of_sample = |sample: &Sample| {
+        let of_sample = |(sample, weight): (&Sample, &f64)| {
             let error = f64::from(sample.amounts.nanoseconds(&prices) / sample.nanoseconds).ln();
-            sample.weight * 2.0 * OUTLIER * (error.hypot(OUTLIER) - OUTLIER)
+            weight * 2.0 * OUTLIER * (error.hypot(OUTLIER) - OUTLIER)
         };
-        self.samples.iter().map(of_sample).sum::<f64>() + PULL * shifts.norm_squared()
+        self.samples.iter().zip(&self.weights).map(of_sample).sum::<f64>() + PULL * shifts.norm_squared()
     }
 
     /// Half of the loss's curvature, and half of its slope.
     fn normal_equations(&self, shifts: &Vector) -> (Matrix, Vector) {
         let prices = self.prices(shifts);
         let (mut curvature, mut slope) = (PULL * Matrix::identity(), PULL * shifts);
-        for sample in self.samples {
+        for (sample, weight) in self.samples.iter().zip(&self.weights) {
             let predicted = sample.amounts.nanoseconds(&prices);
             let error = f64::from(predicted / sample.nanoseconds).ln();
             let shares =
                 Vector::from(sample.amounts.contributions(&prices).to_array().map(|time| f64::from(time / predicted)));
-            let weight = sample.weight * OUTLIER / error.hypot(OUTLIER);
+            let weight = weight * OUTLIER / error.hypot(OUTLIER);
             curvature.ger(weight, &shares, &shares, 1.0);
             slope += weight * error * shares;
         }
         (curvature, slope)
     }
+
+    /// Weights only rise, or the passes would swing between two answers.
+    fn reweigh(&mut self, shifts: &Vector) {
+        let prices = self.prices(shifts);
+        for (weight, sample) in self.weights.iter_mut().zip(self.samples) {
+            *weight = weight.max(sample.weight(sample.amounts.nanoseconds(&prices)));
+        }
+    }
+
+    fn descend(&self, mut shifts: Vector) -> Vector {
+        let (mut loss, mut damping) = (self.loss(&shifts), 0.1);
+        for _ in 0..STEPS_IN_A_PASS {
+            let (curvature, slope) = self.normal_equations(&shifts);
+            let Some(factors) = (curvature + damping * Matrix::identity()).cholesky() else { break };
+            let next = shifts - factors.solve(&slope);
+            let next_loss = self.loss(&next);
+            if next_loss < loss {
+                (shifts, loss, damping) = (next, next_loss, damping / 3.0);
+            } else {
+                damping *= 4.0;
+            }
+        }
+        shifts
+    }
 }
 
 /// The prices, and what is left of the loss.
 pub(super) fn fitted(samples: &[Sample], expected: &CostParts) -> (CostParts, f64) {
-    let fit = Fit { samples, expected };
+    let weights = samples.iter().map(|sample| sample.weight(sample.nanoseconds)).collect();
+    let mut fit = Fit { samples, weights, expected: *expected };
     // The device may be much faster or slower than its claims suggest.
     let errors = samples.iter().map(|sample| f64::from(sample.nanoseconds / sample.amounts.nanoseconds(expected)).ln());
-    let scale = errors.sum::<f64>() / samples.len() as f64;
-    let expected = &fit.prices(&Vector::repeat(scale));
-    let fit = Fit { samples, expected };
+    fit.expected = fit.prices(&Vector::repeat(errors.sum::<f64>() / samples.len() as f64));
 
-    let (mut shifts, mut damping) = (Vector::zeros(), 0.1);
-    let mut loss = fit.loss(&shifts);
-    for _ in 0..STEPS {
-        let (curvature, slope) = fit.normal_equations(&shifts);
-        let Some(factors) = (curvature + damping * Matrix::identity()).cholesky() else { break };
-        let next = shifts - factors.solve(&slope);
-        let next_loss = fit.loss(&next);
-        if next_loss < loss {
-            (shifts, loss, damping) = (next, next_loss, damping / 3.0);
-        } else {
-            damping *= 4.0;
-        }
+    let mut shifts = fit.descend(Vector::zeros());
+    for _ in 1..PASSES {
+        fit.reweigh(&shifts);
+        shifts = fit.descend(shifts);
     }
-    (fit.prices(&shifts), loss)
+    (fit.prices(&shifts), fit.loss(&shifts))
 }

@@ -16,6 +16,8 @@ const MOST_CALLS: u32 = 64;
 const ROUNDS: u32 = 2;
 /// One that takes this many times as long as the fastest is not timed again.
 const HOPELESS: f64 = 1.4;
+/// Calls shorter than this are timed once more, after all the others.
+const HICCUP_MS: f64 = 1.0;
 
 /// Random A and B, and a C, each with room for any shape so far.
 pub(super) struct Arena {
@@ -94,6 +96,13 @@ impl Runner {
             let first_ms = arena.time_ms(&self.plain, program, &schedule, 1)?;
             let alone_ms = first_ms.min(arena.time_ms(&self.plain, program, &schedule, 1)?);
             entrants.push(Entrant { position, program: recipe.program, schedule, alone_ms, in_a_row_ms: None });
+        }
+
+        // A hiccup of the host can outlast two short calls, and would then make a good kernel look hopeless.
+        for entrant in entrants.iter_mut().filter(|entrant| entrant.alone_ms < HICCUP_MS) {
+            self.programs.load(&self.plain, &entrant.program, &[])?;
+            let again_ms = arena.time_ms(&self.plain, self.programs.get(&entrant.program), &entrant.schedule, 1)?;
+            entrant.alone_ms = entrant.alone_ms.min(again_ms);
         }
 
         let fastest_ms = entrants.iter().map(|entrant| entrant.alone_ms).fold(f64::INFINITY, f64::min);
