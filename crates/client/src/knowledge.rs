@@ -38,7 +38,7 @@ impl<'a> Knowledge<'a> {
         let history = self.identity.as_ref().map(|identity| History::read(self.home, identity, problem)).transpose()?;
         let winner =
             history.and_then(|history| history.record.winner(&is_usable)).map(|Standing { config, tally }| Candidate {
-                config: Config::clone(&config),
+                config,
                 source: Source::Tuned,
                 needs_check: false,
                 gflops: Some(problem.gflops(tally.time_ms.median)),
@@ -56,7 +56,7 @@ impl<'a> Knowledge<'a> {
         let mut known = self.best_first(problem, is_usable)?;
         if known.is_empty() {
             let config = first_guess(record, problem, family, &BTreeMap::new())?;
-            known.push(Candidate { config, source: Source::Default, needs_check: false, gflops: None });
+            known.push(Candidate { config: config.into(), source: Source::Default, needs_check: false, gflops: None });
         }
         Ok(known)
     }
@@ -67,7 +67,7 @@ impl<'a> Knowledge<'a> {
         for Candidate { config, needs_check, .. } in self.candidates(&problem, None)? {
             let verdict = if needs_check { session.verify(&config)? } else { session.try_out(&config)?.map(drop) };
             match verdict {
-                Ok(()) => return Ok(config),
+                Ok(()) => return Ok(Config::clone(&config)),
                 Err(failure) => note(format!("Passing over {config}: {failure}")),
             }
         }
@@ -83,6 +83,6 @@ impl<'a> Knowledge<'a> {
             .best_first(problem, is_usable)?
             .into_iter()
             .find(|candidate| !candidate.needs_check)
-            .map(|candidate| candidate.config))
+            .map(|candidate| Config::clone(&candidate.config)))
     }
 }

@@ -6,7 +6,7 @@ use gemmcrowd_core::Problem;
 
 use crate::{
     recipe::along_k,
-    split::{Cut, Split},
+    split::Cut,
     target::{Class, Hardware, Target},
     tiling::Tiling,
 };
@@ -58,12 +58,16 @@ impl CostParts {
 
     /// Of times: arithmetic, waiting and memory, which overlap.
     fn bounds(&self) -> [f32; 3] {
-        [self.busy_terms + self.busy_groups + self.straddling_terms, self.serial_terms + self.rounds, self.cached_bytes + self.uncached_bytes]
+        [
+            self.busy_terms + self.busy_groups + self.straddling_terms,
+            self.serial_terms + self.rounds,
+            self.cached_bytes + self.uncached_bytes,
+        ]
     }
 
     /// They do not overlap fully where they are close, so they add up like the sides of a box to its diagonal.
     fn overlapped(&self) -> f32 {
-        length_of(self.bounds())
+        self.bounds().iter().map(|&time| f64::from(time).powi(2)).sum::<f64>().sqrt() as f32
     }
 
     /// Of times: all that the device does.
@@ -164,43 +168,9 @@ impl Tiling {
             / (self.tile_m + self.tile_n) as f32
     }
 
-    /// The same for any split.
-    pub(crate) fn floor(&self, problem: &Problem, hardware: Hardware, prices: &CostParts) -> Floor {
-        let tiles = |length: u32, tile: u32| round_up(length as f32 / tile as f32);
-        let all = tiles(problem.m, self.tile_m) * tiles(problem.n, self.tile_n) * problem.batch as f32;
-        let on_each = all / (self.jobs * hardware.units) as f32;
-        let in_one_job = problem.k as f32 * prices.busy_terms + prices.busy_groups;
-        let memory = problem.bytes() as f32 * prices.cached_bytes.min(prices.uncached_bytes);
-        let waiting = prices.rounds + problem.k as f32 * prices.serial_terms;
-        let device = |arithmetic: f32, waiting: f32| prices.calls + length_of([arithmetic, waiting, memory]);
-        Floor {
-            whole: [device(round_up(on_each) * in_one_job, waiting), prices.launches],
-            split: [device(on_each * in_one_job, prices.rounds) + prices.reductions, 2.0 * prices.launches],
-        }
-    }
-
     pub(crate) fn nanoseconds(&self, problem: &Problem, hardware: Hardware, costs: &Costs) -> f32 {
         self.amounts(problem, hardware, costs.resident).nanoseconds(&costs.prices)
     }
-}
-
-/// Nanoseconds of the device and of the host that a call cannot get below. They are quick to find, so that choosing
-/// need not estimate most Configs in full.
-pub(crate) struct Floor {
-    whole: [f32; 2],
-    split: [f32; 2],
-}
-
-impl Floor {
-    pub(crate) fn is_below(&self, limit: f32, split: Split) -> bool {
-        // One that does not come to split is no faster than the one that never does.
-        let [device, host] = if split == Split::Never { self.whole } else { self.split }.map(|time| time / limit);
-        device.powi(4) + host.powi(4) < 1.0
-    }
-}
-
-fn length_of(sides: [f32; 3]) -> f32 {
-    sides.iter().map(|&side| f64::from(side).powi(2)).sum::<f64>().sqrt() as f32
 }
 
 /// `ceil`, which is a slow call where the processor's own instruction may not be assumed.

@@ -6,6 +6,7 @@ use std::{
     io::Read,
     iter,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transpose};
@@ -34,7 +35,7 @@ pub enum Source {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
-    pub config: Config,
+    pub config: Arc<Config>,
     pub source: Source,
     /// It is not known to be right under this driver.
     pub needs_check: bool,
@@ -118,7 +119,7 @@ impl Choices {
     /// In order of preference. Each is worked out only if those before it are passed over.
     pub fn candidates(&self, problem: Problem) -> impl Iterator<Item = Candidate> {
         let of_entry = move |source, entry: &TunedEntry| Candidate {
-            config: entry.config.clone(),
+            config: Arc::new(entry.config.clone()),
             source,
             needs_check: !entry.is_for(&self.device),
             gflops: Some(entry.gflops).filter(|_| source == Source::Tuned),
@@ -133,14 +134,15 @@ impl Choices {
             let mut passed_over = Vec::new();
             iter::from_fn(move || {
                 let config = chooser.choose(&problem, |config| !passed_over.contains(&config))?;
-                passed_over.push(config);
-                Some(Candidate { config: config.clone(), source, needs_check: true, gflops: None })
+                passed_over.push(&**config);
+                Some(Candidate { config: Arc::clone(config), source, needs_check: true, gflops: None })
             })
         });
         let nearby = iter::once_with(move || self.nearby(&problem))
             .flatten()
             .map(move |entry| of_entry(Source::NearbyProblem, entry));
-        let default = |config| Candidate { config, source: Source::Default, needs_check: false, gflops: None };
+        let default =
+            |config| Candidate { config: Arc::new(config), source: Source::Default, needs_check: false, gflops: None };
         tuned
             .chain(selected)
             .chain(nearby)

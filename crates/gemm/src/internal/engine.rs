@@ -27,7 +27,7 @@ pub struct Engine {
     positions: HashMap<Program, Result<usize, Error>>,
     programs: Vec<Compiled>,
     /// Whether a Config passed its check, for a problem of this precision and these transposes.
-    verdicts: HashMap<(Config, Problem), bool>,
+    verdicts: HashMap<(Arc<Config>, Problem), bool>,
     /// Each problem's first usable kernel, so that a call with new offsets need not choose again.
     favourites: HashMap<Problem, Arc<Ready>>,
     plans: HashMap<Request, Plan>,
@@ -35,7 +35,7 @@ pub struct Engine {
 
 /// A kernel that is built, and has passed any check that it needs.
 struct Ready {
-    config: Config,
+    config: Arc<Config>,
     recipe: Recipe,
     /// Its position, as a source is too long to hash on every call.
     program: usize,

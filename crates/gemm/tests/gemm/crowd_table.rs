@@ -65,7 +65,7 @@ fn an_unknown_model_or_stack_gets_the_defaults() {
         let tables = Tables { crowd: table_for(&stranger, &[selectable(8)]), ..Tables::default() };
         let first_for = |device| Choices::new(&tables, device).candidates(cube(SIZE)).next().unwrap();
         assert_eq!(first_for(stranger).source, Source::CrowdSelector);
-        assert_eq!((first_for(device()).source, first_for(device()).config), (Source::Default, default()));
+        assert_eq!((first_for(device()).source, first_for(device()).config), (Source::Default, default().into()));
     }
 }
 

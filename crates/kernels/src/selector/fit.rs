@@ -138,8 +138,8 @@ fn by_program(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Timed> {
         let Some(variants) = Variants::new(&unsplit, &Vec::from_iter(fills), target) else { continue };
         let mut own = BTreeMap::<_, Vec<_>>::new();
         for (position, (config, _)) in variants.all.iter().enumerate() {
-            let first = (config, target.problem.with_size([0; 3]));
-            for ((_, shape), time) in times.range(first..).take_while(|((other, _), _)| *other == config) {
+            let first = (&**config, target.problem.with_size([0; 3]));
+            for ((_, shape), time) in times.range(first..).take_while(|((other, _), _)| **other == **config) {
                 own.entry(*shape).or_default().push((position, *time));
             }
         }
@@ -181,18 +181,12 @@ impl Timed {
         const MOST_SURPRISE: f32 = 1.3;
         let all = &self.variants.all;
         let bid = |(shape, &best): (&Problem, &f32)| {
-            let fastest =
-                self.variants.fastest_below(f32::INFINITY, shape, costs, |_| all[0].1.keeps_copies_small(shape));
-            let Some((chosen, predicted)) = fastest else {
+            let Some((chosen, predicted)) = self.variants.fastest(shape, costs) else {
                 return Bid { predicted: f32::INFINITY, actual: f32::INFINITY };
             };
-            let cut = all.iter().find(|(config, _)| config == chosen).map(|(_, tiling)| tiling.cut(shape));
-            let timed = self
-                .times
-                .get(shape)
-                .into_iter()
-                .flatten()
-                .find(|(position, _)| Some(all[*position].1.cut(shape)) == cut);
+            let cut = chosen.cut(shape);
+            let timed =
+                self.times.get(shape).into_iter().flatten().find(|(position, _)| all[*position].1.cut(shape) == cut);
             let actual = timed.map_or(predicted.max(UNTIMED * best), |(_, time)| time.min(MOST_SURPRISE * predicted));
             Bid { predicted, actual }
         };

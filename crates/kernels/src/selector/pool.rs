@@ -3,6 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
@@ -22,7 +23,7 @@ pub(super) const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
 #[derive(Clone)]
 pub struct Variants {
     /// The one that never splits comes first.
-    pub(super) all: Vec<(Config, Tiling)>,
+    pub(super) all: Vec<(Arc<Config>, Tiling)>,
     pub(super) hardware: Hardware,
     pub(super) expected: Costs,
 }
@@ -46,10 +47,10 @@ impl Variants {
     pub(super) fn new(config: &Config, fills: &[u32], target: &Target) -> Option<Self> {
         let template = Family::named(&config.family).ok()?.template?;
         let (unsplit, point) = with_fill(config, 0, target)?;
-        let mut all = vec![(unsplit, (template.tiling)(&point, target))];
+        let mut all = vec![(Arc::new(unsplit), (template.tiling)(&point, target))];
         for (config, point) in fills.iter().take(FILLS.len()).filter_map(|&fill| with_fill(config, fill, target)) {
-            if all.iter().all(|(known, _)| *known != config) {
-                all.push((config, (template.tiling)(&point, target)));
+            if all.iter().all(|(known, _)| **known != config) {
+                all.push((Arc::new(config), (template.tiling)(&point, target)));
             }
         }
         Some(Self { all, hardware: target.hardware(), expected: (template.expected_costs)(&point, target) })
@@ -60,7 +61,7 @@ impl Variants {
     }
 
     pub fn has(&self, config: &Config) -> bool {
-        self.all.iter().any(|(variant, _)| variant == config)
+        self.all.iter().any(|(variant, _)| **variant == *config)
     }
 
     pub fn is_among(&self, others: &[Self]) -> bool {
@@ -72,32 +73,16 @@ impl Variants {
         &self.all[self.all.len() - 1].0
     }
 
-    /// The variant with the least time by `costs`, if that is below `limit`.
-    pub(super) fn fastest_below(
-        &self,
-        mut limit: f32,
-        problem: &Problem,
-        costs: &Costs,
-        allowed: impl Fn(&Config) -> bool,
-    ) -> Option<(&Config, f32)> {
-        let floor = self.all[0].1.floor(problem, self.hardware, &costs.prices);
-        let mut fastest = None;
-        for (config, tiling) in &self.all {
-            if !floor.is_below(limit, tiling.split) {
-                continue;
-            }
-            let nanoseconds = tiling.nanoseconds(problem, self.hardware, costs);
-            if nanoseconds < limit && allowed(config) {
-                (fastest, limit) = (Some((config, nanoseconds)), nanoseconds);
-            }
-        }
-        fastest
+    /// The variant with the least time by `costs`, unless its copies would be too large.
+    pub(super) fn fastest(&self, problem: &Problem, costs: &Costs) -> Option<(&Tiling, f32)> {
+        let times = self.all.iter().map(|(_, tiling)| (tiling, tiling.nanoseconds(problem, self.hardware, costs)));
+        times
+            .min_by(|(_, one), (_, other)| one.total_cmp(other))
+            .filter(|(tiling, _)| tiling.keeps_copies_small(problem))
     }
 
     fn expected_nanoseconds(&self, problem: &Problem) -> f32 {
-        let fastest =
-            self.fastest_below(f32::INFINITY, problem, &self.expected, |_| self.all[0].1.keeps_copies_small(problem));
-        fastest.map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
+        self.fastest(problem, &self.expected).map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
     }
 }
 
@@ -163,7 +148,7 @@ impl Pool {
                     tiling.nanoseconds(problem, variants.hardware, &variants.expected) <= HOPELESS_VARIANT * its_least;
                 if has_a_chance && !cuts.contains(&tiling.cut(problem)) {
                     cuts.push(tiling.cut(problem));
-                    entrants.push(config.clone());
+                    entrants.push(Config::clone(config));
                 }
             }
         }

@@ -45,7 +45,7 @@ impl Chosen {
             Source::NearbyProblem => "tuned for a nearby problem",
             Source::Default => "the untuned default",
         };
-        let mut chosen = Self::new(config, record, how);
+        let mut chosen = Self::new(Config::clone(&config), record, how);
         (chosen.pedigree.gflops, chosen.pedigree.checked) = (gflops, source == Source::Tuned && !needs_check);
         chosen
     }
