@@ -24,6 +24,19 @@ fn work_and_an_import_of_format_1_open() {
 }
 
 #[test]
+fn work_and_a_journal_of_format_2_open() {
+    let volunteer = Volunteer::new();
+    volunteer.write("home/journal/2/sample.jsonl", include_str!("format-2/journal.jsonl"));
+    let sent = volunteer.run("upload --dry-run").succeeds().stdout;
+    for part in ["\"batch\"", "survey", "transfer", "library", "peak", "energy"] {
+        assert!(sent.contains(part), "{part} is missing from {sent}");
+    }
+    volunteer.write("work.json", include_str!("format-2/work.json"));
+    volunteer.run("contribute --from work.json").succeeds();
+    assert!(fs::read_to_string(volunteer.path("home/tuned-2.json")).unwrap().contains("\"batch\": 3"));
+}
+
+#[test]
 fn tuning_keeps_the_entries_of_other_machines_and_of_later_releases() {
     let volunteer = Volunteer::new();
     volunteer.run(TUNE).succeeds();

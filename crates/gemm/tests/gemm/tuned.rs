@@ -107,6 +107,19 @@ fn a_table_of_format_1_opens() {
 }
 
 #[test]
+fn a_table_of_format_2_opens() {
+    const TABLE: &str = r#"{"format": 2, "entries": [
+        {"device": "Rocket 9", "architecture": "SM9.0", "compute_units": 132, "driver": "580.178.04",
+         "problem": {"precision": "s", "m": 192, "n": 320, "k": 192, "trans": "nn", "batch": 48},
+         "family": "simple", "revision": 1, "config": {"unroll": 2}, "gflops": 12.5}]}"#;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, TABLE).unwrap();
+    let table = TunedTable::read(file.path()).unwrap();
+    let batches: Vec<_> = table.entries().map(|entry| (entry.problem.batch, entry.gflops)).collect();
+    assert_eq!(batches, [(48, 12.5)]);
+}
+
+#[test]
 fn a_newer_damaged_or_missing_table_is_refused() {
     let queue = opencl::queue();
     let newer = open_text(&queue, r#"{"format": 3, "entries": "anything"}"#).unwrap_err();

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Speeds, Transposes, observation::Survey};
 use gemmcrowd_kernels::{
-    Call, Recipe,
+    Call, Recipe, Table,
     selector::{Pool, Selector, Surveyed, fit},
     suite::{TRANSPOSE_PAIRS, surveyed},
 };
@@ -80,7 +80,7 @@ fn small_and_large(volunteer: u128, slowness: f32) -> [Entry; 2] {
 }
 
 fn choice(selector: &Selector, problem: &Problem) -> Option<Config> {
-    selector.for_device(&device()).choose(problem, |_| true).cloned()
+    selector.for_device(&device()).choose(problem, |_| true).map(|config| Config::clone(config))
 }
 
 #[test]
@@ -139,8 +139,8 @@ fn a_config_needs_enough_volunteers_and_an_implausible_one_does_not_count() {
 #[test]
 fn it_chooses_only_what_is_allowed_and_only_for_the_transposes_that_were_timed() {
     let chooser = fitted(&small_and_large(1, 1.0), 1).unwrap().for_device(&device());
-    assert_eq!(chooser.choose(&Problem::COMMON, |_| true), Some(&square(8)));
-    assert_eq!(chooser.choose(&Problem::COMMON, |config| *config != square(8)), Some(&square(1)));
+    assert_eq!(chooser.choose(&Problem::COMMON, |_| true), Some(&square(8).into()));
+    assert_eq!(chooser.choose(&Problem::COMMON, |config| *config != square(8)), Some(&square(1).into()));
     assert_eq!(chooser.choose(&Problem::COMMON, |_| false), None);
     assert_eq!(chooser.choose(&problem(Precision::S, [1024; 3], "tn"), |_| true), None);
 }
@@ -193,4 +193,17 @@ fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
     let text = serde_json::to_string(&selector).unwrap();
     assert!(text.len() < 50_000, "{} bytes", text.len());
     assert_eq!(serde_json::from_str::<Selector>(&text).unwrap(), selector);
+}
+
+/// The sample is three members of a selector that was fitted on that card.
+#[test]
+fn a_table_of_format_1_opens_and_its_prices_keep_their_meaning() {
+    let card = DeviceRecord { name: "NVIDIA H100 80GB HBM3".into(), compute_units: 132, ..device() };
+    let table = Table::parse(include_bytes!("table-format-1.json")).unwrap();
+    let chooser = table.selectors_of(&card)[0].for_device(&card);
+    let chosen = |size| chooser.choose(&Problem::new(Precision::S, size, Transposes::NN), |_| true).unwrap();
+    assert_eq!(chosen([8192; 3]).parameters["tile_m"], 256);
+    assert_eq!(chosen([704, 704, 256]).parameters["tile_m"], 64);
+    assert_eq!(chosen([2, 2, 4096]).family, "skinny");
+    assert!(chosen([128, 128, 65_536]).parameters["fill"] > 0);
 }

@@ -57,3 +57,13 @@ fn no_device_is_asked_to_survey_what_it_cannot_run() {
         }
     }
 }
+
+/// Surveys of different releases are pooled by the shapes that they share.
+#[test]
+fn the_surveyed_shapes_stay_as_released() {
+    let large = DeviceRecord { compute_units: 132, clock_mhz: 1980, ..nvidia("9.0") };
+    let problems = surveyed(&large, &Speeds::default(), Precision::H, Transposes::NN);
+    let sum = |length: fn(&Problem) -> u32| problems.iter().map(length).sum::<u32>();
+    let sums = [sum(|it| it.m), sum(|it| it.n), sum(|it| it.k), sum(|it| it.batch)];
+    assert_eq!((problems.len(), sums), (240, [473_446, 212_365, 2_518_177, 137_785]));
+}

@@ -12,9 +12,10 @@ use uuid::Uuid;
 
 use super::{Model, Result, Span, Store, parsed, standings::RankingBasis};
 
-/// For each way of storing A and B, the volunteers who are heard and the latest timings of each. They bound a fit's memory.
-const VOLUNTEERS_HEARD: i64 = 6;
-const TIMINGS_HEARD: i64 = 20_000;
+/// For each way of storing A and B, the volunteers who are heard and the latest timings of each. They bound a fit's memory,
+/// and leave room for a large GPU's whole survey, which has up to 23,000.
+const VOLUNTEERS_HEARD: i64 = 5;
+const TIMINGS_HEARD: i64 = 28_000;
 /// Sending more than a whole suite's gives no further precedence.
 const PLENTY_OF_SURVEYS: i64 = 12;
 

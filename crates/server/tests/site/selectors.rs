@@ -24,7 +24,7 @@ fn survey(number: usize, gflops: f64) -> Observation {
 /// What a library would choose on this device with the site's table.
 fn choice(site: &Site, query: &str, device: &DeviceRecord) -> Option<Config> {
     let table = Table::parse(site.page(&format!("/api/v1/table?{query}")).as_bytes()).unwrap();
-    table.selectors_of(device).first()?.for_device(device).choose(&square(1500), |_| true).cloned()
+    table.selectors_of(device).first()?.for_device(device).choose(&square(1500), |_| true).map(|it| Config::clone(it))
 }
 
 #[test]
