@@ -140,7 +140,7 @@ impl Tiling {
             reductions: cut.min(1) as f32,
             partial_sums: (cut * slices) as f32 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
             copies: (copied[0].min(1) + copied[1].min(1)) as f32,
-            copied_elements: (copied[0] + copied[1] + self.ragged_inputs(problem) / 4) as f32,
+            copied_elements: (copied[0] + copied[1]) as f32 + self.ragged_inputs(problem) as f32 / 4.0,
             launches: (1 + cut.min(1) + copied[0].min(1) + copied[1].min(1)) as f32,
             ragged_outputs: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
             ..amounts

@@ -22,7 +22,7 @@ use crate::{
     choice::Choice,
     journal::{Label, read_runs},
     options::{ProblemFlags, Usage},
-    terminal::print,
+    terminal::{count, print},
 };
 
 #[derive(Args)]
@@ -113,12 +113,13 @@ impl Options {
         fs::write(&self.out, serde_json::to_vec(&table)?)
             .with_context(|| format!("cannot write {}", self.out.display()))?;
         let counts = || table.models.iter().map(|model| model.selectors.len()).filter(|&count| count > 0);
-        Ok(print(format!(
-            "Written to {}, with selectors: {}, of models: {}. Set GEMMCROWD_TABLE to it, or hand it to the library.",
-            self.out.display(),
-            counts().sum::<usize>(),
-            counts().count()
-        ))?)
+        let advice = if counts().count() == 0 {
+            "Every device gets the defaults from it, until volunteers `contribute` to the site's default campaign."
+        } else {
+            "Set GEMMCROWD_TABLE to it, or hand it to the library."
+        };
+        let (selectors, models) = (count(counts().sum(), "selector"), count(counts().count(), "model"));
+        Ok(print(format!("Written to {}, with {selectors} for {models}. {advice}", self.out.display()))?)
     }
 
     fn write_measurements(&self, context: &Context, mut writer: Writer) -> Result<()> {

@@ -79,7 +79,7 @@ impl Forget {
         let (what, rest) = if self.results {
             ("name, email and results", "")
         } else {
-            ("name and email", " Your results stay, without a name, and you cannot erase them later.")
+            ("name and email", " Your results stay, without a name, and only the site's admin can erase them later.")
         };
         confirm(&format!("Erase your {what} on {}?{rest}", api.address), self.yes)?;
         // This comes first, or a lost answer would look like a site that has lost the results.
@@ -88,6 +88,6 @@ impl Forget {
         }
         api.forget(&token, self.results)?;
         account.drop_token(&token)?;
-        Ok(print(format!("Your {what} are erased, and your token no longer works."))?)
+        Ok(print(format!("Your {what} are erased, and your token no longer works.{rest}"))?)
     }
 }

@@ -19,7 +19,7 @@ use super::Context;
 use crate::{
     account::Account,
     journal::{count_imports, labels},
-    terminal::{note, print, print_json},
+    terminal::{count, note, print, print_json},
     uploads::unsent_runs,
 };
 
@@ -154,8 +154,4 @@ impl fmt::Display for Status {
         };
         write!(f, "Unsent     {}, {site}", count(self.unsent_runs, "run"))
     }
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use gemmcrowd_core::{
     Config, DeviceKind, FailureKind, Outcome, Precision, Problem, Stack,
-    observation::{Finding, Peak, Peer, Transfer},
+    observation::{Finding, LibraryTiming, Peak, Peer, Transfer},
     statistics::median,
 };
 use gemmcrowd_runner::{Implementation, Sampling};
@@ -78,10 +78,20 @@ impl Tuning<'_> {
     /// Records what the final found out about libraries, and measures the rest. A final that ranks nothing shows nothing.
     pub(super) fn observe(&mut self, home: &Home, tuned: &mut Tuned) -> Result<()> {
         let Some(best) = tuned.best.as_ref().filter(|_| !tuned.drifted) else { return Ok(()) };
+        // A search that was narrowed may end behind the default, which is then what programs get.
+        let time_ms = |finalist: &Finalist| finalist.timing.time_ms.median;
+        let winner = tuned.default.as_ref().filter(|default| time_ms(default) < time_ms(best)).unwrap_or(best);
+        let beside_the_winner = |timing: &LibraryTiming| {
+            Finding::Library(LibraryTiming {
+                kernel: winner.config.clone(),
+                winner_ms: time_ms(winner),
+                ..timing.clone()
+            })
+        };
         let (device, problem) = (self.session.device, self.job.problem);
         let record = |findings: Vec<Finding>| record_findings(home, device, problem, findings);
-        record(tuned.libraries.iter().cloned().map(Finding::Library).collect())?;
-        record(self.transfers(best)?.into_iter().map(Finding::Transfer).collect())?;
+        record(tuned.libraries.iter().map(beside_the_winner).collect())?;
+        record(self.transfers(winner)?.into_iter().map(Finding::Transfer).collect())?;
 
         for Finalist { config, .. } in tuned.finalists.iter().filter(|_| self.job.extras.energy) {
             self.show_progress("energy");

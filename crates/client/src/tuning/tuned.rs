@@ -8,7 +8,7 @@ use gemmcrowd_core::{
 use gemmcrowd_kernels::{HALF_SUMS, Origin};
 use serde::Serialize;
 
-use crate::terminal::range;
+use crate::terminal::{count, range};
 
 /// A Config with its figures.
 #[derive(Debug, Clone, Serialize)]
@@ -73,7 +73,7 @@ impl std::fmt::Display for Tuned {
             let default = default.timing.gflops.median;
             write!(f, ", {:.2}x the default's {}", rate.median / default, format_rate(default))?;
         }
-        write!(f, ", after {} candidates\n  {}", self.evaluations, best.config)?;
+        write!(f, ", after {}\n  {}", count(self.evaluations as usize, "candidate"), best.config)?;
         for tie in &self.ties {
             let what = if tie.config == default.config { "the default".to_owned() } else { tie.config.to_string() };
             write!(f, "\n  It ties with {what} ({} GFLOP/s)", format_rate(tie.timing.gflops.median))?;

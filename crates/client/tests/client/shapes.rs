@@ -104,7 +104,8 @@ fn an_export_for_a_device_that_is_not_here_names_it_and_says_that_it_is_unchecke
 fn a_contribution_times_the_installed_libraries_probes_the_peak_and_stamps_its_log() {
     let volunteer = Volunteer::new();
     let mut work: Value = serde_json::from_str(include_str!("format-1/work.json")).unwrap();
-    work["assignments"][0]["problem"]["precision"] = json!("s");
+    // At this size, the one kernel that the work allows is far behind the default.
+    work["assignments"][0]["problem"] = crate::samples::problem(192);
     volunteer.write("work.json", work.to_string());
     // CLBlast takes long to compile on a CPU, so an empty file hides it.
     ["libclblast.so.1", "libclblast.so"].iter().for_each(|name| volunteer.write(&format!("lib/{name}"), ""));
@@ -115,4 +116,6 @@ fn a_contribution_times_the_installed_libraries_probes_the_peak_and_stamps_its_l
     let later = fs::read_dir(volunteer.path("home/journal/2")).unwrap();
     let observed: String = later.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     assert!(observed.contains(r#""kind":"peak""#), "{observed}");
+    let names_the_loser = |line: &str| line.contains(r#""kind":"library""#) && line.contains(r#""family":"simple""#);
+    assert!(!observed.lines().any(names_the_loser), "{observed}");
 }

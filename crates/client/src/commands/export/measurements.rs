@@ -34,7 +34,10 @@ impl Writer {
                 let (first, measurements) = held.get_or_insert_with(|| (Box::new(run.header.clone()), Vec::new()));
                 ensure!(
                     first.problem == run.header.problem,
-                    Usage::of("a T4 file holds one problem: choose it with --precision, --size and --trans")
+                    Usage::of(format!(
+                        "a T4 file holds one problem, but both {} and {} match: choose with --precision, --size and --trans",
+                        first.problem, run.header.problem
+                    ))
                 );
                 if (first.machine, &first.device.driver) != (run.header.machine, &run.header.device.driver) {
                     bail!(Usage::of("a T4 file holds one device under one driver: choose it with --device"));
