@@ -43,6 +43,10 @@ struct Line<'a> {
     text: &'a str,
 }
 
+pub fn is_in(text: &str) -> bool {
+    !find(text).is_empty()
+}
+
 /// Reads every table in `text`. `precision` serves those that have no list of options to name theirs.
 pub fn read(text: &str, precision: Option<Precision>) -> Result<Vec<LibraryTime>, Invalid> {
     let tables = find(text);

@@ -188,6 +188,8 @@ CREATE TABLE standings (
     leads_family boolean NOT NULL,
     leads_family_of_model boolean NOT NULL,
     is_sampled boolean NOT NULL,
+    -- The rows that tie with this one, so that a page can count them without reading them.
+    tie_count integer NOT NULL,
     family text NOT NULL,
     config_id bigint NOT NULL,
     -- As the API spells it. The columns after it are copies, for the indexes and filters.

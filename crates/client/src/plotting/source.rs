@@ -67,8 +67,11 @@ fn table(text: &str, precision: Option<Precision>) -> Result<Vec<Reading>> {
         panel: None,
         time_ms: Interval { median: time_ms, low: time_ms, high: time_ms },
     };
-    let times = clblast_table::read(text, precision).context("it is no JSON from `bench --json` or `tune --json`")?;
-    Ok(times.into_iter().map(reading).collect())
+    ensure!(
+        clblast_table::is_in(text),
+        "it is neither JSON from `bench --json` or `tune --json`, nor a table of CLBlast's"
+    );
+    Ok(clblast_table::read(text, precision)?.into_iter().map(reading).collect())
 }
 
 fn report(text: &str) -> Result<(Option<String>, Vec<Reading>)> {

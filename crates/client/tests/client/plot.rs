@@ -72,10 +72,12 @@ fn errors_name_the_file_and_the_place() {
     volunteer.write("table.txt", "m;n;k;ms_1\n64;64;64;1.00\n");
     volunteer.write("bad.json", report(&[case("x", "q", 64, "nn", None)]));
     volunteer.write("empty.json", report(&[]));
+    volunteer.write("sweep.csv", "precision,m,n,k,time_ms\ns,64,64,64,1.0\n");
     for (line, status, message) in [
         ("plot table.txt --out a.png", 2, "must end in .pdf or .svg"),
         ("plot table.txt --out a.svg", 1, "table.txt: line 1: the table does not name its precision"),
         ("plot bad.json --out a.svg", 1, "bad.json: results[0].problem.precision"),
+        ("plot sweep.csv --out a.svg", 1, "`bench --json`"),
         ("plot empty.json --out a.svg", 1, "empty.json: it holds no times"),
     ] {
         let ran = volunteer.run(line);

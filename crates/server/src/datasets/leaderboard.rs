@@ -107,7 +107,7 @@ impl Dataset for Leaderboard {
     type Cursor = Cursor;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        Ok(Self(EntryFilter { shown: query.shown()?, ..query.entry_filter(store).await? }))
+        Ok(Self(EntryFilter { shown: query.shown()?, with_ties: true, ..query.entry_filter(store).await? }))
     }
 
     async fn rows(&self, store: &Store, after: Option<Cursor>, limit: u32) -> Result<Vec<(PublishedEntry, Cursor)>> {

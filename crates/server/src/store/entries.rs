@@ -25,6 +25,8 @@ pub(crate) struct Entry {
     pub standing: Standing,
     /// False for a family's best where another family leads.
     pub is_overall_best: bool,
+    pub tie_count: usize,
+    /// Whole only if the filter asks for them.
     pub ties: Vec<Standing>,
     pub claims: Vec<Standing>,
     /// The best of each family, the entry's own included.
@@ -52,6 +54,7 @@ struct Row {
     role: String,
     leads_family: bool,
     is_sampled: bool,
+    tie_count: i32,
     config_id: i64,
     #[sqlx(json)]
     tally: Tally,
@@ -86,6 +89,7 @@ impl Store {
                     is_sampled: row.is_sampled,
                     standing: standing.clone(),
                     is_overall_best: role == Role::Entry,
+                    tie_count: row.tie_count as usize,
                     ties: Vec::new(),
                     claims: Vec::new(),
                     leaders: Vec::new(),

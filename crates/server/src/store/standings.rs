@@ -38,6 +38,7 @@ struct StandingRow<'a> {
     leads_family: bool,
     leads_family_of_model: bool,
     is_sampled: bool,
+    tie_count: usize,
     family: &'a str,
     config_id: i64,
     tally: &'a Tally,
@@ -125,6 +126,7 @@ fn standing_rows<'a>(
     }
     let mut rows = Vec::new();
     for (of_stack, list) in rankings.iter().zip(&lists) {
+        let tie_count = list.iter().filter(|listed| listed.role == Role::Tie).count();
         for (place, &Listed { role, leads_family, standing }) in list.iter().enumerate() {
             let Standing { config, tally } = standing;
             rows.push(StandingRow {
@@ -137,6 +139,7 @@ fn standing_rows<'a>(
                 leads_family,
                 leads_family_of_model: leaders.get(config.family.as_str()) == Some(&standing),
                 is_sampled: of_stack.is_sampled,
+                tie_count: if role == Role::Entry { tie_count } else { 0 },
                 family: &config.family,
                 config_id: ids.id(config),
                 tally,

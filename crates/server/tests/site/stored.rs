@@ -10,7 +10,9 @@ use crate::{
 /// Postgres holds these checksums on every site, and the server refuses to start if a migration differs from its own.
 #[test]
 fn released_migrations_are_unchanged() {
-    let released = "1|c5aa612c8ed82d0dab0797b20a1d62b8\n2|372ee8932a4f162c009dfab8c4bfb57b\n";
+    let released = "1|c5aa612c8ed82d0dab0797b20a1d62b8\n2|372ee8932a4f162c009dfab8c4bfb57b\n\
+                    3|ae52d8fab4e283705af26fef7782afdd\n4|d4fe5525896ac62dac9e6255ff807aee\n\
+                    5|3a03c269bf05ab9a549aaff1d8994a6d\n";
     let sql = "SELECT version, left(encode(checksum, 'hex'), 32) FROM _sqlx_migrations ORDER BY version";
     let applied = Site::start().admin(&["sql", "-At", "-c", sql]);
     assert!(applied.starts_with(released), "add a migration instead of editing one:\n{applied}");

@@ -38,6 +38,7 @@ fn evidence_rises_from_single_to_reproduced_to_trusted() {
     first.on_new_machine().upload(&gpu(), &usual_final(&[(1, 2.0)]));
     assert_eq!(summary(), json!([1, "single", 1, 2, 0.5]));
     assert_eq!(number(&site.entry()["ties"][0]), 2);
+    assert!(site.page("/").contains("+1 tied"));
 
     site.volunteer().upload(&gpu(), &final_of(Problem::COMMON, 1.5, &[(1, 2.0)]));
     assert_eq!(summary(), json!([1, "reproduced", 2, 3, 0.625]));

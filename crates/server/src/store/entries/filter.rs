@@ -93,6 +93,8 @@ pub(crate) struct EntryFilter {
     pub least_evidence: Evidence,
     /// Only what this volunteer found, which no default is.
     pub found_by: Option<Uuid>,
+    /// Without it they are only counted, which spares most of the rows.
+    pub with_ties: bool,
     pub order: Order,
     pub is_reversed: bool,
     /// Only for falling speed: the GFLOP/s and the result of the entry before the first.
@@ -155,6 +157,7 @@ impl EntryFilter {
         stacks: Stacks::Best,
         least_evidence: Evidence::Single,
         found_by: None,
+        with_ties: false,
         order: Order::Speed,
         is_reversed: false,
         after: None,
@@ -186,13 +189,15 @@ impl EntryFilter {
         let first = self.order.key().into_iter().map(|key| format!("{key} {}", direction(self.order.is_ascending())));
         let last = ["s.gflops", "s.result_id"].map(|key| format!("{key} {}", direction(false)));
         sql.push(format!(" ORDER BY {}", first.chain(last).collect::<Vec<_>>().join(", "))).push(span.as_sql());
-        sql.push(
+        let wanted = if self.with_ties { "true" } else { "role <> 'tie' OR leads_family" };
+        sql.push(format!(
             ") SELECT s.*, total, chosen.problem_id, s.place = head AS is_head
                FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
-                   SELECT model_id, stack, place, role, leads_family, is_sampled, config_id, tally FROM standings
-                   WHERE (model_id, problem_id, stack) = (chosen.model_id, chosen.problem_id, chosen.stack) AND head IN (0, place) OFFSET 0
-               ) s ORDER BY line, place",
-        );
+                   SELECT model_id, stack, place, role, leads_family, is_sampled, tie_count, config_id, tally FROM standings
+                   WHERE (model_id, problem_id, stack) = (chosen.model_id, chosen.problem_id, chosen.stack)
+                     AND head IN (0, place) AND ({wanted}) OFFSET 0
+               ) s ORDER BY line, place"
+        ));
         sql
     }
 
