@@ -79,7 +79,7 @@ impl<T: Element> Call<'_, T> {
     fn enqueue(&self, has_clblast: impl Fn() -> bool) -> Result<Option<Event>, Failure> {
         let queue =
             self.queue.filter(|queue| !queue.raw().is_null()).ok_or(Failure::Final(Status::INVALID_COMMAND_QUEUE))?;
-        let whole = self.checked().map_err(Failure::Final)?;
+        let whole = self.checked().map_err(|status| self.refusal(status))?;
         let run_count = self.runs().count();
         if run_count == 1 {
             let events = Events { after: &[], wants_one: self.wants_event };
@@ -96,6 +96,13 @@ impl<T: Element> Call<'_, T> {
             last = enqueued.map_err(|error| Self::failure(&error, run.start == 0))?;
         }
         Ok(last.filter(|_| self.wants_event))
+    }
+
+    /// With lists of offsets, CLBlast lets the lines of A and B overlap, which a convolution can use.
+    fn refusal(&self, status: Status) -> Failure {
+        let is_listed = matches!(self.operands[0].steps, Steps::Offsets(_));
+        let may_overlap = is_listed && Status::INVALID_LEADING_DIMENSION[..2].contains(&status);
+        if may_overlap { Failure::NotForUs(status) } else { Failure::Final(status) }
     }
 
     fn failure(error: &Error, is_first_run: bool) -> Failure {

@@ -36,7 +36,7 @@ static CLBlastStatusCode listed(call c, size_t batch) {
         call c = sound;                                                                                                \
         change;                                                                                                        \
         CHECK(plain(c) == status);                                                                                     \
-        CHECK(strided(c, 1, 0) == status);                                                                             \
+        CHECK(strided(c, 1, 6) == status);                                                                             \
         CHECK(listed(c, 1) == status);                                                                                 \
     } while (0)
 
@@ -50,8 +50,14 @@ int main(void) {
     };
     ANSWERS(c.m = 0, CLBlastInvalidDimension);
     ANSWERS(c.k = 0, CLBlastInvalidDimension);
-    ANSWERS(c.leading[0] = 3, CLBlastInvalidLeadDimA);
-    ANSWERS(c.leading[1] = 2, CLBlastInvalidLeadDimB);
+    for (int operand = 0; operand < 2; operand++) {
+        const CLBlastStatusCode status = operand == 0 ? CLBlastInvalidLeadDimA : CLBlastInvalidLeadDimB;
+        call overlapping = sound;
+        overlapping.leading[operand]--;
+        CHECK(plain(overlapping) == status);
+        CHECK(strided(overlapping, 1, 6) == status);
+        CHECK(listed(overlapping, 1) == CLBlastSuccess);
+    }
     ANSWERS(c.leading[2] = 2, CLBlastInvalidLeadDimC);
     ANSWERS(c.offsets[0] = 1, CLBlastInsufficientMemoryA);
     ANSWERS(c.offsets[1] = 1, CLBlastInsufficientMemoryB);
