@@ -41,18 +41,21 @@ pub(crate) fn update_selector(home: &Home, device: &Device, precision: Precision
     let Some(selector) = fit_to_journal(home, &device.record, precision)? else { return Ok(None) };
     let path = home.selectors();
     let Some(_rewriting) = Rewriting::begin(&path, Table::FORMAT) else { return Ok(Some(selector)) };
-    let mut table = Tables::read_selectors(&path).or_else(|_| all_selectors(home))?;
+    let mut table = Tables::read_selectors(&path).or_else(|_| other_selectors(home, &device.record, precision))?;
     table.insert(&device.record, &selector);
     write_for_all(&path, &serde_json::to_vec(&table)?).map(|()| Some(selector))
 }
 
-fn all_selectors(home: &Home) -> Result<Table> {
+/// All that the journal has surveys for, but the one for this device and precision.
+fn other_selectors(home: &Home, device: &DeviceRecord, precision: Precision) -> Result<Table> {
     let mut surveyed = Vec::new();
     let is_survey = |label: &Label| label.observes == Some(Kind::Survey);
     read_runs(&home.journal(), is_survey, |run| {
         surveyed.push((run.header.device, run.header.problem.precision));
         Ok(())
     })?;
+    let fitted = (pool_of(device), precision);
+    surveyed.retain(|(device, precision)| (pool_of(device), *precision) != fitted);
     let mut table = Table::default();
     for (device, precision) in surveyed.iter().unique_by(|(device, precision)| (pool_of(device), *precision)) {
         if let Some(selector) = fit_to_journal(home, device, *precision)? {

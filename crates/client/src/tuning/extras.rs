@@ -103,17 +103,17 @@ impl Tuning<'_> {
         record(tuned.energy.iter().cloned().map(Finding::Energy).collect())
     }
 
-    fn transfers(&mut self, best: &Finalist) -> Result<Vec<Transfer>> {
+    fn transfers(&mut self, winner: &Finalist) -> Result<Vec<Transfer>> {
         let (end, mut transfers) = (Instant::now() + self.time_for_transfers(), Vec::new());
         for guest in self.job.extras.transfers.iter().take_while(|_| Instant::now() < end) {
             self.show_progress("another model's winner");
             let kernel = guest.clone();
-            transfers.push(match self.beside(&best.config, guest)? {
+            transfers.push(match self.beside(&winner.config, guest)? {
                 Visit::Timed { winner_ms, guest_ms } => {
                     Transfer { kernel, time_ms: Some(guest_ms), failure: None, winner_ms }
                 }
                 Visit::GuestFailed(failure) => {
-                    Transfer { kernel, time_ms: None, failure: Some(failure), winner_ms: best.timing.time_ms.median }
+                    Transfer { kernel, time_ms: None, failure: Some(failure), winner_ms: winner.timing.time_ms.median }
                 }
                 Visit::WinnerFailed => break,
             });
