@@ -1,9 +1,14 @@
 //! Everything that one client can run: our families, CLBlast where it is installed, and kernels from files.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, invalid};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Origin, Problem, Region, Revisions, invalid};
 use serde::{Deserialize, Serialize};
 
-use crate::{Family, Origin, OwnKernel, Recipe, Routine, regions};
+use crate::{
+    families::family::Family,
+    own::OwnKernel,
+    plan::{recipe::Recipe, routine::Routine},
+    select::regions::regions,
+};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Catalog {

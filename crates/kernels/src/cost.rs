@@ -5,10 +5,8 @@
 use gemmcrowd_core::Problem;
 
 use crate::{
-    recipe::along_k,
-    split::Cut,
+    plan::{recipe::along_k, split::Cut, tiling::Tiling},
     target::{Class, Hardware, Target},
-    tiling::Tiling,
 };
 
 /// What a Config's time is made of: the amounts for one call, or a price in nanoseconds for each.

@@ -7,7 +7,10 @@ use std::{fmt, str::FromStr};
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Problem, invalid, limits};
 use serde::Serialize;
 
-use crate::{Build, Call, Family, Recipe, Rejection, Schedule};
+use crate::{
+    families::{family::Family, validation::Rejection},
+    plan::{call::Call, program::Build, recipe::Recipe, schedule::Schedule},
+};
 
 /// A host that was written for the first would take a batch for one product.
 const PLAIN_FORMAT: u32 = 1;

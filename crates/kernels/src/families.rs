@@ -2,17 +2,22 @@
 
 mod blocked;
 mod clblast;
+pub(crate) mod family;
+mod kernel;
 mod matrix_units;
+pub(crate) mod method;
+mod micro_kernel;
 mod packed;
 mod simple;
 mod skinny;
 mod subgroup;
 mod tensor;
 mod tiled;
+pub(crate) mod validation;
 
-use gemmcrowd_core::{Invalid, Revisions, invalid};
+use gemmcrowd_core::{Invalid, Origin, Revisions, invalid};
 
-use crate::{Family, Origin};
+use self::family::Family;
 
 impl Family {
     /// The built-in families.

@@ -16,7 +16,12 @@ use gemmcrowd_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Argument, BufferName, Build, Launch, Program, Routine, Scalar, Schedule, local_memory::usable_local_memory,
+    plan::{
+        program::{Build, Program},
+        routine::Routine,
+        schedule::{Argument, BufferName, Launch, Scalar, Schedule},
+    },
+    target::local_memory::usable_local_memory,
 };
 
 const SIZES: [&str; 3] = ["m", "n", "k"];

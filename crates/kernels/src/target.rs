@@ -1,8 +1,9 @@
 //! The facts about a device and a problem that shape a family's choices.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
+pub(crate) mod local_memory;
 
-use crate::local_memory::usable_local_memory;
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
+use local_memory::usable_local_memory;
 
 /// The facts of a device that the amounts of the cost model depend on.
 #[derive(Debug, Clone, Copy)]
@@ -226,6 +227,11 @@ impl Target {
     /// 32-bit registers in `elements` sums.
     pub(crate) fn registers(&self, elements: u32) -> u32 {
         elements * self.problem.precision.accumulator_bytes() / 4
+    }
+
+    /// Accumulator elements in one of a CPU's vector registers.
+    pub(crate) fn native_vector(&self) -> u32 {
+        self.vector_bytes / self.problem.precision.accumulator_bytes()
     }
 
     /// Elements in 16 bytes, the widest load of a GPU.

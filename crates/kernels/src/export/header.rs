@@ -2,10 +2,11 @@
 
 use gemmcrowd_core::{Precision, Problem, limits};
 
-use crate::{
-    BufferName, Build, Recipe,
+use crate::plan::{
     expr::Expr,
-    recipe::{Slot, Step, along_k},
+    program::Build,
+    recipe::{Recipe, Slot, Step, along_k},
+    schedule::BufferName,
 };
 
 pub(super) fn generate(recipe: &Recipe, problem: &Problem, prefix: &str) -> String {

@@ -3,14 +3,17 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    Recipe,
     cost::Expectation,
-    kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
-    recipe::along_k,
-    register_tile::{RegisterTile, native_vector},
-    split::Split,
+    families::{
+        kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
+        micro_kernel::RegisterTile,
+    },
+    plan::{
+        recipe::{Recipe, along_k},
+        split::Split,
+        tiling::{Copying, Tiling},
+    },
     target::{Class, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -69,7 +72,7 @@ impl Kernel for Blocked {
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         match name {
             // Some runtimes report less than the hardware has.
-            "vector" => [1, 2].map(|factor| factor * native_vector(target)).contains(&value),
+            "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
             "tile_k" => value <= target.problem.k.next_power_of_two().max(32),
             _ => true,
         }
@@ -105,7 +108,7 @@ impl Kernel for Blocked {
             (256, 16),
             (16, 192),
         ];
-        let vector = native_vector(target);
+        let vector = target.native_vector();
         let thin = |vectors, item_n| RegisterTile { vector, vectors, item_n };
         let register_tiles = [RegisterTile::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
         let panels = |length: u32, width: u32| {

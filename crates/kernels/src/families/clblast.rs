@@ -3,11 +3,10 @@
 //! Its three ways to multiply share few constraints, so each is a space of its own under the one name.
 #![expect(non_snake_case, reason = "people know these parameters by CLBlast's names")]
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{CLBLAST, Precision};
 
 use crate::{
-    CLBLAST,
-    kernel::{Kernel, Rule, parameters, require},
+    families::kernel::{Kernel, Rule, parameters, require},
     target::{Class, Target},
 };
 

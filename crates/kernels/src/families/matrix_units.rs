@@ -3,12 +3,14 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    Recipe,
     cost::Expectation,
-    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
-    split::{FILLS, Split},
+    families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
+    plan::{
+        recipe::Recipe,
+        split::{FILLS, Split},
+        tiling::{Copying, Tiling},
+    },
     target::{MatrixUnits, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {

@@ -3,15 +3,19 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    BufferName, Recipe,
     cost::Expectation,
-    expr::Expr,
-    kernel::{Kernel, Rule, Template, parameters, require},
-    recipe::{ALPHA, BETA, K, M, N, Slot, Step, along_k, callers},
-    register_tile::{RegisterTile, native_vector},
-    split::Split,
+    families::{
+        kernel::{Kernel, Rule, Template, parameters, require},
+        micro_kernel::RegisterTile,
+    },
+    plan::{
+        expr::Expr,
+        recipe::{ALPHA, BETA, K, M, N, Recipe, Slot, Step, along_k, callers},
+        schedule::BufferName,
+        split::Split,
+        tiling::{Copying, Tiling},
+    },
     target::{Class, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {
@@ -85,7 +89,7 @@ impl Kernel for Packed {
         let is_distinct = |size: u32| value <= size.next_power_of_two().max(64);
         match name {
             // Some runtimes report less than the hardware has.
-            "vector" => [1, 2].map(|factor| factor * native_vector(target)).contains(&value),
+            "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
             "block_m" => is_distinct(problem.m),
             "block_n" => is_distinct(problem.n),
             "block_k" if problem.precision == Precision::H => value == 1024,

@@ -3,14 +3,15 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    Recipe,
     cost::Expectation,
-    expr::Expr,
-    kernel::{Kernel, Rule, Template, parameters, require},
-    recipe::{Step, along_k, callers, gemm_arguments},
-    split::Split,
+    families::kernel::{Kernel, Rule, Template, parameters, require},
+    plan::{
+        expr::Expr,
+        recipe::{Recipe, Step, along_k, callers, gemm_arguments},
+        split::Split,
+        tiling::{Copying, Tiling},
+    },
     target::{Class, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {

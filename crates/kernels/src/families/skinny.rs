@@ -3,13 +3,14 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    Recipe,
     cost::Expectation,
-    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
-    recipe::along_k,
-    split::{FILLS, Split},
+    families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
+    plan::{
+        recipe::{Recipe, along_k},
+        split::{FILLS, Split},
+        tiling::{Copying, Tiling},
+    },
     target::{Class, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {

@@ -6,13 +6,15 @@ use gemmcrowd_core::{Added, Addition, Precision};
 use tiles::{Tiles, likely_tiles};
 
 use crate::{
-    Build, Recipe,
     cost::Expectation,
-    kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
-    recipe::along_k,
-    split::{FILLS, Split},
+    families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
+    plan::{
+        program::Build,
+        recipe::{Recipe, along_k},
+        split::{FILLS, Split},
+        tiling::{Copying, Tiling},
+    },
     target::{MatrixUnits, Target},
-    tiling::{Copying, Tiling},
 };
 
 parameters! {

@@ -1,11 +1,11 @@
 //! Fitting one program's prices to its times, by Levenberg and Marquardt's method on the logarithms of both.
 
-use nalgebra::{SMatrix, SVector};
+use std::array::from_fn;
 
 use crate::cost::CostParts;
 
-type Vector = SVector<f64, { CostParts::COUNT }>;
-type Matrix = SMatrix<f64, { CostParts::COUNT }, { CostParts::COUNT }>;
+type Vector = [f64; CostParts::COUNT];
+type Matrix = [Vector; CostParts::COUNT];
 
 /// An error in the logarithm beyond this is more likely a hiccup of the machine, and weighs less and less.
 const OUTLIER: f64 = 0.15;
@@ -40,7 +40,7 @@ impl Fit<'_> {
     /// `shifts` are the logarithms of each price over the expected one.
     fn prices(&self, shifts: &Vector) -> CostParts {
         let expected = self.expected.to_array();
-        CostParts::from_array(std::array::from_fn(|term| expected[term] * shifts[term].exp() as f32))
+        CostParts::from_array(from_fn(|term| expected[term] * shifts[term].exp() as f32))
     }
 
     fn loss(&self, shifts: &Vector) -> f64 {
@@ -49,21 +49,22 @@ impl Fit<'_> {
             let error = f64::from(sample.amounts.nanoseconds(&prices) / sample.nanoseconds).ln();
             weight * 2.0 * OUTLIER * (error.hypot(OUTLIER) - OUTLIER)
         };
-        self.samples.iter().zip(&self.weights).map(of_sample).sum::<f64>() + PULL * shifts.norm_squared()
+        self.samples.iter().zip(&self.weights).map(of_sample).sum::<f64>() + PULL * dot(shifts, shifts)
     }
 
     /// Half of the loss's curvature, and half of its slope.
     fn normal_equations(&self, shifts: &Vector) -> (Matrix, Vector) {
         let prices = self.prices(shifts);
-        let (mut curvature, mut slope) = (PULL * Matrix::identity(), PULL * shifts);
+        let (mut curvature, mut slope) = (plus_diagonal(Matrix::default(), PULL), shifts.map(|shift| PULL * shift));
         for (sample, weight) in self.samples.iter().zip(&self.weights) {
             let predicted = sample.amounts.nanoseconds(&prices);
             let error = f64::from(predicted / sample.nanoseconds).ln();
-            let shares =
-                Vector::from(sample.amounts.contributions(&prices).to_array().map(|time| f64::from(time / predicted)));
+            let shares = sample.amounts.contributions(&prices).to_array().map(|time| f64::from(time / predicted));
             let weight = weight * OUTLIER / error.hypot(OUTLIER);
-            curvature.ger(weight, &shares, &shares, 1.0);
-            slope += weight * error * shares;
+            for (row, share) in curvature.iter_mut().zip(shares) {
+                add_scaled(row, weight * share, &shares);
+            }
+            add_scaled(&mut slope, weight * error, &shares);
         }
         (curvature, slope)
     }
@@ -80,8 +81,8 @@ impl Fit<'_> {
         let (mut loss, mut damping) = (self.loss(&shifts), 0.1);
         for _ in 0..STEPS_IN_A_PASS {
             let (curvature, slope) = self.normal_equations(&shifts);
-            let Some(factors) = (curvature + damping * Matrix::identity()).cholesky() else { break };
-            let next = shifts - factors.solve(&slope);
+            let mut next = shifts;
+            add_scaled(&mut next, -1.0, &solve(plus_diagonal(curvature, damping), slope));
             let next_loss = self.loss(&next);
             if next_loss < loss {
                 (shifts, loss, damping) = (next, next_loss, damping / 3.0);
@@ -99,12 +100,51 @@ pub(super) fn fitted(samples: &[Sample], expected: &CostParts) -> (CostParts, f6
     let mut fit = Fit { samples, weights, expected: *expected };
     // The device may be much faster or slower than its claims suggest.
     let errors = samples.iter().map(|sample| f64::from(sample.nanoseconds / sample.amounts.nanoseconds(expected)).ln());
-    fit.expected = fit.prices(&Vector::repeat(errors.sum::<f64>() / samples.len() as f64));
+    fit.expected = fit.prices(&[errors.sum::<f64>() / samples.len() as f64; _]);
 
-    let mut shifts = fit.descend(Vector::zeros());
+    let mut shifts = fit.descend(Vector::default());
     for _ in 1..PASSES {
         fit.reweigh(&shifts);
         shifts = fit.descend(shifts);
     }
     (fit.prices(&shifts), fit.loss(&shifts))
+}
+
+fn dot(one: &Vector, other: &Vector) -> f64 {
+    one.iter().zip(other).map(|(one, other)| one * other).sum()
+}
+
+fn add_scaled(to: &mut Vector, factor: f64, from: &Vector) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from);
+}
+
+fn plus_diagonal(mut matrix: Matrix, value: f64) -> Matrix {
+    matrix.iter_mut().enumerate().for_each(|(index, row)| row[index] += value);
+    matrix
+}
+
+/// Gauss-Jordan elimination. The matrix is positive definite, so it needs no pivoting.
+fn solve(mut matrix: Matrix, mut right: Vector) -> Vector {
+    for pivot in 0..CostParts::COUNT {
+        let pivot_row = matrix[pivot];
+        for row in (0..CostParts::COUNT).filter(|&row| row != pivot) {
+            let factor = matrix[row][pivot] / pivot_row[pivot];
+            add_scaled(&mut matrix[row], -factor, &pivot_row);
+            right[row] -= factor * right[pivot];
+        }
+    }
+    from_fn(|index| right[index] / matrix[index][index])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_positive_definite_system_is_solved() {
+        let matrix = plus_diagonal(from_fn(|row| from_fn(|column| 1.0 / (1 + row + column) as f64)), PULL);
+        let expected: Vector = from_fn(|index| index as f64 - 5.0);
+        let found = solve(matrix, matrix.map(|row| dot(&row, &expected)));
+        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9), "{found:?}");
+    }
 }

@@ -6,7 +6,7 @@ use gemmcrowd_core::{DeviceRecord, Evidence, Invalid, ModelKey, Stack, format_of
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::selector::Selector;
+use crate::select::selector::Selector;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Table {

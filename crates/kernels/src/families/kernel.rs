@@ -3,10 +3,9 @@
 use gemmcrowd_core::{Addition, Precision};
 
 use crate::{
-    Recipe,
     cost::{Costs, Expectation},
+    plan::{recipe::Recipe, tiling::Tiling},
     target::Target,
-    tiling::Tiling,
 };
 
 /// `Ok`, or the rule that is broken.
@@ -24,7 +23,7 @@ pub(crate) trait Point: Copy + 'static {
     fn values(&self) -> Vec<u32>;
 }
 
-/// Declares a family's parameters, each with its values. `split_k` and `fill` must mean what they do in [`crate::split`], as
+/// Declares a family's parameters, each with its values. `split_k` and `fill` must mean what they do in [`crate::plan::split`], as
 /// selectors and tests vary them without building a new program.
 macro_rules! parameters {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $values:expr,)+ }) => {
@@ -32,7 +31,7 @@ macro_rules! parameters {
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub(crate) struct $name { $($(#[$doc])* $field: u32,)+ }
 
-        impl $crate::kernel::Point for $name {
+        impl $crate::families::kernel::Point for $name {
             const PARAMETERS: &[(&str, &[u32])] = &[$((stringify!($field), &$values)),+];
 
             fn from_values(values: &[u32]) -> Self {
@@ -114,5 +113,5 @@ pub(crate) fn fastest_first<T: Template>(guesses: impl IntoIterator<Item = T>, t
 /// The values of `fill` that are worth a guess: none, and those at which a round is about what a unit holds.
 pub(crate) fn likely_fills<T: Template>(guess: &T, target: &Target) -> impl Iterator<Item = u32> + use<T> {
     let resident = guess.expected_costs(target).resident;
-    crate::split::FILLS.into_iter().filter(move |&fill| fill <= resident.min(8))
+    crate::plan::split::FILLS.into_iter().filter(move |&fill| fill <= resident.min(8))
 }

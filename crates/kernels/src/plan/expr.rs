@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::Call;
+use crate::plan::call::Call;
 
 /// Operands are numbered 0, 1 and 2 for A, B and C.
 #[derive(Debug, Clone)]

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use gemmcrowd_core::{Config, DeviceRecord, Method, Problem, Region};
 
-use crate::{Call, Family, Recipe, regions};
+use crate::{
+    families::family::Family,
+    plan::{call::Call, recipe::Recipe},
+    select::regions::regions,
+};
 
 /// The admitted points among some thousands of random ones.
 fn admitted_points(region: &Region, seed: u64) -> impl Iterator<Item = Vec<u32>> {

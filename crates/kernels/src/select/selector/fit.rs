@@ -8,9 +8,9 @@ use uuid::Uuid;
 use super::{
     MOST_MEMBERS, Member, Selector, pair_of,
     pool::{Bid, FILLS, Variants, covering, with_fill},
-    prices::{Sample, fitted},
+    regression::{Sample, fitted},
 };
-use crate::{cost::Costs, suite::TRANSPOSE_PAIRS, target::Target};
+use crate::{cost::Costs, select::suite::TRANSPOSE_PAIRS, target::Target};
 
 /// Fewer than there are prices will do, as the expected prices decide what the times leave open.
 const FEWEST_TIMES: usize = 8;

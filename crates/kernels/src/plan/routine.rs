@@ -2,7 +2,12 @@
 
 use gemmcrowd_core::Problem;
 
-use crate::{Call, Launch, Program, Recipe, Schedule};
+use crate::plan::{
+    call::Call,
+    program::Program,
+    recipe::Recipe,
+    schedule::{Launch, Schedule},
+};
 
 /// How a Config computes one problem.
 pub enum Routine {

@@ -15,10 +15,6 @@ const SUMS_IN_FLIGHT: u32 = 8;
 /// What a load holds the core up, in multiply-adds. Most of it passes behind them.
 const LOAD: f32 = 0.3;
 
-pub(crate) fn native_vector(target: &Target) -> u32 {
-    target.vector_bytes / target.problem.precision.accumulator_bytes()
-}
-
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
 fn vector_registers(target: &Target) -> u32 {
     if target.vector_bytes == 32 { 16 } else { 32 }
@@ -27,7 +23,7 @@ fn vector_registers(target: &Target) -> u32 {
 impl RegisterTile {
     /// Those that nearly fill the vector registers, the best first.
     pub(crate) fn fullest(target: &Target) -> Vec<Self> {
-        let tile = |vectors, item_n| Self { vector: native_vector(target), vectors, item_n };
+        let tile = |vectors, item_n| Self { vector: target.native_vector(), vectors, item_n };
         match (vector_registers(target), target.problem.precision.is_complex()) {
             (16, false) => vec![tile(2, 6), tile(3, 4)],
             (16, true) => vec![tile(2, 5), tile(2, 4)],
@@ -42,7 +38,7 @@ impl RegisterTile {
 
     /// Whether the registers hold the sums, a line of A and an element of B.
     pub(crate) fn fits_registers(&self, target: &Target) -> bool {
-        let registers = if self.vector > native_vector(target) { 32 } else { vector_registers(target) };
+        let registers = if self.vector > target.native_vector() { 32 } else { vector_registers(target) };
         self.vectors * (self.item_n + target.problem.precision.parts()) <= registers
     }
 

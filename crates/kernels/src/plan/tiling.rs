@@ -3,8 +3,10 @@
 use gemmcrowd_core::{Problem, Shape};
 
 use crate::{
-    recipe::along_k,
-    split::{Cut, Split},
+    plan::{
+        recipe::along_k,
+        split::{Cut, Split},
+    },
     target::Target,
 };
 

@@ -9,11 +9,11 @@ use std::{
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
 
 use crate::{
-    Family,
     cost::Costs,
-    selection::close_guesses,
+    families::family::Family,
+    plan::tiling::Tiling,
+    select::regions::close_guesses,
     target::{Hardware, Target},
-    tiling::Tiling,
 };
 
 /// Those that a survey tries. A selector keeps at most as many.

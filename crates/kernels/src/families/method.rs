@@ -1,8 +1,8 @@
 //! Checks the families, parameters and values that a method names.
 
-use gemmcrowd_core::{Campaign, Invalid, Method, Precision, Space};
+use gemmcrowd_core::{Campaign, Invalid, Method, Origin, Precision, Space};
 
-use crate::{Family, Origin};
+use crate::families::family::Family;
 
 /// Checks that a method names only families, parameters and values that exist.
 pub fn check_method(method: &Method) -> Result<(), Invalid> {

@@ -1,22 +1,20 @@
 //! A selector: a few dozen Configs, and the prices that predict which is fastest for any shape.
 
 mod fit;
-mod floor;
 mod pool;
-mod prices;
+mod regression;
 
 use std::sync::Arc;
 
 pub use fit::{Surveyed, fit};
-use floor::{Floor, LeastCosts, Sizes};
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transposes};
 pub use pool::{Pool, Variants};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     cost::{CostParts, Costs},
-    recipe::along_k,
-    suite::TRANSPOSE_PAIRS,
+    plan::recipe::along_k,
+    select::suite::TRANSPOSE_PAIRS,
     target::Target,
 };
 
@@ -50,7 +48,6 @@ pub struct Chooser {
 struct Ready {
     variants: Variants,
     costs: Costs,
-    least: LeastCosts,
 }
 
 fn pair_of(trans: Transposes) -> usize {
@@ -70,8 +67,7 @@ impl Selector {
             let variants = Variants::new(&member.kernel, &member.fills, &Target::new(device, &problem))?;
             let is_sound = member.prices.iter().all(|price| price.is_finite() && *price >= 0.0);
             let costs = Costs { resident: member.resident.max(1), prices: CostParts::from_array(member.prices) };
-            let least = LeastCosts::new(&variants.all[0].1, variants.hardware, &costs);
-            is_sound.then_some(Ready { variants, costs, least })
+            is_sound.then_some(Ready { variants, costs })
         };
         let of_pair = |pair| {
             let members = self.members.iter().filter(|member| pair_of(member.trans) == pair);
@@ -82,26 +78,12 @@ impl Selector {
 }
 
 impl Chooser {
-    /// The Config with about the least predicted time, among those that are `allowed`.
+    /// The Config with the least predicted time, among those that are `allowed`.
     pub fn choose(&self, problem: &Problem, allowed: impl Fn(&Config) -> bool) -> Option<&Arc<Config>> {
-        /// Predictions are less exact than this, so a Config that could gain no more is not worth estimating.
-        const WORTHWHILE: f32 = 0.98;
-        let (members, sizes) = (&self.by_pair[pair_of(problem.trans)], Sizes::of(problem));
-        let mut floors: Vec<_> = members.iter().map(|member| (member, member.least.floors(&sizes))).collect();
-        // The likeliest goes first, as it rules out most of the others.
-        let likeliest =
-            floors.iter().enumerate().min_by(|(_, one), (_, other)| one.1.unsplit.order(other.1.unsplit))?.0;
-        floors.swap(0, likeliest);
-        let unsplit = floors.iter().map(|(member, floors)| (member, &member.variants.all[..1], floors.unsplit));
-        let split = floors.iter().map(|(member, floors)| (member, &member.variants.all[1..], floors.split));
-
         let (mut chosen, mut least) = (None, f32::INFINITY);
-        for (member, variants, floor) in unsplit.chain(split) {
-            if floor >= Floor::at(WORTHWHILE * least) {
-                continue;
-            }
-            for (config, tiling) in variants {
-                let nanoseconds = tiling.nanoseconds(problem, member.variants.hardware, &member.costs);
+        for Ready { variants, costs } in &self.by_pair[pair_of(problem.trans)] {
+            for (config, tiling) in &variants.all {
+                let nanoseconds = tiling.nanoseconds(problem, variants.hardware, costs);
                 if nanoseconds < least && allowed(config) {
                     (chosen, least) = (Some(config), nanoseconds);
                 }

@@ -2,8 +2,6 @@
 
 use gemmcrowd_core::{DeviceRecord, Stack};
 
-use crate::{Build, Program};
-
 /// NVIDIA's compiler adds a few bytes of its own to a kernel's. This leaves room for them, and for aligning them.
 const DRIVERS_SHARE: u64 = 256;
 
@@ -34,10 +32,4 @@ pub fn local_memory_to_try(device: &DeviceRecord) -> Vec<u64> {
     let reported = device.local_memory_bytes;
     let beyond = chip_limit(device).map(|bytes| bytes - DRIVERS_SHARE);
     beyond.into_iter().chain([reported, reported.saturating_sub(DRIVERS_SHARE), reported / 2]).collect()
-}
-
-/// One kernel that declares so many bytes. It takes a buffer of one word and a zero, and runs as one work-item.
-pub fn local_memory_trial(bytes: u64) -> Program {
-    let source = include_str!("../cl/local_memory_trial.cl").to_owned();
-    Program { source, options: format!("-DWORDS={}", bytes / 4), build: Build::Source }
 }

@@ -3,8 +3,10 @@
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, Space, Strategy};
 
 use crate::{
-    Family, check_method,
-    family::{Points, TemplateFunctions},
+    families::{
+        family::{Family, Points, TemplateFunctions},
+        method::check_method,
+    },
     target::Target,
 };
 

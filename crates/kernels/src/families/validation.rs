@@ -1,8 +1,14 @@
 //! Judges a Config from outside against its family's space and a device's limits, and gives its recipe.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Precision, Problem, check_parameters, import::Imported, invalid};
+use gemmcrowd_core::{
+    CLBLAST, Config, DeviceRecord, Invalid, Origin, Precision, Problem, check_parameters, import::Imported, invalid,
+};
 
-use crate::{CLBLAST, Call, Family, Origin, Recipe, target::Target};
+use crate::{
+    families::family::Family,
+    plan::{call::Call, recipe::Recipe},
+    target::Target,
+};
 
 /// The longest sums that the defaults are known to finish where loops are cut short.
 const TERMS_IN_CUT_LOOPS: u32 = 1 << 14;

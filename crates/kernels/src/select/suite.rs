@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transpose, Transposes};
 
-use crate::rough_seconds;
+use crate::select::rough_time::rough_seconds;
 
 /// The ways in which A and B can be stored, those that are called most first.
 pub const TRANSPOSE_PAIRS: [Transposes; 4] = [

@@ -17,3 +17,9 @@ pub struct Program {
     pub options: String,
     pub build: Build,
 }
+
+/// One kernel that declares so many bytes. It takes a buffer of one word and a zero, and runs as one work-item.
+pub fn local_memory_trial(bytes: u64) -> Program {
+    let source = include_str!("../../cl/local_memory_trial.cl").to_owned();
+    Program { source, options: format!("-DWORDS={}", bytes / 4), build: Build::Source }
+}

@@ -3,8 +3,11 @@
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 
 use crate::{
-    Argument, BufferName, Launch, Program, Recipe, Scalar,
-    register_tile::native_vector,
+    plan::{
+        program::Program,
+        recipe::Recipe,
+        schedule::{Argument, BufferName, Launch, Scalar},
+    },
     target::{Class, Target},
 };
 
@@ -26,12 +29,12 @@ impl PeakProbe {
     pub fn new(device: &DeviceRecord, precision: Precision) -> Self {
         let target = Target::new(device, &Problem { precision, ..Problem::COMMON });
         let (vector, group, words, loads) = match target.class {
-            Class::Cpu => (native_vector(&target), 1, 16, 4096),
+            Class::Cpu => (target.native_vector(), 1, 16, 4096),
             // Some GPUs multiply two numbers at once.
             _ => (2, 1 << target.max_group.min(256).ilog2(), 4, 8),
         };
         let mut recipe = Recipe::new(&target.problem, vector);
-        recipe.include(include_str!("../cl/peak.cl"));
+        recipe.include(include_str!("../../cl/peak.cl"));
         recipe.define([("PASSES", PASSES), ("WORDS", words), ("LOADS", loads)]);
         let groups = 64 * u64::from(target.compute_units);
         Self { program: recipe.program, vector, group, groups, bytes_of_an_item: u64::from(4 * words * loads) }

@@ -2,10 +2,10 @@
 
 use gemmcrowd_core::{Precision, Problem};
 
-use crate::{
-    BufferName, Recipe,
+use crate::plan::{
     expr::{Expr, Whole},
-    recipe::{ALPHA, BATCH, BETA, K, M, Matrix, N, Slot, Step, along_k, callers, gemm_arguments},
+    recipe::{ALPHA, BATCH, BETA, K, M, Matrix, N, Recipe, Slot, Step, along_k, callers, gemm_arguments},
+    schedule::BufferName,
     split::{Cut, Split},
     tiling::{Copying, Tiling},
 };
@@ -33,19 +33,19 @@ impl Tiling {
             ("BAND", band),
         ]);
         recipe.define_layout(self.along_k(problem));
-        recipe.include(include_str!("../cl/update.cl"));
-        recipe.include(include_str!("../cl/tiles.cl"));
+        recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/tiles.cl"));
         // Configs that differ only in how they split share one program.
-        recipe.include(include_str!("../cl/reduce.cl"));
+        recipe.include(include_str!("../../cl/reduce.cl"));
 
         let [a, b] = [0, 1].map(|operand| self.stage(recipe, operand, problem));
         if recipe.steps.iter().any(|step| step.kernel == "realign") {
             recipe.define([("REALIGN_COLUMNS", REALIGN_COLUMNS)]);
-            recipe.include(include_str!("../cl/realign.cl"));
+            recipe.include(include_str!("../../cl/realign.cl"));
         }
         if recipe.steps.iter().any(|step| step.kernel == "transpose") {
             recipe.define([("TRANSPOSE_SIDE", transpose_side(problem.precision))]);
-            recipe.include(include_str!("../cl/transpose.cl"));
+            recipe.include(include_str!("../../cl/transpose.cl"));
         }
 
         let tiles = Expr::M.div_ceil(self.tile_m) * Expr::N.div_ceil(self.tile_n) * Expr::Batch;
@@ -65,7 +65,7 @@ impl Tiling {
             self.add_reduction(recipe, problem.precision, Cut { tiles: cut, slices }, &division);
         }
         sources.iter().for_each(|source| recipe.include(source));
-        recipe.include(include_str!("../cl/gemm.cl"));
+        recipe.include(include_str!("../../cl/gemm.cl"));
     }
 
     fn add_reduction(&self, recipe: &mut Recipe, precision: Precision, cut: Cut<Expr>, division: &[Slot]) {

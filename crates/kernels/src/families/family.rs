@@ -3,11 +3,10 @@
 use gemmcrowd_core::{Addition, DeviceRecord, Parameter, Precision, Problem, Region, Space};
 
 use crate::{
-    Recipe,
     cost::Costs,
-    kernel::{Kernel, Rule, Template},
+    families::kernel::{Kernel, Rule, Template},
+    plan::{recipe::Recipe, tiling::Tiling},
     target::Target,
-    tiling::Tiling,
 };
 
 /// A kernel with its space.

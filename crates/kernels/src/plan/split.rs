@@ -1,6 +1,6 @@
 //! Cutting tiles into slices of k, so that a device with few tiles left is not idle.
 
-use crate::expr::Whole;
+use crate::plan::expr::Whole;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Split {

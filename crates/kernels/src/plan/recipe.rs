@@ -2,7 +2,12 @@
 
 use gemmcrowd_core::{Precision, Problem, Transpose, Transposes};
 
-use crate::{Argument, BufferName, Build, Call, Launch, Program, Scalar, Schedule, expr::Expr};
+use crate::plan::{
+    call::Call,
+    expr::Expr,
+    program::{Build, Program},
+    schedule::{Argument, BufferName, Launch, Scalar, Schedule},
+};
 
 #[derive(Debug, Clone)]
 pub struct Recipe {
@@ -96,7 +101,7 @@ impl Recipe {
     /// Starts a recipe whose vectors hold `vector` elements.
     pub(crate) fn new(&Problem { precision, trans, .. }: &Problem, vector: u32) -> Self {
         let program = Program {
-            source: include_str!("../cl/elements.cl").to_owned(),
+            source: include_str!("../../cl/elements.cl").to_owned(),
             options: String::new(),
             build: Build::Source,
         };
