@@ -13,7 +13,7 @@ pub struct Axis {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Scale {
-    /// From zero.
+    /// From zero. An x axis without bars spans only its values.
     Linear,
     /// From zero, with whole numbers for ticks.
     Count,

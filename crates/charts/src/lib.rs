@@ -1,20 +1,22 @@
-//! Charts as SVG. Internal to gemmcrowd: it changes without notice.
+//! Charts as SVG and PDF. Internal to gemmcrowd: it changes without notice.
 //!
-//! Marks carry classes and no styles, so a page's stylesheet colours them under a strict security policy.
-//! Each has a title, which browsers show on hover. A [`Figure`] stands alone, so it carries its own colours.
+//! A [`Chart`] goes into a page, and a [`Figure`] is a file of several. `panel` and `legend` draw both, on a canvas that
+//! `svg` or `pdf` provides.
 
 mod axis;
-mod draw;
+mod canvas;
 mod figure;
-mod frame;
+mod legend;
+mod panel;
 #[cfg(feature = "pdf")]
 mod pdf;
+mod style;
+mod svg;
+mod text;
 
 pub use axis::{Axis, Scale, size_label};
 pub use figure::Figure;
-
-/// Series beyond this many reuse the colours and markers of the first.
-pub const SERIES_STYLES: usize = 5;
+pub use style::SERIES_STYLES;
 
 #[derive(Debug, Clone)]
 pub struct Chart {
@@ -47,7 +49,7 @@ pub enum Mark {
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    /// A range of y, drawn as a whisker, or as a band along a figure's line.
+    /// A range of y, drawn as a whisker, or as a band along a line.
     pub interval: Option<(f64, f64)>,
     /// What it stands for, and its value with the unit, both in words.
     pub label: String,
@@ -55,10 +57,6 @@ pub struct Point {
 }
 
 impl Point {
-    fn hover(&self) -> String {
-        format!("{}: {}", self.label, self.value)
-    }
-
     /// The lower end of its interval, or else its y.
     fn low(&self) -> f64 {
         self.interval.map_or(self.y, |(low, _)| low)

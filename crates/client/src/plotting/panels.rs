@@ -6,13 +6,11 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series, size_label};
+use gemmcrowd_charts::{Axis, Chart, Mark, Point, SERIES_STYLES, Scale, Series, size_label};
 use gemmcrowd_core::{Precision, Problem, Transposes, statistics::format_rate};
 
 use super::{Metric, source::Reading};
 
-/// As many as the figure has styles.
-const MOST_LINES: usize = 35;
 const MOST_PANELS: usize = 60;
 const DIMENSIONS: [&str; 3] = ["m", "n", "k"];
 /// The share of a category's width over which its dots are spread, so that none hides another.
@@ -24,10 +22,12 @@ pub(super) fn arrange(readings: &[Reading], metric: Metric) -> Result<Vec<Chart>
         let precision = if problem.precision == Precision::H { Precision::S } else { problem.precision };
         (precision, panel.clone(), panel.is_none().then_some(problem.trans), problem.batch)
     });
-    let lines = grouped(readings, |reading| reading.line.clone()).len();
     ensure!(panels.len() <= MOST_PANELS, "a figure holds {MOST_PANELS} panels, and these files need {}", panels.len());
-    ensure!(lines <= MOST_LINES, "a figure holds {MOST_LINES} lines, and these files need {lines}");
-    Ok(panels.iter().map(|(_, readings)| panel(readings, metric)).collect())
+    let charts: Vec<Chart> = panels.iter().map(|(_, readings)| panel(readings, metric)).collect();
+    let labels: BTreeSet<&String> = charts.iter().flat_map(|chart| &chart.series).map(|series| &series.label).collect();
+    let lines = labels.len();
+    ensure!(lines <= SERIES_STYLES, "a figure holds {SERIES_STYLES} lines, and these files need {lines}");
+    Ok(charts)
 }
 
 /// In the order of first appearance.

@@ -26,6 +26,7 @@ use crate::{
 /// As many as a table can show side by side, and as many as it begins with.
 const MOST_MODELS: usize = 12;
 const USUAL_MODELS: usize = 5;
+const CHARTED_KERNELS: usize = 5;
 
 #[derive(Template)]
 #[template(path = "research/transfers.html")]
@@ -151,6 +152,6 @@ fn chart(columns: &[Column], lines: &[Line]) -> Option<Chart> {
         title: "The first kernels of the table, where they were measured".into(),
         x: Axis::new("Device", Scale::Categories(columns.iter().map(|column| column.letter.to_string()).collect())),
         y: Axis::new("% of its own winner", Scale::Linear),
-        series: lines.iter().take(gemmcrowd_charts::SERIES_STYLES).map(series).collect(),
+        series: lines.iter().take(CHARTED_KERNELS).map(series).collect(),
     })
 }
