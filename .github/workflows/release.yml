@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup default 1.95
       - run: .ci/run
-      - run: cargo package --workspace --locked
+      - run: cargo package --workspace --exclude gemmcrowd-server --locked
       - run: scripts/smoke-python
       - run: scripts/clblast-conformance
 

@@ -20,7 +20,7 @@ async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
 
 pub(super) async fn migrate(options: &PgConnectOptions) -> anyhow::Result<()> {
     let mut connection = connect(options).await?;
-    sqlx::migrate!()
+    sqlx::migrate!("../../migrations")
         .run(&mut connection)
         .await
         .context("cannot migrate the database (a newer release may have used it)")?;
