@@ -10,13 +10,10 @@ use std::{
     slice,
 };
 
-use gemmcrowd_gemm::{
-    Error,
-    internal::{
-        Events, Tables,
-        cl::{Event, QueueHandle, Raw},
-        shared,
-    },
+use gemmcrowd_engine::{
+    Error, Events, Tables,
+    cl::{Event, QueueHandle, Raw},
+    shared,
 };
 
 use crate::{product::CProduct, status::status_of};

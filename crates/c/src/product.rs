@@ -3,12 +3,9 @@
 use std::{ffi::c_int, slice};
 
 use gemmcrowd_core::{Precision, Transpose, limits};
-use gemmcrowd_gemm::{
-    Error, Layout,
-    internal::{
-        Matrices, Product, Steps,
-        cl::{Buffer, Raw},
-    },
+use gemmcrowd_engine::{
+    Error, Layout, Matrices, Product, Steps,
+    cl::{Buffer, Raw},
 };
 
 use crate::invalid;

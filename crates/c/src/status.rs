@@ -7,7 +7,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use gemmcrowd_gemm::Error;
+use gemmcrowd_engine::Error;
 
 const SUCCESS: c_int = 0;
 const INVALID_ARGUMENT: c_int = 1;

@@ -10,15 +10,12 @@ use std::{env, error::Error, ffi::c_int, ptr, time::Instant};
 
 use gemmcrowd::product::{CMatrix, CProduct, CScalar};
 use gemmcrowd_core::{DeviceKind, Precision, Problem, Transposes};
-use gemmcrowd_gemm::{
-    Gemm, Layout, Matrix,
-    internal::{
-        Cache, Choices, Scratch, Tables,
-        cl::{self, Raw},
-        default_home, describe, with_usable_local_memory,
-    },
-    ocl,
+use gemmcrowd_engine::{
+    Cache, Choices, Scratch, Tables,
+    cl::{self, Raw},
+    default_home, describe, with_usable_local_memory,
 };
+use gemmcrowd_gemm::{Gemm, Layout, Matrix, ocl};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Call, Recipe, Scalar, Schedule};
 use libloading::Library;
 

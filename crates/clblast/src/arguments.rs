@@ -2,7 +2,7 @@
 
 use std::{ptr, slice};
 
-use gemmcrowd_gemm::internal::{
+use gemmcrowd_engine::{
     Steps,
     cl::{Buffer, QueueHandle, Raw},
 };

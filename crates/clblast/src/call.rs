@@ -7,13 +7,10 @@ use std::{
 };
 
 use gemmcrowd_core::Transpose;
-use gemmcrowd_gemm::{
-    Error, Layout,
-    internal::{
-        Events, Matrices, Product, Steps,
-        cl::{Buffer, Event, QueueHandle},
-        shared,
-    },
+use gemmcrowd_engine::{
+    Error, Events, Layout, Matrices, Product, Steps,
+    cl::{Buffer, Event, QueueHandle},
+    shared,
 };
 
 use crate::{element::Element, status::Status};

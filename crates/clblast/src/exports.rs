@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, mem::MaybeUninit, panic::catch_unwind, ptr};
 
-use gemmcrowd_gemm::internal::{Steps, shared};
+use gemmcrowd_engine::{Steps, shared};
 
 use crate::{
     arguments::{CallersBuffer, CallersList, EventPlace, QueuePlace},

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use gemmcrowd_gemm::Error;
+use gemmcrowd_engine::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]

@@ -14,7 +14,7 @@ use choosing::as_flags;
 pub(crate) use choosing::{Offered, choose, is_named, means_all, offered, preferred};
 use fs4::{FileExt, TryLockError};
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Kinds, Problem, Speeds, protocol::AssignmentRequest};
-use gemmcrowd_gemm::internal::TunedTable;
+use gemmcrowd_engine::TunedTable;
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
 use sha2::{Digest, Sha256};

@@ -1,7 +1,7 @@
 //! The client's own readers, on mutations of small inputs.
 
 use gemmcrowd_core::{Precision, Sizes};
-use gemmcrowd_mutations::fuzz;
+use gemmcrowd_testbed::fuzz;
 
 use crate::{choice::Choice, journal::read_runs, options::duration, plotting};
 

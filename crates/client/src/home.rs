@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use gemmcrowd_gemm::internal::{Cache, Tables, TunedTable, default_home};
+use gemmcrowd_engine::{Cache, Tables, TunedTable, default_home};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use gemmcrowd_core::{Config, DeviceRecord, Problem, ranking::Standing};
-use gemmcrowd_gemm::internal::{Candidate, Choices, Source, Tables};
+use gemmcrowd_engine::{Candidate, Choices, Source, Tables};
 use gemmcrowd_kernels::{CLBLAST, Recipe};
 use itertools::Itertools;
 

@@ -31,7 +31,7 @@ pub use measurement::{
 };
 pub use origin::{CLBLAST, HASH_DIGITS, OWN_PREFIX, Origin};
 pub use problem::{
-    BatchSize, FieldSource, Precision, Problem, ProblemFields, ProblemSet, Shape, Sizes, Transpose, Transposes,
+    BatchSize, Extent, FieldSource, Precision, Problem, ProblemFields, ProblemSet, Sizes, Transpose, Transposes,
 };
 pub use revisions::Revisions;
 pub use space::{Added, Addition, Parameter, Region, Space};

@@ -19,12 +19,12 @@ use crate::{Invalid, Kind, invalid, limits};
 
 /// The size of a column-major matrix as it is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
+pub struct Extent {
     pub rows: u32,
     pub columns: u32,
 }
 
-impl Shape {
+impl Extent {
     pub fn elements(self) -> u64 {
         u64::from(self.rows) * u64::from(self.columns)
     }
@@ -99,7 +99,7 @@ impl Problem {
         if !(1..=limits::BATCH).contains(&self.batch) {
             return Err(invalid!("the batch {} is outside 1 to {}", self.batch, limits::BATCH));
         }
-        if self.batch > 1 && self.shapes().iter().any(|shape| shape.elements() > limits::BATCHED_ELEMENTS) {
+        if self.batch > 1 && self.extents().iter().any(|extent| extent.elements() > limits::BATCHED_ELEMENTS) {
             return Err(invalid!("a matrix of a batch holds at most {} elements", limits::BATCHED_ELEMENTS));
         }
         if self.trans != self.trans.canonical(self.precision) {
@@ -123,15 +123,15 @@ impl Problem {
 
     /// A, B and C of one product, as stored.
     #[inline]
-    pub fn shapes(&self) -> [Shape; 3] {
+    pub fn extents(&self) -> [Extent; 3] {
         let stored = |transpose, rows, columns| match transpose {
-            Transpose::N => Shape { rows, columns },
-            _ => Shape { rows: columns, columns: rows },
+            Transpose::N => Extent { rows, columns },
+            _ => Extent { rows: columns, columns: rows },
         };
         [
             stored(self.trans.a, self.m, self.k),
             stored(self.trans.b, self.k, self.n),
-            Shape { rows: self.m, columns: self.n },
+            Extent { rows: self.m, columns: self.n },
         ]
     }
 
@@ -145,7 +145,7 @@ impl Problem {
     #[inline]
     pub fn matrix_bytes(&self) -> [u64; 3] {
         let each_element = u64::from(self.precision.bytes()) * u64::from(self.batch);
-        self.shapes().map(|shape| shape.elements().saturating_mul(each_element))
+        self.extents().map(|extent| extent.elements().saturating_mul(each_element))
     }
 
     /// All matrices together.

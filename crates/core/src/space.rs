@@ -46,7 +46,7 @@ impl Space {
         self.additions.iter().any(|addition| (addition.parameter, addition.added) == (name, Added::Parameter))
     }
 
-    /// At the lowest revision that expresses it, so that older programs read it and its votes pool.
+    /// At the lowest revision that expresses it, so that it keeps its identity and its stored votes.
     pub fn config(&self, point: &[u32]) -> Config {
         let named = self.parameters.iter().map(|parameter| parameter.name.clone()).zip(point.iter().copied());
         let parameters: BTreeMap<_, _> = named.filter(|(name, value)| *value != 0 || !self.is_optional(name)).collect();
@@ -57,18 +57,6 @@ impl Space {
         };
         let revision = self.additions.iter().filter(is_used).map(|addition| addition.revision).max().unwrap_or(1);
         Config { family: self.family.clone(), revision, parameters }
-    }
-
-    /// Drops the values that came after a revision.
-    pub fn keep_to_revision(&mut self, revision: u32) {
-        for Addition { parameter, added, .. } in self.additions.iter().filter(|addition| addition.revision > revision) {
-            let is_added =
-                |value: &u32| if let Added::Values(values) = added { values.contains(value) } else { *value != 0 };
-            self.parameters
-                .iter_mut()
-                .filter(|known| known.name == *parameter)
-                .for_each(|known| known.values.retain(|value| !is_added(value)));
-        }
     }
 
     /// Whether a program of that revision knows the parameter, in any letter case, and these values of it.

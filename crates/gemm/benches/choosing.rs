@@ -7,7 +7,7 @@
 use std::{error::Error, hint::black_box, time::Instant};
 
 use gemmcrowd_core::{Precision, Problem, Transposes};
-use gemmcrowd_gemm::internal::{Choices, Source, Tables, cl::Platform, default_home, describe};
+use gemmcrowd_engine::{Choices, Source, Tables, cl::Platform, default_home, describe};
 
 const SHAPES: usize = 100_000;
 

@@ -5,11 +5,8 @@ use std::{
 
 use ocl::Queue;
 
-use crate::{
-    Element, Error, Layout, Matrix,
-    element::sealed::Scalar,
-    internal::{Engine, Events, Product, QueueState, Tables, TunedTable, cl, default_home},
-};
+use crate::{Element, Error, Layout, Matrix, element::sealed::Scalar};
+use gemmcrowd_engine::{Engine, Events, Product, QueueState, Tables, TunedTable, cl, default_home};
 
 /// Multiplies matrices on one queue. Keep it: it holds the compiled kernels and their scratch memory.
 pub struct Gemm {

@@ -24,15 +24,12 @@
 #![warn(missing_docs)]
 
 mod element;
-mod error;
 mod gemm;
-#[doc(hidden)]
-pub mod internal;
 mod matrix;
 
 pub use element::Element;
-pub use error::Error;
 pub use gemm::Gemm;
-pub use matrix::{Layout, Matrix};
+pub use gemmcrowd_engine::{Error, Layout};
+pub use matrix::Matrix;
 /// The version of `ocl` whose queues and buffers this library takes.
 pub use ocl;

@@ -1,19 +1,8 @@
 use gemmcrowd_core::Transpose;
 use ocl::Buffer;
 
-use crate::{
-    Element,
-    internal::{Matrices, Steps, cl},
-};
-
-/// How all three matrices lie in memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
-    /// Columns are contiguous, as in Fortran and BLAS.
-    ColumnMajor,
-    /// Rows are contiguous, as in C.
-    RowMajor,
-}
+use crate::Element;
+use gemmcrowd_engine::{Matrices, Steps, cl};
 
 /// A matrix within a buffer, or one for each product of a batch. Its size comes from the call.
 #[derive(Debug, Clone, Copy)]

@@ -15,7 +15,7 @@ mod tensor;
 mod tiled;
 pub(crate) mod validation;
 
-use gemmcrowd_core::{Invalid, Origin, Revisions, invalid};
+use gemmcrowd_core::{Invalid, Origin, invalid};
 
 use self::family::Family;
 
@@ -40,11 +40,6 @@ impl Family {
     /// The built-in families whose source is plain OpenCL C 1.2.
     pub fn portable() -> impl Iterator<Item = &'static Self> {
         Self::ALL.iter().filter(|family| family.is_portable)
-    }
-
-    /// Of the built-in families.
-    pub(crate) fn revisions() -> Revisions {
-        Revisions(Self::ALL.iter().map(|family| (family.name.to_owned(), family.revision)).collect())
     }
 
     /// Every space of this release. One name can have several.

@@ -33,7 +33,7 @@ pub use plan::{
     schedule::{Argument, BufferName, Launch, Scalar, Schedule},
 };
 pub use select::{
-    regions::{any_region, defaults, defaults_within, regions},
+    regions::{any_region, defaults, regions},
     rough_time::{check_short_launches, rough_seconds},
     sampling::has_point,
     selector, suite,

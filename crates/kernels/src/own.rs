@@ -261,7 +261,7 @@ impl OwnKernel {
         let Sizes { global, local, buffer_bytes } =
             self.sizes(&self.0.space.point(config)?, problem, GroupLimits::of(device))?;
         let descriptor = &self.0.descriptor;
-        let [lda, ldb, ldc] = problem.shapes().map(|shape| shape.rows);
+        let [lda, ldb, ldc] = problem.extents().map(|extent| extent.rows);
         let [(a, m, lda), (b, n, ldb)] =
             self.swapped([(BufferName::A, problem.m, lda), (BufferName::B, problem.n, ldb)]);
         let part_of_call = |named| match named {

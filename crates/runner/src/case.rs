@@ -54,7 +54,7 @@ impl Case {
             [alpha, beta].map(|[real, imaginary]| [real, if precision.is_complex() { imaginary } else { 0.0 }]);
         let placements = [0, 1, 2].map(|operand| Placement {
             precision,
-            shape: problem.shapes()[operand],
+            extent: problem.extents()[operand],
             offset: call.offsets[operand],
             leading: call.leading[operand],
             stride: call.stride(operand),

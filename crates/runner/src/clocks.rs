@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gemmcrowd_core::{Clock, Failure, KernelShare};
-use gemmcrowd_gemm::internal::cl::Span;
+use gemmcrowd_engine::cl::Span;
 use gemmcrowd_kernels::Launch;
 
 /// A sample of the wall clock lasts at least this long, so that waiting for the device is a small part of it.

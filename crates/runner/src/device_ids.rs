@@ -1,6 +1,6 @@
 //! What tells one card from another of its model.
 
-use gemmcrowd_gemm::internal::cl::Device;
+use gemmcrowd_engine::cl::Device;
 
 const UUID_KHR: u32 = 0x106A;
 const PCI_BUS_INFO_KHR: u32 = 0x410F;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure};
-use gemmcrowd_gemm::internal::{
+use gemmcrowd_engine::{
     Cache,
     cl::{Device, Platform, Queue},
     describe, with_usable_local_memory,

@@ -1,7 +1,8 @@
 //! A driver's errors, as a candidate's failures.
 
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_gemm::{Error, ocl::core::Status};
+use gemmcrowd_engine::Error;
+use ocl::core::Status;
 
 pub(crate) fn failure(error: Error) -> Failure {
     let kind = match &error {

@@ -1,7 +1,7 @@
 //! A case's matrices on the device.
 
 use gemmcrowd_core::{Failure, FailureKind};
-use gemmcrowd_gemm::internal::{
+use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Event, Queue},
 };

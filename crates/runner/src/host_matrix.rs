@@ -1,6 +1,6 @@
 //! A matrix on the host, laid out as it will be in its buffer.
 
-use gemmcrowd_core::{Precision, Shape};
+use gemmcrowd_core::{Extent, Precision};
 use half::f16;
 use rayon::prelude::*;
 
@@ -13,7 +13,7 @@ pub(crate) const GUARD_BYTES: usize = 4096;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Placement {
     pub precision: Precision,
-    pub shape: Shape,
+    pub extent: Extent,
     pub offset: u32,
     pub leading: u32,
     /// From one matrix to the next, which must leave room for it. With 0 there is only one.
@@ -35,12 +35,12 @@ impl Placement {
     }
 
     pub(crate) fn column_bytes(&self) -> usize {
-        self.shape.rows as usize * self.element_bytes()
+        self.extent.rows as usize * self.element_bytes()
     }
 
     /// From the first column's start to the last one's end, with its gap.
     pub(crate) fn matrix_bytes(&self) -> usize {
-        self.pitch_bytes() * self.shape.columns as usize
+        self.pitch_bytes() * self.extent.columns as usize
     }
 
     /// The same with the gap before the next matrix.
@@ -72,7 +72,7 @@ impl Placement {
         let matrices = bytes[self.offset_bytes()..self.end_bytes()].par_chunks_mut(self.stride_bytes());
         matrices.enumerate().for_each(|(product, matrix)| {
             matrix[..self.matrix_bytes()].par_chunks_mut(self.pitch_bytes()).enumerate().for_each(|(column, bytes)| {
-                let index = product * self.shape.columns as usize + column;
+                let index = product * self.extent.columns as usize + column;
                 let mut rng = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ index as u64).fork();
                 encode(self.precision, &mut bytes[..self.column_bytes()], || 2.0 * rng.f64() - 1.0);
             });

@@ -1,8 +1,8 @@
 //! Runs one built program on one fixture.
 
 use gemmcrowd_core::{Clock, Failure, KernelShare, Outcome, Timed};
-use gemmcrowd_gemm::internal::Compiled;
-use gemmcrowd_gemm::internal::cl::{Event, Queue};
+use gemmcrowd_engine::Compiled;
+use gemmcrowd_engine::cl::{Event, Queue};
 
 use crate::{
     clocks::{self, Reading},

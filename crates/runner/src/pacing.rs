@@ -43,7 +43,7 @@ impl Launcher<'_> {
             return Ok(Probed::TooSlow { estimate_ms });
         }
         let has_room_for_offsets =
-            problem.shapes().iter().all(|shape| shape.elements() * u64::from(problem.batch) < 1 << 30);
+            problem.extents().iter().all(|extent| extent.elements() * u64::from(problem.batch) < 1 << 30);
         let slabs = match longest_ms {
             Some(longest_ms) if has_room_for_offsets => (1.25 * estimate_ms / longest_ms).ceil() as u32,
             _ => 1,

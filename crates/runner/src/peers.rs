@@ -10,7 +10,7 @@ mod shared;
 
 pub(crate) use clblast::Clblast;
 use gemmcrowd_core::{DeviceRecord, Failure, observation::Peer};
-use gemmcrowd_gemm::internal::cl::Queue;
+use gemmcrowd_engine::cl::Queue;
 pub(crate) use library::Library;
 pub(crate) use shared::Shared;
 

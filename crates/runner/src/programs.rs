@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use gemmcrowd_core::Failure;
-use gemmcrowd_gemm::internal::{Cache, Compiled, cl::Queue};
+use gemmcrowd_engine::{Cache, Compiled, cl::Queue};
 use gemmcrowd_kernels::Program;
 
 use crate::failures::failure;

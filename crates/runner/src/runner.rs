@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use gemmcrowd_core::{
     Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem, Stack, observation::Peer,
 };
-use gemmcrowd_gemm::internal::{Cache, Compiled, cl::Queue};
+use gemmcrowd_engine::{Cache, Compiled, cl::Queue};
 use gemmcrowd_kernels::{Call, Catalog, Program, Routine};
 use serde::{Deserialize, Serialize};
 

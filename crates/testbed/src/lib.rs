@@ -1,6 +1,7 @@
-//! The OpenCL runtimes that tests run on, and layers over them that play other drivers.
+//! What tests share: OpenCL runtimes, layers over them that play other drivers, and seeded mutations for fuzzing.
 
 mod layers;
+mod mutations;
 mod runtimes;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 };
 
 pub use layers::{with_fault, with_scripted_clock};
+pub use mutations::fuzz;
 pub use runtimes::{Runtime, in_child};
 
 /// Where `scripts/test` has put what it takes from PyPI.

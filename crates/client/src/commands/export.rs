@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{Evidence, Problem};
-use gemmcrowd_gemm::internal::Tables;
+use gemmcrowd_engine::Tables;
 use gemmcrowd_kernels::{CLBLAST, Family, Prefix};
 use measurements::Writer;
 use subject::Subject;

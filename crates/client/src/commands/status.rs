@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use gemmcrowd_core::{Origin, Precision, Problem};
-use gemmcrowd_gemm::internal::{Tables, TunedTable};
+use gemmcrowd_engine::{Tables, TunedTable};
 use indicatif::DecimalBytes;
 use itertools::Itertools;
 use serde::Serialize;

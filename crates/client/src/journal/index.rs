@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use gemmcrowd_gemm::internal::Cache;
+use gemmcrowd_engine::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::Label;

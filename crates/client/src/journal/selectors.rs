@@ -5,7 +5,7 @@ use gemmcrowd_core::{
     DeviceRecord, Kind, ModelKey, Precision, Stack,
     observation::{Finding, Observation},
 };
-use gemmcrowd_gemm::internal::Tables;
+use gemmcrowd_engine::Tables;
 use gemmcrowd_kernels::{
     Table,
     selector::{Selector, Surveyed, fit},

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gemmcrowd_core::{Config, Problem, Revisions, ranking::Standing};
-use gemmcrowd_gemm::internal::{TunedEntry, TunedTable};
+use gemmcrowd_engine::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
 use itertools::Itertools;
 

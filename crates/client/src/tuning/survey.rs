@@ -10,7 +10,7 @@ use gemmcrowd_core::{
     Config, Origin, Problem, Purpose,
     observation::{Finding, Survey},
 };
-use gemmcrowd_gemm::internal::{Tables, TunedTable};
+use gemmcrowd_engine::{Tables, TunedTable};
 use gemmcrowd_kernels::{
     selector::{Pool, Variants},
     suite,

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 use gemmcrowd_core::{Config, DeviceKind, Failure, FailureKind, Problem, Stack};
-use gemmcrowd_gemm::internal::Cache;
+use gemmcrowd_engine::Cache;
 use gemmcrowd_kernels::Origin;
 use gemmcrowd_runner::Setup;
 

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use gemmcrowd_core::Failure;
-use gemmcrowd_gemm::internal::default_home;
+use gemmcrowd_engine::default_home;
 use gemmcrowd_runner::Runner;
 use serde::Serialize;
 

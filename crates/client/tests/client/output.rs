@@ -46,7 +46,7 @@ fn tune_reports_its_best_and_the_default_and_bench_times_one_of_them() {
     assert_ne!(result["default"]["family"], "simple");
     assert_timing(&result["best"], 32.0);
     assert_timing(&result["default"], 32.0);
-    assert!(volunteer.path("home").join(gemmcrowd_gemm::internal::TunedTable::FILE).exists());
+    assert!(volunteer.path("home").join(gemmcrowd_engine::TunedTable::FILE).exists());
 
     let report = volunteer.run("bench --size 32 --runs 3 --format json").json();
     let [case] = &report["results"].as_array().unwrap()[..] else { panic!("{report}") };

@@ -1,7 +1,7 @@
 //! Every reader of this crate, on mutations of small files.
 
 use gemmcrowd_core::Problem;
-use gemmcrowd_mutations::fuzz;
+use gemmcrowd_testbed::fuzz;
 
 use super::*;
 use crate::{

@@ -88,7 +88,7 @@ fn row(cases: &[Case], libraries: &[Library]) -> String {
 /// A cell for each of [`ARGUMENTS`].
 fn arguments(problem: &Problem) -> Vec<String> {
     let codes = [COLUMN_MAJOR, transpose_code(problem.trans.a), transpose_code(problem.trans.b)];
-    let leading = problem.shapes().map(|shape| shape.rows);
+    let leading = problem.extents().map(|extent| extent.rows);
     let offsets = [0; 3];
     let mut cells: Vec<_> = [problem.size(), codes, leading, offsets].concat().iter().map(u32::to_string).collect();
     let imaginary = if problem.precision.is_complex() { "+0.00i" } else { "" };

@@ -4,11 +4,8 @@ use std::{env, fs, path::PathBuf, process::Command};
 
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceKind, DeviceRecord, Precision, Problem, Transposes};
-use gemmcrowd_gemm::{
-    Error, Gemm, Layout,
-    internal::{TunedEntry, TunedTable, cl, describe},
-    ocl::Queue,
-};
+use gemmcrowd_engine::{TunedEntry, TunedTable, cl, describe};
+use gemmcrowd_gemm::{Error, Gemm, Layout, ocl::Queue};
 use gemmcrowd_kernels::{Table, defaults};
 use gemmcrowd_testbed::in_child;
 use serde_json::json;

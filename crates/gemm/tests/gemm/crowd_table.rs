@@ -3,10 +3,8 @@
 use std::{fs, path::Path, process::Command};
 
 use gemmcrowd_core::{Config, DeviceRecord};
-use gemmcrowd_gemm::{
-    Error, Gemm,
-    internal::{Cache, Choices, Source, Tables, TunedTable},
-};
+use gemmcrowd_engine::{Cache, Choices, Source, Tables, TunedTable};
+use gemmcrowd_gemm::{Error, Gemm};
 use gemmcrowd_kernels::defaults;
 use gemmcrowd_testbed::run;
 

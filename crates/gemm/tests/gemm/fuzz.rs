@@ -4,12 +4,10 @@ use std::{collections::HashSet, fs};
 
 use fastrand::Rng;
 use gemmcrowd_core::{DeviceKind, DeviceRecord, limits};
-use gemmcrowd_gemm::{
-    Gemm, Layout,
-    internal::{Choices, Source, Tables},
-};
+use gemmcrowd_engine::{Choices, Source, Tables};
+use gemmcrowd_gemm::{Gemm, Layout};
 use gemmcrowd_kernels::{Call, Recipe, Table, defaults};
-use gemmcrowd_mutations::fuzz;
+use gemmcrowd_testbed::fuzz;
 
 use crate::{
     choices::{cube, device, in_fresh_home, selectable, table_for},

@@ -4,10 +4,8 @@ use std::{env, fs, path::PathBuf, thread};
 
 use fastrand::Rng;
 use gemmcrowd_core::{Config, Precision, Problem};
-use gemmcrowd_gemm::{
-    Error, Gemm, Layout,
-    internal::{Choices, Tables, TunedEntry, TunedTable},
-};
+use gemmcrowd_engine::{Choices, Tables, TunedEntry, TunedTable};
+use gemmcrowd_gemm::{Error, Gemm, Layout};
 use gemmcrowd_kernels::defaults;
 use gemmcrowd_testbed::in_child;
 

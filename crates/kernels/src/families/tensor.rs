@@ -138,7 +138,7 @@ impl Tensor {
 
 /// The widest loads that both of this problem's matrices lie on, if 16 bytes are too wide.
 fn helpful_narrow_loads(target: &Target) -> Option<u32> {
-    let [a, b, _] = target.problem.shapes();
+    let [a, b, _] = target.problem.extents();
     let bytes = 2 << (a.rows | b.rows | 8).trailing_zeros();
     Some(bytes).filter(|bytes| target.problem.precision == Precision::H && [4, 8].contains(bytes))
 }

@@ -45,8 +45,8 @@ impl Call {
             size: problem.size(),
             batch: problem.batch,
             offsets: [gap; 3],
-            leading: problem.shapes().map(|shape| shape.rows + gap),
-            spacing: problem.shapes().map(|shape| Spacing::Stride(stride(shape.rows, shape.columns))),
+            leading: problem.extents().map(|extent| extent.rows + gap),
+            spacing: problem.extents().map(|extent| Spacing::Stride(stride(extent.rows, extent.columns))),
         }
     }
 

@@ -1,6 +1,6 @@
 //! How a Config divides a problem into jobs. Its launches and the estimate of its time both follow from this.
 
-use gemmcrowd_core::{Problem, Shape};
+use gemmcrowd_core::{Extent, Problem};
 
 use crate::{
     plan::{
@@ -91,11 +91,11 @@ impl Tiling {
 
     /// The elements of tightly packed A and B that are read one by one.
     pub(crate) fn ragged_inputs(&self, problem: &Problem) -> u64 {
-        let ragged = |(copying, shape): (Copying, Shape)| match copying {
-            Copying::Never { chunk } if shape.rows & (chunk - 1) != 0 => shape.elements(),
+        let ragged = |(copying, extent): (Copying, Extent)| match copying {
+            Copying::Never { chunk } if extent.rows & (chunk - 1) != 0 => extent.elements(),
             _ => 0,
         };
-        self.copies.into_iter().zip(problem.shapes()).map(ragged).sum::<u64>() * u64::from(problem.batch)
+        self.copies.into_iter().zip(problem.extents()).map(ragged).sum::<u64>() * u64::from(problem.batch)
     }
 
     /// Whether the copies stay within the size of the three matrices.

@@ -1,6 +1,6 @@
 //! Which Configs to consider for a device and a problem.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Revisions, Space, Strategy};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Space, Strategy};
 
 use crate::{
     families::{
@@ -12,12 +12,7 @@ use crate::{
 
 /// What we would run without tuning, which is the guess with the least expected time. Then what to fall back on if the driver refuses it.
 pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
-    defaults_within(device, problem, &Family::revisions())
-}
-
-/// The same for a program that knows only these families.
-pub fn defaults_within(device: &DeviceRecord, problem: &Problem, known: &Revisions) -> Vec<Config> {
-    let families = guesses_by_family(&Target::new(device, problem), known);
+    let families = guesses_by_family(&Target::new(device, problem));
     let mut firsts: Vec<_> = families.iter().filter_map(|guesses| guesses.expected().next()).collect();
     firsts.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     let last_resort =
@@ -29,7 +24,7 @@ pub fn defaults_within(device: &DeviceRecord, problem: &Problem, known: &Revisio
 
 /// The guesses that are expected to take at most `factor` times as long as the default.
 pub(crate) fn close_guesses(device: &DeviceRecord, problem: &Problem, factor: f32) -> Vec<Config> {
-    let families = guesses_by_family(&Target::new(device, problem), &Family::revisions());
+    let families = guesses_by_family(&Target::new(device, problem));
     let all: Vec<_> = families.iter().flat_map(Guesses::expected).collect();
     let least = all.iter().map(|(nanoseconds, _)| *nanoseconds).fold(f32::INFINITY, f32::min);
     all.into_iter().filter(|(nanoseconds, _)| *nanoseconds <= factor * least).map(|(_, config)| config).collect()
@@ -54,11 +49,10 @@ impl Guesses {
 }
 
 /// Of the families that may give a default.
-fn guesses_by_family(target: &Target, known: &Revisions) -> Vec<Guesses> {
+fn guesses_by_family(target: &Target) -> Vec<Guesses> {
     let guesses = |family: &Family| {
         let template = family.template.filter(|template| template.may_be_default)?;
-        let mut space = narrowed_space(family, target, &Method::default())?;
-        space.keep_to_revision(known.of(family.name)?);
+        let space = narrowed_space(family, target, &Method::default())?;
         Some(Guesses { template, target: *target, region: (family.region)(space, *target, Points::Promising) })
     };
     Family::ALL.iter().filter(|family| (family.suits)(target)).filter_map(guesses).collect()

@@ -198,14 +198,6 @@ impl Released {
         Config { family: self.name.into(), revision: 1, parameters: self.parameters.iter().map(pick).collect() }
     }
 
-    fn accepts(&self, config: &Config, precision: Precision) -> bool {
-        let has_value =
-            |(name, values): &(&str, &[u32])| config.parameters.get(*name).is_some_and(|value| values.contains(value));
-        config.parameters.len() == self.parameters.len()
-            && self.parameters.iter().all(has_value)
-            && (self.is_sound)(config, precision)
-    }
-
     /// Sound Configs, with their precisions.
     fn samples(&self) -> Vec<(Config, Precision)> {
         let mut rng = Rng::with_seed(1);
@@ -250,29 +242,5 @@ fn its_configs_still_divide_the_work_as_they_did() {
         for (config, precision) in released.samples().into_iter().take(DRAWS) {
             assert_means(&(released.meaning)(&config), &config, &problem(precision, [1000, 900, 8000], "nn"), &roomy);
         }
-    }
-}
-
-#[test]
-fn what_is_written_at_revision_1_today_is_sound_to_it() {
-    let mut rng = Rng::with_seed(2);
-    for released in RELEASED {
-        let (family, mut checked) = (Family::named(released.name).unwrap(), 0);
-        for precision in Precision::ALL {
-            let space = family.space(precision);
-            for _ in 0..DRAWS {
-                // New parameters keep their value for "as before", or hardly a point would be of revision 1.
-                let is_old = |name: &str| released.parameters.iter().any(|(old, _)| *old == name);
-                let point: Vec<_> = (space.parameters.iter())
-                    .map(|parameter| if is_old(&parameter.name) { *rng.choice(&parameter.values).unwrap() } else { 0 })
-                    .collect();
-                let config = space.config(&point);
-                if config.revision == 1 && Family::validate(&config, precision).is_ok() {
-                    assert!(released.accepts(&config, precision), "{config} in {precision}");
-                    checked += 1;
-                }
-            }
-        }
-        assert!(checked > 100, "{} has too few samples", released.name);
     }
 }

@@ -2,7 +2,7 @@
 
 use gemmcrowd_core::{Method, ModelKey, Problem, limits};
 use gemmcrowd_kernels::{Catalog, OwnFiles, OwnKernel, Routine, parse_campaign, regions};
-use gemmcrowd_mutations::fuzz;
+use gemmcrowd_testbed::fuzz;
 
 use crate::devices::amd;
 

@@ -9,8 +9,8 @@ use std::{
 
 use call::{Call, Handle, check};
 use gemmcrowd_core::{Config, Failure, Precision};
+use gemmcrowd_engine::cl::Queue;
 use gemmcrowd_formats::clblast_tuner;
-use gemmcrowd_gemm::internal::cl::Queue;
 
 use super::{library::Library, shared::Shared};
 use crate::{

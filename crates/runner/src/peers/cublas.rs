@@ -3,7 +3,7 @@
 use std::{ffi::c_void, ptr};
 
 use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision};
-use gemmcrowd_gemm::internal::cl::Queue;
+use gemmcrowd_engine::cl::Queue;
 
 use super::{library::Library, shared::Shared};
 use crate::{device_ids, failures::does_not_fit, fixture::Fixture};

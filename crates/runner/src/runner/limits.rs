@@ -4,7 +4,7 @@ use gemmcrowd_core::{
     Config, Failure, Precision, Problem,
     observation::{Energy, Peak},
 };
-use gemmcrowd_gemm::internal::Compiled;
+use gemmcrowd_engine::Compiled;
 use gemmcrowd_kernels::{Launch, PeakProbe, Schedule};
 
 use super::{Implementation, Runner, survey::Arena};

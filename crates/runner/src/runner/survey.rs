@@ -1,7 +1,7 @@
 //! Timing built kernels on many shapes, which takes milliseconds for each as nothing is prepared or checked.
 
 use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
-use gemmcrowd_gemm::internal::{
+use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Queue},
 };

@@ -1,7 +1,7 @@
 //! Runs a sample's launches directly, as the runner itself makes neither lists of offsets nor buffers without guards.
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
-use gemmcrowd_gemm::internal::{
+use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Platform, Queue},
     describe,
@@ -43,9 +43,9 @@ impl<'a> Built<'a> {
         let (queue, call, precision) = (self.queue, case.call, case.problem.precision);
         let mut c = case.initial_c();
         let buffers = [0, 1, 2].map(|operand| {
-            let shape = case.problem.shapes()[operand];
+            let extent = case.problem.extents()[operand];
             let last_start = call.offsets[operand] + (call.batch - 1) * call.stride(operand);
-            let elements = last_start + (shape.columns - 1) * call.leading[operand] + shape.rows;
+            let elements = last_start + (extent.columns - 1) * call.leading[operand] + extent.rows;
             let bytes = &case.inputs.get(operand).unwrap_or(&c)[..(elements * precision.bytes()) as usize];
             queue.upload(bytes).unwrap()
         });

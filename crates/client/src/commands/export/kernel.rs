@@ -7,7 +7,7 @@ use gemmcrowd_core::{
     Config, DeviceRecord, Origin, Problem,
     protocol::{Best, Match},
 };
-use gemmcrowd_gemm::internal::{Candidate, Source};
+use gemmcrowd_engine::{Candidate, Source};
 use gemmcrowd_kernels::{Catalog, Export, Family, Pedigree};
 
 use super::{Context, Options, subject::Subject};

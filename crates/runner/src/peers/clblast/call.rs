@@ -3,7 +3,7 @@
 use std::{ffi::c_void, ptr};
 
 use gemmcrowd_core::{Failure, FailureKind, Precision, Transpose};
-use gemmcrowd_gemm::internal::cl::{Buffer, Queue};
+use gemmcrowd_engine::cl::{Buffer, Queue};
 
 use crate::{
     failures::{does_not_fit, failure},

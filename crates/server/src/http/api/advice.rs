@@ -5,7 +5,7 @@ use gemmcrowd_core::{
     Config, DeviceKind, DeviceRecord, ModelKey, ProblemFields, Reported, Stack,
     protocol::{Advice, Best, Match, Provenance},
 };
-use gemmcrowd_kernels::{Catalog, Recipe, defaults_within};
+use gemmcrowd_kernels::{Catalog, Recipe, defaults};
 
 use crate::{
     datasets::Query,
@@ -154,8 +154,7 @@ pub(super) async fn best(State(App { store, .. }): State<App>, known: Families, 
     if let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? {
         return answer(Match::Similar, &entry.standing.config, Some(provenance(&entry)));
     }
-    let revisions = known.revisions().unwrap_or_else(|| with_clblast.revisions());
-    let default = defaults_within(&record, &problem, &revisions).into_iter().find(is_wanted);
+    let default = defaults(&record, &problem).into_iter().find(is_wanted);
     let none = || Error::not_found(format!("no such kernel runs {problem} on this device"));
     answer(Match::Default, &default.ok_or_else(none)?, None)
 }

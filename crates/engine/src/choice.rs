@@ -158,7 +158,7 @@ impl Choices {
         /// A winner for columns that begin on 16 bytes must first copy those that do not, which weighs up to this size.
         const COPIES_WEIGH_UP_TO: u32 = 1024;
         let is_aligned = |problem: &Problem| {
-            problem.shapes().iter().all(|shape| (shape.rows * problem.precision.bytes()).is_multiple_of(16))
+            problem.extents().iter().all(|extent| (extent.rows * problem.precision.bytes()).is_multiple_of(16))
         };
         let minds_copies = !is_aligned(problem) && problem.m.min(problem.n) <= COPIES_WEIGH_UP_TO;
         let distance = |tuned: &Problem| {

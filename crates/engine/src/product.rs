@@ -1,10 +1,19 @@
 //! One call as a program makes it, and its checks.
 
-use gemmcrowd_core::{Precision, Problem, Shape, Transpose, Transposes, limits};
+use gemmcrowd_core::{Extent, Precision, Problem, Transpose, Transposes, limits};
 use gemmcrowd_kernels::{Call, Recipe, Schedule, Spacing};
 
 use super::cl::{Buffer, Context};
-use crate::{Error, Layout};
+use crate::Error;
+
+/// How all three matrices lie in memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Columns are contiguous, as in Fortran and BLAS.
+    ColumnMajor,
+    /// Rows are contiguous, as in C.
+    RowMajor,
+}
 
 /// Kernels take offsets as `int`.
 const LARGEST_OFFSET: u32 = i32::MAX as u32;
@@ -102,7 +111,7 @@ impl<'a> Product<'a> {
                 return invalid(format!("the buffer of {name} belongs to another context than the queue"));
             }
             (call.offsets[operand], call.spacing[operand]) =
-                matrices.place(*name, &problem, problem.shapes()[operand], &mut list)?;
+                matrices.place(*name, &problem, problem.extents()[operand], &mut list)?;
             call.leading[operand] = matrices.leading as u32;
         }
         let checked = Checked {
@@ -115,13 +124,19 @@ impl<'a> Product<'a> {
 }
 
 impl Matrices<'_> {
-    /// The offset and the spacing, if matrices of this column-major shape lie within the buffer.
-    fn place(&self, name: char, problem: &Problem, shape: Shape, list: &mut Vec<u32>) -> Result<(u32, Spacing), Error> {
+    /// The offset and the spacing, if matrices of this column-major extent lie within the buffer.
+    fn place(
+        &self,
+        name: char,
+        problem: &Problem,
+        extent: Extent,
+        list: &mut Vec<u32>,
+    ) -> Result<(u32, Spacing), Error> {
         let (leading, batch) = (self.leading, problem.batch as usize);
-        if !(shape.rows as usize..=limits::DIMENSION as usize).contains(&leading) {
+        if !(extent.rows as usize..=limits::DIMENSION as usize).contains(&leading) {
             return invalid(format!(
                 "the leading dimension of {name} is {leading}, outside {} to {}",
-                shape.rows,
+                extent.rows,
                 limits::DIMENSION
             ));
         }
@@ -146,7 +161,7 @@ impl Matrices<'_> {
                 return invalid(format!("{name} lists {} offsets for a batch of {batch}", offsets.len()));
             }
         };
-        let needed = last + u64::from(shape.columns - 1) * leading as u64 + u64::from(shape.rows);
+        let needed = last + u64::from(extent.columns - 1) * leading as u64 + u64::from(extent.rows);
         let length = self.buffer.bytes()? / problem.precision.bytes() as usize;
         if needed > length as u64 {
             return Err(Error::BufferTooShort(format!(

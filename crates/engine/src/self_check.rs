@@ -55,12 +55,12 @@ fn value(problem: &Problem, operand: usize, product: u32, x: u32, y: u32) -> Com
 
 /// A whole buffer, from each element by its product, row and column as stored.
 fn buffer(problem: &Problem, call: &Call, operand: usize, element: impl Fn(u32, u32, u32) -> Complex) -> Vec<Complex> {
-    let (shape, offset, leading) = (problem.shapes()[operand], call.offsets[operand], call.leading[operand]);
+    let (extent, offset, leading) = (problem.extents()[operand], call.offsets[operand], call.leading[operand]);
     let start = |product: u32, column: u32| (offset + product * call.stride(operand) + column * leading) as usize;
-    let mut elements = vec![GAP; start(problem.batch - 1, shape.columns) + offset as usize];
+    let mut elements = vec![GAP; start(problem.batch - 1, extent.columns) + offset as usize];
     for product in 0..problem.batch {
-        for column in 0..shape.columns {
-            (0..shape.rows)
+        for column in 0..extent.columns {
+            (0..extent.rows)
                 .for_each(|row| elements[start(product, column) + row as usize] = element(product, row, column));
         }
     }

@@ -175,7 +175,7 @@ impl Engine {
     }
 
     /// Adds which kernel serves each problem that was multiplied.
-    pub(crate) fn describe(&self, f: &mut fmt::DebugStruct) -> fmt::Result {
+    pub fn describe(&self, f: &mut fmt::DebugStruct) -> fmt::Result {
         let kernels =
             self.plans.iter().map(|(request, plan)| (request.problem.to_string(), plan.kernel.config.to_string()));
         f.field("device", &self.choices.device.name)

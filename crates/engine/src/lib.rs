@@ -1,5 +1,5 @@
-//! What the runner and the other libraries share with this one, so that what is timed is what programs get.
-//! Not part of the library's interface: it changes without notice.
+//! Chooses, builds, checks and launches kernels. The libraries and the runner share it, so that what is timed is what
+//! programs get. Internal to gemmcrowd: it changes without notice.
 
 mod cache;
 mod call_log;
@@ -8,6 +8,7 @@ pub mod cl;
 mod compiled;
 mod describe;
 mod engine;
+mod error;
 mod home;
 mod local_memory;
 mod product;
@@ -24,9 +25,10 @@ pub use choice::{Candidate, Choices, Source, Tables};
 pub use compiled::{Compiled, Operands};
 pub use describe::describe;
 pub use engine::Engine;
+pub use error::Error;
 pub use home::default_home;
 pub use local_memory::with_usable_local_memory;
-pub use product::{Matrices, Product, Steps};
+pub use product::{Layout, Matrices, Product, Steps};
 pub use queue_state::{Events, QueueState};
 pub use scratch::Scratch;
 pub use tuned::{TunedEntry, TunedTable};
