@@ -1,6 +1,6 @@
-// blocked: for CPUs. One work-item owns a tile of C. For each step along k it converts its blocks of A and B into
-// panels in local memory, which on a CPU is the second-level cache, and multiplies those. Unlike `packed` it writes no
-// copy to main memory, so it suits halves, batches, and an operand that is read only once.
+// blocked: for CPUs. One work-item computes a tile of C. For each k-tile it converts and packs its blocks of A and B
+// into panels in local memory, which on a CPU stays in L2, and runs the micro-kernel on those. Unlike `packed` it
+// writes no copy to main memory, so it suits half precision, batches, and an operand that is read only once.
 //
 //                            ITEM_N
 //                           +--+--+--+
@@ -8,21 +8,21 @@
 //                           +--+--+--+
 //              TILE_K
 //            +---------+    +--+--+--+
-//     ITEM_M |_________|    |##|  |  |     ## the register tile. Between steps, sums rest in local memory.
+//     ITEM_M |_________|    |##|  |  |     ## the micro-kernel's tile. Accumulators are saved between k-tiles.
 //            |_________|    |  |  |  |
 //            +---------+    +--+--+--+
 
 #define ITEM_M (VECTORS * VECTOR)
 #define PANELS_M (TILE_M / ITEM_M)
 #define PANELS_N (TILE_N / ITEM_N)
-// B's columns are a little longer than a power of two, which keeps them out of each other's cache sets.
+// B's columns are padded, as a power-of-two pitch would map them all to the same cache sets.
 #define B_PITCH (TILE_K + 16)
-#define B_ELEMENTS (B_ALONG_K ? TILE_N * B_PITCH : TILE_N * TILE_K)
+#define B_ELEMENTS (B_K_MAJOR ? TILE_N * B_PITCH : TILE_N * TILE_K)
 
 typedef struct {
     vec a[PANELS_M][TILE_K][VECTORS];
-    vec sums[PANELS_N][PANELS_M][ITEM_N][VECTORS];
-    // Along k it lies as [column][depth], and else as [panel][depth][column].
+    vec acc[PANELS_N][PANELS_M][ITEM_N][VECTORS];
+    // [column][depth] if B is K-major, else [panel][depth][column].
     vec b[DIV_CEIL(B_ELEMENTS, VECTOR)];
     vec line[DIV_CEIL(TILE_N, VECTOR)];
 } local_memory;
@@ -34,7 +34,7 @@ INLINE vec conjugated_vec(vec v, const bool conjugate) {
     return v;
 }
 
-// A vector of which only `count` elements exist. The others are zero.
+// Loads `count` elements, and fills the rest of the vector with zeros.
 INLINE vec load_some(const __global stored *from, const int count, const bool conjugate) {
     if (count >= VECTOR) return conjugated_vec(load_vec(from), conjugate);
     vec_elements some = {(vec)(0)};
@@ -45,8 +45,8 @@ INLINE vec load_some(const __global stored *from, const int count, const bool co
 INLINE void pack_a(__local local_memory *memory, const __global stored *from, const size_t ld, const int rows,
                    const int depths) {
     const int vectors = DIV_CEIL(rows, ITEM_M) * VECTORS;
-#if A_ALONG_K
-    // Squares of VECTOR are transposed in registers. The last row stands in for those beyond it.
+#if A_K_MAJOR
+    // Squares of VECTOR are transposed in registers. Rows past the edge are clamped to the last one.
     for (int v = 0; v < vectors; v++) {
         for (int depth = 0; depth < depths; depth += VECTOR) {
             vec square[VECTOR];
@@ -54,14 +54,14 @@ INLINE void pack_a(__local local_memory *memory, const __global stored *from, co
                 square[i] = load_some(from + min(v * VECTOR + i, rows - 1) * ld + depth, depths - depth, CONJUGATE_A);
             }
             UNROLLED for (int d = 0; d < VECTOR; d++) {
-                vec_elements turned;
-                UNROLLED for (int i = 0; i < VECTOR; i++) turned.at[i] = element_of(square[i], d);
-                memory->a[v / VECTORS][depth + d][v % VECTORS] = turned.whole;
+                vec_elements transposed;
+                UNROLLED for (int i = 0; i < VECTOR; i++) transposed.at[i] = element_of(square[i], d);
+                memory->a[v / VECTORS][depth + d][v % VECTORS] = transposed.whole;
             }
         }
     }
 #else
-    // Several columns at a time keep several streams from memory in flight.
+    // Eight columns are read at a time, which keeps several hardware prefetch streams busy.
     for (int first = 0; first < depths; first += 8) {
         for (int panel = 0; panel < vectors / VECTORS; panel++) {
             ROLLED for (int depth = first; depth < min(first + 8, depths); depth++) {
@@ -78,7 +78,7 @@ INLINE void pack_a(__local local_memory *memory, const __global stored *from, co
 INLINE void pack_b(__local local_memory *memory, const __global stored *from, const size_t ld, const int columns,
                    const int depths) {
     const int padded = DIV_CEIL(columns, ITEM_N) * ITEM_N;
-#if B_ALONG_K
+#if B_K_MAJOR
     for (int column = 0; column < padded; column++) {
         for (int depth = 0; depth < depths; depth += VECTOR) {
             memory->b[(column * B_PITCH + depth) / VECTOR] =
@@ -86,7 +86,7 @@ INLINE void pack_b(__local local_memory *memory, const __global stored *from, co
         }
     }
 #else
-    // Halves convert far faster by the vector, so each line is converted whole, and then dealt out to the panels.
+    // Halves convert far faster as vectors, so each row of B is converted whole and then scattered to the panels.
     __local element *to = (__local element *)memory->b;
     const __local element *line = (const __local element *)memory->line;
     for (int depth = 0; depth < depths; depth++) {
@@ -100,45 +100,49 @@ INLINE void pack_b(__local local_memory *memory, const __global stored *from, co
 #endif
 }
 
-INLINE void multiply_panels(__local local_memory *memory, const int a_panel, const int b_panel, const int depths,
-                            const bool is_first) {
-    const __local element *b = (const __local element *)memory->b + b_panel * ITEM_N * (B_ALONG_K ? B_PITCH : TILE_K);
-    vec sums[ITEM_N][VECTORS];
+INLINE void micro_kernel(__local local_memory *memory, const int a_panel, const int b_panel, const int depths,
+                         const bool is_first) {
+    const __local element *b = (const __local element *)memory->b + b_panel * ITEM_N * (B_K_MAJOR ? B_PITCH : TILE_K);
+    vec acc[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = is_first ? (vec)(0) : memory->sums[b_panel][a_panel][j][i];
+        UNROLLED for (int i = 0; i < VECTORS; i++) {
+            acc[j][i] = is_first ? (vec)(0) : memory->acc[b_panel][a_panel][j][i];
+        }
     }
     _Pragma("unroll 4") for (int depth = 0; depth < depths; depth++) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            const element factor = b[B_ALONG_K ? j * B_PITCH + depth : depth * ITEM_N + j];
-            UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = multiply_add(memory->a[a_panel][depth][i], factor, sums[j][i]);
+            const element factor = b[B_K_MAJOR ? j * B_PITCH + depth : depth * ITEM_N + j];
+            UNROLLED for (int i = 0; i < VECTORS; i++) {
+                acc[j][i] = multiply_add(memory->a[a_panel][depth][i], factor, acc[j][i]);
+            }
         }
     }
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) memory->sums[b_panel][a_panel][j][i] = sums[j][i];
+        UNROLLED for (int i = 0; i < VECTORS; i++) memory->acc[b_panel][a_panel][j][i] = acc[j][i];
     }
 }
 
-INLINE void multiply_tile(const call all, const work mine, const operand left, const operand right,
+INLINE void multiply_tile(const gemm_args args, const work_tile work, const operand op_a, const operand op_b,
                           __local local_memory *memory) {
-    const int rows = min(all.m - mine.row, TILE_M), columns = min(all.n - mine.column, TILE_N);
-    for (int step = 0; step < mine.steps; step++) {
-        const int depth = mine.first_depth + step * TILE_K, depths = min(end_depth(mine) - depth, TILE_K);
-        pack_a(memory, address_of(left, mine.row, depth, A_ALONG_K), left.ld, rows, depths);
-        pack_b(memory, address_of(right, mine.column, depth, B_ALONG_K), right.ld, columns, depths);
+    const int rows = min(args.m - work.row, TILE_M), columns = min(args.n - work.column, TILE_N);
+    for (int k_tile = 0; k_tile < work.k_tiles; k_tile++) {
+        const int depth = work.first_depth + k_tile * TILE_K, depths = min(end_depth(work) - depth, TILE_K);
+        pack_a(memory, address_of(op_a, work.row, depth, A_K_MAJOR), op_a.ld, rows, depths);
+        pack_b(memory, address_of(op_b, work.column, depth, B_K_MAJOR), op_b.ld, columns, depths);
         for (int j = 0; j < DIV_CEIL(columns, ITEM_N); j++) {
-            for (int i = 0; i < DIV_CEIL(rows, ITEM_M); i++) multiply_panels(memory, i, j, depths, step == 0);
+            for (int i = 0; i < DIV_CEIL(rows, ITEM_M); i++) micro_kernel(memory, i, j, depths, k_tile == 0);
         }
     }
 
-    // A CPU stores a vector as fast at any address.
-    const destination to = destination_of(all, mine);
+    // Epilogue. On a CPU, unaligned vector stores are as fast as aligned ones.
+    const epilogue to = epilogue_of(args, work);
     for (int column = 0; column < columns; column++) {
         for (int v = 0; v < DIV_CEIL(rows, VECTOR); v++) {
-            const vec sums = memory->sums[column / ITEM_N][v / VECTORS][column % ITEM_N][v % VECTORS];
+            const vec acc = memory->acc[column / ITEM_N][v / VECTORS][column % ITEM_N][v % VECTORS];
             if (!to.is_partial && (v + 1) * VECTOR <= to.rows) {
-                update_vec(to.corner + (size_t)column * to.ld + v * VECTOR, sums, to.alpha, to.beta);
+                update_vec(to.corner + (size_t)column * to.ld + v * VECTOR, acc, to.alpha, to.beta);
             } else {
-                write_sums(to, v * VECTOR, column, sums);
+                store_accumulators(to, v * VECTOR, column, acc);
             }
         }
     }

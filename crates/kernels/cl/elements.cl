@@ -3,10 +3,10 @@
 //   HALF, DOUBLE, COMPLEX   the precision
 //   VECTOR                  elements in a `vec`; VECTOR_REALS is the same in real numbers
 //
-// `stored` is an element in a matrix, and `element` is one in arithmetic. They differ only for
-// half precision, which is summed as float and so needs no cl_khr_fp16.
+// `stored` is an element's type in memory, and `element` is the accumulator's. They differ only for half precision,
+// which accumulates in float and so needs no cl_khr_fp16.
 
-// Vectors wider than the hardware's draw a warning about calls, and nothing here is called.
+// Clang warns that vectors wider than the hardware's change the calling convention. All functions here are inlined.
 #ifdef __has_warning
 #if __has_warning("-Wpsabi")
 #pragma clang diagnostic ignored "-Wpsabi"
@@ -56,11 +56,11 @@ typedef union {
 
 // ---- Arithmetic ----
 
-// Adreno's compiler, which alone has this extension, makes one instruction of a product and a sum only if it is asked to.
+// Adreno's compiler (the only one with this extension) fuses a multiply and an add only through mad().
 #ifdef cl_qcom_perf_hint
-#define MULTIPLY_ADD(type, a, b, sum) mad(a, (type)(b), sum)
+#define MULTIPLY_ADD(type, a, b, acc) mad(a, (type)(b), acc)
 #else
-#define MULTIPLY_ADD(type, a, b, sum) ((a) * (b) + (sum))
+#define MULTIPLY_ADD(type, a, b, acc) ((a) * (b) + (acc))
 #endif
 
 #if COMPLEX
@@ -70,16 +70,16 @@ INLINE element times(const element a, const element b) { return a * b.x + (eleme
 
 INLINE element conjugated(const element x, const bool conjugate) { return conjugate ? (element)(x.x, -x.y) : x; }
 
-INLINE element add_product(const element a, const element b, const element sum) {
-    const element partial = MULTIPLY_ADD(element, a, b.x, sum);
+INLINE element add_product(const element a, const element b, const element acc) {
+    const element partial = MULTIPLY_ADD(element, a, b.x, acc);
     return MULTIPLY_ADD(element, ((element)(-a.y, a.x)), b.y, partial);
 }
 
-INLINE vec multiply_add(const vec a, const element b, const vec sum) {
+INLINE vec multiply_add(const vec a, const element b, const vec acc) {
     vec a_times_i = a;
     a_times_i.even = -a.odd;
     a_times_i.odd = a.even;
-    const vec partial = MULTIPLY_ADD(vec, a, b.x, sum);
+    const vec partial = MULTIPLY_ADD(vec, a, b.x, acc);
     return MULTIPLY_ADD(vec, a_times_i, b.y, partial);
 }
 #else
@@ -89,11 +89,11 @@ INLINE element times(const element a, const element b) { return a * b; }
 
 INLINE element conjugated(const element x, const bool conjugate) { return x; }
 
-INLINE element add_product(const element a, const element b, const element sum) {
-    return MULTIPLY_ADD(element, a, b, sum);
+INLINE element add_product(const element a, const element b, const element acc) {
+    return MULTIPLY_ADD(element, a, b, acc);
 }
 
-INLINE vec multiply_add(const vec a, const element b, const vec sum) { return MULTIPLY_ADD(vec, a, b, sum); }
+INLINE vec multiply_add(const vec a, const element b, const vec acc) { return MULTIPLY_ADD(vec, a, b, acc); }
 #endif
 
 INLINE vec scaled(const vec a, const element b) {
@@ -136,7 +136,7 @@ INLINE void store_element(__global stored *to, const element x) { *to = x; }
 #define store_aligned(to, v) (*(__global vec *)(to) = (v))
 #endif
 
-// One half that is already in a register, or any other element as it is.
+// Converts a loaded element to the accumulator's type.
 INLINE element widened(const stored x) {
 #if HALF
     return vload_half(0, (const half *)&x);
@@ -147,7 +147,8 @@ INLINE element widened(const stored x) {
 
 // ---- Batches ----
 
-// Where a product's matrix begins. The stride LISTED says that the offsets stand in `list`, from `offset` on.
+// The offset of one product's matrix in a batch. If the stride is LISTED, the offsets are in `list`, starting at index
+// `offset`.
 #define LISTED 0x7fffffff
 
 INLINE size_t start_of(const uint product, const int offset, const int stride, const __global int *list) {

@@ -1,4 +1,4 @@
-// The kernel itself. The family before this defines `local_memory` and `multiply_tile`, and perhaps
+// The entry point. The family's file, which precedes this one, defines `local_memory`, `multiply_tile` and optionally
 // KERNEL_ATTRIBUTES.
 //
 //   JOBS   jobs for each work-group; more than one where tiles are tiny
@@ -14,16 +14,17 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
           const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
           const int whole_tiles, const int slices, __global element *partial_sums) {
     __local local_memory memory;
-    const call all = {m, n, k, batch, whole_tiles, slices, list, alpha, beta, c, offset_c, ldc, stride_c, partial_sums};
+    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, alpha, beta,
+                            c, offset_c, ldc, stride_c, partial_sums};
 #if JOBS == 1
-    const work mine = work_of(all, get_group_id(0));
+    const work_tile work = work_tile_of(args, get_group_id(0));
 #else
-    // Items beyond the last job must still reach the barriers, so they get a tile with no columns.
+    // Work-items past the last job must still reach the barriers, so they get a tile outside C and store nothing.
     const uint job = get_global_id(0) / (GROUP / JOBS);
-    work mine = work_of(all, min(job, job_count(all) - 1));
-    if (job >= job_count(all)) mine.column = n;
+    work_tile work = work_tile_of(args, min(job, job_count(args) - 1));
+    if (job >= job_count(args)) work.column = n;
 #endif
-    const operand left = {a, start_of(mine.product, offset_a, stride_a, list), lda};
-    const operand right = {b, start_of(mine.product, offset_b, stride_b, list), ldb};
-    multiply_tile(all, mine, left, right, &memory);
+    const operand op_a = {a, start_of(work.product, offset_a, stride_a, list), lda};
+    const operand op_b = {b, start_of(work.product, offset_b, stride_b, list), ldb};
+    multiply_tile(args, work, op_a, op_b, &memory);
 }

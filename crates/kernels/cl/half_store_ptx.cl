@@ -1,8 +1,8 @@
-// NVIDIA's vstorea_half8 stores one half at a time. This is the same in one store.
+// NVIDIA's vstorea_half8 stores one half at a time. This replaces it by one 16-byte store.
 INLINE uint two_halves(const float2 pair) {
     uint halves;
 #if MMA_K == 8
-    // Turing converts them one by one.
+    // Turing has no conversion to f16x2.
     asm("{.reg .b16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2; mov.b32 %0, {low, high};}"
         : "=r"(halves) : "f"(pair.x), "f"(pair.y));
 #else

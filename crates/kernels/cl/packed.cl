@@ -1,23 +1,23 @@
-// packed: for CPUs. `pack` copies A and B into narrow panels in the order of their use, and `gemm`
-// keeps a register tile of sums while it streams one panel of each. Work-groups are single items.
+// packed: for CPUs, after GotoBLAS and BLIS. `pack` copies A and B into narrow panels in the order of their use. In
+// `gemm`, the micro-kernel streams one panel of each, with its accumulators in registers. A work-group is one item.
 //
 //                             ITEM_N
 //                            +--+--+--+
-//                    block_k |  |  |  |     a panel of B stays in the first-level cache
+//                    block_k |  |  |  |     a panel of B stays in L1
 //                            +--+--+--+
 //              block_k
 //            +---------+     +--+--+--+
-//     ITEM_M |_________|     |##|  |  |     ## the register tile
+//     ITEM_M |_________|     |##|  |  |     ## the micro-kernel's tile
 //            |_________|     |  |  |  |
 //            +---------+     +--+--+--+
 //       a block of A stays   one work-item's
-//       in the second level  block of C
+//       in L2                block of C
 //
 // The packed order is [product][block of k][panel][depth][x], with zeros past the last row or column.
 
 #define ITEM_M (VECTORS * VECTOR)
 
-// Halves are packed as they are. As floats, they would outgrow the three matrices: `blocked` suits them better.
+// Halves are packed unconverted, since as floats the copies would be larger than A, B and C together.
 #if HALF
 #define conjugated_stored(x, conjugate) (x)
 #else
@@ -33,11 +33,11 @@ INLINE size_t packed_size(const int extent, const int k, const int width) {
     return (size_t)DIV_CEIL(extent, width) * width * k;
 }
 
-// Packs a run of depths of one panel.
+// Packs `depths` k steps of one panel.
 INLINE void pack_run(__global stored *restrict to, const __global stored *restrict from, const size_t ld,
-                     const int depths, const int remaining, const int width, const bool along_k,
+                     const int depths, const int remaining, const int width, const bool k_major,
                      const bool conjugate) {
-    const size_t x_step = along_k ? ld : 1, depth_step = along_k ? 1 : ld;
+    const size_t x_step = k_major ? ld : 1, depth_step = k_major ? 1 : ld;
     if (remaining >= width) {
         for (int depth = 0; depth < depths; depth++) {
             UNROLLED for (int x = 0; x < width; x++) {
@@ -56,7 +56,7 @@ INLINE void pack_run(__global stored *restrict to, const __global stored *restri
 
 // Packs this work-item's share of the panels, for one block of k.
 INLINE void pack_operand(__global stored *restrict packed, const __global stored *restrict matrix, const size_t ld,
-                         const int extent, const int k, const int block_k, const int width, const bool along_k,
+                         const int extent, const int k, const int block_k, const int width, const bool k_major,
                          const bool conjugate) {
     const int panels = DIV_CEIL(extent, width);
     const int first_panel = (ulong)panels * get_global_id(0) / get_global_size(0);
@@ -64,14 +64,14 @@ INLINE void pack_operand(__global stored *restrict packed, const __global stored
     const int first_depth = get_global_id(1) * block_k;
     const int depths = min(block_k, k - first_depth);
 
-    // Either way, only a few stored lines are read at a time, which the hardware can prefetch.
-    const int run = along_k ? depths : 8;
+    // In both layouts this reads only a few contiguous streams at a time, which the hardware can prefetch.
+    const int run = k_major ? depths : 8;
     for (int depth = 0; depth < depths; depth += run) {
         for (int panel = first_panel; panel < end_panel; panel++) {
             const size_t x = panel * width, from_depth = first_depth + depth;
             pack_run(packed + panel_start(panel, width, panels, first_depth, depths) + depth * width,
-                     matrix + (along_k ? x * ld + from_depth : from_depth * ld + x), ld, min(run, depths - depth),
-                     extent - x, width, along_k, conjugate);
+                     matrix + (k_major ? x * ld + from_depth : from_depth * ld + x), ld, min(run, depths - depth),
+                     extent - x, width, k_major, conjugate);
         }
     }
 }
@@ -84,52 +84,52 @@ void pack(const int m, const int n, const int k, const int block_k, const __glob
           __global stored *restrict packed_b) {
     const uint product = get_global_id(2);
     pack_operand(packed_a + product * packed_size(m, k, ITEM_M), a + start_of(product, offset_a, stride_a, list), lda,
-                 m, k, block_k, ITEM_M, A_ALONG_K, CONJUGATE_A);
+                 m, k, block_k, ITEM_M, A_K_MAJOR, CONJUGATE_A);
     pack_operand(packed_b + product * packed_size(n, k, ITEM_N), b + start_of(product, offset_b, stride_b, list), ldb,
-                 n, k, block_k, ITEM_N, B_ALONG_K, CONJUGATE_B);
+                 n, k, block_k, ITEM_N, B_K_MAJOR, CONJUGATE_B);
 }
 
-INLINE void add_terms(vec sums[ITEM_N][VECTORS], const __global stored *restrict a, const __global stored *restrict b,
-                      const int terms) {
-    UNROLLED for (int d = 0; d < terms; d++) {
+INLINE void outer_products(vec acc[ITEM_N][VECTORS], const __global stored *restrict a,
+                           const __global stored *restrict b, const int k_steps) {
+    UNROLLED for (int d = 0; d < k_steps; d++) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            // Halves convert far faster by the vector.
+            // Halves convert far faster as vectors.
             const int at = d * ITEM_N + j;
-            const element factor = HALF && terms * ITEM_N % VECTOR == 0
+            const element factor = HALF && k_steps * ITEM_N % VECTOR == 0
                                        ? element_of(load_vec(b + at / VECTOR * VECTOR), at % VECTOR)
                                        : load_element(b + at);
             UNROLLED for (int i = 0; i < VECTORS; i++) {
-                sums[j][i] = multiply_add(load_aligned(a + d * ITEM_M + i * VECTOR), factor, sums[j][i]);
+                acc[j][i] = multiply_add(load_aligned(a + d * ITEM_M + i * VECTOR), factor, acc[j][i]);
             }
         }
     }
 }
 
-INLINE void multiply_panels(const __global stored *restrict a, const __global stored *restrict b, const int depths,
-                            __global stored *c, const size_t ldc, const int rows, const int columns,
-                            const element alpha, const element beta) {
-    vec sums[ITEM_N][VECTORS];
+INLINE void micro_kernel(const __global stored *restrict a, const __global stored *restrict b, const int depths,
+                         __global stored *c, const size_t ldc, const int rows, const int columns,
+                         const element alpha, const element beta) {
+    vec acc[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) sums[j][i] = (vec)(0);
+        UNROLLED for (int i = 0; i < VECTORS; i++) acc[j][i] = (vec)(0);
     }
 
     ROLLED for (int step = 0; step < depths / UNROLL; step++) {
-        add_terms(sums, a, b, UNROLL);
+        outer_products(acc, a, b, UNROLL);
         a += UNROLL * ITEM_M;
         b += UNROLL * ITEM_N;
     }
-    ROLLED for (int d = 0; d < depths % UNROLL; d++) add_terms(sums, a + d * ITEM_M, b + d * ITEM_N, 1);
+    ROLLED for (int d = 0; d < depths % UNROLL; d++) outer_products(acc, a + d * ITEM_M, b + d * ITEM_N, 1);
 
     if (rows >= ITEM_M && columns >= ITEM_N) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            UNROLLED for (int i = 0; i < VECTORS; i++) update_vec(c + j * ldc + i * VECTOR, sums[j][i], alpha, beta);
+            UNROLLED for (int i = 0; i < VECTORS; i++) update_vec(c + j * ldc + i * VECTOR, acc[j][i], alpha, beta);
         }
         return;
     }
-    // An edge tile goes through a copy, so that `sums` is never indexed at run time and stays in registers.
+    // An edge tile is copied first, so that `acc` is never indexed at run time and stays in registers.
     vec_elements edge[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) edge[j][i].whole = sums[j][i];
+        UNROLLED for (int i = 0; i < VECTORS; i++) edge[j][i].whole = acc[j][i];
     }
     ROLLED for (int j = 0; j < min(columns, ITEM_N); j++) {
         ROLLED for (int i = 0; i < min(rows, ITEM_M); i++) {
@@ -147,7 +147,7 @@ void gemm(const int m, const int n, const int k, const int block_k, const __glob
     packed_b += product * packed_size(n, k, ITEM_N);
     c += start_of(product, offset_c, stride_c, list);
 
-    // Panels are dealt out evenly, so that no core is left with a thin last block.
+    // Panels are divided evenly among the work-items, so that the last block is no smaller than the others.
     const int a_panels = DIV_CEIL(m, ITEM_M), b_panels = DIV_CEIL(n, ITEM_N);
     const int first_a = (ulong)a_panels * get_global_id(0) / get_global_size(0);
     const int end_a = (ulong)a_panels * (get_global_id(0) + 1) / get_global_size(0);
@@ -158,7 +158,7 @@ void gemm(const int m, const int n, const int k, const int block_k, const __glob
         const int depths = min(block_k, k - first_depth);
         for (int j = first_b; j < end_b; j++) {
             for (int i = first_a; i < end_a; i++) {
-                multiply_panels(
+                micro_kernel(
                     packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths),
                     packed_b + panel_start(j, ITEM_N, b_panels, first_depth, depths), depths,
                     c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,

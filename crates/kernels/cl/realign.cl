@@ -1,5 +1,5 @@
-// Copies matrices whose columns do not begin and end on whole vectors, and pads them with zeros to `pitch`.
-// A work-item copies one row of REALIGN_COLUMNS columns.
+// Copies unaligned matrices so that vector loads can read them, padding each column with zeros to `pitch`. A work-item
+// copies one row of REALIGN_COLUMNS columns.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void realign(const int rows, const int columns, const int count, const __global int *list,
              const __global stored *restrict from, const int offset, const int ld, const int stride,

@@ -7,30 +7,30 @@
 //                     +------+
 //           DEPTH
 //          +-----+    +------+
-//   ITEM_M |  A  |    | sums |      one work-item; a work-group is GROUP_M x GROUP_N of them
+//   ITEM_M |  A  |    | acc  |      one work-item; a work-group is GROUP_M x GROUP_N of them
 //          +-----+    +------+
 
-// Reads `extent` x DEPTH elements into block[depth][x], by vectors where a stored line has room for them.
+// Reads `extent` x DEPTH elements into block[depth][x], with vector loads if the contiguous side is whole vectors.
 INLINE void load_inner_block(element *block, const __global stored *from, const int ld, const int extent,
-                             const bool along_k) {
-    const int lines = along_k ? extent : DEPTH;
-    const int length = along_k ? DEPTH : extent;
+                             const bool k_major) {
+    const int lines = k_major ? extent : DEPTH;
+    const int length = k_major ? DEPTH : extent;
     UNROLLED for (int line = 0; line < lines; line++) {
         const __global stored *start = from + line * ld;
         UNROLLED for (int i = 0; i < length; i++) {
-            block[along_k ? i * extent + line : line * extent + i] =
+            block[k_major ? i * extent + line : line * extent + i] =
                 length % VECTOR == 0 ? element_of(load_vec(start + i / VECTOR * VECTOR), i % VECTOR)
                                      : load_element(start + i);
         }
     }
 }
 
-INLINE void multiply(vec sums[ITEM_N][ITEM_M / VECTOR], const element *a, const element *b) {
+INLINE void outer_product(vec acc[ITEM_N][ITEM_M / VECTOR], const element *a, const element *b) {
     UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) {
         vec_elements rows;
         UNROLLED for (int v = 0; v < VECTOR; v++) rows.at[v] = conjugated(a[i * VECTOR + v], CONJUGATE_A);
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            sums[j][i] = multiply_add(rows.whole, conjugated(b[j], CONJUGATE_B), sums[j][i]);
+            acc[j][i] = multiply_add(rows.whole, conjugated(b[j], CONJUGATE_B), acc[j][i]);
         }
     }
 }
@@ -45,34 +45,35 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
     const uint group = get_group_id(0), product = group / groups_m / groups_n;
     const int row = (group % groups_m * GROUP_M + get_local_id(0)) * ITEM_M;
     const int column = (group / groups_m % groups_n * GROUP_N + get_local_id(1)) * ITEM_N;
-    const size_t a_row_step = A_ALONG_K ? lda : 1, a_depth_step = A_ALONG_K ? 1 : lda;
-    const size_t b_column_step = B_ALONG_K ? ldb : 1, b_depth_step = B_ALONG_K ? 1 : ldb;
+    const size_t a_row_step = A_K_MAJOR ? lda : 1, a_depth_step = A_K_MAJOR ? 1 : lda;
+    const size_t b_column_step = B_K_MAJOR ? ldb : 1, b_depth_step = B_K_MAJOR ? 1 : ldb;
     a += start_of(product, offset_a, stride_a, list);
     b += start_of(product, offset_b, stride_b, list);
 
-    vec sums[ITEM_N][ITEM_M / VECTOR];
+    vec acc[ITEM_N][ITEM_M / VECTOR];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) sums[j][i] = (vec)(0);
+        UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) acc[j][i] = (vec)(0);
     }
 
-    // Blocks that lie wholly inside C take DEPTH terms at a time.
+    // Main loop, for blocks that lie wholly inside C: DEPTH k steps in each iteration.
     const bool inner = row + ITEM_M <= m && column + ITEM_N <= n;
     const int whole_depth = k - k % DEPTH;
     for (int depth = 0; depth < whole_depth; depth += DEPTH) {
 #if BARRIER
-        // Orders no data: it keeps the group on the same cache lines.
+        // This barrier protects no data. It keeps the work-items at the same k, so that they share cache lines.
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
         if (inner) {
             element a_block[DEPTH * ITEM_M], b_block[DEPTH * ITEM_N];
-            load_inner_block(a_block, a + row * a_row_step + depth * a_depth_step, lda, ITEM_M, A_ALONG_K);
-            load_inner_block(b_block, b + column * b_column_step + depth * b_depth_step, ldb, ITEM_N, B_ALONG_K);
-            UNROLLED for (int d = 0; d < DEPTH; d++) multiply(sums, a_block + d * ITEM_M, b_block + d * ITEM_N);
+            load_inner_block(a_block, a + row * a_row_step + depth * a_depth_step, lda, ITEM_M, A_K_MAJOR);
+            load_inner_block(b_block, b + column * b_column_step + depth * b_depth_step, ldb, ITEM_N, B_K_MAJOR);
+            UNROLLED for (int d = 0; d < DEPTH; d++) outer_product(acc, a_block + d * ITEM_M, b_block + d * ITEM_N);
         }
     }
     if (row >= m || column >= n) return;
 
-    // The last terms, or all of them on an edge, where the last row or column stands in for those beyond it.
+    // The remaining k steps, or all of them for an edge block, whose rows and columns are clamped to the last valid
+    // one.
     ROLLED for (int depth = inner ? whole_depth : 0; depth < k; depth++) {
         element a_line[ITEM_M], b_line[ITEM_N];
         UNROLLED for (int i = 0; i < ITEM_M; i++) {
@@ -81,7 +82,7 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
             b_line[j] = load_element(b + min(column + j, n - 1) * b_column_step + depth * b_depth_step);
         }
-        multiply(sums, a_line, b_line);
+        outer_product(acc, a_line, b_line);
     }
 
     c += start_of(product, offset_c, stride_c, list) + (size_t)column * ldc + row;
@@ -89,9 +90,9 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
         UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) {
             __global stored *to = c + j * ldc + i * VECTOR;
             if (inner) {
-                update_vec(to, sums[j][i], alpha, beta);
+                update_vec(to, acc[j][i], alpha, beta);
             } else if (column + j < n) {
-                update_rows(to, m - row - i * VECTOR, sums[j][i], alpha, beta);
+                update_rows(to, m - row - i * VECTOR, acc[j][i], alpha, beta);
             }
         }
     }

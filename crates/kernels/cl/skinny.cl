@@ -1,22 +1,22 @@
-// skinny: for a short m or n, where reading the other operand once is all the work, and for tiny products.
-// Items read straight from global memory, 16 bytes at a time. They also share out the terms of each sum, so that
-// few rows still keep many loads in flight, and add up their shares at the end.
+// skinny: for a short m or n, where the product is bound by reading the other operand once, and for tiny products.
+// Work-items read straight from global memory, 16 bytes at a time. k is sliced across LANES_K lanes, so that few rows
+// still keep many loads in flight, and the lanes reduce their accumulators through local memory at the end.
 //
 //               DEPTH
 //              +-----+-----+-----+-----+-----+-----+--       +--+
-//       ITEM_M |  0  |  1  |  2  |  3  |  0  |  1  |    x    |  |      lanes 0 to LANES_K - 1 take turns along k
+//       ITEM_M |  0  |  1  |  2  |  3  |  0  |  1  |    x    |  |      lanes 0 to LANES_K - 1 are interleaved along k
 //              +-----+-----+-----+-----+-----+-----+--       |B |
 //              |  4  |  5  |  6  |  7  |  4  |  5  |         |  |
 //              +-----+-----+-----+-----+-----+-----+--       +--+
 //                                 A                         ITEM_N
 //
-// Nothing is ever copied first: an operand that is not aligned is read element by element.
+// Nothing is copied first: an unaligned operand is read with scalar loads.
 
 #define LANES (LANES_M * LANES_N * LANES_K)
 #define VECTORS_M (ITEM_M / VECTOR)
 #define WIDEST (16 / (int)sizeof(stored))
 
-// What one load brings. Halves stay in pairs until they are used: unpacking them sooner would wait for the load.
+// The result of one load. Halves stay packed in pairs until they are used, since unpacking would stall on the load.
 #if HALF
 typedef uint word;
 #else
@@ -29,9 +29,9 @@ typedef union {
     uint2 eight_bytes;
     uint four_bytes;
     word words[WIDEST / IN_WORD];
-} run;
+} chunk;
 
-INLINE void put(run *to, const int index, const stored x) {
+INLINE void put(chunk *to, const int index, const stored x) {
 #if HALF
     to->words[index / 2] = index % 2 ? to->words[index / 2] | (uint)x << 16 : x;
 #else
@@ -39,7 +39,7 @@ INLINE void put(run *to, const int index, const stored x) {
 #endif
 }
 
-INLINE element take(const run *from, const int index) {
+INLINE element take(const chunk *from, const int index) {
 #if HALF
     return widened((ushort)(from->words[index / 2] >> index % 2 * 16));
 #else
@@ -47,15 +47,15 @@ INLINE element take(const run *from, const int index) {
 #endif
 }
 
-// A block of `extent` x DEPTH is stored as lines, and each line is read in runs of WIDTH.
-#define LINE(extent, along_k) ((along_k) ? DEPTH : (extent))
-#define WIDTH(extent, along_k) (LINE(extent, along_k) < WIDEST ? LINE(extent, along_k) : WIDEST)
-#define RUNS(extent, along_k) ((extent) * DEPTH / WIDTH(extent, along_k))
-#define A_RUNS RUNS(ITEM_M, A_ALONG_K)
-#define B_RUNS RUNS(ITEM_N, B_ALONG_K)
-// The bound is a constant even before inlining, or a compiler may keep the loop and move its arrays to memory.
-#define EACH_RUN(i, extent, along_k) \
-    UNROLLED for (int i = 0; i < (A_RUNS > B_RUNS ? A_RUNS : B_RUNS); i++) if (i < RUNS(extent, along_k))
+// A block of `extent` x DEPTH is stored as contiguous lines, and each line is read in chunks of WIDTH elements.
+#define LINE(extent, k_major) ((k_major) ? DEPTH : (extent))
+#define WIDTH(extent, k_major) (LINE(extent, k_major) < WIDEST ? LINE(extent, k_major) : WIDEST)
+#define CHUNKS(extent, k_major) ((extent) * DEPTH / WIDTH(extent, k_major))
+#define A_CHUNKS CHUNKS(ITEM_M, A_K_MAJOR)
+#define B_CHUNKS CHUNKS(ITEM_N, B_K_MAJOR)
+// The bound is constant before inlining. Otherwise some compilers keep the loop and spill its arrays.
+#define EACH_CHUNK(i, extent, k_major) \
+    UNROLLED for (int i = 0; i < (A_CHUNKS > B_CHUNKS ? A_CHUNKS : B_CHUNKS); i++) if (i < CHUNKS(extent, k_major))
 
 // One item's rows of A, or columns of B, of which the matrix has `size`.
 typedef struct {
@@ -64,135 +64,143 @@ typedef struct {
     bool is_aligned;
 } strip;
 
-INLINE strip strip_of(const operand matrix, const int first, const int size, const int extent, const bool along_k) {
-    const uint bits = (uint)matrix.start | matrix.ld | (along_k ? 0 : size);
-    const strip mine = {matrix, first, size, bits % WIDTH(extent, along_k) == 0};
-    return mine;
+INLINE strip strip_of(const operand matrix, const int first, const int size, const int extent, const bool k_major) {
+    const uint bits = (uint)matrix.start | matrix.ld | (k_major ? 0 : size);
+    const strip result = {matrix, first, size, bits % WIDTH(extent, k_major) == 0};
+    return result;
 }
 
-// The last row or column stands in for those beyond it.
-INLINE void load_block(run *block, const strip from, const int depth, const int extent, const bool along_k) {
-    const int width = WIDTH(extent, along_k), in_line = LINE(extent, along_k) / width, bytes = width * sizeof(stored);
+// Rows or columns past the edge are clamped to the last valid one.
+INLINE void load_block(chunk *block, const strip from, const int depth, const int extent, const bool k_major) {
+    const int width = WIDTH(extent, k_major), in_line = LINE(extent, k_major) / width, bytes = width * sizeof(stored);
     if (width > 1 && from.is_aligned) {
-        EACH_RUN(i, extent, along_k) {
+        EACH_CHUNK(i, extent, k_major) {
             const int line = i / in_line, within = i % in_line * width;
-            const int x = min(from.first + (along_k ? line : within), from.size - (along_k ? 1 : width));
-            const __global stored *at = address_of(from.matrix, x, depth + (along_k ? within : line), along_k);
+            const int x = min(from.first + (k_major ? line : within), from.size - (k_major ? 1 : width));
+            const __global stored *at = address_of(from.matrix, x, depth + (k_major ? within : line), k_major);
             if (bytes == 16) block[i].sixteen_bytes = *(const __global uint4 *)at;
             if (bytes == 8) block[i].eight_bytes = *(const __global uint2 *)at;
             if (bytes == 4) block[i].four_bytes = *(const __global uint *)at;
         }
         return;
     }
-    EACH_RUN(i, extent, along_k) {
+    EACH_CHUNK(i, extent, k_major) {
         UNROLLED for (int e = 0; e < WIDEST; e++) {
             const int line = i / in_line, within = i % in_line * width + e;
-            const int x = min(from.first + (along_k ? line : within), from.size - 1);
-            if (e < width) put(&block[i], e, *address_of(from.matrix, x, depth + (along_k ? within : line), along_k));
+            const int x = min(from.first + (k_major ? line : within), from.size - 1);
+            if (e < width) put(&block[i], e, *address_of(from.matrix, x, depth + (k_major ? within : line), k_major));
         }
     }
 }
 
-INLINE element element_in(const run *block, const int x, const int depth, const int extent, const bool along_k) {
-    const int index = along_k ? x * DEPTH + depth : depth * extent + x;
-    return take(&block[index / WIDTH(extent, along_k)], index % WIDTH(extent, along_k));
+INLINE element element_in(const chunk *block, const int x, const int depth, const int extent, const bool k_major) {
+    const int index = k_major ? x * DEPTH + depth : depth * extent + x;
+    return take(&block[index / WIDTH(extent, k_major)], index % WIDTH(extent, k_major));
 }
 
 typedef struct {
     vec_elements at[ITEM_N][VECTORS_M];
-} sums;
+} accumulators;
 
-INLINE void add_term(sums *total, const element a[ITEM_M], const element b[ITEM_N]) {
+INLINE void outer_product(accumulators *acc, const element a[ITEM_M], const element b[ITEM_N]) {
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int i = 0; i < ITEM_M; i++) {
-            total->at[j][i / VECTOR].at[i % VECTOR] = add_product(
-                conjugated(a[i], CONJUGATE_A), conjugated(b[j], CONJUGATE_B), total->at[j][i / VECTOR].at[i % VECTOR]);
+            acc->at[j][i / VECTOR].at[i % VECTOR] = add_product(
+                conjugated(a[i], CONJUGATE_A), conjugated(b[j], CONJUGATE_B), acc->at[j][i / VECTOR].at[i % VECTOR]);
         }
     }
 }
 
-// Starts the loads of all `passes` before it waits for the first.
-INLINE void add_blocks(sums *total, const strip rows, const strip columns, const int depth, const int passes) {
-    run a_blocks[UNROLL][A_RUNS], b_blocks[UNROLL][B_RUNS];
+// Issues the loads of all `passes` before it uses the first, so that their latencies overlap.
+INLINE void add_blocks(accumulators *acc, const strip rows, const strip columns, const int depth, const int passes) {
+    chunk a_blocks[UNROLL][A_CHUNKS], b_blocks[UNROLL][B_CHUNKS];
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, ITEM_M, A_ALONG_K);
+        if (pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, ITEM_M, A_K_MAJOR);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (pass < passes) load_block(b_blocks[pass], columns, depth + pass * LANES_K * DEPTH, ITEM_N, B_ALONG_K);
+        if (pass < passes) load_block(b_blocks[pass], columns, depth + pass * LANES_K * DEPTH, ITEM_N, B_K_MAJOR);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
         UNROLLED for (int d = 0; d < DEPTH; d++) {
             if (pass >= passes) continue;
             element a[ITEM_M], b[ITEM_N];
-            UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_in(a_blocks[pass], i, d, ITEM_M, A_ALONG_K);
-            UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_in(b_blocks[pass], j, d, ITEM_N, B_ALONG_K);
-            add_term(total, a, b);
+            UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_in(a_blocks[pass], i, d, ITEM_M, A_K_MAJOR);
+            UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_in(b_blocks[pass], j, d, ITEM_N, B_K_MAJOR);
+            outer_product(acc, a, b);
         }
     }
 }
 
-INLINE element element_at(const strip from, const int x, const int depth, const bool along_k) {
-    return load_element(address_of(from.matrix, min(from.first + x, from.size - 1), depth, along_k));
+INLINE element element_at(const strip from, const int x, const int depth, const bool k_major) {
+    return load_element(address_of(from.matrix, min(from.first + x, from.size - 1), depth, k_major));
 }
 
 typedef struct {
-    vec shares[ITEM_N * VECTORS_M][LANES_K > 1 ? GROUP / 2 : 1];
+    vec partials[ITEM_N * VECTORS_M][LANES_K > 1 ? GROUP / 2 : 1];
 } local_memory;
 
-// Halves the lanes along k in each round, until lane 0 has the whole sums. `block` numbers the group's blocks of C.
-INLINE void add_shares(sums *total, const uint block, const uint lane_k, __local local_memory *memory) {
+// A tree reduction over the lanes along k, which leaves the total in lane 0. `block` numbers the group's blocks of C.
+INLINE void reduce_lanes(accumulators *acc, const uint block, const uint lane_k, __local local_memory *memory) {
     ROLLED for (uint half_way = LANES_K / 2; half_way > 0; half_way /= 2) {
         const uint other = lane_k % half_way;
         const uint slot = K_FIRST ? block * (LANES_K / 2) + other : other * (GROUP / LANES_K) + block;
         if (lane_k / half_way == 1) {
             UNROLLED for (int j = 0; j < ITEM_N; j++) {
-                UNROLLED for (int i = 0; i < VECTORS_M; i++) memory->shares[j * VECTORS_M + i][slot] = total->at[j][i].whole;
+                UNROLLED for (int i = 0; i < VECTORS_M; i++) {
+                    memory->partials[j * VECTORS_M + i][slot] = acc->at[j][i].whole;
+                }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane_k < half_way) {
             UNROLLED for (int j = 0; j < ITEM_N; j++) {
-                UNROLLED for (int i = 0; i < VECTORS_M; i++) total->at[j][i].whole += memory->shares[j * VECTORS_M + i][slot];
+                UNROLLED for (int i = 0; i < VECTORS_M; i++) {
+                    acc->at[j][i].whole += memory->partials[j * VECTORS_M + i][slot];
+                }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
 
-INLINE void multiply_tile(const call all, const work mine, const operand left, const operand right,
+INLINE void multiply_tile(const gemm_args args, const work_tile work, const operand op_a, const operand op_b,
                           __local local_memory *memory) {
-    // Neighbouring items should read neighbouring addresses of the larger operand.
+    // K_FIRST chooses the lane order in which loads of the larger operand coalesce.
     const uint lane = (uint)get_local_id(0) % LANES, in_tile = K_FIRST ? lane / LANES_K : lane % (LANES_M * LANES_N);
     const uint lane_k = K_FIRST ? lane % LANES_K : lane / (LANES_M * LANES_N);
     const int row = in_tile % LANES_M * ITEM_M, column = in_tile / LANES_M * ITEM_N;
-    const strip rows = strip_of(left, mine.row + row, all.m, ITEM_M, A_ALONG_K);
-    const strip columns = strip_of(right, mine.column + column, all.n, ITEM_N, B_ALONG_K);
+    const strip rows = strip_of(op_a, work.row + row, args.m, ITEM_M, A_K_MAJOR);
+    const strip columns = strip_of(op_b, work.column + column, args.n, ITEM_N, B_K_MAJOR);
 
-    sums total;
+    accumulators acc;
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS_M; i++) total.at[j][i].whole = (vec)(0);
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) acc.at[j][i].whole = (vec)(0);
     }
 
-    // Whole steps, then single blocks, then the terms that fill no block.
-    const int end = end_depth(mine);
-    int depth = mine.first_depth + lane_k * DEPTH;
+    // Main loop over whole k-tiles, then the remaining blocks of DEPTH, then the remaining k steps.
+    const int end = end_depth(work);
+    int depth = work.first_depth + lane_k * DEPTH;
     ROLLED for (; depth + TILE_K - (LANES_K - 1) * DEPTH <= end; depth += TILE_K) {
-        add_blocks(&total, rows, columns, depth, UNROLL);
+        add_blocks(&acc, rows, columns, depth, UNROLL);
     }
-    ROLLED for (; UNROLL > 1 && depth + DEPTH <= end; depth += LANES_K * DEPTH) add_blocks(&total, rows, columns, depth, 1);
+    ROLLED for (; UNROLL > 1 && depth + DEPTH <= end; depth += LANES_K * DEPTH) {
+        add_blocks(&acc, rows, columns, depth, 1);
+    }
     ROLLED for (; DEPTH > 1 && depth < end; depth++) {
         element a[ITEM_M], b[ITEM_N];
-        UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_at(rows, i, depth, A_ALONG_K);
-        UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_at(columns, j, depth, B_ALONG_K);
-        add_term(&total, a, b);
+        UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_at(rows, i, depth, A_K_MAJOR);
+        UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_at(columns, j, depth, B_K_MAJOR);
+        outer_product(&acc, a, b);
     }
 
 #if LANES_K > 1
-    add_shares(&total, (uint)get_local_id(0) / LANES * (LANES_M * LANES_N) + in_tile, lane_k, memory);
+    reduce_lanes(&acc, (uint)get_local_id(0) / LANES * (LANES_M * LANES_N) + in_tile, lane_k, memory);
 #endif
     if (lane_k > 0) return;
-    const destination to = destination_of(all, mine);
+    const epilogue to = epilogue_of(args, work);
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS_M; i++) write_sums(to, row + i * VECTOR, column + j, total.at[j][i].whole);
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) {
+            store_accumulators(to, row + i * VECTOR, column + j, acc.at[j][i].whole);
+        }
     }
 }

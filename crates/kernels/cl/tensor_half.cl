@@ -1,37 +1,38 @@
 // The tensor family's instructions for half precision (compute capability 7.5 and up; wgmma on 9.0).
 
-// A tile lies as [x][depth], or as [depth][x] for each 64 x. Within every 128 bytes, the eight runs of 16 are permuted
-// by that line's number. This is wgmma's 128-byte swizzle, and it also frees ldmatrix of bank conflicts.
+// A tile is stored as [x][depth], or as [depth][x] for each 64 x. In each line of 128 bytes, the index of a 16-byte
+// chunk is XORed with the line's number. This is wgmma's 128-byte swizzle, and it also frees ldmatrix of bank
+// conflicts.
 #define RING_ALIGNMENT (MMA_M == 64 ? 1024 : 128)
-#define TILE_BYTES(extent, along_k) ((extent) * TILE_K * 2)
+#define TILE_BYTES(extent, k_major) ((extent) * TILE_K * 2)
 #define SLICE_K 16
 
-INLINE uint chunk_address(const uint x, const uint depth, const int extent, const bool along_k) {
+INLINE uint chunk_address(const uint x, const uint depth, const int extent, const bool k_major) {
     const uint width = extent < 64 ? extent : 64;
-    const uint byte = 2 * (along_k ? x * TILE_K + depth : (x / width * TILE_K + depth) * width + x % width);
+    const uint byte = 2 * (k_major ? x * TILE_K + depth : (x / width * TILE_K + depth) * width + x % width);
     return byte ^ byte / 128 % 8 * 16;
 }
 
-// The address of the chunk at (x, depth) from another. The two places must have no bits in common. Then most
-// of the way is a constant in the instruction, and not one more register.
-INLINE uint address_from(const uint address, const uint x, const uint depth, const int extent, const bool along_k) {
-    const uint way = chunk_address(x, depth, extent, along_k);
-    return (address ^ way % 128) + way / 128 * 128;
+// The swizzled address of the chunk at (x, depth) relative to the one at `address`. The two offsets must have no bits
+// in common. Most of the displacement then becomes an immediate in the instruction, which saves a register.
+INLINE uint address_from(const uint address, const uint x, const uint depth, const int extent, const bool k_major) {
+    const uint displacement = chunk_address(x, depth, extent, k_major);
+    return (address ^ displacement % 128) + displacement / 128 * 128;
 }
 
 // Blocks of 16 of our columns by 8 of our rows.
 typedef struct {
     float at[WARP_N / 16][WARP_M / 8][4];
-} sums;
+} accumulators;
 
 #if MMA_M == 64
 // The compiler targets sm_90, which refuses wgmma. So those instructions hide in `//@` comments, and the
 // host uncovers them in the PTX and builds that for sm_90a.
 #define AWAIT_STAGES(pending) asm volatile("//@wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
 
-#define SUMS_4(i) "+f"(total->at[0][i][0]), "+f"(total->at[0][i][1]), "+f"(total->at[0][i][2]), "+f"(total->at[0][i][3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 1), SUMS_4(i + 2), SUMS_4(i + 3)
-#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 4)
+#define ACC_4(i) "+f"(acc->at[0][i][0]), "+f"(acc->at[0][i][1]), "+f"(acc->at[0][i][2]), "+f"(acc->at[0][i][3])
+#define ACC_16(i) ACC_4(i), ACC_4(i + 1), ACC_4(i + 2), ACC_4(i + 3)
+#define ACC_32(i) ACC_16(i), ACC_16(i + 4)
 #define TEN(tens)                                                          \
     ",%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens \
     "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9"
@@ -41,54 +42,54 @@ typedef struct {
 
 #if WARP_M == 64
 #define WGMMA "m64n64k16.f32.f16.f16 {" FIRST_30 ",%30,%31}, %32, %33, 1, 1, 1, %34, %35;"
-#define WGMMA_SUMS SUMS_32(0)
+#define WGMMA_ACC ACC_32(0)
 #elif WARP_M == 128
 #define WGMMA "m64n128k16.f32.f16.f16 {" FIRST_60 ",%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"
-#define WGMMA_SUMS SUMS_32(0), SUMS_32(8)
+#define WGMMA_ACC ACC_32(0), ACC_32(8)
 #else
 #define WGMMA \
     "m64n256k16.f32.f16.f16 {" FIRST_120 ",%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, 1, 1, 1, %130, %131;"
-#define WGMMA_SUMS SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24)
+#define WGMMA_ACC ACC_32(0), ACC_32(8), ACC_32(16), ACC_32(24)
 #endif
 
-// wgmma's description of 16 depths of a tile: its address, the stride between groups of 64 x (unused
-// along k), the stride between groups of 8 lines, and the swizzle. All count in 16 bytes.
-INLINE ulong describe(const uint tile, const int depth, const bool along_k) {
-    const uint address = (tile & 0x3ffff) / 16 + depth * (along_k ? 2 : 128) / 16;
-    return upsample(1024u / 16 | 1u << 30, address | (along_k ? 1u : 8192u / 16) << 16);
+// wgmma's matrix descriptor for 16 k steps of a tile: the address, the stride between groups of 64 x (unused if
+// K-major), the stride between groups of 8 lines, and the swizzle. All are in units of 16 bytes.
+INLINE ulong describe(const uint tile, const int depth, const bool k_major) {
+    const uint address = (tile & 0x3ffff) / 16 + depth * (k_major ? 2 : 128) / 16;
+    return upsample(1024u / 16 | 1u << 30, address | (k_major ? 1u : 8192u / 16) << 16);
 }
 
-// Four warps together start multiplying 64 columns of B by all of A's tile.
-INLINE void start_stage(sums *total, const uint a_tile, const uint b_tile, const int warp_n) {
+// A warpgroup starts multiplying 64 columns of B by all of A's tile.
+INLINE void start_stage(accumulators *acc, const uint a_tile, const uint b_tile, const int warp_n) {
     asm volatile("//@wgmma.fence.sync.aligned;" ::: "memory");
     UNROLLED for (int depth = 0; depth < TILE_K; depth += 16) {
         asm volatile("//@wgmma.mma_async.sync.aligned." WGMMA
-                     : WGMMA_SUMS
-                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_ALONG_K)),
-                       "l"(describe(a_tile, depth, A_ALONG_K)), "n"(1 - B_ALONG_K), "n"(1 - A_ALONG_K));
+                     : WGMMA_ACC
+                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_K_MAJOR)),
+                       "l"(describe(a_tile, depth, A_K_MAJOR)), "n"(1 - B_K_MAJOR), "n"(1 - A_K_MAJOR));
     }
     asm volatile("//@wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-INLINE void finish_stages(sums *total) {
-    // Naming the sums keeps the compiler from reading them any earlier.
-    asm volatile("//@wgmma.wait_group.sync.aligned 0;" : WGMMA_SUMS::"memory");
+INLINE void finish_stages(accumulators *acc) {
+    // The accumulators are operands here, so that the compiler cannot read them before the wait.
+    asm volatile("//@wgmma.wait_group.sync.aligned 0;" : WGMMA_ACC::"memory");
 }
 #else
-// Blocks of 16 x by 16 depths, each as four matrices of 8 x 8. An instruction takes each factor from neighbouring
-// registers, so those of `a` go along k first, and those of `b` along x. In any other order they must be moved.
+// Blocks of 16 x by 16 k steps, each as four matrices of 8 x 8. `mma` takes each operand from consecutive registers, so
+// those of `a` are ordered along k first and those of `b` along x. Any other order costs register moves.
 typedef struct {
     uint a[WARP_M / 16][4], b[WARP_N / 16][4];
 } fragment;
 
 INLINE void read_block(uint *to, const uint tile, const int warp_x, const int x, const int depth, const int extent,
-                       const bool along_k, const bool k_first) {
+                       const bool k_major, const bool k_first) {
     const uint lane = (uint)get_local_id(0) % 32, matrix = lane / 8;
-    const uint lane_x = (k_first ? matrix / 2 : matrix % 2) * 8 + (along_k ? lane % 8 : 0);
-    const uint lane_depth = (k_first ? matrix % 2 : matrix / 2) * 8 + (along_k ? 0 : lane % 8);
-    const uint first = chunk_address(warp_x + lane_x, lane_depth, extent, along_k);
-    const uint line = tile + address_from(first, x, depth, extent, along_k);
-    if (along_k) {
+    const uint lane_x = (k_first ? matrix / 2 : matrix % 2) * 8 + (k_major ? lane % 8 : 0);
+    const uint lane_depth = (k_first ? matrix % 2 : matrix / 2) * 8 + (k_major ? 0 : lane % 8);
+    const uint first = chunk_address(warp_x + lane_x, lane_depth, extent, k_major);
+    const uint line = tile + address_from(first, x, depth, extent, k_major);
+    if (k_major) {
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(line) : "memory");
     } else {
@@ -100,41 +101,41 @@ INLINE void read_block(uint *to, const uint tile, const int warp_x, const int x,
 INLINE void read_fragment(fragment *to, const uint a_tile, const uint b_tile, const int warp_m, const int warp_n,
                           const int depth) {
     UNROLLED for (int i = 0; i < WARP_M / 16; i++) {
-        read_block(to->a[i], a_tile, warp_m, i * 16, depth, TILE_M, A_ALONG_K, true);
+        read_block(to->a[i], a_tile, warp_m, i * 16, depth, TILE_M, A_K_MAJOR, true);
     }
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
-        read_block(to->b[j], b_tile, warp_n, j * 16, depth, TILE_N, B_ALONG_K, false);
+        read_block(to->b[j], b_tile, warp_n, j * 16, depth, TILE_N, B_K_MAJOR, false);
     }
 }
 
-INLINE void mma(float *sum, const uint *left, const uint *right) {
+INLINE void mma(float *block, const uint *left, const uint *right) {
 #if MMA_K == 8
     asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "+f"(block[0]), "+f"(block[1]), "+f"(block[2]), "+f"(block[3])
                  : "r"(left[0]), "r"(left[1]), "r"(right[0]));
 #else
     asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
                  "{%0,%1,%2,%3};"
-                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "+f"(block[0]), "+f"(block[1]), "+f"(block[2]), "+f"(block[3])
                  : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 #endif
 }
 
-// Goes to and fro, so that each instruction shares a factor with the one before.
-INLINE void multiply(sums *total, const fragment *terms) {
+// Serpentine order, so that consecutive instructions share an operand.
+INLINE void multiply(accumulators *acc, const fragment *frag) {
     UNROLLED for (int part = 0; part < SLICE_K / MMA_K; part++) {
         UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
             UNROLLED for (int step = 0; step < WARP_M / 8; step++) {
                 const int i = j % 2 ? WARP_M / 8 - 1 - step : step;
-                mma(total->at[j][i], terms->b[j] + 2 * part, terms->a[i / 2] + i % 2 * 2 + part);
+                mma(acc->at[j][i], frag->b[j] + 2 * part, frag->a[i / 2] + i % 2 * 2 + part);
             }
         }
     }
 }
 #endif
 
-// A lane holds pairs of sums, which would make stores of 4 bytes. So each warp regroups 16 columns of some rows at a
-// time in the idle ring: STRIP rows of floats, or twice as many of halves.
+// The epilogue. A lane holds pairs of accumulators, which would give 4-byte stores. So each warp stages a strip of 16
+// columns in the idle ring, and stores it coalesced: STRIP rows of floats, or twice as many of halves.
 #define STRIP (WARP_M < 64 ? WARP_M : 64)
 #define STRIP_PITCH (STRIP + 8)
 #define HALF_STRIP (WARP_M < 128 ? WARP_M : 128)
@@ -143,7 +144,7 @@ INLINE void multiply(sums *total, const fragment *terms) {
 #define SYNC_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
 // Stores a strip of halves, `width` for each lane at a time.
-INLINE void store_strip(const destination to, const __local ushort *strip, const int first_row, const int first_column,
+INLINE void store_strip(const epilogue to, const __local ushort *strip, const int first_row, const int first_column,
                         const int width, const int pass) {
     const uint index = (pass * 32 + (uint)get_local_id(0) % 32) * width;
     const int row = first_row + index % HALF_STRIP, column = first_column + index / HALF_STRIP;
@@ -156,22 +157,24 @@ INLINE void store_strip(const destination to, const __local ushort *strip, const
     if (width == 1) *address = *from;
 }
 
-// Where C is not read, the sums become halves first.
-INLINE void write_halves(const destination to, const sums *total, __local ushort *strip, const int warp_m,
+// With beta 0, the accumulators are converted to halves before they are staged.
+INLINE void store_halves(const epilogue to, const accumulators *acc, __local ushort *strip, const int warp_m,
                          const int warp_n) {
     const uint lane = (uint)get_local_id(0) % 32, bits = (uint)(size_t)to.corner / 2 | to.ld | to.rows;
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
         UNROLLED for (int first = 0; first < WARP_M; first += HALF_STRIP) {
             UNROLLED for (int i = 0; i < HALF_STRIP / 8; i++) {
-                const float *sum = total->at[j][first / 8 + i];
+                const float *block = acc->at[j][first / 8 + i];
                 __local uint *pair = (__local uint *)(strip + lane / 4 * HALF_PITCH + i * 8 + lane % 4 * 2);
-                pair[0] = two_halves((float2)(sum[0], sum[1]) * to.alpha);
-                pair[4 * HALF_PITCH] = two_halves((float2)(sum[2], sum[3]) * to.alpha);
+                pair[0] = two_halves((float2)(block[0], block[1]) * to.alpha);
+                pair[4 * HALF_PITCH] = two_halves((float2)(block[2], block[3]) * to.alpha);
             }
             SYNC_WARP();
             const int row = warp_m + first, column = warp_n + j * 16;
             if (bits % 8 == 0) {
-                UNROLLED for (int pass = 0; pass < HALF_STRIP / 16; pass++) store_strip(to, strip, row, column, 8, pass);
+                UNROLLED for (int pass = 0; pass < HALF_STRIP / 16; pass++) {
+                    store_strip(to, strip, row, column, 8, pass);
+                }
             } else if (bits % 4 == 0) {
                 IN_PAIRS for (int pass = 0; pass < HALF_STRIP / 8; pass++) store_strip(to, strip, row, column, 4, pass);
             } else if (bits % 2 == 0) {
@@ -184,50 +187,53 @@ INLINE void write_halves(const destination to, const sums *total, __local ushort
     }
 }
 
-INLINE void write_floats(const destination to, const sums *total, __local float *strip, const int warp_m,
+INLINE void store_floats(const epilogue to, const accumulators *acc, __local float *strip, const int warp_m,
                          const int warp_n) {
     const uint lane = (uint)get_local_id(0) % 32;
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
         UNROLLED for (int first = 0; first < WARP_M; first += STRIP) {
             UNROLLED for (int i = 0; i < STRIP / 8; i++) {
-                const float *sum = total->at[j][first / 8 + i];
+                const float *block = acc->at[j][first / 8 + i];
                 __local float *pair = strip + lane / 4 * STRIP_PITCH + i * 8 + lane % 4 * 2;
-                *(__local float2 *)pair = (float2)(sum[0], sum[1]);
-                *(__local float2 *)(pair + 8 * STRIP_PITCH) = (float2)(sum[2], sum[3]);
+                *(__local float2 *)pair = (float2)(block[0], block[1]);
+                *(__local float2 *)(pair + 8 * STRIP_PITCH) = (float2)(block[2], block[3]);
             }
             SYNC_WARP();
             ROLLED for (int pass = 0; pass < STRIP / 16; pass++) {
                 const uint index = (pass * 32 + lane) * 8, row = index % STRIP, column = index / STRIP;
                 const __local float4 *from = (const __local float4 *)(strip + column * STRIP_PITCH + row);
-                write_sums(to, warp_m + first + row, warp_n + j * 16 + column, (vec)(from[0], from[1]));
+                store_accumulators(to, warp_m + first + row, warp_n + j * 16 + column, (vec)(from[0], from[1]));
             }
             SYNC_WARP();
         }
     }
 }
 
-// Partial sums need no regrouping: the four lanes of a column fill 32 bytes.
-INLINE void write_partial(const destination to, const sums *total, const int warp_m, const int warp_n) {
+// Partial sums need no staging, as the four lanes of a column fill a 32-byte sector.
+INLINE void store_partial(const epilogue to, const accumulators *acc, const int warp_m, const int warp_n) {
     const uint lane = (uint)get_local_id(0) % 32;
     UNROLLED for (int j = 0; j < WARP_N / 8; j++) {
         const int column = warp_n + j * 8 + lane / 4;
         __global float *line = to.partial + (column * TILE_M + warp_m + lane % 4 * 2);
         UNROLLED for (int i = 0; i < WARP_M / 8; i++) {
-            const float *sum = total->at[j / 2][i] + j % 2 * 2;
-            if (column < to.columns && warp_m + i * 8 < to.rows) *(__global float2 *)(line + i * 8) = (float2)(sum[0], sum[1]);
+            const float *block = acc->at[j / 2][i] + j % 2 * 2;
+            if (column < to.columns && warp_m + i * 8 < to.rows) {
+                *(__global float2 *)(line + i * 8) = (float2)(block[0], block[1]);
+            }
         }
     }
 }
 
-INLINE void write_warp(const destination to, const sums *total, const uint ring, const int warp_m, const int warp_n) {
+INLINE void store_warp(const epilogue to, const accumulators *acc, const uint ring, const int warp_m,
+                       const int warp_n) {
     __local float *strip = (__local float *)(size_t)ring + (uint)get_local_id(0) / 32 * 16 * STRIP_PITCH;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (to.is_partial) {
-        write_partial(to, total, warp_m, warp_n);
+        store_partial(to, acc, warp_m, warp_n);
     } else if (is_zero(to.beta)) {
-        write_halves(to, total, (__local ushort *)strip, warp_m, warp_n);
+        store_halves(to, acc, (__local ushort *)strip, warp_m, warp_n);
     } else {
-        write_floats(to, total, strip, warp_m, warp_n);
+        store_floats(to, acc, strip, warp_m, warp_n);
     }
 }
 

@@ -1,16 +1,15 @@
-// What the kernels share whose work-groups each own a tile of C: which tile that is, which terms of its sums, and
-// where they go.
+// Tile scheduling and the epilogue, for kernels in which a work-group computes one tile of C.
 //
 //   GROUP                    work-items in a group
-//   TILE_M, TILE_N, TILE_K   the tile, and the terms of one step
-//   BAND                     groups walk down this many tiles before they move right, to share cache lines
+//   TILE_M, TILE_N, TILE_K   the tile of C, and the k-tile: the k steps in one iteration of the main loop
+//   BAND                     the raster order: groups go down this many tiles before moving right, for reuse in L2
 //
-// The tiles of a whole batch are numbered in one row. The first `whole_tiles` are one job each. Each of the others is
-// `slices` jobs, whose partial sums a second launch adds up.
+// The tiles of a whole batch have one linear index. Each of the first `whole_tiles` is one job. Split-K divides each of
+// the rest into `slices` jobs, whose partial sums a second launch reduces.
 //
 //      jobs:  | tile 0 | tile 1 | ... | whole_tiles - 1 |  slice 0 of the rest  |  slice 1 of the rest  | ...
 //
-// Only a job's last step can be short. Kernels take it first, with guards, so that their main loop needs none.
+// Only a job's last k-tile can be partial. Kernels process it first, with bounds checks, so the main loop needs none.
 
 typedef struct {
     int m, n, k, batch, whole_tiles, slices;
@@ -19,53 +18,58 @@ typedef struct {
     __global stored *c;
     int offset_c, ldc, stride_c;
     __global element *partial_sums;
-} call;
+} gemm_args;
 
 typedef struct {
     uint product;
     int row, column;
-    int partial;      // which tile of partial sums it writes, or -1 for C
-    int first_depth;  // where the unguarded steps begin
-    int last_depth;   // where the guarded step begins
-    int last_terms;   // terms in the guarded step, or more; none in an empty slice
-    int steps;        // the guarded one included
-} work;
+    int partial;       // which tile of partial sums it writes, or -1 for C
+    int first_depth;   // k index of the first k-tile
+    int last_depth;    // k index of the last k-tile
+    int last_k_steps;  // k - last_depth, which may exceed TILE_K; 0 in an empty slice
+    int k_tiles;       // including the last
+} work_tile;
 
-INLINE uint tile_count(const call all) { return DIV_CEIL(all.m, TILE_M) * DIV_CEIL(all.n, TILE_N) * all.batch; }
+INLINE uint tile_count(const gemm_args args) {
+    return DIV_CEIL(args.m, TILE_M) * DIV_CEIL(args.n, TILE_N) * args.batch;
+}
 
-INLINE uint job_count(const call all) { return all.whole_tiles + (tile_count(all) - all.whole_tiles) * all.slices; }
+INLINE uint job_count(const gemm_args args) {
+    return args.whole_tiles + (tile_count(args) - args.whole_tiles) * args.slices;
+}
 
-INLINE work work_of(const call all, const uint job) {
-    const uint tiles_m = DIV_CEIL(all.m, TILE_M), tiles_n = DIV_CEIL(all.n, TILE_N), tiles_k = DIV_CEIL(all.k, TILE_K);
-    work mine;
-    uint tile = job, first = 0, steps = tiles_k;
-    mine.partial = -1;
-    if (job >= all.whole_tiles) {
-        const uint rest = tile_count(all) - all.whole_tiles, slice = (job - all.whole_tiles) / rest;
-        const uint each = tiles_k / all.slices, longer = tiles_k % all.slices;
-        mine.partial = job - all.whole_tiles;
+INLINE work_tile work_tile_of(const gemm_args args, const uint job) {
+    const uint tiles_m = DIV_CEIL(args.m, TILE_M), tiles_n = DIV_CEIL(args.n, TILE_N);
+    const uint tiles_k = DIV_CEIL(args.k, TILE_K);
+    work_tile work;
+    uint tile = job, first = 0, k_tiles = tiles_k;
+    work.partial = -1;
+    if (job >= args.whole_tiles) {
+        const uint rest = tile_count(args) - args.whole_tiles, slice = (job - args.whole_tiles) / rest;
+        const uint each = tiles_k / args.slices, longer = tiles_k % args.slices;
+        work.partial = job - args.whole_tiles;
         tile = job - slice * rest;
         first = slice * each + min(slice, longer);
-        steps = each + (slice < longer);
+        k_tiles = each + (slice < longer);
     }
-    mine.product = all.batch == 1 ? 0 : tile / (tiles_m * tiles_n);
-    tile -= mine.product * tiles_m * tiles_n;
+    work.product = args.batch == 1 ? 0 : tile / (tiles_m * tiles_n);
+    tile -= work.product * tiles_m * tiles_n;
 
     const uint band = tile / (BAND * tiles_n), within = tile % (BAND * tiles_n);
     const uint height = min((uint)BAND, tiles_m - band * BAND);
-    mine.row = (band * BAND + within % height) * TILE_M;
-    mine.column = within / height * TILE_N;
-    mine.steps = max(steps, 1u);
-    mine.first_depth = first * TILE_K;
-    mine.last_depth = (first + mine.steps - 1) * TILE_K;
-    mine.last_terms = steps > 0 ? all.k - mine.last_depth : 0;
-    return mine;
+    work.row = (band * BAND + within % height) * TILE_M;
+    work.column = within / height * TILE_N;
+    work.k_tiles = max(k_tiles, 1u);
+    work.first_depth = first * TILE_K;
+    work.last_depth = (first + work.k_tiles - 1) * TILE_K;
+    work.last_k_steps = k_tiles > 0 ? args.k - work.last_depth : 0;
+    return work;
 }
 
-// Where the job's terms end.
-INLINE int end_depth(const work mine) { return mine.last_depth + min(mine.last_terms, TILE_K); }
+// One past the job's last k index.
+INLINE int end_depth(const work_tile work) { return work.last_depth + min(work.last_k_steps, TILE_K); }
 
-// ---- A or B of one product. It is stored along k, or along x (which is m or n). ----
+// ---- A or B of one product: K-major (k is contiguous) or MN-major (x, which is m or n, is contiguous) ----
 
 typedef struct {
     const __global stored *restrict elements;
@@ -73,15 +77,15 @@ typedef struct {
     int ld;
 } operand;
 
-INLINE size_t element_offset(const int x, const int depth, const int ld, const bool along_k) {
-    return along_k ? (size_t)x * ld + depth : (size_t)depth * ld + x;
+INLINE size_t element_offset(const int x, const int depth, const int ld, const bool k_major) {
+    return k_major ? (size_t)x * ld + depth : (size_t)depth * ld + x;
 }
 
-INLINE const __global stored *address_of(const operand matrix, const int x, const int depth, const bool along_k) {
-    return matrix.elements + matrix.start + element_offset(x, depth, matrix.ld, along_k);
+INLINE const __global stored *address_of(const operand matrix, const int x, const int depth, const bool k_major) {
+    return matrix.elements + matrix.start + element_offset(x, depth, matrix.ld, k_major);
 }
 
-// ---- Sums go to C or, from a slice, to a tile of partial sums. ----
+// ---- The epilogue stores accumulators to C or, for a split-K slice, to a tile of partial sums ----
 
 typedef struct {
     __global stored *corner;
@@ -90,22 +94,22 @@ typedef struct {
     int rows, columns;
     bool is_partial, aligned;
     element alpha, beta;
-} destination;
+} epilogue;
 
-INLINE destination destination_of(const call all, const work mine) {
-    const size_t start = start_of(mine.product, all.offset_c, all.stride_c, all.list);
-    destination to;
-    to.corner = all.c + start + (size_t)mine.column * all.ldc + mine.row;
-    to.is_partial = mine.partial >= 0;
-    to.partial = all.partial_sums + (size_t)max(mine.partial, 0) * TILE_M * TILE_N;
-    to.ld = all.ldc;
-    to.rows = all.m - mine.row;
-    to.columns = all.n - mine.column;
-    to.aligned = ((uint)start | all.ldc) % VECTOR == 0;
-    to.alpha = all.alpha;
-    to.beta = all.beta;
+INLINE epilogue epilogue_of(const gemm_args args, const work_tile work) {
+    const size_t start = start_of(work.product, args.offset_c, args.stride_c, args.list);
+    epilogue to;
+    to.corner = args.c + start + (size_t)work.column * args.ldc + work.row;
+    to.is_partial = work.partial >= 0;
+    to.partial = args.partial_sums + (size_t)max(work.partial, 0) * TILE_M * TILE_N;
+    to.ld = args.ldc;
+    to.rows = args.m - work.row;
+    to.columns = args.n - work.column;
+    to.aligned = ((uint)start | args.ldc) % VECTOR == 0;
+    to.alpha = args.alpha;
+    to.beta = args.beta;
 #if !HALF
-    // Partial sums have C's own type, so they are one more C and need no code of their own.
+    // Partial sums have C's type, so they use C's store code, with alpha 1 and beta 0.
     if (to.is_partial) {
         to.corner = to.partial;
         to.ld = TILE_M;
@@ -119,29 +123,29 @@ INLINE destination destination_of(const call all, const work mine) {
     return to;
 }
 
-// Whether each vector of sums is one plain store, or none.
-INLINE bool is_plain(const destination to) {
+// The fast path: every vector is aligned and lies wholly inside or outside C, and C is not read.
+INLINE bool has_fast_path(const epilogue to) {
     return to.is_partial || (to.aligned && to.rows % VECTOR == 0 && is_zero(to.beta));
 }
 
-INLINE void write_plain(const destination to, const int row, const int column, const vec sums) {
+INLINE void store_fast(const epilogue to, const int row, const int column, const vec acc) {
     if (row >= to.rows || column >= to.columns) return;
     if (to.is_partial) {
-        *(__global vec *)(to.partial + (column * TILE_M + row)) = sums;
+        *(__global vec *)(to.partial + (column * TILE_M + row)) = acc;
     } else {
-        store_aligned(to.corner + (column * to.ld + row), scaled(sums, to.alpha));
+        store_aligned(to.corner + (column * to.ld + row), scaled(acc, to.alpha));
     }
 }
 
-INLINE void write_sums(const destination to, const int row, const int column, const vec sums) {
+INLINE void store_accumulators(const epilogue to, const int row, const int column, const vec acc) {
     if (column >= to.columns) return;
     __global stored *address = to.corner + ((size_t)column * to.ld + row);
     if (to.is_partial) {
-        write_plain(to, row, column, sums);
+        store_fast(to, row, column, acc);
     } else if (to.aligned && row + VECTOR <= to.rows) {
-        update_aligned(address, sums, to.alpha, to.beta);
+        update_aligned(address, acc, to.alpha, to.beta);
     } else {
-        update_rows(address, to.rows - row, sums, to.alpha, to.beta);
+        update_rows(address, to.rows - row, acc, to.alpha, to.beta);
     }
 }
 

@@ -1,5 +1,5 @@
-// Transposes matrices, and pads the new columns with zeros to `pitch`. A square of TRANSPOSE_SIDE
-// passes through local memory, so that both the reads and the writes run along columns.
+// Transposes matrices, and pads the new columns with zeros to `pitch`. Squares of TRANSPOSE_SIDE are staged in local
+// memory, so that both loads and stores coalesce.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void transpose(const int rows, const int columns, const int count, const __global int *list,
                const __global stored *restrict from, const int offset, const int ld, const int stride,

@@ -1,210 +1,222 @@
-//! Estimating a call's time from its tiles, its rounds of the device, its steps along k, its bytes and its launches.
+//! The cost model: a roofline with wave quantization, which predicts the time of one call.
 //!
-//! The defaults go by prices that follow from a Config and the device's claims. A selector's prices are fitted.
+//! Each term is a feature of the call times a coefficient of the Config. The defaults use prior coefficients, which
+//! follow from the Config and the device's limits. A selector's are fitted to measured times.
 
 use gemmcrowd_core::Problem;
 
 use crate::{
-    plan::{recipe::along_k, split::Cut, tiling::Tiling},
+    plan::{recipe::k_major, split::SplitTiles, tiling::Tiling},
     target::{Class, Hardware, Target},
 };
 
-/// What a Config's time is made of: the amounts for one call, or a price in nanoseconds for each.
-/// Selectors store the prices in this order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(crate) struct CostParts {
-    pub calls: f32,
-    /// The terms and the work-groups of the busiest compute unit, which bound the time if its arithmetic is busy.
-    pub busy_terms: f32,
-    pub busy_groups: f32,
-    /// Those terms again, by the share of their loads that straddle two sectors of the cache.
-    pub straddling_terms: f32,
-    /// The terms and the rounds that follow each other there, which bound it if they wait for memory.
-    pub serial_terms: f32,
-    pub rounds: f32,
-    /// The bytes read and written, by whether they stay in the cache from one call to the next.
-    pub cached_bytes: f32,
-    pub uncached_bytes: f32,
-    pub reductions: f32,
-    pub partial_sums: f32,
-    pub copies: f32,
-    /// An element of A or B that is read on its own counts as a quarter.
-    pub copied_elements: f32,
-    /// Elements of C that are stored one by one.
-    pub ragged_outputs: f32,
-    /// The host enqueues these while the device works, so they bound the time only of short calls.
-    pub launches: f32,
+/// Declares [`CostTerms`], with its conversions to and from an array in the order of the fields.
+macro_rules! cost_terms {
+    ($($(#[$doc:meta])* $term:ident,)+) => {
+        /// One number for each term of the model: a call's features, a Config's coefficients in nanoseconds, or
+        /// their products.
+        #[derive(Debug, Clone, Copy, Default, PartialEq)]
+        pub(crate) struct CostTerms { $($(#[$doc])* pub $term: f32,)+ }
+
+        impl CostTerms {
+            pub(crate) const COUNT: usize = [$(stringify!($term)),+].len();
+
+            pub(crate) fn to_array(self) -> [f32; Self::COUNT] {
+                [$(self.$term),+]
+            }
+
+            pub(crate) fn from_array([$($term),+]: [f32; Self::COUNT]) -> Self {
+                Self { $($term),+ }
+            }
+        }
+    };
 }
 
-impl CostParts {
-    pub(crate) const COUNT: usize = 14;
+// Selectors store their coefficients in this order.
+cost_terms! {
+    calls,
+    /// The compute bound: the k steps and work-groups that the busiest compute unit runs.
+    compute_k_steps,
+    compute_groups,
+    /// Those k steps, weighted by the fraction of their loads that straddle two cache sectors.
+    straddling_k_steps,
+    /// The latency bound: the k steps and waves that run one after another. Occupancy hides the others' latency.
+    latency_k_steps,
+    waves,
+    /// The bandwidth bound: bytes read and written, split by whether they stay in the cache between calls.
+    cached_bytes,
+    uncached_bytes,
+    reductions,
+    partial_sums,
+    copies,
+    /// Elements that are packed, realigned or transposed. An unaligned scalar load counts as a quarter of one.
+    copied_elements,
+    /// Elements of C that need scalar stores.
+    scalar_stores,
+    /// The host's enqueue cost. It overlaps the device's work, so it only bounds short calls.
+    launches,
+}
 
-    pub(crate) fn to_array(self) -> [f32; Self::COUNT] {
-        bytemuck::cast(self)
+impl CostTerms {
+    /// Each term's time: the feature times its coefficient.
+    fn times(&self, coefficients: &Self) -> Self {
+        let (features, coefficients) = (self.to_array(), coefficients.to_array());
+        Self::from_array(std::array::from_fn(|term| features[term] * coefficients[term]))
     }
 
-    pub(crate) fn from_array(values: [f32; Self::COUNT]) -> Self {
-        bytemuck::cast(values)
-    }
-
-    /// Each amount times its price.
-    fn priced(&self, prices: &Self) -> Self {
-        let (amounts, prices) = (self.to_array(), prices.to_array());
-        Self::from_array(std::array::from_fn(|term| amounts[term] * prices[term]))
-    }
-
-    /// Of times: arithmetic, waiting and memory, which overlap.
+    /// From the terms' times: the compute, latency and bandwidth bounds.
     fn bounds(&self) -> [f32; 3] {
         [
-            self.busy_terms + self.busy_groups + self.straddling_terms,
-            self.serial_terms + self.rounds,
+            self.compute_k_steps + self.compute_groups + self.straddling_k_steps,
+            self.latency_k_steps + self.waves,
             self.cached_bytes + self.uncached_bytes,
         ]
     }
 
-    /// They do not overlap fully where they are close, so they add up like the sides of a box to its diagonal.
+    /// The bounds overlap, but not fully when they are close. So this takes their 2-norm, and not their maximum.
     fn overlapped(&self) -> f32 {
         self.bounds().iter().map(|&time| f64::from(time).powi(2)).sum::<f64>().sqrt() as f32
     }
 
-    /// Of times: all that the device does.
-    fn on_the_device(&self) -> f32 {
-        let Self { calls, reductions, partial_sums, copies, copied_elements, ragged_outputs, .. } = self;
-        calls + self.overlapped() + reductions + partial_sums + copies + copied_elements + ragged_outputs
+    /// From the terms' times: the main kernel, plus the costs that do not overlap it.
+    fn device_time(&self) -> f32 {
+        let Self { calls, reductions, partial_sums, copies, copied_elements, scalar_stores, .. } = self;
+        calls + self.overlapped() + reductions + partial_sums + copies + copied_elements + scalar_stores
     }
 
-    /// Of times: the longer of the device's and the host's, with the corner between them rounded.
+    /// A smooth maximum (the 4-norm) of the device's time and the host's.
     fn total(&self) -> f32 {
-        (f64::from(self.on_the_device()).powi(4) + f64::from(self.launches).powi(4)).sqrt().sqrt() as f32
+        (f64::from(self.device_time()).powi(4) + f64::from(self.launches).powi(4)).sqrt().sqrt() as f32
     }
 
-    /// The time of these amounts.
-    pub(crate) fn nanoseconds(&self, prices: &Self) -> f32 {
-        self.priced(prices).total()
+    /// The predicted time for these features.
+    pub(crate) fn nanoseconds(&self, coefficients: &Self) -> f32 {
+        self.times(coefficients).total()
     }
 
-    /// How much of that time each price accounts for, which is also its slope by the price's logarithm.
-    pub(crate) fn contributions(&self, prices: &Self) -> Self {
-        let times = self.priced(prices);
-        let [arithmetic, waiting, memory] = times.bounds().map(|bound| bound / times.overlapped());
-        let on_the_device = Self {
-            busy_terms: times.busy_terms * arithmetic,
-            busy_groups: times.busy_groups * arithmetic,
-            straddling_terms: times.straddling_terms * arithmetic,
-            serial_terms: times.serial_terms * waiting,
-            rounds: times.rounds * waiting,
-            cached_bytes: times.cached_bytes * memory,
-            uncached_bytes: times.uncached_bytes * memory,
+    /// The derivative of that time by each coefficient's logarithm. These add up to the time.
+    pub(crate) fn contributions(&self, coefficients: &Self) -> Self {
+        let times = self.times(coefficients);
+        let [compute, latency, bandwidth] = times.bounds().map(|bound| bound / times.overlapped());
+        let device_time = Self {
+            compute_k_steps: times.compute_k_steps * compute,
+            compute_groups: times.compute_groups * compute,
+            straddling_k_steps: times.straddling_k_steps * compute,
+            latency_k_steps: times.latency_k_steps * latency,
+            waves: times.waves * latency,
+            cached_bytes: times.cached_bytes * bandwidth,
+            uncached_bytes: times.uncached_bytes * bandwidth,
             ..times
         };
-        let [device, host] = [times.on_the_device(), times.launches].map(|time| (time / times.total()).powi(3));
-        Self { launches: times.launches * host, ..Self::from_array(on_the_device.to_array().map(|time| time * device)) }
+        let [device, host] = [times.device_time(), times.launches].map(|time| (time / times.total()).powi(3));
+        Self { launches: times.launches * host, ..Self::from_array(device_time.to_array().map(|time| time * device)) }
     }
 }
 
-/// A Config's prices on one device.
+/// A Config's cost model on one device.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Costs {
-    /// Its work-groups that one compute unit runs at once.
-    pub resident: u32,
-    pub prices: CostParts,
+    /// Work-groups that are resident on one compute unit at once.
+    pub occupancy: u32,
+    pub coefficients: CostTerms,
 }
 
 impl Tiling {
-    pub(crate) fn amounts(&self, problem: &Problem, hardware: Hardware, resident: u32) -> CostParts {
+    pub(crate) fn features(&self, problem: &Problem, hardware: Hardware, occupancy: u32) -> CostTerms {
         let tiles = self.tiles(problem);
-        let Cut { tiles: cut, slices } = self.split.cut(tiles, problem.k.into());
-        let steps = problem.k.div_ceil(self.tile_k) as f32;
-        let mut amounts = CostParts { calls: 1.0, ..CostParts::default() };
-        for (jobs, steps) in [(tiles - cut, steps), (cut * slices, round_up(steps / slices as f32))] {
+        let SplitTiles { tiles: split_tiles, slices } = self.split.split_tiles(tiles, problem.k.into());
+        let k_tiles = problem.k.div_ceil(self.tile_k) as f32;
+        let mut features = CostTerms { calls: 1.0, ..CostTerms::default() };
+        for (jobs, k_tiles) in
+            [(tiles - split_tiles, k_tiles), (split_tiles * slices, round_up(k_tiles / slices as f32))]
+        {
             let on_busiest = round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
-            let rounds = round_up(on_busiest / resident as f32);
-            amounts.busy_groups += on_busiest;
-            amounts.busy_terms += on_busiest * steps * self.tile_k as f32;
-            amounts.rounds += rounds;
-            amounts.serial_terms += rounds * steps * self.tile_k as f32;
+            let waves = round_up(on_busiest / occupancy as f32);
+            features.compute_groups += on_busiest;
+            features.compute_k_steps += on_busiest * k_tiles * self.tile_k as f32;
+            features.waves += waves;
+            features.latency_k_steps += waves * k_tiles * self.tile_k as f32;
         }
         let stored_bytes = problem.bytes() as f32;
-        // A cache keeps less and less of what is a little too large for it.
+        // The hit rate falls linearly from 1 to 0 as the matrices grow from the cache's size to twice that.
         let uncached_share = (stored_bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
         let bytes = stored_bytes + if hardware.reads_for_each_tile { self.bytes_read_again(problem) } else { 0.0 };
         let copied = self.copied_elements(problem);
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
-        CostParts {
-            straddling_terms: amounts.busy_terms * self.straddling_share(problem),
+        CostTerms {
+            straddling_k_steps: features.compute_k_steps * self.straddling_share(problem),
             cached_bytes: bytes * (1.0 - uncached_share),
             uncached_bytes: bytes * uncached_share,
-            reductions: cut.min(1) as f32,
-            partial_sums: (cut * slices) as f32 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
+            reductions: split_tiles.min(1) as f32,
+            partial_sums: (split_tiles * slices) as f32
+                * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
             copies: (copied[0].min(1) + copied[1].min(1)) as f32,
-            copied_elements: (copied[0] + copied[1]) as f32 + self.ragged_inputs(problem) as f32 / 4.0,
-            launches: (1 + cut.min(1) + copied[0].min(1) + copied[1].min(1)) as f32,
-            ragged_outputs: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
-            ..amounts
+            copied_elements: (copied[0] + copied[1]) as f32 + self.scalar_loads(problem) as f32 / 4.0,
+            launches: (1 + split_tiles.min(1) + copied[0].min(1) + copied[1].min(1)) as f32,
+            scalar_stores: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
+            ..features
         }
     }
 
-    /// A is read for each column of tiles after the first, and B for each such row.
+    /// A is read again for each further column of tiles, and B for each further row.
     fn bytes_read_again(&self, problem: &Problem) -> f32 {
         let [rows, columns] = [problem.m.div_ceil(self.tile_m), problem.n.div_ceil(self.tile_n)];
         let lines = problem.m as f32 * (columns - 1) as f32 + problem.n as f32 * (rows - 1) as f32;
         lines * problem.k as f32 * problem.batch as f32 * problem.precision.bytes() as f32
     }
 
-    /// The share of a step's loads that come from columns which begin amid a sector. A column that one tile reads
-    /// whole lies beside the next, so that nothing is fetched in vain.
+    /// The fraction of loads from columns that do not begin on a sector. Columns that one tile reads whole do not
+    /// count: they are contiguous with the next, so no fetched byte is wasted.
     fn straddling_share(&self, problem: &Problem) -> f32 {
         const SECTOR_BYTES: u32 = 32;
-        let [a_along_k, b_along_k] = along_k(problem.trans);
-        let lines = |length: u32, tile: u32, along_k: bool| {
-            let column_bytes = if along_k { problem.k } else { length } * problem.precision.bytes();
-            let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES) && (along_k || length > tile);
+        let [a_k_major, b_k_major] = k_major(problem.trans);
+        let lines = |length: u32, tile: u32, k_major: bool| {
+            let column_bytes = if k_major { problem.k } else { length } * problem.precision.bytes();
+            let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES) && (k_major || length > tile);
             if straddles { tile.min(length) } else { 0 }
         };
-        (lines(problem.m, self.tile_m, a_along_k) + lines(problem.n, self.tile_n, b_along_k)) as f32
+        (lines(problem.m, self.tile_m, a_k_major) + lines(problem.n, self.tile_n, b_k_major)) as f32
             / (self.tile_m + self.tile_n) as f32
     }
 
     pub(crate) fn nanoseconds(&self, problem: &Problem, hardware: Hardware, costs: &Costs) -> f32 {
-        self.amounts(problem, hardware, costs.resident).nanoseconds(&costs.prices)
+        self.features(problem, hardware, costs.occupancy).nanoseconds(&costs.coefficients)
     }
 }
 
-/// `ceil`, which is a slow call where the processor's own instruction may not be assumed.
+/// `f32::ceil` is a slow library call on baseline x86-64.
 fn round_up(value: f32) -> f32 {
     let whole = value as i64 as f32;
     if whole < value { whole + 1.0 } else { whole }
 }
 
-/// What a family expects of one of its Configs, without having run it.
-pub(crate) struct Expectation {
-    /// The main loop's multiply-adds on a busy compute unit, as a share of the unit's ordinary peak in single precision.
-    /// Matrix units go above 1.
-    pub share_of_peak: f32,
-    /// The cycles of one step for a work-group that is alone on its unit.
-    pub lone_step_cycles: f32,
-    /// The share of memory's speed that its loads can reach.
-    pub share_of_memory: f32,
-    /// A work-item's instructions at the end of its job, besides storing.
-    pub closing_instructions: f32,
-    /// What storing an element on its own costs, in bytes of memory.
-    pub ragged_output_bytes: f32,
-    /// What copying an element of A or B costs, in times its bytes.
+/// A family's estimate of how one of its Configs uses the hardware. The prior coefficients follow from it.
+pub(crate) struct Profile {
+    /// The main loop's throughput at full occupancy, as a fraction of the single-precision peak. Matrix units exceed 1.
+    pub compute_efficiency: f32,
+    /// Cycles for one k-tile when a work-group is alone on its compute unit, so that nothing hides latency.
+    pub k_tile_latency: f32,
+    /// The fraction of the memory bandwidth that its loads can reach.
+    pub bandwidth_efficiency: f32,
+    /// A work-item's instructions in the epilogue, besides stores.
+    pub epilogue_instructions: f32,
+    /// The cost of one scalar store to C, in bytes of memory traffic.
+    pub scalar_store_bytes: f32,
+    /// The cost of copying A or B, as a multiple of its bytes.
     pub copying_passes: f32,
     /// 32-bit registers of each work-item, and the work-group's bytes of local memory.
     pub registers: u32,
     pub local_bytes: u32,
 }
 
-impl Expectation {
-    /// For a family to take what it does not set.
+impl Profile {
+    /// The values for the fields that a family does not set.
     pub(crate) const USUAL: Self = Self {
-        share_of_peak: 1.0,
-        lone_step_cycles: 1.0,
-        share_of_memory: 1.0,
-        closing_instructions: 0.0,
-        ragged_output_bytes: 20.0,
+        compute_efficiency: 1.0,
+        k_tile_latency: 1.0,
+        bandwidth_efficiency: 1.0,
+        epilogue_instructions: 0.0,
+        scalar_store_bytes: 20.0,
         copying_passes: 4.0,
         registers: 1,
         local_bytes: 0,
@@ -212,42 +224,42 @@ impl Expectation {
 }
 
 impl Costs {
-    /// From round figures for each class of device.
-    pub(crate) fn expected(tiling: &Tiling, expectation: &Expectation, target: &Target) -> Self {
+    /// The prior, from rough figures for each class of device.
+    pub(crate) fn prior(tiling: &Tiling, profile: &Profile, target: &Target) -> Self {
         const LAUNCH_NANOSECONDS: f32 = 4000.0;
         const ENQUEUE_NANOSECONDS: f32 = 3000.0;
-        /// Finding a job's tile, filling the pipeline and writing the sums.
-        const ROUND_CYCLES: f32 = 4000.0;
-        /// Between the last cache and one compute unit.
+        /// A work-group's fixed latency: tile scheduling, the prologue and the epilogue.
+        const WAVE_CYCLES: f32 = 4000.0;
+        /// The bandwidth between the last-level cache and one compute unit.
         const READ_BYTES_PER_CYCLE: f32 = 75.0;
         const WRITTEN_BYTES_PER_CYCLE: f32 = 44.0;
-        const OPENING_INSTRUCTIONS: f32 = 45.0;
+        const PROLOGUE_INSTRUCTIONS: f32 = 45.0;
         let precision = target.problem.precision;
         let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes() as f32);
-        let (element, sum) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
+        let (element, accumulator) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
         let byte = cycle / (target.bytes_per_cycle() * target.compute_units as f32);
 
         let outputs = (tiling.tile_m * tiling.tile_n * tiling.jobs) as f32;
         let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
-        let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * expectation.share_of_peak);
+        let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * profile.compute_efficiency);
         let reading = inputs * element / READ_BYTES_PER_CYCLE;
-        let instructions = tiling.group as f32 * (OPENING_INSTRUCTIONS + expectation.closing_instructions);
-        let prices = CostParts {
+        let instructions = tiling.group as f32 * (PROLOGUE_INSTRUCTIONS + profile.epilogue_instructions);
+        let coefficients = CostTerms {
             calls: LAUNCH_NANOSECONDS,
             launches: ENQUEUE_NANOSECONDS,
-            busy_terms: (multiplying + reading) * cycle,
-            straddling_terms: if target.class == Class::Cpu { 0.05 } else { 0.5 } * reading * cycle,
-            busy_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
-            serial_terms: expectation.lone_step_cycles * cycle / tiling.tile_k as f32,
-            rounds: if target.class == Class::Cpu { 0.05 } else { 1.0 } * ROUND_CYCLES * cycle,
-            cached_bytes: 0.45 * byte / expectation.share_of_memory,
-            uncached_bytes: byte / expectation.share_of_memory,
+            compute_k_steps: (multiplying + reading) * cycle,
+            straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.5 } * reading * cycle,
+            compute_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
+            latency_k_steps: profile.k_tile_latency * cycle / tiling.tile_k as f32,
+            waves: if target.class == Class::Cpu { 0.05 } else { 1.0 } * WAVE_CYCLES * cycle,
+            cached_bytes: 0.45 * byte / profile.bandwidth_efficiency,
+            uncached_bytes: byte / profile.bandwidth_efficiency,
             reductions: LAUNCH_NANOSECONDS,
-            partial_sums: sum * byte,
+            partial_sums: accumulator * byte,
             copies: LAUNCH_NANOSECONDS,
-            copied_elements: expectation.copying_passes * element * byte,
-            ragged_outputs: expectation.ragged_output_bytes * byte,
+            copied_elements: profile.copying_passes * element * byte,
+            scalar_stores: profile.scalar_store_bytes * byte,
         };
-        Self { resident: target.resident(tiling.group, expectation.registers, expectation.local_bytes), prices }
+        Self { occupancy: target.occupancy(tiling.group, profile.registers, profile.local_bytes), coefficients }
     }
 }

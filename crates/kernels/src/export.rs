@@ -4,6 +4,7 @@ mod header;
 
 use std::{fmt, str::FromStr};
 
+use askama::Template;
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Problem, invalid, limits};
 use serde::Serialize;
 
@@ -12,9 +13,8 @@ use crate::{
     plan::{call::Call, program::Build, recipe::Recipe, schedule::Schedule},
 };
 
-/// A host that was written for the first would take a batch for one product.
-const PLAIN_FORMAT: u32 = 1;
-const LATER_FORMAT: u32 = 2;
+/// Of `plan.json`. Format 1 had no batches, and its hosts would take a batch for one product.
+const FORMAT: u32 = 2;
 const SOURCE_FILE: &str = "kernel.cl";
 
 pub struct Export<'a> {
@@ -62,6 +62,14 @@ struct Plan<'a> {
     schedule: Schedule,
 }
 
+#[derive(Template)]
+#[template(path = "README.md", escape = "none")]
+struct Readme<'a> {
+    problem: &'a Problem,
+    config: &'a Config,
+    pedigree: &'a str,
+}
+
 impl Export<'_> {
     pub fn files(&self) -> Result<Vec<ExportedFile>, Rejection> {
         let problem = self.problem;
@@ -69,7 +77,7 @@ impl Export<'_> {
         let config = &Family::current(self.config, problem.precision)?;
         let recipe = Recipe::of(config, problem, self.device)?;
         let plan = Plan {
-            format: if problem.is_plain() { PLAIN_FORMAT } else { LATER_FORMAT },
+            format: FORMAT,
             problem,
             config,
             pedigree: &self.pedigree,
@@ -79,26 +87,22 @@ impl Export<'_> {
             schedule: recipe.schedule(&Call::tightly_packed(problem)),
         };
         let pedigree = self.pedigree.to_string();
-        let readme = include_str!("../export/README.md")
-            .replace("@PROBLEM@", &problem.to_string())
-            .replace("@CONFIG@", &config.to_string())
-            .replace("@PEDIGREE@", &pedigree);
         let source = format!(
             "// SPDX-License-Identifier: MIT OR Apache-2.0\n// {problem}. {pedigree}\n\n{}",
             recipe.program.source
         );
         let files = [
-            ("README.md", readme),
+            ("README.md", format!("{}\n", Readme { problem, config, pedigree: &pedigree })),
             (SOURCE_FILE, source),
             ("plan.json", serde_json::to_string_pretty(&plan).expect("a plan has only string keys") + "\n"),
-            ("example.py", include_str!("../export/example.py").to_owned()),
-            ("gemm.h", header::generate(&recipe, problem, &self.prefix.0).replace("@PEDIGREE@", &pedigree)),
+            ("example.py", include_str!("../templates/example.py").to_owned()),
+            ("gemm.h", header::generate(&recipe, problem, &self.prefix.0, &pedigree)),
         ];
         Ok(files.map(|(name, text)| ExportedFile { name, text }).into())
     }
 }
 
-/// One line that can stand in a comment or in Markdown, although strangers name their devices.
+/// One line that is safe in a comment or in Markdown. Device names are untrusted, so other characters become spaces.
 impl fmt::Display for Pedigree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tame = |text: &str| -> String {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use argument::{Named, Taken};
 pub use descriptor::Descriptor;
-use formula::{Formula, Kind, Scope};
+use formula::{Formula, ResultType, Scope};
 use gemmcrowd_core::{
     Config, DeviceRecord, HASH_DIGITS, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes,
     check_parameters, import::content_id, invalid,
@@ -97,25 +97,25 @@ impl TryFrom<OwnFiles> for OwnKernel {
 
         let firsts = space.parameters.iter().map(|parameter| (parameter.name.as_str(), parameter.values[0]));
         let example: Scope = SIZES.into_iter().zip(Problem::COMMON.size()).chain(firsts).collect();
-        let parse = |key: &str, kind: Kind, texts: &[String]| {
-            let parsed = texts.iter().map(|text| Formula::parse(text, kind, &example));
+        let parse = |key: &str, result: ResultType, texts: &[String]| {
+            let parsed = texts.iter().map(|text| Formula::parse(text, result, &example));
             parsed.collect::<Result<Vec<_>, _>>().map_err(|error| invalid!("{key}: {error}"))
         };
-        let constraints = parse("constraints", Kind::Condition, &descriptor.constraints)?;
-        let global = parse("global", Kind::Size, &descriptor.global)?;
-        let local = parse("local", Kind::Size, &local)?;
+        let constraints = parse("constraints", ResultType::Condition, &descriptor.constraints)?;
+        let global = parse("global", ResultType::Size, &descriptor.global)?;
+        let local = parse("local", ResultType::Size, &local)?;
         let mut buffer_bytes = Vec::new();
         for taken in &descriptor.arguments {
             if let Taken::Local { local_bytes } = taken {
-                buffer_bytes.push(parse("local_bytes", Kind::Size, local_bytes.as_slice())?.pop());
+                buffer_bytes.push(parse("local_bytes", ResultType::Size, local_bytes.as_slice())?.pop());
             }
         }
         Ok(Self(Arc::new(Parsed { files, descriptor, space, constraints, global, local, buffer_bytes })))
     }
 }
 
-/// Campaigns and journals hold this name, so what goes into it never changes. Names of files and the
-/// line ends of their system do not.
+/// Campaigns and journals store this name, so the hashed fields must never change. File names and line endings are not
+/// hashed.
 fn family_name(descriptor: &Descriptor, source: &str) -> String {
     let Descriptor {
         precision,
@@ -152,12 +152,12 @@ impl OwnKernel {
         Problem::new(self.0.descriptor.precision, size, Transposes { a, b })
     }
 
-    /// Whether it is told every size. If not, it is trusted with nothing but the square problem that was asked for.
+    /// Whether it takes m, n and k as arguments. If not, it is only run on square problems.
     pub fn takes_any_shape(&self) -> bool {
         self.0.descriptor.takes(&[Named::M, Named::N, Named::K])
     }
 
-    /// Whether it can compute anything but a plain product.
+    /// Whether it takes alpha and beta.
     pub fn takes_scalars(&self) -> bool {
         self.0.descriptor.takes(&[Named::Alpha, Named::Beta])
     }

@@ -1,16 +1,16 @@
-//! The facts about a device and a problem that shape a family's choices.
+//! The facts about a device and a problem on which a family's choices depend.
 
 pub(crate) mod local_memory;
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
 use local_memory::usable_local_memory;
 
-/// The facts of a device that the amounts of the cost model depend on.
+/// The facts of a device on which the cost model's features depend.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Hardware {
     pub units: u32,
     pub cache_bytes: f32,
-    /// A GPU's many groups run at once and share what they read. A CPU's core reads A and B anew for each tile.
+    /// A GPU's concurrent work-groups share their reads through L2. A CPU's core reads A and B again for each tile.
     pub reads_for_each_tile: bool,
 }
 
@@ -33,14 +33,14 @@ pub(crate) struct Target {
     pub max_group: u32,
     /// The bytes that one work-group may declare.
     pub local_memory: u64,
-    pub wave: u32,
+    pub warp_size: u32,
     /// Bytes in a hardware vector.
     pub vector_bytes: u32,
     /// Only under NVIDIA's own driver, whose compiler takes PTX.
     pub compute_capability: Option<(u32, u32)>,
-    /// Mesa's software device silently ends a work-item's loops once they have made 65,535 rounds together.
-    pub cuts_loops: bool,
-    /// `cl_khr_fp16`. The first release's records do not tell.
+    /// llvmpipe silently stops a work-item's loops after 65,535 iterations in total.
+    pub truncates_loops: bool,
+    /// `cl_khr_fp16`. Unknown for a record that lists no extensions.
     pub has_half_arithmetic: Option<bool>,
     pub gigahertz: f32,
     pub sub_groups: Option<SubGroups>,
@@ -49,14 +49,14 @@ pub(crate) struct Target {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct SubGroups {
-    /// The sizes that a kernel can count on, which are powers of two, added up.
+    /// The sizes that a kernel can rely on, as a bit mask of powers of two.
     sizes: u32,
-    /// What the compiler must be told before it knows their functions.
+    /// The `-cl-std` option that makes the sub-group functions available.
     pub language: Option<&'static str>,
 }
 
 impl SubGroups {
-    fn of(device: &DeviceRecord, wave: u32) -> Option<Self> {
+    fn of(device: &DeviceRecord, warp_size: u32) -> Option<Self> {
         let language = match device.opencl_version.split(' ').nth(1) {
             _ if device.has_extension("cl_intel_subgroups") => None,
             _ if !device.has_extension("cl_khr_subgroups") => return None,
@@ -66,7 +66,7 @@ impl SubGroups {
         let listed =
             device.sub_group_sizes.iter().filter(|size| size.is_power_of_two()).fold(0, |all, size| all | size);
         let can_choose = listed != 0 && device.has_extension("cl_intel_required_subgroup_size");
-        Some(Self { sizes: if can_choose { listed } else { wave }, language })
+        Some(Self { sizes: if can_choose { listed } else { warp_size }, language })
     }
 
     pub(crate) fn has(&self, size: u32) -> bool {
@@ -78,7 +78,7 @@ impl SubGroups {
     }
 }
 
-/// Those for half precision, where this stack's compiler reaches them.
+/// Matrix units for half precision that this stack's compiler can use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum MatrixUnits {
     Nvidia,
@@ -93,7 +93,7 @@ impl MatrixUnits {
             return Some(Self::Intel);
         }
         match (device.stack(), device.architecture.as_deref()?) {
-            // Turing's smaller chips, as in the GTX 16 cards, have none. Only their names tell.
+            // Turing's GTX 16 cards have no tensor cores, and differ from the others only in name.
             (Stack::Nvidia, "SM7.5") => {
                 let has_them = |word: &str| word.starts_with("RTX") || ["T4", "T4G", "T10"].contains(&word);
                 device.name.split(' ').any(has_them).then_some(Self::Nvidia)
@@ -115,33 +115,33 @@ impl Target {
             (_, Some(Vendor::Arm | Vendor::Qualcomm | Vendor::Imagination)) => Class::Mobile,
             _ => Class::Compact,
         };
-        let usual_wave = match maker {
+        let usual_warp_size = match maker {
             Some(Vendor::Amd) if device.is_rdna() => 32,
             Some(Vendor::Amd | Vendor::Qualcomm) => 64,
             Some(Vendor::Intel | Vendor::Arm) => 16,
             _ => 32,
         };
-        // Where the stack does not count them, a middling chip of the class stands in.
+        // For stacks that do not report compute units, assume a mid-range chip of the class.
         let usual_cores = match class {
             Class::Large => 40,
             Class::Compact => 12,
             Class::Mobile | Class::Cpu => 4,
         };
-        let wave = device.wave_width.unwrap_or(usual_wave).clamp(8, 64).next_power_of_two();
+        let warp_size = device.wave_width.unwrap_or(usual_warp_size).clamp(8, 64).next_power_of_two();
         Self {
             // Some mobile drivers report a clock of a few MHz.
             gigahertz: device.clock_mhz.clamp(500, 5000) as f32 / 1e3,
-            sub_groups: SubGroups::of(device, wave),
+            sub_groups: SubGroups::of(device, warp_size),
             matrix_units: MatrixUnits::of(device),
             problem: *problem,
             class,
             compute_units: device.cores().unwrap_or(usual_cores).max(1),
             max_group: device.max_work_group_size,
             local_memory: usable_local_memory(device),
-            wave,
+            warp_size,
             vector_bytes: device.vector_width.clamp(4, 16).next_power_of_two() * 4,
             compute_capability: device.compute_capability().filter(|_| device.stack() == Stack::Nvidia),
-            cuts_loops: class == Class::Cpu && device.stack() == Stack::Rusticl,
+            truncates_loops: class == Class::Cpu && device.stack() == Stack::Rusticl,
             has_half_arithmetic: (!device.extensions.is_empty()).then(|| device.has_extension("cl_khr_fp16")),
         }
     }
@@ -156,8 +156,8 @@ impl Target {
         }
     }
 
-    /// The ordinary units' speed in this precision, as a share of that in single precision.
-    pub(crate) fn precision_share(&self) -> f32 {
+    /// Peak throughput in this precision, without matrix units, as a fraction of that in single precision.
+    pub(crate) fn precision_rate(&self) -> f32 {
         if !self.problem.precision.is_double() {
             1.0
         } else if self.class == Class::Cpu || matches!(self.compute_capability, Some((6..=10, 0))) {
@@ -168,7 +168,7 @@ impl Target {
         }
     }
 
-    /// One compute unit's part of the memory's speed. OpenCL has no query for it.
+    /// Memory bandwidth for each compute unit. OpenCL has no query for it.
     pub(crate) fn bytes_per_cycle(&self) -> f32 {
         match self.compute_capability {
             Some((6..=10, 0)) => 13.0,
@@ -177,15 +177,15 @@ impl Target {
     }
 
     pub(crate) fn hardware(&self) -> Hardware {
-        /// Likewise its part of the last cache.
+        /// Last-level cache for each compute unit.
         const CACHE_BYTES: f32 = 200e3;
         let (units, is_cpu) = (self.compute_units, self.class == Class::Cpu);
         let each = if is_cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
         Hardware { units, cache_bytes: each * units as f32, reads_for_each_tile: is_cpu }
     }
 
-    /// The work-groups that a compute unit has room for.
-    pub(crate) fn resident(&self, group: u32, registers: u32, local_bytes: u32) -> u32 {
+    /// Work-groups that fit on one compute unit at once, by registers, work-items and local memory.
+    pub(crate) fn occupancy(&self, group: u32, registers: u32, local_bytes: u32) -> u32 {
         const UNIT_REGISTERS: u32 = 1 << 16;
         const UNIT_ITEMS: u32 = 2048;
         const MOST: u32 = 16;
@@ -196,35 +196,35 @@ impl Target {
         (UNIT_REGISTERS / (registers.min(255) * group)).min(UNIT_ITEMS / group).min(by_memory).clamp(1, MOST)
     }
 
-    /// 32-bit registers that one work-item can spend on sums.
-    pub(crate) fn sum_registers(&self) -> u32 {
+    /// 32-bit registers that one work-item can spend on accumulators.
+    pub(crate) fn accumulator_registers(&self) -> u32 {
         match self.class {
             Class::Large | Class::Cpu => 128,
             Class::Compact | Class::Mobile => 64,
         }
     }
 
-    /// The same in a default, which must leave a SIMD room for two waves without having been tried.
-    pub(crate) fn default_sum_registers(&self) -> u32 {
-        match (self.compute_capability, self.class, self.wave) {
-            (Some(_), ..) => self.sum_registers(),
-            // GCN has 256 registers for all of a SIMD's waves.
+    /// The same for a default, which is unmeasured and so must leave room for two warps on each SIMD.
+    pub(crate) fn default_accumulator_registers(&self) -> u32 {
+        match (self.compute_capability, self.class, self.warp_size) {
+            (Some(_), ..) => self.accumulator_registers(),
+            // On GCN, all warps of a SIMD share 256 registers.
             (None, Class::Large, 64) => 32,
-            _ => self.sum_registers() / 2,
+            _ => self.accumulator_registers() / 2,
         }
     }
 
     /// Likewise for a group's local memory. AMD's compute units share 64 KiB among four SIMDs.
     pub(crate) fn default_local_memory(&self, group: u32) -> u64 {
-        const EACH_WAVE: u64 = 8 << 10;
+        const EACH_WARP: u64 = 8 << 10;
         if self.compute_capability.is_some() {
             self.local_memory
         } else {
-            EACH_WAVE * u64::from(group.div_ceil(self.wave))
+            EACH_WARP * u64::from(group.div_ceil(self.warp_size))
         }
     }
 
-    /// 32-bit registers in `elements` sums.
+    /// 32-bit registers for so many accumulators.
     pub(crate) fn registers(&self, elements: u32) -> u32 {
         elements * self.problem.precision.accumulator_bytes() / 4
     }

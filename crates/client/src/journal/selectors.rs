@@ -75,7 +75,7 @@ fn fit_to_journal(home: &Home, device: &DeviceRecord, precision: Precision) -> R
     let mut surveys = Vec::new();
     for Observation { run, problem, finding, .. } in &observations {
         if let Finding::Survey(survey) = finding {
-            surveys.push(Surveyed { volunteer: Uuid::nil(), sitting: *run, problem: *problem, survey });
+            surveys.push(Surveyed { volunteer: Uuid::nil(), survey_run: *run, problem: *problem, survey });
         }
     }
     Ok(fit(device, precision, &surveys, 1))

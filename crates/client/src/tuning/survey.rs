@@ -81,7 +81,7 @@ pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Prog
         if (position >= FEWEST_SHAPES && started.elapsed() > time) || failures == MOST_FAILURES {
             break;
         }
-        let mut entrants = pool.entrants(shape);
+        let mut entrants = pool.candidates(shape);
         entrants.retain(|config| sound.iter().any(|variants| variants.has(config)));
         match session.survey(&entrants, *shape)? {
             Ok(times_ms) => entrants

@@ -3,14 +3,14 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::{
         kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
-        micro_kernel::RegisterTile,
+        micro_kernel::MicroKernel,
     },
     plan::{
-        recipe::{Recipe, along_k},
-        split::Split,
+        recipe::{Recipe, k_major},
+        split::SplitK,
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -18,11 +18,11 @@ use crate::{
 
 parameters! {
     Blocked {
-        /// The register tile is `vectors` vectors of `vector` elements, by `item_n` columns.
+        /// The micro-kernel's tile is `vectors` vectors of `vector` elements, by `item_n` columns.
         vector: [1, 2, 4, 8, 16],
         vectors: [1, 2, 3, 4, 5, 8],
         item_n: [1, 2, 3, 4, 5, 6, 8, 12],
-        /// Register tiles in a work-item's tile of C.
+        /// Micro-kernel tiles in a work-item's tile of C.
         panels_m: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32],
         panels_n: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64],
         tile_k: [16, 32, 64, 128, 256, 512, 1024],
@@ -32,8 +32,8 @@ parameters! {
 }
 
 impl Blocked {
-    fn register_tile(&self) -> RegisterTile {
-        RegisterTile { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
+    fn micro_kernel(&self) -> MicroKernel {
+        MicroKernel { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
     }
 
     fn tile_m(&self) -> u32 {
@@ -44,7 +44,7 @@ impl Blocked {
         self.panels_n * self.item_n
     }
 
-    /// The blocks of A and B, the sums, and a line, with their padding.
+    /// The packed blocks of A and B, the accumulators and one row of B, with their padding.
     fn local_bytes(&self, target: &Target) -> u32 {
         let (rows, columns) = (self.tile_m(), self.tile_n());
         let elements = rows * self.tile_k + columns * (self.tile_k + 16) + rows * columns + columns + 2 * self.vector;
@@ -61,12 +61,12 @@ impl Kernel for Blocked {
     }
 
     fn fits(&self, target: &Target) -> Rule {
-        require(!target.cuts_loops, "this driver cuts long loops short, and a work-item loops over a whole tile")?;
+        require(!target.truncates_loops, "this driver truncates long loops, and a work-item loops over a whole tile")?;
         require(u64::from(self.local_bytes(target)) <= target.local_memory, "the blocks need too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
-        target.class == Class::Cpu && !target.cuts_loops
+        target.class == Class::Cpu && !target.truncates_loops
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
@@ -79,7 +79,7 @@ impl Kernel for Blocked {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        let (tile, problem) = (self.register_tile(), &target.problem);
+        let (tile, problem) = (self.micro_kernel(), &target.problem);
         let is_thin = problem.n <= 4 || problem.m <= self.vector;
         let snug = |panels: u32, tile: u32, size: u32| panels == 1 || tile < 2 * size;
         tile.fits_registers(target)
@@ -91,11 +91,11 @@ impl Kernel for Blocked {
 
     fn traits(&self, target: &Target) -> Vec<f64> {
         let sizes = [self.vectors * self.item_n, self.tile_m(), self.tile_n(), self.local_bytes(target)];
-        sizes.map(f64::from).into_iter().chain([self.expected_nanoseconds(target)]).collect()
+        sizes.map(f64::from).into_iter().chain([self.predicted_nanoseconds(target)]).collect()
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        /// Rows and columns of a tile, to the nearest register tile.
+        /// Rows and columns of a tile, which are rounded down to whole micro-kernel tiles.
         const TILES: [(u32, u32); 10] = [
             (256, 256),
             (192, 192),
@@ -109,13 +109,13 @@ impl Kernel for Blocked {
             (16, 192),
         ];
         let vector = target.native_vector();
-        let thin = |vectors, item_n| RegisterTile { vector, vectors, item_n };
-        let register_tiles = [RegisterTile::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
+        let thin = |vectors, item_n| MicroKernel { vector, vectors, item_n };
+        let micro_kernels = [MicroKernel::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
         let panels = |length: u32, width: u32| {
             [1, 2, 3, 4, 6, 8, 12, 16, 24, 32].into_iter().rfind(|count| count * width <= length).unwrap_or(1)
         };
         let mut guesses = Vec::new();
-        for RegisterTile { vector, vectors, item_n } in register_tiles.concat() {
+        for MicroKernel { vector, vectors, item_n } in micro_kernels.concat() {
             for (rows, columns) in TILES.into_iter().chain([(256, item_n), (64, item_n)]) {
                 let (panels_m, panels_n) = (panels(rows, vector * vectors), panels(columns, item_n));
                 for (tile_k, fill) in [(256, 0), (128, 0), (128, 1), (32, 0)] {
@@ -138,24 +138,24 @@ impl Template for Blocked {
             group: 1,
             jobs: 1,
             vector: self.vector,
-            split: Split::new(1, self.fill, target.compute_units, self.tile_k),
+            split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
             copies: [Copying::NEVER; 2],
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
-        /// Packing an element, and resting a sum between steps, in multiply-adds.
+    fn profile(&self, target: &Target) -> Profile {
+        /// The cost of packing an element, and of saving an accumulator between k-tiles, in multiply-adds.
         const PACKING: f32 = 18.0;
         const TRANSPOSING: f32 = 24.0;
-        const RESTING: f32 = 8.0;
-        let a = if along_k(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
-        let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + RESTING / self.tile_k as f32;
-        Expectation {
-            share_of_peak: 1.0 / (1.0 / self.register_tile().share_of_peak(target) + overhead),
-            // Only the last vector of a column is ragged.
-            ragged_output_bytes: 0.5,
+        const SAVING: f32 = 8.0;
+        let a = if k_major(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
+        let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + SAVING / self.tile_k as f32;
+        Profile {
+            compute_efficiency: 1.0 / (1.0 / self.micro_kernel().compute_efficiency(target) + overhead),
+            // Only the last vector of a column needs scalar stores.
+            scalar_store_bytes: 0.5,
             local_bytes: self.local_bytes(target),
-            ..Expectation::USUAL
+            ..Profile::USUAL
         }
     }
 

@@ -83,11 +83,11 @@ impl Tiling {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        let fills_a_wave = target.class == Class::Cpu || self.items() >= target.wave.min(target.max_group);
+        let fills_a_warp = target.class == Class::Cpu || self.items() >= target.warp_size.min(target.max_group);
         let longest = target.problem.m.max(target.problem.n).next_power_of_two().max(8);
-        fills_a_wave
+        fills_a_warp
             && self.items() <= 512
-            && target.registers(self.outputs()) <= target.sum_registers()
+            && target.registers(self.outputs()) <= target.accumulator_registers()
             && self.block.iter().all(|&block| block <= longest)
     }
 
@@ -166,9 +166,9 @@ impl Kernel for Staged {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        // The loading shape means nothing for an operand that is not staged.
-        let has_no_twin = (self.SA == 1 || self.MDIMA == self.MDIMC) && (self.SB == 1 || self.NDIMB == self.NDIMC);
-        has_no_twin && self.tiling().is_promising(target)
+        // MDIMA and NDIMB have no effect on an operand that is not staged, so only one value of each is searched.
+        let is_canonical = (self.SA == 1 || self.MDIMA == self.MDIMC) && (self.SB == 1 || self.NDIMB == self.NDIMC);
+        is_canonical && self.tiling().is_promising(target)
     }
 
     #[rustfmt::skip]
@@ -207,7 +207,7 @@ impl Kernel for Registers {
     }
 
     fn fits(&self, target: &Target) -> Rule {
-        require(self.MWG == self.NWG, "with GEMMK=1, only a square block is safe on ragged shapes")?;
+        require(self.MWG == self.NWG, "with GEMMK=1, only a square block is safe on sizes that it does not divide")?;
         self.tiling().fits(target)
     }
 

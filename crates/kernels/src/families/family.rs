@@ -25,13 +25,13 @@ pub struct Family {
     pub(crate) region: fn(Space, Target, Points) -> Region,
 }
 
-/// Those of [`Template`], for a point.
+/// The methods of [`Template`], taking a point as a list of values.
 #[derive(Clone, Copy)]
 pub(crate) struct TemplateFunctions {
     pub may_be_default: bool,
     pub recipe: fn(&[u32], &Target) -> Recipe,
     pub tiling: fn(&[u32], &Target) -> Tiling,
-    pub expected_costs: fn(&[u32], &Target) -> Costs,
+    pub prior_costs: fn(&[u32], &Target) -> Costs,
 }
 
 impl Family {
@@ -42,7 +42,7 @@ impl Family {
                 may_be_default: T::MAY_BE_DEFAULT,
                 recipe: |values, target| T::from_values(values).recipe(target),
                 tiling: |values, target| T::from_values(values).tiling(target),
-                expected_costs: |values, target| T::from_values(values).expected_costs(target),
+                prior_costs: |values, target| T::from_values(values).prior_costs(target),
             }),
             ..Self::of::<T>()
         }

@@ -3,7 +3,7 @@
 use gemmcrowd_core::{Addition, Precision};
 
 use crate::{
-    cost::{Costs, Expectation},
+    cost::{Costs, Profile},
     plan::{recipe::Recipe, tiling::Tiling},
     target::Target,
 };
@@ -23,8 +23,8 @@ pub(crate) trait Point: Copy + 'static {
     fn values(&self) -> Vec<u32>;
 }
 
-/// Declares a family's parameters, each with its values. `split_k` and `fill` must mean what they do in [`crate::plan::split`], as
-/// selectors and tests vary them without building a new program.
+/// Declares a family's parameters, each with its values. `split_k` and `fill` must be run-time arguments, as in
+/// [`crate::plan::split`], because defaults, selectors and tests vary them without building a new program.
 macro_rules! parameters {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $values:expr,)+ }) => {
         $(#[$meta])*
@@ -75,7 +75,7 @@ pub(crate) trait Kernel: Point {
     /// See [`gemmcrowd_core::Region::traits`].
     fn traits(&self, target: &Target) -> Vec<f64>;
 
-    /// Good guesses, the best first. Those that do not fit are skipped.
+    /// Initial guesses for a search, the best first. Those that do not fit are skipped.
     fn guesses(target: &Target) -> Vec<Self>;
 }
 
@@ -89,29 +89,29 @@ pub(crate) trait Template: Kernel {
 
     fn tiling(&self, target: &Target) -> Tiling;
 
-    fn expectation(&self, target: &Target) -> Expectation;
+    fn profile(&self, target: &Target) -> Profile;
 
     fn recipe(&self, target: &Target) -> Recipe;
 
-    fn expected_costs(&self, target: &Target) -> Costs {
-        Costs::expected(&self.tiling(target), &self.expectation(target), target)
+    fn prior_costs(&self, target: &Target) -> Costs {
+        Costs::prior(&self.tiling(target), &self.profile(target), target)
     }
 
-    fn expected_nanoseconds(&self, target: &Target) -> f64 {
-        self.tiling(target).nanoseconds(&target.problem, target.hardware(), &self.expected_costs(target)).into()
+    fn predicted_nanoseconds(&self, target: &Target) -> f64 {
+        self.tiling(target).nanoseconds(&target.problem, target.hardware(), &self.prior_costs(target)).into()
     }
 }
 
-/// Orders guesses by their expected time. Those that take the same keep their order.
+/// Orders guesses by their predicted time. Ties keep their order.
 pub(crate) fn fastest_first<T: Template>(guesses: impl IntoIterator<Item = T>, target: &Target) -> Vec<T> {
     let sound = guesses.into_iter().filter(|guess| guess.check(target.problem.precision).is_ok());
-    let mut timed: Vec<_> = sound.map(|guess| (guess.expected_nanoseconds(target), guess)).collect();
+    let mut timed: Vec<_> = sound.map(|guess| (guess.predicted_nanoseconds(target), guess)).collect();
     timed.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     timed.into_iter().map(|(_, guess)| guess).collect()
 }
 
-/// The values of `fill` that are worth a guess: none, and those at which a round is about what a unit holds.
+/// The values of `fill` that are worth trying: 0, and those up to the Config's occupancy.
 pub(crate) fn likely_fills<T: Template>(guess: &T, target: &Target) -> impl Iterator<Item = u32> + use<T> {
-    let resident = guess.expected_costs(target).resident;
-    crate::plan::split::FILLS.into_iter().filter(move |&fill| fill <= resident.min(8))
+    let occupancy = guess.prior_costs(target).occupancy;
+    crate::plan::split::FILLS.into_iter().filter(move |&fill| fill <= occupancy.min(8))
 }

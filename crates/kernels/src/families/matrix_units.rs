@@ -3,11 +3,11 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
         recipe::Recipe,
-        split::{FILLS, Split},
+        split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
     target::{MatrixUnits, Target},
@@ -20,7 +20,7 @@ parameters! {
         tile_m: [16, 32, 64, 128, 256],
         tile_n: [16, 32, 64, 128, 256],
         tile_k: [16, 32, 64],
-        /// A wave's sums.
+        /// A warp's accumulators.
         wave_m: [16, 32, 64],
         wave_n: [16, 32, 64],
         band: [1, 4, 8, 16],
@@ -48,7 +48,7 @@ const CHUNK: u32 = 8;
 
 /// What the two have in common.
 #[derive(Clone, Copy)]
-struct Waves {
+struct WarpTiles {
     wave: u32,
     tile_m: u32,
     tile_n: u32,
@@ -59,8 +59,8 @@ struct Waves {
     fill: u32,
 }
 
-impl Waves {
-    /// Work-groups whose waves each keep `wave_m` x `wave_n` sums or fewer.
+impl WarpTiles {
+    /// Work-groups whose warps each keep at most `wave_m` x `wave_n` accumulators.
     fn guesses(wave: u32, wave_m: u32, wave_n: u32) -> impl Iterator<Item = Self> {
         let tiles = [(128, 128), (128, 64), (64, 64), (64, 16), (16, 64), (32, 32)];
         tiles.into_iter().map(move |(tile_m, tile_n): (u32, u32)| Self {
@@ -79,11 +79,11 @@ impl Waves {
         self.wave * (self.tile_m / self.wave_m).max(1) * (self.tile_n / self.wave_n).max(1)
     }
 
-    fn sums(&self) -> u32 {
+    fn accumulators(&self) -> u32 {
         self.wave_m * self.wave_n / self.wave
     }
 
-    /// The loads that a work-item carries from global to local memory in each step.
+    /// The chunks that a work-item copies from global to local memory for each k-tile.
     fn chunks(&self) -> u32 {
         ((self.tile_m + self.tile_n) * self.tile_k).div_ceil(CHUNK * self.group())
     }
@@ -94,9 +94,12 @@ impl Waves {
 
     fn check(&self, precision: Precision) -> Rule {
         require(precision == Precision::H, "the precision must be h")?;
-        require(self.wave_m <= self.tile_m && self.wave_n <= self.tile_n, "a wave's sums must divide the tile")?;
-        require(self.sums() <= 128, "a work-item keeps at most 128 sums")?;
-        require(self.chunks() <= 16, "a work-item carries at most 16 loads of a tile")
+        require(
+            self.wave_m <= self.tile_m && self.wave_n <= self.tile_n,
+            "a warp's accumulators must divide the tile",
+        )?;
+        require(self.accumulators() <= 128, "a work-item keeps at most 128 accumulators")?;
+        require(self.chunks() <= 16, "a work-item stages at most 16 loads of a tile")
     }
 
     fn fits(&self, target: &Target) -> Rule {
@@ -105,12 +108,14 @@ impl Waves {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        self.sums() <= target.sum_registers() && self.chunks() <= 8 && self.tiling(target).suits(target, 64)
+        self.accumulators() <= target.accumulator_registers()
+            && self.chunks() <= 8
+            && self.tiling(target).suits(target, 64)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
         let jobs = self.tiling(target).job_count(&target.problem) as f64;
-        vec![self.group().into(), self.sums().into(), self.chunks().into(), jobs]
+        vec![self.group().into(), self.accumulators().into(), self.chunks().into(), jobs]
     }
 
     fn tiling(&self, target: &Target) -> Tiling {
@@ -121,20 +126,20 @@ impl Waves {
             group: self.group(),
             jobs: 1,
             vector: 1,
-            split: Split::new(1, self.fill, target.compute_units, self.tile_k),
-            copies: [Copying::IfRagged { chunk: CHUNK }; 2],
+            split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
+            copies: [Copying::IfUnaligned { chunk: CHUNK }; 2],
         }
     }
 
-    fn expectation(&self) -> Expectation {
+    fn profile(&self) -> Profile {
         let reuse = (self.tile_m * self.tile_n) as f32 / (self.tile_m + self.tile_n) as f32;
-        Expectation {
-            share_of_peak: 8.0 * reuse / (reuse + 32.0),
-            lone_step_cycles: 800.0,
-            share_of_memory: 0.8,
-            registers: self.sums() + 5 * self.chunks() + 48,
+        Profile {
+            compute_efficiency: 8.0 * reuse / (reuse + 32.0),
+            k_tile_latency: 800.0,
+            bandwidth_efficiency: 0.8,
+            registers: self.accumulators() + 5 * self.chunks() + 48,
             local_bytes: self.local_bytes(),
-            ..Expectation::USUAL
+            ..Profile::USUAL
         }
     }
 
@@ -143,17 +148,17 @@ impl Waves {
         let mut recipe = Recipe::new(&target.problem, 1);
         let sources = [include_str!("../../cl/chunks.cl"), instruction, include_str!("../../cl/matrix_units.cl")];
         self.tiling(target).add_to(&mut recipe, &target.problem, self.band, &sources);
-        recipe.define([("CHUNK", CHUNK), ("WAVE_M", self.wave_m), ("WAVE_N", self.wave_n), variant]);
+        recipe.define([("CHUNK", CHUNK), ("WARP_M", self.wave_m), ("WARP_N", self.wave_n), variant]);
         recipe
     }
 }
 
 impl Wmma {
-    const WAVE: u32 = 32;
+    const WARP_SIZE: u32 = 32;
 
-    fn waves(&self) -> Waves {
+    fn warp_tiles(&self) -> WarpTiles {
         let Self { tile_m, tile_n, tile_k, wave_m, wave_n, band, fill, .. } = *self;
-        Waves { wave: Self::WAVE, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
+        WarpTiles { wave: Self::WARP_SIZE, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
     }
 }
 
@@ -162,13 +167,13 @@ impl Kernel for Wmma {
     const REVISION: u32 = 1;
 
     fn check(&self, precision: Precision) -> Rule {
-        self.waves().check(precision)
+        self.warp_tiles().check(precision)
     }
 
     fn fits(&self, target: &Target) -> Rule {
         let has_them = target.matrix_units == Some(MatrixUnits::Amd(self.rdna));
         require(has_them, "wmma cannot run: it needs that generation of RDNA, under one of AMD's own drivers")?;
-        self.waves().fits(target)
+        self.warp_tiles().fits(target)
     }
 
     fn suits(target: &Target) -> bool {
@@ -180,17 +185,17 @@ impl Kernel for Wmma {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        self.waves().is_promising(target)
+        self.warp_tiles().is_promising(target)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
-        self.waves().traits(target)
+        self.warp_tiles().traits(target)
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
         let Some(MatrixUnits::Amd(rdna)) = target.matrix_units else { return Vec::new() };
-        let guesses = Waves::guesses(Self::WAVE, 64, 32).flat_map(|waves| {
-            let Waves { tile_m, tile_n, tile_k, wave_m, wave_n, band, fill, .. } = waves;
+        let guesses = WarpTiles::guesses(Self::WARP_SIZE, 64, 32).flat_map(|warp_tiles| {
+            let WarpTiles { tile_m, tile_n, tile_k, wave_m, wave_n, band, fill, .. } = warp_tiles;
             let guess = Self { rdna, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill };
             likely_fills(&guess, target).map(move |fill| Self { fill, ..guess })
         });
@@ -203,22 +208,22 @@ impl Template for Wmma {
     const MAY_BE_DEFAULT: bool = false;
 
     fn tiling(&self, target: &Target) -> Tiling {
-        self.waves().tiling(target)
+        self.warp_tiles().tiling(target)
     }
 
-    fn expectation(&self, _: &Target) -> Expectation {
-        self.waves().expectation()
+    fn profile(&self, _: &Target) -> Profile {
+        self.warp_tiles().profile()
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
-        self.waves().recipe(target, include_str!("../../cl/wmma.cl"), ("RDNA", self.rdna))
+        self.warp_tiles().recipe(target, include_str!("../../cl/wmma.cl"), ("RDNA", self.rdna))
     }
 }
 
 impl Xmx {
-    fn waves(&self) -> Waves {
+    fn warp_tiles(&self) -> WarpTiles {
         let Self { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = *self;
-        Waves { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
+        WarpTiles { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill }
     }
 
     /// The one size of sub-group for which the device has the instruction.
@@ -233,13 +238,13 @@ impl Kernel for Xmx {
 
     fn check(&self, precision: Precision) -> Rule {
         require(self.wave <= self.wave_m, "wave must divide wave_m")?;
-        self.waves().check(precision)
+        self.warp_tiles().check(precision)
     }
 
     fn fits(&self, target: &Target) -> Rule {
         let has_them = Self::wave(target) == Some(self.wave);
         require(has_them, "xmx cannot run: it needs Intel's matrix units, and the device's smallest sub-group")?;
-        self.waves().fits(target)
+        self.warp_tiles().fits(target)
     }
 
     fn suits(target: &Target) -> bool {
@@ -251,18 +256,18 @@ impl Kernel for Xmx {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        self.waves().is_promising(target)
+        self.warp_tiles().is_promising(target)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
-        self.waves().traits(target)
+        self.warp_tiles().traits(target)
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
         let Some(wave @ (8 | 16)) = Self::wave(target) else { return Vec::new() };
-        // A work-item has 128 registers, and Intel's compiler spills when 64 of them are sums.
-        let guesses = Waves::guesses(wave, 16, 2 * wave).flat_map(|waves| {
-            let Waves { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = waves;
+        // A work-item has 128 registers, and Intel's compiler spills when 64 of them are accumulators.
+        let guesses = WarpTiles::guesses(wave, 16, 2 * wave).flat_map(|warp_tiles| {
+            let WarpTiles { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill } = warp_tiles;
             let guess = Self { wave, tile_m, tile_n, tile_k, wave_m, wave_n, band, fill };
             likely_fills(&guess, target).map(move |fill| Self { fill, ..guess })
         });
@@ -275,14 +280,14 @@ impl Template for Xmx {
     const MAY_BE_DEFAULT: bool = false;
 
     fn tiling(&self, target: &Target) -> Tiling {
-        self.waves().tiling(target)
+        self.warp_tiles().tiling(target)
     }
 
-    fn expectation(&self, _: &Target) -> Expectation {
-        self.waves().expectation()
+    fn profile(&self, _: &Target) -> Profile {
+        self.warp_tiles().profile()
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
-        self.waves().recipe(target, include_str!("../../cl/xmx.cl"), ("WAVE", self.wave))
+        self.warp_tiles().recipe(target, include_str!("../../cl/xmx.cl"), ("WARP_SIZE", self.wave))
     }
 }

@@ -1,18 +1,18 @@
-//! The sums that a CPU keeps in its vector registers.
+//! The size of a CPU's micro-kernel: the accumulators that it keeps in vector registers.
 
 use crate::target::Target;
 
 /// `vectors` vectors of `vector` elements, by `item_n` columns.
 #[derive(Clone, Copy)]
-pub(crate) struct RegisterTile {
+pub(crate) struct MicroKernel {
     pub vector: u32,
     pub vectors: u32,
     pub item_n: u32,
 }
 
-/// Two multiply-add units of four cycles each need so many sums in flight.
-const SUMS_IN_FLIGHT: u32 = 8;
-/// What a load holds the core up, in multiply-adds. Most of it passes behind them.
+/// Two FMA units with a latency of four cycles need this many independent accumulators.
+const LEAST_ACCUMULATORS: u32 = 8;
+/// The cost of a load, in multiply-adds. Most of it overlaps with them.
 const LOAD: f32 = 0.3;
 
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
@@ -20,7 +20,7 @@ fn vector_registers(target: &Target) -> u32 {
     if target.vector_bytes == 32 { 16 } else { 32 }
 }
 
-impl RegisterTile {
+impl MicroKernel {
     /// Those that nearly fill the vector registers, the best first.
     pub(crate) fn fullest(target: &Target) -> Vec<Self> {
         let tile = |vectors, item_n| Self { vector: target.native_vector(), vectors, item_n };
@@ -32,23 +32,23 @@ impl RegisterTile {
         }
     }
 
-    fn sums(&self, target: &Target) -> u32 {
+    fn accumulators(&self, target: &Target) -> u32 {
         self.vectors * self.item_n * target.problem.precision.parts()
     }
 
-    /// Whether the registers hold the sums, a line of A and an element of B.
+    /// Whether the registers hold the accumulators, a column of A and an element of B.
     pub(crate) fn fits_registers(&self, target: &Target) -> bool {
         let registers = if self.vector > target.native_vector() { 32 } else { vector_registers(target) };
         self.vectors * (self.item_n + target.problem.precision.parts()) <= registers
     }
 
     pub(crate) fn is_sound(&self, target: &Target) -> bool {
-        self.sums(target) >= SUMS_IN_FLIGHT && self.fits_registers(target)
+        self.accumulators(target) >= LEAST_ACCUMULATORS && self.fits_registers(target)
     }
 
-    pub(crate) fn share_of_peak(&self, target: &Target) -> f32 {
-        let in_flight = self.sums(target).min(SUMS_IN_FLIGHT) as f32 / SUMS_IN_FLIGHT as f32;
-        let loads_for_each_sum = (self.vectors + self.item_n) as f32 / self.sums(target) as f32;
-        in_flight / (1.0 + LOAD * loads_for_each_sum) * target.precision_share()
+    pub(crate) fn compute_efficiency(&self, target: &Target) -> f32 {
+        let in_flight = self.accumulators(target).min(LEAST_ACCUMULATORS) as f32 / LEAST_ACCUMULATORS as f32;
+        let loads_per_multiply_add = (self.vectors + self.item_n) as f32 / self.accumulators(target) as f32;
+        in_flight / (1.0 + LOAD * loads_per_multiply_add) * target.precision_rate()
     }
 }

@@ -3,16 +3,16 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::{
         kernel::{Kernel, Rule, Template, parameters, require},
-        micro_kernel::RegisterTile,
+        micro_kernel::MicroKernel,
     },
     plan::{
         expr::Expr,
-        recipe::{ALPHA, BETA, K, M, N, Recipe, Slot, Step, along_k, callers},
+        recipe::{ALPHA, BETA, K, M, N, Recipe, Slot, Step, callers, k_major},
         schedule::BufferName,
-        split::Split,
+        split::SplitK,
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -21,12 +21,12 @@ use crate::{
 parameters! {
     /// The blocks are arguments and not macros, so most candidates need no new build.
     Packed {
-        /// The register tile is `vectors` vectors of `vector` elements, by `item_n` columns.
+        /// The micro-kernel's tile is `vectors` vectors of `vector` elements, by `item_n` columns.
         vector: [1, 2, 4, 8, 16],
         vectors: [1, 2, 3, 4],
         item_n: [2, 3, 4, 5, 6, 8, 12, 14],
         unroll: [1, 2, 4, 8],
-        /// The most rows, columns and terms in a cache block.
+        /// The most rows, columns and k steps in a cache block.
         block_m: [32, 48, 64, 96, 128, 192, 256, 384, 512],
         block_n: [32, 64, 128, 256, 512, 1024, 2048],
         block_k: [64, 128, 192, 256, 384, 512, 768, 1024],
@@ -37,11 +37,11 @@ parameters! {
 const PACKED_EXTENT: u32 = 128;
 
 impl Packed {
-    fn with_tile(RegisterTile { vector, vectors, item_n }: RegisterTile, target: &Target) -> Self {
+    fn with_tile(MicroKernel { vector, vectors, item_n }: MicroKernel, target: &Target) -> Self {
         // A block of A of about 256 KiB leaves room in any second-level cache of the last ten years.
         let block_m = 1024 / target.problem.precision.accumulator_bytes();
         let mut guess = Self { vector, vectors, item_n, unroll: 4, block_m, block_n: 512, block_k: 256 };
-        // Several blocks for each core even out their speeds.
+        // Several blocks for each core balance the load.
         while guess.blocks(target) < 4 * u64::from(target.compute_units) && guess.block_m.max(guess.block_n) > 64 {
             if guess.block_n >= guess.block_m {
                 guess.block_n /= 2;
@@ -56,8 +56,8 @@ impl Packed {
         self.vector * self.vectors
     }
 
-    fn register_tile(&self) -> RegisterTile {
-        RegisterTile { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
+    fn micro_kernel(&self) -> MicroKernel {
+        MicroKernel { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
     }
 
     fn blocks(&self, target: &Target) -> u64 {
@@ -71,7 +71,7 @@ impl Kernel for Packed {
 
     fn check(&self, precision: Precision) -> Rule {
         require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")?;
-        require(self.item_m() <= self.block_m, "the register tile must fit in block_m")
+        require(self.item_m() <= self.block_m, "the micro-kernel's tile must fit in block_m")
     }
 
     fn fits(&self, _: &Target) -> Rule {
@@ -80,12 +80,12 @@ impl Kernel for Packed {
 
     fn suits(target: &Target) -> bool {
         // Each work-item here loops over a whole block.
-        target.class == Class::Cpu && !target.cuts_loops
+        target.class == Class::Cpu && !target.truncates_loops
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         let problem = &target.problem;
-        // Blocks beyond the matrix are all alike.
+        // All blocks that are larger than the matrix behave the same.
         let is_distinct = |size: u32| value <= size.next_power_of_two().max(64);
         match name {
             // Some runtimes report less than the hardware has.
@@ -99,7 +99,7 @@ impl Kernel for Packed {
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        self.register_tile().is_sound(target) && self.tiling(target).keeps_copies_small(&target.problem)
+        self.micro_kernel().is_sound(target) && self.tiling(target).keeps_copies_small(&target.problem)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
@@ -109,10 +109,14 @@ impl Kernel for Packed {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let guesses = RegisterTile::fullest(target).into_iter().map(|tile| Self::with_tile(tile, target));
+        let guesses = MicroKernel::fullest(target).into_iter().map(|tile| Self::with_tile(tile, target));
         let deeper = |guess: Self| Self { block_m: guess.block_m / 2, block_k: 512, ..guess };
         let smallest = guesses.clone().take(1).map(|guess| Self { block_m: 32, block_n: 32, block_k: 64, ..guess });
-        if target.cuts_loops { smallest.collect() } else { guesses.flat_map(|guess| [guess, deeper(guess)]).collect() }
+        if target.truncates_loops {
+            smallest.collect()
+        } else {
+            guesses.flat_map(|guess| [guess, deeper(guess)]).collect()
+        }
     }
 }
 
@@ -127,23 +131,23 @@ impl Template for Packed {
             group: 1,
             jobs: 1,
             vector: 1,
-            split: Split::Never,
+            split: SplitK::Never,
             copies: [self.item_m(), self.item_n].map(|width| Copying::Packed { width }),
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
+    fn profile(&self, target: &Target) -> Profile {
         // Halves are converted each time that they are used.
         let conversion = if target.problem.precision == Precision::H { 0.5 } else { 1.0 };
-        let share_of_peak = conversion * self.register_tile().share_of_peak(target);
-        // It reads and writes whole lines.
-        Expectation { share_of_peak, copying_passes: 2.0, ..Expectation::USUAL }
+        let compute_efficiency = conversion * self.micro_kernel().compute_efficiency(target);
+        // Packing reads and writes whole cache lines, so it costs one read and one write.
+        Profile { compute_efficiency, copying_passes: 2.0, ..Profile::USUAL }
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
         let precision = target.problem.precision;
         let mut recipe = Recipe::new(&target.problem, self.vector);
-        recipe.define_layout(along_k(target.problem.trans));
+        recipe.define_layout(k_major(target.problem.trans));
         recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("UNROLL", self.unroll)]);
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
@@ -154,7 +158,7 @@ impl Template for Packed {
             (BufferName::PackedB, panels(Expr::N, self.item_n)),
         ];
 
-        // Sums pass through C between blocks of k, which would round them to half precision.
+        // Accumulators pass through C between blocks of k, which would round them to half precision.
         let (block_k, blocks_k) = match precision {
             Precision::H => (Expr::K, 1.into()),
             _ => (self.block_k.into(), Expr::K.div_ceil(self.block_k)),

@@ -3,12 +3,12 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, parameters, require},
     plan::{
         expr::Expr,
-        recipe::{Recipe, Step, along_k, callers, gemm_arguments},
-        split::Split,
+        recipe::{Recipe, Step, callers, gemm_arguments, k_major},
+        split::SplitK,
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -20,7 +20,7 @@ parameters! {
         item_m: [1, 2, 4, 8, 16],
         item_n: [1, 2, 4, 8],
         vector: [1, 2, 4, 8],
-        /// Terms in one pass of the loop.
+        /// k steps in one iteration of the main loop.
         unroll: [1, 2, 4, 8],
         barrier: [0, 1],
         /// The local size.
@@ -29,7 +29,7 @@ parameters! {
     }
 }
 
-/// What a work-item multiplies in one pass, from which the rest of a guess follows.
+/// What a work-item multiplies in one iteration, from which the rest of a guess follows.
 #[derive(Clone, Copy)]
 struct Block {
     item_m: u32,
@@ -53,7 +53,7 @@ impl Simple {
     }
 }
 
-/// Groups come in powers of two, and a device's limit need not be one.
+/// Our work-groups are powers of two, and a device's limit need not be one.
 fn largest_group(target: &Target) -> u32 {
     1 << target.max_group.ilog2()
 }
@@ -85,13 +85,13 @@ impl Kernel for Simple {
 
     fn is_promising(&self, target: &Target) -> bool {
         let snug = |item: u32, size: u32| item <= size.next_power_of_two();
-        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(largest_group(target));
-        fills_a_wave
+        let fills_a_warp = target.class == Class::Cpu || self.group() >= target.warp_size.min(largest_group(target));
+        fills_a_warp
             && self.group() <= 256
             && snug(self.item_m, target.problem.m)
             && snug(self.item_n, target.problem.n)
-            && target.registers(self.item_m * self.item_n) <= target.sum_registers()
-            && target.registers((self.item_m + self.item_n) * self.unroll) <= target.sum_registers()
+            && target.registers(self.item_m * self.item_n) <= target.accumulator_registers()
+            && target.registers((self.item_m + self.item_n) * self.unroll) <= target.accumulator_registers()
     }
 
     fn traits(&self, _: &Target) -> Vec<f64> {
@@ -101,7 +101,7 @@ impl Kernel for Simple {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        /// Enough for 64 work-items with 16 sums each.
+        /// Enough for 64 work-items with 16 accumulators each.
         const OUTPUTS_PER_UNIT: u64 = 16 * 64;
         let single = Block { item_m: 1, item_n: 1, unroll: 8 };
         let outputs = u64::from(target.problem.m) * u64::from(target.problem.n) * u64::from(target.problem.batch);
@@ -131,27 +131,28 @@ impl Template for Simple {
             group: self.group(),
             jobs: 1,
             vector: 1,
-            split: Split::Never,
+            split: SplitK::Never,
             copies: [Copying::NEVER; 2],
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
-        /// An element from the cache, in multiply-adds.
+    fn profile(&self, target: &Target) -> Profile {
+        /// The cost of loading an element from the cache, in multiply-adds.
         const LOAD: f32 = 8.0;
-        let (sums, loads) = (self.item_m * self.item_n, self.item_m + self.item_n);
-        Expectation {
-            share_of_peak: 0.5 * target.precision_share() * sums as f32 / (sums as f32 + LOAD * loads as f32),
-            lone_step_cycles: if target.class == Class::Cpu { 1.0 } else { 600.0 },
-            share_of_memory: 0.4,
-            registers: target.registers(sums + loads * self.unroll) + 16,
-            ..Expectation::USUAL
+        let (accumulators, loads) = (self.item_m * self.item_n, self.item_m + self.item_n);
+        Profile {
+            compute_efficiency: 0.5 * target.precision_rate() * accumulators as f32
+                / (accumulators as f32 + LOAD * loads as f32),
+            k_tile_latency: if target.class == Class::Cpu { 1.0 } else { 600.0 },
+            bandwidth_efficiency: 0.4,
+            registers: target.registers(accumulators + loads * self.unroll) + 16,
+            ..Profile::USUAL
         }
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
         let mut recipe = Recipe::new(&target.problem, self.vector);
-        recipe.define_layout(along_k(target.problem.trans));
+        recipe.define_layout(k_major(target.problem.trans));
         recipe.define([
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),

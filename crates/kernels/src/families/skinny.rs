@@ -3,11 +3,11 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
-        recipe::{Recipe, along_k},
-        split::{FILLS, Split},
+        recipe::{Recipe, k_major},
+        split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -15,17 +15,17 @@ use crate::{
 
 parameters! {
     Skinny {
-        /// A work-item's sums, and the consecutive terms that it takes at a time.
+        /// A work-item's accumulators, and the consecutive k steps that it loads as one block.
         item_m: [1, 2, 4, 8, 16],
         item_n: [1, 2, 4, 8, 16],
         depth: [1, 2, 4, 8],
-        /// Such blocks that it loads before it multiplies the first.
+        /// Blocks that it loads before it multiplies the first.
         unroll: [1, 2, 4, 8],
         /// The work-items of one job.
         lanes_m: [1, 2, 4, 8, 16, 32, 64],
         lanes_n: [1, 2, 4, 8, 16, 32, 64],
         lanes_k: [1, 2, 4, 8, 16, 32, 64, 128, 256],
-        /// Neighbouring work-items lie along k, and not along m or n.
+        /// Consecutive work-items lie along k, and not along m or n.
         k_first: [0, 1],
         /// Jobs in one work-group.
         jobs: [1, 2, 4, 8, 16, 32],
@@ -36,14 +36,14 @@ parameters! {
 
 /// How a work-group walks through the large operand, here called A.
 struct Stream {
-    /// Of one work-item, where A is stored along k. Else it takes one load's worth.
+    /// One work-item's rows if A is K-major. Otherwise it takes the rows of one vector load.
     rows: u32,
     unroll: u32,
     lanes_m: u32,
     lanes_k: u32,
 }
 
-const ALONG_K: &[Stream] = &[
+const K_MAJOR: &[Stream] = &[
     Stream { rows: 1, unroll: 4, lanes_m: 4, lanes_k: 32 },
     Stream { rows: 2, unroll: 2, lanes_m: 4, lanes_k: 32 },
     Stream { rows: 8, unroll: 1, lanes_m: 2, lanes_k: 32 },
@@ -52,7 +52,7 @@ const ALONG_K: &[Stream] = &[
     Stream { rows: 2, unroll: 2, lanes_m: 1, lanes_k: 128 },
 ];
 
-const ALONG_M: &[Stream] = &[
+const M_MAJOR: &[Stream] = &[
     Stream { rows: 1, unroll: 2, lanes_m: 8, lanes_k: 16 },
     Stream { rows: 1, unroll: 1, lanes_m: 8, lanes_k: 32 },
     Stream { rows: 1, unroll: 2, lanes_m: 4, lanes_k: 64 },
@@ -60,7 +60,7 @@ const ALONG_M: &[Stream] = &[
     Stream { rows: 1, unroll: 1, lanes_m: 32, lanes_k: 4 },
 ];
 
-/// Beyond this, both m and n leave a tile enough reuse.
+/// If both m and n exceed this, `tiled` has enough reuse to win.
 const LONGEST_SHORT_SIDE: u32 = 64;
 
 impl Skinny {
@@ -68,19 +68,19 @@ impl Skinny {
         self.lanes_m * self.lanes_n * self.lanes_k * self.jobs
     }
 
-    fn sums(&self) -> u32 {
+    fn accumulators(&self) -> u32 {
         self.item_m * self.item_n
     }
 
     fn local_bytes(&self, target: &Target) -> u32 {
         let shares = if self.lanes_k > 1 { self.group() / 2 } else { 1 };
-        shares * self.sums() * target.problem.precision.accumulator_bytes()
+        shares * self.accumulators() * target.problem.precision.accumulator_bytes()
     }
 
-    /// A work-item's sums, and the loads that it has in flight.
+    /// A work-item's accumulators, and the loads that it has in flight.
     fn registers(&self, target: &Target) -> u32 {
         let loaded = (self.item_m + self.item_n) * self.depth * self.unroll * target.problem.precision.bytes() / 4;
-        target.registers(self.sums()) + loaded
+        target.registers(self.accumulators()) + loaded
     }
 
     /// With m and n exchanged.
@@ -88,7 +88,7 @@ impl Skinny {
         Self { item_m: self.item_n, item_n: self.item_m, lanes_m: self.lanes_n, lanes_n: self.lanes_m, ..self }
     }
 
-    /// The same within a device's largest work-group.
+    /// Shrinks the work-group to the device's limit.
     fn within(mut self, target: &Target) -> Self {
         while self.group() > target.max_group && self.lanes_k * self.jobs > 1 {
             (self.lanes_k, self.jobs) =
@@ -98,9 +98,9 @@ impl Skinny {
     }
 
     /// Guesses for a large A, and `item_n` columns.
-    fn streaming(item_n: u32, is_along_k: bool, target: &Target) -> Vec<Self> {
+    fn streaming(item_n: u32, is_k_major: bool, target: &Target) -> Vec<Self> {
         let guess = |&Stream { rows, unroll, lanes_m, lanes_k }: &Stream| {
-            let (item_m, depth) = if is_along_k { (rows, widest(target)) } else { (widest(target), 4) };
+            let (item_m, depth) = if is_k_major { (rows, widest(target)) } else { (widest(target), 4) };
             Self {
                 item_m,
                 item_n,
@@ -109,18 +109,18 @@ impl Skinny {
                 lanes_m,
                 lanes_n: 1,
                 lanes_k,
-                k_first: is_along_k.into(),
+                k_first: is_k_major.into(),
                 jobs: 1,
                 fill: 0,
             }
         };
-        if is_along_k { ALONG_K } else { ALONG_M }.iter().map(guess).collect()
+        if is_k_major { K_MAJOR } else { M_MAJOR }.iter().map(guess).collect()
     }
 
     /// Guesses for a C that is small both ways: for many products, and for a long k.
     fn tiny(target: &Target) -> Vec<Self> {
         let item = target.widest_load().max(2);
-        let k_first = (along_k(target.problem.trans) == [true; 2]).into();
+        let k_first = (k_major(target.problem.trans) == [true; 2]).into();
         let plain = Self {
             item_m: item,
             item_n: item,
@@ -155,15 +155,15 @@ impl Kernel for Skinny {
 
     fn check(&self, _: Precision) -> Rule {
         require(self.group() <= 1024, "a work-group has at most 1024 items")?;
-        require(self.sums() <= 128, "a work-item keeps at most 128 sums")?;
-        require(self.sums() * self.depth * self.unroll <= 2048, "a step has at most 2048 multiply-adds")
+        require(self.accumulators() <= 128, "a work-item keeps at most 128 accumulators")?;
+        require(self.accumulators() * self.depth * self.unroll <= 2048, "a k-tile has at most 2048 multiply-adds")
     }
 
     fn fits(&self, target: &Target) -> Rule {
         let local_bytes =
             self.local_bytes(target).max(self.tiling(target).helpers_local_bytes(target.problem.precision));
         require(self.group() <= target.max_group, "the work-group is too large")?;
-        require(u64::from(local_bytes) <= target.local_memory, "the shares need too much local memory")
+        require(u64::from(local_bytes) <= target.local_memory, "the reduction needs too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
@@ -182,12 +182,12 @@ impl Kernel for Skinny {
 
     fn is_promising(&self, target: &Target) -> bool {
         let tiling = self.tiling(target);
-        let fills_a_wave = target.class == Class::Cpu || self.group() >= target.wave.min(target.max_group);
-        fills_a_wave
+        let fills_a_warp = target.class == Class::Cpu || self.group() >= target.warp_size.min(target.max_group);
+        fills_a_warp
             && self.group() <= 512
             && (self.jobs == 1 || self.group() <= 256)
             && (self.lanes_k > 1 || self.k_first == 0)
-            && self.registers(target) <= 5 * target.sum_registers() / 4
+            && self.registers(target) <= 5 * target.accumulator_registers() / 4
             && tiling.tile_k <= target.problem.k.next_power_of_two().max(8)
             && tiling.suits(target, 4)
     }
@@ -196,24 +196,24 @@ impl Kernel for Skinny {
         let jobs = self.tiling(target).job_count(&target.problem) as f64;
         vec![
             self.group().into(),
-            self.sums().into(),
+            self.accumulators().into(),
             self.registers(target).into(),
             jobs,
-            self.expected_nanoseconds(target),
+            self.predicted_nanoseconds(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
         let problem = &target.problem;
-        let [a_along_k, b_along_k] = along_k(problem.trans);
+        let [a_k_major, b_k_major] = k_major(problem.trans);
         let short = problem.m.min(problem.n).next_power_of_two().min(8);
         let streaming = match problem.m >= problem.n {
-            true => Self::streaming(short, a_along_k, target),
-            false => Self::streaming(short, b_along_k, target).into_iter().map(Self::mirrored).collect(),
+            true => Self::streaming(short, a_k_major, target),
+            false => Self::streaming(short, b_k_major, target).into_iter().map(Self::mirrored).collect(),
         };
         let mut guesses: Vec<_> =
             streaming.into_iter().chain(Self::tiny(target)).map(|guess| guess.within(target)).collect();
-        guesses.retain(|guess| guess.registers(target) <= target.default_sum_registers());
+        guesses.retain(|guess| guess.registers(target) <= target.default_accumulator_registers());
         let filled =
             guesses.into_iter().flat_map(|guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess }));
         fastest_first(filled, target)
@@ -224,9 +224,9 @@ impl Template for Skinny {
     const MAY_BE_DEFAULT: bool = true;
 
     fn tiling(&self, target: &Target) -> Tiling {
-        let [a_along_k, b_along_k] = along_k(target.problem.trans);
+        let [a_k_major, b_k_major] = k_major(target.problem.trans);
         let chunk =
-            |along_k, item: u32| Copying::Never { chunk: widest(target).min(if along_k { self.depth } else { item }) };
+            |k_major, item: u32| Copying::Never { chunk: widest(target).min(if k_major { self.depth } else { item }) };
         let tile_k = self.lanes_k * self.depth * self.unroll;
         Tiling {
             tile_m: self.lanes_m * self.item_m,
@@ -235,26 +235,27 @@ impl Template for Skinny {
             group: self.group(),
             jobs: self.jobs,
             vector: self.item_m.min(target.widest_load()),
-            split: Split::new(1, self.fill * self.jobs, target.compute_units, tile_k),
-            copies: [chunk(a_along_k, self.item_m), chunk(b_along_k, self.item_n)],
+            split: SplitK::new(1, self.fill * self.jobs, target.compute_units, tile_k),
+            copies: [chunk(a_k_major, self.item_m), chunk(b_k_major, self.item_n)],
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
-        let multiply_adds = (self.sums() * target.problem.precision.parts().pow(2)) as f32 / target.precision_share();
+    fn profile(&self, target: &Target) -> Profile {
+        let multiply_adds =
+            (self.accumulators() * target.problem.precision.parts().pow(2)) as f32 / target.precision_rate();
         let loads = (self.item_m + self.item_n) as f32 * 5.0;
-        Expectation {
-            share_of_peak: target.precision_share() * multiply_adds / (multiply_adds + loads),
-            lone_step_cycles: 280.0 + (multiply_adds + loads) * (self.depth * self.unroll) as f32,
-            closing_instructions: 30.0 + if self.lanes_k > 1 { 25.0 * self.sums() as f32 } else { 0.0 },
+        Profile {
+            compute_efficiency: target.precision_rate() * multiply_adds / (multiply_adds + loads),
+            k_tile_latency: 280.0 + (multiply_adds + loads) * (self.depth * self.unroll) as f32,
+            epilogue_instructions: 30.0 + if self.lanes_k > 1 { 25.0 * self.accumulators() as f32 } else { 0.0 },
             registers: self.registers(target) + 40,
             local_bytes: self.local_bytes(target),
-            ..Expectation::USUAL
+            ..Profile::USUAL
         }
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
-        /// Where both sides have several tiles, neighbours then share the larger operand.
+        /// If both sides have several tiles, consecutive work-groups then reuse the larger operand in the cache.
         const BAND: u32 = 4;
         let tiling = self.tiling(target);
         let mut recipe = Recipe::new(&target.problem, tiling.vector);

@@ -3,11 +3,11 @@
 use gemmcrowd_core::Precision;
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
-        recipe::{Recipe, along_k},
-        split::{FILLS, Split},
+        recipe::{Recipe, k_major},
+        split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -17,7 +17,7 @@ parameters! {
     Subgroup {
         /// Work-items in a sub-group.
         wave: [4, 8, 16, 32, 64],
-        /// A work-item's sums. All items of a sub-group have the same columns.
+        /// A work-item's accumulators. All items of a sub-group have the same columns.
         item_m: [1, 2, 4, 8],
         item_n: [4, 8, 16, 32],
         tile_k: [2, 4, 8, 16],
@@ -36,8 +36,9 @@ impl Subgroup {
         self.wave * self.waves_m * self.waves_n
     }
 
-    /// The registers that its sums take. A GPU's wider sub-groups have no more than its smallest, so each item has fewer.
-    fn sum_registers(&self, target: &Target) -> u32 {
+    /// The registers that its accumulators cost. On a GPU a wider sub-group has the same register file as the smallest,
+    /// so each register of a work-item costs more.
+    fn accumulator_registers(&self, target: &Target) -> u32 {
         let widening = match target.sub_groups {
             Some(sub_groups) if target.class != Class::Cpu => (self.wave / sub_groups.smallest()).max(1),
             _ => 1,
@@ -69,21 +70,21 @@ impl Kernel for Subgroup {
     }
 
     fn suits(target: &Target) -> bool {
-        target.sub_groups.is_some() && !target.cuts_loops
+        target.sub_groups.is_some() && !target.truncates_loops
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         match name {
             "wave" => target.sub_groups.is_some_and(|sub_groups| sub_groups.has(value)),
-            "transpose_a" => value == 0 || along_k(target.problem.trans)[0],
+            "transpose_a" => value == 0 || k_major(target.problem.trans)[0],
             _ => true,
         }
     }
 
     fn is_promising(&self, target: &Target) -> bool {
-        let sums = self.item_m * self.item_n;
-        self.sum_registers(target) <= target.sum_registers()
-            && sums * self.tile_k <= 512
+        let accumulators = self.item_m * self.item_n;
+        self.accumulator_registers(target) <= target.accumulator_registers()
+            && accumulators * self.tile_k <= 512
             && self.group() <= 256
             && self.tiling(target).suits(target, 64)
     }
@@ -103,8 +104,8 @@ impl Kernel for Subgroup {
                 guesses.extend(likely_fills(&guess, target).take(3).map(|fill| Self { fill, ..guess }));
             }
         }
-        guesses.retain(|guess| guess.sum_registers(target) <= target.default_sum_registers());
-        // A CPU plays a sub-group that is wider than its vectors in several parts, and takes long to compile that.
+        guesses.retain(|guess| guess.accumulator_registers(target) <= target.default_accumulator_registers());
+        // A CPU emulates a sub-group that is wider than its vectors, which takes long to compile.
         guesses.retain(|guess| target.class != Class::Cpu || guess.wave * 4 <= target.vector_bytes);
         fastest_first(guesses, target)
     }
@@ -122,22 +123,22 @@ impl Template for Subgroup {
             group: self.group(),
             jobs: 1,
             vector: 1,
-            split: Split::new(1, self.fill, target.compute_units, self.tile_k),
+            split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
             copies: Copying::by_chunks(1, [self.transpose_a == 1, false], &target.problem),
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
-        /// An element from the cache, in multiply-adds.
+    fn profile(&self, target: &Target) -> Profile {
+        /// The cost of loading an element from the cache, in multiply-adds.
         const LOAD: u32 = 4;
-        let sums = self.item_m * self.item_n;
+        let accumulators = self.item_m * self.item_n;
         let others = LOAD * self.item_m + self.item_n;
-        Expectation {
-            share_of_peak: target.precision_share() * sums as f32 / (sums + others) as f32,
-            lone_step_cycles: if target.class == Class::Cpu { 1.0 } else { 600.0 },
-            share_of_memory: 0.6,
-            registers: target.registers(sums + self.held() + self.item_m * self.tile_k) + 16,
-            ..Expectation::USUAL
+        Profile {
+            compute_efficiency: target.precision_rate() * accumulators as f32 / (accumulators + others) as f32,
+            k_tile_latency: if target.class == Class::Cpu { 1.0 } else { 600.0 },
+            bandwidth_efficiency: 0.6,
+            registers: target.registers(accumulators + self.held() + self.item_m * self.tile_k) + 16,
+            ..Profile::USUAL
         }
     }
 
@@ -145,8 +146,8 @@ impl Template for Subgroup {
         let mut recipe = Recipe::new(&target.problem, 1);
         self.tiling(target).add_to(&mut recipe, &target.problem, self.band, &[include_str!("../../cl/subgroup.cl")]);
         recipe.define([
-            ("WAVE", self.wave),
-            ("WAVES_M", self.waves_m),
+            ("WARP_SIZE", self.wave),
+            ("WARPS_M", self.waves_m),
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),
         ]);

@@ -1,4 +1,4 @@
-//! `tensor`: NVIDIA's matrix units. Single precision has none that keep all of its bits.
+//! `tensor`: NVIDIA's tensor cores. They are not used for single precision, which TF32 would round.
 
 mod tiles;
 
@@ -6,12 +6,12 @@ use gemmcrowd_core::{Added, Addition, Precision};
 use tiles::{Tiles, likely_tiles};
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
         program::Build,
-        recipe::{Recipe, along_k},
-        split::{FILLS, Split},
+        recipe::{Recipe, k_major},
+        split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
     target::{MatrixUnits, Target},
@@ -19,13 +19,13 @@ use crate::{
 
 parameters! {
     Tensor {
-        /// The instruction's shape. 64 rows is `wgmma`; the others are `mma.sync`.
+        /// The instruction's size. 64 rows is `wgmma`; the others are `mma.sync`.
         mma_m: [8, 16, 64],
         mma_k: [4, 8, 16],
         tile_m: [16, 32, 64, 128, 256],
         tile_n: [16, 32, 64, 128, 256],
         tile_k: [8, 16, 32, 64],
-        /// A warp's sums.
+        /// A warp's accumulators.
         warp_m: [16, 32, 64, 128, 256],
         warp_n: [16, 32, 64],
         stages: [2, 3, 4, 5, 6],
@@ -33,7 +33,7 @@ parameters! {
         /// As in `tiled`.
         split_k: [1, 2, 3, 4, 6, 8, 16],
         fill: FILLS,
-        /// Spreads a step's asynchronous copies among its `mma.sync`.
+        /// Spreads a k-tile's asynchronous copies among its `mma.sync`.
         interleave: [0, 1],
         /// Copies tiles without `cp.async`, which Turing lacks.
         through_registers: [0, 1],
@@ -83,7 +83,7 @@ impl Tensor {
         if self.narrow_loads == 0 { 16 } else { self.narrow_loads }
     }
 
-    /// The loads that one lane makes in each step.
+    /// The loads that one lane makes for each k-tile.
     fn chunks(&self, precision: Precision) -> u32 {
         ((self.tile_m + self.tile_n) * self.tile_k * precision.bytes()).div_ceil(self.load_bytes() * 32 * self.warps())
     }
@@ -92,29 +92,30 @@ impl Tensor {
         /// Addresses, counters and the like.
         const OTHERS: u32 = 22;
         let copying = self.chunks(precision) * (1 + 4 * self.through_registers);
-        self.sum_registers(precision) + self.fragment_registers(precision) + copying + OTHERS
+        self.accumulator_registers(precision) + self.fragment_registers(precision) + copying + OTHERS
     }
 
-    /// Whether it takes only a sliver of each cache line of A or B. The work-groups then queue for those lines.
-    fn reads_slivers(&self, target: &Target) -> bool {
-        const SLIVER_BYTES: u32 = 32;
+    /// Whether a tile uses at most one sector of each cache line of A or B, so that work-groups contend for those
+    /// lines.
+    fn underuses_cache_lines(&self, target: &Target) -> bool {
+        const SECTOR_BYTES: u32 = 32;
         let problem = &target.problem;
         let sides = [(self.tile_m, problem.m), (self.tile_n, problem.n)].into_iter();
-        sides.zip(along_k(problem.trans)).any(|((tile, length), along_k)| {
-            !along_k && tile < length && tile * problem.precision.bytes() <= SLIVER_BYTES
+        sides.zip(k_major(problem.trans)).any(|((tile, length), k_major)| {
+            !k_major && tile < length && tile * problem.precision.bytes() <= SECTOR_BYTES
         })
     }
 
     /// As `TILE_BYTES` in the kernels has it.
     fn local_bytes(&self, target: &Target) -> u32 {
         let precision = target.problem.precision;
-        let elements = |extent: u32, along_k: bool| match (precision, along_k) {
+        let elements = |extent: u32, k_major: bool| match (precision, k_major) {
             (Precision::H, _) => extent * self.tile_k,
             (_, true) => extent * (self.tile_k + 4),
             (_, false) => (extent + 4 / precision.parts()) * self.tile_k,
         };
-        let [a_along_k, b_along_k] = along_k(target.problem.trans);
-        let stage = (elements(self.tile_m, a_along_k) + elements(self.tile_n, b_along_k)) * precision.bytes();
+        let [a_k_major, b_k_major] = k_major(target.problem.trans);
+        let stage = (elements(self.tile_m, a_k_major) + elements(self.tile_n, b_k_major)) * precision.bytes();
         let alignment = match precision {
             Precision::H if self.mma_m == WGMMA => 1024,
             Precision::H => 128,
@@ -123,20 +124,20 @@ impl Tensor {
         self.stages * stage + alignment
     }
 
-    /// A lane's registers for sums.
-    fn sum_registers(&self, precision: Precision) -> u32 {
+    /// A lane's registers for accumulators.
+    fn accumulator_registers(&self, precision: Precision) -> u32 {
         self.warp_m * self.warp_n * precision.accumulator_bytes() / WARP_REGISTER_BYTES
     }
 
     /// A lane's registers for the two fragments that `mma.sync` works from. `wgmma` reads local memory itself.
     fn fragment_registers(&self, precision: Precision) -> u32 {
-        let terms = if precision == Precision::H { 16 } else { self.mma_k };
-        let fragment = (self.warp_m + self.warp_n) * terms * precision.bytes() / WARP_REGISTER_BYTES;
+        let k_steps = if precision == Precision::H { 16 } else { self.mma_k };
+        let fragment = (self.warp_m + self.warp_n) * k_steps * precision.bytes() / WARP_REGISTER_BYTES;
         if self.mma_m == WGMMA { 0 } else { 2 * fragment }
     }
 }
 
-/// The widest loads that both of this problem's matrices lie on, if 16 bytes are too wide.
+/// The widest load to which both A and B are aligned, if that is less than 16 bytes.
 fn helpful_narrow_loads(target: &Target) -> Option<u32> {
     let [a, b, _] = target.problem.extents();
     let bytes = 2 << (a.rows | b.rows | 8).trailing_zeros();
@@ -168,9 +169,12 @@ impl Kernel for Tensor {
     }
 
     fn check(&self, precision: Precision) -> Rule {
-        require(self.warp_m <= self.tile_m && self.warp_n <= self.tile_n, "a warp's sums must divide the tile")?;
+        require(
+            self.warp_m <= self.tile_m && self.warp_n <= self.tile_n,
+            "a warp's accumulators must divide the tile",
+        )?;
         require(self.warps() <= 16, "a work-group has at most 16 warps")?;
-        require(self.sum_registers(precision) <= 128, "a lane keeps at most 128 registers of sums")?;
+        require(self.accumulator_registers(precision) <= 128, "a lane keeps at most 128 registers of accumulators")?;
         require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
         require(
             self.through_registers == 0 || (self.stages, self.interleave, self.narrow_loads) == (2, 0, 0),
@@ -179,13 +183,13 @@ impl Kernel for Tensor {
         require(self.narrow_loads == 0 || precision == Precision::H, "narrow_loads is for half precision")?;
         require(
             self.narrow_loads == 0 || self.chunks(precision) <= 64,
-            "a lane makes at most 64 narrow loads in a step",
+            "a lane makes at most 64 narrow loads for a k-tile",
         )?;
         match precision {
             Precision::H => {
                 require(self.mma_m != 8 && self.mma_k != 4, "half precision needs mma_m 16 or 64, and mma_k 8 or 16")?;
                 require(self.tile_k >= 32, "half precision needs tile_k 32 or 64")?;
-                // The ring must also hold each warp's strip on the way out.
+                // The epilogue stages each warp's strip of C in the ring.
                 let strips = self.warps() * 16 * (self.warp_m.min(64) + 8) * 4;
                 let ring = self.stages * (self.tile_m + self.tile_n) * self.tile_k * 2;
                 require(strips <= ring, "the stages are too small for this many warps")?;
@@ -275,13 +279,13 @@ impl Kernel for Tensor {
             (self.warp_m * self.warp_n).into(),
             self.local_bytes(target).into(),
             self.tiling(target).job_count(&target.problem) as f64,
-            self.expected_nanoseconds(target),
+            self.predicted_nanoseconds(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
         let guesses = likely_tiles(target.problem.precision).iter().map(|&tiles| Self::with_tiles(tiles, target));
-        let guesses = guesses.filter(|guess| !guess.reads_slivers(target));
+        let guesses = guesses.filter(|guess| !guess.underuses_cache_lines(target));
         let narrow =
             guesses.clone().filter_map(|guess| Some(Self { narrow_loads: helpful_narrow_loads(target)?, ..guess }));
         let filled = |guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess });
@@ -302,16 +306,16 @@ impl Template for Tensor {
             group: 32 * self.warps(),
             jobs: 1,
             vector: 16 / element_bytes,
-            split: Split::new(self.split_k, self.fill, target.compute_units, self.tile_k),
-            copies: [Copying::IfRagged { chunk: self.load_bytes() / element_bytes }; 2],
+            split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
+            copies: [Copying::IfUnaligned { chunk: self.load_bytes() / element_bytes }; 2],
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
+    fn profile(&self, target: &Target) -> Profile {
         let precision = target.problem.precision;
-        // Small warps spend their time reading fragments.
+        // Small warp tiles are bound by reading fragments.
         let reading = 1.0 + 3.6 * (self.warp_m + self.warp_n) as f32 / (self.warp_m * self.warp_n) as f32;
-        let share_of_peak = match (precision, self.mma_m) {
+        let compute_efficiency = match (precision, self.mma_m) {
             (Precision::H, WGMMA) => 10.7,
             (Precision::H, _) => 7.8 / reading,
             (_, 16) => 1.0 / reading,
@@ -320,14 +324,14 @@ impl Template for Tensor {
         };
         let narrowness = (16.0 / self.load_bytes() as f32).powf(0.25);
         let copies_ahead = self.stages - 1 - u32::from(self.mma_m == WGMMA);
-        Expectation {
-            share_of_peak: share_of_peak / narrowness,
-            lone_step_cycles: 30.0 + 420.0 / copies_ahead as f32,
-            share_of_memory: 0.92 / narrowness,
-            ragged_output_bytes: 4.0,
+        Profile {
+            compute_efficiency: compute_efficiency / narrowness,
+            k_tile_latency: 30.0 + 420.0 / copies_ahead as f32,
+            bandwidth_efficiency: 0.92 / narrowness,
+            scalar_store_bytes: 4.0,
             registers: self.registers(precision),
             local_bytes: self.local_bytes(target),
-            ..Expectation::USUAL
+            ..Profile::USUAL
         }
     }
 

@@ -3,11 +3,11 @@
 use gemmcrowd_core::{Added, Addition, Precision};
 
 use crate::{
-    cost::Expectation,
+    cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
-        recipe::{Recipe, along_k},
-        split::{FILLS, Split},
+        recipe::{Recipe, k_major},
+        split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
     target::{Class, Target},
@@ -15,38 +15,38 @@ use crate::{
 
 parameters! {
     Tiled {
-        /// A work-group's tile of C, and the terms that it stages at a time.
+        /// A work-group's tile of C, and the k steps that it stages at a time.
         tile_m: [16, 32, 64, 128, 256],
         tile_n: [16, 32, 64, 128, 256],
         tile_k: [4, 8, 16, 32],
-        /// A work-item's sums.
+        /// A work-item's accumulators.
         item_m: [1, 2, 4, 8, 16],
         item_n: [1, 2, 4, 8, 16],
-        /// Work-items in a wave, and how many of them lie along m.
+        /// The warp size, and how many of a warp's lanes lie along m.
         wave: [8, 16, 32, 64],
         lanes_m: [2, 4, 8, 16],
         vector: [1, 2, 4],
         /// Loads A and B by vectors. One that is not aligned is then copied first.
         vector_loads: [0, 1],
         buffers: [1, 2],
-        /// Terms in one pass of the inner loop.
+        /// k steps in one iteration of the inner loop.
         unroll: [2, 4, 8],
-        /// Reads each term from local memory while the one before it is multiplied.
+        /// Reads the next fragment from local memory while the current one is multiplied.
         prefetch: [0, 1],
-        /// Elements added to each line of a tile that is transposed into local memory.
+        /// Padding against bank conflicts, for each line of a tile that is transposed into local memory.
         pad: [0, 1, 2, 4],
         band: [1, 4, 16],
         /// Slices of k for every tile.
         split_k: [1, 2, 3, 4, 6, 8, 16, 32],
-        /// Work-groups on each compute unit that make a round. The last round's tiles are cut into slices that fill it.
+        /// Work-groups on each compute unit in one wave. The last wave's tiles are split along k to fill the device.
         fill: FILLS,
-        /// Transposes an operand that is stored along k in a launch of its own.
+        /// Transposes a K-major operand in a launch of its own.
         transpose_a: [0, 1],
         transpose_b: [0, 1],
     }
 }
 
-/// A work-group's tile and a work-item's sums, from which the rest of a guess follows.
+/// A work-group's tile and a work-item's accumulators, from which the rest of a guess follows.
 #[derive(Clone, Copy)]
 struct Tiles {
     tile_m: u32,
@@ -85,26 +85,27 @@ const TILES: &[Tiles] = &[
 impl Tiled {
     /// The first guess with those tiles.
     fn with_tiles(tiles: Tiles, target: &Target) -> Self {
-        /// Real multiply-adds in one pass of the inner loop.
+        /// Real multiply-adds in one iteration of the inner loop.
         const PASS: u32 = 256;
         let Tiles { tile_m, tile_n, item_m, item_n } = tiles;
-        // A wave's sums lie near a square, so that it reads the least. They must also lie within the tile.
+        // A nearly square warp tile reads the least local memory. It must also fit in the work-group's tile.
         let lanes_n = if item_m > item_n { 8 } else { 4 };
-        let lanes_m = (target.wave / lanes_n).clamp(2, 8).min(tile_m / item_m).max(target.wave * item_n / tile_n);
+        let lanes_m =
+            (target.warp_size / lanes_n).clamp(2, 8).min(tile_m / item_m).max(target.warp_size * item_n / tile_n);
         Self {
             tile_m,
             tile_n,
             tile_k: 16,
             item_m,
             item_n,
-            wave: target.wave,
+            wave: target.warp_size,
             lanes_m,
             vector: target.widest_load().min(item_m).min(item_n),
             vector_loads: 1,
             buffers: 2,
             unroll: (PASS / (item_m * item_n * target.problem.precision.parts().pow(2))).clamp(2, 8),
             prefetch: (target.class == Class::Large).into(),
-            pad: if along_k(target.problem.trans).contains(&true) { target.widest_load() } else { 0 },
+            pad: if k_major(target.problem.trans).contains(&true) { target.widest_load() } else { 0 },
             band: 16,
             split_k: 1,
             fill: 0,
@@ -113,7 +114,7 @@ impl Tiled {
         }
     }
 
-    /// This guess with each way to walk along k.
+    /// This guess with each choice of loads, k-tile and split-K.
     fn variants(self, target: &Target) -> Vec<Self> {
         let mut variants = Vec::new();
         for (vector_loads, tile_k) in [(1, 16), (1, 8), (0, 16), (0, 8)] {
@@ -132,24 +133,24 @@ impl Tiled {
     }
 
     fn local_bytes(&self, target: &Target) -> u32 {
-        let padded = self.tiling(target).along_k(&target.problem).into_iter().filter(|&along_k| along_k).count() as u32;
+        let padded = self.tiling(target).k_major(&target.problem).into_iter().filter(|&k_major| k_major).count() as u32;
         let elements = self.buffers * self.tile_k * (self.tile_m + self.tile_n + padded * self.pad);
         elements * target.problem.precision.accumulator_bytes()
     }
 
-    /// Elements that a work-item carries from global to local memory in each step.
-    fn carried(&self) -> u32 {
+    /// Elements that a work-item copies from global to local memory for each k-tile.
+    fn staged_elements(&self) -> u32 {
         (self.tile_k * (self.tile_m + self.tile_n)).div_ceil(self.group())
     }
 
-    /// A work-item's real multiply-adds for one term.
+    /// A work-item's real multiply-adds in one k step.
     fn multiply_adds(&self, precision: Precision) -> u32 {
         self.item_m * self.item_n * precision.parts().pow(2)
     }
 
-    /// A work-item's registers besides its sums.
+    /// A work-item's registers besides its accumulators.
     fn other_registers(&self, target: &Target) -> u32 {
-        target.registers(self.carried() + (1 + self.prefetch) * (self.item_m + self.item_n))
+        target.registers(self.staged_elements() + (1 + self.prefetch) * (self.item_m + self.item_n))
     }
 }
 
@@ -168,9 +169,9 @@ impl Kernel for Tiled {
         require(self.pad.is_multiple_of(self.vector), "vector must divide pad")?;
         require(self.unroll <= self.tile_k, "unroll must divide tile_k")?;
         require(self.lanes_m <= self.wave, "lanes_m must divide wave")?;
-        require(self.lanes_m * self.item_m <= self.tile_m, "a wave's rows must divide tile_m")?;
-        require(self.wave / self.lanes_m * self.item_n <= self.tile_n, "a wave's columns must divide tile_n")?;
-        require(self.carried() <= 64, "a work-item carries at most 64 elements of a tile")
+        require(self.lanes_m * self.item_m <= self.tile_m, "a warp's rows must divide tile_m")?;
+        require(self.wave / self.lanes_m * self.item_n <= self.tile_n, "a warp's columns must divide tile_n")?;
+        require(self.staged_elements() <= 64, "a work-item stages at most 64 elements of a tile")
     }
 
     fn fits(&self, target: &Target) -> Rule {
@@ -185,13 +186,13 @@ impl Kernel for Tiled {
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
-        let [a_along_k, b_along_k] = along_k(target.problem.trans);
+        let [a_k_major, b_k_major] = k_major(target.problem.trans);
         match name {
-            "wave" => value == target.wave,
+            "wave" => value == target.warp_size,
             "vector" => value <= target.widest_load(),
-            "pad" => value == 0 || a_along_k || b_along_k,
-            "transpose_a" => value == 0 || a_along_k,
-            "transpose_b" => value == 0 || b_along_k,
+            "pad" => value == 0 || a_k_major || b_k_major,
+            "transpose_a" => value == 0 || a_k_major,
+            "transpose_b" => value == 0 || b_k_major,
             _ => true,
         }
     }
@@ -200,16 +201,16 @@ impl Kernel for Tiled {
         /// The registers of a compute unit, on the GPUs that have the most.
         const GROUP_REGISTERS: u32 = 1 << 16;
         let tiling = self.tiling(target);
-        let sums = target.registers(self.item_m * self.item_n);
+        let accumulators = target.registers(self.item_m * self.item_n);
         let others = self.other_registers(target);
-        let pad_matters = tiling.along_k(&target.problem).contains(&true);
-        // A shorter pass is mostly loop overhead, and a longer one only builds more slowly.
+        let pad_matters = tiling.k_major(&target.problem).contains(&true);
+        // A shorter inner loop is mostly overhead, and a longer one only builds more slowly.
         let pass = self.unroll * self.multiply_adds(target.problem.precision);
         let is_fair_pass = pass <= 1024 && (pass >= 64 || self.unroll == self.tile_k.min(8));
         is_fair_pass
-            && sums <= target.sum_registers()
-            && sums + others <= 7 * target.sum_registers() / 4
-            && (sums + others) * self.group() < GROUP_REGISTERS
+            && accumulators <= target.accumulator_registers()
+            && accumulators + others <= 7 * target.accumulator_registers() / 4
+            && (accumulators + others) * self.group() < GROUP_REGISTERS
             && self.group() <= 512
             && (self.pad == 0 || pad_matters)
             && (self.vector > 1 || self.vector_loads == 0)
@@ -220,14 +221,15 @@ impl Kernel for Tiled {
         vec![
             self.group().into(),
             (self.item_m * self.item_n).into(),
-            self.carried().into(),
+            self.staged_elements().into(),
             self.tiling(target).job_count(&target.problem) as f64,
-            self.expected_nanoseconds(target),
+            self.predicted_nanoseconds(target),
         ]
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let is_light = |tiles: &&Tiles| target.registers(tiles.item_m * tiles.item_n) <= target.default_sum_registers();
+        let is_light =
+            |tiles: &&Tiles| target.registers(tiles.item_m * tiles.item_n) <= target.default_accumulator_registers();
         let guesses = TILES.iter().filter(is_light).flat_map(|&tiles| Self::with_tiles(tiles, target).variants(target));
         let guesses =
             guesses.filter(|guess| u64::from(guess.local_bytes(target)) <= target.default_local_memory(guess.group()));
@@ -246,27 +248,28 @@ impl Template for Tiled {
             group: self.group(),
             jobs: 1,
             vector: self.vector,
-            split: Split::new(self.split_k, self.fill, target.compute_units, self.tile_k),
+            split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
             copies: Copying::by_chunks(self.chunk(), [self.transpose_a == 1, self.transpose_b == 1], &target.problem),
         }
     }
 
-    fn expectation(&self, target: &Target) -> Expectation {
-        /// A step's barrier and bookkeeping, in instructions.
+    fn profile(&self, target: &Target) -> Profile {
+        /// The main loop's barrier and bookkeeping for one k-tile, in instructions.
         const STEP: f32 = 54.0;
         /// Moving one chunk from global to local memory, likewise.
         const TRANSFER: f32 = 4.0;
         let multiply_adds =
-            (self.multiply_adds(target.problem.precision) * self.tile_k) as f32 / target.precision_share();
+            (self.multiply_adds(target.problem.precision) * self.tile_k) as f32 / target.precision_rate();
         let local_reads = (target.registers(self.item_m + self.item_n) * self.tile_k) as f32;
-        let instructions = multiply_adds + local_reads + TRANSFER * self.carried().div_ceil(self.chunk()) as f32 + STEP;
-        Expectation {
-            share_of_peak: target.precision_share() * multiply_adds / instructions,
-            lone_step_cycles: 300.0 + 0.3 * instructions,
-            share_of_memory: 0.75,
+        let instructions =
+            multiply_adds + local_reads + TRANSFER * self.staged_elements().div_ceil(self.chunk()) as f32 + STEP;
+        Profile {
+            compute_efficiency: target.precision_rate() * multiply_adds / instructions,
+            k_tile_latency: 300.0 + 0.3 * instructions,
+            bandwidth_efficiency: 0.75,
             registers: target.registers(self.item_m * self.item_n) + self.other_registers(target) + 24,
             local_bytes: self.local_bytes(target),
-            ..Expectation::USUAL
+            ..Profile::USUAL
         }
     }
 

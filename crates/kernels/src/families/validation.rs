@@ -10,8 +10,8 @@ use crate::{
     target::Target,
 };
 
-/// The longest sums that the defaults are known to finish where loops are cut short.
-const TERMS_IN_CUT_LOOPS: u32 = 1 << 14;
+/// The largest k that the defaults are known to finish on a driver that truncates loops.
+const MOST_K_WITH_TRUNCATED_LOOPS: u32 = 1 << 14;
 
 /// Why a Config from outside cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -34,7 +34,7 @@ impl Family {
 
     /// The space that `config` is meant for. CLBlast has three under one name.
     fn closest_to(config: &Config) -> Result<&'static Self, Invalid> {
-        // A Config that lies in none of them is refused by the rules of the one that it shares the most with.
+        // If the Config is in none of them, the error comes from the space that shares the most values with it.
         let mut closest = Self::named(&config.family)?;
         for family in Self::spaces_named(&config.family) {
             if family.values_shared_with(config) > closest.values_shared_with(config) {
@@ -90,8 +90,8 @@ impl Family {
             return Err(invalid!("{} has no double precision", device.name));
         }
         let target = Target::new(device, problem);
-        if target.cuts_loops && problem.k > TERMS_IN_CUT_LOOPS {
-            return Err(invalid!("{} cuts long loops short, so it cannot add up {} terms", device.name, problem.k));
+        if target.truncates_loops && problem.k > MOST_K_WITH_TRUNCATED_LOOPS {
+            return Err(invalid!("{} truncates long loops, so it cannot run a k of {}", device.name, problem.k));
         }
         (family.fits)(&point, &target).map_err(|rule| invalid!("on {}, {rule}", device.name))
     }
@@ -104,7 +104,7 @@ pub fn imported_config(result: &Imported) -> Option<Config> {
 }
 
 impl Recipe {
-    /// It is right on any device that can run it. `device` only decides how many jobs make a round.
+    /// The recipe is correct on any device that can run it. `device` only sets the size of a wave for split-K.
     pub fn of(config: &Config, problem: &Problem, device: &DeviceRecord) -> Result<Self, Rejection> {
         let foreign = || Rejection::Invalid(invalid!("the source of {} is not ours", config.family));
         if config.origin() == Origin::Own {

@@ -14,7 +14,7 @@ pub(super) struct Formula {
 
 /// What a formula must evaluate to.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ResultType {
     Condition,
     Size,
 }
@@ -56,7 +56,8 @@ impl Context for Scope<'_> {
     }
 }
 
-/// As in C, where `SPLIT == 0 || k % SPLIT == 0` never divides by zero. The library evaluates both sides.
+/// Short-circuits as C does, so that `SPLIT == 0 || k % SPLIT == 0` never divides by zero. evalexpr evaluates both
+/// sides.
 fn truth(node: &Node, scope: &Scope) -> EvalexprResult<bool> {
     match (node.operator(), node.children()) {
         (Operator::RootNode, [inner]) => truth(inner, scope),
@@ -68,15 +69,15 @@ fn truth(node: &Node, scope: &Scope) -> EvalexprResult<bool> {
 }
 
 impl Formula {
-    /// `example` holds every name that may be used, and shows whether the result has the right kind.
-    pub(super) fn parse(text: &str, kind: Kind, example: &Scope) -> Result<Self, Invalid> {
+    /// `example` holds every name that may be used, and shows whether the result has the right type.
+    pub(super) fn parse(text: &str, result: ResultType, example: &Scope) -> Result<Self, Invalid> {
         if text.len() > LONGEST {
             return Err(invalid!("a formula is longer than {LONGEST} characters"));
         }
         let tree = evalexpr::build_operator_tree(text).map_err(|error| invalid!("{text:?}: {error}"))?;
-        match (tree.eval_with_context(example), kind) {
-            (Ok(Value::Boolean(_)), Kind::Condition) | (Ok(Value::Int(_)), Kind::Size) => {}
-            // Other values may not divide by zero.
+        match (tree.eval_with_context(example), result) {
+            (Ok(Value::Boolean(_)), ResultType::Condition) | (Ok(Value::Int(_)), ResultType::Size) => {}
+            // The example's values may divide by zero where others do not.
             (Err(EvalexprError::DivisionError { .. } | EvalexprError::ModulationError { .. }), _) => {}
             (Err(EvalexprError::CustomMessage(_)), _) => {}
             (Err(EvalexprError::VariableIdentifierNotFound(name)), _) => {
@@ -87,8 +88,8 @@ impl Formula {
                 return Err(invalid!("{text:?} assigns: write == to compare"));
             }
             (Err(error), _) => return Err(invalid!("{text:?}: {error}")),
-            (Ok(_), Kind::Condition) => return Err(invalid!("{text:?} is no comparison, such as TILE % 4 == 0")),
-            (Ok(_), Kind::Size) => return Err(invalid!("{text:?} is no whole number")),
+            (Ok(_), ResultType::Condition) => return Err(invalid!("{text:?} is no comparison, such as TILE % 4 == 0")),
+            (Ok(_), ResultType::Size) => return Err(invalid!("{text:?} is no whole number")),
         }
         Ok(Self { text: text.to_owned(), tree })
     }

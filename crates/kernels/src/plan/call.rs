@@ -23,7 +23,7 @@ pub enum Spacing {
 }
 
 impl Spacing {
-    /// The stride by which `cl/elements.cl` knows a list.
+    /// The reserved stride that tells `cl/elements.cl` to read the offsets from a list.
     pub const LISTED: u32 = i32::MAX as u32;
 
     pub fn listed(offsets: &[u32]) -> Self {
@@ -58,7 +58,8 @@ impl Call {
         }
     }
 
-    /// A number that is a multiple of a power of two only if every matrix of the operand begins on one.
+    /// The OR of the offset and the stride. It is divisible by a power of two only if all of the operand's matrices are
+    /// aligned to that.
     pub(crate) fn start_bits(&self, operand: usize) -> u32 {
         match self.spacing[operand] {
             Spacing::Stride(stride) => self.offsets[operand] | stride,
@@ -70,7 +71,7 @@ impl Call {
         self.spacing.iter().any(|spacing| matches!(spacing, Spacing::Listed { .. }))
     }
 
-    /// The same call, which has no list, as about `count` smaller ones: some products each, or else slabs of one.
+    /// Divides a call without a list into about `count` smaller ones: parts of the batch, or else slabs of one product.
     pub(crate) fn parts(self, trans: Transposes, count: u32) -> impl Iterator<Item = Self> {
         let products = (self.batch / count.max(1)).max(1);
         let some_products = (0..self.batch).step_by(products as usize).map(move |first| Self {

@@ -1,4 +1,4 @@
-//! Whole-number formulas over a call's sizes. One formula gives both our launches and those of `gemm.h`.
+//! Integer formulas over a call's sizes. One formula gives both our launches and those of `gemm.h`.
 
 use std::{
     fmt,
@@ -39,9 +39,9 @@ pub(crate) enum Operator {
     Max,
 }
 
-/// A formula or a plain number, so that one function can give both. No operand may be undefined, even one that
-/// [`Self::select`] passes over.
-pub(crate) trait Whole:
+/// A formula or a plain number, so that one function can compute either. [`Self::select`] evaluates both branches, so
+/// neither may divide by zero.
+pub(crate) trait Integer:
     Clone
     + From<u32>
     + Add<Output = Self>
@@ -56,7 +56,7 @@ pub(crate) trait Whole:
     fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self;
 }
 
-impl Whole for u64 {
+impl Integer for u64 {
     fn at_most(self, most: impl Into<Self>) -> Self {
         self.min(most.into())
     }
@@ -70,7 +70,7 @@ impl Whole for u64 {
     }
 }
 
-impl Whole for Expr {
+impl Integer for Expr {
     fn at_most(self, most: impl Into<Self>) -> Self {
         Self::Binary(Operator::Min, Box::new([self, most.into()]))
     }
@@ -108,7 +108,7 @@ impl Expr {
             Self::Binary(operator, operands) => {
                 let [left, right] = operands.each_ref().map(|operand| operand.evaluate(call));
                 match operator {
-                    // Sizes beyond any device's memory must only come out too large.
+                    // Saturate, so that a size beyond any device's memory is refused and does not wrap around.
                     Operator::Add => left.saturating_add(right),
                     Operator::Mul => left.saturating_mul(right),
                     Operator::Sub => left.saturating_sub(right),
@@ -152,8 +152,8 @@ impl fmt::Display for Expr {
                     Operator::Mul => write!(f, "({left} * {right})"),
                     Operator::Div => write!(f, "({left} / {right})"),
                     Operator::Rem => write!(f, "({left} % {right})"),
-                    Operator::Min => write!(f, "gemm_min({left}, {right})"),
-                    Operator::Max => write!(f, "gemm_max({left}, {right})"),
+                    Operator::Min => write!(f, "gemmcrowd_size_min({left}, {right})"),
+                    Operator::Max => write!(f, "gemmcrowd_size_max({left}, {right})"),
                 }
             }
             Self::Select(parts) => {

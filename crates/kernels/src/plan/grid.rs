@@ -1,12 +1,12 @@
-//! The launches around a kernel whose work-groups each own a tile of C: copies before it, a reduction after.
+//! The launches of a kernel whose work-groups each compute a tile of C: copies, the main kernel, and the reduction.
 
 use gemmcrowd_core::{Precision, Problem};
 
 use crate::plan::{
-    expr::{Expr, Whole},
-    recipe::{ALPHA, BATCH, BETA, K, M, Matrix, N, Recipe, Slot, Step, along_k, callers, gemm_arguments},
+    expr::{Expr, Integer},
+    recipe::{ALPHA, BATCH, BETA, K, M, Matrix, N, Recipe, Slot, Step, callers, gemm_arguments, k_major},
     schedule::BufferName,
-    split::{Cut, Split},
+    split::{SplitK, SplitTiles},
     tiling::{Copying, Tiling},
 };
 
@@ -32,10 +32,10 @@ impl Tiling {
             ("JOBS", self.jobs),
             ("BAND", band),
         ]);
-        recipe.define_layout(self.along_k(problem));
+        recipe.define_layout(self.k_major(problem));
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/tiles.cl"));
-        // Configs that differ only in how they split share one program.
+        // The reduction is always included, so that Configs that differ only in split-K share one program.
         recipe.include(include_str!("../../cl/reduce.cl"));
 
         let [a, b] = [0, 1].map(|operand| self.stage(recipe, operand, problem));
@@ -49,33 +49,41 @@ impl Tiling {
         }
 
         let tiles = Expr::M.div_ceil(self.tile_m) * Expr::N.div_ceil(self.tile_n) * Expr::Batch;
-        let Cut { tiles: cut, slices } = self.split.cut(tiles.clone(), Expr::K);
-        let (cut, slices) = (recipe.name("cut_tiles", cut), recipe.name("slices", slices));
-        let whole = recipe.name("whole_tiles", tiles - cut.clone());
-        let groups = (whole.clone() + cut.clone() * slices.clone()).div_ceil(self.jobs);
-        // A kernel that never writes partial sums still needs some buffer for them.
+        let SplitTiles { tiles: split_tiles, slices } = self.split.split_tiles(tiles.clone(), Expr::K);
+        let (split_tiles, slices) = (recipe.name("split_tiles", split_tiles), recipe.name("slices", slices));
+        let whole = recipe.name("whole_tiles", tiles - split_tiles.clone());
+        let groups = (whole.clone() + split_tiles.clone() * slices.clone()).div_ceil(self.jobs);
+        // Without split-K the argument is unused, but must still be a valid buffer.
         let partial_sums = match self.split {
-            Split::Never => Slot::Buffer(BufferName::C),
-            _ => Slot::Either(cut.clone(), BufferName::PartialSums, BufferName::C),
+            SplitK::Never => Slot::Buffer(BufferName::C),
+            _ => Slot::Either(split_tiles.clone(), BufferName::PartialSums, BufferName::C),
         };
         let division = [Slot::Int(whole), Slot::Int(slices.clone()), partial_sums];
         let arguments = [&gemm_arguments(&a, &b)[..], &division].concat();
         recipe.steps.push(Step::new("gemm", vec![(groups, self.group)], arguments));
-        if self.split != Split::Never {
-            self.add_reduction(recipe, problem.precision, Cut { tiles: cut, slices }, &division);
+        if self.split != SplitK::Never {
+            self.add_reduction(recipe, problem.precision, SplitTiles { tiles: split_tiles, slices }, &division);
         }
         sources.iter().for_each(|source| recipe.include(source));
         recipe.include(include_str!("../../cl/gemm.cl"));
     }
 
-    fn add_reduction(&self, recipe: &mut Recipe, precision: Precision, cut: Cut<Expr>, division: &[Slot]) {
-        let Cut { tiles, slices } = cut;
-        let sums = tiles.clone() * (self.tile_m * self.tile_n);
-        recipe.scratch.push((BufferName::PartialSums, sums.clone() * slices.clone() * precision.accumulator_bytes()));
-        // An item waits for memory once for every eight slices that it adds.
+    fn add_reduction(
+        &self,
+        recipe: &mut Recipe,
+        precision: Precision,
+        split_tiles: SplitTiles<Expr>,
+        division: &[Slot],
+    ) {
+        let SplitTiles { tiles, slices } = split_tiles;
+        let elements = tiles.clone() * (self.tile_m * self.tile_n);
+        recipe
+            .scratch
+            .push((BufferName::PartialSums, elements.clone() * slices.clone() * precision.accumulator_bytes()));
+        // A work-item has eight loads in flight, so with many slices several work-items share each vector.
         let ways = (slices.clone() / 128).select(32, (slices / 16).select(4, 1)).at_most(self.group);
         let ways = recipe.name("ways", ways);
-        let groups = (sums / self.vector * ways.clone()).div_ceil(self.group);
+        let groups = (elements / self.vector * ways.clone()).div_ceil(self.group);
         let sizes = [M, N, K, BATCH, Slot::List, ALPHA, BETA];
         let arguments = [&sizes[..], &callers(2), division, &[Slot::Int(ways)]].concat();
         recipe.steps.push(Step { when: Some(tiles), ..Step::new("reduce", vec![(groups, self.group)], arguments) });
@@ -84,7 +92,7 @@ impl Tiling {
     /// The operand as the main kernel gets it: the caller's, or a copy that this adds a step for.
     fn stage(&self, recipe: &mut Recipe, operand: usize, problem: &Problem) -> Matrix {
         let extent = [Expr::M, Expr::N][operand].clone();
-        let (rows, columns) = if along_k(problem.trans)[operand] { (Expr::K, extent) } else { (extent, Expr::K) };
+        let (rows, columns) = if k_major(problem.trans)[operand] { (Expr::K, extent) } else { (extent, Expr::K) };
         let (copy, element_bytes) = ([BufferName::PackedA, BufferName::PackedB][operand], problem.precision.bytes());
         // A matrix that all products share is copied once.
         let stride = Expr::Stride(operand);
@@ -103,27 +111,29 @@ impl Tiling {
                 recipe.steps.push(Step::new("transpose", vec![(squares, self.group)], arguments(&pitch)));
                 [Slot::Buffer(copy), Slot::Int(0.into()), Slot::Int(pitch), Slot::Int(stride.select(elements, 0))]
             }
-            // Only the call tells whether the operand lies on whole chunks, so each call decides about the copy.
-            Copying::IfRagged { chunk: chunk @ 2.. } => {
+            // Alignment depends on the call's offsets and leading dimensions, so each call decides about the copy.
+            Copying::IfUnaligned { chunk: chunk @ 2.. } => {
                 let (offset, leading) = (Expr::Offset(operand), Expr::Leading(operand));
-                let ragged = Expr::StartBits(operand) % chunk + leading.clone() % chunk + rows.clone() % chunk;
-                let ragged = recipe.name(["a_is_ragged", "b_is_ragged"][operand], ragged);
+                let unaligned = Expr::StartBits(operand) % chunk + leading.clone() % chunk + rows.clone() % chunk;
+                let unaligned = recipe.name(["a_is_unaligned", "b_is_unaligned"][operand], unaligned);
                 let pitch = rows.clone().round_up(chunk);
                 let items = pitch.clone() * columns.clone().div_ceil(REALIGN_COLUMNS) * count.clone();
                 let elements = pitch.clone() * columns.clone();
-                recipe.scratch.push((copy, ragged.clone().select(elements.clone() * count.clone() * element_bytes, 0)));
+                recipe
+                    .scratch
+                    .push((copy, unaligned.clone().select(elements.clone() * count.clone() * element_bytes, 0)));
                 recipe.steps.push(Step {
-                    when: Some(ragged.clone()),
+                    when: Some(unaligned.clone()),
                     ..Step::new("realign", vec![(items.div_ceil(self.group), self.group)], arguments(&pitch))
                 });
                 [
-                    Slot::Either(ragged.clone(), copy, BufferName::ALL[operand]),
-                    Slot::Int(ragged.clone().select(0, offset)),
-                    Slot::Int(ragged.clone().select(pitch, leading)),
-                    Slot::Int(ragged.select(stride.clone().select(elements, 0), stride)),
+                    Slot::Either(unaligned.clone(), copy, BufferName::ALL[operand]),
+                    Slot::Int(unaligned.clone().select(0, offset)),
+                    Slot::Int(unaligned.clone().select(pitch, leading)),
+                    Slot::Int(unaligned.select(stride.clone().select(elements, 0), stride)),
                 ]
             }
-            Copying::IfRagged { .. } | Copying::Never { .. } | Copying::Packed { .. } => callers(operand),
+            Copying::IfUnaligned { .. } | Copying::Never { .. } | Copying::Packed { .. } => callers(operand),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The launches that find a device's limits.
+//! The launches that measure a device's peak throughput and bandwidth.
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 
@@ -15,7 +15,7 @@ use crate::{
 const CHAINS: u32 = 12;
 const PASSES: u32 = 16;
 
-/// Its launches take alpha, which should be a half, read A, and name C.
+/// Its launches need an alpha of 0.5, read buffer A, and take buffer C without writing it.
 pub struct PeakProbe {
     pub program: Program,
     vector: u32,
@@ -30,7 +30,7 @@ impl PeakProbe {
         let target = Target::new(device, &Problem { precision, ..Problem::COMMON });
         let (vector, group, words, loads) = match target.class {
             Class::Cpu => (target.native_vector(), 1, 16, 4096),
-            // Some GPUs multiply two numbers at once.
+            // Some GPUs reach their peak only with packed pairs of floats.
             _ => (2, 1 << target.max_group.min(256).ilog2(), 4, 8),
         };
         let mut recipe = Recipe::new(&target.problem, vector);
@@ -46,9 +46,10 @@ impl PeakProbe {
     }
 
     /// A launch, and the operations that it does.
-    pub fn arithmetic(&self, rounds: u32) -> (Launch, f64) {
-        let each_item = f64::from(2 * CHAINS * PASSES * self.vector) * f64::from(rounds);
-        let launch = self.launch("arithmetic", self.groups, &[Argument::Scalar(Scalar::Alpha), Argument::Int(rounds)]);
+    pub fn arithmetic(&self, iterations: u32) -> (Launch, f64) {
+        let each_item = f64::from(2 * CHAINS * PASSES * self.vector) * f64::from(iterations);
+        let launch =
+            self.launch("arithmetic", self.groups, &[Argument::Scalar(Scalar::Alpha), Argument::Int(iterations)]);
         (launch, each_item * (self.groups * self.group) as f64)
     }
 

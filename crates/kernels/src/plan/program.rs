@@ -10,7 +10,7 @@ named_enum! {
     }
 }
 
-/// Many Configs can share one program: their other parameters only shape the launches.
+/// Configs that differ only in run-time arguments, such as split-K, share one program.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Program {
     pub source: String,

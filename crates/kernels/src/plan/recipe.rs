@@ -15,7 +15,7 @@ pub struct Recipe {
     /// A buffer of no bytes is not needed by that call.
     pub(crate) scratch: Vec<(BufferName, Expr)>,
     pub(crate) steps: Vec<Step>,
-    /// Each after those that it uses.
+    /// Named formulas, each after those that it uses.
     pub(crate) named: Vec<(&'static str, Expr)>,
 }
 
@@ -37,7 +37,7 @@ pub(crate) enum Slot {
     Buffer(BufferName),
     /// The first buffer where the condition is not zero, else the second.
     Either(Expr, BufferName, BufferName),
-    /// The list of offsets. A call without one passes A, which is not read as a list, as not every host can pass null.
+    /// The list of offsets. Not every host can pass null, so a call without a list passes A, which is then ignored.
     List,
 }
 
@@ -118,7 +118,7 @@ impl Recipe {
         recipe
     }
 
-    /// The same formula under a name, which keeps the C that is written from it short.
+    /// Names a formula, so that `gemm.h` computes it once, in a variable.
     pub(crate) fn name(&mut self, name: &'static str, value: Expr) -> Expr {
         if let Expr::Constant(_) = value {
             return value;
@@ -138,9 +138,9 @@ impl Recipe {
         }
     }
 
-    /// Tells the kernel which operands have consecutive terms side by side in memory.
-    pub(crate) fn define_layout(&mut self, [a_along_k, b_along_k]: [bool; 2]) {
-        self.define([("A_ALONG_K", a_along_k.into()), ("B_ALONG_K", b_along_k.into())]);
+    /// Tells the kernel which operands are K-major.
+    pub(crate) fn define_layout(&mut self, [a_k_major, b_k_major]: [bool; 2]) {
+        self.define([("A_K_MAJOR", a_k_major.into()), ("B_K_MAJOR", b_k_major.into())]);
     }
 
     /// The launches for a call in which no size is zero.
@@ -174,7 +174,7 @@ impl Schedule {
     }
 }
 
-/// For A and B, whether consecutive terms of a sum are side by side in memory.
-pub(crate) fn along_k(trans: Transposes) -> [bool; 2] {
+/// For A and B, whether it is K-major: elements with consecutive k are adjacent in memory.
+pub(crate) fn k_major(trans: Transposes) -> [bool; 2] {
     [trans.a != Transpose::N, trans.b == Transpose::N]
 }

@@ -1,63 +1,63 @@
-//! Cutting tiles into slices of k, so that a device with few tiles left is not idle.
+//! Split-K: dividing tiles into slices of k, against wave quantization.
 
-use crate::plan::expr::Whole;
+use crate::plan::expr::Integer;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Split {
+pub(crate) enum SplitK {
     Never,
-    /// Every tile, into so many slices.
+    /// Splits every tile into so many slices.
     Always(u32),
-    /// The tiles of the last round, into as many slices as fill it.
-    LastRound {
+    /// Splits only the tiles of the last, partial wave, into as many slices as fill the device.
+    LastWave {
         /// The jobs that the device runs at once.
-        round: u32,
-        /// A slice is worth its partial sums from so many terms on.
-        least_terms: u32,
+        wave: u32,
+        /// The fewest k steps in a slice. A shorter one gains less than its reduction costs.
+        least_k_steps: u32,
     },
 }
 
-/// What a [`Split`] comes to for one call.
+/// The result of a [`SplitK`] for one call.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Cut<T> {
-    /// The tiles that are cut, which are the last.
+pub(crate) struct SplitTiles<T> {
+    /// How many tiles are split. They are the last ones.
     pub tiles: T,
-    /// For each of them. It is 1 only where there are none.
+    /// Slices of each. It is 1 only if no tile is split.
     pub slices: T,
 }
 
-/// The values of the parameters that [`Split::new`] takes.
+/// The values of the parameter `fill`.
 pub(crate) const FILLS: [u32; 12] = [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32];
 
-impl Split {
-    /// From a Config's `split_k` and `fill`: the jobs on each of `units` that make a round, or 0.
+impl SplitK {
+    /// From a Config's `split_k` and `fill`. `fill` is the jobs that one of `units` runs in a wave, or 0 for off.
     pub(crate) fn new(split_k: u32, fill: u32, units: u32, tile_k: u32) -> Self {
-        const LEAST_TERMS: u32 = 64;
+        const LEAST_K_STEPS: u32 = 64;
         match (split_k, fill) {
             (1, 0) => Self::Never,
             (_, 0) => Self::Always(split_k),
-            _ => Self::LastRound { round: fill * units, least_terms: tile_k.max(LEAST_TERMS) },
+            _ => Self::LastWave { wave: fill * units, least_k_steps: tile_k.max(LEAST_K_STEPS) },
         }
     }
 
-    pub(crate) fn cut<T: Whole>(self, tiles: T, k: T) -> Cut<T> {
-        /// A round that is fuller than (this - 1) / this gains too little.
-        const MOST_SLICES_OF_A_FULL_ROUND: u32 = 4;
+    pub(crate) fn split_tiles<T: Integer>(self, tiles: T, k: T) -> SplitTiles<T> {
+        /// Do not split K if the last wave already fills most of the device, which would take more slices than this.
+        const MOST_SLICES_OF_A_FULL_WAVE: u32 = 4;
         let number = T::from;
         match self {
-            Self::Never => Cut { tiles: number(0), slices: number(1) },
-            Self::Always(slices) => Cut { tiles, slices: number(slices) },
-            Self::LastRound { round, least_terms } => {
-                let last = tiles % number(round);
-                let into_one_round = number(round) / last.clone().at_least(number(1));
-                // Over half a round, s slices can still run in s - 1 short rounds.
-                let idle = number(round) - last.clone();
-                let into_several = (number(round - 1) + idle.clone()) / idle;
-                let too_many = into_several.clone() / number(MOST_SLICES_OF_A_FULL_ROUND + 1);
-                let slices = (into_one_round.clone() / number(2))
-                    .select(into_one_round, too_many.select(number(1), into_several));
+            Self::Never => SplitTiles { tiles: number(0), slices: number(1) },
+            Self::Always(slices) => SplitTiles { tiles, slices: number(slices) },
+            Self::LastWave { wave, least_k_steps } => {
+                let last = tiles % number(wave);
+                let into_one_wave = number(wave) / last.clone().at_least(number(1));
+                // If the last wave is over half full, s slices may still fit in s - 1 shorter waves.
+                let idle = number(wave) - last.clone();
+                let into_several = (number(wave - 1) + idle.clone()) / idle;
+                let too_many = into_several.clone() / number(MOST_SLICES_OF_A_FULL_WAVE + 1);
                 let slices =
-                    last.clone().select(slices.at_most(k / number(least_terms)).at_least(number(1)), number(1));
-                Cut { tiles: (slices.clone() / number(2)).select(last, number(0)), slices }
+                    (into_one_wave.clone() / number(2)).select(into_one_wave, too_many.select(number(1), into_several));
+                let slices =
+                    last.clone().select(slices.at_most(k / number(least_k_steps)).at_least(number(1)), number(1));
+                SplitTiles { tiles: (slices.clone() / number(2)).select(last, number(0)), slices }
             }
         }
     }
@@ -68,13 +68,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_last_round_with_room_is_cut_and_never_into_thin_slices() {
-        let cut = |tiles: u64, k: u64| {
-            let Cut { tiles, slices } = Split::new(1, 2, 50, 16).cut(tiles, k);
+    fn only_a_last_wave_with_room_is_split_and_never_into_short_slices() {
+        let split_tiles = |tiles: u64, k: u64| {
+            let SplitTiles { tiles, slices } = SplitK::new(1, 2, 50, 16).split_tiles(tiles, k);
             (tiles, slices)
         };
         let long = 1 << 20;
-        assert_eq!([3, 210, 260, 275].map(|tiles| cut(tiles, long)), [(3, 33), (10, 10), (60, 3), (75, 4)]);
-        assert_eq!([cut(200, long), cut(290, long), cut(3, 127), cut(3, 200)], [(0, 1), (0, 1), (0, 1), (3, 3)]);
+        assert_eq!([3, 210, 260, 275].map(|tiles| split_tiles(tiles, long)), [(3, 33), (10, 10), (60, 3), (75, 4)]);
+        assert_eq!(
+            [split_tiles(200, long), split_tiles(290, long), split_tiles(3, 127), split_tiles(3, 200)],
+            [(0, 1), (0, 1), (0, 1), (3, 3)]
+        );
     }
 }

@@ -1,18 +1,19 @@
-//! How a Config divides a problem into jobs. Its launches and the estimate of its time both follow from this.
+//! How a Config divides a problem into jobs: tiles of C, or split-K slices of them. Both its launches and its predicted
+//! time follow from this.
 
 use gemmcrowd_core::{Extent, Problem};
 
 use crate::{
     plan::{
-        recipe::along_k,
-        split::{Cut, Split},
+        recipe::k_major,
+        split::{SplitK, SplitTiles},
     },
     target::Target,
 };
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Tiling {
-    /// One job's tile of C, and the terms of one of its steps.
+    /// One job's tile of C, and the k steps in one iteration of its main loop.
     pub tile_m: u32,
     pub tile_n: u32,
     pub tile_k: u32,
@@ -21,7 +22,7 @@ pub(crate) struct Tiling {
     pub jobs: u32,
     /// Elements in one store to C.
     pub vector: u32,
-    pub split: Split,
+    pub split: SplitK,
     /// For A and B.
     pub copies: [Copying; 2],
 }
@@ -29,33 +30,33 @@ pub(crate) struct Tiling {
 /// When an operand is copied, in a launch of its own, before the main kernel reads it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Copying {
-    /// But unless it lies on whole chunks of so many elements, it is read element by element.
+    /// Never copied. If it is not aligned to `chunk` elements, it is read with scalar loads.
     Never { chunk: u32 },
-    /// Unless it lies on whole chunks of so many elements.
-    IfRagged { chunk: u32 },
-    /// Always, as it is transposed.
+    /// Copied if it is not aligned to `chunk` elements.
+    IfUnaligned { chunk: u32 },
+    /// Always copied, to transpose it.
     Transposed { chunk: u32 },
-    /// Always, into panels of this width.
+    /// Always copied, into panels of this width.
     Packed { width: u32 },
 }
 
 impl Copying {
     pub(crate) const NEVER: Self = Self::Never { chunk: 1 };
 
-    /// For A and B, where the Config asks to transpose one that is stored along k.
+    /// For A and B. `transposes` says whether the Config transposes that operand if it is K-major.
     pub(crate) fn by_chunks(chunk: u32, transposes: [bool; 2], problem: &Problem) -> [Self; 2] {
-        [0, 1].map(|operand| match transposes[operand] && along_k(problem.trans)[operand] {
+        [0, 1].map(|operand| match transposes[operand] && k_major(problem.trans)[operand] {
             true => Self::Transposed { chunk },
-            false => Self::IfRagged { chunk },
+            false => Self::IfUnaligned { chunk },
         })
     }
 }
 
 impl Tiling {
-    /// For A and B, whether the main kernel finds it stored along k.
-    pub(crate) fn along_k(&self, problem: &Problem) -> [bool; 2] {
+    /// For A and B, whether it is K-major when the main kernel reads it.
+    pub(crate) fn k_major(&self, problem: &Problem) -> [bool; 2] {
         [0, 1].map(|operand| {
-            along_k(problem.trans)[operand] && !matches!(self.copies[operand], Copying::Transposed { .. })
+            k_major(problem.trans)[operand] && !matches!(self.copies[operand], Copying::Transposed { .. })
         })
     }
 
@@ -65,22 +66,22 @@ impl Tiling {
     }
 
     pub(crate) fn job_count(&self, problem: &Problem) -> u64 {
-        let Cut { tiles: cut, slices } = self.cut(problem);
-        self.tiles(problem) + cut * (slices - 1)
+        let SplitTiles { tiles: split, slices } = self.split_tiles(problem);
+        self.tiles(problem) + split * (slices - 1)
     }
 
-    pub(crate) fn cut(&self, problem: &Problem) -> Cut<u64> {
-        self.split.cut(self.tiles(problem), problem.k.into())
+    pub(crate) fn split_tiles(&self, problem: &Problem) -> SplitTiles<u64> {
+        self.split.split_tiles(self.tiles(problem), problem.k.into())
     }
 
     /// For tightly packed A and B, the elements in its copy.
     pub(crate) fn copied_elements(&self, problem: &Problem) -> [u64; 2] {
         [(0, problem.m), (1, problem.n)].map(|(operand, extent)| {
-            let stored = if along_k(problem.trans)[operand] { (problem.k, extent) } else { (extent, problem.k) };
+            let stored = if k_major(problem.trans)[operand] { (problem.k, extent) } else { (extent, problem.k) };
             let (rows, columns) = match self.copies[operand] {
                 Copying::Never { .. } => return 0,
-                Copying::IfRagged { chunk } if stored.0 & (chunk - 1) == 0 => return 0,
-                Copying::IfRagged { chunk } => (stored.0.next_multiple_of(chunk), stored.1),
+                Copying::IfUnaligned { chunk } if stored.0 & (chunk - 1) == 0 => return 0,
+                Copying::IfUnaligned { chunk } => (stored.0.next_multiple_of(chunk), stored.1),
                 Copying::Transposed { chunk: multiple } | Copying::Packed { width: multiple } => {
                     (extent.next_multiple_of(multiple), problem.k)
                 }
@@ -89,13 +90,13 @@ impl Tiling {
         })
     }
 
-    /// The elements of tightly packed A and B that are read one by one.
-    pub(crate) fn ragged_inputs(&self, problem: &Problem) -> u64 {
-        let ragged = |(copying, extent): (Copying, Extent)| match copying {
+    /// The elements of tightly packed A and B that need scalar loads.
+    pub(crate) fn scalar_loads(&self, problem: &Problem) -> u64 {
+        let unaligned = |(copying, extent): (Copying, Extent)| match copying {
             Copying::Never { chunk } if extent.rows & (chunk - 1) != 0 => extent.elements(),
             _ => 0,
         };
-        self.copies.into_iter().zip(problem.extents()).map(ragged).sum::<u64>() * u64::from(problem.batch)
+        self.copies.into_iter().zip(problem.extents()).map(unaligned).sum::<u64>() * u64::from(problem.batch)
     }
 
     /// Whether the copies stay within the size of the three matrices.
@@ -104,19 +105,19 @@ impl Tiling {
         (a + b).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
     }
 
-    /// Rules out tiles far larger than the matrix, and splits that leave a slice little to do, that a device full of
-    /// tiles does not need, or that never happen.
+    /// Rules out tiles far larger than the matrix, large copies, and useless split-K: slices that are too short, a
+    /// device that is full without it, or a `fill` that splits nothing.
     pub(crate) fn suits(&self, target: &Target, smallest_tile: u32) -> bool {
         const MOST_JOBS_PER_UNIT: u64 = 16;
         let problem = &target.problem;
         let snug = |tile: u32, size: u32| tile <= size.next_power_of_two().max(smallest_tile);
         let splits_well = match self.split {
-            Split::Never => true,
-            Split::Always(slices) => {
+            SplitK::Never => true,
+            SplitK::Always(slices) => {
                 problem.k / slices >= 2 * self.tile_k
                     && self.job_count(problem) <= MOST_JOBS_PER_UNIT * u64::from(target.compute_units)
             }
-            Split::LastRound { .. } => self.job_count(problem) > self.tiles(problem),
+            SplitK::LastWave { .. } => self.job_count(problem) > self.tiles(problem),
         };
         snug(self.tile_m, problem.m) && snug(self.tile_n, problem.n) && splits_well && self.keeps_copies_small(problem)
     }

@@ -42,7 +42,7 @@ impl Guesses {
     fn expected(&self) -> impl Iterator<Item = (f32, Config)> {
         let Self { template, target, region } = self;
         region.starts.iter().map(|point| {
-            let (tiling, costs) = ((template.tiling)(point, target), (template.expected_costs)(point, target));
+            let (tiling, costs) = ((template.tiling)(point, target), (template.prior_costs)(point, target));
             (tiling.nanoseconds(&target.problem, target.hardware(), &costs), region.space.config(point))
         })
     }
@@ -63,7 +63,7 @@ pub fn regions(device: &DeviceRecord, problem: &Problem, method: &Method) -> Res
     check_method(method).map(|()| each_region(Target::new(device, problem), method).collect())
 }
 
-/// Whether one of those regions `is_wanted`. It begins with the last, whose guesses are the quickest to make.
+/// Whether one of those regions `is_wanted`. It starts with the last family, whose guesses are the cheapest to compute.
 pub fn any_region(
     device: &DeviceRecord,
     problem: &Problem,
@@ -80,7 +80,7 @@ fn each_region(target: Target, method: &Method) -> impl DoubleEndedIterator<Item
     };
     let region = move |family: &Family| {
         let space = narrowed_space(family, &target, method)?;
-        // Someone who lists values in order to study them wants the poor points too.
+        // A sweep over listed values is a study, which should include the slow points too.
         let is_study = method.parameters.contains_key(family.name) && method.strategy != Strategy::Search;
         Some((family.region)(space, target, if is_study { Points::All } else { Points::Promising }))
     };
@@ -92,7 +92,7 @@ fn each_region(target: Target, method: &Method) -> impl DoubleEndedIterator<Item
 fn narrowed_space(family: &Family, target: &Target, method: &Method) -> Option<Space> {
     let mut space = family.space(target.problem.precision);
     let listed = method.parameters.get(family.name).cloned().unwrap_or_default();
-    // Someone who names parameters of only one of CLBlast's spaces means that one.
+    // If the listed parameters belong to only one of CLBlast's spaces, only that space is searched.
     let is_meant = listed.is_empty() || listed.keys().any(|name| space.has(name));
     for parameter in &mut space.parameters {
         match listed.iter().find(|(name, _)| name.eq_ignore_ascii_case(&parameter.name)) {

@@ -1,4 +1,4 @@
-//! Keeps launches short before a problem has been measured.
+//! A rough time for an unmeasured problem, which keeps launches short.
 
 use gemmcrowd_core::{DeviceRecord, Invalid, Precision, Problem, Speeds, invalid, limits};
 
@@ -21,13 +21,13 @@ pub fn check_short_launches(
     Err(invalid!("{problem} is too large for short launches on this device"))
 }
 
-/// A cautious estimate of a middling candidate's time: from the device's speeds, or else from what its driver claims.
+/// A pessimistic estimate of a typical candidate's time: from measured speeds, or else from the driver's figures.
 pub fn rough_seconds(device: &DeviceRecord, speeds: &Speeds, problem: &Problem) -> f64 {
-    /// What a middling candidate reaches of a winner's speed, and of the peak.
+    /// The fraction of a winner's speed, and of the peak, that a typical candidate reaches.
     const SHARE_OF_WINNER: f64 = 0.35;
     const SHARE_OF_PEAK: f64 = 0.25;
     let target = Target::new(device, problem);
-    let slowdown = 1.0 / f64::from(target.precision_share());
+    let slowdown = 1.0 / f64::from(target.precision_rate());
     let measured = speeds.gflops(problem.precision).or_else(|| Some(speeds.gflops(Precision::S)? / slowdown));
     let per_second = match measured {
         Some(gflops) => SHARE_OF_WINNER * gflops * 1e9,
@@ -36,7 +36,7 @@ pub fn rough_seconds(device: &DeviceRecord, speeds: &Speeds, problem: &Problem) 
     problem.operations() / per_second
 }
 
-/// Operations a second. A stack that cannot count its units is taken at its word, which errs towards short launches.
+/// Operations a second. An unknown number of compute units counts as 1, which errs towards short launches.
 fn claimed_peak(device: &DeviceRecord, target: &Target) -> f64 {
     let lanes = match target.class {
         Class::Cpu => target.vector_bytes / 4,

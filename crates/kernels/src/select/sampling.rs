@@ -26,8 +26,8 @@ pub fn has_point(region: &Region) -> bool {
 }
 
 impl Family {
-    /// Random Configs that a search of this built-in family may visit, one for each sequence of kernels that
-    /// they launch for `problem`, with the longest first. Tests reach every helper kernel without naming any.
+    /// Random Configs that a search of this built-in family may visit: one for each sequence of kernels that they
+    /// launch for `problem`, the longest first. With these, tests cover every helper kernel.
     pub fn samples(&self, device: &DeviceRecord, problem: &Problem, seed: u64) -> Vec<Config> {
         /// Enough to meet a sequence that few points launch.
         const POINTS: usize = 200;

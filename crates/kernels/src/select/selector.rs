@@ -1,4 +1,4 @@
-//! A selector: a few dozen Configs, and the prices that predict which is fastest for any shape.
+//! A selector: a few dozen Configs, with fitted coefficients that predict which is fastest for any shape.
 
 mod fit;
 mod pool;
@@ -12,13 +12,13 @@ pub use pool::{Pool, Variants};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    cost::{CostParts, Costs},
-    plan::recipe::along_k,
+    cost::{CostTerms, Costs},
+    plan::recipe::k_major,
     select::suite::TRANSPOSE_PAIRS,
     target::Target,
 };
 
-/// For one way of storing A and B. A selector from outside is cut to this.
+/// The limit for each layout of A and B. Further members of a selector from outside are ignored.
 const MOST_MEMBERS: usize = 28;
 
 /// Plain data, for one model, stack and precision.
@@ -31,12 +31,14 @@ pub struct Selector {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Member {
     trans: Transposes,
-    /// It is also run with each of the `fills`, which share its program and its prices.
+    /// It also runs with each of the `fills`, which share its program and its coefficients.
     kernel: Config,
     fills: Vec<u32>,
-    resident: u32,
-    /// In the order of [`CostParts`].
-    prices: [f32; CostParts::COUNT],
+    #[serde(rename = "resident")]
+    occupancy: u32,
+    /// In the order of [`CostTerms`].
+    #[serde(rename = "prices")]
+    coefficients: [f32; CostTerms::COUNT],
 }
 
 /// A selector that is ready for one device.
@@ -51,8 +53,8 @@ struct Ready {
 }
 
 fn pair_of(trans: Transposes) -> usize {
-    let [a_along_k, b_along_k] = along_k(trans);
-    usize::from(a_along_k) + 2 * usize::from(!b_along_k)
+    let [a_k_major, b_k_major] = k_major(trans);
+    usize::from(a_k_major) + 2 * usize::from(!b_k_major)
 }
 
 impl Selector {
@@ -60,13 +62,14 @@ impl Selector {
         self.members.iter().map(|member| &member.kernel)
     }
 
-    /// It may come from a stranger. A Config that this release does not know, or that does not fit, is left out.
+    /// A selector is untrusted input. A Config that this release does not know, or that does not fit, is left out.
     pub fn for_device(&self, device: &DeviceRecord) -> Chooser {
         let prepare = |member: &Member| {
             let problem = Problem::new(self.precision, Problem::COMMON.size(), TRANSPOSE_PAIRS[pair_of(member.trans)]);
             let variants = Variants::new(&member.kernel, &member.fills, &Target::new(device, &problem))?;
-            let is_sound = member.prices.iter().all(|price| price.is_finite() && *price >= 0.0);
-            let costs = Costs { resident: member.resident.max(1), prices: CostParts::from_array(member.prices) };
+            let is_sound = member.coefficients.iter().all(|coefficient| coefficient.is_finite() && *coefficient >= 0.0);
+            let costs =
+                Costs { occupancy: member.occupancy.max(1), coefficients: CostTerms::from_array(member.coefficients) };
             is_sound.then_some(Ready { variants, costs })
         };
         let of_pair = |pair| {

@@ -17,7 +17,7 @@ pub const TRANSPOSE_PAIRS: [Transposes; 4] = [
     Transposes { a: Transpose::T, b: Transpose::T },
 ];
 
-/// m, n, k and the batch. Each wants another kind of kernel, and the first matter most.
+/// m, n, k and the batch. Each needs a different kind of kernel. The most important come first.
 const SEARCHED: [[u32; 4]; 12] = [
     [1024, 1024, 1024, 1],
     [5120, 24, 3072, 1],
@@ -60,7 +60,7 @@ const SORTS: [Sort; 8] = [
     Sort { count: 16, sides: [4..=64, 4..=64, 4..=64], batch: 500..=30_000 },
 ];
 
-/// Evenly by the logarithm. Most lengths in applications are round, but not all.
+/// Log-uniform, and mostly rounded, as most lengths in applications are.
 fn draw(rng: &mut Rng, range: &RangeInclusive<u32>) -> u32 {
     let (least, most) = (f64::from(*range.start()), f64::from(*range.end()) + 1.0);
     let length = (least * (most / least).powf(rng.f64())) as u32;
@@ -77,7 +77,7 @@ fn draw(rng: &mut Rng, range: &RangeInclusive<u32>) -> u32 {
 /// Those that take this device only some milliseconds. Every release draws the same, so surveys can be pooled.
 pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, trans: Transposes) -> Vec<Problem> {
     const SEED: u64 = 1;
-    /// A call by [`rough_seconds`], which is cautious.
+    /// The limit for one call, by [`rough_seconds`], which is pessimistic.
     const LONGEST_SECONDS: f64 = 0.04;
     const MOST_BYTES: u64 = 400 << 20;
     let mut rng = Rng::with_seed(SEED);

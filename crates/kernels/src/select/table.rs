@@ -1,6 +1,7 @@
 //! The crowd table: models with their selectors, in one file that an application can ship.
 //!
-//! Types, stacks and evidence are kept as text, so that a later release's new word costs a program no other selector.
+//! Types, stacks and evidence are kept as text, so that a value that this release does not know invalidates only its
+//! own entry.
 
 use gemmcrowd_core::{DeviceRecord, Evidence, Invalid, ModelKey, Stack, format_of, invalid};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ pub struct Table {
     pub models: Vec<TableModel>,
 }
 
-/// One without selectors still keeps its devices from being taken for a model of a like name.
+/// A model without selectors is still listed, so that its devices do not match another model with a similar name.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TableModel {
     pub name: String,
@@ -31,7 +32,7 @@ pub struct TableModel {
 pub struct TableSelector {
     pub stack: String,
     pub evidence: String,
-    /// Only a device's own are ever parsed.
+    /// Left unparsed until a device matches it.
     pub selector: Box<RawValue>,
 }
 
@@ -89,7 +90,7 @@ impl Table {
         of_its_stack.filter_map(TableSelector::parse).collect()
     }
 
-    /// Takes the place of the device's selector for that precision.
+    /// Replaces the device's selector for that precision.
     pub fn insert(&mut self, device: &DeviceRecord, selector: &Selector) {
         let position = self.position_of(device).unwrap_or_else(|| {
             let key = device.model();

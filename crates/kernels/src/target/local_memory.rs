@@ -2,7 +2,7 @@
 
 use gemmcrowd_core::{DeviceRecord, Stack};
 
-/// NVIDIA's compiler adds a few bytes of its own to a kernel's. This leaves room for them, and for aligning them.
+/// NVIDIA's compiler adds a few bytes of local memory to each kernel. This leaves room for them and their alignment.
 const DRIVERS_SHARE: u64 = 256;
 
 /// What the chip gives one work-group. NVIDIA's driver reports 48 KiB on all of them.
@@ -27,7 +27,7 @@ pub(crate) fn usable_local_memory(device: &DeviceRecord) -> u64 {
     })
 }
 
-/// The amounts that may be a device's true limit, the largest first.
+/// The sizes to try as a device's true limit, the largest first.
 pub fn local_memory_to_try(device: &DeviceRecord) -> Vec<u64> {
     let reported = device.local_memory_bytes;
     let beyond = chip_limit(device).map(|bytes| bytes - DRIVERS_SHARE);

@@ -11,8 +11,8 @@ use gemmcrowd_testbed::{ptxas, run};
 pub(crate) struct Compiled {
     pub assembly: String,
     pub spills: bool,
-    /// Waves that one SIMD has room for, by registers and by local memory. Only AMD's compiler tells.
-    pub waves: Option<u32>,
+    /// Warps that one SIMD has room for, by registers and by local memory. Only AMD's compiler tells.
+    pub occupancy: Option<u32>,
 }
 
 /// The number after the first `label`.
@@ -42,7 +42,7 @@ pub(crate) fn for_amd(chip: &str, program: &Program) -> Compiled {
     let (_, assembly) = all.split_once("\ngemm:").expect("there is a kernel named gemm");
     Compiled {
         spills: figure(assembly, "; ScratchSize:") > 0,
-        waves: Some(figure(assembly, "; Occupancy:")),
+        occupancy: Some(figure(assembly, "; Occupancy:")),
         assembly: assembly.to_owned(),
     }
 }
@@ -66,7 +66,7 @@ pub(crate) fn for_intel(chip: &str, extensions: &[String], program: &Program) ->
     let (assembly, _) = tries.into_iter().next().expect("there is a kernel named gemm");
     Compiled {
         spills: assembly.contains("//.spill size") || assembly.contains("//.private memory size"),
-        waves: None,
+        occupancy: None,
         assembly,
     }
 }
@@ -108,5 +108,5 @@ pub(crate) fn for_nvidia((major, minor): (u32, u32), recipe: &Recipe, problem: &
         return Err(report);
     }
     // The stack frame holds what spills, and also arrays that never reached the registers.
-    Ok(Compiled { assembly, spills: figure(&report, "Function properties for gemm\n") > 0, waves: None })
+    Ok(Compiled { assembly, spills: figure(&report, "Function properties for gemm\n") > 0, occupancy: None })
 }

@@ -66,7 +66,7 @@ fn check_example(sample: &Sample) {
     assert!(report.ends_with(", right\n"), "{report}");
 }
 
-/// Of a family's Configs, one that launches the most kernels. The sizes are ragged and k is long, so that
+/// Of a family's Configs, one that launches the most kernels. The sizes are odd and k is long, so that
 /// operands are copied and k is split.
 fn busiest(family: &Family, precision: Precision, trans: &str, batch: u32) -> Option<Sample> {
     let problem = problem(precision, [125, 61, 701], trans).with_batch(batch);

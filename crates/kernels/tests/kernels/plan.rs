@@ -1,4 +1,4 @@
-//! The shape of the exported folder, which other people's hosts rely on.
+//! The contents of the exported folder, which other people's hosts rely on.
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{Export, Pedigree, Prefix};
@@ -18,11 +18,11 @@ fn plan(device: &DeviceRecord, problem: &Problem) -> Value {
 }
 
 #[test]
-fn a_plan_is_format_1_and_names_only_what_the_folder_holds() {
+fn a_plan_names_only_what_the_folder_holds() {
     let problem = problem(Precision::D, [301, 200, 9000], "tn");
     for device in [cpu(8), amd(64), nvidia("9.0")] {
         let plan = plan(&device, &problem);
-        assert_eq!(plan["format"], 1);
+        assert_eq!(plan["format"], 2);
         assert_eq!(plan["problem"], json!({"precision": "d", "m": 301, "n": 200, "k": 9000, "trans": "tn"}));
         assert_eq!(plan["config"], json!(default(&device, &problem).parameters));
         assert_eq!(plan["build"], "source");
@@ -63,12 +63,12 @@ fn only_hoppers_half_precision_asks_for_the_two_step_build() {
 fn the_readme_names_the_problem_and_every_other_file() {
     let files = export(&default(&cpu(8), &Problem::COMMON), &Problem::COMMON, &cpu(8)).unwrap();
     let readme = exported(&cpu(8), &Problem::COMMON, "README.md");
-    assert!(readme.starts_with("# SGEMM 1024x1024x1024 nn\n") && !readme.contains('@'));
+    assert!(readme.starts_with("# SGEMM 1024x1024x1024 nn\n") && !readme.contains('{'));
     assert!(files.iter().all(|file| file.name == "README.md" || readme.contains(file.name)));
 }
 
 #[test]
-fn a_plan_that_an_earlier_host_would_misread_is_format_2() {
+fn a_plan_states_its_batch() {
     let batch = plan(&cpu(8), &Problem::COMMON.with_size([8; 3]).with_batch(36));
     assert_eq!([&batch["format"], &batch["problem"]["batch"]], [2, 36]);
 }

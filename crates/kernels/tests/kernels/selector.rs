@@ -40,7 +40,7 @@ fn fitted(entries: &[Entry], fewest_volunteers: usize) -> Option<Selector> {
     let surveys: Vec<_> = (entries.iter())
         .map(|Entry { volunteer, like, survey }| Surveyed {
             volunteer: *volunteer,
-            sitting: *volunteer,
+            survey_run: *volunteer,
             problem: *like,
             survey,
         })
@@ -67,16 +67,17 @@ fn square(item: u32) -> Config {
 }
 
 /// A launch, and the tiles of the busiest compute unit one after the other.
-fn tiled_ms(item: u32, nanoseconds_per_term: f32, shape: &Problem) -> f32 {
+fn tiled_ms(item: u32, nanoseconds_per_k_step: f32, shape: &Problem) -> f32 {
     let tiles = shape.m.div_ceil(8 * item) * shape.n.div_ceil(8 * item) * shape.batch;
-    0.005 + tiles.div_ceil(device().compute_units) as f32 * shape.k as f32 * nanoseconds_per_term * 1e-6
+    0.005 + tiles.div_ceil(device().compute_units) as f32 * shape.k as f32 * nanoseconds_per_k_step * 1e-6
 }
 
 /// The small tile has a 64th of the large one's work, and takes an eighth of its time.
 fn small_and_large(volunteer: u128, slowness: f32) -> [Entry; 2] {
     let shapes = shapes(Transposes::NN);
-    [(1, 10.0), (8, 80.0)]
-        .map(|(item, term)| entry(volunteer, &square(item), &shapes, |shape| slowness * tiled_ms(item, term, shape)))
+    [(1, 10.0), (8, 80.0)].map(|(item, k_step)| {
+        entry(volunteer, &square(item), &shapes, |shape| slowness * tiled_ms(item, k_step, shape))
+    })
 }
 
 fn choice(selector: &Selector, problem: &Problem) -> Option<Config> {
@@ -177,7 +178,7 @@ fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
         let shapes = shapes(trans);
         let pool = Pool::new(&device(), &shapes, &[]);
         assert!(pool.0.len() >= Pool::FEWEST);
-        assert!(shapes.iter().all(|shape| !pool.entrants(shape).is_empty()));
+        assert!(shapes.iter().all(|shape| !pool.candidates(shape).is_empty()));
         for variants in &pool.0 {
             let recipe = Recipe::of(variants.unsplit(), &shapes[0], &device()).unwrap();
             entries.push(entry(1, variants.unsplit(), &shapes, |shape| busiest_unit_ms(&recipe, shape)));
@@ -197,7 +198,7 @@ fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
 
 /// The sample is three members of a selector that was fitted on that card.
 #[test]
-fn a_table_of_format_1_opens_and_its_prices_keep_their_meaning() {
+fn a_table_of_format_1_opens_and_its_coefficients_keep_their_meaning() {
     let card = DeviceRecord { name: "NVIDIA H100 80GB HBM3".into(), compute_units: 132, ..device() };
     let table = Table::parse(include_bytes!("table-format-1.json")).unwrap();
     let chooser = table.selectors_of(&card)[0].for_device(&card);

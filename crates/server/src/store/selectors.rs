@@ -150,7 +150,7 @@ fn fit_to(
     let mut surveys = Vec::new();
     for StoredSurvey { volunteer_id, run, problem, finding } in stored {
         if let Finding::Survey(survey) = &finding.0 {
-            surveys.push(Surveyed { volunteer: *volunteer_id, sitting: *run, problem: problem.0, survey });
+            surveys.push(Surveyed { volunteer: *volunteer_id, survey_run: *run, problem: problem.0, survey });
         }
     }
     fit(device, precision, &surveys, fewest_volunteers)

@@ -103,7 +103,7 @@ fn a_spreadsheet_runs_no_name_and_a_download_holds_none_that_could_run() {
     assert_eq!(response.headers()["content-disposition"], "attachment; filename=\"simple-s-1024x1024x1024-nn.zip\"");
     let files = unzip(response.bytes().unwrap().into());
     let plan: Value = serde_json::from_str(&files["plan.json"]).unwrap();
-    assert_eq!((number(&plan), plan["pedigree"]["gflops"].as_f64()), (1, Some(Problem::COMMON.gflops(0.5))));
+    assert_eq!((number(&plan), plan["pedigree"]["gflops"].as_f64()), (2, Some(Problem::COMMON.gflops(0.5))));
     assert!(["kernel.cl", "gemm.h", "example.py"].iter().all(|name| !files[*name].contains("\"*/")));
 }
 

@@ -4,7 +4,7 @@ use gemmcrowd_core::Precision;
 
 use super::WGMMA;
 
-/// A guess, but for the way in which its tiles are dealt out to work-groups.
+/// The parameters of a guess, except for raster order and split-K.
 #[derive(Clone, Copy)]
 pub(super) struct Tiles {
     pub mma_m: u32,

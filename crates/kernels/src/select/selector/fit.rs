@@ -7,20 +7,20 @@ use uuid::Uuid;
 
 use super::{
     MOST_MEMBERS, Member, Selector, pair_of,
-    pool::{Bid, FILLS, Variants, covering, with_fill},
+    pool::{FILLS, Prediction, Variants, select_greedily, with_fill},
     regression::{Sample, fitted},
 };
 use crate::{cost::Costs, select::suite::TRANSPOSE_PAIRS, target::Target};
 
-/// Fewer than there are prices will do, as the expected prices decide what the times leave open.
+/// A fit needs fewer times than coefficients, as the prior determines the rest.
 const FEWEST_TIMES: usize = 8;
-/// Once there are three volunteers, a sitting that is this much faster or slower than the middle one counts for nothing.
+/// With three or more volunteers, a survey run that is this much faster or slower than the median is dropped.
 const IMPLAUSIBLE: f64 = 2.0;
 
 pub struct Surveyed<'a> {
     pub volunteer: Uuid,
-    /// What one machine measured in one go shares its speed of the moment.
-    pub sitting: Uuid,
+    /// Times from one survey run share the machine's speed at that moment.
+    pub survey_run: Uuid,
     pub problem: Problem,
     pub survey: &'a Survey,
 }
@@ -46,36 +46,37 @@ pub fn fit(
     (!members.is_empty()).then_some(Selector { precision, members })
 }
 
-/// Brings all sittings to one speed, by the cells that they share, and takes the middle volunteer's nanoseconds.
+/// Normalizes the survey runs to one speed, by the cells that they share, and takes the median over volunteers.
 fn agreed_times<'a>(surveys: &[&Surveyed<'a>], like: Problem, fewest_volunteers: usize) -> BTreeMap<Cell<'a>, f32> {
     let mut logarithms = BTreeMap::<Cell, BTreeMap<(Uuid, Uuid), f64>>::new();
-    for Surveyed { volunteer, sitting, survey, .. } in surveys {
+    for Surveyed { volunteer, survey_run, survey, .. } in surveys {
         for (shape, time_ms) in survey.timings(like) {
             let known = logarithms
                 .entry((&survey.kernel, shape))
                 .or_default()
-                .entry((*volunteer, *sitting))
+                .entry((*volunteer, *survey_run))
                 .or_insert(f64::INFINITY);
             *known = known.min(time_ms.ln());
         }
     }
     let mut deviations = BTreeMap::<_, Vec<_>>::new();
-    for by_sitting in logarithms.values().filter(|by_sitting| by_sitting.len() > 1) {
-        let middle = median(&by_volunteer(by_sitting.iter().map(|(sitting, time)| (sitting.0, *time))));
-        by_sitting.iter().for_each(|(sitting, time)| deviations.entry(*sitting).or_default().push(time - middle));
+    for by_run in logarithms.values().filter(|by_run| by_run.len() > 1) {
+        let middle = median(&by_volunteer(by_run.iter().map(|(survey_run, time)| (survey_run.0, *time))));
+        by_run.iter().for_each(|(survey_run, time)| deviations.entry(*survey_run).or_default().push(time - middle));
     }
-    let offsets: BTreeMap<_, _> = deviations.into_iter().map(|(sitting, all)| (sitting, median(&all))).collect();
+    let offsets: BTreeMap<_, _> = deviations.into_iter().map(|(survey_run, all)| (survey_run, median(&all))).collect();
     let volunteers: BTreeSet<_> = surveys.iter().map(|surveyed| surveyed.volunteer).collect();
-    // Where others could be compared, a sitting that shares nothing with them is as implausible.
-    let offset_of = |sitting| match offsets.get(sitting) {
+    // With three or more volunteers, a run that shares no cell with another cannot be verified, and is dropped too.
+    let offset_of = |survey_run| match offsets.get(survey_run) {
         offset if volunteers.len() < 3 => Some(offset.copied().unwrap_or_default()),
         offset => offset.copied().filter(|offset| offset.abs() <= IMPLAUSIBLE.ln()),
     };
 
     let mut times = BTreeMap::new();
-    for (cell, by_sitting) in &logarithms {
-        let aligned =
-            by_volunteer(by_sitting.iter().filter_map(|(sitting, time)| Some((sitting.0, time - offset_of(sitting)?))));
+    for (cell, by_run) in &logarithms {
+        let aligned = by_volunteer(
+            by_run.iter().filter_map(|(survey_run, time)| Some((survey_run.0, time - offset_of(survey_run)?))),
+        );
         if aligned.len() >= fewest_volunteers.max(1) {
             times.insert(*cell, (median(&aligned).exp() * 1e6) as f32);
         }
@@ -104,18 +105,19 @@ fn fit_pair(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Member> {
         *least = times.iter().fold(*least, |least, (_, time)| least.min(*time));
     }
     let costs: Vec<_> = programs.iter().map(|program| program.costs(&best)).collect();
-    let bids: Vec<_> = programs.iter().zip(&costs).map(|(program, costs)| program.bids(costs, &best)).collect();
+    let predictions: Vec<_> =
+        programs.iter().zip(&costs).map(|(program, costs)| program.predictions(costs, &best)).collect();
     let member = |position: usize| {
-        let (variants, Costs { resident, prices }) = (&programs[position].variants, costs[position]);
+        let (variants, Costs { occupancy, coefficients }) = (&programs[position].variants, costs[position]);
         Member {
             trans: target.problem.trans,
             kernel: variants.unsplit().clone(),
             fills: variants.all.iter().filter_map(|(config, _)| fill_of(config)).collect(),
-            resident,
-            prices: prices.to_array().map(to_four_digits),
+            occupancy,
+            coefficients: coefficients.to_array().map(to_four_digits),
         }
     };
-    covering(&bids, MOST_MEMBERS).into_iter().map(member).collect()
+    select_greedily(&predictions, MOST_MEMBERS).into_iter().map(member).collect()
 }
 
 fn fill_of(config: &Config) -> Option<u32> {
@@ -151,45 +153,50 @@ fn by_program(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Timed> {
 }
 
 impl Timed {
-    /// How many work-groups a unit holds is no price, so each likely number gets a fit of its own.
+    /// Occupancy is an integer and no coefficient, so each likely value is fitted separately, and the best fit is kept.
     fn costs(&self, best: &BTreeMap<Problem, f32>) -> Costs {
-        let Variants { all, hardware, expected } = &self.variants;
-        let fit_with = |resident: u32| {
+        let Variants { all, hardware, prior } = &self.variants;
+        let fit_with = |occupancy: u32| {
             let mut samples = Vec::new();
             for (shape, times) in &self.times {
                 samples.extend(times.iter().map(|&(position, nanoseconds)| Sample {
-                    amounts: all[position].1.amounts(shape, *hardware, resident),
+                    features: all[position].1.features(shape, *hardware, occupancy),
                     nanoseconds,
                     best: best[shape],
                 }));
             }
-            let (prices, loss) = fitted(&samples, &expected.prices);
-            (Costs { resident, prices }, loss)
+            let (coefficients, loss) = fitted(&samples, &prior.coefficients);
+            (Costs { occupancy, coefficients }, loss)
         };
-        let likely = BTreeSet::from([expected.resident.div_ceil(2), expected.resident, 2 * expected.resident]);
+        let likely = BTreeSet::from([prior.occupancy.div_ceil(2), prior.occupancy, 2 * prior.occupancy]);
         likely
             .into_iter()
             .map(fit_with)
             .min_by(|(_, one), (_, other)| one.total_cmp(other))
-            .map_or(*expected, |(costs, _)| costs)
+            .map_or(*prior, |(costs, _)| costs)
     }
 
-    fn bids(&self, costs: &Costs, best: &BTreeMap<Problem, f32>) -> Vec<Bid> {
-        /// A survey leaves out what is expected to be far behind, so that is taken to be at least this far.
+    fn predictions(&self, costs: &Costs, best: &BTreeMap<Problem, f32>) -> Vec<Prediction> {
+        /// A survey skips what is predicted to be slow, so an untimed shape is assumed to take at least this multiple
+        /// of the best time.
         const UNTIMED: f32 = 1.3;
-        /// A time that is further above the predicted one may be a hiccup, which must not cost a good program its place.
+        /// A time is capped at this multiple of the prediction, so that one outlier cannot exclude a good program.
         const MOST_SURPRISE: f32 = 1.3;
         let all = &self.variants.all;
-        let bid = |(shape, &best): (&Problem, &f32)| {
+        let prediction = |(shape, &best): (&Problem, &f32)| {
             let Some((chosen, predicted)) = self.variants.fastest(shape, costs) else {
-                return Bid { predicted: f32::INFINITY, actual: f32::INFINITY };
+                return Prediction { predicted: f32::INFINITY, actual: f32::INFINITY };
             };
-            let cut = chosen.cut(shape);
-            let timed =
-                self.times.get(shape).into_iter().flatten().find(|(position, _)| all[*position].1.cut(shape) == cut);
+            let split = chosen.split_tiles(shape);
+            let timed = self
+                .times
+                .get(shape)
+                .into_iter()
+                .flatten()
+                .find(|(position, _)| all[*position].1.split_tiles(shape) == split);
             let actual = timed.map_or(predicted.max(UNTIMED * best), |(_, time)| time.min(MOST_SURPRISE * predicted));
-            Bid { predicted, actual }
+            Prediction { predicted, actual }
         };
-        best.iter().map(bid).collect()
+        best.iter().map(prediction).collect()
     }
 }

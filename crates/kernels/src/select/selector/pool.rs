@@ -16,7 +16,7 @@ use crate::{
     target::{Hardware, Target},
 };
 
-/// Those that a survey tries. A selector keeps at most as many.
+/// The values of `fill` that a survey tries. A selector keeps at most as many.
 pub(super) const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
 
 /// One program: a Config that never splits, and the same with some values of `fill`.
@@ -25,7 +25,7 @@ pub struct Variants {
     /// The one that never splits comes first.
     pub(super) all: Vec<(Arc<Config>, Tiling)>,
     pub(super) hardware: Hardware,
-    pub(super) expected: Costs,
+    pub(super) prior: Costs,
 }
 
 /// The Config with the same program that splits only by this `fill`.
@@ -53,7 +53,7 @@ impl Variants {
                 all.push((Arc::new(config), (template.tiling)(&point, target)));
             }
         }
-        Some(Self { all, hardware: target.hardware(), expected: (template.expected_costs)(&point, target) })
+        Some(Self { all, hardware: target.hardware(), prior: (template.prior_costs)(&point, target) })
     }
 
     pub fn unsplit(&self) -> &Config {
@@ -68,7 +68,7 @@ impl Variants {
         others.iter().any(|other| other.unsplit() == self.unsplit())
     }
 
-    /// One that splits wherever any does, so that checking it reaches all of the program.
+    /// The variant that splits most often, so that checking it covers the reduction too.
     pub fn most_split(&self) -> &Config {
         &self.all[self.all.len() - 1].0
     }
@@ -81,8 +81,8 @@ impl Variants {
             .filter(|(tiling, _)| tiling.keeps_copies_small(problem))
     }
 
-    fn expected_nanoseconds(&self, problem: &Problem) -> f32 {
-        self.fastest(problem, &self.expected).map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
+    fn prior_nanoseconds(&self, problem: &Problem) -> f32 {
+        self.fastest(problem, &self.prior).map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
     }
 }
 
@@ -96,12 +96,12 @@ impl Pool {
     /// Enough guesses to cover the shapes, then the `winners` of searches, then the guesses that come close most often.
     pub fn new(device: &DeviceRecord, shapes: &[Problem], winners: &[Config]) -> Self {
         const MOST: usize = 48;
-        /// Times the least expected time. Expectations are often wrong by so much.
+        /// A multiple of the best predicted time. The prior is often wrong by this much.
         const CLOSE: f32 = 1.3;
         let Some(target) = shapes.first().map(|shape| Target::new(device, shape)) else { return Self(Vec::new()) };
         let variants = |config: &Config| {
-            let resident = Variants::new(config, &[], &target)?.expected.resident;
-            Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= resident)], &target)
+            let occupancy = Variants::new(config, &[], &target)?.prior.occupancy;
+            Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= occupancy)], &target)
         };
         let mut times_close = BTreeMap::<Config, usize>::new();
         for shape in shapes {
@@ -113,10 +113,10 @@ impl Pool {
         let mut times_close = Vec::from_iter(times_close);
         times_close.sort_by_key(|(_, count)| Reverse(*count));
         let guesses: Vec<_> = times_close.iter().filter_map(|(config, _)| variants(config)).collect();
-        let expected = |variants: &Variants| {
-            shapes.iter().map(|shape| variants.expected_nanoseconds(shape)).map(Bid::exact).collect()
+        let prior = |variants: &Variants| {
+            shapes.iter().map(|shape| variants.prior_nanoseconds(shape)).map(Prediction::exact).collect()
         };
-        let order = covering(&guesses.iter().map(expected).collect::<Vec<_>>(), MOST / 2);
+        let order = select_greedily(&guesses.iter().map(prior).collect::<Vec<_>>(), MOST / 2);
         let mut covering = order.into_iter().map(|position| guesses[position].clone());
 
         let first: Vec<_> = covering.by_ref().take(Self::FEWEST).collect();
@@ -130,64 +130,69 @@ impl Pool {
         Self(pool)
     }
 
-    /// The Configs that may have a chance on one shape. Of those that cut it alike, it is the first.
-    pub fn entrants(&self, problem: &Problem) -> Vec<Config> {
-        /// Times the least expected time. It leaves room for poor expectations, and shows where a kernel stops being good.
+    /// The Configs that are worth timing on one shape. Of variants that split it the same way, only the first is
+    /// listed.
+    pub fn candidates(&self, problem: &Problem) -> Vec<Config> {
+        /// A multiple of the best predicted time. It allows for errors of the prior, and measures where a kernel falls
+        /// behind.
         const HOPELESS: f32 = 2.5;
-        /// Likewise among one program's variants, whose expectations err alike.
+        /// Likewise among one program's variants, whose predictions have the same errors.
         const HOPELESS_VARIANT: f32 = 1.35;
-        let each: Vec<_> = self.0.iter().map(|variants| variants.expected_nanoseconds(problem)).collect();
+        let each: Vec<_> = self.0.iter().map(|variants| variants.prior_nanoseconds(problem)).collect();
         let least = each.iter().copied().fold(f32::INFINITY, f32::min);
-        let mut entrants = Vec::new();
+        let mut candidates = Vec::new();
         for (variants, &its_least) in
             self.0.iter().zip(&each).filter(|(_, time)| time.is_finite() && **time <= HOPELESS * least)
         {
-            let mut cuts = Vec::new();
+            let mut splits = Vec::new();
             for (config, tiling) in &variants.all {
                 let has_a_chance =
-                    tiling.nanoseconds(problem, variants.hardware, &variants.expected) <= HOPELESS_VARIANT * its_least;
-                if has_a_chance && !cuts.contains(&tiling.cut(problem)) {
-                    cuts.push(tiling.cut(problem));
-                    entrants.push(Config::clone(config));
+                    tiling.nanoseconds(problem, variants.hardware, &variants.prior) <= HOPELESS_VARIANT * its_least;
+                if has_a_chance && !splits.contains(&tiling.split_tiles(problem)) {
+                    splits.push(tiling.split_tiles(problem));
+                    candidates.push(Config::clone(config));
                 }
             }
         }
-        entrants
+        candidates
     }
 }
 
-/// A program's times on one shape. The least predicted time gets the shape, which then takes the true one.
+/// A program's predicted and true time on one shape. Selection goes by the first, and is scored by the second.
 #[derive(Clone, Copy)]
-pub(super) struct Bid {
+pub(super) struct Prediction {
     pub predicted: f32,
     pub actual: f32,
 }
 
-impl Bid {
+impl Prediction {
     fn exact(time: f32) -> Self {
         Self { predicted: time, actual: time }
     }
 }
 
-/// Takes programs one by one, each time the one that shortens the shapes' times most, as a geometric mean.
-pub(super) fn covering(programs: &[Vec<Bid>], most: usize) -> Vec<usize> {
-    /// What a shape takes that nothing serves, and the least mean gain that is worth another program.
+/// Greedy selection: repeatedly takes the program that most reduces the geometric mean of the shapes' times.
+pub(super) fn select_greedily(programs: &[Vec<Prediction>], most: usize) -> Vec<usize> {
+    /// The time of a shape that no program serves, and the least mean gain that is worth another program.
     const UNSERVED: f32 = 1e15;
     const LEAST_GAIN: f32 = 0.0003;
     let shapes = programs.first().map_or(0, Vec::len);
-    let mut leading = vec![Bid::exact(UNSERVED); shapes];
+    let mut leading = vec![Prediction::exact(UNSERVED); shapes];
     let mut taken = Vec::new();
     while taken.len() < most {
-        let gain = |bids: &Vec<Bid>| -> f32 {
-            let won = bids.iter().zip(&leading).filter(|(bid, leader)| bid.predicted < leader.predicted);
-            won.map(|(bid, leader)| (leader.actual / bid.actual).ln()).sum()
+        let gain = |predictions: &Vec<Prediction>| -> f32 {
+            let won =
+                predictions.iter().zip(&leading).filter(|(prediction, leader)| prediction.predicted < leader.predicted);
+            won.map(|(prediction, leader)| (leader.actual / prediction.actual).ln()).sum()
         };
         let best = programs.iter().map(gain).enumerate().rev().max_by(|(_, one), (_, other)| one.total_cmp(other));
         let Some((position, _)) = best.filter(|(_, gain)| *gain > LEAST_GAIN * shapes as f32) else { break };
-        for (leader, bid) in
-            leading.iter_mut().zip(&programs[position]).filter(|(leader, bid)| bid.predicted < leader.predicted)
+        for (leader, prediction) in leading
+            .iter_mut()
+            .zip(&programs[position])
+            .filter(|(leader, prediction)| prediction.predicted < leader.predicted)
         {
-            *leader = *bid;
+            *leader = *prediction;
         }
         taken.push(position);
     }

@@ -1,22 +1,22 @@
-//! Fitting one program's prices to its times, by Levenberg and Marquardt's method on the logarithms of both.
+//! Fits one program's coefficients to its times: Levenberg-Marquardt in log space, with a pseudo-Huber loss.
 
 use std::array::from_fn;
 
-use crate::cost::CostParts;
+use crate::cost::CostTerms;
 
-type Vector = [f64; CostParts::COUNT];
-type Matrix = [Vector; CostParts::COUNT];
+type Vector = [f64; CostTerms::COUNT];
+type Matrix = [Vector; CostTerms::COUNT];
 
-/// An error in the logarithm beyond this is more likely a hiccup of the machine, and weighs less and less.
+/// The pseudo-Huber scale. A larger error in the logarithm is probably noise, and weighs less.
 const OUTLIER: f64 = 0.15;
-/// Draws each price towards the expected one, which decides those that the times say nothing about.
-const PULL: f64 = 0.01;
+/// The ridge penalty towards the prior, which determines the coefficients that the times do not.
+const RIDGE: f64 = 0.01;
 /// Each pass weighs the samples by what the passes before it predicted.
 const PASSES: usize = 4;
 const STEPS_IN_A_PASS: usize = 5;
 
 pub(super) struct Sample {
-    pub amounts: CostParts,
+    pub features: CostTerms,
     pub nanoseconds: f32,
     /// Any program's least time on that shape.
     pub best: f32,
@@ -33,56 +33,57 @@ struct Fit<'a> {
     samples: &'a [Sample],
     /// One for each sample.
     weights: Vec<f64>,
-    expected: CostParts,
+    prior: CostTerms,
 }
 
 impl Fit<'_> {
-    /// `shifts` are the logarithms of each price over the expected one.
-    fn prices(&self, shifts: &Vector) -> CostParts {
-        let expected = self.expected.to_array();
-        CostParts::from_array(from_fn(|term| expected[term] * shifts[term].exp() as f32))
+    /// `shifts` are the logarithms of each coefficient over its prior.
+    fn coefficients(&self, shifts: &Vector) -> CostTerms {
+        let prior = self.prior.to_array();
+        CostTerms::from_array(from_fn(|term| prior[term] * shifts[term].exp() as f32))
     }
 
     fn loss(&self, shifts: &Vector) -> f64 {
-        let prices = self.prices(shifts);
+        let coefficients = self.coefficients(shifts);
         let of_sample = |(sample, weight): (&Sample, &f64)| {
-            let error = f64::from(sample.amounts.nanoseconds(&prices) / sample.nanoseconds).ln();
+            let error = f64::from(sample.features.nanoseconds(&coefficients) / sample.nanoseconds).ln();
             weight * 2.0 * OUTLIER * (error.hypot(OUTLIER) - OUTLIER)
         };
-        self.samples.iter().zip(&self.weights).map(of_sample).sum::<f64>() + PULL * dot(shifts, shifts)
+        self.samples.iter().zip(&self.weights).map(of_sample).sum::<f64>() + RIDGE * dot(shifts, shifts)
     }
 
-    /// Half of the loss's curvature, and half of its slope.
+    /// Half of the loss's Gauss-Newton Hessian, and half of its gradient.
     fn normal_equations(&self, shifts: &Vector) -> (Matrix, Vector) {
-        let prices = self.prices(shifts);
-        let (mut curvature, mut slope) = (plus_diagonal(Matrix::default(), PULL), shifts.map(|shift| PULL * shift));
+        let coefficients = self.coefficients(shifts);
+        let (mut hessian, mut gradient) = (plus_diagonal(Matrix::default(), RIDGE), shifts.map(|shift| RIDGE * shift));
         for (sample, weight) in self.samples.iter().zip(&self.weights) {
-            let predicted = sample.amounts.nanoseconds(&prices);
+            let predicted = sample.features.nanoseconds(&coefficients);
             let error = f64::from(predicted / sample.nanoseconds).ln();
-            let shares = sample.amounts.contributions(&prices).to_array().map(|time| f64::from(time / predicted));
+            let shares =
+                sample.features.contributions(&coefficients).to_array().map(|time| f64::from(time / predicted));
             let weight = weight * OUTLIER / error.hypot(OUTLIER);
-            for (row, share) in curvature.iter_mut().zip(shares) {
+            for (row, share) in hessian.iter_mut().zip(shares) {
                 add_scaled(row, weight * share, &shares);
             }
-            add_scaled(&mut slope, weight * error, &shares);
+            add_scaled(&mut gradient, weight * error, &shares);
         }
-        (curvature, slope)
+        (hessian, gradient)
     }
 
-    /// Weights only rise, or the passes would swing between two answers.
+    /// Weights only rise, or the passes would oscillate between two solutions.
     fn reweigh(&mut self, shifts: &Vector) {
-        let prices = self.prices(shifts);
+        let coefficients = self.coefficients(shifts);
         for (weight, sample) in self.weights.iter_mut().zip(self.samples) {
-            *weight = weight.max(sample.weight(sample.amounts.nanoseconds(&prices)));
+            *weight = weight.max(sample.weight(sample.features.nanoseconds(&coefficients)));
         }
     }
 
     fn descend(&self, mut shifts: Vector) -> Vector {
         let (mut loss, mut damping) = (self.loss(&shifts), 0.1);
         for _ in 0..STEPS_IN_A_PASS {
-            let (curvature, slope) = self.normal_equations(&shifts);
+            let (hessian, gradient) = self.normal_equations(&shifts);
             let mut next = shifts;
-            add_scaled(&mut next, -1.0, &solve(plus_diagonal(curvature, damping), slope));
+            add_scaled(&mut next, -1.0, &solve(plus_diagonal(hessian, damping), gradient));
             let next_loss = self.loss(&next);
             if next_loss < loss {
                 (shifts, loss, damping) = (next, next_loss, damping / 3.0);
@@ -94,20 +95,20 @@ impl Fit<'_> {
     }
 }
 
-/// The prices, and what is left of the loss.
-pub(super) fn fitted(samples: &[Sample], expected: &CostParts) -> (CostParts, f64) {
+/// The coefficients, and the remaining loss.
+pub(super) fn fitted(samples: &[Sample], prior: &CostTerms) -> (CostTerms, f64) {
     let weights = samples.iter().map(|sample| sample.weight(sample.nanoseconds)).collect();
-    let mut fit = Fit { samples, weights, expected: *expected };
-    // The device may be much faster or slower than its claims suggest.
-    let errors = samples.iter().map(|sample| f64::from(sample.nanoseconds / sample.amounts.nanoseconds(expected)).ln());
-    fit.expected = fit.prices(&[errors.sum::<f64>() / samples.len() as f64; _]);
+    let mut fit = Fit { samples, weights, prior: *prior };
+    // First scale the prior as a whole, as the device may be much faster or slower than its limits suggest.
+    let errors = samples.iter().map(|sample| f64::from(sample.nanoseconds / sample.features.nanoseconds(prior)).ln());
+    fit.prior = fit.coefficients(&[errors.sum::<f64>() / samples.len() as f64; _]);
 
     let mut shifts = fit.descend(Vector::default());
     for _ in 1..PASSES {
         fit.reweigh(&shifts);
         shifts = fit.descend(shifts);
     }
-    (fit.prices(&shifts), fit.loss(&shifts))
+    (fit.coefficients(&shifts), fit.loss(&shifts))
 }
 
 fn dot(one: &Vector, other: &Vector) -> f64 {
@@ -125,9 +126,9 @@ fn plus_diagonal(mut matrix: Matrix, value: f64) -> Matrix {
 
 /// Gauss-Jordan elimination. The matrix is positive definite, so it needs no pivoting.
 fn solve(mut matrix: Matrix, mut right: Vector) -> Vector {
-    for pivot in 0..CostParts::COUNT {
+    for pivot in 0..CostTerms::COUNT {
         let pivot_row = matrix[pivot];
-        for row in (0..CostParts::COUNT).filter(|&row| row != pivot) {
+        for row in (0..CostTerms::COUNT).filter(|&row| row != pivot) {
             let factor = matrix[row][pivot] / pivot_row[pivot];
             add_scaled(&mut matrix[row], -factor, &pivot_row);
             right[row] -= factor * right[pivot];
@@ -142,7 +143,7 @@ mod tests {
 
     #[test]
     fn a_positive_definite_system_is_solved() {
-        let matrix = plus_diagonal(from_fn(|row| from_fn(|column| 1.0 / (1 + row + column) as f64)), PULL);
+        let matrix = plus_diagonal(from_fn(|row| from_fn(|column| 1.0 / (1 + row + column) as f64)), RIDGE);
         let expected: Vector = from_fn(|index| index as f64 - 5.0);
         let found = solve(matrix, matrix.map(|row| dot(&row, &expected)));
         assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9), "{found:?}");
