@@ -42,8 +42,10 @@ pub(crate) fn read_campaign(path: &Path) -> Result<Campaign> {
     campaign.with_context(|| format!("cannot use the campaign {}", path.display()))
 }
 
-pub(crate) fn read_shapes(path: &Path) -> Result<Vec<ProblemFields>> {
-    Ok(gemmcrowd_formats::shapes::read(&read_small(path)?)?)
+pub(crate) fn read_shapes(path: &Path, row_major: bool) -> Result<Vec<ProblemFields>> {
+    let list = gemmcrowd_formats::shapes::read(&read_small(path)?, row_major)?;
+    note(list.summary());
+    Ok(list.rows)
 }
 
 /// A device as `devices --json` lists it.

@@ -24,7 +24,7 @@ impl Usage {
 pub(crate) struct ProblemFlags {
     #[command(flatten)]
     pub fields: ProblemFields,
-    /// A table with the columns m, n and k, and perhaps trans, batch and precision. The flags fill in what it lacks
+    /// A table with the columns m, n and k, and perhaps trans, batch and precision; or a log of rocBLAS or hipBLASLt. The flags fill in what it lacks
     #[arg(long, value_name = "FILE", conflicts_with = "size")]
     shapes: Option<PathBuf>,
     /// How the matrices of those problems are stored [default: column]
@@ -48,7 +48,8 @@ impl ProblemFlags {
     /// The flags alone, or with each row of the table in turn.
     fn rows(&self) -> Result<Vec<ProblemFields>> {
         let Some(path) = &self.shapes else { return Ok(vec![self.fields.clone()]) };
-        let rows = read_shapes(path).with_context(|| format!("cannot use the shapes in {}", path.display()))?;
+        let rows = read_shapes(path, self.layout == Some(Layout::Row))
+            .with_context(|| format!("cannot use the shapes in {}", path.display()))?;
         Ok(rows.into_iter().map(|row| row.or(&self.fields)).collect())
     }
 

@@ -1,6 +1,5 @@
 //! The tables that CLBlast's benchmark client prints, as saved or as pasted.
 
-mod cells;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -10,6 +9,11 @@ use std::{collections::BTreeMap, mem};
 
 use gemmcrowd_core::{Invalid, Precision, Problem, import::ImportedDevice, invalid};
 pub(crate) use rows::Fallbacks;
+
+use crate::{
+    cells::{self, CellReader, Line, SEPARATORS},
+    numbers,
+};
 
 /// Whose times the columns that end in `_1` to `_6` hold.
 pub const LIBRARIES: [&str; 6] = ["CLBlast", "clBLAS", "CPU BLAS", "cuBLAS", crate::sweep::OURS, "CLBlast-tuned"];
@@ -30,17 +34,12 @@ pub struct LibraryTime {
 pub(crate) struct Table<'a> {
     /// The header's line.
     pub(crate) line: u64,
-    separator: char,
+    separator: u8,
     /// In lower case, up to the last that has a name.
     columns: Vec<String>,
     /// What follows each option's lower-case name.
     options: BTreeMap<String, &'a str>,
     rows: Vec<Line<'a>>,
-}
-
-struct Line<'a> {
-    number: u64,
-    text: &'a str,
 }
 
 pub fn is_in(text: &str) -> bool {
@@ -68,19 +67,20 @@ pub fn read(text: &str, precision: Option<Precision>) -> Result<Vec<LibraryTime>
 pub(crate) fn find(text: &str) -> Vec<Table<'_>> {
     let mut options = BTreeMap::new();
     let mut tables: Vec<Table> = Vec::new();
-    for line in lines(text) {
+    let mut reader = CellReader::default();
+    for line in cells::lines(text).filter(|line| !line.text.contains("[DEBUG]")) {
         if line.text.contains("Options given") {
             options.clear();
         } else if let Some(option) = option_in(line.text) {
             if let Some((name, rest)) = option.split_once(char::is_whitespace) {
                 options.insert(name.to_lowercase(), rest.trim());
             }
-        } else if let Some((separator, columns)) = header(line.text) {
+        } else if let Some((separator, columns)) = header(line.text, &mut reader) {
             // A list of options describes one run: the next table may be of another precision.
             let options = mem::take(&mut options);
             tables.push(Table { line: line.number, separator, columns, options, rows: Vec::new() });
         } else if let Some(table) = tables.last_mut()
-            && is_row(line.text, table.separator)
+            && is_row(&reader.split(line.text, table.separator))
         {
             table.rows.push(line);
         }
@@ -88,31 +88,23 @@ pub(crate) fn find(text: &str) -> Vec<Table<'_>> {
     tables
 }
 
-/// All but the client's debug messages.
-fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    // Mail and Markdown quote with `>`, and joined files keep their byte order marks.
-    let lines = lines.map(|line| line.trim_start_matches(['>', ' ', '\u{feff}']));
-    lines.zip(1..).map(|(text, number)| Line { number, text }).filter(|line| !line.text.contains("[DEBUG]"))
-}
-
 /// What follows the dash in a line such as `-precision 32 (single)`.
 fn option_in(line: &str) -> Option<&str> {
     // A spreadsheet quotes these lines and fills them up with separators.
-    let bare = line.trim_matches(|c: char| c.is_whitespace() || c == '"' || cells::SEPARATORS.contains(&c));
+    let bare = line.trim_matches(|c: char| c.is_whitespace() || c == '"' || SEPARATORS.map(char::from).contains(&c));
     bare.strip_prefix('-').filter(|rest| rest.starts_with(char::is_alphabetic))
 }
 
 /// The separator and columns of a header.
-fn header(line: &str) -> Option<(char, Vec<String>)> {
-    for separator in cells::SEPARATORS.into_iter().filter(|separator| line.contains(*separator)) {
-        let cells = cells::split(line, separator);
+fn header(line: &str, reader: &mut CellReader) -> Option<(u8, Vec<String>)> {
+    for separator in SEPARATORS.into_iter().filter(|separator| line.as_bytes().contains(separator)) {
+        let cells = reader.split(line, separator);
         let named = &cells[..cells::width(&cells)];
         let columns: Vec<_> = named.iter().map(|cell| column_name(cell)).collect();
         let has_figures = columns.iter().any(|column| is_figure(column));
         let has_sizes = ["m", "n", "k"].map(String::from).iter().all(|name| columns.contains(name));
         // Prose has commas too, so only between semicolons are m, n and k proof enough.
-        if has_figures || (separator == ';' && has_sizes) {
+        if has_figures || (separator == b';' && has_sizes) {
             return Some((separator, columns));
         }
     }
@@ -124,9 +116,8 @@ fn column_name(cell: &str) -> String {
     cell.to_lowercase().replace([' ', '-'], "_").replace("trans_", "trans")
 }
 
-fn is_row(line: &str, separator: char) -> bool {
-    let cells = cells::split(line, separator);
-    cells.len() > 1 && cells.iter().any(|cell| cells::whole(cell).is_some())
+fn is_row(cells: &[String]) -> bool {
+    cells.len() > 1 && cells.iter().any(|cell| numbers::may_be_whole(cell))
 }
 
 fn is_figure(column: &str) -> bool {
@@ -167,7 +158,10 @@ impl Table<'_> {
             vendor: text("device_vendor"),
             kind: self.option("device_type").and_then(|kind| kind.parse().ok()),
             architecture: text("device_architecture"),
-            compute_units: self.option("device_compute_units").and_then(cells::whole).filter(|units| *units > 0),
+            compute_units: self
+                .option("device_compute_units")
+                .and_then(|units| units.parse().ok())
+                .filter(|units| *units > 0),
         }
     }
 

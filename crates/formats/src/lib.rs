@@ -1,5 +1,6 @@
 //! Other tools' files. Internal: it changes without notice.
 
+mod cells;
 mod clblast;
 pub mod clblast_table;
 pub mod clblast_tuner;
@@ -7,6 +8,7 @@ mod content;
 pub mod import;
 mod json;
 pub mod kernel_tuner;
+mod numbers;
 #[cfg(test)]
 mod samples;
 pub mod shapes;

@@ -12,6 +12,7 @@ fn a_table_of_row_major_shapes_is_read_as_the_column_major_problems_that_it_stan
     volunteer.write("layers.csv", "My layers\n\nM;N;K;trans;batch;note\n10;20;30;nt;4;first\n1;2;3000000;tt;;second\n");
     let ran = volunteer.run("tune --shapes layers.csv --layout row --precision d --dry-run").succeeds();
     assert!(ran.stderr.contains("DGEMM 20x10x30 tn"), "{ran:#?}");
+    assert!(ran.stderr.contains("Columns used: M, N, K, trans, batch. Ignored: note."), "{ran:#?}");
     let expected = json!([
         { "precision": "d", "m": 20, "n": 10, "k": 30, "trans": "tn", "batch": 4 },
         { "precision": "d", "m": 2, "n": 1, "k": 3_000_000, "trans": "tt" },

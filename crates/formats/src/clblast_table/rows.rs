@@ -3,10 +3,14 @@
 use gemmcrowd_core::{Invalid, Precision, Problem, Transpose, Transposes, invalid};
 
 use super::{
-    LIBRARIES, LibraryTime, Table, cells, is_figure,
+    LIBRARIES, LibraryTime, Table, is_figure,
     time::{Rounded, Work, time},
 };
-use crate::clblast::{COLUMN_MAJOR, ROW_MAJOR, transpose_code};
+use crate::{
+    cells::{self, CellReader},
+    clblast::{COLUMN_MAJOR, ROW_MAJOR, transpose_code},
+    numbers::Notation,
+};
 
 /// What rows do not say, or may have lost with a column.
 #[derive(Clone, Copy)]
@@ -26,9 +30,8 @@ pub(crate) struct TableTimes {
 
 struct Row<'a> {
     table: &'a Table<'a>,
-    cells: Vec<&'a str>,
-    /// The table's decimal mark, if any of its numbers shows it.
-    mark: Option<char>,
+    cells: Vec<String>,
+    notation: Notation,
 }
 
 impl Table<'_> {
@@ -40,11 +43,12 @@ impl Table<'_> {
         if !self.columns.iter().any(|column| is_figure(column)) {
             return Err(self.error("the table has no column of times or rates, such as ms_1 or GFLOPS_1"));
         }
-        let mut all_cells = self.rows.iter().flat_map(|line| cells::split(line.text, self.separator));
-        let mark = all_cells.find_map(cells::decimal_mark);
+        let mut reader = CellReader::default();
+        let all_cells = self.rows.iter().flat_map(|line| reader.split(line.text, self.separator));
+        let notation = Notation::of(all_cells, self.separator);
         let mut found = TableTimes::default();
         for line in &self.rows {
-            let row = Row { table: self, cells: cells::split(line.text, self.separator), mark };
+            let row = Row { table: self, cells: reader.split(line.text, self.separator), notation };
             let contradicted =
                 row.read(fallbacks, &mut found.times).map_err(|error| invalid!("line {}: {error}", line.number))?;
             if contradicted {
@@ -83,7 +87,7 @@ impl Row<'_> {
     }
 
     fn cell(&self, name: &str) -> Option<&str> {
-        self.table.columns.iter().position(|column| column.eq_ignore_ascii_case(name)).map(|index| self.cells[index])
+        self.table.columns.iter().position(|column| column.eq_ignore_ascii_case(name)).map(|index| &*self.cells[index])
     }
 
     fn problem(&self, Fallbacks { precision, k, trans }: Fallbacks) -> Result<Problem, Invalid> {
@@ -110,13 +114,13 @@ impl Row<'_> {
     }
 
     fn size(&self, name: &str) -> Result<u32, Invalid> {
-        whole_number(name, self.cell(name).unwrap_or_default())
+        self.notation.whole(name, self.cell(name).unwrap_or_default())
     }
 
     /// Where its column was removed, the options hold.
     fn setting(&self, name: &str) -> Result<Option<u32>, Invalid> {
         let text = self.cell(name).or_else(|| self.table.option(&name.to_lowercase()));
-        text.map(|text| whole_number(name, text)).transpose()
+        text.map(|text| self.notation.whole(name, text)).transpose()
     }
 
     fn transpose(&self, name: &str) -> Result<Option<Transpose>, Invalid> {
@@ -128,17 +132,7 @@ impl Row<'_> {
     /// The client prints this column with `decimals` decimals.
     fn figure(&self, column: &str, decimals: usize) -> Result<Option<Rounded>, Invalid> {
         let Some(text) = self.cell(column).filter(|text| !text.is_empty()) else { return Ok(None) };
-        let mark = cells::decimal_mark(text).or(self.mark);
-        if mark.is_none() && text.contains(',') {
-            return Err(invalid!(
-                "{column} is {text:?}, whose comma may mark decimals or thousands: write it as 1234.5"
-            ));
-        }
-        let figure = cells::plain(text, mark.unwrap_or('.')).and_then(|plain| Rounded::parse(&plain, decimals));
+        let figure = Rounded::parse(&self.notation.real(column, text)?, decimals);
         figure.map(Some).ok_or_else(|| invalid!("{column} is {text:?}, not a number such as 1.25"))
     }
-}
-
-fn whole_number(name: &str, text: &str) -> Result<u32, Invalid> {
-    cells::whole(text).ok_or_else(|| invalid!("{name} is {text:?}, not a whole number such as 1024"))
 }

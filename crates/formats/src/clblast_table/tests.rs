@@ -25,6 +25,7 @@ fn a_rate_restores_the_digits_that_ms_lacks() {
     for (table, precision, expected) in [
         ("m;n;k;ms_1;GFLOPS_1\n256;256;256;0.01;2392.1", Precision::S, 0.014),
         ("m;n;k;ms_1;GFLOPS_1\n256;256;256;0.00;8372.2", Precision::S, 0.004),
+        ("m;n;k;ms_1;GFLOPS_1\n256;256;256;1.00E-02;2.3921E+03", Precision::S, 0.014),
         ("m;n;k;GFLOPS_1\n256;256;256;9577.6", Precision::C, 0.014),
         // Older clients count 2mnk for complex elements too.
         ("m;n;k;ms_1;GFLOPS_1\n256;256;256;0.02;1398.1", Precision::C, 0.024),

@@ -13,8 +13,9 @@ impl Rounded {
     /// The client prints at least `decimals`, of which a spreadsheet drops the zeros.
     pub(super) fn parse(text: &str, decimals: usize) -> Option<Self> {
         let value = text.parse().ok().filter(|value| (0.0..1e12).contains(value))?;
-        let decimals = text.split_once('.').map_or(0, |(_, decimals)| decimals.len()).clamp(decimals, 15);
-        Some(Self { value, error: 0.5 / 10_f64.powi(decimals as i32) })
+        // The exponent form pads with zeros, so its digits say nothing about the rounding.
+        let shown = text.split_once('.').filter(|_| !text.contains(['e', 'E'])).map_or(0, |(_, shown)| shown.len());
+        Some(Self { value, error: 0.5 / 10_f64.powi(shown.clamp(decimals, 15) as i32) })
     }
 
     /// The time in ms in which `amount` is done at this many billions a second.

@@ -60,10 +60,16 @@ fn mutated_files_give_valid_results_or_a_reason() {
 
 #[test]
 fn a_mutated_table_of_shapes_gives_problems_or_a_reason() {
-    let samples = ["m\tn\tk\ttrans\tbatch\tprecision\n2048\t16\t512\ttn\t4\th", "K;N;M;transA\n\"1.024\";8;8,0;T"];
-    fuzz(&samples, |bytes| match crate::shapes::read(&decode(bytes)) {
-        Ok(rows) => {
-            assert!(rows.iter().all(|row| row.combinations(&Problem::COMMON).next().is_some()));
+    let samples = [
+        "m\tn\tk\ttrans\tbatch\tprecision\n2048\t16\t512\ttn\t4\th",
+        "K;N;M;transA\n\"1.024\";8;8,0;T",
+        "[0]:m,n,k,A,B,C,heads\n8,8,8,f16:row,f16:row,f16:row,2",
+        "rocblas-bench -f gemm -r f32_r \\\n -m 8 -n 8 -k=8\n- { function: matmul, M: 8, N: 8, K: 8 }",
+    ];
+    fuzz(&samples, |bytes| match crate::shapes::read(&decode(bytes), false) {
+        Ok(list) => {
+            assert!(!list.summary().contains(char::is_control));
+            assert!(list.rows.iter().all(|row| row.combinations(&Problem::COMMON).next().is_some()));
             true
         }
         Err(reason) => {

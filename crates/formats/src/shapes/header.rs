@@ -1,139 +1,121 @@
-//! The columns of a table of shapes, and the fields that they give in a row.
+//! A table's header, and the rows below it.
 
-use gemmcrowd_core::{Invalid, ProblemFields, Sizes, invalid};
+use std::rc::Rc;
 
-use super::{is_a_comment, number::whole_number};
+use gemmcrowd_core::{Invalid, invalid};
 
-/// A space stands for any run of blanks.
-const SEPARATORS: [u8; 5] = [b'\t', b',', b';', b'|', b' '];
+use super::{
+    Record,
+    columns::{Column, Role},
+};
+use crate::cells::{self, BLANKS, CellReader, Line, SEPARATORS};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Column {
-    M,
-    N,
-    K,
-    Trans,
-    TransA,
-    TransB,
-    Batch,
-    Precision,
-    Ignored,
-}
+/// How a spreadsheet's errors begin. They are cells, although they look like comments.
+const SPREADSHEET_ERRORS: [&str; 8] = ["#REF!", "#N/A", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
 
-impl Column {
-    fn named(name: &str) -> Self {
-        match name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "").as_str() {
-            "m" => Self::M,
-            "n" => Self::N,
-            "k" => Self::K,
-            "trans" | "transpose" | "transposes" => Self::Trans,
-            "transa" | "transposea" | "atranspose" => Self::TransA,
-            "transb" | "transposeb" | "btranspose" => Self::TransB,
-            "batch" | "batchcount" | "batchsize" => Self::Batch,
-            "precision" => Self::Precision,
-            _ => Self::Ignored,
-        }
-    }
+pub(super) fn is_a_comment(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '\t', '"']);
+    line.starts_with("```")
+        || (line.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)))
 }
 
 pub(super) struct Header {
     separator: u8,
-    columns: Vec<Column>,
+    columns: Vec<Rc<Column>>,
+    /// The positions of m, n and k.
+    sizes: [usize; 3],
+    /// Only a benchmark prints alpha, and it prints messages between its rows.
+    is_a_benchmarks: bool,
+    /// Every column from the first that gives no field is such a one, so blanks in them move no field.
+    ends_in_text: bool,
     pub(super) is_commented: bool,
 }
 
-fn cells(row: &str, separator: u8) -> Vec<String> {
-    if separator == b' ' {
-        return row.split_whitespace().map(str::to_owned).collect();
-    }
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .delimiter(separator)
-        .buffer_capacity(256)
-        .from_reader(row.as_bytes());
-    let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
-    record.iter().map(|cell| cell.trim().trim_matches('"').trim().to_owned()).collect()
-}
-
 impl Header {
-    pub(super) fn of(line: &str) -> Option<Self> {
-        let names = Some(line.trim_start_matches(['#', ' '])).filter(|names| names.contains(['k', 'K']))?;
-        SEPARATORS.into_iter().find_map(|separator| {
-            let columns: Vec<_> = cells(names, separator).iter().map(|name| Column::named(name)).collect();
-            let has_sizes = [Column::M, Column::N, Column::K].iter().all(|size| columns.contains(size));
-            has_sizes.then(|| Self { separator, columns, is_commented: is_a_comment(line) })
+    pub(super) fn of(line: &str, reader: &mut CellReader) -> Option<Self> {
+        let text =
+            Some(without_number(line.trim_start_matches(['#', ' ']))).filter(|text| text.contains(['k', 'K']))?;
+        SEPARATORS.into_iter().chain([BLANKS]).find_map(|separator| {
+            let names = reader.split(text, separator);
+            let columns = Column::all(&if separator == BLANKS { with_units(names) } else { names });
+            let position = |size| columns.iter().position(|column| column.role("") == size);
+            let gives_a_field = |column: &&Rc<Column>| column.role("").gives_a_field();
+            let mut text_columns = columns.iter().skip_while(gives_a_field).peekable();
+            Some(Self {
+                separator,
+                sizes: [position(Role::M)?, position(Role::N)?, position(Role::K)?],
+                is_a_benchmarks: columns.iter().any(|column| column.name == "alpha"),
+                ends_in_text: text_columns.peek().is_some() && !text_columns.any(|column| gives_a_field(&column)),
+                is_commented: is_a_comment(line),
+                columns,
+            })
         })
     }
 
-    /// The line, and those after it that a cell in quotes runs over.
-    pub(super) fn whole_row<'a>(&self, line: &str, later: impl Iterator<Item = &'a str>) -> Result<String, Invalid> {
+    /// Those of the line, and of the lines after it that a cell in quotes runs over.
+    pub(super) fn cells<'a>(
+        &self,
+        line: &str,
+        later: &mut impl Iterator<Item = Line<'a>>,
+        reader: &mut CellReader,
+    ) -> Result<Vec<String>, Invalid> {
         let has_odd_quotes = |line: &str| line.matches('"').count() % 2 == 1;
-        // A quote within a cell, as for inches, opens nothing.
-        let starts_a_cell = line.split(char::from(self.separator)).any(|cell| cell.starts_with('"'));
         let mut row = line.to_owned();
-        if !(has_odd_quotes(line) && starts_a_cell) {
-            return Ok(row);
+        // A quote within a cell, as for inches, opens nothing.
+        let mut is_open = has_odd_quotes(line) && line.split(char::from(self.separator)).any(|it| it.starts_with('"'));
+        while is_open {
+            let next = later.next().ok_or_else(|| invalid!("a quote opens and is never closed"))?;
+            row.extend(["\n", next.text]);
+            is_open = !has_odd_quotes(next.text);
         }
-        for line in later {
-            row.extend(["\n", line]);
-            if has_odd_quotes(line) {
-                return Ok(row);
-            }
-        }
-        Err(invalid!("a quote opens and is never closed"))
+        Ok(reader.split(&row, self.separator))
     }
 
-    pub(super) fn fields(&self, row: &str) -> Result<ProblemFields, Invalid> {
-        let cells = cells(row, self.separator);
-        self.check_width(&cells)?;
-        let cell = |wanted: Column| -> Result<Option<&str>, Invalid> {
-            let mut found =
-                self.columns.iter().zip(&cells).filter(|(column, cell)| **column == wanted && !cell.is_empty());
-            match (found.next(), found.next()) {
-                (Some((_, one)), Some((_, other))) if one != other => {
-                    Err(invalid!("two columns of one name give {one:?} and {other:?}"))
-                }
-                (first, _) => Ok(first.map(|(_, cell)| cell.as_str())),
-            }
-        };
-        let size =
-            |column, name: &str| cell(column)?.ok_or_else(|| invalid!("{name} is missing")).and_then(whole_number);
-        let size = Sizes::of_lists([&[size(Column::M, "m")?], &[size(Column::N, "n")?], &[size(Column::K, "k")?]])?;
-        let trans = match (cell(Column::Trans)?, cell(Column::TransA)?, cell(Column::TransB)?) {
-            (None, None, None) => None,
-            (None, a, b) => Some([a, b].map(transpose_letter).concat()),
-            (Some(both), ..) => Some(both.replace([' ', ',', '/'], "")),
-        };
-        Ok(ProblemFields {
-            size: vec![size],
-            trans: Vec::from_iter(trans.map(|text| text.parse()).transpose()?),
-            batch: Vec::from_iter(cell(Column::Batch)?.map(|text| whole_number(text)?.parse()).transpose()?),
-            precision: Vec::from_iter(cell(Column::Precision)?.map(str::parse).transpose()?),
-        })
+    pub(super) fn has_sizes(&self, cells: &[String]) -> bool {
+        self.sizes.iter().all(|&at| cells.get(at).is_some_and(|cell| cell.starts_with(|c: char| c.is_ascii_digit())))
     }
 
-    /// A comma or a space within a cell would move those after it into other columns.
-    fn check_width(&self, cells: &[String]) -> Result<(), Invalid> {
-        let is_too_wide = cells.iter().skip(self.columns.len()).any(|cell| !cell.is_empty());
-        let first_ignored = self.columns.iter().position(|column| *column == Column::Ignored);
-        let only_ends_in_text = first_ignored == Some(self.columns.len() - 1);
-        match self.separator {
-            b',' if is_too_wide => {
-                Err(invalid!("it has more cells than the header: put quotes around a cell that holds a comma"))
-            }
-            b' ' if is_too_wide && !only_ends_in_text => {
-                Err(invalid!("it has more words than the header: part the cells by tabs or commas"))
-            }
-            _ => Ok(()),
+    pub(super) fn is_a_message(&self, cells: &[String]) -> bool {
+        self.is_a_benchmarks && 2 * cells::width(cells) <= self.columns.len() && !self.has_sizes(cells)
+    }
+
+    /// Refuses a row whose cells may have moved into other columns.
+    pub(super) fn record(&self, line: u64, mut cells: Vec<String>) -> Result<Record, Invalid> {
+        if cells.get(self.columns.len()).is_some_and(|extra| extra.starts_with('#')) {
+            cells.truncate(self.columns.len());
         }
+        let (width, named) = (cells::width(&cells), self.columns.len());
+        if self.separator != BLANKS && width > named {
+            return Err(invalid!(
+                "it has more cells than the header: name each column, and put quotes around a cell that holds a {:?}",
+                char::from(self.separator)
+            ));
+        }
+        if self.separator == BLANKS && width != named && !self.ends_in_text {
+            let only_lacks_fields = width < named && self.columns.iter().all(|column| column.role("").gives_a_field());
+            if !only_lacks_fields {
+                return Err(invalid!("it has {width} words, and its header {named}: part the cells by tabs or commas"));
+            }
+        }
+        let cells = self.columns.iter().cloned().zip(cells).collect();
+        Ok(Record { line, cells, separator: self.separator, is_call: false })
     }
 }
 
-/// A column for one matrix may say whether it is transposed, in place of how.
-fn transpose_letter(cell: Option<&str>) -> String {
-    match cell.unwrap_or("n").to_lowercase().as_str() {
-        "false" | "no" | "0" => "n".into(),
-        "true" | "yes" | "1" => "t".into(),
-        letter => letter.into(),
+/// hipblaslt-bench begins its header with the solution's number, as `[0]` or `[0]:`.
+fn without_number(line: &str) -> &str {
+    let numbered = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    numbered.filter(|(number, _)| number.parse::<u32>().is_ok()).map_or(line, |(_, rest)| rest.trim_start_matches(':'))
+}
+
+/// Between blanks, `time (usec)` is still one name.
+fn with_units(words: Vec<String>) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for word in words {
+        match names.last_mut() {
+            Some(name) if word.starts_with(['(', '[']) => name.extend([" ", &word]),
+            _ => names.push(word),
+        }
     }
+    names
 }
