@@ -133,7 +133,7 @@ impl Device {
 
     /// A table that cannot be read only leaves us with a guess.
     pub(crate) fn recall_speeds(&mut self, home: &Home) {
-        self.speeds = TunedTable::read(&home.table()).unwrap_or_default().speeds(&self.record);
+        self.speeds = TunedTable::of_home(home.folder()).unwrap_or_default().speeds(&self.record);
     }
 
     pub(crate) fn request(&self, campaign: Option<String>) -> AssignmentRequest {

@@ -24,7 +24,7 @@ impl Home {
 
     /// The files that follow from the journal, and that the libraries read.
     pub(crate) fn tables(&self) -> [PathBuf; 3] {
-        [TunedTable::FILE, TunedTable::LATER_FILE, Tables::LOCAL_FILE].map(|name| self.0.join(name))
+        [TunedTable::FILE, TunedTable::OLD_FILE, Tables::LOCAL_FILE].map(|name| self.0.join(name))
     }
 
     pub(crate) fn selectors(&self) -> PathBuf {
@@ -104,5 +104,12 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         result => result.map(Some).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot delete {}", path.display())),
     }
 }

@@ -3,6 +3,7 @@
 //! A new field goes into [`Problem`] here, and into `fields.rs`, which names it for flags, queries, campaigns and CSV.
 
 mod fields;
+mod nearby;
 mod precision;
 mod sizes;
 mod transposes;
@@ -160,12 +161,6 @@ impl Problem {
 
     pub fn gbs(&self, time_ms: f64) -> f64 {
         self.bytes() as f64 / time_ms / 1e6
-    }
-
-    /// How unlike two sizes are, in doublings summed over m, n, k and the batch.
-    pub fn size_distance(&self, other: &Self) -> f64 {
-        let sizes = self.size().into_iter().zip(other.size()).chain([(self.batch, other.batch)]);
-        sizes.map(|(ours, theirs)| (f64::from(ours) / f64::from(theirs)).log2().abs()).sum()
     }
 
     /// The size as `--size` takes it.

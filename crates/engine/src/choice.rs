@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transpose};
+use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
 
 use super::{TunedEntry, TunedTable};
@@ -18,7 +18,7 @@ use crate::Error;
 /// Everything that is known about any device's kernels.
 #[derive(Default)]
 pub struct Tables {
-    pub tuned: Vec<TunedTable>,
+    pub tuned: TunedTable,
     pub local: Table,
     pub crowd: Table,
 }
@@ -65,8 +65,9 @@ impl Tables {
     fn read(home: Option<&Path>, crowd: Option<PathBuf>) -> (Self, Vec<Error>) {
         let mut faults = Vec::new();
         let present = |name: &str| home.map(|home| home.join(name)).filter(|path| path.exists());
-        let tuned = [TunedTable::FILE, TunedTable::LATER_FILE].into_iter().filter_map(present);
-        let tuned = tuned.filter_map(|path| TunedTable::read(&path).map_err(|fault| faults.push(fault)).ok()).collect();
+        let tuned = home
+            .and_then(|home| TunedTable::of_home(home).map_err(|fault| faults.push(fault)).ok())
+            .unwrap_or_default();
         let [local, crowd] = [present(Self::LOCAL_FILE), crowd].map(|path| {
             path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
                 .unwrap_or_default()
@@ -103,7 +104,7 @@ pub struct Choices {
 
 impl Choices {
     pub fn new(tables: &Tables, device: DeviceRecord) -> Self {
-        let entries = tables.tuned.iter().flat_map(TunedTable::entries);
+        let entries = tables.tuned.entries();
         let mut tuned: Vec<_> =
             entries.filter(|entry| entry.is_of_chip(&device) && entry.problem.validate().is_ok()).cloned().collect();
         tuned.sort_by_key(|entry| !entry.is_for(&device));
@@ -151,33 +152,11 @@ impl Choices {
 
     /// The other tuned problems that are a guide to this one, the nearest first.
     fn nearby(&self, problem: &Problem) -> Vec<&TunedEntry> {
-        /// In doublings of m, n, k and the batch together. Further off, the default's estimate is the better guide.
-        const NEAR: f64 = 4.0;
-        /// Another transpose counts as this many doublings. Conjugation costs nothing.
-        const TRANSPOSED: f64 = 0.5;
-        /// A winner for columns that begin on 16 bytes must first copy those that do not, which weighs up to this size.
-        const COPIES_WEIGH_UP_TO: u32 = 1024;
-        let is_aligned = |problem: &Problem| {
-            problem.extents().iter().all(|extent| (extent.rows * problem.precision.bytes()).is_multiple_of(16))
-        };
-        let minds_copies = !is_aligned(problem) && problem.m.min(problem.n) <= COPIES_WEIGH_UP_TO;
-        let distance = |tuned: &Problem| {
-            let pairs = [(tuned.trans.a, problem.trans.a), (tuned.trans.b, problem.trans.b)];
-            let flips =
-                pairs.iter().filter(|(theirs, ours)| (*theirs == Transpose::N) != (*ours == Transpose::N)).count();
-            problem.size_distance(tuned) + TRANSPOSED * flips as f64
-        };
-        // Past some size every problem fills the device, so a larger one is served like the largest tuned one.
-        let outgrows = |tuned: &Problem| {
-            tuned.size().iter().zip(problem.size()).all(|(&theirs, ours)| (2048..=ours).contains(&theirs))
-        };
         let mut near: Vec<_> = self
             .tuned
             .iter()
-            .filter(|entry| entry.problem != *problem && entry.problem.precision == problem.precision)
-            .map(|entry| (distance(&entry.problem), entry))
-            .filter(|(distance, entry)| *distance <= NEAR || outgrows(&entry.problem))
-            .map(|(distance, entry)| (distance + f64::from(minds_copies && is_aligned(&entry.problem)), entry))
+            .filter(|entry| entry.problem != *problem)
+            .filter_map(|entry| Some((problem.distance_if_nearby(&entry.problem)?, entry)))
             .collect();
         near.sort_by(|(one, _), (other, _)| one.total_cmp(other));
         near.into_iter().map(|(_, entry)| entry).collect()

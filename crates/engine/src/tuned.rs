@@ -7,10 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// The first release would take a batch for one product, so problems of later kinds have a file and a format of their own.
-const PLAIN_FORMAT: u32 = 1;
-const LATER_FORMAT: u32 = 2;
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TunedTable {
     format: u32,
@@ -21,7 +17,7 @@ pub struct TunedTable {
 #[serde(untagged)]
 enum Slot {
     Known(TunedEntry),
-    /// A later client shares the file with programs that were built before it.
+    /// An entry that this release cannot parse is passed over, and kept when the file is rewritten.
     Unknown(serde_json::Value),
 }
 
@@ -63,24 +59,13 @@ impl Default for TunedTable {
 
 impl TunedTable {
     pub const FILE: &str = "tuned.json";
-    pub const LATER_FILE: &str = "tuned-2.json";
-    pub const NEWEST_FORMAT: u32 = LATER_FORMAT;
-
-    pub fn file_for(problem: &Problem) -> &'static str {
-        if problem.is_plain() { Self::FILE } else { Self::LATER_FILE }
-    }
+    /// Format 1 is the same without batches.
+    pub const FORMAT: u32 = 2;
+    /// Version 0.2.0 kept the winners for batches and long problems in this second file.
+    pub const OLD_FILE: &str = "tuned-2.json";
 
     pub fn new(entries: Vec<TunedEntry>) -> Self {
-        let mut table = Self { format: PLAIN_FORMAT, entries: Vec::new() };
-        table.extend(entries);
-        table
-    }
-
-    fn extend(&mut self, entries: impl IntoIterator<Item = TunedEntry>) {
-        for entry in entries {
-            self.format = self.format.max(if entry.problem.is_plain() { PLAIN_FORMAT } else { LATER_FORMAT });
-            self.entries.push(Slot::Known(entry));
-        }
+        Self { format: Self::FORMAT, entries: entries.into_iter().map(Slot::Known).collect() }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &TunedEntry> {
@@ -95,7 +80,7 @@ impl TunedTable {
     pub fn replace(&mut self, device: &DeviceRecord, problem: &Problem, winners: impl Iterator<Item = TunedEntry>) {
         let is_outdated = |entry: &TunedEntry| entry.is_for(device) && entry.problem == *problem;
         self.entries.retain(|slot| !matches!(slot, Slot::Known(entry) if is_outdated(entry)));
-        self.extend(winners);
+        self.entries.extend(winners.map(Slot::Known));
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -103,12 +88,20 @@ impl TunedTable {
             |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
         let bytes = fs::read(path).map_err(|error| unreadable(&error))?;
         match format_of(&bytes).map_err(|error| unreadable(&error))? {
-            PLAIN_FORMAT..=LATER_FORMAT => serde_json::from_slice(&bytes).map_err(|error| unreadable(&error)),
+            1..=Self::FORMAT => {
+                let table = serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
+                Ok(Self { format: Self::FORMAT, ..table })
+            }
             format => Err(unreadable(&format!("its format {format} needs a newer release"))),
         }
     }
 
-    pub fn read_if_present(path: &Path) -> Result<Self, Error> {
-        if path.exists() { Self::read(path) } else { Ok(Self::default()) }
+    /// All the winners in the client's home. It is empty if there are no files.
+    pub fn of_home(home: &Path) -> Result<Self, Error> {
+        let mut table = Self::default();
+        for path in [Self::FILE, Self::OLD_FILE].map(|name| home.join(name)).iter().filter(|path| path.exists()) {
+            table.entries.extend(Self::read(path)?.entries);
+        }
+        Ok(table)
     }
 }

@@ -30,7 +30,7 @@ impl Gemm {
 
     /// Uses only a `tuned.json` that you keep yourself, and no other file.
     pub fn with_table(queue: &Queue, path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::with(queue, &Tables { tuned: vec![TunedTable::read(path.as_ref())?], ..Tables::default() }, None)
+        Self::with(queue, &Tables { tuned: TunedTable::read(path.as_ref())?, ..Tables::default() }, None)
     }
 
     /// Uses the default kernels, and reads no file.
@@ -101,7 +101,7 @@ impl Gemm {
 /// A `tuned.json` that cannot be read is an error. Any other such table only costs speed.
 fn checked_home() -> Result<Option<PathBuf>, Error> {
     let home = default_home();
-    home.as_ref().map(|home| TunedTable::read_if_present(&home.join(TunedTable::FILE))).transpose()?;
+    home.as_deref().map(TunedTable::of_home).transpose()?;
     Ok(home)
 }
 

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use gemmcrowd_core::{Origin, Precision, Problem};
-use gemmcrowd_engine::{Tables, TunedTable};
+use gemmcrowd_engine::Tables;
 use indicatif::DecimalBytes;
 use itertools::Itertools;
 use serde::Serialize;
@@ -88,9 +88,7 @@ impl Options {
 
 fn tuned(tables: &Tables) -> Vec<TunedDevice> {
     let mut by_device = BTreeMap::<_, BTreeSet<_>>::new();
-    for entry in
-        tables.tuned.iter().flat_map(TunedTable::entries).filter(|entry| entry.config.origin() == Origin::BuiltIn)
-    {
+    for entry in tables.tuned.entries().filter(|entry| entry.config.origin() == Origin::BuiltIn) {
         by_device.entry((entry.device.clone(), entry.driver.clone())).or_default().insert(entry.problem);
     }
     let of_device = |((device, driver), problems): (_, BTreeSet<Problem>)| TunedDevice {

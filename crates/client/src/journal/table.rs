@@ -3,26 +3,21 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gemmcrowd_core::{Config, Problem, Revisions, ranking::Standing};
+use gemmcrowd_core::{Config, Problem, ranking::Standing};
 use gemmcrowd_engine::{TunedEntry, TunedTable};
 use gemmcrowd_kernels::Origin;
-use itertools::Itertools;
 
 use super::{Header, Label, Record, read_runs, rewriting::Rewriting};
-use crate::home::{Home, write_for_all};
+use crate::home::{Home, remove_if_present, write_for_all};
 
 /// Brings one problem up to date, for the devices that the journal knows. A missing or damaged table is made afresh.
 pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
-    let file = TunedTable::file_for(problem);
-    let path = home.folder().join(file);
-    let Some(_rewriting) = Rewriting::begin(&path, TunedTable::NEWEST_FORMAT) else { return Ok(()) };
-    let earlier = TunedTable::read(&path).ok();
-
+    let (path, old_path) = (home.table(), home.folder().join(TunedTable::OLD_FILE));
+    let Some(_rewriting) = Rewriting::begin(&path, TunedTable::FORMAT) else { return Ok(()) };
+    let earlier = TunedTable::of_home(home.folder());
+    let is_afresh = earlier.is_err() || !path.exists();
+    let is_wanted = |label: &Label| (is_afresh || label.problem == *problem) && label.observes.is_none();
     let mut tuned = BTreeMap::new();
-    let is_wanted = |label: &Label| {
-        let is_due = label.problem == *problem || (earlier.is_none() && TunedTable::file_for(&label.problem) == file);
-        is_due && label.observes.is_none()
-    };
     read_runs(&home.journal(), is_wanted, |run| {
         let Header { device, problem, .. } = &run.header;
         let chip = (device.name.clone(), device.architecture.clone(), device.compute_units);
@@ -30,27 +25,24 @@ pub(crate) fn update_table(home: &Home, problem: &Problem) -> Result<()> {
         tuned.entry(key).or_insert_with(|| (device.clone(), Record::default())).1.add(run);
         Ok(())
     })?;
-    let mut table = earlier.unwrap_or_default();
+    // Winners that were copied in are not in the journal, so a damaged file must not cost the other its entries.
+    let mut table =
+        earlier.or_else(|_| TunedTable::read(&path)).or_else(|_| TunedTable::read(&old_path)).unwrap_or_default();
     for ((.., problem), (device, record)) in tuned {
         let entry = |Standing { config, tally }| {
             TunedEntry::new(&device, problem, Config::clone(&config), problem.gflops(tally.time_ms.median))
         };
-        let winners = winners(&record, &problem).map(entry);
+        let winners = winners(&record).map(entry);
         table.replace(&device, &problem, winners);
     }
-    write_for_all(&path, &serde_json::to_vec_pretty(&table)?)
+    write_for_all(&path, &serde_json::to_vec_pretty(&table)?)?;
+    // Its entries are in the table now.
+    remove_if_present(&old_path)
 }
 
-/// The best first.
-fn winners(record: &Record, problem: &Problem) -> impl Iterator<Item = Standing> + use<> {
-    let is_ours = |config: &Config| config.origin() == Origin::BuiltIn;
-    let first_release = Revisions::of_first_release();
-    let winners = [
-        record.winner(is_ours),
-        // Programs that were built with the first release pass over a winner that they do not know.
-        record.winner(|config| problem.is_plain() && is_ours(config) && first_release.can_run(config)),
-        // This one is for `bench`. The libraries pass over it.
-        record.winner(|config| config.origin() == Origin::Clblast),
-    ];
-    winners.into_iter().flatten().unique_by(|winner| winner.config.clone())
+/// Ours for the libraries, and CLBlast's for `bench`.
+fn winners(record: &Record) -> impl Iterator<Item = Standing> {
+    [Origin::BuiltIn, Origin::Clblast]
+        .into_iter()
+        .filter_map(|origin| record.winner(|config| config.origin() == origin))
 }

@@ -10,7 +10,7 @@ use gemmcrowd_core::{
     Config, Origin, Problem, Purpose,
     observation::{Finding, Survey},
 };
-use gemmcrowd_engine::{Tables, TunedTable};
+use gemmcrowd_engine::Tables;
 use gemmcrowd_kernels::{
     selector::{Pool, Variants},
     suite,
@@ -110,16 +110,12 @@ fn add(surveys: &mut BTreeMap<Config, Survey>, kernel: Config, shape: &Problem, 
 
 fn winners(home: &Home, device: &Device, like: &Problem) -> Vec<Config> {
     let (tables, _) = Tables::usual(Some(home.folder()));
-    let of_each_table = |table: &TunedTable| {
-        let alike = table
-            .entries()
-            .filter(|entry| (entry.problem.precision, entry.problem.trans) == (like.precision, like.trans));
-        let ours = alike.filter(|entry| entry.is_of_chip(&device.record) && entry.config.origin() == Origin::BuiltIn);
-        let all: Vec<_> =
-            ours.unique_by(|entry| (entry.problem, &entry.driver)).map(|entry| entry.config.clone()).collect();
-        all[all.len().saturating_sub(WINNERS)..].to_vec()
-    };
-    tables.tuned.iter().flat_map(of_each_table).collect()
+    let alike = tables
+        .tuned
+        .entries()
+        .filter(|entry| (entry.problem.precision, entry.problem.trans) == (like.precision, like.trans));
+    let ours = alike.filter(|entry| entry.is_of_chip(&device.record) && entry.config.origin() == Origin::BuiltIn);
+    ours.tail(WINNERS).map(|entry| entry.config.clone()).collect()
 }
 
 /// The programs that build and are right, as far as the time allows. One that has taken the machine down is left out.

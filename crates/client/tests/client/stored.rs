@@ -33,7 +33,7 @@ fn work_and_a_journal_of_format_2_open() {
     }
     volunteer.write("work.json", include_str!("format-2/work.json"));
     volunteer.run("contribute --from work.json").succeeds();
-    assert!(fs::read_to_string(volunteer.path("home/tuned-2.json")).unwrap().contains("\"batch\": 3"));
+    assert!(fs::read_to_string(volunteer.path("home/tuned.json")).unwrap().contains("\"batch\": 3"));
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn entries_that_this_release_cannot_run_give_way_to_the_next_nearest() {
 fn the_largest_tuned_problem_serves_all_larger_ones_and_a_like_transpose_wins_a_tie() {
     let transposed = Problem { trans: "tn".parse().unwrap(), ..cube(2048) };
     let table = TunedTable::new(vec![entry(transposed, tiled(2)), entry(cube(2048), tiled(1))]);
-    let choices = Choices::new(&Tables { tuned: vec![table], ..Tables::default() }, device());
+    let choices = Choices::new(&Tables { tuned: table, ..Tables::default() }, device());
     let first_two: Vec<_> =
         choices.candidates(cube(30_000)).take(2).map(|candidate| (*candidate.config).clone()).collect();
     assert_eq!(first_two, [tiled(1), tiled(2)]);

@@ -19,7 +19,10 @@ fn assert_comfortable(device: &DeviceRecord, compile: impl Fn(&Program) -> Compi
         let Compiled { assembly, spills, occupancy } = compile(&Recipe::of(&config, &problem, device).unwrap().program);
         let case = format!("{problem} on {}: {config}", device.name);
         assert!(config.parameters["item_m"] * config.parameters["item_n"] >= 32, "too few accumulators for {case}");
-        assert!(!spills && occupancy.is_none_or(|occupancy| occupancy >= 2), "spills {spills}, occupancy {occupancy:?} for {case}");
+        assert!(
+            !spills && occupancy.is_none_or(|occupancy| occupancy >= 2),
+            "spills {spills}, occupancy {occupancy:?} for {case}"
+        );
         let fused = ["v_fma", "v_mac_f32", "v_pk_fma", "v_dual_fmac", " mad ("];
         assert!(fused.iter().any(|instruction| assembly.contains(instruction)), "no multiply-add for {case}");
     }

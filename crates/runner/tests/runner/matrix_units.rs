@@ -72,7 +72,8 @@ fn a_kernel_that_takes_its_sums_for_other_rows_is_found_wrong() {
             let (sample, trial) = (&samples[0], SMALL[0]);
             let (mut recipe, case) = (sample.recipe(), trial.case(&sample.problem));
             let schedule = recipe.schedule(&case.call);
-            recipe.program.source = recipe.program.source.replace("row_of_accumulator(r, lane)", "row_of_accumulator(r ^ 1, lane)");
+            recipe.program.source =
+                recipe.program.source.replace("row_of_accumulator(r, lane)", "row_of_accumulator(r ^ 1, lane)");
             let c = Built::from_recipe(&queue, sample, recipe).run(&schedule, &case, &[]);
             assert!(case.check(&c).is_err(), "{sample}");
         }

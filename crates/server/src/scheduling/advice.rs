@@ -9,8 +9,6 @@ use crate::store::{Entry, EntryFilter, Heads, Result, Source, Stacks, Store};
 
 /// Sources besides the model's own results for the problem.
 const NEARBY_PROBLEMS: usize = 2;
-/// In doublings of m, n and k together.
-const NEARBY: f64 = 6.0;
 
 pub(crate) struct Asker<'a> {
     /// `None` for a model that the server has not seen.
@@ -147,11 +145,8 @@ pub(crate) async fn similar_entry(
 async fn most_relevant(store: &Store, asker: &Asker<'_>, problem: &Problem) -> Result<Vec<Source>> {
     let sources = store.hint_sources(asker.model, asker.stack, asker.key, asker.kind, problem).await?;
     let (mut own, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(|source| source.is_askers);
-    let distance = |source: &Source| {
-        problem.size_distance(&source.problem) + if source.problem.trans == problem.trans { 0.0 } else { 1.0 }
-    };
-    // Someone who asks for a plain problem may know no others.
-    own.retain(|source| distance(source) <= NEARBY && (source.problem.is_plain() || !problem.is_plain()));
+    let distance = |source: &Source| problem.distance_if_nearby(&source.problem).unwrap_or(f64::INFINITY);
+    own.retain(|source| distance(source).is_finite());
     own.sort_by(|one, other| distance(one).total_cmp(&distance(other)).then(one.problem.cmp(&other.problem)));
     own.truncate(NEARBY_PROBLEMS + usize::from(own.first().is_some_and(|source| source.problem == *problem)));
     own.extend(others);
