@@ -15,9 +15,15 @@ defaults:
 jobs:
   checks:
     runs-on: ubuntu-24.04
+    # The tests check what particular compilers and drivers do, and Debian 12's are the ones that they have passed with.
+    container:
+      image: rust:1.95-bookworm
+      # Tests kill processes, which an init must reap. Postgres and Chromium need more than 64 MB of /dev/shm.
+      options: --init --shm-size 1g
     steps:
       - uses: actions/checkout@v4
-      - run: rustup default 1.95
+      # The checkout belongs to the runner's user, and the container runs as root.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
       - run: cargo package --workspace --exclude gemmcrowd-server --locked
       - run: scripts/smoke-python

@@ -24,8 +24,9 @@ fn figure(text: &str, label: &str) -> u32 {
 pub(crate) fn for_amd(chip: &str, program: &Program) -> Compiled {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("kernel.cl"), &program.source).unwrap();
-    let installed = run(Command::new("dpkg").args(["-L", "rocm-device-libs"]));
-    let bitcode = Path::new(installed.lines().find(|path| path.ends_with("/opencl.bc")).unwrap()).parent().unwrap();
+    // The package's name and its folder differ between Debian and Ubuntu.
+    let installed = run(Command::new("dpkg").args(["--search", "*/amdgcn/bitcode/opencl.bc"]));
+    let bitcode = Path::new(installed.lines().next().unwrap().split_once(": ").unwrap().1).parent().unwrap();
     let is_rdna = chip.len() == "gfx1030".len();
     let wave = if is_rdna { "oclc_wavefrontsize64_off" } else { "oclc_wavefrontsize64_on" };
     // The libraries ask only for the generation, and may be older than the chip.
