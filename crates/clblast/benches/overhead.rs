@@ -11,12 +11,12 @@ use std::{env, error::Error, ffi::c_int, ptr, time::Instant};
 use gemmcrowd::product::{CMatrix, CProduct, CScalar};
 use gemmcrowd_core::{DeviceKind, Precision, Problem, Transposes};
 use gemmcrowd_engine::{
-    Cache, Choices, Scratch, Tables,
+    Cache, Choices, Operands, Scratch, Tables,
     cl::{self, Raw},
     default_home, describe, with_usable_local_memory,
 };
 use gemmcrowd_gemm::{Gemm, Layout, Matrix, ocl};
-use gemmcrowd_kernels::{Argument, BufferName, Build, Call, Recipe, Scalar, Schedule};
+use gemmcrowd_kernels::{Build, Call, Recipe, Schedule};
 use libloading::Library;
 
 /// The second has a long sum, which most devices split into a second launch.
@@ -59,10 +59,8 @@ impl ByHand {
 
         let schedule = recipe.schedule(&call);
         let program = cl::Program::from_source(&queue, &recipe.program.source, &recipe.program.options)?;
-        let mut kernels = Vec::new();
-        for launch in &schedule.launches {
-            kernels.extend(program.kernels()?.into_iter().find(|kernel| kernel.name == launch.kernel));
-        }
+        let kernels =
+            schedule.launches.iter().map(|launch| program.kernel(&launch.kernel)).collect::<Result<_, _>>()?;
         let mut scratch = Scratch::default();
         scratch.reserve(&queue, &schedule)?;
         let buffers = buffers.iter().map(cl::Buffer::of).collect::<Result<_, _>>()?;
@@ -71,17 +69,25 @@ impl ByHand {
 
     /// A program that repeats one call could set them only once.
     fn set_arguments(&mut self) -> Outcome {
+        let operands = Operands {
+            precision: Precision::S,
+            buffers: [0, 1, 2].map(|operand| &self.buffers[operand]),
+            list: None,
+            scratch: &self.scratch,
+            alpha: [1.0, 0.0],
+            beta: [0.0; 2],
+        };
         for (launch, kernel) in self.schedule.launches.iter().zip(&mut self.kernels) {
-            for (index, argument) in (0..).zip(&launch.args) {
-                match *argument {
-                    Argument::Int(value) => kernel.set_value(index, value),
-                    Argument::Local(bytes) => kernel.set_local_memory(index, bytes as usize),
-                    Argument::Scalar(name) => kernel.set_value(index, f32::from(name == Scalar::Alpha)),
-                    Argument::Buffer(name @ (BufferName::A | BufferName::B | BufferName::C)) => {
-                        kernel.set_buffer(index, Some(&self.buffers[name as usize]))
-                    }
-                    Argument::Buffer(name) => kernel.set_buffer(index, Some(self.scratch.buffer(name))),
-                }?;
+            for (index, argument) in launch.args.iter().enumerate() {
+                match operands.value(*argument) {
+                    // `Kernel::set` would skip an integer that has not changed, which a program by hand does not.
+                    // SAFETY: the kernel lives, and the driver copies the four bytes.
+                    cl::Value::Int(int) => succeeded(unsafe {
+                        ocl::ffi::clSetKernelArg(kernel.raw(), index as u32, size_of::<u32>(), (&raw const int).cast())
+                    })?,
+                    // SAFETY: the launch is this kernel's.
+                    value => unsafe { kernel.set(index, value) }?,
+                }
             }
         }
         Ok(())
@@ -89,7 +95,8 @@ impl ByHand {
 
     fn launch(&mut self) -> Outcome {
         for (launch, kernel) in self.schedule.launches.iter().zip(&mut self.kernels) {
-            kernel.enqueue(&self.queue, (&launch.global, &launch.local), &[], false)?;
+            // SAFETY: the launch was scheduled for these buffers, which are kept.
+            unsafe { kernel.enqueue(&self.queue, (&launch.global, &launch.local), &[], false) }?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What took long to find out about a device under one driver, kept on disk. Losing any of it only costs time.
+//! The cache on disk: program binaries and the results of trials, by device and driver. Losing any of it only costs time.
 
 use std::{
     fs,
@@ -10,13 +10,13 @@ use gemmcrowd_core::DeviceRecord;
 use gemmcrowd_kernels::Program;
 use sha2::{Digest, Sha256};
 
-/// Beyond this the oldest half goes.
+/// Beyond this size, the older half of the files is deleted.
 const MOST_BYTES: u64 = 512 << 20;
 const CHECKSUM_BYTES: usize = 32;
 
 #[derive(Debug, Clone, Default)]
 pub struct Cache {
-    /// Without one, nothing is kept.
+    /// `None` keeps nothing.
     folder: Option<PathBuf>,
     device: Vec<u8>,
 }
@@ -39,7 +39,7 @@ impl Cache {
         self.folder.is_some()
     }
 
-    /// Whether it seems to, without reading it.
+    /// Whether the key has a file, which may still be damaged.
     pub fn has(&self, key: &[&str]) -> bool {
         self.path(key).is_some_and(|path| path.exists())
     }

@@ -3,15 +3,17 @@
 #![expect(unsafe_code, reason = "this module is the crossing into OpenCL")]
 
 mod device;
+mod kernel;
 mod program;
 mod queue;
 
 use std::{ffi::c_void, ptr};
 
 pub use device::{Device, Platform};
+pub use kernel::{Kernel, Value};
 use num_traits::FromPrimitive;
 use ocl::{core::Status, ffi};
-pub use program::{Kernel, Program};
+pub use program::Program;
 pub use queue::Queue;
 
 use crate::Error;
@@ -57,7 +59,7 @@ pub(super) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).split('\0').next().unwrap_or_default().trim().to_owned()
 }
 
-/// Declares a reference to a counted object, which it keeps alive.
+/// Declares an owned handle of a reference-counted object.
 macro_rules! counted {
     ($($name:ident: $retain:ident, $release:ident;)+) => {$(
         #[derive(Debug, PartialEq, Eq, Hash)]
@@ -79,10 +81,10 @@ macro_rules! counted {
                 check(stringify!($retain), unsafe { ffi::$retain(raw) }).map(|()| Self(raw))
             }
 
-            /// Someone else's objects, for as long as they keep them.
+            /// Borrows someone else's handles, without retaining them.
             ///
             /// # Safety
-            /// Each must be null, or a live object of this kind.
+            /// Each must be null, or an object of this kind that outlives the borrow.
             pub unsafe fn borrow(raw: &[Raw]) -> &[Self] {
                 // SAFETY: it is laid out as its handle, and what is borrowed is not dropped.
                 unsafe { std::slice::from_raw_parts(raw.as_ptr().cast(), raw.len()) }
@@ -91,7 +93,7 @@ macro_rules! counted {
             /// The same for one object.
             ///
             /// # Safety
-            /// It must be null, or a live object of this kind.
+            /// It must be null, or an object of this kind that outlives the borrow.
             pub unsafe fn borrow_one(raw: &Raw) -> &Self {
                 // SAFETY: the caller vouches for it.
                 unsafe { &Self::borrow(std::slice::from_ref(raw))[0] }
@@ -112,7 +114,7 @@ macro_rules! counted {
 
         impl Drop for $name {
             fn drop(&mut self) {
-                // SAFETY: this is our own reference. If a spoilt context refuses, nothing more can be done.
+                // SAFETY: this is our own reference. If the release fails, as in a lost context, nothing can be done.
                 unsafe { ffi::$release(self.0) };
             }
         }

@@ -1,22 +1,29 @@
 //! A built program, and enqueueing a schedule's launches.
+#![expect(unsafe_code, reason = "a launch writes wherever its arguments say")]
+
+use std::sync::{Mutex, OnceLock};
 
 use gemmcrowd_core::{DeviceRecord, Precision, Stack};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
 use ocl::core::Status;
 
-use super::{
-    Cache, Scratch,
-    cl::{self, Buffer, Event, Kernel, Queue},
+use crate::{
+    Cache, Error, Scratch,
+    cl::{self, Buffer, Event, Kernel, Queue, Value},
+    lock,
 };
-use crate::Error;
 
-/// A program that is built for one queue's device.
+/// A program that is built for one device of one context. Threads can share it.
 pub struct Compiled {
     program: cl::Program,
-    kernels: Vec<Kernel>,
+    kernels: Vec<(String, LazyKernel)>,
 }
 
+/// Created when a launch first needs it, as some drivers compile it only then.
+type LazyKernel = OnceLock<Result<Mutex<Kernel>, Error>>;
+
 /// What a schedule's arguments stand for.
+#[derive(Clone, Copy)]
 pub struct Operands<'a> {
     pub precision: Precision,
     /// A, B and C.
@@ -30,18 +37,17 @@ pub struct Operands<'a> {
 }
 
 impl Compiled {
-    /// From the cache, or else built and put there. A binary that the driver refuses only costs a build.
+    /// From the cache, or else built and put there.
     pub fn cached(queue: &Queue, program: &Program, cache: &Cache) -> Result<Self, Error> {
-        let key = Cache::key_of(program);
-        if let Some(loaded) = cache.read(&key).and_then(|binary| Self::load(queue, &binary).ok()) {
-            return Ok(loaded);
+        match Self::from_cache(queue, program, cache) {
+            Some(loaded) => Ok(loaded),
+            None => Self::build(queue, program).inspect(|built| built.store(program, cache)),
         }
-        let built = Self::build(queue, program)?;
-        // A driver need not give out its binaries.
-        if let Some(binary) = cache.keeps_anything().then(|| built.program.binary().ok()).flatten() {
-            cache.write(&key, &binary);
-        }
-        Ok(built)
+    }
+
+    /// A binary that the driver refuses counts as missing.
+    pub(crate) fn from_cache(queue: &Queue, program: &Program, cache: &Cache) -> Option<Self> {
+        Self::load(queue, &cache.read(&Cache::key_of(program))?).ok()
     }
 
     pub fn build(queue: &Queue, program: &Program) -> Result<Self, Error> {
@@ -57,88 +63,107 @@ impl Compiled {
         }
     }
 
+    /// Puts it into the cache, if the driver gives out its binaries.
+    pub(crate) fn store(&self, program: &Program, cache: &Cache) {
+        if cache.keeps_anything()
+            && let Ok(binary) = self.program.binary()
+        {
+            cache.write(&Cache::key_of(program), &binary);
+        }
+    }
+
     fn load(queue: &Queue, binary: &[u8]) -> Result<Self, Error> {
         Self::new(cl::Program::from_binary(queue, binary)?)
     }
 
     fn new(program: cl::Program) -> Result<Self, Error> {
-        Ok(Self { kernels: program.kernels()?, program })
+        let kernels = program.kernel_names()?.into_iter().map(|name| (name, OnceLock::new())).collect();
+        Ok(Self { program, kernels })
     }
 
-    /// Refuses launches that the built kernels cannot make, before any of them is enqueued.
+    /// The kernel of a launch. Apple's driver finishes compiling when one is created, so a failure is the compiler's.
+    fn kernel(&self, launch: &Launch) -> Result<&Mutex<Kernel>, Error> {
+        let Some((name, kernel)) = self.kernels.iter().find(|(name, _)| *name == launch.kernel) else {
+            return Err(Error::Build(format!("the source has no kernel named {}", launch.kernel)));
+        };
+        let create = || self.program.kernel(name).map(Mutex::new).map_err(|error| Error::Build(error.to_string()));
+        kernel.get_or_init(create).as_ref().map_err(Error::clone)
+    }
+
+    /// Creates the kernels of these launches, and refuses launches that they cannot make.
     pub fn check(&self, launches: &[Launch], device: &DeviceRecord) -> Result<(), Error> {
+        // These two report one limit for all kernels (256, and 32 in Mesa 22), yet launch larger work-groups.
+        let reports_true_limits = !matches!(device.stack(), Stack::Nvidia | Stack::Rusticl);
         for launch in launches {
-            let kernel = &self.kernels[self.position(launch)?];
-            let (arguments, given) = (kernel.arguments as usize, launch.args.len());
-            if arguments != given {
+            let kernel = lock(self.kernel(launch)?);
+            let (parameters, given) = (kernel.parameters, launch.args.len());
+            if parameters != given {
                 return Err(Error::InvalidArgument(format!(
-                    "the kernel takes {arguments} arguments, and the descriptor gives {given}"
+                    "the kernel takes {parameters} arguments, and the descriptor gives {given}"
                 )));
             }
-            // These two give one number for all kernels (256, and 32 in Mesa 22), and launch larger groups all the same.
-            if !matches!(device.stack(), Stack::Nvidia | Stack::Rusticl) {
-                check_group(kernel, launch)?;
+            if reports_true_limits {
+                check_group(&kernel, launch)?;
             }
         }
         Ok(())
     }
 
-    fn position(&self, launch: &Launch) -> Result<usize, Error> {
-        let position = self.kernels.iter().position(|kernel| kernel.name == launch.kernel);
-        position.ok_or_else(|| Error::Build(format!("the source has no kernel named {}", launch.kernel)))
-    }
-
-    /// Enqueues one launch to start after `after`. The buffers must hold the call that it was scheduled for.
-    pub fn enqueue(
-        &mut self,
+    /// Enqueues one launch to start after the events in `after`.
+    ///
+    /// # Safety
+    /// The launch must have been scheduled for this program and precision. The operands' buffers, list and scratch must
+    /// be large enough for the call that it was scheduled for.
+    pub unsafe fn enqueue(
+        &self,
         queue: &Queue,
         launch: &Launch,
         operands: &Operands,
         after: &[Event],
         wants_event: bool,
     ) -> Result<Option<Event>, Error> {
-        let position = self.position(launch)?;
-        let kernel = &mut self.kernels[position];
-        for (index, argument) in (0..).zip(&launch.args) {
-            operands.set(kernel, index, *argument)?;
+        let mut kernel = lock(self.kernel(launch)?);
+        for (index, argument) in launch.args.iter().enumerate() {
+            // SAFETY: a launch for this program has arguments of its kernel's types.
+            unsafe { kernel.set(index, operands.value(*argument)) }?;
         }
-        kernel.enqueue(queue, (&launch.global, &launch.local), after, wants_event)
+        // SAFETY: the operands keep the buffers alive, and the caller vouches for their sizes.
+        unsafe { kernel.enqueue(queue, (&launch.global, &launch.local), after, wants_event) }
     }
 
-    /// Why the driver refused a launch. NVIDIA's says only "out of resources" to a group that lacks registers.
+    /// Why the driver refused a launch. NVIDIA's says only "out of resources" to a work-group that lacks registers.
     pub fn explain(&self, launch: &Launch, refusal: Error) -> Error {
         let Error::Driver { status: Some(Status::CL_OUT_OF_RESOURCES), .. } = refusal else { return refusal };
-        self.position(launch).and_then(|at| check_group(&self.kernels[at], launch)).err().unwrap_or(refusal)
+        self.kernel(launch).and_then(|kernel| check_group(&lock(kernel), launch)).err().unwrap_or(refusal)
     }
 }
 
-fn check_group(Kernel { name, largest_group, .. }: &Kernel, launch: &Launch) -> Result<(), Error> {
-    let group = launch.local.iter().product::<u64>();
-    if group > *largest_group as u64 {
+fn check_group(kernel: &Kernel, launch: &Launch) -> Result<(), Error> {
+    let (group, largest) = (launch.local.iter().product::<u64>(), kernel.largest_group);
+    if group > largest as u64 {
         return Err(Error::Unsupported(format!(
-            "as built, {name} takes work-groups of at most {largest_group} items, not {group}"
+            "as built, {} takes work-groups of at most {largest} items, not {group}",
+            launch.kernel
         )));
     }
     Ok(())
 }
 
 impl Operands<'_> {
-    fn set(&self, kernel: &mut Kernel, index: u32, argument: Argument) -> Result<(), Error> {
+    pub fn value(&self, argument: Argument) -> Value<'_> {
         match argument {
-            Argument::Int(value) => kernel.set_int(index, value),
-            Argument::Local(bytes) => kernel.set_local_memory(index, bytes as usize),
-            Argument::Buffer(BufferName::List) => kernel.set_buffer(index, self.list),
-            Argument::Buffer(name) if name < BufferName::PackedA => {
-                kernel.set_buffer(index, Some(self.buffers[name as usize]))
-            }
-            Argument::Buffer(name) => kernel.set_buffer(index, Some(self.scratch.buffer(name))),
+            Argument::Int(value) => Value::Int(value),
+            Argument::Local(bytes) => Value::Local(bytes as usize),
+            Argument::Buffer(BufferName::List) => Value::Buffer(self.list),
+            Argument::Buffer(name) if name < BufferName::PackedA => Value::Buffer(Some(self.buffers[name as usize])),
+            Argument::Buffer(name) => Value::Buffer(Some(self.scratch.buffer(name))),
             Argument::Scalar(name) => {
                 let parts = if name == Scalar::Alpha { self.alpha } else { self.beta };
                 match self.precision {
-                    Precision::H | Precision::S => kernel.set_value(index, parts[0] as f32),
-                    Precision::D => kernel.set_value(index, parts[0]),
-                    Precision::C => kernel.set_value(index, parts.map(|part| part as f32)),
-                    Precision::Z => kernel.set_value(index, parts),
+                    Precision::H | Precision::S => Value::Float(parts[0] as f32),
+                    Precision::D => Value::Double(parts[0]),
+                    Precision::C => Value::Float2(parts.map(|part| part as f32)),
+                    Precision::Z => Value::Double2(parts),
                 }
             }
         }

@@ -29,7 +29,7 @@ pub struct Engine {
     /// Whether a Config passed its check, for a problem of this precision and these transposes.
     verdicts: HashMap<(Arc<Config>, Problem), bool>,
     /// Each problem's first usable kernel, so that a call with new offsets need not choose again.
-    favourites: HashMap<Problem, Arc<Ready>>,
+    preferred: HashMap<Problem, Arc<Ready>>,
     plans: HashMap<Request, Plan>,
 }
 
@@ -60,7 +60,7 @@ impl Engine {
             positions: HashMap::new(),
             programs: Vec::new(),
             verdicts: HashMap::new(),
-            favourites: HashMap::new(),
+            preferred: HashMap::new(),
             plans: HashMap::new(),
         })
     }
@@ -80,7 +80,7 @@ impl Engine {
             return events.wants_one.then(|| state.queue.marker(events.after)).transpose();
         };
         if let Some(plan) = self.plans.get(&checked.request) {
-            let program = &mut self.programs[plan.kernel.program];
+            let program = &self.programs[plan.kernel.program];
             return state.launch(program, &plan.schedule, product, &checked, events).map_err(|refusal| refusal.error);
         }
         self.enqueue_anew(state, product, &checked, events)
@@ -102,11 +102,11 @@ impl Engine {
         }
         if self.plans.len() == REMEMBERED_CALLS {
             self.plans.clear();
-            self.favourites.clear();
+            self.preferred.clear();
         }
         let device = &self.choices.device;
-        if let Some(kernel) = self.favourites.get(&problem).cloned() {
-            let (schedule, program) = (request.schedule(&kernel.recipe), &mut self.programs[kernel.program]);
+        if let Some(kernel) = self.preferred.get(&problem).cloned() {
+            let (schedule, program) = (request.schedule(&kernel.recipe), &self.programs[kernel.program]);
             if schedule.keeps_copies_small(&problem) && program.check(&schedule.launches, device).is_ok() {
                 match state.launch(program, &schedule, product, checked, events) {
                     Ok(event) => {
@@ -133,12 +133,12 @@ impl Engine {
         let problem = request.problem;
         let mut last_error = Error::Unsupported(format!("no kernel fits {}", device.name));
         // One that is passed over only for where these matrices lie must get its turn again at other offsets.
-        let mut is_favourite = true;
+        let mut is_preferred = true;
         for Candidate { config, needs_check, .. } in self.choices.candidates(problem) {
             let Ok(mut recipe) = Recipe::for_device(&config, &problem, device) else { continue };
             let schedule = request.schedule(&recipe);
             if !schedule.keeps_copies_small(&problem) {
-                is_favourite = false;
+                is_preferred = false;
                 continue;
             }
             let position = self.positions.entry(recipe.program.clone()).or_insert_with_key(|program| {
@@ -149,25 +149,25 @@ impl Engine {
                 position.clone().and_then(|at| self.programs[at].check(&schedule.launches, device).map(|()| at));
             let Ok(program) = usable.map_err(|error| last_error = error) else { continue };
 
-            let compiled = &mut self.programs[program];
+            let compiled = &self.programs[program];
             let passes = || self_check::passes(&state.queue, compiled, &recipe, &config, &problem, &self.cache);
             if needs_check && !*self.verdicts.entry((config.clone(), problem.with_size([1; 3]))).or_insert_with(passes)
             {
                 continue;
             }
             // Only a launch shows that a kernel has too many registers for its work-group.
-            match state.launch(&mut self.programs[program], &schedule, product, checked, events) {
+            match state.launch(&self.programs[program], &schedule, product, checked, events) {
                 Ok(event) => {
                     // The source is long, and `positions` has it already.
                     recipe.program.source = String::new();
                     let kernel = Arc::new(Ready { config, recipe, program });
-                    if is_favourite {
-                        self.favourites.insert(problem, Arc::clone(&kernel));
+                    if is_preferred {
+                        self.preferred.insert(problem, Arc::clone(&kernel));
                     }
                     self.plans.insert(request, Plan { kernel, schedule });
                     return Ok(event);
                 }
-                Err(Refusal { error, spares_c: true }) => (last_error, is_favourite) = (error, false),
+                Err(Refusal { error, spares_c: true }) => (last_error, is_preferred) = (error, false),
                 Err(Refusal { error, .. }) => return Err(error),
             }
         }

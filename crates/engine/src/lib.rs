@@ -18,7 +18,10 @@ mod self_check;
 pub mod shared;
 mod tuned;
 
-use std::io::Write;
+use std::{
+    io::Write,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 pub use cache::Cache;
 pub use choice::{Candidate, Choices, Source, Tables};
@@ -33,7 +36,12 @@ pub use queue_state::{Events, QueueState};
 pub use scratch::Scratch;
 pub use tuned::{TunedEntry, TunedTable};
 
-/// For a fault in what an environment variable asks for, of which the program itself knows nothing.
+/// Reports a fault that no caller can be told of, such as an unreadable file that an environment variable names.
 pub fn warn(message: &str) {
     let _ = writeln!(std::io::stderr(), "gemmcrowd: {}", gemmcrowd_core::plain(message));
+}
+
+/// Ignores poisoning: a panic in one call is that call's error, and must not fail all later ones.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

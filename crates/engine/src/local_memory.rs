@@ -1,4 +1,5 @@
 //! Finding out how much local memory a kernel really gets.
+#![expect(unsafe_code, reason = "the trial launches a kernel")]
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord};
 use gemmcrowd_kernels::{local_memory_to_try, local_memory_trial};
@@ -6,12 +7,12 @@ use ocl::core::Status;
 
 use super::{
     Cache,
-    cl::{Program, Queue},
+    cl::{Program, Queue, Value},
 };
 use crate::Error;
 
 const KEY: &[&str] = &["usable local memory"];
-const PASSING_FAILURES: [Status; 2] = [Status::CL_MEM_OBJECT_ALLOCATION_FAILURE, Status::CL_OUT_OF_HOST_MEMORY];
+const TRANSIENT_FAILURES: [Status; 2] = [Status::CL_MEM_OBJECT_ALLOCATION_FAILURE, Status::CL_OUT_OF_HOST_MEMORY];
 
 /// The record with the largest amount that builds and launches. `open` is called only if that is not known yet.
 pub fn with_usable_local_memory(
@@ -38,7 +39,7 @@ fn largest_that_launches(queue: &Queue, record: &DeviceRecord) -> Option<u64> {
     for bytes in local_memory_to_try(record) {
         match launch_with(queue, bytes) {
             Ok(()) => return Some(bytes),
-            Err(Error::Driver { status: Some(status), .. }) if PASSING_FAILURES.contains(&status) => return None,
+            Err(Error::Driver { status: Some(status), .. }) if TRANSIENT_FAILURES.contains(&status) => return None,
             Err(_) => {}
         }
     }
@@ -48,10 +49,15 @@ fn largest_that_launches(queue: &Queue, record: &DeviceRecord) -> Option<u64> {
 fn launch_with(queue: &Queue, bytes: u64) -> Result<(), Error> {
     let trial = local_memory_trial(bytes);
     let answer = queue.allocate(size_of::<u32>())?;
-    for mut kernel in Program::from_source(queue, &trial.source, &trial.options)?.kernels()? {
-        kernel.set_buffer(0, Some(&answer))?;
-        kernel.set_value(1, 0_u32)?;
-        kernel.enqueue(queue, (&[1], &[1]), &[], false)?;
+    let program = Program::from_source(queue, &trial.source, &trial.options)?;
+    for name in program.kernel_names()? {
+        let mut kernel = program.kernel(&name)?;
+        // SAFETY: the trial's kernel takes a buffer and an int, and its one work-item writes one word.
+        unsafe {
+            kernel.set(0, Value::Buffer(Some(&answer)))?;
+            kernel.set(1, Value::Int(0))?;
+            kernel.enqueue(queue, (&[1], &[1]), &[], false)?;
+        }
     }
     queue.finish()
 }

@@ -1,4 +1,5 @@
 //! Enqueueing a call's launches on one queue.
+#![expect(unsafe_code, reason = "it launches kernels on the caller's buffers")]
 
 use gemmcrowd_kernels::{Argument, BufferName, Schedule};
 
@@ -48,7 +49,7 @@ impl QueueState {
 
     pub(super) fn launch(
         &mut self,
-        program: &mut Compiled,
+        program: &Compiled,
         schedule: &Schedule,
         product: &Product,
         checked: &Checked,
@@ -67,8 +68,8 @@ impl QueueState {
         let mut spares_c = true;
         for (position, launch) in schedule.launches.iter().enumerate() {
             let wants_event = is_chained || (events.wants_one && position + 1 == schedule.launches.len());
-            let event = program
-                .enqueue(&self.queue, launch, &operands, &after, wants_event)
+            // SAFETY: the engine made the schedule for this program and the checked call, and the scratch is reserved.
+            let event = unsafe { program.enqueue(&self.queue, launch, &operands, &after, wants_event) }
                 .map_err(|error| Refusal { error, spares_c })?;
             spares_c &= !launch.args.contains(&Argument::Buffer(BufferName::C));
             if holds_scratch {

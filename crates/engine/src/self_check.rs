@@ -1,6 +1,7 @@
 //! Checking a kernel from a table, before its first use under a driver.
 //!
 //! The matrices hold small whole numbers, so every precision must give the product exactly.
+#![expect(unsafe_code, reason = "the check launches kernels")]
 
 use gemmcrowd_core::{Config, Precision, Problem, Transpose};
 use gemmcrowd_kernels::{Call, Recipe};
@@ -22,7 +23,7 @@ type Complex = [f64; 2];
 /// The verdict is kept with the built programs, unless the driver failed.
 pub(super) fn passes(
     queue: &Queue,
-    program: &mut Compiled,
+    program: &Compiled,
     recipe: &Recipe,
     config: &Config,
     problem: &Problem,
@@ -34,7 +35,7 @@ pub(super) fn passes(
         return verdict == [1];
     }
     // The caller's queue may hold commands that wait for the caller.
-    let mut check = || -> Result<bool, Error> {
+    let check = || -> Result<bool, Error> {
         let queue = queue.sibling()?;
         SHAPES.iter().try_fold(true, |all, &(size, batch, gap)| {
             Ok(all && is_right(&queue, program, recipe, &problem.with_size(size).with_batch(batch), gap)?)
@@ -87,13 +88,7 @@ fn reals(precision: Precision, bytes: &[u8]) -> Vec<f64> {
     }
 }
 
-fn is_right(
-    queue: &Queue,
-    program: &mut Compiled,
-    recipe: &Recipe,
-    problem: &Problem,
-    gap: u32,
-) -> Result<bool, Error> {
+fn is_right(queue: &Queue, program: &Compiled, recipe: &Recipe, problem: &Problem, gap: u32) -> Result<bool, Error> {
     let (call, precision) = (Call::with_gaps(problem, gap), problem.precision);
     let upload = |operand: usize, transpose: Transpose, is_along_k: bool| {
         let elements = buffer(problem, &call, operand, |product, row, column| {
@@ -117,11 +112,14 @@ fn is_right(
         alpha: [ALPHA, 0.0],
         beta: [BETA, 0.0],
     };
-    schedule.launches.iter().try_for_each(|launch| program.enqueue(queue, launch, &operands, &[], false).map(drop))?;
+    for launch in &schedule.launches {
+        // SAFETY: the program is the recipe's, and the buffers were made for this call.
+        unsafe { program.enqueue(queue, launch, &operands, &[], false) }?;
+    }
 
-    let sums: Vec<_> = (0..problem.batch * PERIODS[0] * PERIODS[1]).map(|index| sum(problem, index)).collect();
+    let dot_products: Vec<_> = (0..problem.batch * PERIODS[0] * PERIODS[1]).map(|index| sum(problem, index)).collect();
     let expected = buffer(problem, &call, 2, |product, row, column| {
-        let sum = sums[((product * PERIODS[0] + row % PERIODS[0]) * PERIODS[1] + column % PERIODS[1]) as usize];
+        let sum = dot_products[((product * PERIODS[0] + row % PERIODS[0]) * PERIODS[1] + column % PERIODS[1]) as usize];
         let old = value(problem, 2, product, row, column);
         [0, 1].map(|part| ALPHA * sum[part] + BETA * old[part])
     });
@@ -131,7 +129,7 @@ fn is_right(
     Ok(reals(precision, &got) == reals(precision, &expected))
 }
 
-/// One of the few different sums, numbered by product, row and column.
+/// One of the few different dot_products, numbered by product, row and column.
 fn sum(problem: &Problem, index: u32) -> Complex {
     let (product, row, column) = (index / PERIODS[1] / PERIODS[0], index / PERIODS[1] % PERIODS[0], index % PERIODS[1]);
     (0..problem.k).fold([0.0; 2], |[real, imaginary], depth| {

@@ -1,13 +1,13 @@
 //! One engine for each context and device of the process, for libraries whose functions take only a queue.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use gemmcrowd_kernels::Table;
 
 use super::{
     Engine, Events, Product, QueueState, Tables,
     cl::{Event, Queue, QueueHandle, Raw},
-    default_home,
+    default_home, lock,
 };
 use crate::Error;
 
@@ -28,11 +28,6 @@ struct Served {
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { tables: None, engines: Vec::new(), queues: Vec::new() });
-
-/// A panic in one call is that call's error, and must not end all later ones.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Registry {
     fn served(&mut self, handle: &QueueHandle) -> Result<Arc<Served>, Error> {

@@ -1,4 +1,5 @@
 //! A case's matrices on the device.
+#![expect(unsafe_code, reason = "it launches kernels")]
 
 use gemmcrowd_core::{Failure, FailureKind};
 use gemmcrowd_engine::{
@@ -78,7 +79,7 @@ impl Fixture {
     pub(crate) fn enqueue(
         &mut self,
         queue: &Queue,
-        program: &mut Compiled,
+        program: &Compiled,
         Paced { schedule, flushes, .. }: &Paced,
         mut events: Option<&mut Vec<Event>>,
     ) -> Result<(), Failure> {
@@ -93,7 +94,9 @@ impl Fixture {
             beta,
         };
         for launch in &schedule.launches {
-            let event = program.enqueue(queue, launch, &operands, &[], events.is_some());
+            // SAFETY: the runner schedules our kernels for the case's call or a part of it, which the buffers hold. Nothing
+            // can vouch for a researcher's kernel, which is why a runner lives in a worker process that may be lost.
+            let event = unsafe { program.enqueue(queue, launch, &operands, &[], events.is_some()) };
             let event = event.map_err(|refusal| failure(program.explain(launch, refusal)))?;
             events.iter_mut().zip(event).for_each(|(events, event)| events.push(event));
             if *flushes {

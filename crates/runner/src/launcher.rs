@@ -19,7 +19,7 @@ const SECOND_CHANCE_BELOW_MS: f64 = 2.0;
 pub(crate) struct Launcher<'a> {
     pub queue: &'a Queue,
     pub fixture: &'a mut Fixture,
-    pub program: &'a mut Compiled,
+    pub program: &'a Compiled,
     /// What [`Self::sample`] goes by.
     pub clock: Clock,
 }

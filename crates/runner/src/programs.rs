@@ -32,7 +32,7 @@ impl Programs {
         Ok(())
     }
 
-    pub(crate) fn get(&mut self, program: &Program) -> &mut Compiled {
-        self.loaded.get_mut(program).expect("a program is loaded before it runs")
+    pub(crate) fn get(&self, program: &Program) -> &Compiled {
+        self.loaded.get(program).expect("a program is loaded before it runs")
     }
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use gemmcrowd_core::{
     Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem, Stack, observation::Peer,
 };
-use gemmcrowd_engine::{Cache, Compiled, cl::Queue};
+use gemmcrowd_engine::{Cache, Compiled, Error, cl::Queue};
 use gemmcrowd_kernels::{Call, Catalog, Program, Routine};
 use serde::{Deserialize, Serialize};
 
@@ -120,8 +120,16 @@ impl Runner {
 
     /// Builds a candidate into the cache, for another process to time. CLBlast's programs go by the driver's own.
     pub fn compile(&self, config: &Config, problem: &Problem) -> Result<(), Failure> {
-        match self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?.program() {
-            Some(program) => Compiled::cached(&self.plain, program, &self.programs.cache).map(drop).map_err(failure),
+        let routine = self.catalog.routine(config, problem, &self.device).map_err(does_not_fit)?;
+        match routine.program() {
+            Some(program) => {
+                let compiled = Compiled::cached(&self.plain, program, &self.programs.cache).map_err(failure)?;
+                // Some drivers finish compiling when a kernel is created. What else is wrong, the timing process finds.
+                match compiled.check(&routine.launches(problem), &self.device) {
+                    Err(error @ Error::Build(_)) => Err(failure(error)),
+                    _ => Ok(()),
+                }
+            }
             None => {
                 let mut fixture = self.upload(Case::timed(problem.with_size([1; 3]), DATA_SEED))?;
                 Clblast::open(&self.plain, &mut fixture, Some(config))?.compile()

@@ -13,7 +13,7 @@ pub struct Platform(pub(super) Raw);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Device(pub(super) Raw);
 
-// SAFETY: a device's id is only a name, which any thread may use.
+// SAFETY: a device's id is only a handle, which any thread may use.
 unsafe impl Send for Device {}
 // SAFETY: as above.
 unsafe impl Sync for Device {}
@@ -69,6 +69,11 @@ impl Device {
         Ok(Platform(id))
     }
 
+    /// The device that this one is a sub-device of.
+    pub(super) fn parent(self) -> Option<Self> {
+        self.number(ffi::CL_DEVICE_PARENT_DEVICE).filter(|&id| id != 0).map(|id| Self(id as Raw))
+    }
+
     /// `None` if the driver has no answer.
     pub fn bytes(self, request: u32) -> Option<Vec<u8>> {
         // SAFETY: the driver writes at most `size` bytes.
@@ -82,7 +87,7 @@ impl Device {
         Some(text(&self.bytes(request)?)).filter(|text| !text.is_empty())
     }
 
-    /// One of 32 or 64 bits.
+    /// An answer of 32 or 64 bits.
     pub fn number(self, request: u32) -> Option<u64> {
         let bytes = self.bytes(request)?;
         let narrow = || bytes[..].try_into().ok().map(|bytes| u32::from_ne_bytes(bytes).into());

@@ -24,13 +24,13 @@ impl Runner {
         (self.fixture, self.arena) = (None, None);
         self.interleaved.clear();
         let mut arena = Arena::new(&self.plain, precision, [bytes; 3])?;
-        let mut program = Compiled::cached(&self.plain, &probe.program, &self.programs.cache).map_err(failure)?;
+        let program = Compiled::cached(&self.plain, &probe.program, &self.programs.cache).map_err(failure)?;
         // Billions of the launch's operations or bytes in a second, and its time.
         let mut rate = |(launch, amount): (Launch, f64), calls: u32, samples: u32| {
             let schedule = Schedule { scratch: Default::default(), launches: vec![launch] };
             let mut least_ms = f64::INFINITY;
             for _ in 0..samples {
-                least_ms = least_ms.min(arena.time_ms(&self.plain, &mut program, &schedule, calls)?);
+                least_ms = least_ms.min(arena.time_ms(&self.plain, &program, &schedule, calls)?);
             }
             Ok((amount / least_ms / 1e6, least_ms))
         };

@@ -1,4 +1,5 @@
 //! Timing built kernels on many shapes, which takes milliseconds for each as nothing is prepared or checked.
+#![expect(unsafe_code, reason = "it launches kernels")]
 
 use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
 use gemmcrowd_engine::{
@@ -42,7 +43,7 @@ impl Arena {
     pub(super) fn time_ms(
         &mut self,
         queue: &Queue,
-        program: &mut Compiled,
+        program: &Compiled,
         schedule: &Schedule,
         calls: u32,
     ) -> Result<f64, Failure> {
@@ -55,11 +56,11 @@ impl Arena {
             alpha: [0.5, 0.0],
             beta: [0.0; 2],
         };
-        let mut launches = (0..calls).flat_map(|_| &schedule.launches);
         let all_ms = wall_ms(|| {
-            launches
-                .try_for_each(|launch| program.enqueue(queue, launch, &operands, &[], false).map(drop))
-                .map_err(failure)?;
+            for launch in (0..calls).flat_map(|_| &schedule.launches) {
+                // SAFETY: each schedule is its program's, for tightly packed matrices that the arena was sized for.
+                unsafe { program.enqueue(queue, launch, &operands, &[], false) }.map_err(failure)?;
+            }
             finish(queue)
         })?;
         Ok(all_ms / f64::from(calls))

@@ -1,4 +1,5 @@
 //! Runs a sample's launches directly, as the runner itself makes neither lists of offsets nor buffers without guards.
+#![expect(unsafe_code, reason = "it launches kernels")]
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
 use gemmcrowd_engine::{
@@ -66,7 +67,8 @@ impl<'a> Built<'a> {
             beta: case.beta,
         };
         for launch in &schedule.launches {
-            self.program.enqueue(queue, launch, &operands, &[], false).unwrap();
+            // SAFETY: the buffers were made for this call. The tests that spoil a call run under Oclgrind, which interprets it.
+            unsafe { self.program.enqueue(queue, launch, &operands, &[], false) }.unwrap();
         }
         queue.read(&buffers[2], 0, &mut c[..buffers[2].bytes().unwrap()]).unwrap();
         c
