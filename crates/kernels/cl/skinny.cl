@@ -65,7 +65,7 @@ typedef struct {
 } strip;
 
 INLINE strip strip_of(const operand matrix, const int first, const int size, const int extent, const bool k_major) {
-    const uint bits = (uint)matrix.start | matrix.ld | (k_major ? 0 : size);
+    const uint bits = (uint)((size_t)(matrix.elements + matrix.start) / sizeof(stored)) | matrix.ld | (k_major ? 0 : size);
     const strip result = {matrix, first, size, bits % WIDTH(extent, k_major) == 0};
     return result;
 }

@@ -105,7 +105,8 @@ INLINE epilogue epilogue_of(const gemm_args args, const work_tile work) {
     to.ld = args.ldc;
     to.rows = args.m - work.row;
     to.columns = args.n - work.column;
-    to.aligned = ((uint)start | args.ldc) % VECTOR == 0;
+    // The address counts, not the offset: a buffer over the caller's memory need only be aligned to an element.
+    to.aligned = ((uint)((size_t)(args.c + start) / sizeof(stored)) | args.ldc) % VECTOR == 0;
     to.alpha = args.alpha;
     to.beta = args.beta;
 #if !HALF

@@ -11,7 +11,12 @@ pub struct Call {
     pub offsets: [u32; 3],
     pub leading: [u32; 3],
     pub spacing: [Spacing; 3],
+    /// How far each buffer begins past an address that suits any vector. Only one over the caller's memory does.
+    pub misalignment: [u32; 3],
 }
+
+/// No kernel loads more elements at once.
+const WIDEST: u32 = 16;
 
 /// How the matrices of one operand follow each other in a batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,8 +32,6 @@ impl Spacing {
     pub const LISTED: u32 = i32::MAX as u32;
 
     pub fn listed(offsets: &[u32]) -> Self {
-        /// No kernel loads more elements at once.
-        const WIDEST: u32 = 16;
         Self::Listed { alignment: 1 << offsets.iter().fold(WIDEST, |bits, offset| bits | offset).trailing_zeros() }
     }
 }
@@ -47,7 +50,13 @@ impl Call {
             offsets: [gap; 3],
             leading: problem.extents().map(|extent| extent.rows + gap),
             spacing: problem.extents().map(|extent| Spacing::Stride(stride(extent.rows, extent.columns))),
+            misalignment: [0; 3],
         }
+    }
+
+    /// For a buffer over the caller's memory. The address counts elements.
+    pub fn set_buffer_address(&mut self, operand: usize, address: usize) {
+        self.misalignment[operand] = (address % WIDEST as usize) as u32;
     }
 
     /// As kernels take it.
@@ -61,10 +70,11 @@ impl Call {
     /// The OR of the offset and the stride. It is divisible by a power of two only if all of the operand's matrices are
     /// aligned to that.
     pub(crate) fn start_bits(&self, operand: usize) -> u32 {
-        match self.spacing[operand] {
+        let within_buffer = match self.spacing[operand] {
             Spacing::Stride(stride) => self.offsets[operand] | stride,
             Spacing::Listed { alignment } => alignment,
-        }
+        };
+        self.misalignment[operand] | within_buffer
     }
 
     pub fn has_list(&self) -> bool {
