@@ -30,7 +30,8 @@ impl Catalog {
     pub fn check_has(&self, family: &str) -> Result<(), Invalid> {
         match Origin::of(family) {
             Origin::Clblast if !self.has_clblast => Err(invalid!(
-                "CLBlast is not installed: install it (apt install libclblast1), or put it on the library path"
+                "CLBlast is not installed: install it (apt install libclblast1), or put it on the library path. \
+                 It does not count while libgemmcrowd_clblast.so is preloaded or stands in its place"
             )),
             Origin::Own => self.own_kernel(family).map(drop),
             _ => Ok(()),

@@ -1,11 +1,12 @@
-//! A card's energy, from the counter in NVIDIA's management library.
+//! A card's energy, from the counter in NVIDIA's management library, checked against its readings of power.
+//!
+//! On some GeForce cards each read of the counter loses about 10 ms of energy, so it is read only twice. Reading the
+//! power is harmless.
 #![expect(unsafe_code, reason = "NVML is C")]
 
 use std::{
     ffi::{CString, c_char, c_void},
-    ptr,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
+    ptr, thread,
     time::{Duration, Instant},
 };
 
@@ -13,12 +14,15 @@ use gemmcrowd_core::{Config, Failure, observation::Energy};
 
 use crate::{failures::does_not_fit, peers::Shared};
 
-/// The card's power and clocks settle in this time.
-const SETTLING: Duration = Duration::from_millis(700);
-/// The counter moves about ten times a second.
-const MEASURING: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(1);
-const FEWEST_STEPS: usize = 8;
+/// The card's clocks settle in 0.7 s, and from Ampere on a reading of power is the mean of the last second.
+const SETTLING: Duration = Duration::from_millis(1700);
+/// The counter moves about this often.
+const STEP: Duration = Duration::from_millis(100);
+/// The counter is read this many steps apart. Were that not a whole number, one read could fall just before a step
+/// and the other just after.
+const STEPS: u32 = 30;
+/// NVIDIA states this accuracy for its readings of power, and the counter may be one step off besides.
+const TOLERANCE: f64 = 0.05 + 1.0 / STEPS as f64;
 
 type Card = *mut c_void;
 
@@ -28,13 +32,29 @@ pub(crate) struct Meter {
     card: usize,
 }
 
-/// The counter has moved to this value.
-#[derive(Debug, Clone, Copy)]
-struct Step {
-    millijoules: u64,
-    /// It moved within `doubt` of this moment.
-    seconds: f64,
-    doubt: f64,
+/// What a card tells about its consumption, and the clock to read it by.
+trait Sensors {
+    fn millijoules(&self) -> Option<u64>;
+
+    fn milliwatts(&self) -> Option<u32>;
+
+    /// Returns the time at which it woke up.
+    fn sleep_until(&self, time: Instant) -> Instant;
+}
+
+impl Sensors for Meter {
+    fn millijoules(&self) -> Option<u64> {
+        self.read("nvmlDeviceGetTotalEnergyConsumption")
+    }
+
+    fn milliwatts(&self) -> Option<u32> {
+        self.read("nvmlDeviceGetPowerUsage")
+    }
+
+    fn sleep_until(&self, time: Instant) -> Instant {
+        thread::sleep(time.saturating_duration_since(Instant::now()));
+        Instant::now()
+    }
 }
 
 impl Meter {
@@ -57,13 +77,14 @@ impl Meter {
             .ok_or_else(unknown)
     }
 
-    fn millijoules(&self) -> Option<u64> {
-        let mut value = 0;
-        // SAFETY: that is the signature in nvml.h.
+    fn read<T: Default>(&self, function: &str) -> Option<T> {
+        let mut value = T::default();
+        // SAFETY: the callers name functions of that signature in nvml.h.
         let status = unsafe {
-            self.nvml
-                .function::<unsafe extern "C" fn(Card, *mut u64) -> i32>("nvmlDeviceGetTotalEnergyConsumption")
-                .ok()?(self.card as Card, &mut value)
+            self.nvml.function::<unsafe extern "C" fn(Card, *mut T) -> i32>(function).ok()?(
+                self.card as Card,
+                &mut value,
+            )
         };
         (status == 0).then_some(value)
     }
@@ -81,27 +102,6 @@ impl Meter {
         (status == 0).then_some(value)
     }
 
-    /// Each time that the counter moves, until `is_over`.
-    fn steps(&self, is_over: &AtomicBool) -> Vec<Step> {
-        let start = Instant::now();
-        let (mut steps, mut before, mut asked_before) = (Vec::new(), self.millijoules(), 0.0);
-        while !is_over.load(Ordering::Relaxed) {
-            let asked = start.elapsed().as_secs_f64();
-            let now = self.millijoules();
-            if let Some(millijoules) = now.filter(|_| now != before) {
-                let answered = start.elapsed().as_secs_f64();
-                steps.push(Step {
-                    millijoules,
-                    seconds: (asked_before + answered) / 2.0,
-                    doubt: (answered - asked_before) / 2.0,
-                });
-            }
-            (before, asked_before) = (now, asked);
-            thread::sleep(POLL);
-        }
-        steps
-    }
-
     /// `work` makes some calls, waits for them, and says how many.
     pub(crate) fn measure(
         &self,
@@ -110,24 +110,20 @@ impl Meter {
     ) -> Result<Energy, Failure> {
         const PROCESSOR_CLOCK: u32 = 1;
         const MEMORY_CLOCK: u32 = 2;
-        let mut time_ms_over = |time: Duration| {
-            let (start, mut calls) = (Instant::now(), 0);
-            while start.elapsed() < time {
+        let mut time_ms_while = |goes_on: &dyn Fn() -> bool| {
+            let (start, mut calls) = (Instant::now(), work()?);
+            while goes_on() {
                 calls += work()?;
             }
-            Ok(start.elapsed().as_secs_f64() * 1e3 / f64::from(calls))
+            Ok::<_, Failure>(start.elapsed().as_secs_f64() * 1e3 / f64::from(calls))
         };
-        time_ms_over(SETTLING)?;
-        let is_over = AtomicBool::new(false);
-        let (time_ms, steps) = thread::scope(|scope| {
-            let watcher = scope.spawn(|| self.steps(&is_over));
-            let time_ms: Result<f64, Failure> = time_ms_over(MEASURING);
-            is_over.store(true, Ordering::Relaxed);
-            (time_ms, watcher.join().unwrap_or_default())
+        let settled = Instant::now() + SETTLING;
+        time_ms_while(&|| Instant::now() < settled)?;
+        let (time_ms, power) = thread::scope(|scope| {
+            let watcher = scope.spawn(|| power(self, Instant::now()));
+            (time_ms_while(&|| !watcher.is_finished()), watcher.join().expect("reading sensors does not panic"))
         });
-        let time_ms = time_ms?;
-        let (watts, uncertainty) =
-            power(&steps).ok_or_else(|| does_not_fit("the card's energy counter hardly moves"))?;
+        let (time_ms, (watts, uncertainty)) = (time_ms?, power?);
         Ok(Energy {
             kernel: config.clone(),
             time_ms,
@@ -140,36 +136,79 @@ impl Meter {
     }
 }
 
-/// Watts from the first step to the last, and their uncertainty: the doubt about when those two came, and twice the
-/// standard error of the energy in a step.
-fn power(steps: &[Step]) -> Option<(f64, f64)> {
-    let (first, last) = (steps.first().filter(|_| steps.len() >= FEWEST_STEPS)?, steps.last()?);
-    let joules: Vec<_> =
-        steps.windows(2).map(|pair| pair[1].millijoules.saturating_sub(pair[0].millijoules) as f64 / 1e3).collect();
-    let (count, total, seconds) = (joules.len() as f64, joules.iter().sum::<f64>(), last.seconds - first.seconds);
-    let variance = joules.iter().map(|step| (step - total / count).powi(2)).sum::<f64>() / (count - 1.0);
-    let scatter = 2.0 * (variance / count).sqrt() / (total / count);
-    let watts = total / seconds;
-    Some((watts, watts * scatter.hypot((first.doubt + last.doubt) / seconds).min(1.0)))
+/// Watts by the counter, and their uncertainty: the distance to the mean reading of power, combined with twice the
+/// readings' standard deviation. Readings are moving averages, so their number does not narrow that.
+fn power(card: &impl Sensors, start: Instant) -> Result<(f64, f64), Failure> {
+    let silent = || does_not_fit("NVML does not tell this card's energy and power");
+    let (first, mut end, mut readings) = (card.millijoules().ok_or_else(silent)?, start, Vec::new());
+    for step in 1..=STEPS {
+        readings.push(f64::from(card.milliwatts().ok_or_else(silent)?) / 1e3);
+        end = card.sleep_until(start + step * STEP);
+    }
+    let joules = card.millijoules().ok_or_else(silent)?.saturating_sub(first) as f64 / 1e3;
+    let watts = joules / (end - start).as_secs_f64();
+
+    let mean = readings.iter().sum::<f64>() / f64::from(STEPS);
+    if (watts - mean).abs() >= TOLERANCE * mean {
+        return Err(does_not_fit("the card's energy counter disagrees with its readings of power"));
+    }
+    let variance = readings.iter().map(|reading| (reading - mean).powi(2)).sum::<f64>() / f64::from(STEPS - 1);
+    Ok((watts, (watts - mean).hypot(2.0 * variance.sqrt()).min(watts)))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
     use super::*;
 
+    /// It draws 300 W, by a clock of its own.
+    struct Simulated {
+        start: Instant,
+        ms: Cell<u64>,
+        reads: Cell<u64>,
+        /// By each read of the counter.
+        lost_ms: u64,
+        /// Readings of power are this much too high and too low in turns.
+        wobble_watts: u32,
+    }
+
+    impl Sensors for Simulated {
+        fn millijoules(&self) -> Option<u64> {
+            let earlier_reads = self.reads.replace(self.reads.get() + 1);
+            Some(1_000_000 + 300 * (self.ms.get() / 100 * 100).saturating_sub(earlier_reads * self.lost_ms))
+        }
+
+        fn milliwatts(&self) -> Option<u32> {
+            let is_high = self.ms.get().is_multiple_of(200);
+            Some(1000 * if is_high { 300 + self.wobble_watts } else { 300 - self.wobble_watts })
+        }
+
+        fn sleep_until(&self, time: Instant) -> Instant {
+            self.ms.set((time - self.start).as_millis() as u64);
+            time
+        }
+    }
+
+    fn measured(lost_ms: u64, wobble_watts: u32) -> Result<[f64; 2], Failure> {
+        let card = Simulated { start: Instant::now(), ms: Cell::new(0), reads: Cell::new(0), lost_ms, wobble_watts };
+        power(&card, card.start).map(|(watts, uncertainty)| [watts, uncertainty].map(f64::round))
+    }
+
     #[test]
-    fn power_is_read_between_the_counters_steps_and_an_unsteady_card_widens_its_interval() {
-        let steps = |wobble: u64| -> Vec<_> {
-            (0..21)
-                .map(|at| Step {
-                    millijoules: 7 + 30_000 * at + wobble * (at % 2),
-                    seconds: 0.1 * at as f64,
-                    doubt: 0.001,
-                })
-                .collect()
-        };
-        let [(steady, narrow), (unsteady, wide)] = [0, 6000].map(|wobble| power(&steps(wobble)).unwrap());
-        assert_eq!([steady, unsteady, 10.0 * narrow, wide].map(f64::round), [300.0, 300.0, 3.0, 28.0]);
-        assert_eq!(power(&steps(0)[..3]), None);
+    fn a_steady_card_is_read_exactly_and_an_unsteady_one_widens_its_interval() {
+        assert_eq!([measured(0, 0).unwrap(), measured(0, 10).unwrap()], [[300.0, 0.0], [300.0, 20.0]]);
+    }
+
+    #[test]
+    fn a_counter_that_loses_energy_at_each_read_stays_within_its_interval() {
+        assert_eq!(measured(10, 0).unwrap(), [299.0, 1.0]);
+    }
+
+    #[test]
+    fn a_counter_that_disagrees_with_the_power_gives_no_figure() {
+        for lost_ms in [300, 3000] {
+            assert!(measured(lost_ms, 0).unwrap_err().detail.contains("disagrees"));
+        }
     }
 }

@@ -50,8 +50,24 @@ struct Settings {
     config: Option<Config>,
 }
 
+/// Refuses a CLBlast whose GEMM another library answers, as our own stand-in does. Its times would not be CLBlast's.
 fn load() -> Result<Shared, Failure> {
-    Shared::open("CLBlast", &["libclblast.so.1", "libclblast.so", "libclblast.dylib", "clblast.dll"])
+    let library = Shared::open("CLBlast", &["libclblast.so.1", "libclblast.so", "libclblast.dylib", "clblast.dll"])?;
+    // A stand-in has only GEMM, so the file that holds AXPY is the real library.
+    let (gemm, axpy) = ("CLBlastSgemm", "CLBlastSaxpy");
+    let real = library.file_of(axpy);
+    // CLBlast's C functions call its C++ ones through the dynamic linker, so a preloaded GEMM answers those too.
+    match [library.file_of(gemm), Shared::global_file_of(gemm)]
+        .into_iter()
+        .flatten()
+        .find(|it| Some(it) != real.as_ref())
+    {
+        Some(stand_in) => Err(does_not_fit(format!(
+            "{} stands in for CLBlast's GEMM: take it out of LD_PRELOAD or off the library path to time CLBlast",
+            stand_in.file_name().unwrap_or_default().display()
+        ))),
+        None => Ok(library),
+    }
 }
 
 impl Clblast {

@@ -53,7 +53,8 @@ pub(super) struct Cublas {
     batched: GemmStridedBatchedEx,
     handle: Handle,
     buffers: [Address; 3],
-    version: i32,
+    /// Major, minor and patch.
+    version: [i32; 3],
 }
 
 impl Cublas {
@@ -72,11 +73,14 @@ impl Cublas {
                 batched: cublas.function("cublasGemmStridedBatchedEx")?,
                 handle: ptr::null_mut(),
                 buffers: [0; 3],
-                version: 0,
+                version: [0; 3],
             };
             call!(cublas, "cublasCreate_v2", &mut this.handle => *mut Handle)?;
             call!(cublas, "cublasSetMathMode", this.handle => Handle, EXACT_MATH => i32)?;
-            call!(cublas, "cublasGetVersion_v2", this.handle => Handle, &mut this.version => *mut i32)?;
+            // `cublasGetVersion` packs these into one number, in a way that changed within release 11.
+            for (property, value) in (0..).zip(&mut this.version) {
+                call!(cublas, "cublasGetProperty", property => i32, value => *mut i32)?;
+            }
             for (buffer, bytes) in this.buffers.iter_mut().zip(fixture.case.inputs.iter().chain([&initial_c])) {
                 call!(cuda, "cuMemAlloc_v2", buffer => *mut Address, bytes.len() => usize)?;
                 call!(cuda, "cuMemcpyHtoD_v2", *buffer => Address, bytes.as_ptr() => *const u8, bytes.len() => usize)?;
@@ -181,7 +185,8 @@ impl Library for Cublas {
     }
 
     fn version(&self) -> Option<String> {
-        Some(format!("cuBLAS {}.{}.{}", self.version / 10_000, self.version / 100 % 100, self.version % 100))
+        let [major, minor, patch] = self.version;
+        Some(format!("cuBLAS {major}.{minor}.{patch}"))
     }
 }
 

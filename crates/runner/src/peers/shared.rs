@@ -26,22 +26,26 @@ impl Shared {
     }
 
     /// The numbers at the end of the name of the file that holds a function, such as `1.5.3`.
-    #[cfg(unix)]
     pub(crate) fn version_by_file(self, function: &str) -> Option<String> {
-        // SAFETY: the address is only looked up, and the file's name lives as long as the library.
-        let file = unsafe {
-            let mut about: libc::Dl_info = std::mem::zeroed();
-            let is_found = libc::dladdr(self.function(function).ok()?, &mut about) != 0;
-            std::ffi::CStr::from_ptr(Some(about.dli_fname).filter(|_| is_found)?).to_str().ok()?
-        };
-        let file = std::fs::canonicalize(file).ok()?;
+        let file = self.file_of(function)?;
         let numbers = file.file_name()?.to_str()?.split('.').filter(|part| part.parse::<u32>().is_ok());
         Some(numbers.collect::<Vec<_>>().join(".")).filter(|version| version.contains('.'))
     }
 
-    /// Names on Windows hold no version.
+    /// The library's own file or a dependency's, whichever holds the function.
+    pub(crate) fn file_of(self, function: &str) -> Option<PathBuf> {
+        file_in(self.0, function)
+    }
+
+    /// The file whose function of this name goes before any that is loaded now, as a preloaded library's does.
+    #[cfg(unix)]
+    pub(crate) fn global_file_of(function: &str) -> Option<PathBuf> {
+        file_in(&libloading::os::unix::Library::this().into(), function)
+    }
+
+    /// Windows has no global symbols.
     #[cfg(not(unix))]
-    pub(crate) fn version_by_file(self, _: &str) -> Option<String> {
+    pub(crate) fn global_file_of(_: &str) -> Option<PathBuf> {
         None
     }
 
@@ -53,6 +57,28 @@ impl Shared {
             .map(|symbol| *symbol)
             .map_err(|_| does_not_fit(format!("the installed library lacks {name}")))
     }
+}
+
+#[cfg(unix)]
+fn file_in(library: &libloading::Library, function: &str) -> Option<PathBuf> {
+    use std::{
+        ffi::{CStr, OsStr, c_void},
+        os::unix::ffi::OsStrExt,
+        path::Path,
+    };
+    // SAFETY: the address is only looked up, and the file's name lives as long as its library.
+    let file = unsafe {
+        let mut about: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(*library.get::<*const c_void>(function.as_bytes()).ok()?, &mut about) != 0;
+        Path::new(OsStr::from_bytes(CStr::from_ptr(Some(about.dli_fname).filter(|_| is_found)?).to_bytes()))
+    };
+    Some(file.canonicalize().unwrap_or_else(|_| file.to_owned()))
+}
+
+/// Windows has no stand-in for CLBlast, and its names hold no version, so nothing needs the file there.
+#[cfg(not(unix))]
+fn file_in(_: &libloading::Library, _: &str) -> Option<PathBuf> {
+    None
 }
 
 /// Homebrew's libraries are off the search path. It keeps some, such as OpenBLAS, under their own name alone.

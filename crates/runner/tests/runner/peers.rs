@@ -1,8 +1,10 @@
 //! Other libraries pass the same check, and are timed by the same clock.
 
+use std::process::Command;
+
 use gemmcrowd_core::{FailureKind, Precision, Problem, Stack, observation::Peer};
-use gemmcrowd_runner::{Implementation, Ready};
-use gemmcrowd_testbed::Runtime;
+use gemmcrowd_runner::{Implementation, Ready, devices};
+use gemmcrowd_testbed::{Runtime, in_child, run};
 
 use crate::devices::{open, pocl};
 
@@ -49,6 +51,35 @@ fn a_peer_that_lacks_the_precision_or_the_device_does_not_fit() {
         let failure = pocl().0.make_ready(&Implementation::Peer(peer), &problem(precision, "nn")).unwrap_err();
         assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
     }
+}
+
+/// Like ours, the stand-in has CLBlast's GEMM and none of its other routines.
+fn is_refused_with_a_stand_in(variable: &str, file: &str, value: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let set_up = |child: &mut Command| {
+        std::fs::write(folder.path().join("gemm.c"), "int CLBlastSgemm(void) { return 0; }").unwrap();
+        run(Command::new("cc").args(["-shared", "-fPIC", "gemm.c", "-o", file]).current_dir(&folder));
+        Runtime::Pocl.select(child.env(variable, folder.path().join(value)));
+    };
+    in_child(set_up, || {
+        let mut runner = pocl().0;
+        let timed = runner.make_ready(&Implementation::Peer(Peer::Clblast), &problem(Precision::S, "nn"));
+        for failure in [timed.unwrap_err(), runner.check_clblast().unwrap_err()] {
+            assert_eq!(failure.kind, FailureKind::DoesNotFit);
+            assert!(failure.detail.starts_with(&format!("{file} stands in for CLBlast")), "{failure}");
+        }
+        assert!(!devices(0, None).unwrap()[0].has_clblast);
+    });
+}
+
+#[test]
+fn a_preloaded_stand_in_is_not_timed_as_clblast() {
+    is_refused_with_a_stand_in("LD_PRELOAD", "libstand_in.so", "libstand_in.so");
+}
+
+#[test]
+fn a_stand_in_under_clblasts_name_is_not_timed_as_clblast() {
+    is_refused_with_a_stand_in("LD_LIBRARY_PATH", "libclblast.so.1", "");
 }
 
 #[test]
