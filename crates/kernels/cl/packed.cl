@@ -38,15 +38,28 @@ INLINE void pack_run(__global stored *restrict to, const __global stored *restri
                      const int depths, const int remaining, const int width, const bool k_major,
                      const bool conjugate) {
     const size_t x_step = k_major ? ld : 1, depth_step = k_major ? 1 : ld;
-    if (remaining >= width) {
-        for (int depth = 0; depth < depths; depth++) {
+    int depth = 0;
+    if (!HALF && k_major && width % VECTOR == 0 && remaining >= width) {
+        // Squares of VECTOR are transposed in registers.
+        ROLLED for (; depth + VECTOR <= depths; depth += VECTOR) {
+            ROLLED for (int x = 0; x < width; x += VECTOR) {
+                vec square[VECTOR];
+                UNROLLED for (int i = 0; i < VECTOR; i++) square[i] = load_vec(from + (x + i) * ld + depth);
+                transpose_square(square);
+                UNROLLED for (int d = 0; d < VECTOR; d++) {
+                    store_vec(to + (depth + d) * width + x, conjugated_vec(square[d], conjugate));
+                }
+            }
+        }
+    } else if (remaining >= width) {
+        for (; depth < depths; depth++) {
             UNROLLED for (int x = 0; x < width; x++) {
                 to[depth * width + x] = conjugated_stored(from[x * x_step + depth * depth_step], conjugate);
             }
         }
-        return;
     }
-    ROLLED for (int depth = 0; depth < depths; depth++) {
+    // An edge panel, or the k steps that fill no square.
+    ROLLED for (; depth < depths; depth++) {
         ROLLED for (int x = 0; x < width; x++) {
             to[depth * width + x] =
                 x < remaining ? conjugated_stored(from[x * x_step + depth * depth_step], conjugate) : (stored)(0);

@@ -11,6 +11,18 @@
 //
 // Only a job's last k-tile can be partial. Kernels process it first, with bounds checks, so the main loop needs none.
 
+// A family whose code does not depend on TILE_M and TILE_N leaves them undefined. Its kernels then take them as their
+// last two arguments, and one program serves every tile size.
+#ifdef TILE_M
+#define TILE_PARAMETERS
+#define TILE_SIZE TILE_M, TILE_N
+#else
+#define TILE_PARAMETERS , const int tile_m, const int tile_n
+#define TILE_SIZE tile_m, tile_n
+#define TILE_M args.tile_m
+#define TILE_N args.tile_n
+#endif
+
 typedef struct {
     int m, n, k, batch, whole_tiles, slices;
     const __global int *list;
@@ -18,6 +30,7 @@ typedef struct {
     __global stored *c;
     int offset_c, ldc, stride_c;
     __global element *partial_sums;
+    int tile_m, tile_n;
 } gemm_args;
 
 typedef struct {
@@ -91,6 +104,7 @@ typedef struct {
     __global stored *corner;
     __global element *partial;
     uint ld;
+    int partial_ld;
     int rows, columns;
     bool is_partial, aligned;
     element alpha, beta;
@@ -102,6 +116,7 @@ INLINE epilogue epilogue_of(const gemm_args args, const work_tile work) {
     to.corner = args.c + start + (size_t)work.column * args.ldc + work.row;
     to.is_partial = work.partial >= 0;
     to.partial = args.partial_sums + (size_t)max(work.partial, 0) * TILE_M * TILE_N;
+    to.partial_ld = TILE_M;
     to.ld = args.ldc;
     to.rows = args.m - work.row;
     to.columns = args.n - work.column;
@@ -132,7 +147,7 @@ INLINE bool has_fast_path(const epilogue to) {
 INLINE void store_fast(const epilogue to, const int row, const int column, const vec acc) {
     if (row >= to.rows || column >= to.columns) return;
     if (to.is_partial) {
-        *(__global vec *)(to.partial + (column * TILE_M + row)) = acc;
+        *(__global vec *)(to.partial + (column * to.partial_ld + row)) = acc;
     } else {
         store_aligned(to.corner + (column * to.ld + row), scaled(acc, to.alpha));
     }

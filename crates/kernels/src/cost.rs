@@ -126,6 +126,8 @@ impl Tiling {
         let tiles = self.tiles(problem);
         let SplitTiles { tiles: split_tiles, slices } = self.split.split_tiles(tiles, problem.k.into());
         let k_tiles = problem.k.div_ceil(self.tile_k) as f32;
+        // A GPU pads the last k-tile with zeros, and a CPU's loop stops at k.
+        let unpadded = if hardware.is_cpu { problem.k as f32 / (k_tiles * self.tile_k as f32) } else { 1.0 };
         let mut features = CostTerms { calls: 1.0, ..CostTerms::default() };
         for (jobs, k_tiles) in
             [(tiles - split_tiles, k_tiles), (split_tiles * slices, round_up(k_tiles / slices as f32))]
@@ -133,14 +135,15 @@ impl Tiling {
             let on_busiest = round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
             let waves = round_up(on_busiest / occupancy as f32);
             features.compute_groups += on_busiest;
-            features.compute_k_steps += on_busiest * k_tiles * self.tile_k as f32;
+            features.compute_k_steps += on_busiest * k_tiles * self.tile_k as f32 * unpadded;
             features.waves += waves;
             features.latency_k_steps += waves * k_tiles * self.tile_k as f32;
         }
         let stored_bytes = problem.bytes() as f32;
         // The hit rate falls linearly from 1 to 0 as the matrices grow from the cache's size to twice that.
         let uncached_share = (stored_bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
-        let bytes = stored_bytes + if hardware.reads_for_each_tile { self.bytes_read_again(problem) } else { 0.0 };
+        // A GPU's concurrent work-groups share their reads through L2. A CPU's core reads A and B again for each tile.
+        let bytes = stored_bytes + if hardware.is_cpu { self.bytes_read_again(problem) } else { 0.0 };
         let copied = self.copied_elements(problem);
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
         CostTerms {
@@ -217,23 +220,27 @@ impl Profile {
         bandwidth_efficiency: 1.0,
         epilogue_instructions: 0.0,
         scalar_store_bytes: 20.0,
-        copying_passes: 4.0,
+        copying_passes: 3.5,
         registers: 1,
         local_bytes: 0,
     };
 }
 
 impl Costs {
-    /// The prior, from rough figures for each class of device.
+    /// The prior, from rough figures for each class of device. The constants here and in the GPU families' profiles
+    /// are rounded from a fit to surveys on an H200.
     pub(crate) fn prior(tiling: &Tiling, profile: &Profile, target: &Target) -> Self {
-        const LAUNCH_NANOSECONDS: f32 = 4000.0;
-        const ENQUEUE_NANOSECONDS: f32 = 3000.0;
+        /// What a launch takes on the device, and on the host.
+        const LAUNCH_NANOSECONDS: f32 = 2000.0;
+        const ENQUEUE_NANOSECONDS: f32 = 5500.0;
+        /// The time for a byte from the last-level cache, as a fraction of that for one from memory.
+        const CACHED: f32 = 0.65;
         /// A work-group's fixed latency: tile scheduling, the prologue and the epilogue.
-        const WAVE_CYCLES: f32 = 4000.0;
+        const WAVE_CYCLES: f32 = 2700.0;
         /// The bandwidth between the last-level cache and one compute unit.
         const READ_BYTES_PER_CYCLE: f32 = 75.0;
         const WRITTEN_BYTES_PER_CYCLE: f32 = 44.0;
-        const PROLOGUE_INSTRUCTIONS: f32 = 45.0;
+        const PROLOGUE_INSTRUCTIONS: f32 = 55.0;
         let precision = target.problem.precision;
         let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes() as f32);
         let (element, accumulator) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
@@ -248,11 +255,11 @@ impl Costs {
             calls: LAUNCH_NANOSECONDS,
             launches: ENQUEUE_NANOSECONDS,
             compute_k_steps: (multiplying + reading) * cycle,
-            straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.5 } * reading * cycle,
+            straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.6 } * reading * cycle,
             compute_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
             latency_k_steps: profile.k_tile_latency * cycle / tiling.tile_k as f32,
             waves: if target.class == Class::Cpu { 0.05 } else { 1.0 } * WAVE_CYCLES * cycle,
-            cached_bytes: 0.45 * byte / profile.bandwidth_efficiency,
+            cached_bytes: CACHED * byte / profile.bandwidth_efficiency,
             uncached_bytes: byte / profile.bandwidth_efficiency,
             reductions: LAUNCH_NANOSECONDS,
             partial_sums: accumulator * byte,

@@ -18,6 +18,7 @@ pub(crate) mod validation;
 use gemmcrowd_core::{Invalid, Origin, invalid};
 
 use self::family::Family;
+pub(crate) use self::simple::last_resort;
 
 impl Family {
     /// The built-in families.
@@ -30,7 +31,6 @@ impl Family {
         Self::built_in::<subgroup::Subgroup>(),
         Self::built_in::<matrix_units::Wmma>(),
         Self::built_in::<matrix_units::Xmx>(),
-        // This one suits every device, and its last guess is the last resort.
         Self::built_in::<simple::Simple>(),
     ];
 

@@ -33,7 +33,8 @@ pub use plan::{
     schedule::{Argument, BufferName, Launch, Scalar, Schedule},
 };
 pub use select::{
-    regions::{any_region, defaults, regions},
+    defaults::defaults,
+    regions::{any_region, regions},
     rough_time::{check_short_launches, rough_seconds},
     sampling::has_point,
     selector, suite,

@@ -1,5 +1,7 @@
 //! Which Config to run or to try: defaults, search regions, selectors and the tables that hold them.
 
+pub(crate) mod defaults;
+mod portfolio;
 pub(crate) mod regions;
 pub(crate) mod rough_time;
 pub(crate) mod sampling;

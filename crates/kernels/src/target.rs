@@ -10,8 +10,7 @@ use local_memory::usable_local_memory;
 pub(crate) struct Hardware {
     pub units: u32,
     pub cache_bytes: f32,
-    /// A GPU's concurrent work-groups share their reads through L2. A CPU's core reads A and B again for each tile.
-    pub reads_for_each_tile: bool,
+    pub is_cpu: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +24,7 @@ pub(crate) enum Class {
     Large,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Target {
     pub problem: Problem,
     pub class: Class,
@@ -47,7 +46,7 @@ pub(crate) struct Target {
     pub matrix_units: Option<MatrixUnits>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct SubGroups {
     /// The sizes that a kernel can rely on, as a bit mask of powers of two.
     sizes: u32,
@@ -181,7 +180,7 @@ impl Target {
         const CACHE_BYTES: f32 = 200e3;
         let (units, is_cpu) = (self.compute_units, self.class == Class::Cpu);
         let each = if is_cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
-        Hardware { units, cache_bytes: each * units as f32, reads_for_each_tile: is_cpu }
+        Hardware { units, cache_bytes: each * units as f32, is_cpu }
     }
 
     /// Work-groups that fit on one compute unit at once, by registers, work-items and local memory.

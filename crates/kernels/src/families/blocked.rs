@@ -31,6 +31,9 @@ parameters! {
     }
 }
 
+/// Configs that need at most this much local memory share a program.
+const MOST_SHARED_BYTES: u64 = 2 << 20;
+
 impl Blocked {
     fn micro_kernel(&self) -> MicroKernel {
         MicroKernel { vector: self.vector, vectors: self.vectors, item_n: self.item_n }
@@ -96,10 +99,13 @@ impl Kernel for Blocked {
 
     fn guesses(target: &Target) -> Vec<Self> {
         /// Rows and columns of a tile, which are rounded down to whole micro-kernel tiles.
-        const TILES: [(u32, u32); 10] = [
+        const TILES: [(u32, u32); 13] = [
             (256, 256),
             (192, 192),
+            (256, 128),
+            (128, 256),
             (128, 128),
+            (96, 96),
             (64, 192),
             (256, 64),
             (64, 64),
@@ -118,17 +124,19 @@ impl Kernel for Blocked {
         for MicroKernel { vector, vectors, item_n } in micro_kernels.concat() {
             for (rows, columns) in TILES.into_iter().chain([(256, item_n), (64, item_n)]) {
                 let (panels_m, panels_n) = (panels(rows, vector * vectors), panels(columns, item_n));
-                for (tile_k, fill) in [(256, 0), (128, 0), (128, 1), (32, 0)] {
+                for (tile_k, fill) in [(256, 0), (256, 1), (128, 0), (128, 1), (32, 0), (32, 1)] {
                     guesses.push(Self { vector, vectors, item_n, panels_m, panels_n, tile_k, fill });
                 }
             }
         }
+        guesses.retain(|guess| u64::from(guess.local_bytes(target)) <= MOST_SHARED_BYTES);
         fastest_first(guesses, target)
     }
 }
 
 impl Template for Blocked {
     const MAY_BE_DEFAULT: bool = true;
+    const RUN_TIME_PARAMETERS: &[&str] = &["panels_m", "panels_n", "fill"];
 
     fn tiling(&self, target: &Target) -> Tiling {
         Tiling {
@@ -146,8 +154,8 @@ impl Template for Blocked {
     fn profile(&self, target: &Target) -> Profile {
         /// The cost of packing an element, and of saving an accumulator between k-tiles, in multiply-adds.
         const PACKING: f32 = 18.0;
-        const TRANSPOSING: f32 = 24.0;
-        const SAVING: f32 = 8.0;
+        const TRANSPOSING: f32 = 20.0;
+        const SAVING: f32 = 16.0;
         let a = if k_major(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
         let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + SAVING / self.tile_k as f32;
         Profile {
@@ -162,8 +170,17 @@ impl Template for Blocked {
     fn recipe(&self, target: &Target) -> Recipe {
         const BAND: u32 = 4;
         let mut recipe = Recipe::new(&target.problem, self.vector);
-        self.tiling(target).add_to(&mut recipe, &target.problem, BAND, &[include_str!("../../cl/blocked.cl")]);
-        recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n)]);
+        self.tiling(target).add_with_run_time_tile(
+            &mut recipe,
+            &target.problem,
+            BAND,
+            &[include_str!("../../cl/packing.cl"), include_str!("../../cl/blocked.cl")],
+        );
+        // Declaring all of the device's local memory gives every tile that fits the same program. A CPU pays only
+        // for the part that is used.
+        let local_bytes = self.local_bytes(target).max(target.local_memory.min(MOST_SHARED_BYTES) as u32);
+        let local_vectors = local_bytes / (self.vector * target.problem.precision.accumulator_bytes());
+        recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("LOCAL_VECTORS", local_vectors)]);
         recipe
     }
 }

@@ -29,6 +29,9 @@ pub struct Family {
 #[derive(Clone, Copy)]
 pub(crate) struct TemplateFunctions {
     pub may_be_default: bool,
+    pub run_time_parameters: &'static [&'static str],
+    pub guesses: fn(&Target) -> Vec<Vec<u32>>,
+    pub is_handicapped: fn(&[u32], &Target) -> bool,
     pub recipe: fn(&[u32], &Target) -> Recipe,
     pub tiling: fn(&[u32], &Target) -> Tiling,
     pub prior_costs: fn(&[u32], &Target) -> Costs,
@@ -40,6 +43,9 @@ impl Family {
             is_portable: T::IS_PORTABLE,
             template: Some(TemplateFunctions {
                 may_be_default: T::MAY_BE_DEFAULT,
+                run_time_parameters: T::RUN_TIME_PARAMETERS,
+                guesses: |target| T::guesses(target).iter().map(T::values).collect(),
+                is_handicapped: |values, target| T::from_values(values).is_handicapped(target),
                 recipe: |values, target| T::from_values(values).recipe(target),
                 tiling: |values, target| T::from_values(values).tiling(target),
                 prior_costs: |values, target| T::from_values(values).prior_costs(target),
@@ -112,7 +118,7 @@ fn region<T: Kernel>(space: Space, target: Target, points: Points) -> Region {
 }
 
 /// A guess outside a narrowed space moves to the nearest values that are left.
-fn nearest_point(space: &Space, guess: Vec<u32>) -> Option<Vec<u32>> {
+pub(crate) fn nearest_point(space: &Space, guess: Vec<u32>) -> Option<Vec<u32>> {
     let nearest = |(value, parameter): (u32, &Parameter)| {
         parameter.values.iter().copied().min_by_key(|kept| kept.abs_diff(value))
     };

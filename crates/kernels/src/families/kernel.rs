@@ -87,6 +87,14 @@ pub(crate) trait Template: Kernel {
     /// A kernel that has run on no real device of its kind may be searched, but is no default.
     const MAY_BE_DEFAULT: bool;
 
+    /// The parameters that only change launches and arguments. Configs that differ only in them share one program.
+    const RUN_TIME_PARAMETERS: &[&str] = &["split_k", "fill"];
+
+    /// Whether it is slow on the target's shape for a reason that the cost model does not see.
+    fn is_handicapped(&self, _: &Target) -> bool {
+        false
+    }
+
     fn tiling(&self, target: &Target) -> Tiling;
 
     fn profile(&self, target: &Target) -> Profile;

@@ -13,7 +13,7 @@ pub(crate) struct MicroKernel {
 /// Two FMA units with a latency of four cycles need this many independent accumulators.
 const LEAST_ACCUMULATORS: u32 = 8;
 /// The cost of a load, in multiply-adds. Most of it overlaps with them.
-const LOAD: f32 = 0.3;
+const LOAD: f32 = 0.45;
 
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
 fn vector_registers(target: &Target) -> u32 {

@@ -19,7 +19,6 @@ use crate::{
 };
 
 parameters! {
-    /// The blocks are arguments and not macros, so most candidates need no new build.
     Packed {
         /// The micro-kernel's tile is `vectors` vectors of `vector` elements, by `item_n` columns.
         vector: [1, 2, 4, 8, 16],
@@ -122,6 +121,7 @@ impl Kernel for Packed {
 
 impl Template for Packed {
     const MAY_BE_DEFAULT: bool = true;
+    const RUN_TIME_PARAMETERS: &[&str] = &["block_m", "block_n", "block_k"];
 
     fn tiling(&self, _: &Target) -> Tiling {
         Tiling {
@@ -150,6 +150,7 @@ impl Template for Packed {
         recipe.define_layout(k_major(target.problem.trans));
         recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("UNROLL", self.unroll)]);
         recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/packing.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
 
         let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * Expr::Batch * precision.bytes();

@@ -1,10 +1,13 @@
 //! `simple`: for every device, and the family of choice for mobile GPUs.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Config, Precision};
 
 use crate::{
     cost::Profile,
-    families::kernel::{Kernel, Rule, Template, parameters, require},
+    families::{
+        family::Family,
+        kernel::{Kernel, Point, Rule, Template, parameters, require},
+    },
     plan::{
         expr::Expr,
         recipe::{Recipe, Step, callers, gemm_arguments, k_major},
@@ -48,9 +51,20 @@ impl Simple {
         Self { item_m, item_n, vector, unroll: block.unroll, barrier: 0, group_m: group / group_n, group_n }
     }
 
+    fn last_resort(target: &Target) -> Self {
+        let smallest = Self::with_block(Block { item_m: 1, item_n: 1, unroll: 1 }, target);
+        // Some CPU runtimes allow one work-item in a group's second dimension.
+        if target.class == Class::Cpu { Self { group_m: 1, group_n: 1, ..smallest } } else { smallest }
+    }
+
     fn group(&self) -> u32 {
         self.group_m * self.group_n
     }
+}
+
+/// The Config that asks the least of a driver.
+pub(crate) fn last_resort(target: &Target) -> Config {
+    Family::of::<Simple>().space(target.problem.precision).config(&Simple::last_resort(target).values())
 }
 
 /// Our work-groups are powers of two, and a device's limit need not be one.
@@ -111,12 +125,7 @@ impl Kernel for Simple {
         } else {
             single
         };
-        let mut last_resort = Self::with_block(Block { unroll: 1, ..single }, target);
-        // Some CPU runtimes allow one work-item in a group's second dimension.
-        if target.class == Class::Cpu {
-            last_resort = Self { group_m: 1, group_n: 1, ..last_resort };
-        }
-        vec![Self::with_block(block, target), last_resort]
+        vec![Self::with_block(block, target), Self::last_resort(target)]
     }
 }
 

@@ -83,6 +83,26 @@ impl Skinny {
         target.registers(self.accumulators()) + loaded
     }
 
+    /// The cache lines that a warp's loads touch in one k step. It is least where they coalesce.
+    fn cache_lines(&self, target: &Target) -> f32 {
+        const LINE_BYTES: u32 = 128;
+        // A warp's lanes along m, n and k, and the jobs that it spans.
+        let (mut lanes, mut jobs) = ([self.lanes_m, self.lanes_n, self.lanes_k], target.warp_size);
+        for axis in if self.k_first == 1 { [2, 0, 1] } else { [0, 1, 2] } {
+            lanes[axis] = lanes[axis].min(jobs);
+            jobs /= lanes[axis];
+        }
+        let lines = |elements: u32| (elements * target.problem.precision.bytes()).div_ceil(LINE_BYTES);
+        let of_operand = |(operand, item): (usize, u32)| {
+            let (contiguous, in_a_load) = match k_major(target.problem.trans)[operand] {
+                true => (self.depth, lanes[operand] * lines(lanes[2] * self.depth)),
+                false => (item, lanes[2] * lines(lanes[operand] * item)),
+            };
+            (jobs * in_a_load * item) as f32 / contiguous.min(widest(target)) as f32
+        };
+        [(0, self.item_m), (1, self.item_n)].map(of_operand).iter().sum()
+    }
+
     /// With m and n exchanged.
     fn mirrored(self) -> Self {
         Self { item_m: self.item_n, item_n: self.item_m, lanes_m: self.lanes_n, lanes_n: self.lanes_m, ..self }
@@ -223,6 +243,16 @@ impl Kernel for Skinny {
 impl Template for Skinny {
     const MAY_BE_DEFAULT: bool = true;
 
+    fn is_handicapped(&self, target: &Target) -> bool {
+        // An MN-major operand is read in pieces of a tile's width, and one below a sector wastes bandwidth.
+        const SECTOR_BYTES: u32 = 32;
+        let problem = &target.problem;
+        let sides = [(self.lanes_m * self.item_m, problem.m), (self.lanes_n * self.item_n, problem.n)];
+        sides.into_iter().zip(k_major(problem.trans)).any(|((tile, length), k_major)| {
+            !k_major && length > LONGEST_SHORT_SIDE && tile * problem.precision.bytes() < SECTOR_BYTES
+        })
+    }
+
     fn tiling(&self, target: &Target) -> Tiling {
         let [a_k_major, b_k_major] = k_major(target.problem.trans);
         let chunk =
@@ -241,13 +271,16 @@ impl Template for Skinny {
     }
 
     fn profile(&self, target: &Target) -> Profile {
+        /// The cost of loading an element, and of each cache line that a warp's load touches, in multiply-adds.
+        const LOAD: f32 = 2.0;
+        const CACHE_LINE: f32 = 0.17;
         let multiply_adds =
             (self.accumulators() * target.problem.precision.parts().pow(2)) as f32 / target.precision_rate();
-        let loads = (self.item_m + self.item_n) as f32 * 5.0;
+        let loads = LOAD * (self.item_m + self.item_n) as f32 + CACHE_LINE * self.cache_lines(target);
         Profile {
             compute_efficiency: target.precision_rate() * multiply_adds / (multiply_adds + loads),
-            k_tile_latency: 280.0 + (multiply_adds + loads) * (self.depth * self.unroll) as f32,
-            epilogue_instructions: 30.0 + if self.lanes_k > 1 { 25.0 * self.accumulators() as f32 } else { 0.0 },
+            k_tile_latency: 490.0 + 1.3 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,
+            epilogue_instructions: 30.0 + if self.lanes_k > 1 { 40.0 * self.accumulators() as f32 } else { 0.0 },
             registers: self.registers(target) + 40,
             local_bytes: self.local_bytes(target),
             ..Profile::USUAL

@@ -297,6 +297,10 @@ impl Template for Tensor {
     const IS_PORTABLE: bool = false;
     const MAY_BE_DEFAULT: bool = true;
 
+    fn is_handicapped(&self, target: &Target) -> bool {
+        self.underuses_cache_lines(target)
+    }
+
     fn tiling(&self, target: &Target) -> Tiling {
         let element_bytes = target.problem.precision.bytes();
         Tiling {
@@ -322,7 +326,7 @@ impl Template for Tensor {
             // This instruction does 64 multiply-adds in a cycle, whatever the ordinary units do.
             _ => 64.0 / target.lanes() as f32 / reading,
         };
-        let narrowness = (16.0 / self.load_bytes() as f32).powf(0.25);
+        let narrowness = (16.0 / self.load_bytes() as f32).powf(0.38);
         let copies_ahead = self.stages - 1 - u32::from(self.mma_m == WGMMA);
         Profile {
             compute_efficiency: compute_efficiency / narrowness,

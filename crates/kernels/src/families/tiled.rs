@@ -67,7 +67,7 @@ const TILES: &[Tiles] = &[
     Tiles { tile_m: 32, tile_n: 256, item_m: 8, item_n: 8 },
     Tiles { tile_m: 128, tile_n: 32, item_m: 8, item_n: 8 },
     Tiles { tile_m: 32, tile_n: 128, item_m: 4, item_n: 8 },
-    Tiles { tile_m: 128, tile_n: 16, item_m: 8, item_n: 4 },
+    Tiles { tile_m: 128, tile_n: 16, item_m: 4, item_n: 8 },
     Tiles { tile_m: 128, tile_n: 16, item_m: 4, item_n: 4 },
     Tiles { tile_m: 16, tile_n: 128, item_m: 4, item_n: 4 },
     Tiles { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
@@ -86,7 +86,7 @@ impl Tiled {
     /// The first guess with those tiles.
     fn with_tiles(tiles: Tiles, target: &Target) -> Self {
         /// Real multiply-adds in one iteration of the inner loop.
-        const PASS: u32 = 256;
+        const PASS: u32 = 128;
         let Tiles { tile_m, tile_n, item_m, item_n } = tiles;
         // A nearly square warp tile reads the least local memory. It must also fit in the work-group's tile.
         let lanes_n = if item_m > item_n { 8 } else { 4 };
@@ -255,18 +255,23 @@ impl Template for Tiled {
 
     fn profile(&self, target: &Target) -> Profile {
         /// The main loop's barrier and bookkeeping for one k-tile, in instructions.
-        const STEP: f32 = 54.0;
+        const STEP: f32 = 100.0;
         /// Moving one chunk from global to local memory, likewise.
-        const TRANSFER: f32 = 4.0;
+        const TRANSFER: f32 = 6.0;
+        /// Reading one register from local memory, likewise.
+        const LOCAL_READ: f32 = 0.75;
         let multiply_adds =
             (self.multiply_adds(target.problem.precision) * self.tile_k) as f32 / target.precision_rate();
-        let local_reads = (target.registers(self.item_m + self.item_n) * self.tile_k) as f32;
-        let instructions =
-            multiply_adds + local_reads + TRANSFER * self.staged_elements().div_ceil(self.chunk()) as f32 + STEP;
+        let local_reads = LOCAL_READ * (target.registers(self.item_m + self.item_n) * self.tile_k) as f32;
+        let transfers = TRANSFER * self.staged_elements().div_ceil(self.chunk()) as f32;
+        // A K-major tile is transposed by scalar stores to local memory.
+        let [a_k_major, b_k_major] = self.tiling(target).k_major(&target.problem).map(u32::from);
+        let transposing =
+            (self.tile_k * (a_k_major * self.tile_m + b_k_major * self.tile_n)) as f32 / self.group() as f32;
+        let instructions = multiply_adds + local_reads + transfers + transposing + STEP;
         Profile {
             compute_efficiency: target.precision_rate() * multiply_adds / instructions,
-            k_tile_latency: 300.0 + 0.3 * instructions,
-            bandwidth_efficiency: 0.75,
+            k_tile_latency: 160.0 + 0.7 * instructions,
             registers: target.registers(self.item_m * self.item_n) + self.other_registers(target) + 24,
             local_bytes: self.local_bytes(target),
             ..Profile::USUAL

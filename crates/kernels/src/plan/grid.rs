@@ -24,14 +24,20 @@ impl Tiling {
 
     /// Adds all launches, and the shared source around a family's `sources`, which define `multiply_tile`.
     pub(crate) fn add_to(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
-        recipe.define([
-            ("TILE_M", self.tile_m),
-            ("TILE_N", self.tile_n),
-            ("TILE_K", self.tile_k),
-            ("GROUP", self.group),
-            ("JOBS", self.jobs),
-            ("BAND", band),
-        ]);
+        recipe.define([("TILE_M", self.tile_m), ("TILE_N", self.tile_n)]);
+        self.add_launches(recipe, problem, band, sources);
+    }
+
+    /// The same, but the tile's size is passed in arguments and is no part of the program.
+    pub(crate) fn add_with_run_time_tile(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
+        self.add_launches(recipe, problem, band, sources);
+        for step in recipe.steps.iter_mut().filter(|step| ["gemm", "reduce"].contains(&step.kernel)) {
+            step.args.extend([self.tile_m, self.tile_n].map(|side| Slot::Int(side.into())));
+        }
+    }
+
+    fn add_launches(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
+        recipe.define([("TILE_K", self.tile_k), ("GROUP", self.group), ("JOBS", self.jobs), ("BAND", band)]);
         recipe.define_layout(self.k_major(problem));
         recipe.include(include_str!("../../cl/update.cl"));
         recipe.include(include_str!("../../cl/tiles.cl"));
@@ -68,14 +74,8 @@ impl Tiling {
         recipe.include(include_str!("../../cl/gemm.cl"));
     }
 
-    fn add_reduction(
-        &self,
-        recipe: &mut Recipe,
-        precision: Precision,
-        split_tiles: SplitTiles<Expr>,
-        division: &[Slot],
-    ) {
-        let SplitTiles { tiles, slices } = split_tiles;
+    fn add_reduction(&self, recipe: &mut Recipe, precision: Precision, split: SplitTiles<Expr>, division: &[Slot]) {
+        let SplitTiles { tiles, slices } = split;
         let elements = tiles.clone() * (self.tile_m * self.tile_n);
         recipe
             .scratch

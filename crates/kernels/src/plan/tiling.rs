@@ -105,6 +105,22 @@ impl Tiling {
         (a + b).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
     }
 
+    /// Whether they would even if the call's offsets left both operands unaligned.
+    pub(crate) fn always_keeps_copies_small(&self, problem: &Problem) -> bool {
+        let copied = self.copied_elements(problem);
+        let worst = |operand: usize| match self.copies[operand] {
+            Copying::IfUnaligned { chunk: 2.. } => {
+                copied[operand].max(problem.extents()[operand].elements() * u64::from(problem.batch))
+            }
+            _ => copied[operand],
+        };
+        (worst(0) + worst(1)).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
+    }
+
+    pub(crate) fn never_copies(&self) -> bool {
+        self.copies.iter().all(|copying| matches!(copying, Copying::Never { .. } | Copying::IfUnaligned { chunk: 1 }))
+    }
+
     /// Rules out tiles far larger than the matrix, large copies, and useless split-K: slices that are too short, a
     /// device that is full without it, or a `fill` that splits nothing.
     pub(crate) fn suits(&self, target: &Target, smallest_tile: u32) -> bool {

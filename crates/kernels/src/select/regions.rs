@@ -1,4 +1,4 @@
-//! Which Configs to consider for a device and a problem.
+//! The Configs that a search may visit, for a device and a problem.
 
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Space, Strategy};
 
@@ -10,22 +10,10 @@ use crate::{
     target::Target,
 };
 
-/// What we would run without tuning, which is the guess with the least expected time. Then what to fall back on if the driver refuses it.
-pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
-    let families = guesses_by_family(&Target::new(device, problem));
-    let mut firsts: Vec<_> = families.iter().filter_map(|guesses| guesses.expected().next()).collect();
-    firsts.sort_by(|(one, _), (other, _)| one.total_cmp(other));
-    let last_resort =
-        families.last().and_then(|guesses| Some(guesses.region.space.config(guesses.region.starts.last()?)));
-    let mut defaults: Vec<_> = firsts.into_iter().map(|(_, config)| config).chain(last_resort).collect();
-    defaults.dedup();
-    defaults
-}
-
-/// The guesses that are expected to take at most `factor` times as long as the default.
+/// The guesses that are predicted to take at most `factor` times as long as the best of them.
 pub(crate) fn close_guesses(device: &DeviceRecord, problem: &Problem, factor: f32) -> Vec<Config> {
     let families = guesses_by_family(&Target::new(device, problem));
-    let all: Vec<_> = families.iter().flat_map(Guesses::expected).collect();
+    let all: Vec<_> = families.iter().flat_map(Guesses::predicted).collect();
     let least = all.iter().map(|(nanoseconds, _)| *nanoseconds).fold(f32::INFINITY, f32::min);
     all.into_iter().filter(|(nanoseconds, _)| *nanoseconds <= factor * least).map(|(_, config)| config).collect()
 }
@@ -38,8 +26,8 @@ struct Guesses {
 }
 
 impl Guesses {
-    /// Each with its expected nanoseconds, in the family's order.
-    fn expected(&self) -> impl Iterator<Item = (f32, Config)> {
+    /// Each with its predicted nanoseconds, in the family's order.
+    fn predicted(&self) -> impl Iterator<Item = (f32, Config)> {
         let Self { template, target, region } = self;
         region.starts.iter().map(|point| {
             let (tiling, costs) = ((template.tiling)(point, target), (template.prior_costs)(point, target));
@@ -89,7 +77,7 @@ fn each_region(target: Target, method: &Method) -> impl DoubleEndedIterator<Item
 
 /// A space with the values that `method` lists, and elsewhere those that can win on `target`.
 /// There is none if that leaves a parameter without a value.
-fn narrowed_space(family: &Family, target: &Target, method: &Method) -> Option<Space> {
+pub(super) fn narrowed_space(family: &Family, target: &Target, method: &Method) -> Option<Space> {
     let mut space = family.space(target.problem.precision);
     let listed = method.parameters.get(family.name).cloned().unwrap_or_default();
     // If the listed parameters belong to only one of CLBlast's spaces, only that space is searched.

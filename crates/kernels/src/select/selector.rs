@@ -4,7 +4,7 @@ mod fit;
 mod pool;
 mod regression;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use fit::{Surveyed, fit};
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transposes};
@@ -13,13 +13,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cost::{CostTerms, Costs},
-    plan::recipe::k_major,
-    select::suite::TRANSPOSE_PAIRS,
+    select::{
+        portfolio::Portfolio,
+        suite::{TRANSPOSE_PAIRS, pair_of},
+    },
     target::Target,
 };
 
 /// The limit for each layout of A and B. Further members of a selector from outside are ignored.
 const MOST_MEMBERS: usize = 28;
+
+/// A program that the defaults do not use costs another build, so it must be predicted to be this much faster.
+const LEAST_SPEEDUP: f32 = 1.1;
+
+/// The factor on the predicted times of a Config.
+fn penalty(config: &Config, portfolio: &Portfolio) -> f32 {
+    if portfolio.has(config) { 1.0 } else { LEAST_SPEEDUP }
+}
 
 /// Plain data, for one model, stack and precision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,11 +60,9 @@ pub struct Chooser {
 struct Ready {
     variants: Variants,
     costs: Costs,
-}
-
-fn pair_of(trans: Transposes) -> usize {
-    let [a_k_major, b_k_major] = k_major(trans);
-    usize::from(a_k_major) + 2 * usize::from(!b_k_major)
+    target: Target,
+    /// Left until the first choice, as a program may never use this pair of transposes.
+    penalty: OnceLock<f32>,
 }
 
 impl Selector {
@@ -66,11 +74,12 @@ impl Selector {
     pub fn for_device(&self, device: &DeviceRecord) -> Chooser {
         let prepare = |member: &Member| {
             let problem = Problem::new(self.precision, Problem::COMMON.size(), TRANSPOSE_PAIRS[pair_of(member.trans)]);
-            let variants = Variants::new(&member.kernel, &member.fills, &Target::new(device, &problem))?;
+            let target = Target::new(device, &problem);
+            let variants = Variants::new(&member.kernel, &member.fills, &target)?;
             let is_sound = member.coefficients.iter().all(|coefficient| coefficient.is_finite() && *coefficient >= 0.0);
             let costs =
                 Costs { occupancy: member.occupancy.max(1), coefficients: CostTerms::from_array(member.coefficients) };
-            is_sound.then_some(Ready { variants, costs })
+            is_sound.then_some(Ready { variants, costs, target, penalty: OnceLock::new() })
         };
         let of_pair = |pair| {
             let members = self.members.iter().filter(|member| pair_of(member.trans) == pair);
@@ -81,12 +90,14 @@ impl Selector {
 }
 
 impl Chooser {
-    /// The Config with the least predicted time, among those that are `allowed`.
+    /// The Config with the least predicted time, among those that are `allowed`. Programs outside the defaults'
+    /// portfolio need a clear gain.
     pub fn choose(&self, problem: &Problem, allowed: impl Fn(&Config) -> bool) -> Option<&Arc<Config>> {
         let (mut chosen, mut least) = (None, f32::INFINITY);
-        for Ready { variants, costs } in &self.by_pair[pair_of(problem.trans)] {
+        for ready @ Ready { variants, costs, target, .. } in &self.by_pair[pair_of(problem.trans)] {
+            let penalty = ready.penalty.get_or_init(|| penalty(variants.unsplit(), &Portfolio::of(target)));
             for (config, tiling) in &variants.all {
-                let nanoseconds = tiling.nanoseconds(problem, variants.hardware, costs);
+                let nanoseconds = penalty * tiling.nanoseconds(problem, variants.hardware, costs);
                 if nanoseconds < least && allowed(config) {
                     (chosen, least) = (Some(config), nanoseconds);
                 }

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transpose, Transposes};
 
-use crate::select::rough_time::rough_seconds;
+use crate::{plan::recipe::k_major, select::rough_time::rough_seconds};
 
 /// The ways in which A and B can be stored, those that are called most first.
 pub const TRANSPOSE_PAIRS: [Transposes; 4] = [
@@ -17,8 +17,14 @@ pub const TRANSPOSE_PAIRS: [Transposes; 4] = [
     Transposes { a: Transpose::T, b: Transpose::T },
 ];
 
+/// The position in [`TRANSPOSE_PAIRS`] of the pair with the same layout.
+pub(super) fn pair_of(trans: Transposes) -> usize {
+    let [a_k_major, b_k_major] = k_major(trans);
+    usize::from(a_k_major) + 2 * usize::from(!b_k_major)
+}
+
 /// m, n, k and the batch. Each needs a different kind of kernel. The most important come first.
-const SEARCHED: [[u32; 4]; 12] = [
+pub(super) const SEARCHED: [[u32; 4]; 12] = [
     [1024, 1024, 1024, 1],
     [5120, 24, 3072, 1],
     [4096, 4096, 4096, 1],
@@ -76,10 +82,21 @@ fn draw(rng: &mut Rng, range: &RangeInclusive<u32>) -> u32 {
 
 /// Those that take this device only some milliseconds. Every release draws the same, so surveys can be pooled.
 pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, trans: Transposes) -> Vec<Problem> {
-    const SEED: u64 = 1;
     /// The limit for one call, by [`rough_seconds`], which is pessimistic.
     const LONGEST_SECONDS: f64 = 0.04;
     const MOST_BYTES: u64 = 400 << 20;
+    let mut problems = sample(precision, trans);
+    problems.retain(|problem| {
+        problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
+            && device.can_run(problem).is_ok()
+            && rough_seconds(device, speeds, problem) <= LONGEST_SECONDS
+    });
+    problems
+}
+
+/// A fixed random sample of every sort of shape.
+pub(super) fn sample(precision: Precision, trans: Transposes) -> Vec<Problem> {
+    const SEED: u64 = 1;
     let mut rng = Rng::with_seed(SEED);
     let mut problems = Vec::new();
     for sort in &SORTS {
@@ -90,10 +107,5 @@ pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, tr
     }
     // A survey that is cut short still has some of each sort.
     rng.shuffle(&mut problems);
-    problems.retain(|problem| {
-        problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
-            && device.can_run(problem).is_ok()
-            && rough_seconds(device, speeds, problem) <= LONGEST_SECONDS
-    });
     problems
 }

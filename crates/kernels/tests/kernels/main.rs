@@ -13,6 +13,7 @@ mod matrix_units;
 mod nvidia;
 mod own;
 mod plan;
+mod programs;
 mod selection;
 mod selector;
 mod strangers;

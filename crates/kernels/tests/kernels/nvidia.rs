@@ -82,8 +82,8 @@ fn a_turing_card_without_tensor_cores_loses_only_that_family() {
     let (with, without) = (turing("RTX 2070"), turing("GTX 1660"));
     assert_eq!(Vec::from_iter(searched(&with).symmetric_difference(&searched(&without))), ["tensor"]);
 
-    // So a card whose name misleads falls back on what it would have been given.
-    let mut fallbacks = defaults(&with, &halves);
-    fallbacks.retain(|config| config.family != "tensor");
-    assert_eq!(fallbacks, defaults(&without, &halves));
+    // A card whose name misleads falls back on the family that it would have been given.
+    let large = problem(Precision::H, [4096; 3], "nn");
+    let families: Vec<_> = defaults(&with, &large).into_iter().map(|config| config.family).collect();
+    assert_eq!(families[..2], ["tensor".to_owned(), default(&without, &large).family]);
 }

@@ -1,16 +1,18 @@
 //! Fitting selectors to made-up times.
 
+use std::slice::from_ref;
+
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Speeds, Transposes, observation::Survey};
 use gemmcrowd_kernels::{
-    Call, Recipe, Table,
+    Call, Family, Recipe, Table,
     selector::{Pool, Selector, Surveyed, fit},
     suite::{TRANSPOSE_PAIRS, surveyed},
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::devices::{cpu, nvidia, problem};
+use crate::devices::{cpu, default, nvidia, problem};
 
 fn device() -> DeviceRecord {
     nvidia("9.0")
@@ -80,6 +82,11 @@ fn small_and_large(volunteer: u128, slowness: f32) -> [Entry; 2] {
     })
 }
 
+fn unsplit(mut config: Config) -> Config {
+    config.parameters.entry("fill".into()).and_modify(|fill| *fill = 0);
+    Family::current(&config, Precision::S).unwrap()
+}
+
 fn choice(selector: &Selector, problem: &Problem) -> Option<Config> {
     selector.for_device(&device()).choose(problem, |_| true).map(|config| Config::clone(config))
 }
@@ -109,6 +116,25 @@ fn the_times_decide_and_not_what_was_expected_of_a_config() {
         let entries = [(fast, 1.0), (slow, 1000.0)]
             .map(|(item, slowness)| entry(1, &square(item), &shapes, |shape| slowness * tiled_ms(item, 10.0, shape)));
         assert_eq!(Vec::from_iter(fitted(&entries, 1).unwrap().kernels()), [&square(fast)]);
+    }
+}
+
+#[test]
+fn a_program_outside_the_defaults_is_chosen_only_for_a_clear_gain() {
+    let usual = unsplit(default(&device(), &Problem::COMMON.with_size([4096; 3])));
+    let mut other = usual.clone();
+    other.parameters.insert("band".into(), 4);
+    let (shapes, recipe) = (shapes(Transposes::NN), Recipe::of(&usual, &Problem::COMMON, &device()).unwrap());
+    for (speedup, expected) in [(1.05, &usual), (1.2, &other)] {
+        let entries = [(&usual, 1.0), (&other, speedup)]
+            .map(|(config, speedup)| entry(1, config, &shapes, |shape| busiest_unit_ms(&recipe, shape) / speedup));
+        assert_eq!(Vec::from_iter(fitted(&entries, 1).unwrap().kernels().take(1)), [expected], "at {speedup}");
+
+        // A stored selector may hold both, whatever today's fit would keep.
+        let member = |entry| serde_json::to_value(fitted(from_ref(entry), 1)).unwrap()["members"][0].clone();
+        let both =
+            serde_json::from_value(json!({"precision": "s", "members": entries.each_ref().map(member)})).unwrap();
+        assert_eq!(choice(&both, &Problem::COMMON).as_ref(), Some(expected), "at {speedup}");
     }
 }
 
@@ -178,6 +204,9 @@ fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
         let shapes = shapes(trans);
         let pool = Pool::new(&device(), &shapes, &[]);
         assert!(pool.0.len() >= Pool::FEWEST);
+        let has_default =
+            |shape| pool.0.iter().any(|variants| variants.unsplit() == &unsplit(default(&device(), shape)));
+        assert!(shapes.iter().all(has_default));
         assert!(shapes.iter().all(|shape| !pool.candidates(shape).is_empty()));
         for variants in &pool.0 {
             let recipe = Recipe::of(variants.unsplit(), &shapes[0], &device()).unwrap();

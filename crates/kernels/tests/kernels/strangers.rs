@@ -13,7 +13,7 @@ fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
     rng.choice(choices).unwrap().clone()
 }
 
-fn odd_record(rng: &mut Rng) -> DeviceRecord {
+pub(crate) fn odd_record(rng: &mut Rng) -> DeviceRecord {
     let count = |rng: &mut Rng| pick(rng, &[1, 2, 3, 7, 48, 100, 256, 1024, DEVICE_COUNT - 1, DEVICE_COUNT]);
     let word = |rng: &mut Rng| pick(rng, &[0, 1, 3, 8, 1 << 31, u32::MAX]);
     let bytes = |rng: &mut Rng| pick(rng, &[0, 1, 48 << 10, 1 << 32, u64::MAX]);
@@ -60,13 +60,17 @@ fn odd_problem(rng: &mut Rng) -> Problem {
 #[test]
 fn any_valid_record_gets_a_default_to_export_and_a_finite_time() {
     let mut rng = Rng::with_seed(1);
-    for _ in 0..1500 {
-        let (device, problem) = (odd_record(&mut rng), odd_problem(&mut rng));
-        let seconds = rough_seconds(&device, &Default::default(), &problem);
-        assert!(seconds.is_finite() && seconds > 0.0, "{seconds} s for {problem} on {device:?}");
-        let defaults = defaults(&device, &problem);
-        assert!(!defaults.is_empty(), "no default for {problem} on {device:?}");
-        assert!(export(&pick(&mut rng, &defaults), &problem, &device).is_ok());
+    for _ in 0..150 {
+        // The first default for a device, precision and transposes is the slowest to find.
+        let (device, like) = (odd_record(&mut rng), odd_problem(&mut rng));
+        let alike = (0..10).map(|_| Problem { precision: like.precision, trans: like.trans, ..odd_problem(&mut rng) });
+        for problem in Vec::from_iter(alike.filter(|problem| problem.validate().is_ok())) {
+            let seconds = rough_seconds(&device, &Default::default(), &problem);
+            assert!(seconds.is_finite() && seconds > 0.0, "{seconds} s for {problem} on {device:?}");
+            let defaults = defaults(&device, &problem);
+            assert!(!defaults.is_empty(), "no default for {problem} on {device:?}");
+            assert!(export(&pick(&mut rng, &defaults), &problem, &device).is_ok());
+        }
     }
 }
 

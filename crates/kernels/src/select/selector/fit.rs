@@ -6,11 +6,18 @@ use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, observation::Surv
 use uuid::Uuid;
 
 use super::{
-    MOST_MEMBERS, Member, Selector, pair_of,
+    MOST_MEMBERS, Member, Selector, penalty,
     pool::{FILLS, Prediction, Variants, select_greedily, with_fill},
     regression::{Sample, fitted},
 };
-use crate::{cost::Costs, select::suite::TRANSPOSE_PAIRS, target::Target};
+use crate::{
+    cost::Costs,
+    select::{
+        portfolio::Portfolio,
+        suite::{TRANSPOSE_PAIRS, pair_of},
+    },
+    target::Target,
+};
 
 /// A fit needs fewer times than coefficients, as the prior determines the rest.
 const FEWEST_TIMES: usize = 8;
@@ -105,8 +112,10 @@ fn fit_pair(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Member> {
         *least = times.iter().fold(*least, |least, (_, time)| least.min(*time));
     }
     let costs: Vec<_> = programs.iter().map(|program| program.costs(&best)).collect();
-    let predictions: Vec<_> =
-        programs.iter().zip(&costs).map(|(program, costs)| program.predictions(costs, &best)).collect();
+    let predictions = |(program, costs): (&Timed, &Costs)| {
+        program.predictions(costs, &best, penalty(program.variants.unsplit(), &Portfolio::of(target)))
+    };
+    let predictions: Vec<_> = programs.iter().zip(&costs).map(predictions).collect();
     let member = |position: usize| {
         let (variants, Costs { occupancy, coefficients }) = (&programs[position].variants, costs[position]);
         Member {
@@ -176,7 +185,7 @@ impl Timed {
             .map_or(*prior, |(costs, _)| costs)
     }
 
-    fn predictions(&self, costs: &Costs, best: &BTreeMap<Problem, f32>) -> Vec<Prediction> {
+    fn predictions(&self, costs: &Costs, best: &BTreeMap<Problem, f32>, penalty: f32) -> Vec<Prediction> {
         /// A survey skips what is predicted to be slow, so an untimed shape is assumed to take at least this multiple
         /// of the best time.
         const UNTIMED: f32 = 1.3;
@@ -195,7 +204,7 @@ impl Timed {
                 .flatten()
                 .find(|(position, _)| all[*position].1.split_tiles(shape) == split);
             let actual = timed.map_or(predicted.max(UNTIMED * best), |(_, time)| time.min(MOST_SURPRISE * predicted));
-            Prediction { predicted, actual }
+            Prediction { predicted: penalty * predicted, actual: penalty * actual }
         };
         best.iter().map(prediction).collect()
     }

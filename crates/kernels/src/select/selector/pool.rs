@@ -1,18 +1,15 @@
 //! The Configs that are worth a survey.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{cmp::Reverse, sync::Arc};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
+use itertools::Itertools;
 
 use crate::{
     cost::Costs,
     families::family::Family,
     plan::tiling::Tiling,
-    select::regions::close_guesses,
+    select::{defaults::defaults, regions::close_guesses},
     target::{Hardware, Target},
 };
 
@@ -93,7 +90,8 @@ impl Pool {
     /// A survey of fewer leaves whole sorts of shape without a kernel.
     pub const FEWEST: usize = 6;
 
-    /// Enough guesses to cover the shapes, then the `winners` of searches, then the guesses that come close most often.
+    /// The most frequent defaults, the `winners` of searches, further defaults, enough guesses to cover the shapes, and
+    /// then the guesses that come close most often.
     pub fn new(device: &DeviceRecord, shapes: &[Problem], winners: &[Config]) -> Self {
         const MOST: usize = 48;
         /// A multiple of the best predicted time. The prior is often wrong by this much.
@@ -103,31 +101,25 @@ impl Pool {
             let occupancy = Variants::new(config, &[], &target)?.prior.occupancy;
             Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= occupancy)], &target)
         };
-        let mut times_close = BTreeMap::<Config, usize>::new();
-        for shape in shapes {
-            let close = close_guesses(device, shape, CLOSE);
-            let programs: BTreeSet<_> =
-                close.iter().filter_map(|guess| Some(with_fill(guess, 0, &target)?.0)).collect();
-            programs.into_iter().for_each(|program| *times_close.entry(program).or_default() += 1);
-        }
-        let mut times_close = Vec::from_iter(times_close);
-        times_close.sort_by_key(|(_, count)| Reverse(*count));
-        let guesses: Vec<_> = times_close.iter().filter_map(|(config, _)| variants(config)).collect();
+        let by_frequency = |of_shape: &dyn Fn(&Problem) -> Vec<Config>| -> Vec<Variants> {
+            let unsplit =
+                |shape| of_shape(shape).into_iter().filter_map(|it| Some(with_fill(&it, 0, &target)?.0)).unique();
+            let counts = shapes.iter().flat_map(unsplit).counts();
+            let sorted = counts.iter().sorted_by_key(|&(config, count)| (Reverse(count), config));
+            sorted.filter_map(|(config, _)| variants(config)).collect()
+        };
+        let defaults = by_frequency(&|shape| defaults(device, shape).into_iter().take(1).collect());
+        let guesses = by_frequency(&|shape| close_guesses(device, shape, CLOSE));
         let prior = |variants: &Variants| {
             shapes.iter().map(|shape| variants.prior_nanoseconds(shape)).map(Prediction::exact).collect()
         };
         let order = select_greedily(&guesses.iter().map(prior).collect::<Vec<_>>(), MOST / 2);
-        let mut covering = order.into_iter().map(|position| guesses[position].clone());
+        let covering = order.into_iter().map(|position| &guesses[position]);
 
-        let first: Vec<_> = covering.by_ref().take(Self::FEWEST).collect();
-        let mut pool = Vec::<Variants>::new();
-        for next in first.into_iter().chain(winners.iter().filter_map(variants)).chain(covering).chain(guesses.clone())
-        {
-            if !next.is_among(&pool) && pool.len() < MOST {
-                pool.push(next);
-            }
-        }
-        Self(pool)
+        let winners: Vec<_> = winners.iter().filter_map(variants).collect();
+        let [first, further] = [Self::FEWEST, MOST / 4].map(|count| defaults.iter().take(count));
+        let all = first.chain(&winners).chain(further).chain(covering).chain(&guesses);
+        Self(all.unique_by(|variants| variants.unsplit()).take(MOST).cloned().collect())
     }
 
     /// The Configs that are worth timing on one shape. Of variants that split it the same way, only the first is
