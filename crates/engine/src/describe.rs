@@ -6,6 +6,8 @@ use ocl::ffi;
 use super::cl::Device;
 use crate::Error;
 
+const MAX_NUM_SUB_GROUPS: u32 = 0x105c;
+const PREFERRED_WORK_GROUP_SIZE_MULTIPLE: u32 = 0x1067;
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
 const WARP_SIZE_NV: u32 = 0x4003;
@@ -53,6 +55,7 @@ pub fn describe(device: Device) -> Result<DeviceRecord, Error> {
         max_work_group_size: number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE).max(1) as u32,
         wave_width: nvidia(WARP_SIZE_NV)
             .or_else(|| amd?.number(WAVEFRONT_WIDTH_AMD))
+            .or_else(|| warp_size_of_mali(device))
             .filter(|&width| width > 0)
             .map(|width| width as u32),
         vector_width: number(ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) as u32,
@@ -72,6 +75,14 @@ fn extensions(device: Device) -> Vec<String> {
     let all = device.text(ffi::CL_DEVICE_EXTENSIONS).unwrap_or_default();
     let names = all.split_whitespace().filter(|name| name.len() <= limits::EXTENSION_BYTES);
     names.take(limits::EXTENSIONS).map(str::to_owned).collect()
+}
+
+/// Arm's driver has no query of its own. The first of these needs OpenCL 3.0, and the second 2.1.
+fn warp_size_of_mali(device: Device) -> Option<u64> {
+    device.text(ffi::CL_DEVICE_NAME).filter(|name| name.contains("Mali"))?;
+    let by_count =
+        || device.number(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.checked_div(device.number(MAX_NUM_SUB_GROUPS)?);
+    device.number(PREFERRED_WORK_GROUP_SIZE_MULTIPLE).or_else(by_count).filter(|size| size.is_power_of_two())
 }
 
 fn sub_group_sizes(device: Device) -> Option<Vec<u32>> {

@@ -55,17 +55,19 @@ pub(crate) struct SubGroups {
 }
 
 impl SubGroups {
-    fn of(device: &DeviceRecord, warp_size: u32) -> Option<Self> {
-        let language = match device.opencl_version.split(' ').nth(1) {
+    fn of(device: &DeviceRecord, warp_size: Option<u32>) -> Option<Self> {
+        let major = device.opencl_version.split([' ', '.']).nth(1).and_then(|major| major.parse::<u32>().ok());
+        let language = match major {
             _ if device.has_extension("cl_intel_subgroups") => None,
             _ if !device.has_extension("cl_khr_subgroups") => return None,
-            Some("3.0") => Some("-cl-std=CL3.0"),
+            // From version 3.0 on, a device need not have OpenCL C 2.0.
+            Some(3..) => Some("-cl-std=CL3.0"),
             _ => Some("-cl-std=CL2.0"),
         };
         let listed =
             device.sub_group_sizes.iter().filter(|size| size.is_power_of_two()).fold(0, |all, size| all | size);
         let can_choose = listed != 0 && device.has_extension("cl_intel_required_subgroup_size");
-        Some(Self { sizes: if can_choose { listed } else { warp_size }, language })
+        Some(Self { sizes: if can_choose { listed } else { warp_size? }, language })
     }
 
     pub(crate) fn has(&self, size: u32) -> bool {
@@ -98,8 +100,11 @@ impl MatrixUnits {
                 device.name.split(' ').any(has_them).then_some(Self::Nvidia)
             }
             (Stack::Nvidia, _) => (device.compute_capability()? >= (8, 0)).then_some(Self::Nvidia),
+            // gfx117x has RDNA 4's instruction.
+            (Stack::Rocm | Stack::Pal, chip) if chip.starts_with("gfx117") || chip.starts_with("gfx120") => {
+                Some(Self::Amd(4))
+            }
             (Stack::Rocm | Stack::Pal, chip) if chip.starts_with("gfx11") => Some(Self::Amd(3)),
-            (Stack::Rocm | Stack::Pal, chip) if chip.starts_with("gfx120") => Some(Self::Amd(4)),
             _ => None,
         }
     }
@@ -127,10 +132,16 @@ impl Target {
             Class::Mobile | Class::Cpu => 4,
         };
         let warp_size = device.wave_width.unwrap_or(usual_warp_size).clamp(8, 64).next_power_of_two();
+        // A Mali's sub-groups have 4, 8 or 16 lanes. A wrong warp size only costs speed, but a wrong sub-group size
+        // gives wrong results.
+        let sub_group_size = match maker {
+            Some(Vendor::Arm) => device.wave_width.filter(|size| size.is_power_of_two()),
+            _ => Some(warp_size),
+        };
         Self {
             // Some mobile drivers report a clock of a few MHz.
             gigahertz: device.clock_mhz.clamp(500, 5000) as f32 / 1e3,
-            sub_groups: SubGroups::of(device, warp_size),
+            sub_groups: SubGroups::of(device, sub_group_size),
             matrix_units: MatrixUnits::of(device),
             problem: *problem,
             class,

@@ -72,6 +72,42 @@ fn one_generations_layout_does_not_fit_another() {
 }
 
 #[test]
+fn gfx1170_gets_rdna_4s_instruction() {
+    let generation = |chip| first_guess("wmma", &radeon(chip), &halves("nn")).parameters["rdna"];
+    assert_eq!(["gfx1100", "gfx1151", "gfx1170", "gfx1200"].map(generation), [3, 3, 4, 4]);
+}
+
+fn mali(wave_width: Option<u32>, version: &str) -> DeviceRecord {
+    DeviceRecord {
+        name: "Mali-G52".into(),
+        vendor: "ARM".into(),
+        platform: "ARM Platform".into(),
+        opencl_version: format!("OpenCL {version} v1"),
+        extensions: vec!["cl_khr_subgroups".into()],
+        wave_width,
+        ..devices::amd(32)
+    }
+}
+
+#[test]
+fn a_mali_gets_only_the_size_of_sub_group_that_its_driver_reports() {
+    for size in [4, 8, 16] {
+        assert_eq!(first_guess("subgroup", &mali(Some(size), "3.0"), &Problem::COMMON).parameters["wave"], size);
+    }
+    assert!(offered(&mali(None, "2.0"), &Problem::COMMON).is_empty());
+}
+
+#[test]
+fn sub_groups_are_built_in_a_language_that_the_device_must_have() {
+    for (version, language) in [("2.1", "CL2.0"), ("3.0", "CL3.0"), ("3.1", "CL3.0")] {
+        let device = mali(Some(16), version);
+        let config = first_guess("subgroup", &device, &Problem::COMMON);
+        let options = Recipe::of(&config, &Problem::COMMON, &device).unwrap().program.options;
+        assert!(options.ends_with(&format!("-cl-std={language}")), "{options} for {version}");
+    }
+}
+
+#[test]
 fn none_is_ever_a_default_or_a_fallback() {
     for device in [radeon("gfx1100"), radeon("gfx1200"), arc(), ponte_vecchio()] {
         for problem in devices::problems() {
