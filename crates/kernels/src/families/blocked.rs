@@ -98,7 +98,8 @@ impl Kernel for Blocked {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        /// Rows and columns of a tile, which are rounded down to whole micro-kernel tiles.
+        /// Rows and columns of a tile. They are rounded to whole micro-kernel tiles: rows down, and columns up, so
+        /// that an `item_n` of 6 still covers a power of two with one tile.
         const TILES: [(u32, u32); 13] = [
             (256, 256),
             (192, 192),
@@ -117,13 +118,13 @@ impl Kernel for Blocked {
         let vector = target.native_vector();
         let thin = |vectors, item_n| MicroKernel { vector, vectors, item_n };
         let micro_kernels = [MicroKernel::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
-        let panels = |length: u32, width: u32| {
-            [1, 2, 3, 4, 6, 8, 12, 16, 24, 32].into_iter().rfind(|count| count * width <= length).unwrap_or(1)
-        };
+        const PANELS: [u32; 11] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48];
+        let within = |length: u32, width: u32| PANELS.into_iter().rfind(|count| count * width <= length).unwrap_or(1);
+        let covering = |length: u32, width: u32| PANELS.into_iter().find(|count| count * width >= length).unwrap_or(48);
         let mut guesses = Vec::new();
         for MicroKernel { vector, vectors, item_n } in micro_kernels.concat() {
             for (rows, columns) in TILES.into_iter().chain([(256, item_n), (64, item_n)]) {
-                let (panels_m, panels_n) = (panels(rows, vector * vectors), panels(columns, item_n));
+                let (panels_m, panels_n) = (within(rows, vector * vectors), covering(columns, item_n));
                 for (tile_k, fill) in [(256, 0), (256, 1), (128, 0), (128, 1), (32, 0), (32, 1)] {
                     guesses.push(Self { vector, vectors, item_n, panels_m, panels_n, tile_k, fill });
                 }
