@@ -1,4 +1,6 @@
-//! Gives the shared library a name of its own, so that a program does not record the path that it was linked from.
+//! Gives the shared library a versioned name of its own, which is what a program records when it is linked.
+//!
+//! The number goes up only if a program built for an earlier release would break. `scripts/install-libraries` has it too.
 
 use std::env;
 
@@ -6,7 +8,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     match env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("windows") => {}
-        Ok("macos") => println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libgemmcrowd.dylib"),
-        _ => println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libgemmcrowd.so"),
+        Ok("macos") => println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libgemmcrowd.1.dylib"),
+        _ => println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libgemmcrowd.so.1"),
     }
 }

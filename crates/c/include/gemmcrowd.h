@@ -16,6 +16,7 @@
  *     GEMMCROWD_TABLE       a crowd table, from `gemmcrowd export --format table`
  *     GEMMCROWD_HOME        where `gemmcrowd tune` keeps its results, and this library its built kernels
  *     GEMMCROWD_LOG_CALLS   a file to list this program's problems in, for `gemmcrowd tune --shapes`
+ *     GEMMCROWD_VERBOSE     with 1, a line on standard error for each table read, program built and kernel chosen
  */
 #ifndef GEMMCROWD_H
 #define GEMMCROWD_H
@@ -40,12 +41,13 @@ typedef int gemmcrowd_status;
 
 enum {
     GEMMCROWD_SUCCESS = 0,
-    GEMMCROWD_INVALID_ARGUMENT = 1, /* a null pointer, a value out of range, or a buffer of another context */
+    GEMMCROWD_INVALID_ARGUMENT = 1, /* a null pointer, a value out of range, an unfit buffer, or overlap with C */
     GEMMCROWD_BUFFER_TOO_SHORT = 2, /* a matrix reaches past the end of its buffer */
     GEMMCROWD_UNSUPPORTED = 3,      /* the device lacks double precision or OpenCL 1.2, or no kernel fits it */
     GEMMCROWD_UNREADABLE_TABLE = 4, /* the file is missing, damaged, or of a newer format */
     GEMMCROWD_BUILD_FAILED = 5,     /* the driver compiled none of the kernels; the message is its log */
-    GEMMCROWD_INTERNAL_ERROR = 6    /* a fault in this library or in the driver; please report it */
+    GEMMCROWD_INTERNAL_ERROR = 6,   /* a fault in this library or in the driver; please report it */
+    GEMMCROWD_WRONG_RESULT = 7      /* no kernel passed its check under this driver, so none was run on your data */
 };
 
 /* Why this thread's last failed call failed, in UTF-8, or "" if none has. The text belongs to the library, and lasts
@@ -55,7 +57,7 @@ const char *gemmcrowd_error_message(void);
 /* ---- Describing a product. Start from zeros, and set the fields that you need. ---- */
 
 typedef enum gemmcrowd_precision {
-    GEMMCROWD_HALF = 1,           /* cl_half, summed in single precision; it needs no cl_khr_fp16 */
+    GEMMCROWD_HALF = 1,           /* cl_half, accumulated in single precision; it needs no cl_khr_fp16 */
     GEMMCROWD_SINGLE = 2,         /* cl_float */
     GEMMCROWD_DOUBLE = 3,         /* cl_double */
     GEMMCROWD_COMPLEX_SINGLE = 4, /* cl_float2, the real part first */
@@ -73,7 +75,7 @@ typedef enum gemmcrowd_transpose {
     GEMMCROWD_CONJUGATE_TRANSPOSED = 2
 } gemmcrowd_transpose;
 
-/* It is rounded to the precision of the sums. With real matrices, `imaginary` must be 0. */
+/* It is rounded to the precision of the accumulator. With real matrices, `imaginary` must be 0. */
 typedef struct gemmcrowd_scalar {
     double real, imaginary;
 } gemmcrowd_scalar;
@@ -94,8 +96,11 @@ typedef struct gemmcrowd_matrix {
 /* C = alpha A B + beta C. After any transposes, A is m x k, B is k x n and C is m x n.
  *
  * As in BLAS: with beta 0, C may hold anything; with alpha or k 0, A and B are not looked at; with m or n 0, nothing
- * happens. Sizes and leading dimensions go up to 16,777,216. C's buffer must be readable and writable, and C must not
- * overlap A or B. */
+ * happens. Sizes and leading dimensions go up to 16,777,216. All buffers must be readable, and C's writable. A C
+ * that shares an element with A or B is refused.
+ *
+ * Later releases add fields at the end, where zero means "as before". Each function learns the struct's size, so a
+ * program works with the library of any later release. An earlier library refuses a field that it does not know. */
 typedef struct gemmcrowd_product {
     gemmcrowd_precision precision;
     gemmcrowd_layout layout; /* of all three matrices */
@@ -108,23 +113,59 @@ typedef struct gemmcrowd_product {
 
 /* ---- Multiplying ---- */
 
-/* Enqueues the product and returns without waiting. The queue may be in order or out of order.
+/* Enqueues up to 1,048,576 products, whose matrices lie by their `stride` or `offsets`, and returns without waiting. A
+ * batch in which two products would write the same element of C is refused. The queue may be in order or out of order.
+ * `product_size` is sizeof(gemmcrowd_product). Most programs call one of the two short forms below.
  *
- * The last three arguments are those of OpenCL's own clEnqueue functions. The product starts after the `wait_count`
- * events of `wait_list`. Unless `event` is NULL, it gets an event that completes when C is ready, for you to release.
- * A product can take several launches, and the event's profiling times are those of the last.
+ * As in OpenCL's own clEnqueue functions, the call starts after the `wait_count` events of `wait_list`. Unless `event`
+ * is NULL, it gets an event that completes when C is ready, for you to release.
  *
- * The first call that needs a kernel compiles it, which can take seconds. It is then kept on disk for later runs.
+ * A call can take several launches, and `event` is that of the last. Unless `first_event` is NULL, it gets that of the
+ * first, for you to release too. With profiling enabled, the whole call lasts from CL_PROFILING_COMMAND_START of
+ * `first_event` to CL_PROFILING_COMMAND_END of `event`.
  *
- * After an error, `event` is untouched. So is C, unless the status is negative or GEMMCROWD_INTERNAL_ERROR. */
-gemmcrowd_status gemmcrowd_enqueue(cl_command_queue queue, const gemmcrowd_product *product, cl_uint wait_count,
-                                   const cl_event *wait_list, cl_event *event);
+ * The first call that needs a kernel compiles and checks it, which can take seconds. It is then kept on disk.
+ *
+ * After an error, the events are untouched. So is C, unless the status is negative or GEMMCROWD_INTERNAL_ERROR. */
+gemmcrowd_status gemmcrowd_enqueue_timed(cl_command_queue queue, const gemmcrowd_product *product, size_t product_size,
+                                         size_t batch, cl_uint wait_count, const cl_event *wait_list,
+                                         cl_event *first_event, cl_event *event);
 
-/* The same for up to 1,048,576 products at once, whose matrices lie by their `stride` or `offsets`.
+/* A batch, without the first event. */
+static inline gemmcrowd_status gemmcrowd_enqueue_batch(cl_command_queue queue, const gemmcrowd_product *product,
+                                                       size_t batch, cl_uint wait_count, const cl_event *wait_list,
+                                                       cl_event *event) {
+    return gemmcrowd_enqueue_timed(queue, product, sizeof *product, batch, wait_count, wait_list, NULL, event);
+}
+
+/* One product. The library exports both short forms too, for callers without this header. Those read the struct only
+ * up to its field `c`. */
+static inline gemmcrowd_status gemmcrowd_enqueue(cl_command_queue queue, const gemmcrowd_product *product,
+                                                 cl_uint wait_count, const cl_event *wait_list, cl_event *event) {
+    return gemmcrowd_enqueue_batch(queue, product, 1, wait_count, wait_list, event);
+}
+
+/* ---- Before multiplying ----
  *
- * No two may write the same element of C. A stride by which they would is refused; a list is yours to get right. */
-gemmcrowd_status gemmcrowd_enqueue_batch(cl_command_queue queue, const gemmcrowd_product *product, size_t batch,
-                                         cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+ * These two look at no buffer, alpha or beta. A matrix whose leading dimension is 0 is taken to be tightly packed, and
+ * in a batch to follow the one before without a gap. `product_size` is sizeof(gemmcrowd_product). */
+
+/* Builds and checks the kernels for `count` products, so that no later call has to. It enqueues nothing on `queue`, and
+ * serves all queues of that device and context. `batches` has the batch of each product, or is NULL if all are 1. */
+gemmcrowd_status gemmcrowd_prepare(cl_command_queue queue, const gemmcrowd_product *products, size_t product_size,
+                                   const size_t *batches, size_t count);
+
+typedef enum gemmcrowd_source {
+    GEMMCROWD_SOURCE_TUNED = 1,  /* from `gemmcrowd tune` on this computer */
+    GEMMCROWD_SOURCE_TABLE = 2,  /* from the crowd table */
+    GEMMCROWD_SOURCE_DEFAULT = 3 /* built in */
+} gemmcrowd_source;
+
+/* Tells which kernel a product gets, and from which source. Either of the last two arguments may be NULL. The text has
+ * the kernel's family and parameters; it belongs to the library, and lasts until this thread describes another product.
+ * This prepares the product, as only a kernel that builds and passes its check is chosen. */
+gemmcrowd_status gemmcrowd_describe(cl_command_queue queue, const gemmcrowd_product *product, size_t product_size,
+                                    size_t batch, gemmcrowd_source *source, const char **kernel);
 
 /* ---- The library ---- */
 
@@ -132,9 +173,17 @@ gemmcrowd_status gemmcrowd_enqueue_batch(cl_command_queue queue, const gemmcrowd
  * The file is read now. On Windows the path is UTF-8. After an error, the earlier table stays in use. */
 gemmcrowd_status gemmcrowd_use_crowd_table(const char *path);
 
-/* The library keeps kernels and scratch memory for the 16 queues that were used last, with references to those queues
- * and their contexts. This lets go of all that belongs to `context`, or with NULL to any. Products that are enqueued
- * still finish, and later calls still work. */
+/* Keeps built kernels in this folder, in place of `cache` in GEMMCROWD_HOME. It is made if need be. With NULL, nothing
+ * is written to disk, and each run compiles anew. Call this before the first product. */
+gemmcrowd_status gemmcrowd_set_cache_folder(const char *path);
+
+/* Sets the most device memory that each queue keeps for copies and partial sums. It is 64 MiB at first, and up to 256 MiB
+ * on a GPU with over 8 GiB. A product that needs more runs in blocks, or with a kernel that needs less. */
+gemmcrowd_status gemmcrowd_set_scratch_limit(size_t bytes);
+
+/* The library holds references to the queues and contexts that it has served. It lets go of those that you have
+ * released, and of their memory, during its next calls. This lets go at once of all that belongs to `context`, or with
+ * NULL to any. Products that are enqueued still finish, and later calls still work. */
 void gemmcrowd_release(cl_context context);
 
 /* The library's release, such as "0.2.0". */

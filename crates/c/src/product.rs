@@ -1,6 +1,10 @@
 //! The header's structs, and reading them. Its enums are plain numbers here, as C can put any value in one.
 
-use std::{ffi::c_int, slice};
+use std::{
+    ffi::c_int,
+    mem::{MaybeUninit, offset_of},
+    slice,
+};
 
 use gemmcrowd_core::{Precision, Transpose, limits};
 use gemmcrowd_engine::{
@@ -28,7 +32,7 @@ pub struct CMatrix {
     pub offsets: *const usize,
 }
 
-/// `gemmcrowd_product`
+/// `gemmcrowd_product`. A new field goes at the end, leaves no padding, and means "as before" where it is zero.
 #[repr(C)]
 pub struct CProduct {
     pub precision: c_int,
@@ -44,6 +48,52 @@ pub struct CProduct {
 }
 
 impl CProduct {
+    /// The fields that every release has.
+    pub(crate) const LEAST_SIZE: usize = offset_of!(Self, c) + size_of::<CMatrix>();
+
+    /// The caller's struct, which may be of an earlier or a later release. Fields that it lacks are zero.
+    ///
+    /// # Safety
+    /// `theirs` must be null, or hold `size` bytes.
+    pub(crate) unsafe fn copy_from(theirs: *const Self, size: usize) -> Result<Self, Error> {
+        if theirs.is_null() {
+            return Err(invalid("the product is NULL"));
+        }
+        if !(Self::LEAST_SIZE..=4096).contains(&size) || !size.is_multiple_of(align_of::<Self>()) {
+            return Err(invalid(format!("the product's size is {size}, which is not sizeof(gemmcrowd_product)")));
+        }
+        let (known, mut ours) = (size.min(size_of::<Self>()), MaybeUninit::<Self>::zeroed());
+        // SAFETY: the caller vouches for `size` bytes, and later fields have no padding.
+        let later_fields = unsafe { slice::from_raw_parts(theirs.cast::<u8>().add(known), size - known) };
+        if later_fields.iter().any(|&byte| byte != 0) {
+            let version = env!("CARGO_PKG_VERSION");
+            return Err(Error::Unsupported(format!(
+                "the product sets a field that needs a later library than {version}"
+            )));
+        }
+        // SAFETY: both have `known` bytes, and any bytes are a `CProduct`.
+        unsafe {
+            ours.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(theirs.cast(), known);
+            Ok(ours.assume_init())
+        }
+    }
+
+    /// For preparing and describing, where a leading dimension of 0 stands for tightly packed matrices.
+    ///
+    /// # Safety
+    /// Each list must be null or `batch` long.
+    pub(crate) unsafe fn read_without_buffers(&self, batch: usize) -> Result<Product<'_>, Error> {
+        // SAFETY: the caller vouches for the lists, and the buffers are replaced before anything uses them.
+        let mut product = unsafe { self.read(batch) }?;
+        for operand in 0..3 {
+            product.matrices[operand].buffer = Buffer::none();
+            if product.matrices[operand].leading == 0 {
+                product.pack_tightly(operand);
+            }
+        }
+        Ok(product)
+    }
+
     /// # Safety
     /// Each buffer must be null or live, and each list null or `batch` long.
     pub(crate) unsafe fn read(&self, batch: usize) -> Result<Product<'_>, Error> {

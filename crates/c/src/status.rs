@@ -16,6 +16,7 @@ const UNSUPPORTED: c_int = 3;
 const UNREADABLE_TABLE: c_int = 4;
 const BUILD_FAILED: c_int = 5;
 const INTERNAL_ERROR: c_int = 6;
+const WRONG_RESULT: c_int = 7;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
@@ -45,6 +46,7 @@ fn code_of(error: &Error) -> c_int {
         Error::Unsupported(_) => UNSUPPORTED,
         Error::Table(_) => UNREADABLE_TABLE,
         Error::Build(_) => BUILD_FAILED,
+        Error::WrongResult(_) => WRONG_RESULT,
         Error::Driver { code: Some(code), .. } if *code < 0 => *code,
         _ => INTERNAL_ERROR,
     }

@@ -48,10 +48,10 @@ pub(crate) struct Operand<'a> {
 
 /// Why a call was not enqueued.
 enum Failure {
-    /// CLBlast would refuse it too, or C may have been written already.
+    /// We refuse it, and nothing has happened. It goes on to CLBlast, and only without one is this the answer.
+    Refused(Status),
+    /// C may have been written already, or CLBlast would crash.
     Final(Status),
-    /// It is past our limits or suits none of our kernels, and nothing has happened. Without CLBlast, this is the answer.
-    NotForUs(Status),
 }
 
 /// How a call ended.
@@ -67,7 +67,7 @@ impl<T: Element> Call<'_, T> {
         let status = match outcome {
             Ok(Ok(event)) => return Answer { status: Status::SUCCESS, event },
             Ok(Err(Failure::Final(status))) => status,
-            Ok(Err(Failure::NotForUs(status))) => real().map_or(status, |call| call()),
+            Ok(Err(Failure::Refused(status))) => real().map_or(status, |call| call()),
             Err(_) => Status::UNEXPECTED_ERROR,
         };
         Answer { status, event: None }
@@ -76,36 +76,30 @@ impl<T: Element> Call<'_, T> {
     fn enqueue(&self, has_clblast: impl Fn() -> bool) -> Result<Option<Event>, Failure> {
         let queue =
             self.queue.filter(|queue| !queue.raw().is_null()).ok_or(Failure::Final(Status::INVALID_COMMAND_QUEUE))?;
-        let whole = self.checked().map_err(|status| self.refusal(status))?;
+        let whole = self.checked().map_err(Failure::Refused)?;
+        let status = |error: Error| Status::of(&error, T::PRECISION.is_double());
+        let (refused, failed) = (|error| Failure::Refused(status(error)), |error| Failure::Final(status(error)));
+        let dispatcher = shared::dispatcher(queue).map_err(refused)?;
         let run_count = self.runs().count();
         if run_count == 1 {
-            let events = Events { after: &[], wants_one: self.wants_event };
-            return shared::enqueue(queue, &whole, events).map_err(|error| Self::failure(&error, true));
+            let events = Events { wants_last: self.wants_event, ..Events::default() };
+            return Ok(dispatcher.plan(&whole).map_err(refused)?.enqueue(events).map_err(failed)?.last);
         }
         if run_count > MOST_RUNS && has_clblast() {
-            return Err(Failure::NotForUs(Status::NOT_IMPLEMENTED));
+            return Err(Failure::Refused(Status::NOT_IMPLEMENTED));
         }
-        // Each run waits for the one before, so that the last event stands for all, also in a queue that is out of order.
+        // Whatever can be refused is refused before the first run writes C. That includes overlap between runs.
+        dispatcher.validate(&Product { alpha: [1.0, 0.0], ..whole }).map_err(refused)?;
+        let runs: Result<Vec<_>, _> = self.runs().map(|run| dispatcher.plan(&self.part_of(&whole, run))).collect();
+        // Each run waits for the one before, so that the last event stands for all, also in an out-of-order queue.
         let mut last = None;
-        for run in self.runs() {
-            let events = Events { after: last.as_slice(), wants_one: true };
-            let enqueued = shared::enqueue(queue, &self.part_of(&whole, run.clone()), events);
-            last = enqueued.map_err(|error| Self::failure(&error, run.start == 0))?;
+        for run in runs.map_err(refused)? {
+            last = run
+                .enqueue(Events { after: last.as_slice(), wants_first: false, wants_last: true })
+                .map_err(failed)?
+                .last;
         }
         Ok(last.filter(|_| self.wants_event))
-    }
-
-    /// With lists of offsets, CLBlast lets the lines of A and B overlap, which a convolution can use.
-    fn refusal(&self, status: Status) -> Failure {
-        let is_listed = matches!(self.operands[0].steps, Steps::Offsets(_));
-        let may_overlap = is_listed && Status::INVALID_LEADING_DIMENSION[..2].contains(&status);
-        if may_overlap { Failure::NotForUs(status) } else { Failure::Final(status) }
-    }
-
-    fn failure(error: &Error, is_first_run: bool) -> Failure {
-        let status = Status::of(error, T::PRECISION.is_double());
-        let spares_c = is_first_run && !matches!(error, Error::Driver { .. });
-        if spares_c { Failure::NotForUs(status) } else { Failure::Final(status) }
     }
 
     /// The stretches of neighbouring products that have the same alpha and beta.

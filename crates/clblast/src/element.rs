@@ -14,7 +14,7 @@ pub(crate) trait Element: Copy {
 #[repr(transparent)]
 pub(crate) struct Half(u16);
 
-/// `std::complex`, and also `cl_float2` or `cl_double2`, which are passed in the same registers.
+/// `std::complex`. In memory, and on some architectures as an argument, it is also `cl_float2` or `cl_double2`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Complex<T> {

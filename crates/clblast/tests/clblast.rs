@@ -14,6 +14,8 @@ enum Way {
     Preloaded,
     /// The linker then drops the real CLBlast, if the program calls nothing else of it.
     LinkedFirst,
+    /// The same, where an empty library has the real CLBlast's name.
+    WithoutClblast,
 }
 
 fn library() -> PathBuf {
@@ -31,10 +33,14 @@ fn served_in(source: &str, way: Way) -> String {
     let mut command = Command::new(&program);
     match way {
         Way::Preloaded => _ = command.env("LD_PRELOAD", library()),
-        Way::LinkedFirst => {
+        Way::LinkedFirst | Way::WithoutClblast => {
             build.arg("-Wl,--as-needed").arg(library());
-            command.env("LD_LIBRARY_PATH", library().parent().unwrap());
+            command.env("LD_LIBRARY_PATH", env::join_paths([folder.path(), library().parent().unwrap()]).unwrap());
         }
+    }
+    if let Way::WithoutClblast = way {
+        run(Command::new("cc").args(["-shared", "-xc", "/dev/null", "-o"]).arg(folder.path().join("libclblast.so.1")));
+        command.env("WITHOUT_CLBLAST", "1");
     }
     run(build.args(["-lclblast", "-lOpenCL"]));
     command.env("GEMMCROWD_HOME", folder.path()).env("GEMMCROWD_LOG_CALLS", &log).env_remove("GEMMCROWD_TABLE");
@@ -53,14 +59,56 @@ fn every_entry_point_is_served_and_right() {
 }
 
 #[test]
-fn a_wrong_call_gets_clblasts_status() {
-    assert_eq!(served_in("statuses.c", Way::LinkedFirst), "");
+fn a_wrong_call_gets_clblasts_status_even_without_clblast() {
+    assert_eq!(served_in("statuses.c", Way::WithoutClblast), "");
 }
 
 #[test]
-fn a_call_past_our_limits_goes_on_to_the_real_clblast() {
+fn complex_calls_are_served_under_libcxx() {
+    assert!(served_in("with_libcxx.cpp", Way::LinkedFirst).ends_with("1\t1\t1\tnn\t1\tc\n1\t1\t1\tnn\t1\tz\n"));
+}
+
+/// We take a complex number as a struct of two, and CLBlast's C functions take a union.
+#[test]
+fn c_routines_take_complex_numbers_by_value_only_where_a_union_is_passed_like_a_struct() {
+    let passes_alike = |architecture: &&str| {
+        let assembly = |types: &str| {
+            let source = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+            let function = "void copy(F f, D d, F *to_f, D *to_d) { *to_f = f, *to_d = d; }";
+            fs::write(&source, format!("#include <CL/cl_platform.h>\n{types}\n{function}")).unwrap();
+            let mut clang = Command::new("clang-19");
+            clang.arg(format!("--target={architecture}-linux-gnu")).args([
+                "-ffreestanding",
+                "-nostdlibinc",
+                "-idirafter/usr/include",
+            ]);
+            // Without SSE's headers, which need a C library for the target.
+            clang.args([
+                "-U__SSE__",
+                "-U__SSE2__",
+                "-U__MMX__",
+                "-DCL_TARGET_OPENCL_VERSION=120",
+                "-S",
+                "-emit-llvm",
+                "-o-",
+            ]);
+            let code = run(clang.arg(source.path()));
+            let signature = code.lines().find(|line| line.starts_with("define")).unwrap().to_owned();
+            ["float", "double"].map(|register| signature.contains(register))
+        };
+        assembly("typedef cl_float2 F; typedef cl_double2 D;")
+            == assembly("typedef struct { float x, y; } F; typedef struct { double x, y; } D;")
+    };
+    let exports = include_str!("../src/exports.rs");
+    let exported_on: Vec<_> = exports.split("target_arch = \"").skip(1).filter_map(|it| it.split('"').next()).collect();
+    let known = ["x86_64", "aarch64", "riscv64", "loongarch64"];
+    assert_eq!(known.into_iter().filter(passes_alike).collect::<Vec<_>>(), exported_on);
+}
+
+#[test]
+fn a_call_that_we_refuse_goes_on_to_the_real_clblast() {
     for way in [Way::Preloaded, Way::LinkedFirst] {
-        assert_eq!(served_in("past_limits.c", way), "");
+        assert_eq!(served_in("handed_on.c", way), "");
     }
 }
 
@@ -80,5 +128,6 @@ fn the_exports_are_clblasts_gemm_routines_and_clearing_its_cache() {
         after_precision.to_lowercase().starts_with("gemm") || routine == "ClearCache"
     };
     let real = run(Command::new("cc").arg("-print-file-name=libclblast.so"));
-    assert_eq!(exports(&library()), exports(real.trim().as_ref()).into_iter().filter(is_ours_to_answer).collect());
+    let for_libstdcxx: BTreeSet<_> = exports(&library()).into_iter().filter(|name| !name.contains("St3__1")).collect();
+    assert_eq!(for_libstdcxx, exports(real.trim().as_ref()).into_iter().filter(is_ours_to_answer).collect());
 }

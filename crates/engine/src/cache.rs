@@ -13,6 +13,8 @@ use sha2::{Digest, Sha256};
 /// Beyond this size, the older half of the files is deleted.
 const MOST_BYTES: u64 = 512 << 20;
 const CHECKSUM_BYTES: usize = 32;
+/// A file's name is so many bytes of its key's hash, in hexadecimal.
+const NAME_BYTES: usize = 16;
 
 #[derive(Debug, Clone, Default)]
 pub struct Cache {
@@ -24,11 +26,16 @@ pub struct Cache {
 impl Cache {
     pub const FOLDER: &str = "cache";
 
+    /// The cache in the client's home.
     pub fn new(home: Option<&Path>, device: &DeviceRecord) -> Self {
+        Self::in_folder(home.map(|home| home.join(Self::FOLDER)).as_deref(), device)
+    }
+
+    pub(crate) fn in_folder(folder: Option<&Path>, device: &DeviceRecord) -> Self {
         let DeviceRecord { name, architecture, platform, driver, opencl_version, .. } = device;
         let device =
             serde_json::to_vec(&(name, architecture, platform, driver, opencl_version)).expect("these are text");
-        Self { folder: home.map(|home| home.join(Self::FOLDER)), device }
+        Self { folder: folder.map(Path::to_owned), device }
     }
 
     pub fn key_of(program: &Program) -> [&str; 3] {
@@ -47,7 +54,7 @@ impl Cache {
     fn path(&self, key: &[&str]) -> Option<PathBuf> {
         let mut digest = Sha256::new_with_prefix(&self.device);
         key.iter().for_each(|part| digest.update([part.as_bytes(), &[0]].concat()));
-        Some(self.folder.as_ref()?.join(hex::encode(&digest.finalize()[..16])))
+        Some(self.folder.as_ref()?.join(hex::encode(&digest.finalize()[..NAME_BYTES])))
     }
 
     /// A driver may crash on a damaged program, so a file that is not whole counts as missing.
@@ -77,7 +84,10 @@ fn replace(folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
 
 fn trim(folder: &Path, most_bytes: u64) -> io::Result<()> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder)?.flatten() {
+    // A program may name a folder that also holds files of its own.
+    let is_ours =
+        |entry: &fs::DirEntry| hex::decode(entry.file_name().as_encoded_bytes()).is_ok_and(|it| it.len() == NAME_BYTES);
+    for entry in fs::read_dir(folder)?.flatten().filter(is_ours) {
         let about = entry.metadata()?;
         files.push((about.modified()?, about.len(), entry.path()));
     }
@@ -93,7 +103,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_whole_file_of_the_same_driver_is_read_and_a_full_folder_is_halved() {
+    fn only_a_whole_file_of_the_same_driver_is_read_and_only_our_files_are_trimmed() {
         let home = tempfile::tempdir().unwrap();
         let under =
             |driver: &str| Cache::new(Some(home.path()), &DeviceRecord { driver: driver.into(), ..Default::default() });
@@ -105,7 +115,10 @@ mod tests {
         assert_eq!(under("1").read(&["key"]), None);
 
         under("2").write(&["key"], b"binary");
+        let theirs = fs::File::create(path.with_file_name("weights")).unwrap();
+        theirs.set_modified(std::time::UNIX_EPOCH).unwrap();
         trim(path.parent().unwrap(), 1).unwrap();
-        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+        assert!(path.with_file_name("weights").exists());
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 2);
     }
 }

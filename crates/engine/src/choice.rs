@@ -1,7 +1,7 @@
 //! Which kernel serves a problem. The libraries, `bench` and `export` all go by this.
 
 use std::{
-    env,
+    env, fmt,
     fs::File,
     io::Read,
     iter,
@@ -13,7 +13,7 @@ use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
 
 use super::{TunedEntry, TunedTable};
-use crate::Error;
+use crate::{Error, verbose};
 
 /// Everything that is known about any device's kernels.
 #[derive(Default)]
@@ -33,11 +33,53 @@ pub enum Source {
     Default,
 }
 
+/// Where the kernel of a product comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KernelSource {
+    /// From `gemmcrowd tune`: a winner in `tuned.json`, or this computer's selector.
+    Tuned,
+    /// From the crowd table.
+    Table,
+    /// Built into the library.
+    Default,
+}
+
+/// Which kernel a product gets.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// Its family and parameters, as `gemmcrowd bench --config` takes them.
+    pub kernel: String,
+    /// Where it comes from.
+    pub source: KernelSource,
+}
+
+impl From<Source> for KernelSource {
+    fn from(source: Source) -> Self {
+        match source {
+            Source::Tuned | Source::LocalSelector | Source::NearbyProblem => Self::Tuned,
+            Source::CrowdSelector => Self::Table,
+            Source::Default => Self::Default,
+        }
+    }
+}
+
+impl fmt::Display for KernelSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tuned => "tuned",
+            Self::Table => "table",
+            Self::Default => "default",
+        })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
     pub config: Arc<Config>,
     pub source: Source,
-    /// It is not known to be right under this driver.
+    /// It comes from a selector, or from a winner under another driver. The libraries check every kernel regardless.
     pub needs_check: bool,
     /// Where it was timed on this very problem.
     pub gflops: Option<f64>,
@@ -62,12 +104,19 @@ impl Tables {
         Self { crowd, ..warned(Self::read(home, None)) }
     }
 
+    /// One file of winners, and no other.
+    pub fn only_tuned(path: &Path) -> Result<Self, Error> {
+        let tuned = TunedTable::read(path).inspect(|tuned| report_winners(path, tuned))?;
+        Ok(Self { tuned, ..Self::default() })
+    }
+
     fn read(home: Option<&Path>, crowd: Option<PathBuf>) -> (Self, Vec<Error>) {
         let mut faults = Vec::new();
         let present = |name: &str| home.map(|home| home.join(name)).filter(|path| path.exists());
         let tuned = home
             .and_then(|home| TunedTable::of_home(home).map_err(|fault| faults.push(fault)).ok())
             .unwrap_or_default();
+        present(TunedTable::FILE).inspect(|path| report_winners(path, &tuned));
         let [local, crowd] = [present(Self::LOCAL_FILE), crowd].map(|path| {
             path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
                 .unwrap_or_default()
@@ -85,8 +134,14 @@ impl Tables {
         if bytes.len() as u64 > Table::MOST_BYTES {
             return Err(unreadable(&format!("it is larger than {} MiB", Table::MOST_BYTES >> 20)));
         }
-        Table::parse(&bytes).map_err(|cause| unreadable(&cause))
+        let table = Table::parse(&bytes).map_err(|cause| unreadable(&cause))?;
+        verbose(|| format!("read the table {} (models: {})", path.display(), table.models.len()));
+        Ok(table)
     }
+}
+
+fn report_winners(path: &Path, tuned: &TunedTable) {
+    verbose(|| format!("read the table {} (winners: {})", path.display(), tuned.entries().count()));
 }
 
 fn warned((tables, faults): (Tables, Vec<Error>)) -> Tables {
@@ -100,6 +155,27 @@ pub struct Choices {
     /// Those of its present driver first.
     tuned: Vec<TunedEntry>,
     selectors: Vec<(Source, Precision, Chooser)>,
+}
+
+/// Says what matched the device.
+impl fmt::Display for Choices {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let precisions = |wanted: Source| {
+            let of_source = self.selectors.iter().filter(|(source, ..)| *source == wanted);
+            let names: Vec<_> = of_source.map(|(_, precision, _)| precision.as_str()).collect();
+            if names.is_empty() { "none".to_owned() } else { names.join(" ") }
+        };
+        write!(
+            f,
+            "for {} ({}, driver {}), winners: {}; this computer's selectors: {}; the crowd table's selectors: {}",
+            self.device.name,
+            self.device.stack(),
+            self.device.driver,
+            self.tuned.len(),
+            precisions(Source::LocalSelector),
+            precisions(Source::CrowdSelector)
+        )
+    }
 }
 
 impl Choices {

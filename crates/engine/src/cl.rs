@@ -2,6 +2,7 @@
 //! that fails, all of which drivers do. So only its declarations of the C functions are used here.
 #![expect(unsafe_code, reason = "this module is the crossing into OpenCL")]
 
+mod buffer;
 mod device;
 mod kernel;
 mod program;
@@ -9,6 +10,7 @@ mod queue;
 
 use std::{ffi::c_void, ptr};
 
+pub use buffer::{Memory, Owner};
 pub use device::{Device, Platform};
 pub use kernel::{Kernel, Value};
 use num_traits::FromPrimitive;
@@ -122,6 +124,7 @@ macro_rules! counted {
 }
 
 counted! {
+    DeviceHandle: clRetainDevice, clReleaseDevice;
     Context: clRetainContext, clReleaseContext;
     QueueHandle: clRetainCommandQueue, clReleaseCommandQueue;
     Buffer: clRetainMemObject, clReleaseMemObject;
@@ -130,53 +133,62 @@ counted! {
     Event: clRetainEvent, clReleaseEvent;
 }
 
-impl Buffer {
-    fn ask<T: Default>(&self, request: u32) -> Result<T, Error> {
-        // SAFETY: the buffer lives, and the driver writes at most `size` bytes.
-        ask_value("clGetMemObjectInfo", |size, value, length| unsafe {
-            ffi::clGetMemObjectInfo(self.0, request, size, value, length)
-        })
+impl Context {
+    /// The reference count, which OpenCL gives only as a hint.
+    pub(crate) fn references(&self) -> Option<u32> {
+        // SAFETY: the context lives, and the driver writes at most `size` bytes.
+        let count = ask_value("clGetContextInfo", |size, value, length| unsafe {
+            ffi::clGetContextInfo(self.0, ffi::CL_CONTEXT_REFERENCE_COUNT, size, value, length)
+        });
+        count.ok()
     }
 
-    pub fn bytes(&self) -> Result<usize, Error> {
-        self.ask(ffi::CL_MEM_SIZE)
-    }
-
-    pub fn belongs_to(&self, context: &Context) -> Result<bool, Error> {
-        self.ask(ffi::CL_MEM_CONTEXT).map(|owner: Raw| owner == context.0)
-    }
-
-    /// A buffer that shares this one's bytes from `origin` on.
-    pub fn tail(&self, origin: usize) -> Result<Self, Error> {
-        let region = ffi::cl_buffer_region { origin, size: self.bytes()? - origin };
-        // SAFETY: the buffer lives, and the region is what this kind of sub-buffer takes.
-        create("clCreateSubBuffer", |code| unsafe {
-            let kind = ffi::CL_BUFFER_CREATE_TYPE_REGION;
-            ffi::clCreateSubBuffer(self.0, ffi::CL_MEM_READ_WRITE, kind, ptr::from_ref(&region).cast(), code)
-        })
-        .map(Self)
+    /// Whether each program adds one to [`Self::references`]. Some drivers count only the caller's own references.
+    pub(crate) fn is_retained_by_programs(&self) -> bool {
+        let before = self.references();
+        // SAFETY: there is one string, which ends with a NUL.
+        let probe = create("clCreateProgramWithSource", |code| unsafe {
+            ffi::clCreateProgramWithSource(self.0, 1, &c"// Never built.".as_ptr(), ptr::null(), code)
+        });
+        probe.map(ProgramHandle).is_ok_and(|_probe| self.references() > before)
     }
 }
 
-/// When a launch began and ended by the device's timer, in nanoseconds. A driver that does not tell gives zeros.
-#[derive(Debug, Clone, Copy)]
+/// When a launch began and ended by the device's timer, in nanoseconds.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Span {
     pub start: u64,
     pub end: u64,
 }
 
 impl Event {
+    /// Zeros if the driver does not tell.
     pub fn span(&self) -> Span {
+        self.try_span().unwrap_or_default()
+    }
+
+    pub fn try_span(&self) -> Result<Span, Error> {
         let at = |moment| {
             // SAFETY: the event lives, and the driver writes at most `size` bytes.
             ask_value("clGetEventProfilingInfo", |size, value, length| unsafe {
                 ffi::clGetEventProfilingInfo(self.0, moment, size, value, length)
             })
         };
-        Span {
-            start: at(ffi::CL_PROFILING_COMMAND_START).unwrap_or(0),
-            end: at(ffi::CL_PROFILING_COMMAND_END).unwrap_or(0),
-        }
+        Ok(Span { start: at(ffi::CL_PROFILING_COMMAND_START)?, end: at(ffi::CL_PROFILING_COMMAND_END)? })
+    }
+
+    pub fn wait(&self) -> Result<(), Error> {
+        // SAFETY: there is one event, which lives.
+        check("clWaitForEvents", unsafe { ffi::clWaitForEvents(1, &self.0) })
+    }
+
+    /// False also if its command has failed.
+    pub(crate) fn is_complete(&self) -> bool {
+        // SAFETY: the event lives, and the driver writes at most `size` bytes.
+        let status = ask_value("clGetEventInfo", |size, value, length| unsafe {
+            ffi::clGetEventInfo(self.0, ffi::CL_EVENT_COMMAND_EXECUTION_STATUS, size, value, length)
+        });
+        status == Ok(ffi::CL_COMPLETE)
     }
 
     /// Hands our reference to a C caller.

@@ -1,186 +1,216 @@
-//! The one way to choose, build and launch a kernel. Every library is a thin layer over this.
+//! Choosing the kernel for a call, and planning its launches.
 
-use std::{collections::HashMap, fmt, path::Path, sync::Arc};
-
-use gemmcrowd_core::{Config, Problem};
-use gemmcrowd_kernels::{Program, Recipe, Schedule};
-
-use super::{
-    Cache, Candidate, Choices, Compiled, Events, Product, QueueState, Tables, call_log,
-    cl::{Context, Event, Queue},
-    describe,
-    product::{Checked, Request},
-    queue_state::Refusal,
-    self_check, with_usable_local_memory,
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::Path,
+    sync::{Arc, Mutex, OnceLock},
 };
-use crate::Error;
 
-/// Calls whose launches are remembered. A program with endlessly varying sizes must not grow without end.
+use foldhash::HashMap;
+use gemmcrowd_core::{Config, DeviceRecord, Problem};
+use gemmcrowd_kernels::Recipe;
+
+use crate::{
+    Cache, Candidate, Choices, Compiled, Error, KernelSource, Scratch, Source, Tables,
+    blocks::Blocks,
+    cl::{Context, DeviceHandle, Queue},
+    describe, lock,
+    product::Request,
+    programs::Programs,
+    verbose, with_usable_local_memory,
+};
+
+/// The most calls whose plans are remembered, so that a program with endlessly varying sizes does not grow without end.
 const REMEMBERED_CALLS: usize = 4096;
 
-/// Serves one device of one context.
+/// Serves one device of one context, for any number of queues and threads. No lock of its own is held during a build.
 pub struct Engine {
-    context: Context,
-    choices: Choices,
-    cache: Cache,
-    /// A program that failed to build is remembered too, so that nothing is compiled twice.
-    positions: HashMap<Program, Result<usize, Error>>,
-    programs: Vec<Compiled>,
-    /// Whether a Config passed its check, for a problem of this precision and these transposes.
-    verdicts: HashMap<(Arc<Config>, Problem), bool>,
+    pub(crate) context: Context,
+    /// Retained, as a sub-device's address could else be given to another.
+    pub(crate) device: DeviceHandle,
+    record: DeviceRecord,
+    tables: Arc<Tables>,
+    /// Made at the first call, as that takes a trial of the local memory, which compiles.
+    choices: OnceLock<Choices>,
+    pub(crate) programs: Programs,
+    remembered: Mutex<Remembered>,
+}
+
+struct Remembered {
+    scratch_limit: u64,
     /// Each problem's first usable kernel, so that a call with new offsets need not choose again.
-    preferred: HashMap<Problem, Arc<Ready>>,
-    plans: HashMap<Request, Plan>,
+    preferred: HashMap<Problem, Arc<Kernel>>,
+    plans: HashMap<Request, Arc<Plan>>,
 }
 
-/// A kernel that is built, and has passed any check that it needs.
-struct Ready {
-    config: Arc<Config>,
+/// A Config whose program is built and has passed its check.
+pub(crate) struct Kernel {
+    pub config: Arc<Config>,
+    pub source: Source,
     recipe: Recipe,
-    /// Its position, as a source is too long to hash on every call.
-    program: usize,
+    pub program: Arc<Compiled>,
 }
 
-struct Plan {
-    kernel: Arc<Ready>,
-    schedule: Schedule,
+pub(crate) struct Plan {
+    pub request: Request,
+    pub kernel: Arc<Kernel>,
+    pub blocks: Blocks,
+    /// The limit that the blocks were cut for.
+    pub scratch_limit: u64,
 }
 
 impl Engine {
-    /// Built programs are kept in `home`.
-    pub fn new(queue: &Queue, tables: &Tables, home: Option<&Path>) -> Result<Self, Error> {
-        let device = describe(queue.device)?;
-        device.check_version().map_err(|cause| Error::Unsupported(cause.0))?;
-        let cache = Cache::new(home, &device);
-        let device = with_usable_local_memory(device, &cache, || queue.sibling());
+    /// Without a `cache_folder`, nothing is written to disk.
+    pub fn new(queue: &Queue, tables: Arc<Tables>, cache_folder: Option<&Path>) -> Result<Self, Error> {
+        let record = describe(queue.device)?;
+        record.check_version().map_err(|cause| Error::Unsupported(cause.0))?;
+        let scratch_limit = Scratch::default_limit(&record);
         Ok(Self {
             context: queue.context.clone(),
-            choices: Choices::new(tables, device),
-            cache,
-            positions: HashMap::new(),
-            programs: Vec::new(),
-            verdicts: HashMap::new(),
-            preferred: HashMap::new(),
-            plans: HashMap::new(),
+            device: queue.device.retain()?,
+            tables,
+            choices: OnceLock::new(),
+            programs: Programs::new(Cache::in_folder(cache_folder, &record)),
+            remembered: Mutex::new(Remembered {
+                scratch_limit,
+                preferred: HashMap::default(),
+                plans: HashMap::default(),
+            }),
+            record,
         })
     }
 
-    /// Returns without waiting, with the event that ends with the product if one is wanted.
-    pub fn enqueue(
-        &mut self,
-        state: &mut QueueState,
-        product: &Product,
-        events: Events,
-    ) -> Result<Option<Event>, Error> {
-        let device = &self.choices.device;
-        if !device.supports(product.precision) {
-            return Err(Error::Unsupported(format!("{} has no double precision", device.name)));
-        }
-        let Some(checked) = product.check(&self.context)? else {
-            return events.wants_one.then(|| state.queue.marker(events.after)).transpose();
+    pub fn set_cache_folder(&self, folder: Option<&Path>) {
+        *lock(&self.programs.cache) = Cache::in_folder(folder, &self.record);
+    }
+
+    pub(crate) fn set_scratch_limit(&self, bytes: u64) {
+        let mut remembered = lock(&self.remembered);
+        remembered.scratch_limit = bytes;
+        remembered.plans.clear();
+    }
+
+    /// Builds and checks a kernel, unless that is done. The plan depends only on the device, the tables, the scratch
+    /// limit and the request, and never on what is built already.
+    pub(crate) fn plan(&self, queue: &Queue, request: &Request) -> Result<Arc<Plan>, Error> {
+        let (scratch_limit, preferred) = {
+            let remembered = lock(&self.remembered);
+            if let Some(plan) = remembered.plans.get(request) {
+                return Ok(Arc::clone(plan));
+            }
+            (
+                remembered.scratch_limit,
+                remembered.preferred.get(&request.problem).filter(|_| request.has_product).cloned(),
+            )
         };
-        if let Some(plan) = self.plans.get(&checked.request) {
-            let program = &self.programs[plan.kernel.program];
-            return state.launch(program, &plan.schedule, product, &checked, events).map_err(|refusal| refusal.error);
+        if !self.record.supports(request.problem.precision) {
+            return Err(Error::Unsupported(format!("{} has no double precision", self.record.name)));
         }
-        self.enqueue_anew(state, product, &checked, events)
+        let quick = preferred.and_then(|kernel| {
+            let blocks = blocks_for(&kernel.recipe, request, scratch_limit).ok()?;
+            kernel.program.check(&blocks.schedule.launches, &self.record).ok().map(|()| (kernel, blocks))
+        });
+        let (kernel, blocks) = quick.map_or_else(|| self.choose(queue, request, scratch_limit), Ok)?;
+        let plan = Arc::new(Plan { request: *request, kernel, blocks, scratch_limit });
+
+        let mut remembered = lock(&self.remembered);
+        if remembered.plans.len().max(remembered.preferred.len()) >= REMEMBERED_CALLS {
+            remembered.plans.clear();
+            remembered.preferred.clear();
+        }
+        if remembered.scratch_limit == scratch_limit {
+            remembered.plans.insert(*request, Arc::clone(&plan));
+        }
+        Ok(plan)
     }
 
-    /// The kernel that launches here serves this request from now on.
-    fn enqueue_anew(
-        &mut self,
-        state: &mut QueueState,
-        product: &Product,
-        checked: &Checked,
-        events: Events,
-    ) -> Result<Option<Event>, Error> {
-        let request = checked.request;
-        let problem = request.problem;
-        request.check_outputs()?;
-        if request.has_product {
-            call_log::note(&problem);
-        }
-        if self.plans.len() == REMEMBERED_CALLS {
-            self.plans.clear();
-            self.preferred.clear();
-        }
-        let device = &self.choices.device;
-        if let Some(kernel) = self.preferred.get(&problem).cloned() {
-            let (schedule, program) = (request.schedule(&kernel.recipe), &self.programs[kernel.program]);
-            if schedule.keeps_copies_small(&problem) && program.check(&schedule.launches, device).is_ok() {
-                match state.launch(program, &schedule, product, checked, events) {
-                    Ok(event) => {
-                        self.plans.insert(request, Plan { kernel, schedule });
-                        return Ok(event);
-                    }
-                    Err(Refusal { spares_c: true, .. }) => {}
-                    Err(Refusal { error, .. }) => return Err(error),
-                }
-            }
-        }
-        self.choose_and_enqueue(state, product, checked, events)
+    fn choices(&self, queue: &Queue) -> &Choices {
+        self.choices.get_or_init(|| {
+            let cache = lock(&self.programs.cache).clone();
+            let choices =
+                Choices::new(&self.tables, with_usable_local_memory(self.record.clone(), &cache, || queue.sibling()));
+            verbose(|| choices.to_string());
+            choices
+        })
     }
 
-    /// Takes the first candidate that suits, builds, is right and launches.
-    fn choose_and_enqueue(
-        &mut self,
-        state: &mut QueueState,
-        product: &Product,
-        checked: &Checked,
-        events: Events,
-    ) -> Result<Option<Event>, Error> {
-        let (request, device) = (checked.request, &self.choices.device);
-        let problem = request.problem;
-        let mut last_error = Error::Unsupported(format!("no kernel fits {}", device.name));
-        // One that is passed over only for where these matrices lie must get its turn again at other offsets.
-        let mut is_preferred = true;
-        for Candidate { config, needs_check, .. } in self.choices.candidates(problem) {
-            let Ok(mut recipe) = Recipe::for_device(&config, &problem, device) else { continue };
-            let schedule = request.schedule(&recipe);
-            if !schedule.keeps_copies_small(&problem) {
-                is_preferred = false;
-                continue;
-            }
-            let position = self.positions.entry(recipe.program.clone()).or_insert_with_key(|program| {
-                self.programs.push(Compiled::cached(&state.queue, program, &self.cache)?);
-                Ok(self.programs.len() - 1)
-            });
-            let usable =
-                position.clone().and_then(|at| self.programs[at].check(&schedule.launches, device).map(|()| at));
-            let Ok(program) = usable.map_err(|error| last_error = error) else { continue };
-
-            let compiled = &self.programs[program];
-            let passes = || self_check::passes(&state.queue, compiled, &recipe, &config, &problem, &self.cache);
-            if needs_check && !*self.verdicts.entry((config.clone(), problem.with_size([1; 3]))).or_insert_with(passes)
-            {
-                continue;
-            }
-            // Only a launch shows that a kernel has too many registers for its work-group.
-            match state.launch(&self.programs[program], &schedule, product, checked, events) {
-                Ok(event) => {
-                    // The source is long, and `positions` has it already.
-                    recipe.program.source = String::new();
-                    let kernel = Arc::new(Ready { config, recipe, program });
+    /// Takes the first candidate that fits the device and the call, builds, and passes its check.
+    fn choose(&self, queue: &Queue, request: &Request, scratch_limit: u64) -> Result<(Arc<Kernel>, Blocks), Error> {
+        let (problem, choices) = (request.problem, self.choices(queue));
+        let device = &choices.device;
+        let mut passed_over = Vec::new();
+        // A candidate that is passed over only for this placement or limit must get its turn again in other calls.
+        let mut is_preferred = request.has_product;
+        for Candidate { config, source, .. } in choices.candidates(problem) {
+            let mut attempt = || {
+                let mut recipe =
+                    Recipe::for_device(&config, &problem, device).map_err(|cause| Error::Unsupported(cause.0))?;
+                let blocks = blocks_for(&recipe, request, scratch_limit).inspect_err(|_| is_preferred = false)?;
+                let program = self.programs.checked(queue, device, (&config, &recipe), request)?;
+                program.check(&blocks.schedule.launches, device).inspect_err(|_| is_preferred = false)?;
+                // The source is long, and no longer needed.
+                recipe.program.source = String::new();
+                Ok((Arc::new(Kernel { config: Arc::clone(&config), source, recipe, program }), blocks))
+            };
+            match attempt() {
+                Ok((kernel, blocks)) => {
+                    verbose(|| format!("chose for {problem}: {config} ({})", KernelSource::from(source)));
                     if is_preferred {
-                        self.preferred.insert(problem, Arc::clone(&kernel));
+                        lock(&self.remembered).preferred.insert(problem, Arc::clone(&kernel));
                     }
-                    self.plans.insert(request, Plan { kernel, schedule });
-                    return Ok(event);
+                    return Ok((kernel, blocks));
                 }
-                Err(Refusal { error, spares_c: true }) => (last_error, is_preferred) = (error, false),
-                Err(Refusal { error, .. }) => return Err(error),
+                // Another kernel would make the result depend on how full the device is.
+                Err::<_, Error>(error) if error.is_transient() => return Err(error),
+                Err(error) => {
+                    verbose(|| {
+                        format!("passed over for {problem}: {config} ({}): {error}", KernelSource::from(source))
+                    });
+                    passed_over.push((config, error));
+                }
             }
         }
-        Err(last_error)
+        Err(why_none_serves(device, passed_over))
     }
 
-    /// Adds which kernel serves each problem that was multiplied.
-    pub fn describe(&self, f: &mut fmt::DebugStruct) -> fmt::Result {
-        let kernels =
-            self.plans.iter().map(|(request, plan)| (request.problem.to_string(), plan.kernel.config.to_string()));
-        f.field("device", &self.choices.device.name)
-            .field("programs", &self.programs.len())
-            .field("kernels", &kernels.collect::<std::collections::BTreeMap<_, _>>())
+    /// Adds which kernel serves each problem that was planned.
+    pub fn debug(&self, f: &mut fmt::DebugStruct) -> fmt::Result {
+        let entry = |plan: &Arc<Plan>| (plan.request.problem.to_string(), plan.kernel.config.to_string());
+        let kernels: BTreeMap<_, _> = lock(&self.remembered).plans.values().map(entry).collect();
+        f.field("device", &self.record.name)
+            .field("programs", &self.programs.count())
+            .field("kernels", &kernels)
             .finish()
+    }
+}
+
+fn blocks_for(recipe: &Recipe, request: &Request, scratch_limit: u64) -> Result<Blocks, Error> {
+    if !request.has_product {
+        return Ok(Blocks::without_product(&request.call));
+    }
+    if !recipe.schedule(&request.call).keeps_copies_small(&request.problem) {
+        return Err(Error::Unsupported("its copies of A and B would be larger than the three matrices".into()));
+    }
+    Blocks::within(scratch_limit, recipe, request).ok_or_else(|| {
+        Error::Unsupported(format!("it needs more scratch memory than the limit of {scratch_limit} bytes"))
+    })
+}
+
+/// Reports the candidate that got furthest, and among those the last, as the last resort asks the least of a device.
+fn why_none_serves(device: &DeviceRecord, passed_over: Vec<(Arc<Config>, Error)>) -> Error {
+    let progress = |(_, error): &(_, Error)| match error {
+        Error::Unsupported(_) => 0,
+        Error::WrongResult(_) => 2,
+        _ => 1,
+    };
+    let DeviceRecord { name, driver, .. } = device;
+    match passed_over.into_iter().max_by_key(progress) {
+        Some((config, Error::WrongResult(detail))) => Error::WrongResult(format!(
+            "no kernel passed its check on {name} with driver {driver}, so nothing was multiplied. With {config}: {detail}"
+        )),
+        Some((_, Error::Unsupported(cause))) => Error::Unsupported(format!("no kernel fits this call: {cause}")),
+        Some((_, error)) => error,
+        None => Error::Unsupported(format!("no kernel fits {name}")),
     }
 }

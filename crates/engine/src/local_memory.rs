@@ -3,7 +3,6 @@
 
 use gemmcrowd_core::{DeviceKind, DeviceRecord};
 use gemmcrowd_kernels::{local_memory_to_try, local_memory_trial};
-use ocl::core::Status;
 
 use super::{
     Cache,
@@ -12,7 +11,6 @@ use super::{
 use crate::Error;
 
 const KEY: &[&str] = &["usable local memory"];
-const TRANSIENT_FAILURES: [Status; 2] = [Status::CL_MEM_OBJECT_ALLOCATION_FAILURE, Status::CL_OUT_OF_HOST_MEMORY];
 
 /// The record with the largest amount that builds and launches. `open` is called only if that is not known yet.
 pub fn with_usable_local_memory(
@@ -39,7 +37,7 @@ fn largest_that_launches(queue: &Queue, record: &DeviceRecord) -> Option<u64> {
     for bytes in local_memory_to_try(record) {
         match launch_with(queue, bytes) {
             Ok(()) => return Some(bytes),
-            Err(Error::Driver { status: Some(status), .. }) if TRANSIENT_FAILURES.contains(&status) => return None,
+            Err(error) if error.is_transient() => return None,
             Err(_) => {}
         }
     }

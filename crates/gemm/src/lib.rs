@@ -26,10 +26,12 @@
 mod element;
 mod gemm;
 mod matrix;
+mod product;
 
 pub use element::Element;
-pub use gemm::Gemm;
-pub use gemmcrowd_engine::{Error, Layout};
+pub use gemm::{Gemm, Timing};
+pub use gemmcrowd_engine::{Description, Error, KernelSource, Layout};
 pub use matrix::Matrix;
 /// The version of `ocl` whose queues and buffers this library takes.
 pub use ocl;
+pub use product::{Operand, Product};

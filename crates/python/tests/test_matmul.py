@@ -1,6 +1,7 @@
 """The installed package against numpy, on the first OpenCL device. Small whole numbers make every product exact."""
 
 import json
+import os
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import pyopencl as cl
 from numpy import s_
 from numpy.testing import assert_array_equal
 from pyopencl.array import Array, to_device
-from pyopencl.tools import ImmediateAllocator, MemoryPool
+from pyopencl.tools import ImmediateAllocator, MemoryPool, SVMAllocator, SVMPool
 
 CONTEXT = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 QUEUE = cl.CommandQueue(CONTEXT)
@@ -141,6 +142,66 @@ class Products(unittest.TestCase):
         self.assertIs(product.allocator, pool)
         assert_array_equal(product.get(), a @ b[::2, ::2])
 
+    def test_arrays_in_shared_virtual_memory(self):
+        allocator = SVMAllocator(CONTEXT, queue=QUEUE)
+        for source in (allocator, SVMPool(allocator)):
+            host = Pair((6, 6)).host
+            shared = to_device(QUEUE, host, allocator=source)
+            assert_array_equal(gemmcrowd.matmul(shared, shared).get(), host @ host)
+            assert_array_equal(gemmcrowd.matmul(shared, shared, out=shared).get(), host @ host)
+
+    def test_alpha_and_beta(self):
+        for dtype, alpha, beta in ((np.float32, 2, np.float32(-0.5)), (np.complex64, 1 - 2j, 3j), (np.float32, 0, 2)):
+            a, b = Pair((5, 5), dtype=dtype), Pair((5, 5), dtype=dtype)
+            assert_array_equal(gemmcrowd.matmul(a.device, b.device, alpha=alpha).get(), alpha * a.host @ b.host)
+            for out in (Pair((5, 5), dtype=dtype), Pair((10, 10), sliced(s_[::2, ::2]), dtype), a):
+                with self.subTest((dtype, alpha, out.host.strides)):
+                    gemmcrowd.matmul(a.device, b.device, out.device, alpha=alpha, beta=beta)
+                    out.host[...] = alpha * a.host @ b.host + beta * out.host
+                    assert_array_equal(out.whole_device.get(), out.whole_host)
+
+    def test_no_number_of_calls_into_one_out_blocks(self):
+        queue = cl.CommandQueue(CONTEXT)
+        a, b, out = (Pair(shape, queue=queue) for shape in ((5, 7), (7, 6), (5, 6)))
+        gate = cl.UserEvent(CONTEXT)
+        a.device.add_event(gate)
+        out.device.add_event(cl.enqueue_copy(queue, out.device.data, out.host, wait_for=[gate], is_blocking=False))
+        with ThreadPoolExecutor(1) as thread:
+            calls = thread.submit(lambda: [gemmcrowd.matmul(a.device, b.device, out.device, beta=1) for _ in range(40)])
+            try:
+                calls.result(timeout=120)
+            finally:
+                gate.set_status(cl.command_execution_status.COMPLETE)
+        assert_array_equal(out.device.get(), out.host + 40 * a.host @ b.host)
+
+    def test_a_batch_that_shares_a_matrix_gets_the_kernel_of_one_product(self):
+        x, weight = Pair((64, 1, 48)), Pair((80, 48), transposed())
+        self.check(x, weight)
+        whole = gemmcrowd.describe(QUEUE, x.host.reshape(64, 48), weight.host)
+        self.assertEqual((gemmcrowd.describe(QUEUE, x.device, weight.device), whole.source), (whole, "default"))
+
+    def test_prepare_fills_the_cache_folder_that_was_set(self):
+        queue = cl.CommandQueue(cl.Context(CONTEXT.devices))
+        with tempfile.TemporaryDirectory() as folder:
+            gemmcrowd.set_cache_folder(folder)
+            try:
+                gemmcrowd.prepare(queue, [(np.empty((rows, 7), "f"), np.empty((7, 6), "f")) for rows in (0, 5)])
+                prepared = set(Path(folder).iterdir())
+                self.check(Pair((5, 7), queue=queue), Pair((7, 6), queue=queue))
+                self.assertTrue(prepared and set(Path(folder).iterdir()) == prepared)
+            finally:
+                gemmcrowd.set_cache_folder(Path(os.environ["GEMMCROWD_HOME"], "cache"))
+
+    def test_a_timer_covers_all_launches_of_a_call(self):
+        queue = cl.CommandQueue(CONTEXT, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        a, b = Pair((5, 7), queue=queue), Pair((14, 12), sliced(s_[::2, ::2]), queue=queue)
+        with gemmcrowd.Timer() as timer:
+            last = gemmcrowd.matmul(a.device, b.device).events[-1]
+        self.assertGreater(timer.seconds(), (last.profile.end - last.profile.start) / 1e9)
+        with gemmcrowd.Timer() as timer:
+            gemmcrowd.matmul(a.device.with_queue(QUEUE), b.device)
+        self.assertRaisesRegex(ValueError, "PROFILING_ENABLE", timer.seconds)
+
     def test_threads(self):
         pairs = [(Pair((5, 7)), Pair((14, 12), sliced(s_[::2, ::2]))) for _ in range(32)]
         with ThreadPoolExecutor(4) as threads:
@@ -160,10 +221,13 @@ class Refusals(unittest.TestCase):
     def test_each_names_its_cause(self):
         square = Pair((4, 4)).device
         elsewhere = cl.CommandQueue(cl.Context(CONTEXT.devices))
+        read_only = cl.Buffer(CONTEXT, cl.mem_flags.READ_ONLY, square.nbytes)
         for exception, words, arguments in (
             (TypeError, "b must be a pyopencl.array.Array, not ndarray", (square, np.ones((4, 4)))),
             (TypeError, "a has the dtype int32", (Pair((4, 4), dtype=np.int32).device, square)),
             (TypeError, "a is float32 and b is float64", (square, Pair((4, 4), dtype=np.float64).device)),
+            (TypeError, "convert one on the host", (square, Pair((4, 4), dtype=np.float16).device)),
+            (ValueError, "out is read-only", (square, square, Array(QUEUE, (4, 4), np.float32, data=read_only))),
             (ValueError, "at least one axis", (square, Pair(()).device)),
             (ValueError, "4 is not 5", (square, Pair((5, 4)).device)),
             (ValueError, "cannot be broadcast", (Pair((2, 4, 4)).device, Pair((3, 4, 4)).device)),
@@ -176,6 +240,13 @@ class Refusals(unittest.TestCase):
         ):
             with self.subTest(words), self.assertRaisesRegex(exception, words):
                 gemmcrowd.matmul(*arguments)
+
+    def test_scalars_and_limits_that_cannot_be_used(self):
+        square = Pair((4, 4)).device
+        self.assertRaisesRegex(ValueError, "needs out", gemmcrowd.matmul, square, square, beta=1)
+        self.assertRaisesRegex(TypeError, "alpha is complex", gemmcrowd.matmul, square, square, alpha=1j)
+        self.assertRaisesRegex(TypeError, "alpha must be a number", gemmcrowd.matmul, square, square, alpha="2")
+        self.assertRaisesRegex(ValueError, "outside 0 to", gemmcrowd.set_scratch_limit, -1)
 
     def test_a_missing_or_damaged_table(self):
         with tempfile.TemporaryDirectory() as folder:

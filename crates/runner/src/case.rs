@@ -1,13 +1,11 @@
 //! Seeded inputs for one call, and the judgement of its output.
 
 use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision, Problem};
+use gemmcrowd_engine::elements::{GUARD_BYTES, decode, is_poison};
 use gemmcrowd_kernels::Call;
 use rayon::prelude::*;
 
-use crate::{
-    host_matrix::{GUARD_BYTES, Placement, decode, is_poison},
-    reference,
-};
+use crate::{host_matrix::Placement, reference};
 
 /// Rounding errors may reach this many times their typical size. The worst of 10⁷ elements summed in
 /// order reaches about 6.
@@ -200,9 +198,9 @@ fn worse(one: f64, other: f64) -> Result<f64, Failure> {
 #[cfg(test)]
 mod tests {
     use gemmcrowd_core::Transposes;
+    use gemmcrowd_engine::elements::encode;
 
     use super::*;
-    use crate::host_matrix::encode;
 
     /// C as a plain single-precision loop computes it, with `term` in place of each product.
     fn computed(case: &Case, term: impl Fn(usize, f32, f32) -> f32) -> Vec<u8> {

@@ -7,6 +7,7 @@ use ocl::core::Status;
 pub(crate) fn failure(error: Error) -> Failure {
     let kind = match &error {
         Error::Build(_) | Error::InvalidArgument(_) => FailureKind::BuildFailed,
+        Error::WrongResult(_) => FailureKind::WrongResult,
         Error::Unsupported(_) => FailureKind::DoesNotFit,
         // These refuse a command before it runs, and so leave the context sound.
         Error::Driver {

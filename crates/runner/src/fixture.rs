@@ -5,14 +5,11 @@ use gemmcrowd_core::{Failure, FailureKind};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Event, Queue},
+    elements::{GUARD_BYTES, POISON, is_poison},
 };
 use gemmcrowd_kernels::Schedule;
 
-use crate::{
-    case::Case,
-    failures::failure,
-    host_matrix::{GUARD_BYTES, POISON, is_poison},
-};
+use crate::{case::Case, failures::failure};
 
 /// A schedule, and how to hand it to the driver.
 #[derive(Clone)]

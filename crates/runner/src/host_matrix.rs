@@ -1,13 +1,8 @@
 //! A matrix on the host, laid out as it will be in its buffer.
 
 use gemmcrowd_core::{Extent, Precision};
-use half::f16;
+use gemmcrowd_engine::elements::{GUARD_BYTES, POISON, decode, encode};
 use rayon::prelude::*;
-
-/// A byte that makes a NaN of any precision.
-pub(crate) const POISON: u8 = 0xff;
-/// Poisoned bytes after every buffer's last element, and before the first of a timed matrix.
-pub(crate) const GUARD_BYTES: usize = 4096;
 
 /// One operand of each product. Everything outside the matrices is poison: the offset, the ends of columns, the gaps in a batch, and a guard.
 #[derive(Debug, Clone, Copy)]
@@ -85,27 +80,4 @@ impl Placement {
         let start = self.start_bytes(product) + column * self.pitch_bytes() + row * self.element_bytes();
         decode(self.precision, &bytes[start..], reals);
     }
-}
-
-pub(crate) fn encode(precision: Precision, bytes: &mut [u8], mut next: impl FnMut() -> f64) {
-    match precision {
-        Precision::H => bytes.as_chunks_mut().0.fill_with(|| f16::from_f64(next()).to_ne_bytes()),
-        Precision::S | Precision::C => bytes.as_chunks_mut().0.fill_with(|| (next() as f32).to_ne_bytes()),
-        Precision::D | Precision::Z => bytes.as_chunks_mut().0.fill_with(|| next().to_ne_bytes()),
-    }
-}
-
-pub(crate) fn decode(precision: Precision, bytes: &[u8], reals: &mut [f64]) {
-    fn each<const BYTES: usize>(bytes: &[u8], reals: &mut [f64], convert: impl Fn([u8; BYTES]) -> f64) {
-        reals.iter_mut().zip(bytes.as_chunks().0).for_each(|(real, bytes)| *real = convert(*bytes));
-    }
-    match precision {
-        Precision::H => each(bytes, reals, |bytes| f16::from_ne_bytes(bytes).to_f64()),
-        Precision::S | Precision::C => each(bytes, reals, |bytes| f32::from_ne_bytes(bytes).into()),
-        Precision::D | Precision::Z => each(bytes, reals, f64::from_ne_bytes),
-    }
-}
-
-pub(crate) fn is_poison(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte == POISON)
 }

@@ -9,6 +9,12 @@
 
 static int is(const char *fault) { return strcmp(getenv("FAULT"), fault) == 0; }
 
+// FAULT="miscompiles TEXT" leaves out the launches of every program whose build options hold the text.
+static int is_miscompiled(const char *options) {
+    static const char prefix[] = "miscompiles ";
+    return strncmp(getenv("FAULT"), prefix, strlen(prefix)) == 0 && strstr(options, getenv("FAULT") + strlen(prefix));
+}
+
 static int plays_a_gpu(void) { return is("a few bytes of local memory") || is("one compute unit") || is("full at first"); }
 
 // Adds a line with this process's id.
@@ -67,16 +73,32 @@ static cl_int describe_queue(cl_command_queue queue, cl_command_queue_info name,
 static cl_mem allocate(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status) {
     static int buffers;
     if (is("crash at the first buffer")) abort();
-    if (is("full at first") && buffers++ == 0) {
+    if ((is("full at first") || is("a full CPU at first")) && buffers++ == 0) {
         *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return NULL;
     }
     return below->clCreateBuffer(context, flags, size, host, status);
 }
 
+static cl_program create_program(cl_context context, cl_uint count, const char **sources, const size_t *lengths,
+                                 cl_int *status) {
+    if (!is("reads C though beta is zero")) return below->clCreateProgramWithSource(context, count, sources, lengths, status);
+    static const char test[] = "is_zero(beta)";
+    char *source = strdup(sources[0]);
+    for (char *at; (at = strstr(source, test));) {
+        memset(at, ' ', strlen(test));
+        *at = '0';
+    }
+    const cl_program program = below->clCreateProgramWithSource(context, 1, (const char **)&source, NULL, status);
+    free(source);
+    return program;
+}
+
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *data) {
     if (is("no compiler")) return CL_COMPILER_NOT_AVAILABLE;
+    // A binary is built without options.
+    if (!options) return below->clBuildProgram(program, count, devices, options, notify, data);
     if (is("abort in the compiler") && is_victim(options)) {
         fputs("LLVM ERROR: out of registers\n", stderr);
         for (int frame = 0; frame < 40; frame++) fprintf(stderr, "#%d in the compiler\n", frame);
@@ -120,6 +142,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
         if (is("a status of its own")) return -7777;
         is_spoilt = is("spoilt context");
     }
+    if (is_miscompiled(options_of(kernel))) return below->clEnqueueMarkerWithWaitList(queue, count, events, event);
     if (is_spoilt || is("out of resources")) return CL_OUT_OF_RESOURCES;
     return below->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, events, event);
 }
@@ -137,6 +160,7 @@ static void intercept(struct _cl_icd_dispatch *ours) {
     ours->clCreateContext = open_context;
     ours->clGetCommandQueueInfo = describe_queue;
     ours->clCreateBuffer = allocate;
+    ours->clCreateProgramWithSource = create_program;
     ours->clBuildProgram = build;
     ours->clCreateKernel = create_kernel;
     ours->clGetKernelWorkGroupInfo = describe_kernel;

@@ -11,7 +11,7 @@ static void intercept(struct _cl_icd_dispatch *ours);
 
 // The options that a kernel was built with, until the next call.
 static const char *options_of(cl_kernel kernel) {
-    static char options[1024];
+    static _Thread_local char options[1024];
     cl_program program;
     cl_device_id device;
     options[0] = 0;

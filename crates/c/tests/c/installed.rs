@@ -3,12 +3,16 @@
 use std::{
     env,
     ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
 };
 
+use gemmcrowd_core::{Config, Problem, Stack};
+use gemmcrowd_engine::{TunedEntry, TunedTable, cl::Platform, describe};
 use gemmcrowd_testbed::{Runtime, run};
+use serde_json::json;
 use tempfile::TempDir;
 
 pub(crate) static PREFIX: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -48,6 +52,23 @@ impl Workshop {
             .args(pkg_config(&["--cflags", "--libs"]).split_whitespace())
             .args(["-ldl", "-lm", &format!("-Wl,-rpath,{}", PREFIX.join("lib").display())]));
         program
+    }
+
+    /// Makes a kernel that copies A and B the winner for square products in single precision, of about 160 and 1024.
+    pub(crate) fn with_copying_winner(self) -> Self {
+        let platforms = Platform::all().unwrap().into_iter();
+        let mut devices = platforms.flat_map(|platform| platform.devices().unwrap()).map(|it| describe(it).unwrap());
+        let pocl = devices.find(|device| device.stack() == Stack::Pocl).expect("these tests need PoCL");
+        let parameters = json!({
+            "vector": 4, "vectors": 2, "item_n": 4, "unroll": 1, "block_m": 64, "block_n": 64, "block_k": 64
+        });
+        let config =
+            Config { family: "packed".into(), revision: 1, parameters: serde_json::from_value(parameters).unwrap() };
+        let winner = |side| TunedEntry::new(&pocl, Problem::COMMON.with_size([side; 3]), config.clone(), 1.0);
+        let table = serde_json::to_vec(&TunedTable::new(vec![winner(160), winner(1024)])).unwrap();
+        fs::create_dir(self.path("home")).unwrap();
+        fs::write(self.path("home").join(TunedTable::FILE), table).unwrap();
+        self
     }
 
     /// It finds no library through Cargo's search path.

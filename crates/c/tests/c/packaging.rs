@@ -24,7 +24,7 @@ fn the_example_builds_with_cmake_shared_and_static() {
     for (name, is_shared) in [("build/multiply", true), ("build/multiply_static", false)] {
         assert_eq!(run(&mut workshop.command(workshop.path(name))), PRODUCT);
         let linking = run(workshop.command("readelf").args(["--dynamic", name]));
-        assert_eq!(linking.contains("[libgemmcrowd.so]"), is_shared, "{linking}");
+        assert_eq!(linking.contains("[libgemmcrowd.so.1]"), is_shared, "{linking}");
     }
 }
 
@@ -35,7 +35,19 @@ fn the_shared_library_exports_the_headers_functions_and_nothing_else() {
     let exported = run(Command::new("nm").args(["--dynamic", "--defined-only", "--just-symbols"]).arg(library));
     let mut exported: Vec<_> = exported.lines().collect();
     exported.sort_unstable();
-    let promised = ["enqueue", "enqueue_batch", "error_message", "release", "use_crowd_table", "version"];
+    let promised = [
+        "describe",
+        "enqueue",
+        "enqueue_batch",
+        "enqueue_timed",
+        "error_message",
+        "prepare",
+        "release",
+        "set_cache_folder",
+        "set_scratch_limit",
+        "use_crowd_table",
+        "version",
+    ];
     assert_eq!(exported, promised.map(|name| format!("gemmcrowd_{name}")));
     assert!(exported.iter().all(|name| header.contains(&format!("{name}("))));
 }

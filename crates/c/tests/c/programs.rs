@@ -7,7 +7,10 @@ use gemmcrowd_testbed::{run, with_fault};
 use crate::installed::Workshop;
 
 fn output_of(source: &str) -> String {
-    let workshop = Workshop::new();
+    output_in(&Workshop::new(), source)
+}
+
+fn output_in(workshop: &Workshop, source: &str) -> String {
     run(&mut workshop.command(workshop.build(source))).trim().to_owned()
 }
 
@@ -23,7 +26,48 @@ fn a_wrong_call_gets_a_status_and_a_message() {
 
 #[test]
 fn threads_and_queues_out_of_order_get_right_products_in_cpp() {
-    assert_eq!(output_of("tests/programs/concurrency.cpp"), "right");
+    assert_eq!(output_in(&Workshop::new().with_copying_winner(), "tests/programs/concurrency.cpp"), "right");
+}
+
+#[test]
+fn buffers_that_overlap_or_forbid_access_are_refused_and_host_memory_may_have_any_alignment() {
+    assert_eq!(output_of("tests/programs/buffers.c"), "right");
+}
+
+#[test]
+fn scratch_keeps_to_its_limit_and_what_the_program_releases_is_let_go() {
+    assert_eq!(output_in(&Workshop::new().with_copying_winner(), "tests/programs/lifetimes.c"), "right");
+}
+
+#[test]
+fn products_are_prepared_described_and_timed() {
+    let workshop = Workshop::new().with_copying_winner();
+    assert_eq!(output_in(&workshop, "tests/programs/control.c"), "right");
+    assert!(!workshop.path("home/cache").exists() && fs::read_dir(workshop.path("kernels")).unwrap().count() > 0);
+}
+
+#[test]
+fn with_our_cache_kept_pocl_generates_no_code_though_its_own_is_empty() {
+    let workshop = Workshop::new();
+    let mut program = workshop.command(workshop.build("tests/programs/count_builds.c"));
+    let generates_code = ["first", "second"].map(|folder| {
+        let output = program
+            .arg("and scale")
+            .env("POCL_CACHE_DIR", workshop.path(folder))
+            .env("POCL_DEBUG", "llvm")
+            .output()
+            .unwrap();
+        assert!(output.status.success());
+        String::from_utf8_lossy(&output.stderr).contains("llvm_codegen")
+    });
+    assert_eq!(generates_code, [true, false]);
+}
+
+#[test]
+fn a_sub_devices_programs_are_cached() {
+    let workshop = Workshop::new();
+    let mut program = workshop.command(workshop.build("tests/programs/count_builds.c"));
+    assert_eq!([run(program.arg("on a sub-device")), run(&mut program)], ["1\n", "0\n"]);
 }
 
 #[test]
@@ -44,6 +88,7 @@ fn a_driver_that_fails_gives_an_error_with_its_reason() {
     let program = workshop.build("examples/multiply.c");
     for (fault, words) in [
         ("no compiler", "the compiler refused the kernel"),
+        ("miscompiles -D", "no kernel passed its check"),
         ("a queue without answers", "clGetCommandQueueInfo answered status -7777"),
     ] {
         let output = with_fault(&mut workshop.command(&program), fault).output().unwrap();

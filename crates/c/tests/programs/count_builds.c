@@ -1,30 +1,35 @@
-/* Multiplies once, and prints how many programs were built from source for that. */
-#define _GNU_SOURCE
+/* Multiplies once, and prints how many programs were built from source for that. An argument makes it scale C as well,
+ * or work on a sub-device. */
 #include "device.h"
-
-#include <dlfcn.h>
 
 static int builds;
 
-/* The library finds this one before OpenCL's own. */
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings, const size_t *lengths,
                                      cl_int *status) {
-    cl_program (*real)(cl_context, cl_uint, const char **, const size_t *, cl_int *);
-    *(void **)&real = dlsym(RTLD_NEXT, "clCreateProgramWithSource");
+    FIND_REAL(clCreateProgramWithSource);
     builds++;
     return real(context, count, strings, lengths, status);
 }
 
-int main(void) {
-    const cl_context context = new_context();
-    const cl_command_queue queue = new_queue(context, 0);
-    float values[4] = {1, 2, 3, 4};
-    const cl_mem input = upload(context, values, sizeof values), output = upload(context, values, sizeof values);
-    const gemmcrowd_product product = square_product(2, input, input, output);
+int main(int count, char **arguments) {
+    const char *variant = count > 1 ? arguments[1] : "";
+    cl_device_id device = first_device();
+    if (strcmp(variant, "on a sub-device") == 0) {
+        const cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+        CHECK(clCreateSubDevices(first_device(), one_unit, 1, &device, NULL) == CL_SUCCESS);
+    }
+    const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    const cl_mem input = filled(context, 4, 3);
+    gemmcrowd_product product = square_product(2, input, input, filled(context, 4, 0));
     cl_event done;
     CHECK(gemmcrowd_enqueue(queue, &product, 0, NULL, &done) == GEMMCROWD_SUCCESS);
-    download(queue, done, output, values, sizeof values);
-    CHECK(values[0] == 7 && values[1] == 10 && values[2] == 15 && values[3] == 22);
+    expect_filled(queue, done, product.c.buffer, 4, 18);
+    if (strcmp(variant, "and scale") == 0) {
+        product.alpha.real = 0, product.beta.real = 2;
+        CHECK(gemmcrowd_enqueue(queue, &product, 0, NULL, &done) == GEMMCROWD_SUCCESS);
+        expect_filled(queue, done, product.c.buffer, 4, 36);
+    }
     printf("%d\n", builds);
     return 0;
 }

@@ -1,5 +1,9 @@
 /* What the test programs share. It compiles as C and as C++. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #define CL_TARGET_OPENCL_VERSION 120
+#include <dlfcn.h>
 #include <gemmcrowd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +15,13 @@
         fprintf(stderr, "%s:%d: %s fails. %s\n", __FILE__, __LINE__, #holds, gemmcrowd_error_message());               \
         exit(1);                                                                                                       \
     } while (0)
+
+#define FAILS(call, status, words) CHECK((call) == (status) && strstr(gemmcrowd_error_message(), words))
+
+/* Declares `real` as OpenCL's own function, within a program's function of that name, which the library finds first. */
+#define FIND_REAL(name)                                                                                                \
+    __typeof__(name) *real;                                                                                            \
+    *(void **)&real = dlsym(RTLD_NEXT, #name)
 
 static inline cl_device_id first_device(void) {
     cl_platform_id platform;
@@ -41,7 +52,10 @@ static inline cl_mem upload(cl_context context, void *values, size_t bytes) {
 
 /* Waits for `done` and releases it. */
 static inline void download(cl_command_queue queue, cl_event done, cl_mem buffer, void *values, size_t bytes) {
-    CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values, 1, &done, NULL) == CL_SUCCESS);
+    /* On PoCL a blocking read would wait for the whole queue. */
+    cl_event read;
+    CHECK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, bytes, values, 1, &done, &read) == CL_SUCCESS);
+    CHECK(clWaitForEvents(1, &read) == CL_SUCCESS && clReleaseEvent(read) == CL_SUCCESS);
     CHECK(clReleaseEvent(done) == CL_SUCCESS);
 }
 
@@ -58,4 +72,21 @@ static inline gemmcrowd_product square_product(size_t size, cl_mem a, cl_mem b, 
     product.c.buffer = c;
     product.a.leading_dimension = product.b.leading_dimension = product.c.leading_dimension = size;
     return product;
+}
+
+/* A buffer of so many floats, which all have one value. */
+static inline cl_mem filled(cl_context context, size_t count, float value) {
+    float *values = (float *)malloc(count * sizeof *values);
+    for (size_t i = 0; i < count; i++) values[i] = value;
+    const cl_mem buffer = upload(context, values, count * sizeof *values);
+    free(values);
+    return buffer;
+}
+
+/* Waits for `done` and releases it. */
+static inline void expect_filled(cl_command_queue queue, cl_event done, cl_mem buffer, size_t count, float expected) {
+    float *values = (float *)malloc(count * sizeof *values);
+    download(queue, done, buffer, values, count * sizeof *values);
+    for (size_t i = 0; i < count; i++) CHECK(values[i] == expected);
+    free(values);
 }

@@ -1,8 +1,6 @@
 /* Calls that must end in a status and a message, and calls that have nothing to do. */
 #include "device.h"
 
-#define FAILS(call, status, words) CHECK((call) == (status) && strstr(gemmcrowd_error_message(), words))
-
 /* Makes one change to a sound product. */
 #define REFUSES(change, status, words)                                                                                 \
     do {                                                                                                               \

@@ -56,7 +56,8 @@ int main(void) {
         overlapping.leading[operand]--;
         CHECK(plain(overlapping) == status);
         CHECK(strided(overlapping, 1, 6) == status);
-        CHECK(listed(overlapping, 1) == CLBlastSuccess);
+        /* CLBlast lets the lines of listed matrices overlap, and we leave such a call to it. */
+        CHECK(listed(overlapping, 1) == (getenv("WITHOUT_CLBLAST") ? status : CLBlastSuccess));
     }
     ANSWERS(c.leading[2] = 2, CLBlastInvalidLeadDimC);
     ANSWERS(c.offsets[0] = 1, CLBlastInsufficientMemoryA);

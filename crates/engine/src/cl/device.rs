@@ -1,10 +1,10 @@
-//! Platforms and their devices, which live as long as the process.
+//! Platforms and their devices.
 
 use std::ptr;
 
 use ocl::ffi;
 
-use super::{Raw, ask_bytes, ask_value, check, text};
+use super::{DeviceHandle, Raw, ask_bytes, ask_value, check, text};
 use crate::Error;
 
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +59,12 @@ impl Platform {
 impl Device {
     pub fn raw(self) -> Raw {
         self.0
+    }
+
+    /// Keeps a sub-device alive. It takes OpenCL 1.2.
+    pub(crate) fn retain(self) -> Result<DeviceHandle, Error> {
+        // SAFETY: a device comes from a platform, or from a queue that keeps it alive.
+        unsafe { DeviceHandle::adopt(self.0) }
     }
 
     pub fn platform(self) -> Result<Platform, Error> {

@@ -46,8 +46,10 @@ impl Program {
     fn build(self, options: Option<&CStr>) -> Result<Self, Error> {
         let (program, device, options) = (self.handle.0, self.device.0, options.map_or(null(), CStr::as_ptr));
         // SAFETY: there is one device, and without a callback the call returns when it is done.
-        if unsafe { ffi::clBuildProgram(program, 1, &device, options, None, null_mut()) } == ffi::CL_SUCCESS {
-            return Ok(self);
+        match check("clBuildProgram", unsafe { ffi::clBuildProgram(program, 1, &device, options, None, null_mut()) }) {
+            Ok(()) => return Ok(self),
+            Err(error) if error.is_transient() => return Err(error),
+            Err(_) => {}
         }
         // SAFETY: the driver writes at most `size` bytes.
         let log = ask_bytes("clGetProgramBuildInfo", |size, value, length| unsafe {

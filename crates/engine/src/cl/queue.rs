@@ -16,6 +16,13 @@ pub struct Queue {
     pub is_in_order: bool,
 }
 
+fn ask<T: Default>(queue: &QueueHandle, request: u32) -> Result<T, Error> {
+    // SAFETY: the queue lives, and the driver writes at most `size` bytes.
+    ask_value("clGetCommandQueueInfo", |size, value, length| unsafe {
+        ffi::clGetCommandQueueInfo(queue.0, request, size, value, length)
+    })
+}
+
 impl Queue {
     /// In a context of its own.
     pub fn open(device: Device) -> Result<Self, Error> {
@@ -48,12 +55,6 @@ impl Queue {
     }
 
     pub fn holding(handle: QueueHandle) -> Result<Self, Error> {
-        fn ask<T: Default>(queue: &QueueHandle, request: u32) -> Result<T, Error> {
-            // SAFETY: the queue lives, and the driver writes at most `size` bytes.
-            ask_value("clGetCommandQueueInfo", |size, value, length| unsafe {
-                ffi::clGetCommandQueueInfo(queue.0, request, size, value, length)
-            })
-        }
         // SAFETY: the driver has just named it as the queue's.
         let context = unsafe { Context::adopt(ask(&handle, ffi::CL_QUEUE_CONTEXT)?) }?;
         let device = Device(ask(&handle, ffi::CL_QUEUE_DEVICE)?);
@@ -70,6 +71,11 @@ impl Queue {
         self.handle.0
     }
 
+    /// The reference count, which OpenCL gives only as a hint.
+    pub(crate) fn references(&self) -> Option<u32> {
+        ask(&self.handle, ffi::CL_QUEUE_REFERENCE_COUNT).ok()
+    }
+
     pub fn flush(&self) -> Result<(), Error> {
         // SAFETY: the queue lives.
         check("clFlush", unsafe { ffi::clFlush(self.raw()) })
@@ -80,7 +86,7 @@ impl Queue {
         check("clFinish", unsafe { ffi::clFinish(self.raw()) })
     }
 
-    /// An event that ends with those `after`, or without any with all commands so far.
+    /// An event that completes after those in `after`, or without any after all commands so far.
     pub fn marker(&self, after: &[Event]) -> Result<Event, Error> {
         let (mut event, wait_list) = (null_mut(), if after.is_empty() { null() } else { after.as_ptr().cast() });
         // SAFETY: the queue lives, and the driver writes one event.
@@ -104,6 +110,11 @@ impl Queue {
             ffi::clCreateBuffer(self.context.0, flags, bytes.len(), bytes.as_ptr().cast_mut().cast(), code)
         })
         .map(Buffer)
+    }
+
+    /// A batch's list of offsets, as kernels read it.
+    pub fn upload_offsets(&self, offsets: &[u32]) -> Result<Buffer, Error> {
+        self.upload(&offsets.iter().flat_map(|offset| offset.to_ne_bytes()).collect::<Vec<_>>())
     }
 
     pub fn write(&self, buffer: &Buffer, bytes: &[u8]) -> Result<(), Error> {
@@ -131,12 +142,5 @@ impl Queue {
         check("clEnqueueFillBuffer", unsafe {
             ffi::clEnqueueFillBuffer(self.raw(), buffer.0, pattern, width, 0, length, 0, null(), null_mut())
         })
-    }
-}
-
-impl Buffer {
-    pub fn of<T: ocl::OclPrm>(buffer: &ocl::Buffer<T>) -> Result<Self, Error> {
-        // SAFETY: `ocl` holds a reference to it.
-        unsafe { Self::adopt(buffer.as_core().as_ptr()) }
     }
 }

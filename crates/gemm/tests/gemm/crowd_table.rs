@@ -1,12 +1,12 @@
 //! How a crowd table chooses the kernel, and where it stands in the order of choice.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use gemmcrowd_core::{Config, DeviceRecord};
 use gemmcrowd_engine::{Cache, Choices, Source, Tables, TunedTable};
 use gemmcrowd_gemm::{Error, Gemm};
 use gemmcrowd_kernels::defaults;
-use gemmcrowd_testbed::run;
+use gemmcrowd_testbed::with_fault;
 
 use crate::{
     choices::{assert_serves, cube, device, entry, in_fresh_home, save, selectable, table_for, tiled},
@@ -69,23 +69,10 @@ fn an_unknown_model_or_stack_gets_the_defaults() {
 
 #[test]
 fn a_kernel_that_fails_its_check_is_passed_over() {
-    let spoil = |command: &mut Command| {
-        let (ours, layer) = (Path::new(env!("CARGO_MANIFEST_DIR")), concat!(env!("CARGO_TARGET_TMPDIR"), "/spoil.so"));
-        let mut compiler = Command::new("cc");
-        run(compiler.current_dir(ours).args([
-            "-shared",
-            "-fPIC",
-            "-I../testbed/layers",
-            "tests/spoil_kernel.c",
-            "-o",
-            layer,
-        ]));
-        name_the_table(command.env("OPENCL_LAYERS", layer).env("SPOIL", "-DTILE_K=8 "));
-    };
+    let spoil = |command: &mut Command| name_the_table(with_fault(command, "miscompiles -DTILE_K=8 "));
     in_fresh_home(spoil, || {
         save("crowd.json", &table_for(&device(), &[selectable(8), selectable(16)]));
         assert_a_new_gemm_uses(&selectable(16));
-        // This time the verdict comes from the disk.
         save("crowd.json", &table_for(&device(), &[selectable(8)]));
         assert_a_new_gemm_uses(&default());
     });

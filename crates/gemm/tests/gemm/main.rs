@@ -3,7 +3,9 @@
 mod batches;
 mod blas_rules;
 mod call_log;
+mod checking;
 mod choices;
+mod control;
 mod crowd_table;
 mod drivers;
 mod fuzz;
@@ -11,4 +13,5 @@ mod host;
 mod opencl;
 mod products;
 mod refusals;
+mod scratch;
 mod tuned;

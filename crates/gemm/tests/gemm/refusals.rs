@@ -30,13 +30,16 @@ fn a_buffer_one_element_short_is_refused_by_name_and_c_is_left_alone() {
 fn arguments_that_cannot_be_used_are_named() {
     let queue = opencl::queue();
     let (ours, foreign) = (upload(&queue, &[0.0; 16]), upload(&opencl::queue(), &[0.0; 16]));
-    let sound = Matrix::new(&ours, 4);
+    let other = upload(&queue, &[0.0; 16]);
+    let (sound, apart) = (Matrix::new(&ours, 4), Matrix::new(&other, 4));
     for (size, matrices, words) in [
         ([4; 3], [Matrix::new(&ours, 3), sound, sound], "leading dimension of A is 3"),
         ([4; 3], [sound, Matrix::new(&ours, usize::MAX), sound], "leading dimension of B"),
         ([4; 3], [sound, sound, sound.offset(usize::MAX)], "offset of C"),
         ([4; 3], [sound, sound, sound.transposed()], "C cannot be transposed"),
         ([4; 3], [sound, Matrix::new(&foreign, 4), sound], "B belongs to another context"),
+        ([4; 3], [sound, apart, sound], "C overlaps A"),
+        ([2; 3], [apart, sound.offset(5), sound], "C overlaps B"),
         ([4, 4, (1 << 24) + 1], [sound; 3], "size 16777217"),
         ([usize::MAX, 4, 4], [sound; 3], "is above 16777216"),
     ] {

@@ -9,9 +9,21 @@ import pyopencl as cl
 
 from . import _copy, _native
 from ._matmul import matmul
-from ._native import use_crowd_table
+from ._native import Description, set_cache_folder, set_scratch_limit, use_crowd_table
+from ._preparing import describe, prepare
+from ._timing import Timer
 
-__all__ = ["matmul", "release", "use_crowd_table"]
+__all__ = [
+    "Description",
+    "Timer",
+    "describe",
+    "matmul",
+    "prepare",
+    "release",
+    "set_cache_folder",
+    "set_scratch_limit",
+    "use_crowd_table",
+]
 __version__: str = _native.version()
 
 

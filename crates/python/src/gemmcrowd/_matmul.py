@@ -1,32 +1,27 @@
-"""numpy's rules for `matmul`."""
+"""`matmul`, from PyOpenCL's arrays to the library's call."""
 
 import math
+import numbers
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
-from . import _native
+from . import _native, _timing
 from ._copy import enqueue_copy
-from ._placement import layout_of, matrix_of
+from ._placement import layout_of, product_of
+from ._rules import factors_as_matrices, precision_of, result_as_matrices, shapes_of
 from ._view import View
 
 
-class Shapes(NamedTuple):
-    batch: tuple[int, ...]
-    result: tuple[int, ...]
-
-
-def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
-    """The matrix product of two PyOpenCL arrays, by the rules of `numpy.matmul`.
+def matmul(a: Array, b: Array, out: Array | None = None, *, alpha: complex = 1, beta: complex = 0) -> Array:
+    """`alpha * (a @ b) + beta * out` for PyOpenCL arrays, by the rules of `numpy.matmul`.
 
     Axes before the last two are a batch, and are broadcast. An array with one axis is a vector. Transposed views and
     most slices are read in place; one with gaps along both axes, or a reversed one, is first copied on the device.
 
     All arrays must have one dtype: float16, float32, float64, complex64 or complex128. `out` may be any view of the
-    result's shape, and may overlap `a` or `b`.
+    result's shape, and may overlap `a` or `b`. With beta 0 it may hold anything, and any other beta needs it.
 
     It runs on the queue of `a`, or else of `b` or `out`, after the arrays' pending events, and returns without waiting.
 
@@ -34,17 +29,25 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     memory is full, and RuntimeError if the device or its driver cannot do it.
     """
     arrays = {"a": a, "b": b} if out is None else {"a": a, "b": b, "out": out}
-    _check_types(arrays)
+    for name, array in arrays.items():
+        if not isinstance(array, Array):
+            raise TypeError(f"matmul: {name} must be a pyopencl.array.Array, not {type(array).__name__}")
+    precision = precision_of(arrays)
+    scalars = _scalar("alpha", alpha, a), _scalar("beta", beta, a)
     queue = _queue_of(arrays)
-    shapes = _shapes_of(a.shape, b.shape)
+    shapes = shapes_of(a.shape, b.shape)
+    if out is None and beta != 0:
+        raise ValueError("matmul: a beta other than 0 needs out")
     if out is not None and out.shape != shapes.result:
         raise ValueError(f"matmul: out has the shape {out.shape}, and the product {shapes.result}")
     try:
         if out is None:
             out = Array(queue, shapes.result, a.dtype, allocator=a.allocator)
         if out.size > 0:
-            done = _enqueue(queue, a, b, out, shapes.batch)
-            out.add_event(done)
+            earlier = list(out.events)
+            events = _enqueue(queue, precision, a, b, out, scalars, shapes.batch)
+            _replace_events(out, earlier, events[-1])
+            _timing.note(events[0], events[-1])
     except cl.MemoryError as error:
         raise MemoryError(str(error)) from error
     except cl.Error as error:
@@ -52,15 +55,13 @@ def matmul(a: Array, b: Array, out: Array | None = None) -> Array:
     return out
 
 
-def _check_types(arrays: dict[str, Array]) -> None:
-    for name, array in arrays.items():
-        if not isinstance(array, Array):
-            raise TypeError(f"matmul: {name} must be a pyopencl.array.Array, not {type(array).__name__}")
-        if array.dtype not in _native.PRECISIONS:
-            known = ", ".join(map(str, _native.PRECISIONS))
-            raise TypeError(f"matmul: {name} has the dtype {array.dtype}, which is none of {known}")
-        if array.dtype != arrays["a"].dtype:
-            raise TypeError(f"matmul: a is {arrays['a'].dtype} and {name} is {array.dtype}; convert one with astype")
+def _scalar(name: str, value: complex, like: Array) -> _native.Scalar:
+    if not isinstance(value, numbers.Complex):
+        raise TypeError(f"matmul: {name} must be a number, not {type(value).__name__}")
+    number = complex(value)
+    if number.imag != 0 and like.dtype.kind != "c":
+        raise TypeError(f"matmul: {name} is complex, and the arrays are {like.dtype}")
+    return _native.Scalar(number.real, number.imag)
 
 
 def _queue_of(arrays: dict[str, Array]) -> cl.CommandQueue:
@@ -73,70 +74,53 @@ def _queue_of(arrays: dict[str, Array]) -> cl.CommandQueue:
     return queue
 
 
-def _shapes_of(a: tuple[int, ...], b: tuple[int, ...]) -> Shapes:
-    if not a or not b:
-        raise ValueError("matmul: a and b must have at least one axis; to scale an array, use *")
-    depth_of_b = b[0] if len(b) == 1 else b[-2]
-    if a[-1] != depth_of_b:
-        raise ValueError(f"matmul: the shapes {a} and {b} do not fit, as {a[-1]} is not {depth_of_b}")
-    try:
-        batch = np.broadcast_shapes(a[:-2], b[:-2])
-    except ValueError:
-        raise ValueError(f"matmul: the batches of the shapes {a} and {b} cannot be broadcast together") from None
-    rows = a[-2:-1]
-    columns = b[-1:] if len(b) > 1 else ()
-    if math.prod(batch) > _native.LARGEST_BATCH:
-        raise ValueError(f"matmul: the batch of {math.prod(batch)} is above {_native.LARGEST_BATCH}")
-    if max((a[-1], *rows, *columns)) > _native.LARGEST_DIMENSION:
-        raise ValueError(f"matmul: the shapes {a} and {b} have a size above {_native.LARGEST_DIMENSION}")
-    return Shapes(batch, (*batch, *rows, *columns))
+def _replace_events(out: Array, earlier: Sequence[cl.Event], done: cl.Event) -> None:
+    """`done` follows the earlier events, so it stands for them. `add_event` would block once an array has 12."""
+    # Dropping the event of a transfer from host memory waits for the transfer.
+    outdated = {
+        id(event)
+        for event in earlier
+        if not isinstance(event, cl.NannyEvent)
+        or event.command_execution_status == cl.command_execution_status.COMPLETE
+    }
+    # All views of an array share this list.
+    out.events[:] = [*(event for event in out.events if id(event) not in outdated), done]
 
 
-def _enqueue(queue: cl.CommandQueue, a: Array, b: Array, out: Array, batch: tuple[int, ...]) -> cl.Event:
+def _enqueue(
+    queue: cl.CommandQueue,
+    precision: int,
+    a: Array,
+    b: Array,
+    out: Array,
+    scalars: tuple[_native.Scalar, _native.Scalar],
+    batch: tuple[int, ...],
+) -> list[cl.Event]:
+    """Returns events of its commands in order, from the first to the last."""
     pending = [*a.events, *b.events, *out.events]
+    events: list[cl.Event] = []
 
-    # A vector is a row on the left, and a column on the right.
-    target = View.of(out, "out")
-    if b.ndim == 1:
-        target = target.with_new_axis(len(target.axes))
-    if a.ndim == 1:
-        target = target.with_new_axis(len(target.axes) - 1)
+    def copy(source: View, target: View) -> View:
+        events.append(enqueue_copy(queue, source, target, events[-1:] or pending))
+        return target
+
+    target = result_as_matrices(View.of(out, "out", is_written=True), a, b)
     if target.may_repeat_elements():
         raise ValueError("matmul: the strides of out may put several of its elements in one place")
 
-    # With empty sums the product is all zeros, and a and b have no buffers.
-    factors = []
-    if a.size > 0:
-        left, right = View.of(a, "a"), View.of(b, "b")
-        for view in (left.with_new_axis(0) if a.ndim == 1 else left, right.with_new_axis(1) if b.ndim == 1 else right):
-            if layout_of(view) is None:
-                factors.append(view.packed_like(queue.context))
-                pending = [enqueue_copy(queue, view, factors[-1], pending)]
-            else:
-                factors.append(view)
+    # Where k is 0, a and b have no buffers.
+    views = factors_as_matrices(View.of(a, "a"), View.of(b, "b")) if a.size > 0 else ()
+    factors = [view if layout_of(view) is not None else copy(view, view.packed_like(queue.context)) for view in views]
 
-    precision = _native.PRECISIONS[a.dtype]
-    if layout_of(target) is not None and not any(target.may_overlap(factor) for factor in factors):
-        return _multiply(queue, precision, factors, target, batch, pending)
-    staged = target.packed_like(queue.context)
-    return enqueue_copy(queue, staged, target, [_multiply(queue, precision, factors, staged, batch, pending)])
-
-
-def _multiply(
-    queue: cl.CommandQueue,
-    precision: int,
-    factors: Sequence[View],
-    target: View,
-    batch: tuple[int, ...],
-    after: Sequence[cl.Event],
-) -> cl.Event:
-    """Each view has a layout. Without factors, k is 0."""
-    layout = layout_of(target)
-    assert layout is not None
-    m, n = target.shape[-2:]
-    product = _native.Product(precision=precision, layout=layout, m=m, n=n, alpha=_native.Scalar(real=1))
-    product.c = matrix_of(target, layout, batch)
-    if factors:
-        product.k = factors[0].shape[-1]
-        product.a, product.b = (matrix_of(factor, layout, batch) for factor in factors)
-    return _native.enqueue(queue, product, math.prod(batch), after)
+    alpha, beta = scalars
+    result = target
+    if layout_of(target) is None or any(target.may_overlap(factor) for factor in factors):
+        result = target.packed_like(queue.context)
+        if beta.real != 0 or beta.imaginary != 0:
+            copy(target, result)
+    product = product_of(precision, factors, result, batch)
+    product.alpha, product.beta = alpha, beta
+    events.extend(_native.enqueue(queue, product, math.prod(batch), events[-1:] or pending))
+    if result is not target:
+        copy(result, target)
+    return events

@@ -3,8 +3,10 @@
 import ctypes
 import importlib.util
 import os
+import sys
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint32, c_void_p
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -29,6 +31,16 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     -4: MemoryError,  # CL_MEM_OBJECT_ALLOCATION_FAILURE
     -6: MemoryError,  # CL_OUT_OF_HOST_MEMORY
 }
+
+Source = Literal["tuned", "table", "default"]
+_SOURCES: dict[int, Source] = {1: "tuned", 2: "table", 3: "default"}
+
+
+class Description(NamedTuple):
+    """Which kernel a product gets: its family and parameters, and where it comes from."""
+
+    kernel: str
+    source: Source
 
 
 class Scalar(ctypes.Structure):
@@ -72,8 +84,11 @@ def _open_library() -> ctypes.CDLL:
         advice = "It needs the system's OpenCL loader (on Debian and Ubuntu: ocl-icd-libopencl1)."
         raise ImportError(f"gemmcrowd's native library does not load: {error}. {advice}") from error
 
-    events = POINTER(c_void_p)
-    library.gemmcrowd_enqueue_batch.argtypes = (c_void_p, POINTER(Product), c_size_t, c_uint32, events, events)
+    events, product = POINTER(c_void_p), (c_void_p, POINTER(Product), c_size_t)
+    library.gemmcrowd_enqueue_timed.argtypes = (*product, c_size_t, c_uint32, events, events, events)
+    library.gemmcrowd_describe.argtypes = (*product, c_size_t, POINTER(c_int), POINTER(c_char_p))
+    library.gemmcrowd_set_cache_folder.argtypes = (c_char_p,)
+    library.gemmcrowd_set_scratch_limit.argtypes = (c_size_t,)
     library.gemmcrowd_use_crowd_table.argtypes = (c_char_p,)
     library.gemmcrowd_release.argtypes = (c_void_p,)
     library.gemmcrowd_release.restype = None
@@ -91,12 +106,40 @@ def _check(status: int) -> None:
         raise _EXCEPTIONS.get(status, RuntimeError)(message)
 
 
-def enqueue(queue: cl.CommandQueue, product: Product, batch: int, after: Sequence[cl.Event]) -> cl.Event:
+def enqueue(
+    queue: cl.CommandQueue, product: Product, batch: int, after: Sequence[cl.Event]
+) -> tuple[cl.Event, cl.Event]:
+    """Returns the events of the first and of the last launch."""
     wait_list = (c_void_p * len(after))(*(event.int_ptr for event in after))
-    done = c_void_p()
-    _check(_LIBRARY.gemmcrowd_enqueue_batch(queue.int_ptr, product, batch, len(after), wait_list, ctypes.byref(done)))
-    assert done.value is not None
-    return cl.Event.from_int_ptr(done.value, retain=False)
+    first, last = c_void_p(), c_void_p()
+    _check(
+        _LIBRARY.gemmcrowd_enqueue_timed(
+            queue.int_ptr, product, ctypes.sizeof(product), batch, len(after), wait_list, first, last
+        )
+    )
+    assert first.value is not None and last.value is not None
+    return cl.Event.from_int_ptr(first.value, retain=False), cl.Event.from_int_ptr(last.value, retain=False)
+
+
+def describe(queue: cl.CommandQueue, product: Product, batch: int) -> Description:
+    source, kernel = c_int(), c_char_p()
+    _check(_LIBRARY.gemmcrowd_describe(queue.int_ptr, product, ctypes.sizeof(product), batch, source, kernel))
+    assert kernel.value is not None
+    return Description(kernel.value.decode(), _SOURCES[source.value])
+
+
+def set_cache_folder(path: str | os.PathLike[str] | None) -> None:
+    """Keeps built kernels in this folder. With None, nothing is written to disk. Call it before the first product."""
+    if path is not None and b"\0" in os.fsencode(path):
+        raise ValueError("the cache folder's name holds a NUL character")
+    _check(_LIBRARY.gemmcrowd_set_cache_folder(None if path is None else os.fsencode(path)))
+
+
+def set_scratch_limit(nbytes: int) -> None:
+    """Sets the most device memory that each queue keeps for copies and partial sums. Larger products run in blocks."""
+    if not 0 <= nbytes <= sys.maxsize:
+        raise ValueError(f"the scratch limit is {nbytes}, outside 0 to {sys.maxsize}")
+    _check(_LIBRARY.gemmcrowd_set_scratch_limit(nbytes))
 
 
 def use_crowd_table(path: str | os.PathLike[str]) -> None:

@@ -1,11 +1,12 @@
 """Describing a view as BLAS does, with a leading dimension, and its batch by a stride or a list of offsets."""
 
+from collections.abc import Sequence
 from ctypes import c_size_t
 from itertools import pairwise
 
 import numpy as np
 
-from ._native import AS_STORED, COLUMN_MAJOR, LARGEST_DIMENSION, ROW_MAJOR, TRANSPOSED, Matrix
+from ._native import AS_STORED, COLUMN_MAJOR, LARGEST_DIMENSION, ROW_MAJOR, TRANSPOSED, Matrix, Product
 from ._view import Axis, View
 
 
@@ -27,12 +28,24 @@ def layout_of(view: View) -> int | None:
     return next((layout for layout in preferred if _leading_dimension(view, layout) is not None), None)
 
 
-def matrix_of(view: View, layout: int, batch_shape: tuple[int, ...]) -> Matrix:
+def product_of(precision: int, factors: Sequence[View], target: View, batch_shape: tuple[int, ...]) -> Product:
+    """With alpha and beta 0. Each view must have a layout. Without factors, k is 0."""
+    layout = layout_of(target)
+    assert layout is not None
+    m, n = target.shape[-2:]
+    product = Product(precision=precision, layout=layout, m=m, n=n, c=_matrix_of(target, layout, batch_shape))
+    if factors:
+        product.k = factors[0].shape[-1]
+        product.a, product.b = (_matrix_of(factor, layout, batch_shape) for factor in factors)
+    return product
+
+
+def _matrix_of(view: View, layout: int, batch_shape: tuple[int, ...]) -> Matrix:
     """The view as an operand of a product in that layout. It must have a layout itself, which may be the other."""
     stored_as = layout_of(view)
     assert stored_as is not None
     matrix = Matrix(
-        buffer=view.buffer.int_ptr,
+        buffer=None if view.buffer is None else view.buffer.int_ptr,
         leading_dimension=_leading_dimension(view, stored_as),
         transpose=AS_STORED if stored_as == layout else TRANSPOSED,
     )

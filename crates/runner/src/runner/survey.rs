@@ -5,11 +5,12 @@ use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Queue},
+    elements::encode,
 };
 use gemmcrowd_kernels::{Call, Program, Routine, Schedule};
 
 use super::{DATA_SEED, Runner};
-use crate::{clocks::wall_ms, failures::failure, fixture::finish, host_matrix::encode};
+use crate::{clocks::wall_ms, failures::failure, fixture::finish};
 
 /// A sample holds enough calls of the fastest to last this long, so that the wait at its end is a small part.
 const SAMPLE_MS: f64 = 0.25;

@@ -50,8 +50,7 @@ impl<'a> Built<'a> {
             let bytes = &case.inputs.get(operand).unwrap_or(&c)[..(elements * precision.bytes()) as usize];
             queue.upload(bytes).unwrap()
         });
-        let list: Vec<u8> = list.iter().flat_map(|offset| offset.to_ne_bytes()).collect();
-        let list = (!list.is_empty()).then(|| queue.upload(&list).unwrap());
+        let list = (!list.is_empty()).then(|| queue.upload_offsets(list).unwrap());
         let mut scratch = Scratch::default();
         scratch.reserve(queue, schedule).unwrap();
         // A NaN spreads to C from any scratch memory that is used before it is written.

@@ -3,12 +3,14 @@
 use std::{ffi::c_void, ptr};
 
 use gemmcrowd_core::{Failure, FailureKind, Precision, Transpose};
-use gemmcrowd_engine::cl::{Buffer, Queue};
+use gemmcrowd_engine::{
+    cl::{Buffer, Queue},
+    elements::GUARD_BYTES,
+};
 
 use crate::{
     failures::{does_not_fit, failure},
     fixture::Fixture,
-    host_matrix::GUARD_BYTES,
     peers::{
         cblas::{COLUMN_MAJOR, cblas_transpose},
         shared::Shared,
