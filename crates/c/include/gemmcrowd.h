@@ -186,7 +186,7 @@ gemmcrowd_status gemmcrowd_set_scratch_limit(size_t bytes);
  * NULL to any. Products that are enqueued still finish, and later calls still work. */
 void gemmcrowd_release(cl_context context);
 
-/* The library's release, such as "0.2.0". */
+/* The library's release, such as "0.3.0". */
 const char *gemmcrowd_version(void);
 
 #ifdef __cplusplus

@@ -9,6 +9,7 @@ mod export;
 mod fetch;
 mod identity;
 mod import;
+pub(crate) mod options;
 mod plot;
 mod probe;
 mod reproduce;
@@ -27,14 +28,15 @@ use std::{
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use self::options::duration;
 use crate::{
-    api::Api,
     device::{self, Device},
     files::read_kernels,
     home::Home,
     interrupt::{self, Stop},
-    options::{Usage, duration},
+    sync::{Account, api::Api, greet},
     terminal::{is_interactive, note},
+    usage::Usage,
     worker::{self, Priority},
 };
 
@@ -55,7 +57,7 @@ struct Globals {
     /// An index, platform:device, gpu, cpu or part of a name; all for each in turn [default: the best GPU]
     #[arg(long, global = true, display_order = 100)]
     device: Option<String>,
-    /// The site's address, which is remembered [default: GEMMCROWD_SERVER]
+    /// The site's address, which is remembered once you have joined [default: GEMMCROWD_SERVER]
     #[arg(long, global = true, value_name = "URL", display_order = 100)]
     server: Option<String>,
     /// Run at low priority, leave the device idle half of the time, and pause while on battery
@@ -182,6 +184,21 @@ impl Context {
         self.named_server().as_deref().map(Api::new).transpose()
     }
 
+    /// The same for a question that names the device. `--server` asks for that; the environment's server must be joined.
+    fn server_to_ask(&self) -> Result<Option<Api>> {
+        let Some(api) = self.server_if_named()? else { return Ok(None) };
+        if self.globals.server.is_some() { api.site().map(|_| Some(api)) } else { self.if_joined(api) }
+    }
+
+    /// Nothing about the device goes to a site that has no consent.
+    fn if_joined(&self, api: Api) -> Result<Option<Api>> {
+        if Account::at(&api, &self.home).token()?.is_some() && greet(&api, &self.home)?.1.token()?.is_some() {
+            return Ok(Some(api));
+        }
+        note(format!("You have not joined {}, so it is asked nothing.", api.address));
+        Ok(None)
+    }
+
     fn server_if_set(&self) -> Result<Option<Api>> {
         Api::if_set(self.named_server().as_deref(), &self.home)
     }
@@ -235,6 +252,6 @@ fn confirm(question: &str, yes: bool) -> Result<()> {
     if !yes && !is_interactive() {
         anyhow::bail!(Usage::of("this cannot be undone, and there is no terminal to ask you on: pass --yes"));
     }
-    anyhow::ensure!(yes || crate::prompt::agrees(question)?, "nothing was changed");
+    anyhow::ensure!(yes || crate::terminal::prompt::agrees(question)?, "nothing was changed");
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! The device in use: naming it to a server, and keeping it to ourselves while we time it.
 
 mod choosing;
+pub(crate) mod drivers;
+mod listed;
 
 use std::{
     env,
@@ -12,16 +14,17 @@ use std::{
 use anyhow::{Context, Result, bail};
 use choosing::as_flags;
 pub(crate) use choosing::{Offered, choose, is_named, means_all, offered, preferred};
+use drivers::hidden_gpus;
 use fs4::{FileExt, TryLockError};
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Kinds, Problem, Speeds, protocol::AssignmentRequest};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Speeds, protocol::AssignmentRequest};
 use gemmcrowd_engine::TunedTable;
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
+pub(crate) use listed::read_listed_device;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
-    drivers::hidden_gpus,
     home::{Home, open_to_all},
     terminal::note,
     worker::{Listing, Priority, WorkerPool, WorkerSettings},
@@ -139,9 +142,8 @@ impl Device {
     pub(crate) fn request(&self, campaign: Option<String>) -> AssignmentRequest {
         AssignmentRequest {
             campaign,
-            families: self.catalog.revisions(),
+            extra_families: self.catalog.extra_families(),
             speeds: self.speeds.clone(),
-            kinds: Kinds::all(),
             ..AssignmentRequest::new(self.machine, self.record.clone())
         }
     }

@@ -6,17 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
-use gemmcrowd_core::{Campaign, DeviceRecord, Kinds, ProblemFields, Revisions, format_of, limits};
+use anyhow::{Context, Result, ensure};
+use gemmcrowd_core::{Campaign, ProblemFields, format_of, limits};
 use gemmcrowd_formats::import::decode;
 use gemmcrowd_kernels::{Descriptor, OwnFiles, OwnKernel, parse_campaign};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
-use crate::{
-    device::{Offered, choose},
-    options::Usage,
-    terminal::note,
-};
+use crate::terminal::note;
 
 pub(crate) fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
@@ -33,7 +29,7 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
     Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))?)
 }
 
-fn read_small(path: &Path) -> Result<String> {
+pub(crate) fn read_small(path: &Path) -> Result<String> {
     read_text(path, limits::BODY_BYTES as u64)
 }
 
@@ -46,36 +42,6 @@ pub(crate) fn read_shapes(path: &Path, row_major: bool) -> Result<Vec<ProblemFie
     let list = gemmcrowd_formats::shapes::read(&read_small(path)?, row_major)?;
     note(list.summary());
     Ok(list.rows)
-}
-
-/// A device as `devices --json` lists it.
-#[derive(Deserialize)]
-pub(crate) struct ListedDevice {
-    index: usize,
-    id: String,
-    pub families: Vec<String>,
-    #[serde(default = "Revisions::of_first_release")]
-    pub revisions: Revisions,
-    #[serde(default)]
-    pub kinds: Kinds,
-    #[serde(flatten)]
-    pub record: DeviceRecord,
-}
-
-/// The one that `--device` would choose on that computer.
-pub(crate) fn read_listed_device(path: &Path, wanted: Option<&str>) -> Result<ListedDevice> {
-    #[derive(Deserialize)]
-    struct Listing {
-        devices: Vec<ListedDevice>,
-    }
-    let read = || -> Result<ListedDevice> {
-        let Listing { devices } = serde_json::from_str(&read_small(path)?)?;
-        let offered = devices.iter().map(|it| Offered { index: it.index, id: it.id.clone(), record: &it.record });
-        let index = choose(&offered.collect::<Vec<_>>(), wanted).map_err(|Usage(cause)| anyhow!(cause))?;
-        let listed = devices.into_iter().find(|listed| listed.index == index).expect("it was chosen among them");
-        Ok(listed.record.validate().map(|()| listed)?)
-    };
-    read().with_context(|| format!("cannot use {} as the output of `gemmcrowd devices --json`", path.display()))
 }
 
 pub(crate) fn read_kernels(descriptors: &[PathBuf]) -> Result<Vec<OwnKernel>> {

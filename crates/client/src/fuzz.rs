@@ -3,7 +3,7 @@
 use gemmcrowd_core::{Precision, Sizes};
 use gemmcrowd_testbed::fuzz;
 
-use crate::{choice::Choice, journal::read_runs, options::duration, plotting};
+use crate::{commands::options::duration, journal::read_runs, plotting, tuning::named_config::NamedConfig};
 
 #[test]
 fn a_mutated_journal_is_refused_or_survives_being_written_and_read_again() {
@@ -50,6 +50,6 @@ fn a_mutated_flag_is_refused_or_within_the_limits() {
             assert!(sizes.0.iter().all(|&size| gemmcrowd_core::Problem::COMMON.with_size(size).validate().is_ok()));
         });
         let time = duration(&text).inspect(|time| assert!(!time.is_zero()));
-        sizes.is_ok() | time.is_ok() | text.parse::<Precision>().is_ok() | text.parse::<Choice>().is_ok()
+        sizes.is_ok() | time.is_ok() | text.parse::<Precision>().is_ok() | text.parse::<NamedConfig>().is_ok()
     });
 }

@@ -12,7 +12,7 @@ mod selectors;
 mod table;
 mod write;
 
-use gemmcrowd_core::{Config, DeviceRecord, Kind, Measurement, Problem, observation::Observation};
+use gemmcrowd_core::{Config, DeviceRecord, Measurement, Problem, observation::FindingKind, observation::Observation};
 pub(crate) use history::History;
 pub(crate) use imports::{count_imports, has_import, keep_import, read_imports};
 pub(crate) use read::{Run, header_of, labels, read_runs};
@@ -25,10 +25,8 @@ pub(crate) use write::{Journal, record_findings};
 
 use crate::device::Identity;
 
-const PLAIN_FORMAT: u32 = 1;
-/// For runs that hold kinds of data which the first release would misread. They lie in a folder that it does not read.
-const LATER_FORMAT: u32 = 2;
-const LATER_FOLDER: &str = "2";
+/// Of runs and of imports. Format 1 is the same without batches, observations and imported medians.
+const FORMAT: u32 = 2;
 const EXTENSION: &str = "jsonl";
 
 /// How the name of a file ends that holds this run and no other.
@@ -47,7 +45,7 @@ pub(crate) struct Header {
     pub problem: Problem,
     /// A run holds either measurements, or observations of this one kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub observes: Option<Kind>,
+    pub observes: Option<FindingKind>,
 }
 
 /// What a run can be chosen by, without being read.
@@ -56,20 +54,13 @@ pub(crate) struct Label {
     pub id: Uuid,
     pub identity: Identity,
     pub problem: Problem,
-    pub observes: Option<Kind>,
+    pub observes: Option<FindingKind>,
 }
 
 impl Header {
     pub(crate) fn label(&self) -> Label {
         let identity = Identity { machine: self.machine, driver: self.device.driver.clone() };
         Label { id: self.id, identity, problem: self.problem, observes: self.observes }
-    }
-}
-
-impl Label {
-    /// What a reader must know in order to understand the run.
-    pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> + use<> {
-        self.problem.kinds().chain(self.observes)
     }
 }
 

@@ -1,30 +1,18 @@
 //! The volunteer's client.
 
-mod account;
-mod advice;
-mod api;
-mod backoff;
-mod choice;
 mod commands;
-mod consent;
 mod device;
-mod drivers;
-mod environment;
 mod files;
 #[cfg(test)]
 mod fuzz;
 mod home;
 mod interrupt;
 mod journal;
-mod knowledge;
-mod options;
 mod plotting;
-mod power;
-mod prompt;
+mod sync;
 mod terminal;
 mod tuning;
-mod uploads;
-mod work;
+mod usage;
 mod worker;
 
 use std::{io, process::ExitCode};
@@ -40,5 +28,5 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     terminal::note(format!("error: {error:#}"));
-    ExitCode::from(if error.is::<options::Usage>() { 2 } else { 1 })
+    ExitCode::from(if error.is::<usage::Usage>() { 2 } else { 1 })
 }

@@ -12,7 +12,7 @@ use gemmcrowd_charts::Figure;
 use gemmcrowd_core::Problem;
 pub(crate) use source::Source;
 
-use crate::{options::Usage, terminal::note};
+use crate::{terminal::note, usage::Usage};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Metric {

@@ -1,5 +1,7 @@
 //! Writing for people.
 
+pub(crate) mod prompt;
+
 use std::{
     collections::BTreeSet,
     io::{self, IsTerminal, Write},

@@ -4,7 +4,10 @@ mod drift;
 mod extras;
 mod finals;
 mod interleaving;
+pub(crate) mod knowledge;
+pub(crate) mod named_config;
 mod pipeline;
+pub(crate) mod power;
 mod searching;
 mod session;
 pub(crate) mod suite;
@@ -188,7 +191,7 @@ impl Tuning<'_> {
         let method = &self.job.method;
         let is_within = |region: &Region| {
             let is_narrowed = method.parameters.contains_key(&config.family);
-            region.space.is_home_of(config) && (!is_narrowed || region.space.point(config).is_ok())
+            region.space.includes(config) && (!is_narrowed || region.space.point(config).is_ok())
         };
         self.regions.iter().any(is_within)
     }
@@ -245,4 +248,8 @@ impl Tuning<'_> {
             });
         self.bar.set_message(format!("{activity}, best {best}"));
     }
+}
+
+pub(crate) fn random_seed() -> u64 {
+    uuid::Uuid::new_v4().as_u64_pair().0
 }

@@ -52,7 +52,7 @@ pub struct DeviceRecord {
     pub double_precision: bool,
     /// Shares its memory with the host, as integrated GPUs do.
     pub unified_memory: bool,
-    // The first release's records end here, and must serialise as they did: servers know them by a hash of that.
+    // Stored records are known by a hash of their JSON, so the fields from here on are left out where they are unset.
     /// Such as `nvidia`, `rocm` or `pocl`. Where it is left out, the platform and the driver tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<String>,

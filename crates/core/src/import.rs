@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
-    DeviceKind, DeviceRecord, Invalid, Kind, ModelKey, Problem, Reported, config::check_parameters, invalid, limits,
+    DeviceKind, DeviceRecord, Invalid, ModelKey, Problem, Reported, config::check_parameters, invalid, limits,
     named_enum,
 };
 
@@ -153,14 +152,6 @@ impl Imported {
 }
 
 impl Import {
-    /// What a reader must know in order to understand it.
-    pub fn kinds(&self) -> Vec<Kind> {
-        // The first release knows neither of these two names, which came together.
-        let has_medians = self.statistic == Statistic::Median || self.tool == Tool::Gemmcrowd;
-        let of_problems = self.results.iter().flat_map(|result| result.problem.kinds());
-        of_problems.chain(has_medians.then_some(Kind::Median)).unique().collect()
-    }
-
     /// The same for the same results, however the file was saved or ordered.
     pub fn id(&self) -> Uuid {
         let ids: std::collections::BTreeSet<_> = self.results.iter().map(|result| self.id_of(result)).collect();
@@ -196,13 +187,6 @@ mod tests {
     fn an_id_follows_the_results_and_not_their_order() {
         assert_eq!(import(&[1.5, 2.5]).id(), import(&[2.5, 1.5, 1.5]).id());
         assert_ne!(import(&[1.5, 2.5]).id(), import(&[1.5, 2.6]).id());
-    }
-
-    #[test]
-    fn a_name_that_the_first_release_lacks_makes_a_new_kind() {
-        assert_eq!(import(&[1.5]).kinds(), []);
-        assert_eq!(Import { statistic: Statistic::Median, ..import(&[1.5]) }.kinds(), [Kind::Median]);
-        assert_eq!(Import { tool: Tool::Gemmcrowd, ..import(&[1.5]) }.kinds(), [Kind::Median]);
     }
 
     #[test]

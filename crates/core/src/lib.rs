@@ -6,7 +6,6 @@ mod campaign;
 mod config;
 mod device;
 pub mod import;
-mod kinds;
 pub mod lenient;
 pub mod limits;
 mod measurement;
@@ -15,7 +14,6 @@ mod origin;
 mod problem;
 pub mod protocol;
 pub mod ranking;
-mod revisions;
 mod space;
 mod speeds;
 pub mod statistics;
@@ -25,7 +23,6 @@ pub mod text;
 pub use campaign::{Campaign, Method, Strategy};
 pub use config::{Config, check_parameters};
 pub use device::{DeviceKind, DeviceRecord, ModelKey, Reported, Stack, Vendor};
-pub use kinds::{Kind, Kinds};
 pub use measurement::{
     Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, SearchExtent, Timed,
 };
@@ -33,7 +30,6 @@ pub use origin::{CLBLAST, HASH_DIGITS, OWN_PREFIX, Origin};
 pub use problem::{
     BatchSize, Extent, FieldSource, Precision, Problem, ProblemFields, ProblemSet, Sizes, Transpose, Transposes,
 };
-pub use revisions::Revisions;
 pub use space::{Added, Addition, Parameter, Region, Space};
 pub use speeds::Speeds;
 pub use stored::format_of;

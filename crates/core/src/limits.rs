@@ -6,8 +6,6 @@ pub const SAMPLES: usize = 256;
 pub const NAME_CHARS: usize = 64;
 pub const STRING_BYTES: usize = 4 << 10;
 pub const DIMENSION: u32 = 1 << 24;
-/// The first release's limit, above which a Problem is of a new kind.
-pub const PLAIN_DIMENSION: u32 = 1 << 20;
 /// Products in one call.
 pub const BATCH: u32 = 1 << 20;
 /// Elements of one matrix of a batch.
@@ -29,6 +27,8 @@ pub const SURVEY_SHAPES: usize = 300;
 pub const VERSION_BYTES: usize = 200;
 /// Other models' winners in one assignment.
 pub const TRANSFERS: usize = 3;
+/// Receipts in one answer.
+pub const RECEIPTS: usize = 10_000;
 /// Unconfirmed claims in one assignment.
 pub const CLAIMS: usize = 3;
 /// The three matrices of a problem that a server hands out.

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Config, FailureKind, Invalid, Kind, Problem, invalid, limits, named_enum};
+use crate::{Config, FailureKind, Invalid, Problem, invalid, limits, named_enum};
 
 named_enum! {
     /// Another library.
@@ -31,7 +31,7 @@ impl Peer {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Observation {
     pub id: Uuid,
-    /// Shared by what was measured in one sitting.
+    /// Shared by what was measured together.
     pub run: Uuid,
     pub measured_at: DateTime<Utc>,
     /// Of a survey only the precision and the transposes count, and of a peak only the precision.
@@ -105,14 +105,34 @@ pub struct Energy {
     pub celsius: Option<u32>,
 }
 
-impl Finding {
-    pub fn kind(&self) -> Kind {
+named_enum! {
+    pub enum FindingKind {
+        Survey = "survey",
+        Transfer = "transfer",
+        Library = "library",
+        Peak = "peak",
+        Energy = "energy",
+    }
+}
+
+impl FindingKind {
+    /// The first version of the consent that covers sending it.
+    pub fn consent_version(self) -> u32 {
         match self {
-            Self::Survey(_) => Kind::Survey,
-            Self::Transfer(_) => Kind::Transfer,
-            Self::Library(_) => Kind::Library,
-            Self::Peak(_) => Kind::Peak,
-            Self::Energy(_) => Kind::Energy,
+            Self::Survey => 1,
+            Self::Transfer | Self::Library | Self::Peak | Self::Energy => 2,
+        }
+    }
+}
+
+impl Finding {
+    pub fn kind(&self) -> FindingKind {
+        match self {
+            Self::Survey(_) => FindingKind::Survey,
+            Self::Transfer(_) => FindingKind::Transfer,
+            Self::Library(_) => FindingKind::Library,
+            Self::Peak(_) => FindingKind::Peak,
+            Self::Energy(_) => FindingKind::Energy,
         }
     }
 

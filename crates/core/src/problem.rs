@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use sizes::{BatchSize, Sizes};
 pub use transposes::{Transpose, Transposes};
 
-use crate::{Invalid, Kind, invalid, limits};
+use crate::{Invalid, invalid, limits};
 
 /// The size of a column-major matrix as it is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub struct Problem {
     pub k: u32,
     #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[ntcNTC]{2}$", example = "nn"))]
     pub trans: Transposes,
-    /// Products in one call, each with matrices of its own. It is left out where it is 1.
+    /// Products in one call, each with matrices of its own. JSON leaves out a 1, as stored ids are hashes of that JSON.
     #[serde(default = "one", skip_serializing_if = "is_one")]
     pub batch: u32,
 }
@@ -75,17 +75,6 @@ impl Problem {
     /// The same product of row-major matrices, which is that of the transposes in the other order.
     pub fn row_major(self) -> Self {
         Self { m: self.n, n: self.m, trans: Transposes { a: self.trans.b, b: self.trans.a }, ..self }
-    }
-
-    /// What a reader must know in order to understand it.
-    pub fn kinds(&self) -> impl Iterator<Item = Kind> + use<> {
-        let is_long = self.size().iter().any(|&size| size > limits::PLAIN_DIMENSION);
-        [(self.batch > 1).then_some(Kind::Batch), is_long.then_some(Kind::Long)].into_iter().flatten()
-    }
-
-    /// Whether the first release understands it.
-    pub fn is_plain(&self) -> bool {
-        self.kinds().next().is_none()
     }
 
     pub fn size(&self) -> [u32; 3] {
@@ -201,7 +190,6 @@ mod tests {
         assert_eq!(serde_json::to_string(&plain).unwrap(), r#"{"precision":"s","m":2,"n":3,"k":4,"trans":"nn"}"#);
         let batched = plain.with_batch(5);
         assert_eq!((serde_json::json!(batched)["batch"].as_u64(), batched.operations()), (Some(5), 240.0));
-        assert_eq!([plain, batched, plain.with_size([1, 1, 1 << 21])].map(|it| it.is_plain()), [true, false, false]);
     }
 
     #[test]

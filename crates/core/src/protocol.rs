@@ -1,15 +1,15 @@
 //! What client and server say to each other under `/api/v1`.
 //!
-//! Both sides ignore keys that they do not know, so keys may be added but never changed.
+//! Both sides ignore keys that they do not know. Any other change raises [`PROTOCOL_VERSION`].
 
-use std::sync::Arc;
+use std::{cmp::Ordering, collections::BTreeSet, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Config, DeviceRecord, Invalid, Kinds, Measurement, Method, Problem, Revisions, Speeds, invalid, limits, named_enum,
+    Config, DeviceRecord, Invalid, Measurement, Method, Problem, Speeds, invalid, limits, named_enum,
     observation::Observation,
     statistics::{Interval, Timing},
     text::{likeness, visible},
@@ -22,49 +22,39 @@ Your results are published under CC0, so anyone may use them for anything. \
 You can erase them from the server later, but snapshots that were already published will keep them. \
 Some drivers' licences restrict publishing benchmarks: check yours.";
 
-/// The kinds of data that the asker knows, such as `batch,long`. The parameter `kinds` says the same.
-pub const KINDS_HEADER: &str = "gemmcrowd-kinds";
-/// The families that the asker can run, such as `tiled:2,skinny:1`.
-pub const FAMILIES_HEADER: &str = "gemmcrowd-families";
+/// Raise this for anything that the other side would misread, such as a new precision, family or revision.
+pub const PROTOCOL_VERSION: u32 = 2;
+/// That of the releases before 0.3.0, which did not state one.
+pub const UNSTATED_PROTOCOL: u32 = 1;
+/// In which a request states its protocol version.
+pub const PROTOCOL_HEADER: &str = "gemmcrowd-protocol";
+
+/// Says which side to upgrade, if their protocol versions differ.
+pub fn check_protocol(client: u32, server: u32, server_release: &str) -> Result<(), Invalid> {
+    let remedy = match client.cmp(&server) {
+        Ordering::Equal => return Ok(()),
+        Ordering::Less => format!("upgrade gemmcrowd to {server_release}"),
+        Ordering::Greater => "ask the site's admin to upgrade the server".to_owned(),
+    };
+    Err(invalid!(
+        "the site runs version {server_release} with protocol {server}, and this client speaks protocol {client}: \
+         {remedy}. Your results wait in the journal until then"
+    ))
+}
 
 /// `GET /api/v1/site`
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Site {
+    /// The same under every address and after a restore. A site that was reset has a new one.
+    pub id: Uuid,
     pub version: String,
+    pub protocol: u32,
     /// Only then is an email asked for.
     pub prize_draw: bool,
-    #[serde(default)]
     pub registration_closed: bool,
-    /// What it offers beyond the first release, such as `stack`.
-    #[serde(default)]
-    pub features: Vec<String>,
-    /// The kinds of data that it knows beyond the first release's.
-    #[serde(default)]
-    pub kinds: Kinds,
     /// The latest that it accepts.
-    #[serde(default = "first_version")]
     pub consent_version: u32,
-}
-
-fn first_version() -> u32 {
-    1
-}
-
-named_enum! {
-    /// What a client must not ask of a server that does not list it.
-    pub enum Feature {
-        /// `best` and `hints` take `stack`.
-        Stack = "stack",
-        /// `GET /api/v1/table`
-        Table = "table",
-    }
-}
-
-impl Site {
-    pub fn has(&self, feature: Feature) -> bool {
-        self.features.iter().any(|name| name == feature.as_str())
-    }
 }
 
 /// `POST /api/v1/volunteers`
@@ -147,7 +137,6 @@ pub struct Volunteer {
     /// The admin vouches for them.
     pub trusted: bool,
     pub banned: bool,
-    #[serde(default = "first_version")]
     pub consent_version: u32,
 }
 
@@ -159,19 +148,15 @@ pub struct AssignmentRequest {
     pub device: DeviceRecord,
     #[serde(default)]
     pub campaign: Option<String>,
-    /// What the asker can run, with the revision of each. Without it, the server's own templates are assumed.
-    #[serde(default)]
-    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, u32>))]
-    pub families: Revisions,
+    /// The families that the asker can run besides the built-in ones: `clblast`, and researchers' own.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub extra_families: BTreeSet<String>,
     /// Problems that the asker has in hand already.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<Problem>,
     /// What the asker has measured. Without it, the length of a call is guessed from the device's compute units.
     #[serde(default, skip_serializing_if = "Speeds::is_empty")]
     pub speeds: Speeds,
-    /// The kinds of data that the asker knows beyond the first release's.
-    #[serde(default, skip_serializing_if = "Kinds::is_empty")]
-    pub kinds: Kinds,
 }
 
 impl AssignmentRequest {
@@ -180,10 +165,9 @@ impl AssignmentRequest {
             machine,
             device,
             campaign: None,
-            families: Revisions::default(),
+            extra_families: BTreeSet::new(),
             except: Vec::new(),
             speeds: Speeds::default(),
-            kinds: Kinds::default(),
         }
     }
 }
@@ -245,7 +229,7 @@ pub struct Batch {
     pub machine: Uuid,
     pub device: DeviceRecord,
     pub measurements: Vec<Measurement>,
-    /// Only for a server that lists their kinds. Their verdicts follow those of the measurements.
+    /// Their verdicts follow those of the measurements.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub observations: Vec<Observation>,
 }
@@ -256,7 +240,7 @@ named_enum! {
         Stored = "stored",
         Duplicate = "duplicate",
         Refused = "refused",
-        /// Its family or revision is newer than the server, or its date is yet to come.
+        /// The server does not know its family or revision, it lacks consent, or its date is yet to come.
         TryLater = "try_later",
     }
 }
@@ -274,8 +258,25 @@ pub struct Verdict {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Receipt {
+    #[serde(flatten)]
+    pub key: ReceiptKey,
     pub device: DeviceLink,
     pub results: Vec<Verdict>,
+}
+
+/// For as long as a site holds an upload, the volunteer's [`Receipts`] have this id at this position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ReceiptKey {
+    pub position: u32,
+    pub id: Uuid,
+}
+
+/// `GET /api/v1/volunteers/me/receipts`: up to 10,000 from a position on, the oldest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Receipts {
+    pub receipts: Vec<Uuid>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -293,8 +294,7 @@ pub struct PublishedResult {
     pub device: DeviceLink,
     pub driver: String,
     /// The software that the driver is a version of, such as `rocm`.
-    #[serde(default)]
-    pub stack: Option<String>,
+    pub stack: String,
     /// The id of whoever measured it.
     pub contributor: Uuid,
     pub problem: Problem,
@@ -339,7 +339,6 @@ pub struct Best {
     /// The entry that it comes from, unless it is the default or a selector's choice.
     pub source: Option<Provenance>,
     /// The record by which it was chosen, where the server has one of that model.
-    #[serde(default)]
     pub record: Option<DeviceRecord>,
 }
 
@@ -353,10 +352,8 @@ pub struct Provenance {
     pub evidence: crate::Evidence,
     pub result_id: Uuid,
     /// The stack that it was measured under.
-    #[serde(default)]
-    pub stack: Option<String>,
+    pub stack: String,
     /// Tuning found nothing better than the default.
-    #[serde(default)]
     pub is_default: bool,
 }
 

@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use ballot::{Ballot, ScaledVote};
 pub use ballot::{Fate, Tally};
-pub use finals::{Final, Showing, finals};
+pub use finals::{Final, FinalResult, finals};
 pub use listing::{Listed, Role};
 use uuid::Uuid;
 pub use votes::{Vote, votes};
@@ -26,7 +26,7 @@ pub const AGREEMENT: f64 = 1.5;
 /// Gains closer than this factor are a tie.
 pub const TIE: f64 = 1.03;
 
-/// A Config whose votes amount to something.
+/// A Config with the tally of its votes.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Standing {
     pub config: Arc<Config>,
@@ -44,9 +44,9 @@ pub struct Ranking {
 #[derive(Debug, PartialEq)]
 struct Judged {
     standing: Standing,
-    /// The gain, with the noise of its steadiest voter. A liar cannot widen that.
+    /// The gain, with the timing noise of its least noisy voter.
     gains: Interval,
-    /// Strong evidence that a Config is no better than the default is no reason to choose it.
+    /// False for a Config that does not beat the default, however strong its evidence.
     is_worth_choosing: bool,
 }
 
@@ -59,20 +59,20 @@ pub struct Winner<'a> {
 /// `quorum` volunteers must agree for [`Evidence::Reproduced`].
 pub fn rank(votes: &[Vote], quorum: usize) -> Ranking {
     let mut ranking = Ranking::default();
-    let (usual, odd) = controls::split_off_odd(votes);
-    ranking.fates.extend(odd.iter().map(|vote| (vote.result, Fate::OddDefault)));
+    let (usual, odd) = controls::split_off_outliers(votes);
+    ranking.fates.extend(odd.iter().map(|vote| (vote.result, Fate::OutlyingDefault)));
     let Some(scale) = controls::Scale::of(&usual) else { return ranking };
 
     let mut ballots = BTreeMap::<_, Ballot>::new();
     for vote in usual {
         ballots.entry(&vote.config).or_default().add(vote, scale.gain_of(vote));
     }
-    for (config, ballot) in ballots {
-        let count = ballot.count(quorum);
+    let counts: BTreeMap<_, _> = ballots.into_iter().map(|(config, ballot)| (config, ballot.count(quorum))).collect();
+    for (config, count) in &counts {
         ranking.fates.extend(count.fates());
-        if let Some(tally) = count.tally(config == scale.default) {
+        if let Some(tally) = count.tally(*config == scale.default, counts.get(scale.default)) {
             let gains = ScaledVote::noise_around(tally.gain, &count.voters);
-            let standing = Standing { config: config.clone(), tally };
+            let standing = Standing { config: Arc::clone(config), tally };
             ranking.standings.push(Judged { standing, gains, is_worth_choosing: true });
         }
     }
@@ -99,7 +99,7 @@ impl Ranking {
     pub fn best_among(&self, is_wanted: impl Fn(&Config) -> bool) -> Option<Winner<'_>> {
         let wanted: Vec<_> = self.standings.iter().filter(|judged| is_wanted(&judged.standing.config)).collect();
         let leader = *wanted.first()?;
-        // Noise must not pick the winner, so of those that it hides from the leader, the first in a fixed order wins.
+        // Of the Configs within noise of the leader, the first in a fixed order wins, so that noise cannot change the winner.
         let may_be_as_fast = |other: &&Judged| {
             let is_beaten_default = other.standing.tally.is_default && leader.gain() > TIE;
             other.tier() == leader.tier() && other.gains.overlaps(&leader.gains) && !is_beaten_default

@@ -59,18 +59,8 @@ impl Space {
         Config { family: self.family.clone(), revision, parameters }
     }
 
-    /// Whether a program of that revision knows the parameter, in any letter case, and these values of it.
-    pub fn had_at_revision(&self, revision: u32, name: &str, values: &[u32]) -> bool {
-        let is_needed = |addition: &Addition| match addition.added {
-            Added::Parameter => true,
-            Added::Values(added) => values.iter().any(|value| added.contains(value)),
-        };
-        let mut later = self.additions.iter().filter(|addition| addition.revision > revision);
-        !later.any(|addition| addition.parameter.eq_ignore_ascii_case(name) && is_needed(addition))
-    }
-
     /// Whether `config` is of this family, and of a revision that it knows.
-    pub fn is_home_of(&self, config: &Config) -> bool {
+    pub fn includes(&self, config: &Config) -> bool {
         config.family == self.family && config.revision <= self.revision
     }
 

@@ -26,7 +26,11 @@ pub fn encode(groups: &[&[Column]], rows: impl IntoIterator<Item: Serialize>, wi
     let columns = groups.concat();
     let header = with_header.then(|| columns.iter().map(|(name, ..)| (*name).to_owned()).collect::<Vec<_>>());
     let records = rows.into_iter().map(|row| {
-        let json = serde_json::to_value(row).expect("a row is plain data");
+        let mut json = serde_json::to_value(row).expect("a row is plain data");
+        // JSON leaves out a batch of 1. An empty cell would drop the row from a group-by.
+        if let Some(Value::Object(problem)) = json.get_mut("problem") {
+            problem.entry("batch").or_insert(1.into());
+        }
         columns.iter().map(|(_, pointer, _)| cell(json.pointer(pointer))).collect()
     });
     let mut writer = csv::Writer::from_writer(Vec::new());
@@ -38,7 +42,6 @@ pub fn encode(groups: &[&[Column]], rows: impl IntoIterator<Item: Serialize>, wi
 }
 
 pub const PROBLEM: &[Column] = ProblemFields::COLUMNS;
-pub const LATER_PROBLEM: &[Column] = ProblemFields::LATER_COLUMNS;
 pub const CONFIG: &[Column] = &[
     ("family", "/family", "The kernel family"),
     ("revision", "/revision", "The family's revision"),

@@ -11,7 +11,7 @@ use gemmcrowd_core::{
 use serde::Serialize;
 use serde_json::json;
 
-use crate::spreadsheet::{self, CONFIG, LATER_PROBLEM, PROBLEM, TIMING};
+use crate::spreadsheet::{self, CONFIG, PROBLEM, TIMING};
 
 /// Our own name among the libraries.
 pub const OURS: &str = "gemmcrowd";
@@ -69,7 +69,7 @@ impl Report {
             ("pruned", "/pruned", "How many were not kept"),
         ];
         let (library, panel) = (("library", "/library", "What was timed"), ("panel", "/panel", "Its part of a suite"));
-        let columns = [PROBLEM, &[library], TIMING, &pruned, CONFIG, &[panel], &run, LATER_PROBLEM];
+        let columns = [PROBLEM, &[library], TIMING, &pruned, CONFIG, &[panel], &run];
         let row = |case: &Case| {
             let mut row = json!(case);
             row["run"] = json!({

@@ -1,6 +1,8 @@
 //! Everything that one client can run: our families, CLBlast where it is installed, and kernels from files.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Origin, Problem, Region, Revisions, invalid};
+use std::collections::BTreeSet;
+
+use gemmcrowd_core::{CLBLAST, Config, DeviceRecord, Invalid, Method, Origin, Problem, Region, invalid};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -17,13 +19,9 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Every family that can run here, with its revision.
-    pub fn revisions(&self) -> Revisions {
-        let known = Family::spaces()
-            .filter(|family| self.check_has(family.name).is_ok())
-            .map(|family| (family.name, family.revision));
-        let all = known.chain(self.own.iter().map(|kernel| (kernel.family(), 1)));
-        Revisions(all.map(|(name, revision)| (name.to_owned(), revision)).collect())
+    /// The families that can run here besides the built-in ones.
+    pub fn extra_families(&self) -> BTreeSet<String> {
+        self.own.iter().map(OwnKernel::family).chain(self.has_clblast.then_some(CLBLAST)).map(str::to_owned).collect()
     }
 
     /// Says what is missing for a family, if anything is.

@@ -7,8 +7,6 @@ use gemmcrowd_core::protocol::{AssignmentRequest, CONSENT_VERSION, Disposition, 
 use reqwest::{Client, Method, RequestBuilder, header::CONTENT_TYPE, redirect::Policy};
 use uuid::Uuid;
 
-use crate::crowd::Volunteer;
-
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
@@ -44,10 +42,8 @@ impl Api {
         Ok(response.error_for_status()?.json().await?)
     }
 
-    pub(crate) async fn ask_for_work(&self, volunteer: &Volunteer) -> Result<()> {
-        let body = AssignmentRequest::new(volunteer.machine, volunteer.device());
-        let request = self.request(Method::POST, "/api/v1/assignments").bearer_auth(&volunteer.token);
-        answer(request.json(&body)).await.map(drop)
+    pub(crate) async fn ask_for_work(&self, token: &str, body: &AssignmentRequest) -> Result<()> {
+        answer(self.request(Method::POST, "/api/v1/assignments").bearer_auth(token).json(body)).await.map(drop)
     }
 
     pub(crate) async fn upload(&self, upload: &Upload) -> Result<Receipt> {
@@ -65,8 +61,8 @@ impl Api {
         Ok(receipt)
     }
 
-    pub(crate) async fn erase(self, volunteer: Volunteer) -> Result<()> {
-        let request = self.request(Method::DELETE, "/api/v1/volunteers/me?results=true").bearer_auth(volunteer.token);
+    pub(crate) async fn erase(self, token: String) -> Result<()> {
+        let request = self.request(Method::DELETE, "/api/v1/volunteers/me?results=true").bearer_auth(token);
         Ok(request.timeout(10 * PATIENCE).send().await?.error_for_status().map(drop)?)
     }
 

@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Measurement, protocol::Batch};
+use gemmcrowd_core::{
+    DeviceKind, DeviceRecord, Measurement,
+    protocol::{AssignmentRequest, Batch},
+};
 use uuid::Uuid;
 
 use crate::api::{Api, Upload};
@@ -31,6 +34,10 @@ pub(crate) async fn register(api: &Api, volunteers: u32, models: u32, rng: &mut 
 impl Volunteer {
     pub(crate) fn device(&self) -> DeviceRecord {
         device(self.model)
+    }
+
+    pub(crate) fn request(&self) -> AssignmentRequest {
+        AssignmentRequest::new(self.machine, self.device())
     }
 
     pub(crate) fn pack(&self, measurements: Vec<Measurement>, rng: &mut Rng) -> Upload {

@@ -17,7 +17,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use self::{
     fill::Filler,
-    requests::{Kind, median_times_ms},
+    requests::{Request, median_times_ms},
 };
 use crate::{
     api::Api,
@@ -116,11 +116,11 @@ pub(crate) async fn run(site: &Site, twin: &Site, options: &Options, mut rng: Rn
     begin("Timing requests to both in turns");
     twin_scene.warm().await?;
     scene.warm().await?;
-    for kind in Kind::TIMED {
-        let ([small, large], kind) = (median_times_ms([&twin_scene, &scene], kind).await?, kind.name());
-        report.note(format!("{kind}: median ms, small table"), small);
-        report.note(format!("{kind}: median ms, large table"), large);
-        report.check(format!("{kind}: large over small"), large / small, Target::AtMost(MOST_SLOWDOWN));
+    for request in Request::TIMED {
+        let ([small, large], request) = (median_times_ms([&twin_scene, &scene], request).await?, request.name());
+        report.note(format!("{request}: median ms, small table"), small);
+        report.note(format!("{request}: median ms, large table"), large);
+        report.check(format!("{request}: large over small"), large / small, Target::AtMost(MOST_SLOWDOWN));
     }
     begin("Doubling the crowd with one popular model");
     lopsided::popular_model(&scene, options, &mut rng, &mut report).await?;

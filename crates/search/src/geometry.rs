@@ -17,7 +17,7 @@ const MUTATED_PARAMETERS: usize = 4;
 /// The point that `config` names, if it belongs to the region.
 pub(crate) fn locate(region: &Region, config: &Config) -> Option<Point> {
     let space = &region.space;
-    if !space.is_home_of(config) {
+    if !space.includes(config) {
         return None;
     }
     space.point(config).ok().filter(|point| (region.admits)(point))

@@ -15,7 +15,10 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::store::{Database, IfMissing, Store};
+use crate::{
+    postgres::{Database, IfMissing},
+    store::Store,
+};
 
 /// Serves the gemmcrowd leaderboard. Every other command works while it runs.
 #[derive(Parser)]
@@ -67,11 +70,11 @@ impl Cli {
         match &self.command {
             Command::Serve(options) => {
                 // A busy port should not cost the start of a database.
-                let (listener, database) = (options.bind().await?, Arc::new(reach()?));
+                let (listeners, database) = (options.bind().await?, Arc::new(reach()?));
                 let opened = Store::open(database.connect_options()?).await?;
                 let store = opened.with_timeouts();
                 opened.close().await;
-                options.serve(listener, store.clone(), database.clone()).await?;
+                options.serve(listeners, store.clone(), database.clone()).await?;
                 store.close().await;
             }
             Command::Admin(command) => {

@@ -1,10 +1,13 @@
 //! The server, and the commands with which an admin looks after it.
 //!
-//! Each folder imports only from those after it: `commands`, `http`, `datasets`, `scheduling`, `store`, `rules`.
+//! Each folder imports only from those after it: `commands`, `http`, `datasets`, `scheduling`, `jobs`, `postgres`,
+//! `store` (all SQL) and `rules` (pure functions).
 
 mod commands;
 mod datasets;
 mod http;
+mod jobs;
+mod postgres;
 mod rules;
 mod scheduling;
 mod store;

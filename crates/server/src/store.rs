@@ -1,9 +1,7 @@
-//! Postgres: how to reach it, and all SQL.
+//! All SQL.
 
 mod assignments;
 mod campaigns;
-mod cluster;
-mod database;
 mod descriptions;
 mod devices;
 mod entries;
@@ -13,15 +11,17 @@ mod findings;
 mod hints;
 mod imports;
 mod interning;
-mod kinds;
 mod lists;
 mod measurements;
 mod merges;
+mod models;
 mod moderation;
 mod observations;
 mod overviews;
 mod rankings;
+mod receipts;
 mod recount;
+mod remapping;
 mod results;
 mod selectors;
 mod setup;
@@ -34,27 +34,26 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use assignments::{OpenProblem, Progress};
 pub(crate) use campaigns::{Added, ListedCampaign};
-pub(crate) use cluster::IfMissing;
-pub(crate) use database::Database;
-pub(crate) use devices::{DeviceFilter, Model, UsedRecord};
+pub(crate) use devices::{DeviceFilter, UsedRecord};
 pub(crate) use entries::{Cursor, Entry, EntryFilter, Heads, Order, Stacks};
 pub(crate) use findings::{Answer, EnergyUse, LibraryShare, Place, ProbedPeak, RoofPoint, TransferShare};
 use gemmcrowd_core::Problem;
 pub(crate) use hints::{Source, Tried};
 pub(crate) use imports::{ImportFilter, ImportedFile, PublishedImport};
 use interning::{ById, KnownConfigs};
-pub(crate) use kinds::Shown;
 pub(crate) use lists::{List, Span, Total};
+pub(crate) use models::Model;
 pub(crate) use moderation::{Change, Holdings, Selection};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, RankedProblem};
 pub(crate) use rankings::{Side, WhichVotes};
 pub(crate) use results::{Credited, ResultFilter};
-pub(crate) use selectors::Wanted;
-pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up};
+pub(crate) use selectors::{StoredSurvey, Wanted};
+pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up, major_version};
 use sqlx::{
     Connection, Executor, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
+use uuid::Uuid;
 pub(crate) use volunteers::Volunteer;
 
 pub(crate) use crate::rules::default_campaign::DEFAULT_CAMPAIGN;
@@ -96,7 +95,7 @@ impl Lock {
             Self::Moderation => 0,
             Self::Models => -1,
             Self::Assignments { model } => -2 - model,
-            Self::Standing { model, problem } => model << 32 | problem,
+            Self::Standing { model, problem } => (model << 32) ^ problem,
         }
     }
 
@@ -142,6 +141,10 @@ impl Store {
         sqlx::query_as("SELECT current_setting('server_version'), max(version) FROM _sqlx_migrations")
             .fetch_one(&self.pool)
             .await
+    }
+
+    pub(crate) async fn site_id(&self) -> Result<Uuid> {
+        sqlx::query_scalar("SELECT site_id FROM settings").fetch_one(&self.pool).await
     }
 
     pub(crate) async fn close(self) {

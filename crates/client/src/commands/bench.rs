@@ -18,13 +18,12 @@ use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
-    choice::Choice,
+    commands::options::ProblemFlags,
     device::Device,
-    knowledge::Knowledge,
-    options::{ProblemFlags, Usage},
     plotting,
     terminal::{note, print, print_json, progress_bar},
-    tuning::Session,
+    tuning::{Session, knowledge::Knowledge, named_config::NamedConfig},
+    usage::Usage,
 };
 
 #[derive(Args)]
@@ -63,7 +62,7 @@ pub(super) struct Options {
 #[derive(Clone)]
 enum Wanted {
     Library,
-    Named(Choice),
+    Named(NamedConfig),
 }
 
 impl FromStr for Wanted {

@@ -11,10 +11,9 @@ use serde::Serialize;
 
 use super::Context;
 use crate::{
-    choice::first_guess,
     device::Device,
     terminal::{print, print_json, progress_bar, table},
-    tuning::{Pipeline, Session},
+    tuning::{Pipeline, Session, named_config::first_guess},
 };
 
 /// The session's own problem is never timed, so it is small.

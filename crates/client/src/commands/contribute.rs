@@ -9,26 +9,23 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Local};
 use clap::Args;
-use gemmcrowd_core::{Kind, protocol::Assignment};
+use gemmcrowd_core::{observation::FindingKind, protocol::Assignment};
 use link::{Link, Reply};
 use turn::{End, TURN, Turn, assigned, unassigned, usual_time};
 
 use super::Context;
 use crate::{
-    account::Account,
-    advice::check_problem,
-    api::{Api, Unavailable},
-    consent::Joining,
+    commands::options::{duration, moment},
     device::Device,
-    environment::random_seed,
     home::Home,
     journal::{labels, update_selector},
-    options::{duration, moment},
-    prompt,
-    terminal::{note, print, print_json, with_timestamps},
-    tuning::{Budget, Job, Programs, installed_libraries, probe, survey, tune},
-    uploads::Outbox,
-    work::Work,
+    sync::{
+        Account, Joining, Outbox, Work,
+        advice::check_problem,
+        api::{Api, Unavailable},
+    },
+    terminal::{note, print, print_json, prompt, with_timestamps},
+    tuning::{Budget, Job, Programs, installed_libraries, probe, random_seed, survey, tune},
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
@@ -74,7 +71,7 @@ pub(super) fn guided(mut context: Context) -> Result<()> {
     );
     if context.server_if_set()?.is_none() {
         // A mistyped address is asked for again, as a window that was opened by a click closes on an error.
-        let answering = |address: &str| Api::new(address).and_then(|api| api.greet(&context.home).map(|_| api.address));
+        let answering = |address: &str| Api::new(address).and_then(|api| api.site().map(|_| api.address));
         context.globals.server = Some(prompt::ask("The site's address, as on its Join page:", answering)?);
     }
     Options {
@@ -235,7 +232,10 @@ impl Options {
 /// Once for each machine and driver.
 fn probe_once(home: &Home, device: &Device) -> Result<()> {
     let identity = device.identity();
-    if !labels(&home.journal())?.iter().any(|label| label.observes == Some(Kind::Peak) && label.identity == identity) {
+    if !labels(&home.journal())?
+        .iter()
+        .any(|label| label.observes == Some(FindingKind::Peak) && label.identity == identity)
+    {
         probe(home, device)?;
     }
     Ok(())

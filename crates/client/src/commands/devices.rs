@@ -1,14 +1,13 @@
 use anyhow::Result;
 use clap::Args;
-use gemmcrowd_core::{DeviceRecord, Kinds, Precision, Problem, Revisions};
-use gemmcrowd_kernels::{CLBLAST, Catalog, Family};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
+use gemmcrowd_kernels::{CLBLAST, Family};
 use itertools::iproduct;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    device::{self, Offered},
-    drivers,
+    device::{self, Offered, drivers},
     terminal::{note, print, print_json, table},
 };
 
@@ -29,9 +28,6 @@ struct Listed<'a> {
     record: &'a DeviceRecord,
     precisions: Vec<&'static str>,
     families: Vec<&'static str>,
-    /// What this release knows, so that `fetch --for` asks for no more.
-    revisions: Revisions,
-    kinds: Kinds,
 }
 
 impl Options {
@@ -64,8 +60,6 @@ impl Options {
                     .map(|family| family.name)
                     .chain(found.has_clblast.then_some(CLBLAST))
                     .collect(),
-                revisions: Catalog { has_clblast: found.has_clblast, own: Vec::new() }.revisions(),
-                kinds: Kinds::all(),
             });
         }
         drivers::hidden_gpus(&listing).iter().for_each(|advice| note(format!("{advice}.")));

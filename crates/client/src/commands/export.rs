@@ -19,10 +19,11 @@ use subject::Subject;
 
 use super::Context;
 use crate::{
-    choice::Choice,
+    commands::options::ProblemFlags,
     journal::{Label, read_runs},
-    options::{ProblemFlags, Usage},
     terminal::{count, print},
+    tuning::named_config::NamedConfig,
+    usage::Usage,
 };
 
 #[derive(Args)]
@@ -34,7 +35,7 @@ pub(super) struct Options {
     family: Option<String>,
     /// A family with parameters as `tune` prints them, in place of the best
     #[arg(long, conflicts_with = "family", value_name = "CONFIG")]
-    config: Option<Choice>,
+    config: Option<NamedConfig>,
     /// What `devices --json` printed on the computer that the kernel is for. It is then marked as unchecked
     #[arg(long = "for", value_name = "DEVICES")]
     devices: Option<PathBuf>,
@@ -99,7 +100,7 @@ impl Options {
             Usage::of("a table holds every device and serves every problem: leave out the flags that choose one")
         );
         let table = match context.server_if_named()? {
-            Some(api) => api.greet(&context.home).and_then(|_| api.table(self.evidence))?,
+            Some(api) => api.site().and_then(|_| api.table(self.evidence))?,
             None => {
                 let path = context.home.selectors();
                 ensure!(self.evidence.is_none(), Usage::of("--evidence is for a server's table: pass --server"));

@@ -3,15 +3,15 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use gemmcrowd_core::protocol::AssignmentRequest;
-use gemmcrowd_kernels::CLBLAST;
+use gemmcrowd_kernels::{CLBLAST, Catalog};
 use uuid::Uuid;
 
 use super::Context;
 use crate::{
-    consent::Joining,
-    files::{read_kernels, read_listed_device},
+    device::read_listed_device,
+    files::read_kernels,
+    sync::{Joining, Work},
     terminal::{print, print_json},
-    work::Work,
 };
 
 #[derive(Args)]
@@ -44,13 +44,13 @@ impl Options {
             return Ok(context.device_with(&self.kernel)?.request(self.campaign.clone()));
         };
         let listed = read_listed_device(path, context.globals.device.as_deref())?;
-        let mut families = listed.revisions;
-        families.0.retain(|name, _| name != CLBLAST || listed.families.contains(name));
-        families.0.extend(read_kernels(&self.kernel)?.iter().map(|kernel| (kernel.family().to_owned(), 1)));
+        let catalog = Catalog {
+            has_clblast: listed.families.iter().any(|name| name == CLBLAST),
+            own: read_kernels(&self.kernel)?,
+        };
         Ok(AssignmentRequest {
-            families,
+            extra_families: catalog.extra_families(),
             campaign: self.campaign.clone(),
-            kinds: listed.kinds,
             ..AssignmentRequest::new(Uuid::new_v4(), listed.record)
         })
     }

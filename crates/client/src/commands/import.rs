@@ -15,8 +15,8 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::Context;
 use crate::{
     journal::{has_import, keep_import},
-    options::Usage,
     terminal::{note, print, print_json},
+    usage::Usage,
 };
 
 #[derive(Args)]

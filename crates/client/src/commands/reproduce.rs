@@ -13,14 +13,12 @@ use uuid::Uuid;
 
 use super::Context;
 use crate::{
-    account::Account,
-    advice::check_problem,
-    api::Api,
     device::Device,
     home::Home,
-    options::Usage,
+    sync::{Account, advice::check_problem, api::Api},
     terminal::{note, print, range, table},
     tuning::{Budget, Job, Tuned, tune},
+    usage::Usage,
 };
 
 #[derive(Args)]
@@ -111,7 +109,7 @@ fn effect_of_uploading(
         "adds no vote: only a search that finds nothing better votes for the default".to_owned()
     } else if !is_same_model {
         format!("votes for this kernel on {}, and confirms nothing about {}", device.title(), published.device.name)
-    } else if published.stack.as_deref().is_some_and(|theirs| theirs != stack.as_str()) {
+    } else if published.stack != stack.as_str() {
         format!("votes for this kernel under {}, and confirms nothing about the result's own stack", stack.title())
     } else if volunteer.is_some_and(|volunteer| volunteer.id == published.contributor) {
         "renews your vote and confirms nothing, because the result is your own".to_owned()

@@ -11,8 +11,8 @@ use gemmcrowd_formats::kernel_tuner::{self, Trial};
 use gemmcrowd_search::{Budget, Recorded, Recording, Simulation, simulate};
 
 use crate::{
-    options::Usage,
     terminal::{note, print, print_json, table},
+    usage::Usage,
 };
 
 #[derive(Args)]

@@ -17,10 +17,9 @@ use walkdir::WalkDir;
 
 use super::Context;
 use crate::{
-    account::Account,
     journal::{count_imports, labels},
+    sync::{Account, Ledger, unsent_runs},
     terminal::{count, note, print, print_json},
-    uploads::unsent_runs,
 };
 
 #[derive(Args)]
@@ -68,7 +67,9 @@ impl Options {
         faults.iter().for_each(note);
         let server = context.server_if_set()?;
         let account = server.as_ref().map(|api| Account::at(api, home));
-        let marks = account.as_ref().map(Account::marks).transpose()?.unwrap_or_default();
+        let token =
+            account.as_ref().and_then(|account| account.token().inspect_err(|error| note(format!("{error}."))).ok()?);
+        let ledger = account.map(|account| Ledger::read(&account, token.as_deref())).transpose()?.unwrap_or_default();
         let labels = labels(&home.journal())?;
         let status = Status {
             home: home.folder().to_owned(),
@@ -76,9 +77,9 @@ impl Options {
             selectors: selectors(&tables),
             runs: labels.len(),
             imports: count_imports(&home.journal())?,
-            has_joined: account.as_ref().map(Account::token).transpose()?.flatten().is_some(),
+            has_joined: token.is_some(),
             server: server.map(|api| api.address),
-            unsent_runs: unsent_runs(&home.journal(), &labels, &marks)?,
+            unsent_runs: unsent_runs(&home.journal(), &labels, &ledger)?,
             journal_bytes: bytes_in(&home.journal()),
             cache_bytes: bytes_in(&home.cache()),
         };

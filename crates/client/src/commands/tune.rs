@@ -9,16 +9,15 @@ use serde_json::json;
 
 use super::Context;
 use crate::{
-    advice::check_advice,
-    api::Api,
+    commands::options::{ProblemFlags, duration},
     device::Device,
-    environment::random_seed,
     files::{read_campaign, read_kernel},
     home::Home,
     journal::read_imports,
-    options::{ProblemFlags, Usage, duration},
+    sync::{advice::check_advice, api::Api},
     terminal::{note, print, print_json},
-    tuning::{Budget, Extras, Job, Tuned, suite, tune},
+    tuning::{Budget, Extras, Job, Tuned, random_seed, suite, tune},
+    usage::Usage,
 };
 
 #[derive(Args)]
@@ -58,6 +57,9 @@ pub(super) struct Options {
     /// Ask no server for hints, so that nothing leaves this computer
     #[arg(long)]
     offline: bool,
+    /// Ask a server that you have not joined for hints too, which names your device and problem to it
+    #[arg(long, conflicts_with = "offline")]
+    hints: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -123,10 +125,12 @@ impl Options {
                 bail!("{} has no kernel for {problem} on {}: {remedy}", method.families.join(" or "), device.title());
             }
         }
-        let mut server = if self.offline { None } else { context.server_if_set()? };
-        server.take_if(|api| {
-            api.greet(&context.home).inspect_err(|error| note(format!("Tuning without hints: {error}"))).is_err()
-        });
+        let server = match context.server_if_set()?.filter(|_| !self.offline) {
+            Some(api) if self.hints => api.site().map(|_| Some(api)),
+            Some(api) => context.if_joined(api),
+            None => Ok(None),
+        };
+        let server = server.inspect_err(|error| note(format!("Tuning without hints: {error}"))).unwrap_or_default();
 
         let (mut results, mut selectors) = (Vec::<Tuned>::new(), Vec::new());
         let mut search = |device: &Device, problem: Problem, budget: Budget| {

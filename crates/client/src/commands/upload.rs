@@ -5,11 +5,9 @@ use clap::{Args, ValueEnum};
 
 use super::Context;
 use crate::{
-    account::Account,
-    consent::Joining,
     journal::{count_imports, header_of, labels},
+    sync::{Account, Joining, Outbox},
     terminal::{note, print},
-    uploads::Outbox,
 };
 
 #[derive(Args)]
@@ -50,6 +48,7 @@ impl Options {
             with_imports: self.include.contains(&Private::Imports),
             with_all_own: self.include.contains(&Private::Own),
             own_families: Vec::new(),
+            again: self.again,
         };
         let mut device = None;
         for journal in &outbox.journals {
@@ -70,14 +69,11 @@ impl Options {
         if self.dry_run {
             let api = context.server_if_set()?;
             self.joining.show_dry_run(api.as_ref(), home)?;
-            return outbox.show_dry_run(api.map(|api| Account::at(&api, home)).filter(|_| !self.again).as_ref());
+            return outbox.show_dry_run(api.map(|api| Account::at(&api, home)).as_ref());
         }
         let api = context.server()?.with_retries();
         let token = self.joining.token(&api, home, device.as_ref())?;
         let account = Account::at(&api, home);
-        if self.again {
-            account.drop_all_marks()?;
-        }
         let sent = outbox.send(&api, &account, &token).context("the rest waits in the journal")?;
         print(&sent)?;
         for (name, page) in &sent.pages {

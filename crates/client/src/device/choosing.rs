@@ -4,7 +4,7 @@ use gemmcrowd_core::{DeviceKind, DeviceRecord};
 use gemmcrowd_runner::Found;
 use itertools::Itertools;
 
-use crate::options::Usage;
+use crate::usage::Usage;
 
 /// A line of `gemmcrowd devices`.
 pub(crate) struct Offered<'a> {

@@ -6,10 +6,7 @@ use anyhow::Result;
 use gemmcrowd_core::import::Import;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    LATER_FOLDER, LATER_FORMAT, PLAIN_FORMAT,
-    read::{files_in, folder_of},
-};
+use super::{FORMAT, read::files_below};
 use crate::{
     files::read_versioned,
     home::{Home, write_atomically},
@@ -24,41 +21,27 @@ struct Stored<T> {
     import: T,
 }
 
-fn format_of(import: &Import) -> u32 {
-    if import.kinds().is_empty() { PLAIN_FORMAT } else { LATER_FORMAT }
-}
-
-/// The first release stops at an import that it cannot read, so new kinds lie where it does not look.
-fn folder_for(journal: &Path, format: u32) -> PathBuf {
-    if format == PLAIN_FORMAT { journal.join(FOLDER) } else { journal.join(LATER_FOLDER).join(FOLDER) }
-}
-
-fn path_of(home: &Home, import: &Import) -> PathBuf {
-    folder_for(&home.journal(), format_of(import)).join(format!("{}.json", import.id()))
+fn file_name(import: &Import) -> String {
+    format!("{}.json", import.id())
 }
 
 fn read(path: &Path) -> Result<Import> {
-    read_versioned(path, LATER_FORMAT).map(|stored: Stored<Import>| stored.import)
+    read_versioned(path, FORMAT).map(|stored: Stored<Import>| stored.import)
 }
 
 /// A damaged copy is as good as none.
 pub(crate) fn has_import(home: &Home, import: &Import) -> bool {
-    read(&path_of(home, import)).is_ok()
+    let name = file_name(import);
+    files(&home.journal()).is_ok_and(|all| all.iter().any(|path| path.ends_with(&name) && read(path).is_ok()))
 }
 
 pub(crate) fn keep_import(home: &Home, import: &Import) -> Result<()> {
-    write_atomically(&path_of(home, import), &serde_json::to_vec(&Stored { format: format_of(import), import })?)
+    let path = home.journal().join(FOLDER).join(file_name(import));
+    write_atomically(&path, &serde_json::to_vec(&Stored { format: FORMAT, import })?)
 }
 
 fn files(journal: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for format in [PLAIN_FORMAT, LATER_FORMAT] {
-        let folder = folder_for(&folder_of(journal), format);
-        if folder.is_dir() {
-            files.extend(files_in(&folder, "json")?);
-        }
-    }
-    Ok(files)
+    files_below(journal, FOLDER, "json")
 }
 
 pub(crate) fn count_imports(journal: &Path) -> Result<usize> {

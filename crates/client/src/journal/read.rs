@@ -8,11 +8,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use gemmcrowd_core::{Config, Measurement, observation::Observation};
-use itertools::Itertools;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{EXTENSION, Header, LATER_FOLDER, LATER_FORMAT, Label, Line, file_ending, index};
+use super::{EXTENSION, FORMAT, Header, Label, Line, file_ending, index};
 use crate::terminal::note_once;
 
 const HEADER_START: &[u8] = br#"{"run":"#;
@@ -69,29 +68,32 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(path.exists().then(|| path.to_owned()).into_iter().collect());
     }
-    let (folder, later) = (folder_of(path), folder_of(path).join(LATER_FOLDER));
-    let later = if later.is_dir() { files_in(&later, EXTENSION)? } else { Vec::new() };
-    Ok(files_in(&folder, EXTENSION)?
-        .into_iter()
-        .merge_by(later, |one, other| one.file_name() <= other.file_name())
-        .collect())
+    files_below(path, "", EXTENSION)
+}
+
+/// The files in a subfolder of a journal, by name. Version 0.2.0 kept those of format 2 apart, under `2/`.
+pub(super) fn files_below(journal: &Path, subfolder: &str, extension: &str) -> Result<Vec<PathBuf>> {
+    let folders = ["", "2"].map(|part| folder_of(journal).join(part).join(subfolder));
+    let mut files = Vec::new();
+    for folder in folders.iter().filter(|folder| folder.is_dir()) {
+        files.extend(files_in(folder, extension)?);
+    }
+    files.sort_by_cached_key(|file| file.file_name().map(ToOwned::to_owned));
+    Ok(files)
 }
 
 /// A home's journal, or the folder itself.
-pub(super) fn folder_of(path: &Path) -> PathBuf {
+fn folder_of(path: &Path) -> PathBuf {
     Some(path.join("journal")).filter(|inner| inner.is_dir()).unwrap_or_else(|| path.to_owned())
 }
 
-pub(super) fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
     // A Mac leaves `._NAME` beside each file that it copies.
     let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let paths = shown.map(|entry| entry.path());
-    let mut files: Vec<_> = paths.filter(|file| file.extension().is_some_and(|end| end == extension)).collect();
-    // Whole paths compare slowly, part by part.
-    files.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-    Ok(files)
+    Ok(paths.filter(|file| file.extension().is_some_and(|end| end == extension)).collect())
 }
 
 /// What the lines since the last header belong to.
@@ -163,8 +165,8 @@ impl Place<'_> {
 
     fn header(&self, text: &[u8]) -> Option<Header> {
         let format = serde_json::from_slice::<Value>(text).ok().and_then(|line| line["run"]["format"].as_u64());
-        if let Some(format) = format.filter(|&format| format > LATER_FORMAT.into()) {
-            self.skip_run(&format!("it has format {format}, and this release reads {LATER_FORMAT}: upgrade gemmcrowd"));
+        if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
+            self.skip_run(&format!("it has format {format}, and this release reads {FORMAT}: upgrade gemmcrowd"));
             return None;
         }
         match serde_json::from_slice(text) {

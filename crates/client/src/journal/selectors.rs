@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    DeviceRecord, Kind, ModelKey, Precision, Stack,
+    DeviceRecord, ModelKey, Precision, Stack,
+    observation::FindingKind,
     observation::{Finding, Observation},
 };
 use gemmcrowd_engine::Tables;
@@ -26,7 +27,7 @@ pub(crate) fn surveys_of(
     is_wanted: impl Fn(&Header) -> bool,
 ) -> Result<Vec<Observation>> {
     let mut surveys = Vec::new();
-    let is_survey = |label: &Label| (label.observes, label.problem.precision) == (Some(Kind::Survey), precision);
+    let is_survey = |label: &Label| (label.observes, label.problem.precision) == (Some(FindingKind::Survey), precision);
     read_runs(&home.journal(), is_survey, |run| {
         if is_wanted(&run.header) {
             surveys.extend(run.observations.into_iter().filter(|observation| observation.validate().is_ok()));
@@ -49,7 +50,7 @@ pub(crate) fn update_selector(home: &Home, device: &Device, precision: Precision
 /// All that the journal has surveys for, but the one for this device and precision.
 fn other_selectors(home: &Home, device: &DeviceRecord, precision: Precision) -> Result<Table> {
     let mut surveyed = Vec::new();
-    let is_survey = |label: &Label| label.observes == Some(Kind::Survey);
+    let is_survey = |label: &Label| label.observes == Some(FindingKind::Survey);
     read_runs(&home.journal(), is_survey, |run| {
         surveyed.push((run.header.device, run.header.problem.precision));
         Ok(())

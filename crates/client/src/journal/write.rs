@@ -7,12 +7,13 @@ use std::{
 use anyhow::{Context, Result};
 use chrono::Utc;
 use gemmcrowd_core::{
-    Config, Kind, Measurement, Problem,
+    Config, Measurement, Problem,
+    observation::FindingKind,
     observation::{Finding, Observation},
 };
 use uuid::Uuid;
 
-use super::{Header, LATER_FOLDER, LATER_FORMAT, Line, PLAIN_FORMAT, Run, file_ending};
+use super::{FORMAT, Header, Line, Run, file_ending};
 use crate::{
     device::Device,
     home::{Home, cannot_write},
@@ -27,19 +28,21 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn begin(home: &Home, device: &Device, problem: &Problem, observes: Option<Kind>) -> Result<Self> {
+    pub(crate) fn begin(
+        home: &Home,
+        device: &Device,
+        problem: &Problem,
+        observes: Option<FindingKind>,
+    ) -> Result<Self> {
         let run = Uuid::new_v4();
-        let (format, folder) = match observes {
-            None if problem.is_plain() => (PLAIN_FORMAT, home.journal()),
-            _ => (LATER_FORMAT, home.journal().join(LATER_FOLDER)),
-        };
+        let folder = home.journal();
         // Names sort by time.
         let path = folder.join(format!("{}{}", Utc::now().format("%Y%m%dT%H%M%S%3f"), file_ending(run)));
         let file =
             fs::create_dir_all(folder).and_then(|()| File::create_new(&path)).with_context(|| cannot_write(&path))?;
         let mut journal = Self { run, path, file, has_measurements: false };
         journal.append(&Line::Run(Box::new(Header {
-            format,
+            format: FORMAT,
             id: run,
             client_version: env!("CARGO_PKG_VERSION").to_owned(),
             machine: device.machine,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, DeviceKind, Failure, Outcome, Purpose, SearchExtent, observation::LibraryTiming, ranking::Showing,
+    Config, DeviceKind, Failure, Outcome, Purpose, SearchExtent, observation::LibraryTiming, ranking::FinalResult,
     statistics::median,
 };
 use gemmcrowd_runner::Implementation;
@@ -164,17 +164,18 @@ impl Tuning<'_> {
 
         let sampled = configs.iter().zip(all_sampled).map(|(config, sampled)| (config, sampled.map(|it| it.timed)));
         let refused = refused.iter().map(|(config, failure)| (config, Err(failure.clone())));
-        let (mut finalists, mut showings) = (Vec::new(), Vec::new());
+        let (mut finalists, mut results) = (Vec::new(), Vec::new());
         for (config, timed) in sampled.chain(refused) {
             let purpose = if *config == self.control.config { Purpose::Control } else { Purpose::Final };
             let outcome = Outcome::from(timed.clone());
             self.note_failure(config, &outcome);
             let measurement = self.session.record(config, purpose, Some(marks), outcome)?;
             // The volunteer is shown how even a drifted final went.
-            showings.extend(Showing::of(&measurement, Uuid::nil(), "").map(|it| Showing { drifted: false, ..it }));
+            results
+                .extend(FinalResult::of(&measurement, Uuid::nil(), "").map(|it| FinalResult { drifted: false, ..it }));
             finalists.extend(timed.map(|timed| Finalist::new(&self.job.problem, config.clone(), timed)));
         }
-        let ranking = rank_alone(&showings);
+        let ranking = rank_alone(&results);
         let winner = ranking.best_among(|config| self.is_eligible(config));
         let finalist = |config: &Config| finalists.iter().find(|finalist| finalist.config == *config).cloned();
         let best = winner.as_ref().and_then(|winner| finalist(&winner.standing.config));

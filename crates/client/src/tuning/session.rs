@@ -18,8 +18,8 @@ use crate::{
     home::Home,
     interrupt::Stop,
     journal::Journal,
-    power,
     terminal::note,
+    tuning::power,
     worker::{BUILD_DEADLINE, EndedFromOutside, Request, Worker},
 };
 

@@ -4,13 +4,14 @@
 
 mod bad_input;
 mod clblast;
+mod consent;
 #[cfg(target_os = "linux")]
 mod faults;
 mod files;
 #[cfg(target_os = "linux")]
 mod finals;
 mod journal;
-mod kinds;
+
 mod mock;
 mod networks;
 mod output;

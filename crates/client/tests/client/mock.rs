@@ -7,6 +7,7 @@ use std::{
     thread,
 };
 
+use gemmcrowd_core::protocol::PROTOCOL_VERSION;
 use rcgen::CertifiedKey;
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
@@ -19,6 +20,7 @@ pub(crate) struct Request {
     /// The method, and the first part of the path under the API, such as `PUT batches`.
     pub route: String,
     pub body: Value,
+    pub token: Option<String>,
 }
 
 pub(crate) enum Answer {
@@ -99,6 +101,10 @@ impl Mock {
         requests.iter().filter(|request| request.route == route).map(|request| request.body.clone()).collect()
     }
 
+    pub(crate) fn tokens(&self) -> Vec<String> {
+        self.requests.lock().unwrap().iter().filter_map(|request| request.token.clone()).collect()
+    }
+
     pub(crate) fn routes(&self) -> Vec<String> {
         self.requests.lock().unwrap().iter().map(|request| request.route.clone()).collect()
     }
@@ -111,16 +117,18 @@ pub(crate) fn receipt(request: &Request, status: &str) -> Value {
     let sent = request.body["measurements"].as_array().or(request.body["results"].as_array());
     let observed = request.body["observations"].as_array().into_iter().flatten();
     let results: Vec<_> = sent.unwrap().iter().chain(observed).map(verdict).collect();
-    json!({ "device": { "name": "Some CPU", "slug": "some-cpu" }, "results": results })
+    json!({ "id": Uuid::nil(), "position": 0, "device": { "name": "Some CPU", "slug": "some-cpu" }, "results": results })
 }
 
-fn usual(request: &Request) -> Value {
+pub(crate) fn usual(request: &Request) -> Value {
     match request.route.as_str() {
-        "GET site" => json!({ "version": "0.1.0", "prize_draw": false }),
+        "GET site" => json!({ "id": Uuid::nil(), "version": "0.3.0", "protocol": PROTOCOL_VERSION, "prize_draw": false,
+                              "registration_closed": false, "consent_version": 2 }),
+        "GET receipts" => json!({ "receipts": [Uuid::nil()] }),
         "POST volunteers" => json!({ "id": Uuid::nil(), "token": TOKEN }),
-        "GET volunteers" => {
+        "GET volunteers" | "PATCH volunteers" => {
             json!({ "id": Uuid::nil(), "name": null, "has_email": false, "trusted": false, "banned": false,
-                    "registered_at": "2026-01-01T00:00:00Z" })
+                    "registered_at": "2026-01-01T00:00:00Z", "consent_version": 2 })
         }
         "PUT batches" | "PUT imports" => receipt(request, "stored"),
         _ => Value::Null,
@@ -136,6 +144,8 @@ fn read(stream: impl Read) -> io::Result<Request> {
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
+    let path = path.strip_prefix("volunteers/me/").unwrap_or(path);
     let route = format!("{method} {}", path.split(['/', '?', ' ']).next().unwrap());
-    Ok(Request { route, body: serde_json::from_slice(&body).unwrap_or_default() })
+    let token = head.iter().find_map(|line| line.strip_prefix("authorization: Bearer ")).map(str::to_owned);
+    Ok(Request { route, token, body: serde_json::from_slice(&body).unwrap_or_default() })
 }

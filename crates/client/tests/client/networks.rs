@@ -92,19 +92,14 @@ fn requests_go_through_the_proxy_that_the_environment_names() {
 }
 
 #[test]
-fn a_server_of_another_version_is_named_and_still_served() {
-    for (version, advice) in [
-        ("99.0.0", Some("Upgrade gemmcrowd")),
-        ("0.0.9", Some("until it is upgraded")),
-        (env!("CARGO_PKG_VERSION"), None),
+fn a_server_of_another_protocol_is_sent_nothing_and_the_volunteer_is_told_which_side_to_upgrade() {
+    for (site, advice) in [
+        (json!({ "version": "0.2.0" }), "upgrade the server"),
+        (json!({ "version": "99.0.0", "protocol": 99 }), "upgrade gemmcrowd to 99.0.0"),
     ] {
-        let server = Mock::start(move |request| match request.route.as_str() {
-            "GET site" => Answer::Json(json!({ "version": version, "prize_draw": false, "new_key": 1 })),
-            _ => Answer::AsUsual,
-        });
-        let said = upload(&with_journal(), &server).succeeds().stderr;
-        let line = said.lines().find(|line| line.contains(&format!("runs version {version}")));
-        assert_eq!(line.map(|line| line.contains(advice.unwrap_or("nothing"))), advice.map(|_| true), "{said}");
+        let (volunteer, server) = (with_journal(), Mock::start(move |_| Answer::Json(site.clone())));
+        upload(&volunteer, &server).fails(1, &[advice, "wait in the journal"]);
+        assert_eq!(server.routes(), ["GET site"]);
     }
 }
 
@@ -124,7 +119,7 @@ fn work_is_fetched_for_another_machine_run_without_a_network_and_carried_back() 
     let (work, asked) = (fs::read_to_string(login.path("work.json")).unwrap(), server.routes().len());
     assert!(!work.contains(crate::mock::TOKEN));
 
-    node.write("newer.json", work.replace("\"format\":1", "\"format\":3"));
+    node.write("newer.json", work.replace("\"format\":2", "\"format\":3"));
     node.run("contribute --from newer.json").fails(1, &["format 3", "upgrade"]);
     node.write("work.json", work);
     let ran = node.run(&format!("contribute --from work.json --server {}", server.address)).succeeds();
@@ -142,7 +137,7 @@ fn nothing_is_asked_offline_nor_for_an_export_of_what_was_tuned_here() {
     run("tune --size 16 --evals 0 --offline").succeeds();
     run("export --size 16 --out kernel").succeeds();
     assert!(server.routes().is_empty());
-    run("tune --size 16 --evals 0").succeeds();
+    run("tune --size 16 --evals 0 --hints").succeeds();
     assert_eq!(server.routes(), ["GET site", "GET hints"]);
 }
 
@@ -166,8 +161,9 @@ fn jobs_that_join_at_once_become_one_volunteer_and_a_malformed_token_is_not_kept
         move |request| match request.route.as_str() {
             "POST volunteers" => {
                 // Another job stores its token while this one waits for the answer.
-                kept().inspect(|path| fs::write(path, "rival").unwrap());
-                Answer::Json(json!({ "id": uuid::Uuid::nil(), "token": tokens.next() }))
+                let token = tokens.next();
+                kept().filter(|_| token == Some("second")).inspect(|path| fs::write(path, "rival").unwrap());
+                Answer::Json(json!({ "id": uuid::Uuid::nil(), "token": token }))
             }
             _ => Answer::AsUsual,
         }

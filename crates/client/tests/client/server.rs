@@ -41,7 +41,7 @@ fn contribute_tunes_its_assignment_uploads_everything_and_links_to_the_page() {
     let ran = volunteer.run(&line).succeeds();
     assert!(ran.stdout.contains(&format!("{}/devices/some-cpu", server.address)), "{ran:#?}");
     // This site holds no prize draw, so it gets no email.
-    assert_eq!(server.bodies("POST volunteers"), [json!({ "consent_version": 1, "name": "Ada" })]);
+    assert_eq!(server.bodies("POST volunteers"), [json!({ "consent_version": 2, "name": "Ada" })]);
     let sent = &server.bodies("PUT batches")[0]["measurements"];
     assert_eq!((sent, &sent[0]["campaign"]), (&json!(volunteer.measurements()), &json!("autumn")));
 }
@@ -99,7 +99,7 @@ fn tune_leaves_out_an_incumbent_of_an_unknown_family_and_says_so() {
     });
     let volunteer = Volunteer::new();
     volunteer.write("three.json", campaign(32, 3));
-    let ran = volunteer.run(&format!("tune three.json --evals 3 --server {}", server.address)).succeeds();
+    let ran = volunteer.run(&format!("tune three.json --evals 3 --hints --server {}", server.address)).succeeds();
     assert!(ran.stderr.contains("no family \"miner\""), "{ran:#?}");
     assert!(volunteer.lines("about_to_run").iter().all(|config| config["family"] != "miner"));
     assert_eq!(sorted_configs(&volunteer.candidates()), three_configs());
@@ -181,18 +181,29 @@ fn a_revoked_token_can_be_dropped_and_costs_no_measurement() {
     });
     let volunteer = with_journal();
     upload(&volunteer, &server).fails(1, &["revoked", "gemmcrowd forget"]);
-    volunteer.run("whoami").fails(1, &["revoked", "gemmcrowd forget"]);
-    let from_environment = volunteer.command("whoami").env("GEMMCROWD_TOKEN", "another").output().unwrap();
+    let whoami = format!("whoami --server {}", server.address);
+    volunteer.run(&whoami).fails(1, &["revoked", "gemmcrowd forget"]);
+    let from_environment =
+        volunteer.command(&whoami).env("GEMMCROWD_TOKEN", format!("another@{}", server.address)).output().unwrap();
     Ran::from(from_environment).fails(1, &["correct GEMMCROWD_TOKEN"]);
-    volunteer.run("forget --yes").succeeds();
+    volunteer.run(&format!("forget --yes --server {}", server.address)).succeeds();
     assert!(upload(&volunteer, &server).succeeds().stdout.contains("2 stored"));
 }
 
 #[test]
 fn forget_drops_only_the_token_that_it_revoked() {
-    let (volunteer, server) = (with_journal(), Mock::start(|_| Answer::AsUsual));
+    let revoked =
+        Mock::start(|request| if request.route == "PUT volunteers" { Answer::Problem(410) } else { Answer::AsUsual });
+    let (volunteer, server) = (with_journal(), revoked);
     upload(&volunteer, &server).succeeds();
-    Ran::from(volunteer.command("forget --yes").env("GEMMCROWD_TOKEN", "another").output().unwrap()).succeeds();
+    Ran::from(
+        volunteer
+            .command("forget --yes")
+            .env("GEMMCROWD_TOKEN", format!("another@{}", server.address))
+            .output()
+            .unwrap(),
+    )
+    .succeeds();
     assert!(volunteer.run("whoami").succeeds().stdout.contains(TOKEN));
     volunteer.run("forget --yes").succeeds();
     volunteer.run("whoami").fails(1, &["you have not joined"]);
@@ -203,7 +214,7 @@ fn forget_drops_only_the_token_that_it_revoked() {
 fn publishing(mut result: Value) -> (Mock, String) {
     let (id, interval) = (uuid::Uuid::nil(), json!({ "median": 123.0, "low": 120.0, "high": 125.0 }));
     let rest = json!({
-        "id": id, "device": { "name": "Rocket 9", "slug": "rocket-9" }, "driver": "1.0", "contributor": id,
+        "id": id, "device": { "name": "Rocket 9", "slug": "rocket-9" }, "driver": "1.0", "stack": "pocl", "contributor": id,
         "problem": problem(32), "purpose": "final", "final_id": id, "measured_at": "2026-01-01T00:00:00Z",
         "on_battery": false, "drifted": false, "time_ms": interval, "gflops": interval, "gbs": interval, "gain": 1e6,
         "outcome": { "status": "timed", "samples_ms": [123.0], "clock": "wall", "error": 0.1 },

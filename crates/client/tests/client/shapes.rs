@@ -58,7 +58,12 @@ fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
 
 /// It goes on in the same home, where the programs are built.
 fn a_second_survey_spares_a_fatal_kernel_and_mends_the_file(volunteer: &Volunteer) {
-    let survey = fs::read_dir(volunteer.path("home/journal/2")).unwrap().next().unwrap().unwrap().path();
+    let surveys = || {
+        let is_survey =
+            |file: &std::path::PathBuf| fs::read_to_string(file).unwrap().contains(r#""observes":"survey""#);
+        volunteer.journal_files().into_iter().filter(is_survey).collect::<Vec<_>>()
+    };
+    let survey = surveys().remove(0);
     let lines: Vec<Value> =
         fs::read_to_string(&survey).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let fatal = &lines[1]["observation"]["finding"]["kernel"];
@@ -72,15 +77,15 @@ fn a_second_survey_spares_a_fatal_kernel_and_mends_the_file(volunteer: &Voluntee
 
     let name = lines[0]["run"]["device"]["name"].as_str().unwrap();
     let of_another_model = fs::read_to_string(&survey).unwrap().replace(name, "Rocket 9");
-    fs::remove_dir_all(volunteer.path("home/journal/2")).unwrap();
-    volunteer.write("home/journal/2/other.jsonl", of_another_model);
+    surveys().iter().for_each(|file| fs::remove_file(file).unwrap());
+    volunteer.write("home/journal/other.jsonl", of_another_model);
     volunteer.write("home/selectors.json", "{");
 
     volunteer.run("tune --suite library --time 1s").succeeds();
     let table: Value = serde_json::from_slice(&fs::read(volunteer.path("home/selectors.json")).unwrap()).unwrap();
     assert_eq!(table["models"].as_array().unwrap().len(), 2, "{table}");
-    fs::remove_file(volunteer.path("home/journal/2/other.jsonl")).unwrap();
-    let surveyed = fs::read_dir(volunteer.path("home/journal/2")).unwrap().next().unwrap().unwrap().path();
+    fs::remove_file(volunteer.path("home/journal/other.jsonl")).unwrap();
+    let surveyed = surveys().remove(0);
     let kernel_of = |line| serde_json::from_str::<Value>(line).unwrap()["observation"]["finding"]["kernel"].clone();
     assert!(fs::read_to_string(surveyed).unwrap().lines().map(kernel_of).all(|kernel| kernel != *fatal));
 }
@@ -114,8 +119,7 @@ fn a_contribution_times_the_installed_libraries_probes_the_peak_and_stamps_its_l
     let output = command.env("LD_LIBRARY_PATH", volunteer.path("lib")).output().unwrap();
     let ran = crate::volunteer::Ran::from(output).succeeds();
     assert!(ran.stdout.starts_with("20") && ran.stdout.contains("OpenBLAS"), "{ran:#?}");
-    let later = fs::read_dir(volunteer.path("home/journal/2")).unwrap();
-    let observed: String = later.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let observed: String = volunteer.lines("observation").iter().map(|line| format!("{line}\n")).collect();
     assert!(observed.contains(r#""kind":"peak""#), "{observed}");
     let names_the_loser = |line: &str| line.contains(r#""kind":"library""#) && line.contains(r#""family":"simple""#);
     assert!(!observed.lines().any(names_the_loser), "{observed}");

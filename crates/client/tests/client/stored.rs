@@ -4,7 +4,12 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::{Value, json};
 
-use crate::{samples::JOURNAL, volunteer::Volunteer};
+use crate::{
+    mock::{Answer, Mock},
+    samples::JOURNAL,
+    server::{upload, with_journal},
+    volunteer::Volunteer,
+};
 
 const TUNE: &str = "tune --size 64x32x16 --trans nt --evals 0";
 
@@ -34,6 +39,31 @@ fn work_and_a_journal_of_format_2_open() {
     volunteer.write("work.json", include_str!("format-2/work.json"));
     volunteer.run("contribute --from work.json").succeeds();
     assert!(fs::read_to_string(volunteer.path("home/tuned.json")).unwrap().contains("\"batch\": 3"));
+}
+
+#[test]
+fn a_home_of_the_second_release_opens_whole_and_its_winners_move_into_one_file() {
+    let volunteer = Volunteer::new();
+    volunteer.write("home/journal/run.jsonl", JOURNAL);
+    volunteer.write("home/journal/2/sample.jsonl", include_str!("format-2/journal.jsonl"));
+    volunteer.write("home/journal/2/imports/one.json", include_str!("format-2/import.json"));
+    volunteer.write("home/tuned.json", r#"{"format": 1, "entries": []}"#);
+    volunteer.write("home/tuned-2.json", include_str!("format-2/tuned-2.json"));
+    let status = volunteer.run("status --json").json();
+    assert_eq!([&status["runs"], &status["imports"], &status["tuned"][0]["problems"]], [7, 1, 1]);
+
+    volunteer.run(TUNE).succeeds();
+    assert_eq!((entries(&volunteer).len(), &entries(&volunteer)[0]["problem"]["batch"]), (2, &json!(3)));
+    assert!(!volunteer.path("home/tuned-2.json").exists());
+}
+
+#[test]
+fn what_an_earlier_release_sent_or_erased_is_not_sent_again_under_any_address() {
+    let (volunteer, server) = (with_journal(), Mock::start(|_| Answer::AsUsual));
+    let run = &volunteer.lines("run")[0]["id"];
+    volunteer
+        .write("home/servers/left/sent", format!("witness results/x\n{} 4294967295\nerased\n", run.as_str().unwrap()));
+    assert!(upload(&volunteer, &server).succeeds().stdout.contains("Nothing waits"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! One spelling for each chip's architecture.
 
-use super::names::without_trademarks;
+use super::{Vendor, names::without_trademarks};
 
 /// AMD's drivers give either the chip's instruction set or one of its code names.
 const AMD: &[(&str, &[&str])] = &[
@@ -83,7 +83,7 @@ pub(super) fn adreno(text: &str) -> Option<String> {
 }
 
 /// From `gfx1103_r1`, `gfx906+sram-ecc`, `Navi 21` and the like.
-pub(super) fn amd(spelling: &str) -> Option<String> {
+fn amd(spelling: &str) -> Option<String> {
     let spelling = spelling.trim().to_lowercase();
     if let Some(rest) = spelling.strip_prefix("gfx") {
         return Some(format!("gfx{}", rest.split(|c: char| !c.is_ascii_hexdigit()).next()?));
@@ -102,8 +102,17 @@ pub(super) fn intel_design(ip_version: &str) -> Option<String> {
     Some(format!("IP {}", if LIKE_KABY_LAKE.contains(&design) { "9.1" } else { design }))
 }
 
+/// From what a driver notes beside a card's name, if we know that chip.
+pub(super) fn noted(maker: Vendor, note: &str) -> Option<String> {
+    match maker {
+        Vendor::Amd => amd(note).or_else(|| note.split(' ').find_map(amd)),
+        Vendor::Intel => note.split(' ').find_map(intel),
+        _ => None,
+    }
+}
+
 /// From a code name or a PCI id.
-pub(super) fn intel(word: &str) -> Option<String> {
+fn intel(word: &str) -> Option<String> {
     let word = word.to_lowercase();
     let is_meant = |chip: &&IntelChip| match word.strip_prefix("0x") {
         Some(id) => chip.ids.iter().any(|start| id.starts_with(start)),

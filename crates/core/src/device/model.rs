@@ -1,5 +1,7 @@
 //! One key for a model of device, whatever a driver calls it.
 
+use itertools::Itertools;
+
 use super::{
     DeviceKind, Vendor, chips,
     names::{self, PciLine},
@@ -25,7 +27,8 @@ pub struct ModelKey {
     pub vendor: String,
     /// The name without its vendor, trademarks and driver's additions, for people.
     pub name: String,
-    /// The name in a form for comparing. There are several where the driver lists all the cards that it may be.
+    /// The name in a form for comparing. There are several where the driver lists all the cards that it may be, and
+    /// where other drivers leave out a part of it.
     pub name_keys: Vec<String>,
     pub architecture: Option<String>,
     /// As the maker's data sheet counts them.
@@ -37,9 +40,12 @@ impl ModelKey {
         let card = names::below_layers(&visible(reported.name));
         let maker = Vendor::of(reported.vendor, &card);
         let queried = reported.architecture.map(visible).as_deref().and_then(chips::queried);
-        let mut architecture = queried.clone().or_else(|| chip_in_name(maker?, &card));
+        let line = PciLine::of(&card);
+        let notes = line.as_ref().map_or_else(|| names::chip_notes(&card), |line| vec![line.code_name]);
+        let noted = notes.iter().find_map(|note| chips::noted(maker?, note));
+        let mut architecture = queried.clone().or(noted.clone());
 
-        let (name, products) = match PciLine::of(&card) {
+        let (name, products) = match line {
             // Every Adreno can call itself just that; the number is in its OpenCL C version.
             _ if let Some(chip) = architecture.take_if(|chip| chip.starts_with("Adreno ")) => {
                 (chip.clone(), vec![chip])
@@ -47,23 +53,40 @@ impl ModelKey {
             Some(line) => (line.name(), line.products().collect()),
             None => (card.clone(), vec![card.clone()]),
         };
-        let shortened = |name: &str| names::as_sold(name).chars().take(LONGEST_NAME).collect::<String>();
+        // A name such as `Graphics` stands for many chips. If we do not know what the driver notes beside it, only
+        // that note tells them apart. An IP version does not, as cards share those, but AMD's architecture does.
+        let is_known = match maker {
+            Some(Vendor::Intel) => noted.is_some() && noted == architecture,
+            Some(Vendor::Amd) => architecture.is_some(),
+            _ => true,
+        };
+        let label = notes.first().filter(|_| !is_known && names::is_generic(&name)).map(|note| names::as_label(note));
+        let sold = |name: &str| -> String {
+            [names::as_sold(name)].into_iter().chain(label.clone()).join(" ").chars().take(LONGEST_NAME).collect()
+        };
+        let mut products: Vec<_> = products.iter().map(|product| sold(product)).collect();
+        let name = sold(&name);
+        // Only some drivers put a Mali's number of cores into its name, so it also goes by the name without it.
+        let mali = names::mali_and_cores(&name);
+        products.extend(mali.as_ref().map(|(chip, _)| chip.clone()));
+
         let compute_units = reported.compute_units.and_then(|units| match maker {
             _ if reported.kind == Some(DeviceKind::Cpu) => Some(units),
             // Layers over Vulkan and Direct3D cannot count them, and report one.
             _ if units == 1 => None,
             // AMD's own stacks, which have the query, count RDNA's in pairs.
             Some(Vendor::Amd) if queried.as_deref().is_some_and(chips::is_rdna) => Some(units.saturating_mul(2)),
-            // Mesa counts subslices, whose number of execution units differs from chip to chip.
-            Some(Vendor::Intel) if card.starts_with("Mesa") => None,
+            // Mesa counts subslices, whose number of execution units differs from chip to chip. Under its own
+            // code name a chip meets no other driver's count.
+            Some(Vendor::Intel) if card.starts_with("Mesa") && label.is_none() => None,
             _ => Some(units),
         });
         Self {
             vendor: maker.map_or_else(|| visible(reported.vendor), |maker| maker.to_string()),
-            name: shortened(&name),
-            name_keys: products.iter().map(|product| likeness(&shortened(product))).collect(),
+            name,
+            name_keys: products.iter().map(|product| likeness(product)).collect(),
             architecture,
-            compute_units,
+            compute_units: mali.map(|(_, cores)| cores).or(compute_units),
         }
     }
 
@@ -113,22 +136,6 @@ impl ModelKey {
             [(position, _)] => Some(position),
             _ => fitting.iter().find(|(_, model)| is_the_same(model)).map(|(position, _)| *position),
         }
-    }
-}
-
-/// Mesa names the chip in brackets, Intel gives its PCI id, and a line of `pci.ids` begins with its code name.
-fn chip_in_name(maker: Vendor, card: &str) -> Option<String> {
-    let notes = card.split_once(['(', '[']).map_or("", |(_, notes)| notes);
-    let mut words = notes.split([' ', ',', '(', ')', ']']);
-    match (maker, PciLine::of(card)) {
-        (Vendor::Amd, Some(line)) => chips::amd(line.code_name),
-        (Vendor::Amd, None) => words.find_map(chips::amd),
-        (Vendor::Intel, _) => words.clone().find_map(chips::intel).or_else(|| {
-            // A chip that is newer than the driver has no name but `Graphics`, so only its id tells it from others.
-            let id = words.find(|word| word.starts_with("0x"))?;
-            (names::as_sold(card) == "Graphics").then(|| id.to_lowercase())
-        }),
-        _ => None,
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finding a card's name in what a driver calls it.
 
+use itertools::Itertools;
+
 use super::Vendor;
 
 /// Words that drivers add to a name or leave out.
@@ -59,8 +61,41 @@ pub(super) fn as_sold(name: &str) -> String {
     // Mesa's own driver for Adreno calls the 740 `FD740`.
     match name.strip_prefix("FD").filter(|number| number.parse::<u16>().is_ok()) {
         Some(number) => format!("Adreno {number}"),
+        // Windows' driver calls it `Adreno X1-85 GPU`, and the OpenCL C version leaves out the last word.
+        None if name.starts_with("Adreno ") => name.trim_end_matches(" GPU").to_owned(),
         None => name.trim_end_matches(" Series").to_owned(),
     }
+}
+
+/// What stands in brackets after a name and may name the chip: Mesa's code name, or a PCI id.
+pub(super) fn chip_notes(card: &str) -> Vec<&str> {
+    /// How the notes about the driver begin.
+    const SOFTWARE: [&str; 8] = ["radeonsi", "RADV", "LLVM", "ACO", "DRM", "MESA_", "AMD_", "INTEL_"];
+    let notes = card.split_once(['(', '[']).map_or("", |(_, notes)| notes).split([',', '(', ')', '[', ']']);
+    let is_of_the_chip = |note: &&str| {
+        // The kernel's version has a point.
+        !note.is_empty() && !note.contains('.') && !SOFTWARE.iter().any(|start| note.starts_with(start))
+    };
+    notes.map(|note| note.trim().trim_start_matches("RADV ")).filter(is_of_the_chip).collect()
+}
+
+/// Whether it has no model number, as `Graphics` and `Radeon Graphics` have none.
+pub(super) fn is_generic(name: &str) -> bool {
+    let name = as_sold(name);
+    name.split(' ').any(|word| word == "Graphics") && !name.contains(|c: char| c.is_ascii_digit())
+}
+
+/// A note about the chip as one word, which [`as_sold`] leaves whole.
+pub(super) fn as_label(note: &str) -> String {
+    note.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).join("-")
+}
+
+/// `Mali-G610` and 4, from `Mali-G610 MC4` or `Mali-G610 MP4`.
+pub(super) fn mali_and_cores(name: &str) -> Option<(String, u32)> {
+    let (chip, count) =
+        name.rsplit_once(' ').filter(|(chip, _)| chip.contains("Mali") || chip.contains("Immortalis"))?;
+    let cores: u8 = count.strip_prefix("MC").or(count.strip_prefix("MP"))?.parse().ok()?;
+    Some((chip.to_owned(), cores.into()))
 }
 
 pub(super) fn without_trademarks(text: &str) -> String {

@@ -49,11 +49,8 @@ impl ProblemFields {
         ("n", "/problem/n", "Columns of C"),
         ("k", "/problem/k", "Terms in each sum"),
         ("trans", "/problem/trans", "Transposes of A and B: n, t, or c for conjugate"),
+        ("batch", "/problem/batch", "Products in one call"),
     ];
-
-    /// Columns that came later stand last, so that the others keep their places.
-    pub const LATER_COLUMNS: &[(&str, &str, &str)] =
-        &[("batch", "/problem/batch", "Products in one call; empty for a single one")];
 
     pub fn read<S: FieldSource>(source: &S) -> Result<Self, S::Error> {
         Ok(Self {
@@ -202,8 +199,7 @@ mod tests {
         let problem = Problem::COMMON.with_batch(2);
         let as_json = json!(problem);
         assert_eq!(ProblemFields::of(&problem).pattern(), as_json);
-        let columns: HashSet<_> =
-            ProblemFields::COLUMNS.iter().chain(ProblemFields::LATER_COLUMNS).map(|(name, ..)| *name).collect();
+        let columns: HashSet<_> = ProblemFields::COLUMNS.iter().map(|(name, ..)| *name).collect();
         assert_eq!(columns, as_json.as_object().unwrap().keys().map(String::as_str).collect());
     }
 }

@@ -1,4 +1,8 @@
-//! Counting the votes for one Config.
+//! Counting the votes for one Config on one model, stack and problem.
+//!
+//! A vote is one volunteer's gain: the Config's speed over the default's, timed in turns on their machine. If trusted
+//! volunteers have voted, only they count. Otherwise the largest group of agreeing gains counts, if it reaches the
+//! quorum. Failing that, the highest gain that others have not refuted stands on one volunteer's word.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
@@ -6,16 +10,17 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{AGREEMENT, votes::Vote};
+use super::{AGREEMENT, TIE, votes::Vote};
 use crate::{
     Evidence,
     statistics::{Interval, median},
 };
 
-const RETIRING_REFUTATIONS: usize = 2;
-/// A quorum falls to more than this many failures for each of its votes.
-const FAILURES_BORNE: usize = 3;
-/// The interval leaves out this share of the voters at each end, so with up to forty it covers them all.
+/// A single vote is dropped once this many machines found the Config wrong or far slower.
+const REFUTATIONS_TO_DROP: usize = 2;
+/// A quorum is overruled by more than this many failures for each of its votes.
+const FAILURES_PER_VOTE: usize = 3;
+/// Intervals leave out this share of the voters at each end, so with up to forty voters they cover all.
 const TAIL_SHARE: f64 = 0.025;
 
 /// What the votes for a Config amount to. A site stores these fields, and publishes them in every entry.
@@ -23,8 +28,13 @@ const TAIL_SHARE: f64 = 0.025;
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Tally {
     pub evidence: Evidence,
-    /// Speed over the default's in the same final, as a quorum and half of the voters reached it.
+    /// Speed over the default's in the same final, taken so that at least half of the voters, and a quorum, reached it.
     pub gain: f64,
+    /// The interval covers the Config's noise, the default's, and the voters' disagreement.
+    pub gain_low: f64,
+    pub gain_high: f64,
+    /// It is the default, its gain's interval includes 1, or its gain is within 3% of 1.
+    pub ties_default: bool,
     /// The voters' median. The interval covers their noise and their disagreement.
     pub time_ms: Interval,
     /// Those whose votes count.
@@ -34,7 +44,7 @@ pub struct Tally {
     pub failures: usize,
     /// It is the kernel that runs without tuning.
     pub is_default: bool,
-    /// The measurement of the voter in the middle.
+    /// The measurement of the voter with the median time.
     pub result_id: Uuid,
     pub measured_at: DateTime<Utc>,
     /// The voter who had it in a final first.
@@ -54,7 +64,7 @@ pub enum Fate {
     /// Its machine has voted under another token.
     SameMachine,
     /// Its default took over twice or under half the usual time.
-    OddDefault,
+    OutlyingDefault,
     /// Trusted volunteers have voted, so only they count.
     NotTrusted,
     /// It timed the default only to compare others with.
@@ -72,11 +82,12 @@ pub(super) struct ScaledVote<'a> {
 }
 
 impl ScaledVote<'_> {
-    /// `voters` must not be empty.
+    /// `gain` with the timing noise of the least noisy voter, which a false vote cannot widen. `voters` must not be empty.
     pub(super) fn noise_around(gain: f64, voters: &[Self]) -> Interval {
         let width = |voter: &&Self| voter.time_ms.high / voter.time_ms.low;
-        let steadiest = voters.iter().min_by(|one, other| width(one).total_cmp(&width(other))).expect("it has voters");
-        steadiest.time_ms.inverted(|time_ms| gain * (steadiest.time_ms.median / time_ms))
+        let least_noisy =
+            voters.iter().min_by(|one, other| width(one).total_cmp(&width(other))).expect("it has voters");
+        least_noisy.time_ms.inverted(|time_ms| gain * (least_noisy.time_ms.median / time_ms))
     }
 }
 
@@ -91,7 +102,7 @@ pub(super) struct Ballot<'a> {
 pub(super) struct Count<'a> {
     ballot: Ballot<'a>,
     evidence: Evidence,
-    /// By rising gain. Without any, the Config has fallen.
+    /// The votes that count, by rising gain. Without any, the Config is refuted.
     pub voters: Vec<ScaledVote<'a>>,
     quorum: usize,
 }
@@ -111,34 +122,34 @@ impl<'a> Ballot<'a> {
         let agreeing = largest_agreeing_group(&self.timed);
         let (evidence, voters) = if !trusted.is_empty() {
             (Evidence::Trusted, one_for_each_machine(&trusted))
-        } else if agreeing.len() >= quorum && self.failure_count() <= FAILURES_BORNE * agreeing.len() {
+        } else if agreeing.len() >= quorum && self.failure_count() <= FAILURES_PER_VOTE * agreeing.len() {
             (Evidence::Reproduced, agreeing)
         } else {
-            // The default stands even if nobody speaks for it, because it is what runs when nothing else does.
-            (Evidence::Single, Vec::from_iter(self.boldest_unrefuted().or_else(|| in_the_middle(&self.baselines))))
+            // The default needs no vote in its favour: it runs whenever nothing else does, so it always has a tally.
+            (Evidence::Single, Vec::from_iter(self.highest_unrefuted().or_else(|| median_by_time(&self.baselines))))
         };
         Count { ballot: self, evidence, voters, quorum }
     }
 
     fn failure_count(&self) -> usize {
-        with_own_machines(self.failures.iter().copied()).len()
+        from_distinct_machines(self.failures.iter().copied()).len()
     }
 
-    fn boldest_unrefuted(&self) -> Option<ScaledVote<'a>> {
-        let stands = |claim: &ScaledVote| {
+    fn highest_unrefuted(&self) -> Option<ScaledVote<'a>> {
+        let is_unrefuted = |claim: &ScaledVote| {
             let far_slower = self.timed.iter().filter(|other| other.gain * AGREEMENT < claim.gain);
             let refutations = far_slower.map(|other| other.vote).chain(self.failures.iter().copied());
-            with_own_machines(refutations).len() < RETIRING_REFUTATIONS
+            from_distinct_machines(refutations).len() < REFUTATIONS_TO_DROP
         };
         let failed_for_trusted = self.failures.iter().any(|vote| vote.is_trusted);
-        if failed_for_trusted { None } else { self.timed.iter().copied().rfind(stands) }
+        if failed_for_trusted { None } else { self.timed.iter().copied().rfind(is_unrefuted) }
     }
 }
 
-/// The results of those votes that bring a machine of their own. Of one machine's votes, that is the latest.
-fn with_own_machines<'a>(votes: impl Iterator<Item = &'a Vote>) -> BTreeSet<Uuid> {
+/// The result ids of the votes that each add a machine not counted yet. Of one machine's votes, the latest is kept.
+fn from_distinct_machines<'a>(votes: impl Iterator<Item = &'a Vote>) -> BTreeSet<Uuid> {
     let mut votes: Vec<_> = votes.collect();
-    // Whoever names many machines comes last, so that naming other people's silences nobody.
+    // Volunteers who report many machine ids are counted last, so that copying someone's id cannot cancel their vote.
     votes.sort_by_key(|vote| (vote.machines.len(), Reverse(vote.measured_at), vote.result));
     let (mut machines, mut results) = (BTreeSet::<Uuid>::new(), BTreeSet::new());
     for vote in votes {
@@ -152,11 +163,12 @@ fn with_own_machines<'a>(votes: impl Iterator<Item = &'a Vote>) -> BTreeSet<Uuid
 }
 
 fn one_for_each_machine<'a>(votes: &[ScaledVote<'a>]) -> Vec<ScaledVote<'a>> {
-    let kept = with_own_machines(votes.iter().map(|scaled| scaled.vote));
+    let kept = from_distinct_machines(votes.iter().map(|scaled| scaled.vote));
     votes.iter().copied().filter(|scaled| kept.contains(&scaled.vote.result)).collect()
 }
 
-/// Of equal groups, the one with the higher gains, so that one low vote cannot pull a quorum down.
+/// The most votes from distinct machines whose gains lie within [`AGREEMENT`] of each other. Of equally large groups it
+/// takes the one with the higher gains, so that one low vote cannot lower a quorum's gain.
 fn largest_agreeing_group<'a>(by_rising_gain: &[ScaledVote<'a>]) -> Vec<ScaledVote<'a>> {
     let mut largest = Vec::new();
     for (last, highest) in by_rising_gain.iter().enumerate().rev() {
@@ -169,8 +181,8 @@ fn largest_agreeing_group<'a>(by_rising_gain: &[ScaledVote<'a>]) -> Vec<ScaledVo
     largest
 }
 
-/// By speed. Of two in the middle, the slower.
-fn in_the_middle<'a>(votes: &[ScaledVote<'a>]) -> Option<ScaledVote<'a>> {
+/// With an even number of votes, the slower of the middle two.
+fn median_by_time<'a>(votes: &[ScaledVote<'a>]) -> Option<ScaledVote<'a>> {
     let mut by_time = votes.to_vec();
     by_time.sort_by(|one, other| {
         one.time_ms.median.total_cmp(&other.time_ms.median).then(one.vote.result.cmp(&other.vote.result))
@@ -179,13 +191,19 @@ fn in_the_middle<'a>(votes: &[ScaledVote<'a>]) -> Option<ScaledVote<'a>> {
 }
 
 impl Count<'_> {
-    pub(super) fn tally(&self, is_default: bool) -> Option<Tally> {
-        let middle = in_the_middle(&self.voters)?.vote;
+    /// `default` is the count of the default's own votes, which give its noise.
+    pub(super) fn tally(&self, is_default: bool, default: Option<&Self>) -> Option<Tally> {
+        let middle = median_by_time(&self.voters)?.vote;
         let votes = || self.voters.iter().map(|scaled| scaled.vote);
         let finder = votes().min_by_key(|vote| (vote.first_at, vote.result))?;
+        let gain = self.gain();
+        let (gain_low, gain_high) = if is_default { (gain, gain) } else { self.gain_interval(default) };
         Some(Tally {
             evidence: self.evidence,
-            gain: self.gain(),
+            gain,
+            gain_low,
+            gain_high,
+            ties_default: is_default || (gain_low..=gain_high).contains(&1.0) || (1.0 / TIE..=TIE).contains(&gain),
             time_ms: self.time_ms(),
             volunteers: self.voters.len(),
             machines: votes().flat_map(|vote| &vote.machines).collect::<BTreeSet<_>>().len(),
@@ -198,11 +216,31 @@ impl Count<'_> {
         })
     }
 
-    /// One that half of the voters reached, and a quorum too. So fewer than that cannot lift a Config over another.
+    /// The highest gain that both half of the voters and a quorum reached, so that a few inflated votes cannot raise it.
     fn gain(&self) -> f64 {
         let lower_middle = (self.voters.len() - 1) / 2;
         let reached_by = if self.evidence == Evidence::Reproduced { self.quorum } else { 1 };
         self.voters[lower_middle.min(self.voters.len() - reached_by)].gain
+    }
+
+    fn gain_interval(&self, default: Option<&Self>) -> (f64, f64) {
+        let Interval { mut low, mut high, .. } = ScaledVote::noise_around(self.gain(), &self.voters);
+        // Only the voters' own timings of the default count, so that nobody else can change the interval.
+        let volunteers: BTreeSet<_> = self.voters.iter().map(|voter| voter.vote.volunteer).collect();
+        let timings = default.into_iter().flat_map(|count| count.ballot.timed.iter().chain(&count.ballot.baselines));
+        let mut controls: Vec<_> =
+            timings.copied().filter(|timing| volunteers.contains(&timing.vote.volunteer)).collect();
+        controls.sort_by_key(|timing| timing.vote.result);
+        if !controls.is_empty() {
+            let noise = ScaledVote::noise_around(1.0, &controls);
+            (low, high) = (low / noise.high, high / noise.low);
+        }
+        (low.min(self.voters[self.tail()].gain), high.max(self.voters[self.voters.len() - 1 - self.tail()].gain))
+    }
+
+    /// How many voters an interval leaves out at each end.
+    fn tail(&self) -> usize {
+        ((self.voters.len() - 1) as f64 * TAIL_SHARE) as usize
     }
 
     fn time_ms(&self) -> Interval {
@@ -210,7 +248,7 @@ impl Count<'_> {
             |figure: fn(&Interval) -> f64| self.voters.iter().map(|voter| figure(&voter.time_ms)).collect::<Vec<_>>();
         let mut medians = each(|time_ms| time_ms.median);
         medians.sort_by(f64::total_cmp);
-        let tail = ((medians.len() - 1) as f64 * TAIL_SHARE) as usize;
+        let tail = self.tail();
         Interval {
             median: median(&medians),
             low: median(&each(|time_ms| time_ms.low)).min(medians[tail]),

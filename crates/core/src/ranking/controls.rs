@@ -1,4 +1,4 @@
-//! What the default's own times tell: whose finals are out of line, and how gains over different defaults compare.
+//! Uses the default's own times to exclude outliers, and to convert gains over different defaults to one scale.
 //!
 //! A machine whose driver refuses the default falls back on another, and a release may change the default.
 
@@ -11,7 +11,7 @@ use crate::{Config, statistics::median};
 
 /// Machines of one model differ in clocks and cooling, but not by more than this factor.
 const PLAUSIBLE_SPREAD: f64 = 2.0;
-/// Of two who differ, nobody can tell which is odd.
+/// It takes three volunteers to tell which one is the outlier.
 const ENOUGH_TO_TELL: usize = 3;
 
 struct VolunteersTime {
@@ -40,12 +40,12 @@ fn times<'a>(votes: impl Iterator<Item = &'a Vote>) -> BTreeMap<&'a Arc<Config>,
     times
 }
 
-/// The usual votes, and those whose default took a time that no machine of the model takes.
-pub(super) fn split_off_odd(votes: &[Vote]) -> (Vec<&Vote>, Vec<&Vote>) {
+/// Parts the usual votes from the outliers, whose default took an implausible time for this model.
+pub(super) fn split_off_outliers(votes: &[Vote]) -> (Vec<&Vote>, Vec<&Vote>) {
     let times = times(votes.iter());
     votes.iter().partition(|vote| {
         let volunteers = &times[&vote.control];
-        // A real volunteer's time and not a mean of two, which a liar could pull along.
+        // The lower median is one volunteer's time. A mean of the middle two could be shifted by one false vote.
         let middle_ms = volunteers[(volunteers.len() - 1) / 2].time_ms;
         let is_plausible = (middle_ms / PLAUSIBLE_SPREAD..=middle_ms * PLAUSIBLE_SPREAD).contains(&vote.control_ms);
         is_plausible || vote.is_trusted || volunteers.len() < ENOUGH_TO_TELL

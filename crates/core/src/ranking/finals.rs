@@ -9,8 +9,8 @@ use crate::{Config, Measurement, Outcome, Purpose, SearchExtent, statistics::Int
 
 /// How a Config did in one final.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Showing {
-    pub result: Uuid,
+pub struct FinalResult {
+    pub id: Uuid,
     pub machine: Uuid,
     pub driver: String,
     pub final_id: Uuid,
@@ -23,7 +23,7 @@ pub struct Showing {
     pub time_ms: Option<Interval>,
 }
 
-impl Showing {
+impl FinalResult {
     /// `None` unless it was timed or failed in a final.
     pub fn of(measurement: &Measurement, machine: Uuid, driver: &str) -> Option<Self> {
         let final_id = measurement.final_id?;
@@ -33,7 +33,7 @@ impl Showing {
             _ => return None,
         };
         Some(Self {
-            result: measurement.id,
+            id: measurement.id,
             machine,
             driver: driver.to_owned(),
             final_id,
@@ -50,47 +50,47 @@ impl Showing {
         self.time_ms.map(|time_ms| time_ms.median)
     }
 
-    /// Later is greater.
+    /// A key that sorts by time.
     pub(super) fn moment(&self) -> (DateTime<Utc>, Uuid) {
-        (self.measured_at, self.result)
+        (self.measured_at, self.id)
     }
 }
 
 /// A final whose default was timed, and held steady.
 #[derive(Debug)]
 pub struct Final<'a> {
-    pub control: &'a Showing,
+    pub control: &'a FinalResult,
     pub control_ms: f64,
     /// The others, timed or failed.
-    pub finalists: Vec<&'a Showing>,
+    pub finalists: Vec<&'a FinalResult>,
 }
 
 impl<'a> Final<'a> {
-    pub fn showings(&self) -> impl Iterator<Item = &'a Showing> {
+    pub fn results(&self) -> impl Iterator<Item = &'a FinalResult> {
         [self.control].into_iter().chain(self.finalists.iter().copied())
     }
 
-    pub fn fastest(&self) -> &'a Showing {
-        fastest(self.showings()).map_or(self.control, |(showing, _)| showing)
+    pub fn fastest(&self) -> &'a FinalResult {
+        fastest(self.results()).map_or(self.control, |(result, _)| result)
     }
 }
 
-fn fastest<'a>(showings: impl Iterator<Item = &'a Showing>) -> Option<(&'a Showing, f64)> {
-    let timed = showings.filter_map(|showing| Some((showing, showing.median_ms()?)));
-    timed.min_by(|one, other| one.1.total_cmp(&other.1).then(one.0.result.cmp(&other.0.result)))
+fn fastest<'a>(results: impl Iterator<Item = &'a FinalResult>) -> Option<(&'a FinalResult, f64)> {
+    let timed = results.filter_map(|result| Some((result, result.median_ms()?)));
+    timed.min_by(|one, other| one.1.total_cmp(&other.1).then(one.0.id.cmp(&other.0.id)))
 }
 
-/// Of one volunteer's showings for one problem.
-pub fn finals(showings: &[Showing]) -> Vec<Final<'_>> {
+/// Of one volunteer's results for one problem.
+pub fn finals(results: &[FinalResult]) -> Vec<Final<'_>> {
     let mut by_final = BTreeMap::<_, Vec<_>>::new();
-    for showing in showings.iter().filter(|showing| !showing.drifted) {
-        by_final.entry((showing.machine, &showing.driver, showing.final_id)).or_default().push(showing);
+    for result in results.iter().filter(|result| !result.drifted) {
+        by_final.entry((result.machine, &result.driver, result.final_id)).or_default().push(result);
     }
     let mut finals = Vec::new();
     for mut finalists in by_final.into_values() {
-        // Of several controls, the fastest flatters the others least.
-        if let Some((control, control_ms)) = fastest(finalists.iter().copied().filter(|showing| showing.is_control)) {
-            finalists.retain(|showing| !showing.is_control && showing.config != control.config);
+        // With several timings of the default, the fastest is used, which gives the lowest gains.
+        if let Some((control, control_ms)) = fastest(finalists.iter().copied().filter(|result| result.is_control)) {
+            finalists.retain(|result| !result.is_control && result.config != control.config);
             finals.push(Final { control, control_ms, finalists });
         }
     }

@@ -27,7 +27,7 @@ pub struct Listed<'a> {
 }
 
 impl Ranking {
-    /// Nobody without its file can confirm or refute a researcher's own kernel, so it only leads its family.
+    /// A researcher's own kernel is never the entry, because nobody without its source can confirm or refute it.
     pub fn entry(&self) -> Option<Winner<'_>> {
         self.best_among(|config| config.origin() != Origin::Own)
     }
@@ -66,9 +66,9 @@ impl Ranking {
         shown.filter_map(|family| Some(self.best_among(|config| config.family == *family)?.standing)).collect()
     }
 
-    /// One for each volunteer, the boldest first.
+    /// One for each volunteer, the highest gain first.
     fn claims(&self, entry: &Standing, ties: &[&Standing]) -> Vec<&Standing> {
-        // One volunteer's entry settles nothing, so beside it every other volunteer's winner is open too.
+        // While the entry rests on one volunteer, every other winner that beats the default is a claim.
         let is_open = entry.tally.evidence == Evidence::Single;
         let to_beat = if is_open { TIE } else { TIE * entry.tally.gain };
         let mut claims: Vec<_> = self

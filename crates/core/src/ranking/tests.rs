@@ -9,10 +9,10 @@ fn numbered(number: u32) -> Arc<Config> {
     Config { family: "tiled".into(), revision: 1, parameters: [("number".into(), number)].into() }.into()
 }
 
-/// Volunteers, known by their numbers, and their showings in the order of time.
+/// Volunteers, known by their numbers, and their results in the order of time.
 #[derive(Clone, Default)]
 struct Crowd {
-    showings: Vec<(u128, Showing)>,
+    results: Vec<(u128, FinalResult)>,
     trusted: Vec<u128>,
 }
 
@@ -22,12 +22,12 @@ impl Crowd {
         self.with_changed(volunteer, gains, |_| {})
     }
 
-    fn with_changed(mut self, volunteer: u128, gains: &[(u32, f64)], change: impl Fn(&mut Showing)) -> Self {
-        let final_id = Uuid::from_u128(self.showings.len() as u128);
+    fn with_changed(mut self, volunteer: u128, gains: &[(u32, f64)], change: impl Fn(&mut FinalResult)) -> Self {
+        let final_id = Uuid::from_u128(self.results.len() as u128);
         for &(config, gain) in [(0, 1.0)].iter().chain(gains) {
-            let (time_ms, count) = (10.0 / gain, self.showings.len());
-            let mut showing = Showing {
-                result: Uuid::from_u128(count as u128),
+            let (time_ms, count) = (10.0 / gain, self.results.len());
+            let mut result = FinalResult {
+                id: Uuid::from_u128(count as u128),
                 machine: Uuid::from_u128(volunteer),
                 driver: "1".into(),
                 final_id,
@@ -38,8 +38,8 @@ impl Crowd {
                 search: None,
                 time_ms: (gain > 0.0).then_some(Interval { median: time_ms, low: time_ms, high: time_ms }),
             };
-            change(&mut showing);
-            self.showings.push((volunteer, showing));
+            change(&mut result);
+            self.results.push((volunteer, result));
         }
         self
     }
@@ -50,11 +50,10 @@ impl Crowd {
 
     fn votes(&self) -> Vec<Vote> {
         let mut by_volunteer = BTreeMap::<_, Vec<_>>::new();
-        for (volunteer, showing) in &self.showings {
-            by_volunteer.entry(*volunteer).or_default().push(showing.clone());
+        for (volunteer, result) in &self.results {
+            by_volunteer.entry(*volunteer).or_default().push(result.clone());
         }
-        let of =
-            |(id, showings): (_, Vec<_>)| votes(&finals(&showings), Uuid::from_u128(id), self.trusted.contains(&id));
+        let of = |(id, results): (_, Vec<_>)| votes(&finals(&results), Uuid::from_u128(id), self.trusted.contains(&id));
         by_volunteer.into_iter().flat_map(of).collect()
     }
 
@@ -83,22 +82,22 @@ fn crowd() -> Crowd {
     Crowd::default()
 }
 
-fn slowed(factor: f64) -> impl Fn(&mut Showing) {
-    move |showing| {
+fn slowed(factor: f64) -> impl Fn(&mut FinalResult) {
+    move |result| {
         let slow = |Interval { median, low, high }| Interval {
             median: median * factor,
             low: low * factor,
             high: high * factor,
         };
-        showing.time_ms = showing.time_ms.map(slow);
+        result.time_ms = result.time_ms.map(slow);
     }
 }
 
-fn noisy(share: f64) -> impl Fn(&mut Showing) {
-    move |showing| {
+fn noisy(share: f64) -> impl Fn(&mut FinalResult) {
+    move |result| {
         let widen =
             |Interval { median, .. }| Interval { median, low: median * (1.0 - share), high: median * (1.0 + share) };
-        showing.time_ms = showing.time_ms.map(widen);
+        result.time_ms = result.time_ms.map(widen);
     }
 }
 
@@ -138,7 +137,7 @@ fn finals_with_an_odd_default_count_for_nothing_once_there_are_three_volunteers(
     let outnumbered = [1, 2].into_iter().fold(crowd().with_each(10..30, &[(1, 1.5)]), odd);
     assert_eq!(
         (outnumbered.summary(), outnumbered.fate(1, 2)),
-        (vec!["entry 1 reproduced 1.50".to_owned()], Fate::OddDefault)
+        (vec!["entry 1 reproduced 1.50".to_owned()], Fate::OutlyingDefault)
     );
     assert_eq!(odd(crowd().with(10, &[(1, 1.5)]), 1).fate(1, 2), Fate::Counted);
 }
@@ -169,7 +168,7 @@ fn only_those_who_searched_and_found_nothing_better_vote_for_the_default() {
         (searched.summary(), searched.entry().tally.is_default),
         (vec!["entry 0 reproduced 1.00".to_owned()], true)
     );
-    let skipped = |it: &mut Showing| it.search = Some(SearchExtent::Skipped);
+    let skipped = |it: &mut FinalResult| it.search = Some(SearchExtent::Skipped);
     let only_timed = crowd().with_changed(1, &[(1, 0.9)], skipped).with_changed(2, &[(1, 0.9)], skipped);
     assert_eq!(only_timed.summary(), ["entry 0 single 1.00"]);
     assert_eq!(searched.with(3, &[(2, 2.0)]).summary(), ["entry 0 reproduced 1.00", "claim 2 single 2.00"]);
@@ -206,10 +205,10 @@ fn a_machine_votes_with_its_latest_score_on_its_latest_driver() {
 
 #[test]
 fn a_gain_over_a_slower_control_does_not_beat_a_faster_kernel() {
-    let fall_back = |showing: &mut Showing| {
-        slowed(4.0)(showing);
-        if showing.is_control {
-            showing.config = numbered(9);
+    let fall_back = |result: &mut FinalResult| {
+        slowed(4.0)(result);
+        if result.is_control {
+            result.config = numbered(9);
         }
     };
     let one = crowd().with(1, &[(1, 1.15)]).with_changed(2, &[(2, 2.0)], fall_back);
@@ -223,7 +222,23 @@ fn a_gain_over_a_slower_control_does_not_beat_a_faster_kernel() {
 #[test]
 fn a_trusted_failure_retires_one_volunteers_word_but_not_a_quorum() {
     let crowd = crowd().with_each(1..3, &[(1, 2.0)]).with(3, &[(2, 3.0)]);
-    let skipped = |it: &mut Showing| it.search = Some(SearchExtent::Skipped);
+    let skipped = |it: &mut FinalResult| it.search = Some(SearchExtent::Skipped);
     let crowd = Crowd { trusted: vec![9], ..crowd.with_changed(9, &[(1, 0.0), (2, 0.0)], skipped) };
     assert_eq!(crowd.summary(), ["entry 1 reproduced 2.00"]);
+}
+
+#[test]
+fn a_gains_interval_covers_noise_and_disagreement_and_tells_a_tie_with_the_default() {
+    let figures = |crowd: Crowd| {
+        let ranking = crowd.ranking();
+        let Tally { gain_low, gain_high, ties_default, .. } =
+            ranking.standings().find(|it| it.config == numbered(1)).unwrap().tally;
+        format!("{gain_low:.2} {gain_high:.2} {ties_default}")
+    };
+    let noisy = |result: &mut FinalResult| {
+        result.time_ms = result.time_ms.map(|it| Interval { low: it.median / 1.1, high: it.median * 1.1, ..it });
+    };
+    assert_eq!(figures(Crowd::default().with(1, &[(1, 2.0)]).with(2, &[(1, 2.4)])), "2.00 2.40 false");
+    assert_eq!(figures(Crowd::default().with_changed(1, &[(1, 1.13)], noisy)), "0.93 1.37 true");
+    assert_eq!(figures(Crowd::default().with(1, &[(1, 1.02)])), "1.02 1.02 true");
 }

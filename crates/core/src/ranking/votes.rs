@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     TIE,
-    finals::{Final, Showing},
+    finals::{Final, FinalResult},
 };
 use crate::{Config, Origin, SearchExtent, statistics::Interval};
 
@@ -18,7 +18,7 @@ pub struct Vote {
     pub config: Arc<Config>,
     /// Those that timed it or, if it failed on all, those.
     pub machines: Vec<Uuid>,
-    /// The measurement of the machine in the middle, from which the fields below come.
+    /// The measurement of the machine with the median gain, from which the fields below come.
     pub result: Uuid,
     pub measured_at: DateTime<Utc>,
     /// `None` if it failed.
@@ -43,15 +43,15 @@ impl Vote {
     }
 }
 
-/// A showing with the final that it was in.
-type Placed<'a> = (&'a Showing, &'a Final<'a>);
+/// A result with the final that it was in.
+type Placed<'a> = (&'a FinalResult, &'a Final<'a>);
 
 /// From one volunteer's finals for one model, stack and problem.
 pub fn votes(finals: &[Final], volunteer: Uuid, is_trusted: bool) -> Vec<Vote> {
     let finals = under_latest_drivers(finals);
     let mut by_config = BTreeMap::<_, Vec<Placed>>::new();
     for held in &finals {
-        held.showings().for_each(|showing| by_config.entry(&showing.config).or_default().push((showing, held)));
+        held.results().for_each(|result| by_config.entry(&result.config).or_default().push((result, held)));
     }
     let mut votes: Vec<_> = by_config.into_values().map(|placed| vote(placed, volunteer, is_trusted)).collect();
 
@@ -79,26 +79,25 @@ fn under_latest_drivers<'a>(finals: &'a [Final<'a>]) -> Vec<&'a Final<'a>> {
     oldest_first
 }
 
-/// Each machine speaks with its latest showing, and the one in the middle by gain speaks for all.
+/// Takes each machine's latest result, and of those the one with the median gain.
 fn vote(mut placed: Vec<Placed>, volunteer: Uuid, is_trusted: bool) -> Vote {
-    placed.sort_by_key(|(showing, _)| showing.moment());
+    placed.sort_by_key(|(result, _)| result.moment());
     let first_at = placed[0].0.measured_at;
     let latest: BTreeMap<_, _> = placed.into_iter().map(|placed| (placed.0.machine, placed)).collect();
-    let (mut timed, failed): (Vec<_>, Vec<_>) =
-        latest.into_values().partition(|(showing, _)| showing.time_ms.is_some());
-    let gain = |(showing, held): &Placed| showing.median_ms().map_or(0.0, |time_ms| held.control_ms / time_ms);
+    let (mut timed, failed): (Vec<_>, Vec<_>) = latest.into_values().partition(|(result, _)| result.time_ms.is_some());
+    let gain = |(result, held): &Placed| result.median_ms().map_or(0.0, |time_ms| held.control_ms / time_ms);
     timed.sort_by(|one, other| gain(one).total_cmp(&gain(other)));
 
-    let speakers = if timed.is_empty() { failed } else { timed };
-    let (showing, held) = speakers[(speakers.len() - 1) / 2];
+    let counted = if timed.is_empty() { failed } else { timed };
+    let (result, held) = counted[(counted.len() - 1) / 2];
     Vote {
         volunteer,
         is_trusted,
-        config: showing.config.clone(),
-        machines: speakers.iter().map(|(showing, _)| showing.machine).collect(),
-        result: showing.result,
-        measured_at: showing.measured_at,
-        time_ms: showing.time_ms,
+        config: result.config.clone(),
+        machines: counted.iter().map(|(result, _)| result.machine).collect(),
+        result: result.id,
+        measured_at: result.measured_at,
+        time_ms: result.time_ms,
         control: held.control.config.clone(),
         control_ms: held.control_ms,
         first_at,

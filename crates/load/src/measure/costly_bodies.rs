@@ -20,7 +20,7 @@ pub(super) async fn send(scene: &Scene, rng: &mut Rng) {
         ("unknown", json!(vec![[[[[0; 0]]]]; 350])),
         ("config", many_keys.into()),
         ("outcome", json!({ "status": "timed", "clock": "wall", "error": 0, "samples_ms": vec![1; 1_900] })),
-        ("outcome", json!({ "status": "failed", "kind": "crashed", "detail": "\"".repeat(4_000) })),
+        ("outcome", json!({ "status": "failed", "request": "crashed", "detail": "\"".repeat(4_000) })),
     ];
     for (key, value) in changes {
         let (mut batch, mut measurement) = (batch.clone(), batch["measurements"][0].clone());

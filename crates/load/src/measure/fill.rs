@@ -37,7 +37,9 @@ impl<'a> Filler<'a> {
         let (ids, machines, models): (Vec<_>, Vec<_>, Vec<_>) =
             volunteers.iter().map(|volunteer| (volunteer.id, volunteer.machine, volunteer.model as i64)).collect();
         sqlx::query(sql).bind(ids).bind(machines).bind(models).execute(&mut connection).await?;
-        raw_sql("ANALYZE").execute(&mut connection).await?;
+        raw_sql("INSERT INTO record_senders SELECT record_id, id FROM load.owners ON CONFLICT DO NOTHING; ANALYZE")
+            .execute(&mut connection)
+            .await?;
         let sql = "SELECT count(DISTINCT run), count(*)::float8 / count(DISTINCT run) FROM load.originals";
         let (originals, rows_per_run) = sqlx::query_as(sql).fetch_one(&mut connection).await?;
         Ok(Self { site, connection, volunteers: volunteers.len(), originals, rows_per_run, copies_made: 0 })

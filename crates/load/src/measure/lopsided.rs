@@ -33,9 +33,9 @@ pub(super) async fn popular_model(scene: &Scene, options: &Options, rng: &mut Rn
         let volunteer = Volunteer { model: popular, ..volunteer };
         (volunteer.pack(scene.runs.invent_for(Problem::COMMON, rng), rng), volunteer)
     });
-    let contribute = async |(upload, volunteer)| {
+    let contribute = async |(upload, volunteer): (_, Volunteer)| {
         scene.api.store(&upload).await?;
-        scene.api.ask_for_work(&volunteer).await
+        scene.api.ask_for_work(&volunteer.token, &volunteer.request()).await
     };
     stream::iter(first_uploads).map(Ok).try_for_each_concurrent(options.connections as usize, contribute).await?;
 
@@ -46,7 +46,7 @@ pub(super) async fn popular_model(scene: &Scene, options: &Options, rng: &mut Rn
         let volunteer = Volunteer { model: popular + is_new * number, ..volunteer };
         let upload = volunteer.pack(scene.runs.invent_for(Problem::COMMON, rng), rng);
         let (upload_ms, receipt) = milliseconds(scene.api.store(&upload)).await?;
-        let (assignment_ms, ()) = milliseconds(scene.api.ask_for_work(&volunteer)).await?;
+        let (assignment_ms, ()) = milliseconds(scene.api.ask_for_work(&volunteer.token, &volunteer.request())).await?;
         let (page_ms, _) = milliseconds(scene.api.get(&format!("/devices/{}", receipt.device.slug))).await?;
         times[is_new].iter_mut().zip([upload_ms, assignment_ms, page_ms]).for_each(|(all, time)| all.push(time));
     }
@@ -79,7 +79,7 @@ pub(super) async fn busy_volunteer(scene: &Scene, rng: &mut Rng, report: &mut Re
     }
     report.note(format!("Page of a volunteer with {BUSY_VOLUNTEERS_PROBLEMS} entries: median ms"), median(&page_ms));
 
-    let erasure = tokio::spawn(scene.api.clone().erase(busy));
+    let erasure = tokio::spawn(scene.api.clone().erase(busy.token));
     let mut longest_ms = 0.0_f64;
     while !erasure.is_finished() {
         let upload = scene.volunteers[0].pack(scene.runs.invent(rng), rng);

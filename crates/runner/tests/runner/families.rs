@@ -1,6 +1,6 @@
 //! Samples of each family compute the right result on ragged shapes and on batches, on each runtime.
 
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, Stack, limits::PLAIN_DIMENSION};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Stack};
 use gemmcrowd_kernels::{Family, defaults};
 use gemmcrowd_testbed::Runtime;
 
@@ -64,7 +64,7 @@ fn subgroup_is_right_at_each_size_that_intels_runtime_has() {
 
 #[test]
 fn every_portable_family_takes_a_dimension_beyond_the_first_releases_limit() {
-    const LONG: u32 = PLAIN_DIMENSION + 3;
+    const LONG: u32 = (1 << 20) + 3;
     Runtime::Pocl.run(|| {
         let (queue, device) = open_only_device();
         for family in Family::portable() {

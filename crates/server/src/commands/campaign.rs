@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
-use gemmcrowd_core::{Campaign, Kinds, limits, protocol::AssignmentRequest};
+use gemmcrowd_core::{Campaign, limits, protocol::AssignmentRequest};
 use gemmcrowd_formats::import::decode;
-use gemmcrowd_kernels::{Catalog, parse_campaign};
+use gemmcrowd_kernels::parse_campaign;
 use uuid::Uuid;
 
 use super::terminal::table;
@@ -99,13 +99,10 @@ async fn warning(store: &Store, Campaign { problems, method, .. }: &Campaign) ->
         )));
     }
     // Any volunteer may come to have CLBlast, or a researcher's kernel.
-    let mut families = Catalog { has_clblast: true, own: Vec::new() }.revisions();
-    method.families.iter().for_each(|family| _ = families.0.entry(family.clone()).or_insert(1));
     let records = store.records_of(None, Span::ALL).await?.rows;
     let would_be_given = |UsedRecord { record, .. }: &UsedRecord| {
         let request = AssignmentRequest {
-            families: families.clone(),
-            kinds: Kinds::all(),
+            extra_families: method.families.iter().cloned().collect(),
             ..AssignmentRequest::new(Uuid::nil(), record.clone())
         };
         suits_any(&request, problems, method)

@@ -13,7 +13,10 @@ use chrono::Utc;
 use clap::{Args, Subcommand};
 use sql::Sql;
 
-use crate::store::{BEFORE_RESTORE, Database, Store, is_set_up};
+use crate::{
+    postgres::Database,
+    store::{BEFORE_RESTORE, Store, is_set_up},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

@@ -1,6 +1,6 @@
 //! `serve`: its settings, and the start of the site.
 
-use std::{convert::Infallible, io, net::IpAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+use std::{io, net::IpAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{Args, builder::BoolishValueParser};
@@ -8,8 +8,10 @@ use ipnet::IpNet;
 use tokio::{net::TcpListener, sync::Semaphore};
 
 use crate::{
-    http::{self, App, Downloads, LogFormat, Metrics, Rates},
-    store::{Database, Store},
+    http::{self, App, Downloads, Listeners, LogFormat, Metrics, Rates},
+    jobs::upkeep::look_after,
+    postgres::Database,
+    store::Store,
 };
 
 #[derive(Args)]
@@ -17,6 +19,9 @@ pub(crate) struct Options {
     /// The address and port to listen on
     #[arg(long, env = "GEMMCROWD_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
+    /// Where to serve /metrics for Prometheus, such as 127.0.0.1:9090 [default: nowhere]
+    #[arg(long, env = "GEMMCROWD_METRICS_LISTEN", value_name = "ADDRESS")]
+    metrics_listen: Option<String>,
     /// The address that volunteers use, if a proxy stands in front [default: as each request names it]
     #[arg(long, env = "GEMMCROWD_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
@@ -62,21 +67,28 @@ fn network(text: &str) -> Result<IpNet, &'static str> {
         .map_err(|_| "write an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
 }
 
+async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
+    match TcpListener::bind(address).await {
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
+            anyhow::bail!("{address} is busy: stop what listens there, or choose another port with {flag}")
+        }
+        bound => bound.with_context(|| format!("cannot listen on {address} (write {flag} like 127.0.0.1:8080)")),
+    }
+}
+
 impl Options {
-    pub(crate) async fn bind(&self) -> Result<TcpListener> {
+    pub(crate) async fn bind(&self) -> Result<Listeners> {
         if let Some(folder) = &self.downloads {
             anyhow::ensure!(folder.is_dir(), "--downloads {} is not a folder", folder.display());
         }
-        let address = &self.listen;
-        match TcpListener::bind(address).await {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
-                anyhow::bail!("{address} is busy: stop what listens there, or choose another port with --listen")
-            }
-            bound => bound.with_context(|| format!("cannot listen on {address} (write --listen like 127.0.0.1:8080)")),
-        }
+        let metrics = match &self.metrics_listen {
+            Some(address) => Some(listen(address, "--metrics-listen").await?),
+            None => None,
+        };
+        Ok(Listeners { site: listen(&self.listen, "--listen").await?, metrics })
     }
 
-    pub(crate) async fn serve(&self, listener: TcpListener, store: Store, database: Arc<Database>) -> Result<()> {
+    pub(crate) async fn serve(&self, listeners: Listeners, store: Store, database: Arc<Database>) -> Result<()> {
         LogFormat::start_logging(self.log_format);
         let public_url =
             self.public_url.as_deref().map(|url| url.trim_end_matches('/').to_owned()).filter(|url| !url.is_empty());
@@ -97,27 +109,8 @@ impl Options {
             metrics: Arc::new(Metrics::new()),
         };
         tokio::select! {
-            served = http::serve(listener, app, Duration::from_secs(self.client_timeout.get().into())) => served,
+            served = http::serve(listeners, app, Duration::from_secs(self.client_timeout.get().into())) => served,
             never = look_after(store, database) => match never {},
-        }
-    }
-}
-
-/// Finishes the erasures that broke off, and starts a private Postgres again whenever it has died.
-async fn look_after(store: Store, database: Arc<Database>) -> Infallible {
-    const PAUSE: Duration = Duration::from_secs(2);
-    let mut may_have_erasures = true;
-    loop {
-        if may_have_erasures {
-            may_have_erasures = store.finish_erasures().await.is_err();
-        }
-        tokio::time::sleep(PAUSE).await;
-        if store.ping().await.is_err() {
-            may_have_erasures = true;
-            let database = database.clone();
-            if let Ok(Err(error)) = tokio::task::spawn_blocking(move || database.revive()).await {
-                tracing::error!("Postgres cannot be started again: {error:#}");
-            }
         }
     }
 }

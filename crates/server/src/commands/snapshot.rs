@@ -19,7 +19,7 @@ use crate::{
     store::{EnergyUse, LibraryShare, ProbedPeak, RoofPoint, Store, TransferShare},
 };
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -45,29 +45,20 @@ impl Archive {
 
     fn add(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
         self.begin(name)?;
-        self.checksums += &format!("{:x}  {name}\n", Sha256::digest(bytes));
+        self.checksums += &format!("{}  {name}\n", hex::encode(Sha256::digest(bytes)));
         Ok(self.zip.write_all(bytes)?)
     }
 
     async fn add_dataset<T: Dataset>(&mut self, store: &Store) -> Result<()> {
-        self.add_rows::<T>(store, format!("{}.csv", T::NAME), Query::default()).await
-    }
-
-    /// A program that was written for the first release would take a batch for one product, so those get a file apart.
-    async fn add_by_kind<T: Dataset>(&mut self, store: &Store) -> Result<()> {
-        self.add_dataset::<T>(store).await?;
-        self.add_rows::<T>(store, format!("later_{}.csv", T::NAME), Query::default().or("kinds", "later")).await
-    }
-
-    async fn add_rows<T: Dataset>(&mut self, store: &Store, name: String, query: Query) -> Result<()> {
+        let name = format!("{}.csv", T::NAME);
         let mut hash = Sha256::new();
         self.begin(&name)?;
-        let mut chunks = pin!(stream_csv(T::new(&query, store).await?, store.clone()).await?);
+        let mut chunks = pin!(stream_csv(T::new(&Query::default(), store).await?, store.clone()).await?);
         while let Some(chunk) = chunks.try_next().await? {
             hash.update(&chunk);
             self.zip.write_all(&chunk)?;
         }
-        self.checksums += &format!("{:x}  {name}\n", hash.finalize());
+        self.checksums += &format!("{}  {name}\n", hex::encode(hash.finalize()));
         self.columns.extend(dictionary::<T>(&name, self.columns.is_empty()));
         Ok(())
     }
@@ -96,9 +87,9 @@ impl Options {
             checksums: String::new(),
             columns: Vec::new(),
         };
-        archive.add_by_kind::<Results>(store).await?;
-        archive.add_by_kind::<Leaderboard>(store).await?;
-        archive.add_by_kind::<Imports>(store).await?;
+        archive.add_dataset::<Results>(store).await?;
+        archive.add_dataset::<Leaderboard>(store).await?;
+        archive.add_dataset::<Imports>(store).await?;
         archive.add_dataset::<Devices>(store).await?;
         archive.add_dataset::<Campaigns>(store).await?;
         archive.add_dataset::<Findings<LibraryShare>>(store).await?;

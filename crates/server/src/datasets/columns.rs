@@ -1,6 +1,6 @@
 //! Filters and columns that several datasets share.
 
-pub(super) use gemmcrowd_formats::spreadsheet::{CONFIG, Column, LATER_PROBLEM, PROBLEM, TIMING};
+pub(super) use gemmcrowd_formats::spreadsheet::{CONFIG, Column, PROBLEM, TIMING};
 
 pub(super) const DEVICE_FILTERS: &[&str] = &["device", "vendor", "type", "q"];
 

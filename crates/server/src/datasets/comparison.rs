@@ -5,13 +5,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    columns::{Column, LATER_PROBLEM, PROBLEM},
+    columns::{Column, PROBLEM},
     dataset::{Dataset, numbered, span},
     error::{Error, Result},
     leaderboard::Figures,
     query::Query,
 };
-use crate::store::{EntryFilter, List, Shown, Side, Span, Store, WhichVotes};
+use crate::store::{EntryFilter, List, Side, Span, Store, WhichVotes};
 
 /// One side's best for a problem.
 #[derive(Clone)]
@@ -71,14 +71,14 @@ async fn bests(store: &Store, side: &Side, problems: &[Problem]) -> Result<Vec<O
 }
 
 /// Each side's best for the problems that either has. Those that both have come first.
-pub(crate) async fn compare(store: &Store, sides: &[Side; 2], shown: &Shown, span: Span) -> Result<List<Pairing>> {
-    let problems = store.problems_of_either(sides, shown, span).await?;
+pub(crate) async fn compare(store: &Store, sides: &[Side; 2], span: Span) -> Result<List<Pairing>> {
+    let problems = store.problems_of_either(sides, span).await?;
     let mut a = bests(store, &sides[0], &problems.rows).await?.into_iter();
     let mut b = bests(store, &sides[1], &problems.rows).await?.into_iter();
     Ok(problems.map(|problem| Pairing { problem, sides: [a.next().flatten(), b.next().flatten()] }))
 }
 
-pub(crate) struct Comparison([Side; 2], Shown);
+pub(crate) struct Comparison([Side; 2]);
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Compared {
@@ -107,7 +107,6 @@ impl Dataset for Comparison {
             ("a_is_default", "/a/is_default", "A's best is the kernel that runs without tuning"),
             ("b_is_default", "/b/is_default", "Likewise for B"),
         ],
-        LATER_PROBLEM,
     ];
 
     type Row = Compared;
@@ -124,7 +123,7 @@ impl Dataset for Comparison {
                 return Err(Error::not_found(complaint));
             }
         }
-        Ok(Self([a, b], query.shown()?))
+        Ok(Self([a, b]))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(Compared, u32)>> {
@@ -134,6 +133,6 @@ impl Dataset for Comparison {
             let [a, b] = pairing.sides.each_ref().map(|best| best.as_ref().map(figures));
             Compared { problem: pairing.problem, a, b, ratio: pairing.ratio() }
         };
-        Ok(numbered(compare(store, &self.0, &self.1, span).await?.map(row).rows, span))
+        Ok(numbered(compare(store, &self.0, span).await?.map(row).rows, span))
     }
 }

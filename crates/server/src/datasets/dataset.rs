@@ -24,7 +24,7 @@ pub(crate) trait Dataset: Sized + Send + Sync + 'static {
     type Cursor: FromStr<Err: Display> + Display + Send;
 
     fn parameters() -> Vec<&'static str> {
-        Self::FILTERS.concat().into_iter().chain(["kinds"]).collect()
+        Self::FILTERS.concat()
     }
 
     fn new(query: &Query, store: &Store) -> impl Future<Output = Result<Self>> + Send;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    columns::{CONFIG, Column, DEVICE, LATER_PROBLEM, PROBLEM, STACK},
+    columns::{CONFIG, Column, DEVICE, PROBLEM, STACK},
     dataset::Dataset,
     error::Result,
     query::Query,
@@ -32,7 +32,6 @@ impl Published for LibraryShare {
         DEVICE,
         STACK,
         PROBLEM,
-        LATER_PROBLEM,
         &[
             ("library", "/library", "clblast as it is shipped, cublas or openblas"),
             ("version", "/version", "As the library tells it"),
@@ -70,7 +69,6 @@ impl Published for RoofPoint {
         DEVICE,
         STACK,
         PROBLEM,
-        LATER_PROBLEM,
         &[
             ("family", "/family", "The entry's kernel family"),
             ("gflops", "/gflops", "Its speed, as on the leaderboard"),
@@ -91,7 +89,6 @@ impl Published for TransferShare {
         DEVICE,
         STACK,
         PROBLEM,
-        LATER_PROBLEM,
         CONFIG,
         &[
             ("winner_of", "/winner_of", "The slugs of the models whose entry it is now, as a JSON array"),
@@ -114,7 +111,6 @@ impl Published for EnergyUse {
         DEVICE,
         STACK,
         PROBLEM,
-        LATER_PROBLEM,
         CONFIG,
         &[
             ("joules", "/joules", "What the whole card used for one call, by NVML's counter over some seconds"),

@@ -1,7 +1,7 @@
 //! Other tools' results.
 
 use super::{
-    columns::{Column, DEVICE, LATER_PROBLEM, PROBLEM},
+    columns::{Column, DEVICE, PROBLEM},
     dataset::{Dataset, numbered, span, with_cursors},
     error::Result,
     query::Query,
@@ -30,7 +30,6 @@ impl Dataset for Imports {
             ("gbs", "/gbs", "Likewise"),
             ("contributor", "/contributor", "The id of whoever sent it"),
         ],
-        LATER_PROBLEM,
     ];
 
     type Row = PublishedImport;
@@ -41,7 +40,6 @@ impl Dataset for Imports {
             model: query.model("device", store).await?.map(|model| model.id),
             contributor: query.get("contributor")?,
             only_best: query.get("best")?.unwrap_or(false),
-            shown: query.shown()?,
             before: None,
         }))
     }

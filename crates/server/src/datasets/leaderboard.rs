@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, LATER_PROBLEM, PROBLEM, STACK, TIMING},
+    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, STACK, TIMING},
     dataset::Dataset,
     error::{Error, Result},
     query::Query,
@@ -27,6 +27,8 @@ pub(crate) struct PublishedEntry {
     device: DeviceLink,
     problem: Problem,
     stack: Stack,
+    /// It is the model's entry under the stack with the strongest evidence, then the fastest.
+    is_best_stack: bool,
     /// There were so many votes that the figures are from a sample of them.
     is_sampled: bool,
     #[serde(flatten)]
@@ -61,6 +63,7 @@ impl From<&Entry> for PublishedEntry {
             device: entry.model.link(),
             problem: entry.problem,
             stack: entry.stack,
+            is_best_stack: entry.is_best_stack,
             is_sampled: entry.is_sampled,
             best: figures(&entry.standing),
             ties: entry.ties.iter().map(figures).collect(),
@@ -72,7 +75,7 @@ impl From<&Entry> for PublishedEntry {
 impl Dataset for Leaderboard {
     const NAME: &str = "leaderboard";
     const KEY: &str = "entries";
-    const ABOUT: &str = "The best kernel for each model and problem, the fastest first unless sorted otherwise";
+    const ABOUT: &str = "The best kernel for each model, stack and problem, the fastest first unless sorted otherwise";
     const FILTERS: &[&[&str]] = &[
         DEVICE_FILTERS,
         &["problem"],
@@ -86,6 +89,9 @@ impl Dataset for Leaderboard {
         TIMING,
         GAIN,
         &[
+            ("gain_low", "/gain_low", "The lower end of an interval that covers noise and the voters' disagreement"),
+            ("gain_high", "/gain_high", "And its upper end"),
+            ("ties_default", "/ties_default", "It is the default, or cannot be told from it"),
             ("evidence", "/evidence", "single, reproduced or trusted"),
             ("volunteers", "/volunteers", "Volunteers whose votes count; the time is their median"),
             ("machines", "/machines", "Their machines"),
@@ -94,20 +100,24 @@ impl Dataset for Leaderboard {
         ],
         STACK,
         &[
+            (
+                "is_best_stack",
+                "/is_best_stack",
+                "Of the model's stacks, this has the strongest evidence, then the best speed",
+            ),
             ("is_default", "/is_default", "It is the kernel that runs without tuning"),
             ("failures", "/failures", "Volunteers for whom it failed"),
             ("found_by", "/found_by", "The id of the first of its voters"),
             ("is_sampled", "/is_sampled", "There were so many votes that the figures are from a sample"),
             ("unconfirmed", "/unconfirmed", "Single volunteers' winners, which may prove better, as a JSON array"),
         ],
-        LATER_PROBLEM,
     ];
 
     type Row = PublishedEntry;
     type Cursor = Cursor;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        Ok(Self(EntryFilter { shown: query.shown()?, with_ties: true, ..query.entry_filter(store).await? }))
+        Ok(Self(EntryFilter { with_ties: true, ..query.clone().or("stack", "all").entry_filter(store).await? }))
     }
 
     async fn rows(&self, store: &Store, after: Option<Cursor>, limit: u32) -> Result<Vec<(PublishedEntry, Cursor)>> {

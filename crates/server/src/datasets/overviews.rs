@@ -5,14 +5,14 @@ use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 use super::{
-    columns::{Column, DEVICE_FILTERS, LATER_PROBLEM, PROBLEM},
+    columns::{Column, DEVICE_FILTERS, PROBLEM},
     dataset::{Dataset, numbered, span, with_cursors},
     error::{Error, Result},
     query::Query,
 };
 use crate::store::{
     Contributor, Covered, DEFAULT_CAMPAIGN, DeviceFilter, DeviceSummary, FailureCount, ListedCampaign, RankedProblem,
-    Shown, Span, Store,
+    Span, Store,
 };
 
 pub(crate) struct Devices {
@@ -22,7 +22,7 @@ pub(crate) struct Devices {
 
 impl Dataset for Devices {
     const NAME: &str = "devices";
-    const ABOUT: &str = "The models that have held a final, or with all=true every model";
+    const ABOUT: &str = "Every model, or with all=false those that have held a final";
     const FILTERS: &[&[&str]] = &[DEVICE_FILTERS, &["all"]];
     const COLUMNS: &[&[Column]] = &[&[
         ("slug", "/slug", "The model's part of its page's address"),
@@ -42,7 +42,7 @@ impl Dataset for Devices {
     type Cursor = String;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        Ok(Self { filter: query.device_filter(store).await?, wants_all: query.get("all")?.unwrap_or(false) })
+        Ok(Self { filter: query.device_filter(store).await?, wants_all: query.get("all")?.unwrap_or(true) })
     }
 
     async fn rows(&self, store: &Store, after: Option<String>, limit: u32) -> Result<Vec<(DeviceSummary, String)>> {
@@ -51,24 +51,24 @@ impl Dataset for Devices {
     }
 }
 
-pub(crate) struct Problems(Shown);
+pub(crate) struct Problems;
 
 impl Dataset for Problems {
     const NAME: &str = "problems";
     const ABOUT: &str = "The problems that have entries, those with the most models first";
     const FILTERS: &[&[&str]] = &[];
-    const COLUMNS: &[&[Column]] = &[PROBLEM, &[("models", "/models", "Models with an entry for it")], LATER_PROBLEM];
+    const COLUMNS: &[&[Column]] = &[PROBLEM, &[("models", "/models", "Models with an entry for it")]];
 
     type Row = RankedProblem;
     type Cursor = u32;
 
-    async fn new(query: &Query, _: &Store) -> Result<Self> {
-        query.shown().map(Self)
+    async fn new(_: &Query, _: &Store) -> Result<Self> {
+        Ok(Self)
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(RankedProblem, u32)>> {
         let span = span(after, limit);
-        Ok(numbered(store.ranked_problems(&self.0, span).await?.rows, span))
+        Ok(numbered(store.ranked_problems(span).await?.rows, span))
     }
 }
 
@@ -150,7 +150,7 @@ impl Dataset for Campaigns {
     }
 }
 
-pub(crate) struct Coverage(String, Shown);
+pub(crate) struct Coverage(String);
 
 impl Dataset for Coverage {
     const NAME: &str = "coverage";
@@ -165,7 +165,6 @@ impl Dataset for Coverage {
             ("finals", "/finals", "Finals"),
             ("answers", "/answers", "Those that are what the campaign asks for"),
         ],
-        LATER_PROBLEM,
     ];
 
     type Row = Covered;
@@ -173,14 +172,13 @@ impl Dataset for Coverage {
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
         let name = query.get("campaign")?.unwrap_or_else(|| DEFAULT_CAMPAIGN.to_owned());
-        let shown = query.shown()?;
-        let found = store.campaign(&name).await?.map(|campaign| Self(campaign.name, shown));
+        let found = store.campaign(&name).await?.map(|campaign| Self(campaign.name));
         found.ok_or_else(|| Error::not_found(format!("campaign={name}: there is no such campaign")))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(Covered, u32)>> {
         let span = span(after, limit);
-        Ok(numbered(store.coverage(&self.0, &self.1, span).await?.rows, span))
+        Ok(numbered(store.coverage(&self.0, span).await?.rows, span))
     }
 }
 

@@ -6,12 +6,12 @@ use std::{
     str::FromStr,
 };
 
-use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Kind, Kinds, Problem, ProblemFields, Sizes, limits};
+use gemmcrowd_core::{Evidence, FailureKind, FieldSource, Problem, ProblemFields, Sizes, limits};
 
 use super::error::{Error, Result};
 use crate::{
     rules::description::search_words,
-    store::{DeviceFilter, EntryFilter, Heads, Model, Order, ResultFilter, Shown, Stacks, Store},
+    store::{DeviceFilter, EntryFilter, Heads, Model, Order, ResultFilter, Stacks, Store},
 };
 
 /// An empty value counts as none, because a form sends all of its fields.
@@ -116,16 +116,6 @@ impl Query {
 
     pub(crate) fn problem_if_named(&self) -> Result<Option<Problem>> {
         (!self.text("problem").is_empty()).then(|| self.problem()).transpose()
-    }
-
-    /// The kinds of problem that a reader of data has declared by `kinds`, or has asked for by naming such a problem.
-    pub(crate) fn shown(&self) -> Result<Shown> {
-        if self.text("kinds").eq_ignore_ascii_case("later") {
-            return Ok(Shown::OnlyLater);
-        }
-        let declared: Kinds = self.get("kinds")?.unwrap_or_default();
-        let named = self.problem_fields()?.combinations(&Problem::COMMON).flat_map(|problem| problem.kinds());
-        Ok(Shown::Known(Kind::ALL.iter().copied().filter(|&kind| declared.has(kind)).chain(named).collect()))
     }
 
     /// The model whose slug a parameter holds.

@@ -5,12 +5,12 @@ use gemmcrowd_formats::spreadsheet::{IDENTITY, OUTCOME, SAMPLING};
 use uuid::Uuid;
 
 use super::{
-    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, LATER_PROBLEM, PROBLEM, STACK, TIMING},
+    columns::{CONFIG, Column, DEVICE, DEVICE_FILTERS, GAIN, PROBLEM, STACK, TIMING},
     dataset::{Dataset, numbered, span},
     error::{Error, Result},
     query::Query,
 };
-use crate::store::{ResultFilter, Shown, Span, Store};
+use crate::store::{ResultFilter, Span, Store};
 
 pub(crate) struct Results(ResultFilter);
 
@@ -35,14 +35,13 @@ impl Dataset for Results {
         SAMPLING,
         &[("kernels", "/outcome/kernels", "Each launch's share of the time and its work sizes, as a JSON array")],
         STACK,
-        LATER_PROBLEM,
     ];
 
     type Row = PublishedResult;
     type Cursor = i64;
 
     async fn new(query: &Query, store: &Store) -> Result<Self> {
-        Ok(Self(ResultFilter { shown: query.shown()?, ..query.result_filter(store).await? }))
+        query.result_filter(store).await.map(Self)
     }
 
     async fn rows(&self, store: &Store, after: Option<i64>, limit: u32) -> Result<Vec<(PublishedResult, i64)>> {
@@ -51,7 +50,7 @@ impl Dataset for Results {
     }
 }
 
-pub(crate) struct Finals(Uuid, Shown);
+pub(crate) struct Finals(Uuid);
 
 impl Dataset for Finals {
     const NAME: &str = "finals";
@@ -65,11 +64,11 @@ impl Dataset for Finals {
 
     async fn new(query: &Query, _: &Store) -> Result<Self> {
         let missing = || Error::bad_parameter("contributor: give a volunteer's id");
-        Ok(Self(query.get("contributor")?.ok_or_else(missing)?, query.shown()?))
+        Ok(Self(query.get("contributor")?.ok_or_else(missing)?))
     }
 
     async fn rows(&self, store: &Store, after: Option<u32>, limit: u32) -> Result<Vec<(PublishedResult, u32)>> {
         let span = span(after, limit);
-        Ok(numbered(store.winners_of(self.0, &self.1, span).await?.into_iter().map(|credited| credited.result), span))
+        Ok(numbered(store.winners_of(self.0, span).await?.into_iter().map(|credited| credited.result), span))
     }
 }

@@ -1,8 +1,9 @@
 //! Bounds the work and memory in use, however many ask at once.
 //!
+//! Tower's limits do not serve here: they cannot share memory out by address, or let waiting readers share an answer.
 //! A body is read before its request takes a turn, so a slow sender keeps nobody waiting.
 
-use std::{sync::Arc, time::Duration};
+use std::{error::Error as _, iter, sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, Bytes, HttpBody, to_bytes},
@@ -15,8 +16,9 @@ use futures_util::StreamExt;
 use gemmcrowd_core::limits;
 use tokio::{
     sync::Semaphore,
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, timeout_at},
 };
+use tower_http::timeout::TimeoutError;
 
 use super::{
     capacity::{Capacity, Reservation},
@@ -33,13 +35,9 @@ const SMALL_REQUEST_BYTES: usize = 32 << 10;
 const SMALL_ANSWER_BYTES: usize = 512 << 10;
 /// Each for readers and for writers. The rest of the database's connections serve tokens and exports.
 const TURNS: usize = 6;
-/// A whole body may take this many times as long as a pause in it.
-const PAUSES_IN_A_BODY: u32 = 4;
 const LONGEST_QUEUE: Duration = Duration::from_secs(20);
-const LONGEST_WORK: Duration = Duration::from_secs(60);
 
 pub(super) struct Admission {
-    client_timeout: Duration,
     /// Bytes of large bodies, coming or going.
     room: Arc<Capacity>,
     /// Apart, because uploads wait while an admin bans someone, and pages must not.
@@ -60,20 +58,10 @@ impl AsRef<[u8]> for Charged {
     }
 }
 
-fn busy() -> Error {
-    Error::new(StatusCode::SERVICE_UNAVAILABLE, "the server is too busy: try again shortly")
-}
-
 impl Admission {
-    pub(super) fn new(client_timeout: Duration) -> Self {
+    pub(super) fn new() -> Self {
         let room = Capacity::new(limits::BODY_BYTES * 3 / 2, 4 * limits::BODY_BYTES);
-        Self {
-            client_timeout,
-            room,
-            readers: Semaphore::new(TURNS),
-            writers: Semaphore::new(TURNS),
-            coalescer: Coalescer::default(),
-        }
+        Self { room, readers: Semaphore::new(TURNS), writers: Semaphore::new(TURNS), coalescer: Coalescer::default() }
     }
 
     /// The bytes, and their room in memory.
@@ -85,15 +73,15 @@ impl Admission {
         let is_known = matches!(head.extensions.get::<Option<Volunteer>>(), Some(Some(_)));
         let (mut bytes, mut room, mut chunks) = (Vec::new(), Vec::new(), body.into_data_stream());
         let (mut length, mut allowed) = (0, SMALL_REQUEST_BYTES);
-        while let Some(chunk) = timeout(self.client_timeout, chunks.next()).await.map_err(|_| too_slow())? {
-            let chunk = chunk.map_err(|error| Error::bad_request(format!("the body cannot be read: {error}")))?;
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(unreadable)?;
             length += chunk.len();
             if length > limits::BODY_BYTES {
                 return Err(too_large());
             }
             if length > allowed && is_known {
                 let more = (length - allowed).next_multiple_of(SMALL_REQUEST_BYTES);
-                room.push(self.room.take(address, more).ok_or_else(busy)?);
+                room.push(self.room.take(address, more).ok_or_else(Error::busy)?);
                 allowed += more;
             }
             // A stranger's surplus is read and dropped, so that a client with a revoked token gets to hear of it.
@@ -112,8 +100,9 @@ impl Admission {
         else {
             return Ok(response);
         };
-        let (_room, (head, body)) = (self.room.take(address, length as usize).ok_or_else(busy)?, response.into_parts());
-        let bytes = to_bytes(body, usize::MAX).await.map_err(|_| busy())?;
+        let (_room, (head, body)) =
+            (self.room.take(address, length as usize).ok_or_else(Error::busy)?, response.into_parts());
+        let bytes = to_bytes(body, usize::MAX).await.map_err(|_| Error::busy())?;
         Ok(Response::from_parts(head, Bytes::from_owner(Charged { bytes, _room }).into()))
     }
 
@@ -121,26 +110,29 @@ impl Admission {
         let (head, body) = request.into_parts();
         let address = *head.extensions.get().expect("the rate limit comes first");
         let turns = if [Method::GET, Method::HEAD].contains(&head.method) { &self.readers } else { &self.writers };
-        let read = timeout(PAUSES_IN_A_BODY * self.client_timeout, self.read(&head, address, body));
-        let (bytes, _room) = read.await.map_err(|_| too_slow())??;
+        let (bytes, _room) = self.read(&head, address, body).await?;
         let patience = Instant::now() + LONGEST_QUEUE;
         let mut leader = match self.coalescer.join(&head).await {
             Joined::Answered(response) => return Ok(response),
             Joined::Leader(leader) => leader,
         };
-        let _turn = timeout_at(patience, turns.acquire()).await.map_err(|_| busy())?;
+        let _turn = timeout_at(patience, turns.acquire()).await.map_err(|_| Error::busy())?;
         leader.begin();
-        let answer = timeout(LONGEST_WORK, next.run(Request::from_parts(head, bytes.into())));
-        self.charge(address, leader.share(answer.await.map_err(|_| busy())?, SMALL_ANSWER_BYTES).await).await
+        let answer = next.run(Request::from_parts(head, bytes.into())).await;
+        self.charge(address, leader.share(answer, SMALL_ANSWER_BYTES).await).await
     }
 }
 
-fn too_slow() -> Error {
-    Error::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly, so nothing was stored")
+fn unreadable(error: axum::Error) -> Error {
+    let mut causes = iter::successors(error.source(), |&cause| cause.source());
+    match causes.any(|cause| cause.is::<TimeoutError>()) {
+        true => Error::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly, so nothing was stored"),
+        false => Error::bad_request(format!("the body cannot be read: {error}")),
+    }
 }
 
 pub(super) async fn admit(State(admission): State<Arc<Admission>>, request: Request, next: Next) -> Response {
-    let refuse = refuser(&request);
+    let refuse = refuser(request.uri());
     admission.run(request, next).await.unwrap_or_else(refuse)
 }
 
@@ -150,7 +142,7 @@ mod tests {
 
     #[tokio::test]
     async fn unsent_large_answers_use_up_their_readers_room_and_nobody_elses() {
-        let admission = Admission::new(Duration::from_secs(1));
+        let admission = Admission::new();
         let answer = async |host: u8, bytes: usize| {
             let response = Response::new(vec![0_u8; bytes].into());
             admission.charge(Address::of([192, 0, 2, host].into()), response).await

@@ -38,11 +38,16 @@ pub(crate) fn routes() -> Router<App> {
         .route("/v1/volunteers", post(volunteers::register).layer(small_body))
         .route(
             "/v1/volunteers/me",
-            get(volunteers::show).patch(volunteers::change).delete(volunteers::forget).layer(small_body),
+            get(volunteers::show)
+                .put(volunteers::rejoin)
+                .patch(volunteers::change)
+                .delete(volunteers::forget)
+                .layer(small_body),
         )
+        .route("/v1/volunteers/me/receipts", get(volunteers::receipts))
         .route("/v1/assignments", post(assignments::assign))
         .route("/v1/batches/{id}", put(batches::upload))
-        .route("/v1/imports/{id}", put(imports::upload).get(imports::exists))
+        .route("/v1/imports/{id}", put(imports::upload))
         .route("/v1/hints", get(advice::hints))
         .route("/v1/best", get(advice::best))
         .route("/v1/table", get(table::table))

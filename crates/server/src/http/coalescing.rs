@@ -10,10 +10,8 @@ use axum::{
 };
 use tokio::sync::watch;
 
-use super::declared::Declarations;
-
 /// All of a request that a page depends on.
-type Key = (Uri, Option<HeaderValue>, Declarations);
+type Key = (Uri, Option<HeaderValue>);
 type Answer = Option<Response<Bytes>>;
 
 /// The requests that have not had their turn yet.
@@ -44,7 +42,7 @@ impl Coalescer {
         {
             return Joined::Leader(leader);
         }
-        let key = (head.uri.clone(), head.headers.get(header::HOST).cloned(), Declarations::of(&head.headers));
+        let key = (head.uri.clone(), head.headers.get(header::HOST).cloned());
         let mut theirs = self
             .0
             .lock()

@@ -43,6 +43,10 @@ impl Error {
         wait.into_iter().chain(challenge).collect()
     }
 
+    pub(crate) fn busy() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server is too busy: try again shortly")
+    }
+
     pub(crate) fn bad_request(detail: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }

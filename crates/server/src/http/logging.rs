@@ -1,6 +1,7 @@
 //! Logging and counting requests. Both name a request's route and never its path, query, headers, body or address.
 
 use std::{
+    env,
     io::{self, IsTerminal},
     time::Instant,
 };
@@ -12,7 +13,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use clap::ValueEnum;
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use super::app::App;
 
@@ -26,12 +28,13 @@ pub(crate) enum LogFormat {
 impl LogFormat {
     /// Without a choice, a terminal gets text.
     pub(crate) fn start_logging(choice: Option<Self>) {
-        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,sqlx=warn"));
-        let (logger, is_terminal) =
-            (tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr), io::stderr().is_terminal());
+        let usual = || Targets::new().with_default(Level::INFO).with_target("sqlx", Level::WARN);
+        let filter = env::var("RUST_LOG").ok().and_then(|text| text.parse().ok()).unwrap_or_else(usual);
+        let (logger, lines) = (tracing_subscriber::registry().with(filter), fmt::layer().with_writer(io::stderr));
+        let is_terminal = io::stderr().is_terminal();
         match choice.unwrap_or(if is_terminal { Self::Text } else { Self::Json }) {
-            Self::Text => logger.with_ansi(is_terminal).init(),
-            Self::Json => logger.json().flatten_event(true).init(),
+            Self::Text => logger.with(lines.with_ansi(is_terminal)).init(),
+            Self::Json => logger.with(lines.json().flatten_event(true)).init(),
         }
     }
 }

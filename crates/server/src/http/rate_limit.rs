@@ -17,7 +17,7 @@ pub(super) async fn limit(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (address, refuse) = (app.rates.address(peer.ip(), request.headers()), refuser(&request));
+    let (address, refuse) = (app.rates.address(peer.ip(), request.headers()), refuser(request.uri()));
     let volunteer = match token::presented(request.headers()).map(token::hash) {
         Some(hash) => {
             let _turn = app.rates.unlimited_queries.acquire().await;

@@ -10,7 +10,7 @@ const MOST_OF_A_KIND: usize = 32;
 pub(crate) struct Kept {
     pub vote: Vote,
     /// It is the volunteer's best of this origin.
-    pub favourite_of: Option<Origin>,
+    pub best_of_origin: Option<Origin>,
 }
 
 pub(crate) fn kept(votes: Vec<Vote>) -> Vec<Kept> {
@@ -26,11 +26,11 @@ pub(crate) fn kept(votes: Vec<Vote>) -> Vec<Kept> {
         let origin = vote.config.origin();
         let place = places.entry(vote.config.family.clone()).and_modify(|place| *place += 1).or_insert(1);
         let place = if vote.is_for_its_control() { 0 } else { *place };
-        placed.push((place, Kept { vote, favourite_of: origins.insert(origin).then_some(origin) }));
+        placed.push((place, Kept { vote, best_of_origin: origins.insert(origin).then_some(origin) }));
     }
-    placed.sort_by_key(|(place, kept)| (kept.favourite_of.is_none(), *place));
+    placed.sort_by_key(|(place, kept)| (kept.best_of_origin.is_none(), *place));
     let (own, others): (Vec<_>, Vec<_>) =
         placed.into_iter().map(|(_, kept)| kept).partition(|kept| kept.vote.config.origin() == Origin::Own);
-    let failed = failed.into_iter().map(|vote| Kept { vote, favourite_of: None });
+    let failed = failed.into_iter().map(|vote| Kept { vote, best_of_origin: None });
     others.into_iter().take(MOST_OF_A_KIND).chain(own.into_iter().take(MOST_OF_A_KIND)).chain(failed).collect()
 }

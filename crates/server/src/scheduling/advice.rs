@@ -1,6 +1,6 @@
 //! What the crowd can tell a search: the entry, claims to check, and hints.
 
-use gemmcrowd_core::{Config, ModelKey, Problem, Revisions, Stack, limits, protocol::Advice, ranking::Standing};
+use gemmcrowd_core::{Config, ModelKey, Problem, Stack, limits, protocol::Advice, ranking::Standing};
 use gemmcrowd_kernels::{CLBLAST, Origin};
 use gemmcrowd_search::{HintSource, choose_hints};
 use uuid::Uuid;
@@ -19,16 +19,9 @@ pub(crate) struct Asker<'a> {
     pub kind: &'a str,
     /// With the seed of their assignment.
     pub volunteer: Option<(Uuid, u32)>,
-    /// `None` for a reader who runs nothing.
-    pub families: Option<Revisions>,
 }
 
 impl Asker<'_> {
-    /// Whether its release has that family and revision. CLBlast and researchers' kernels are its own to have or lack.
-    pub(crate) fn knows(&self, config: &Config) -> bool {
-        config.origin() != Origin::BuiltIn || self.families.as_ref().is_none_or(|known| known.can_run(config))
-    }
-
     /// Selects the entry of its own model and stack.
     pub(crate) fn own_entry(&self, problem: &Problem) -> Option<EntryFilter> {
         let stacks = self.stack.map_or(Stacks::Best, Stacks::Only);
@@ -58,19 +51,16 @@ pub(crate) async fn advise(
         if let Some((volunteer, seed)) = asker.volunteer.filter(|_| !entry.claims.is_empty()) {
             let timed_before = store.voted_for(volunteer, entry.model.id, entry.stack, problem).await?;
             entry.claims.retain(|claim| !timed_before.contains(&claim.config));
-            // The boldest claims are the likeliest lies, and must not keep the others waiting.
+            // The highest claims are the most likely to be false, so a random order keeps them from delaying the others.
             fastrand::Rng::with_seed(seed.into()).shuffle(&mut entry.claims);
         }
-        let standings = std::iter::once(&entry.standing).chain(&entry.leaders);
-        advice.incumbent = standings.map(|it| &*it.config).find(|config| asker.knows(config)).cloned();
-        let claims = entry.claims.iter().map(|claim| &*claim.config).filter(|config| asker.knows(config));
-        advice.claims = claims.take(limits::CLAIMS).cloned().collect();
+        advice.incumbent = Some(Config::clone(&entry.standing.config));
+        advice.claims = entry.claims.iter().take(limits::CLAIMS).map(|claim| Config::clone(&claim.config)).collect();
     }
-
     let (relevant, mut sources) = (most_relevant(store, asker, problem).await?, Vec::new());
     for (source, mut times_ms) in relevant.iter().zip(store.relative_times(&relevant).await?) {
         let same_model = source.is_askers && source.problem == *problem;
-        times_ms.retain(|(config, _)| is_searched(&config.family) && asker.knows(config));
+        times_ms.retain(|(config, _)| is_searched(&config.family));
         sources.push(HintSource { same_model, times_ms });
     }
     if let Some(model) = asker.model.filter(|_| is_searched(CLBLAST)) {
@@ -91,31 +81,22 @@ pub(crate) async fn transfers(
 ) -> Result<Vec<Config>> {
     let (Some(stack), Some((volunteer, seed))) = (asker.stack, asker.volunteer) else { return Ok(Vec::new()) };
     let mut winners = store.untried_winners(volunteer, asker.model, stack, problem).await?;
-    winners.retain(|it| it.origin() == Origin::BuiltIn && asker.knows(it) && advice.incumbent.as_ref() != Some(it));
+    winners.retain(|it| it.origin() == Origin::BuiltIn && advice.incumbent.as_ref() != Some(it));
     fastrand::Rng::with_seed(seed.into()).shuffle(&mut winners);
     Ok(winners.iter().take(limits::TRANSFERS).map(|config| Config::clone(config)).collect())
 }
 
 /// The entry that `place` selects, of the family and evidence that `filter` asks for. Unless that is CLBlast, it is a
 /// kernel that the asker can take away.
-pub(crate) async fn offered_entry(
-    store: &Store,
-    asker: &Asker<'_>,
-    place: EntryFilter,
-    filter: &EntryFilter,
-) -> Result<Option<Entry>> {
+pub(crate) async fn offered_entry(store: &Store, place: EntryFilter, filter: &EntryFilter) -> Result<Option<Entry>> {
     let wanted = EntryFilter { heads: filter.heads.clone(), least_evidence: filter.least_evidence, ..place };
     let Some(entry) = store.entry(&wanted).await? else { return Ok(None) };
     let head = &entry.standing.config;
-    if asker.knows(head) && (head.family != CLBLAST || filter.family().is_some()) {
+    if head.family != CLBLAST || filter.family().is_some() {
         return Ok(Some(entry));
     }
     let can_stand_in = |Standing { config, tally }: &&Standing| {
-        let is_wanted = filter.family().is_none_or(|family| family == config.family);
-        is_wanted
-            && config.origin() == Origin::BuiltIn
-            && asker.knows(config)
-            && tally.evidence >= filter.least_evidence
+        config.origin() == Origin::BuiltIn && tally.evidence >= filter.least_evidence
     };
     Ok(entry.leaders.iter().find(can_stand_in).map(|leader| Entry { standing: leader.clone(), ..entry.clone() }))
 }
@@ -133,7 +114,7 @@ pub(crate) async fn similar_entry(
     {
         let stacks = source.stack.parse().unwrap_or(Stacks::Best);
         let place = EntryFilter { stacks, ..EntryFilter::of_model(source.model_id) }.for_problem(&source.problem);
-        let entry = offered_entry(store, asker, place, filter).await?;
+        let entry = offered_entry(store, place, filter).await?;
         if let Some(entry) = entry.filter(|entry| fits(&entry.standing.config)) {
             return Ok(Some(entry));
         }

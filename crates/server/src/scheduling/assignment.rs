@@ -2,11 +2,11 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
 };
 
 use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
-use gemmcrowd_kernels::{Family, Origin, any_region, check_short_launches, has_point};
+use gemmcrowd_kernels::{Origin, any_region, check_short_launches, has_point};
 
 use crate::store::{DEFAULT_CAMPAIGN, OpenProblem, Progress};
 
@@ -49,9 +49,7 @@ impl Urgency {
 /// The problem where knowledge is thinnest, among those that the device can run in short launches.
 pub(crate) fn choose(request: &AssignmentRequest, mut open_problems: Vec<OpenProblem>) -> Option<OpenProblem> {
     let in_hand: HashSet<_> = request.except.iter().collect();
-    open_problems.retain(|OpenProblem { problem, progress, .. }| {
-        !progress.is_answered && !in_hand.contains(problem) && request.kinds.has_all(problem.kinds())
-    });
+    open_problems.retain(|OpenProblem { problem, progress, .. }| !progress.is_answered && !in_hand.contains(problem));
     open_problems.sort_by_cached_key(|open| Urgency::of(open, request));
     let mut known = HashMap::new();
     let is_runnable = |OpenProblem { campaign, problem, .. }: &OpenProblem| {
@@ -75,24 +73,7 @@ fn is_small_enough(request: &AssignmentRequest, problem: &Problem) -> bool {
 }
 
 fn has_kernels(request: &AssignmentRequest, problem: &Problem, method: &Method) -> bool {
-    let has = |family: &String| match request.families.0.is_empty() {
-        true => Origin::of(family) == Origin::BuiltIn,
-        false => request.families.of(family).is_some(),
-    };
-    // A client refuses a method that names a family, a parameter or a value that it has never heard of.
-    let is_known = |name: &String| Origin::of(name) != Origin::BuiltIn || has(name);
-    let has_values = |(name, listed): (&String, &BTreeMap<String, Vec<u32>>)| {
-        let (Ok(family), Some(revision)) = (Family::named(name), request.families.of(name)) else { return true };
-        revision >= family.revision
-            || listed
-                .iter()
-                .all(|(parameter, values)| family.space(problem.precision).had_at_revision(revision, parameter, values))
-    };
-    if !method.families.iter().chain(method.parameters.keys()).all(is_known)
-        || !method.parameters.iter().all(has_values)
-    {
-        return false;
-    }
+    let has = |family: &String| Origin::of(family) == Origin::BuiltIn || request.extra_families.contains(family);
     // Only the volunteer has the descriptor of a researcher's kernel, so only they can tell what it fits.
     method.families.iter().any(|family| Origin::of(family) == Origin::Own && has(family))
         || any_region(&request.device, problem, method, |region| has(&region.space.family) && has_point(region))

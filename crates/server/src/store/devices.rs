@@ -1,73 +1,20 @@
 //! Device records, and the models that they map to.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, ModelKey, protocol::DeviceLink};
+use gemmcrowd_core::{DeviceKind, DeviceRecord};
 use sha2::{Digest, Sha256};
 use sqlx::{FromRow, PgConnection, Postgres, QueryBuilder, types::Json};
 
-use super::{List, Lock, Result, Span, Store, descriptions, lists::Counted};
+use super::{
+    List, Lock, Model, Result, Span, Store,
+    lists::Counted,
+    models::{self, model},
+};
 use crate::rules::description::Report;
 
-pub(super) const UNKNOWN_KIND: &str = "unknown";
-
-#[derive(Debug, Clone, FromRow, serde::Serialize, utoipa::ToSchema)]
-pub(crate) struct Model {
-    #[serde(skip)]
-    pub id: i64,
-    pub slug: String,
-    #[serde(rename = "name")]
-    pub title: String,
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub vendor: String,
-    pub architecture: Option<String>,
-    pub compute_units: Option<i32>,
-    #[serde(skip)]
-    pub name_keys: Vec<String>,
-    #[serde(skip)]
-    pub is_counted: bool,
-    #[serde(skip)]
-    pub merged_with: Option<i64>,
-    #[serde(skip)]
-    pub merged_into: Option<i64>,
-}
-
-impl Model {
-    pub(crate) fn link(&self) -> DeviceLink {
-        DeviceLink { name: self.title.clone(), slug: self.slug.clone() }
-    }
-
-    /// What tells it from other chips of its name.
-    pub(crate) fn detail(&self) -> String {
-        let units =
-            self.compute_units.map(|units| format!("{units} compute unit{}", if units == 1 { "" } else { "s" }));
-        [(self.kind != UNKNOWN_KIND).then(|| self.kind.to_uppercase()), self.architecture.clone(), units]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" · ")
-    }
-
-    pub(crate) fn key(&self) -> ModelKey {
-        ModelKey {
-            vendor: self.vendor.clone(),
-            name: self.title.strip_prefix(&self.vendor).unwrap_or(&self.title).trim().to_owned(),
-            name_keys: self.name_keys.clone(),
-            architecture: self.architecture.clone(),
-            compute_units: self.compute_units.map(|units| units as u32),
-        }
-    }
-
-    /// The model that holds its results.
-    pub(super) fn root(&self) -> i64 {
-        self.merged_into.unwrap_or(self.id)
-    }
-
-    /// An alias changes a name and nothing else: not the kind, a known maker or the chip.
-    pub(super) fn can_be_alias_of(&self, key: &ModelKey, kind: Option<DeviceKind>) -> bool {
-        kind.is_none_or(|kind| [kind.as_str(), UNKNOWN_KIND].contains(&self.kind.as_str()))
-            && key.can_be_alias_of(&self.key())
-    }
-}
+/// Orders device records.
+pub(super) const MOST_BELIEVABLE_FIRST: &str = "
+    ORDER BY id IN (SELECT record_id FROM record_volunteers WHERE volunteer_id = ANY(ARRAY(SELECT id FROM volunteers WHERE trusted))) DESC,
+             volunteers DESC, id";
 
 #[derive(Debug, Clone)]
 pub(crate) struct DeviceFilter {
@@ -100,12 +47,8 @@ impl DeviceFilter {
     }
 }
 
-pub(super) async fn model(connection: &mut PgConnection, id: i64) -> Result<Model> {
-    sqlx::query_as("SELECT * FROM device_models WHERE id = $1").bind(id).fetch_one(connection).await
-}
-
 /// The model of that very name and chip, else the only one that fits. It may have been merged into another.
-pub(super) async fn home_of(connection: &mut PgConnection, report: &Report) -> Result<Option<Model>> {
+pub(super) async fn reported_model(connection: &mut PgConnection, report: &Report) -> Result<Option<Model>> {
     let sql =
         "SELECT * FROM device_models WHERE name_keys && $1 AND kind IN (coalesce($2, kind), 'unknown') ORDER BY id";
     let query = sqlx::query_as(sql).bind(&report.key.name_keys).bind(report.kind.map(DeviceKind::as_str));
@@ -118,7 +61,7 @@ pub(super) async fn home_of(connection: &mut PgConnection, report: &Report) -> R
         return Ok(Some(found));
     }
     // A model without a final that counts does not make a name ambiguous.
-    let sql = "SELECT home_id FROM device_records WHERE home_id = ANY($1) AND volunteers > 0";
+    let sql = "SELECT reported_model_id FROM device_records WHERE reported_model_id = ANY($1) AND volunteers > 0";
     let ids: Vec<_> = models.iter().map(|model| model.id).collect();
     let measured: Vec<i64> = sqlx::query_scalar(sql).bind(ids).fetch_all(connection).await?;
     models.retain(|model| measured.contains(&model.id));
@@ -134,8 +77,8 @@ async fn aliased(connection: &mut PgConnection, report: &Report) -> Result<Optio
 
 /// The id of the model that would hold its results.
 async fn find(connection: &mut PgConnection, report: &Report) -> Result<Option<i64>> {
-    match home_of(connection, report).await? {
-        Some(home) => Ok(Some(home.root())),
+    match reported_model(connection, report).await? {
+        Some(reported) => Ok(Some(reported.root())),
         None => Ok(aliased(connection, report).await?.map(|model| model.root())),
     }
 }
@@ -147,14 +90,14 @@ pub(super) async fn create(connection: &mut PgConnection, report: &Report) -> Re
                VALUES (gen_random_uuid(), '', '', '', $1, $2) RETURNING *";
     let query = sqlx::query_as(sql).bind(target.as_ref().map(|it| it.id)).bind(target.as_ref().map(Model::root));
     let blank: Model = query.fetch_one(&mut *connection).await?;
-    descriptions::name(connection, &blank, report).await?;
+    models::name(connection, &blank, report).await?;
     model(connection, blank.id).await
 }
 
 pub(super) async fn find_or_create(connection: &mut PgConnection, report: &Report) -> Result<Model> {
     Lock::Models.take(connection).await?;
-    match home_of(connection, report).await? {
-        Some(home) => Ok(home),
+    match reported_model(connection, report).await? {
+        Some(reported) => Ok(reported),
         None => create(connection, report).await,
     }
 }
@@ -162,7 +105,7 @@ pub(super) async fn find_or_create(connection: &mut PgConnection, report: &Repor
 #[derive(FromRow)]
 pub(super) struct KnownRecord {
     pub id: i64,
-    pub home_id: i64,
+    pub reported_model_id: i64,
     pub model_id: i64,
 }
 
@@ -171,7 +114,7 @@ fn fingerprint(record: &DeviceRecord) -> Vec<u8> {
 }
 
 async fn known(connection: &mut PgConnection, record: &DeviceRecord) -> Result<Option<KnownRecord>> {
-    let sql = "SELECT id, home_id, model_id FROM device_records WHERE fingerprint = $1";
+    let sql = "SELECT id, reported_model_id, model_id FROM device_records WHERE fingerprint = $1";
     sqlx::query_as(sql).bind(fingerprint(record)).fetch_optional(connection).await
 }
 
@@ -192,11 +135,11 @@ pub(super) async fn admit(connection: &mut PgConnection, record: &DeviceRecord) 
     if let Some(known) = known(connection, record).await? {
         return Ok(known);
     }
-    let home = find_or_create(connection, &record.into()).await?;
-    let sql = "INSERT INTO device_records (fingerprint, record, driver, stack, home_id, model_id)
-               VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, home_id, model_id";
+    let reported = find_or_create(connection, &record.into()).await?;
+    let sql = "INSERT INTO device_records (fingerprint, record, driver, stack, reported_model_id, model_id)
+               VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, reported_model_id, model_id";
     let query = sqlx::query_as(sql).bind(fingerprint(record)).bind(Json(record)).bind(&record.driver);
-    query.bind(record.stack().as_str()).bind(home.id).bind(home.root()).fetch_one(connection).await
+    query.bind(record.stack().as_str()).bind(reported.id).bind(reported.root()).fetch_one(connection).await
 }
 
 /// A record under which finals were held.
@@ -245,7 +188,7 @@ impl Store {
         if let Some(model) = model {
             sql.push(" AND model_id = ").push_bind(model);
         }
-        sql.push(descriptions::MOST_BELIEVABLE_FIRST).push(span.as_sql());
+        sql.push(MOST_BELIEVABLE_FIRST).push(span.as_sql());
         sql.build_query_as::<Counted<_>>().fetch_all(&self.pool).await.map(List::from)
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     pub model: Model,
     pub problem: Problem,
     pub stack: Stack,
+    /// It is the model's entry under its best stack.
+    pub is_best_stack: bool,
     /// There were too many votes to read them all.
     pub is_sampled: bool,
     pub standing: Standing,
@@ -52,6 +54,7 @@ struct Row {
     is_head: bool,
     stack: String,
     role: String,
+    is_shown: bool,
     leads_family: bool,
     is_sampled: bool,
     tie_count: i32,
@@ -86,6 +89,7 @@ impl Store {
                     model: models.get(&row.model_id).ok_or(sqlx::Error::RowNotFound)?.clone(),
                     problem,
                     stack: parsed(&row.stack)?,
+                    is_best_stack: row.is_shown,
                     is_sampled: row.is_sampled,
                     standing: standing.clone(),
                     is_overall_best: role == Role::Entry,

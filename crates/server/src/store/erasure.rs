@@ -6,6 +6,7 @@ use super::{
     Result, Store,
     descriptions::{describe, drop_unused},
     recount::{Changed, select_changed},
+    volunteers::revoke_token,
 };
 
 const PROBLEMS_AT_ONCE: usize = 8;
@@ -30,12 +31,14 @@ impl Store {
         }
         sqlx::query("DELETE FROM observations WHERE volunteer_id = $1").bind(volunteer).execute(&self.pool).await?;
         let mut transaction = self.begin_unmoderated().await?;
-        let sql = "DELETE FROM imports WHERE volunteer_id = $1 RETURNING home_id, model_id";
+        let sql = "DELETE FROM imports WHERE volunteer_id = $1 RETURNING reported_model_id, model_id";
         let models: Vec<(i64, i64)> = sqlx::query_as(sql).bind(volunteer).fetch_all(&mut *transaction).await?;
-        describe(&mut transaction, models.into_iter().flat_map(|(home, model)| [home, model]).collect()).await?;
+        describe(&mut transaction, models.into_iter().flat_map(|(reported, model)| [reported, model]).collect())
+            .await?;
         transaction.commit().await?;
 
         let mut transaction = self.begin_moderation().await?;
+        revoke_token(&mut transaction, volunteer).await?;
         sqlx::query("DELETE FROM volunteers WHERE id = $1").bind(volunteer).execute(&mut *transaction).await?;
         drop_unused(&mut transaction).await?;
         transaction.commit().await

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use chrono::{DateTime, Utc};
 use gemmcrowd_core::{
     Method, Stack,
-    ranking::{Final, Showing},
+    ranking::{Final, FinalResult},
     statistics::Interval,
 };
 use serde::Serialize;
@@ -46,7 +46,7 @@ pub(super) struct Voter {
     pub id: Uuid,
     pub is_trusted: bool,
     pub stack: Stack,
-    pub showings: Vec<Showing>,
+    pub results: Vec<FinalResult>,
     /// The rows of the controls, by their ids.
     controls: HashMap<Uuid, Row>,
 }
@@ -91,10 +91,10 @@ impl Store {
         let mut voters = BTreeMap::new();
         for row in rows {
             let (id, is_trusted, stack) = (row.volunteer_id, row.is_trusted, parsed(&row.stack)?);
-            let new = || Voter { id, is_trusted, stack, showings: Vec::new(), controls: HashMap::new() };
+            let new = || Voter { id, is_trusted, stack, results: Vec::new(), controls: HashMap::new() };
             let voter = voters.entry((id, stack)).or_insert_with(new);
-            voter.showings.push(Showing {
-                result: row.id,
+            voter.results.push(FinalResult {
+                id: row.id,
                 machine: row.machine,
                 driver: row.driver.clone(),
                 final_id: row.final_id,
@@ -118,9 +118,9 @@ pub(super) fn interval(median: Option<f64>, low: Option<f64>, high: Option<f64>)
 }
 
 impl Voter {
-    /// `finals` are those of its showings.
+    /// `finals` are those of its results.
     pub(super) fn stored(&self, (model_id, problem_id): Pair, finals: &[Final]) -> Vec<StoredFinal> {
-        let control = |held: &Final| &self.controls[&held.control.result];
+        let control = |held: &Final| &self.controls[&held.control.id];
         let latest = finals.iter().map(|held| control(held).position).max();
         let stored = |held: &Final| {
             let control = control(held);
@@ -134,7 +134,7 @@ impl Voter {
                 record_id: control.record_id,
                 campaign_id: control.campaign_id.unwrap_or(0),
                 is_answer: control.method.as_ref().is_some_and(|method| answers(held, method)),
-                winner_id: held.fastest().result,
+                winner_id: held.fastest().id,
                 position: control.position,
                 is_latest: Some(control.position) == latest,
             }

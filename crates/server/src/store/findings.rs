@@ -1,6 +1,6 @@
 //! What the observations say, for each model. The views `observed_…` work it out, for SQL's readers too.
 
-use gemmcrowd_core::{Config, Kind, Precision, Problem, protocol::DeviceLink};
+use gemmcrowd_core::{Config, Precision, Problem, observation::FindingKind, protocol::DeviceLink};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{AssertSqlSafe, FromRow, types::Json};
 use utoipa::ToSchema;
@@ -10,7 +10,7 @@ use super::{List, Model, Result, Span, Store, entries::by_problem, lists::Counte
 /// A row of one of the views.
 pub(crate) trait Answer: DeserializeOwned + Send + Unpin + 'static {
     /// What it is made from.
-    const KIND: Kind;
+    const KIND: FindingKind;
     /// The view as `o`, joined to its problem `p`.
     const ROWS: &str;
     /// What it has besides the view's columns and its device, as JSON.
@@ -46,7 +46,7 @@ pub(crate) struct LibraryShare {
 }
 
 impl Answer for LibraryShare {
-    const KIND: Kind = Kind::Library;
+    const KIND: FindingKind = FindingKind::Library;
     const ROWS: &str = "observed_libraries o JOIN problems p ON p.id = problem_id";
     const ORDER: &str = "library, version";
 }
@@ -62,7 +62,7 @@ pub(crate) struct ProbedPeak {
 }
 
 impl Answer for ProbedPeak {
-    const KIND: Kind = Kind::Peak;
+    const KIND: FindingKind = FindingKind::Peak;
     const ROWS: &str = "observed_peaks o, LATERAL (SELECT jsonb_build_object('precision', o.precision) AS problem) p";
     const ORDER: &str = "gflops";
 }
@@ -87,7 +87,7 @@ pub(crate) struct RoofPoint {
 }
 
 impl Answer for RoofPoint {
-    const KIND: Kind = Kind::Peak;
+    const KIND: FindingKind = FindingKind::Peak;
     const ROWS: &str = "observed_rooflines o JOIN problems p ON p.id = problem_id";
     const ORDER: &str = "gflops";
 }
@@ -109,7 +109,7 @@ pub(crate) struct TransferShare {
 }
 
 impl Answer for TransferShare {
-    const KIND: Kind = Kind::Transfer;
+    const KIND: FindingKind = FindingKind::Transfer;
     const ROWS: &str = "observed_transfers o JOIN problems p ON p.id = problem_id";
     const NAMED: &str = WITH_CONFIG;
     const ORDER: &str = "share DESC NULLS LAST, config_id";
@@ -134,7 +134,7 @@ pub(crate) struct EnergyUse {
 }
 
 impl Answer for EnergyUse {
-    const KIND: Kind = Kind::Energy;
+    const KIND: FindingKind = FindingKind::Energy;
     const ROWS: &str = "observed_energy o JOIN problems p ON p.id = problem_id";
     const NAMED: &str = WITH_CONFIG;
     const ORDER: &str = "joules, config_id";
@@ -168,7 +168,7 @@ impl Store {
     }
 
     /// The models with an observation of this kind, by slug from `first` on.
-    pub(crate) async fn observed_models(&self, kind: Kind, first: &str, span: Span) -> Result<List<Model>> {
+    pub(crate) async fn observed_models(&self, kind: FindingKind, first: &str, span: Span) -> Result<List<Model>> {
         let sql = "SELECT *, count(*) OVER () AS total FROM device_models d
                    WHERE is_counted AND slug >= $2 AND EXISTS (SELECT FROM counted_observations WHERE model_id = d.id AND kind = $1 OFFSET 0)
                    ORDER BY slug LIMIT $3";
@@ -177,7 +177,7 @@ impl Store {
     }
 
     /// Whether a model has an observation of this kind.
-    pub(crate) async fn has_observed(&self, model: i64, kind: Kind) -> Result<bool> {
+    pub(crate) async fn has_observed(&self, model: i64, kind: FindingKind) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT FROM counted_observations WHERE model_id = $1 AND kind = $2)";
         sqlx::query_scalar(sql).bind(model).bind(kind.as_str()).fetch_one(&self.pool).await
     }

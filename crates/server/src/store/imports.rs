@@ -15,7 +15,9 @@ use sqlx::{FromRow, PgConnection, QueryBuilder, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{List, Result, Span, Store, descriptions::describe, devices, entries::by_problem, lists::Counted, parsed};
+use super::{
+    List, Result, Span, Store, descriptions::describe, devices, entries::by_problem, lists::Counted, models, parsed,
+};
 
 /// Hints come from the fastest few of the latest imports, so their cost stays level.
 const HINTED_IMPORTS: i64 = 6;
@@ -82,7 +84,6 @@ impl TryFrom<Row> for PublishedImport {
 pub(crate) struct ImportFilter {
     pub model: Option<i64>,
     pub contributor: Option<Uuid>,
-    pub shown: super::Shown,
     /// Only each file's fastest result for a problem and a library, by problem. Otherwise the latest come first.
     pub only_best: bool,
     /// The position of the result before the first.
@@ -121,10 +122,10 @@ pub(super) async fn set_withdrawn(connection: &mut PgConnection, ids: &[Uuid], w
         false => "DELETE FROM withdrawn_imported WHERE id = ANY($1)",
     };
     sqlx::query(sql).bind(&results).execute(&mut *connection).await?;
-    let sql = "SELECT id, home_id, model_id FROM imports WHERE id IN (SELECT import_id FROM imported_results WHERE id = ANY($1))";
+    let sql = "SELECT id, reported_model_id, model_id FROM imports WHERE id IN (SELECT import_id FROM imported_results WHERE id = ANY($1))";
     let files: Vec<(i64, i64, i64)> = sqlx::query_as(sql).bind(&results).fetch_all(&mut *connection).await?;
     find_leaders(connection, &files.iter().map(|(id, ..)| *id).collect::<Vec<_>>()).await?;
-    describe(connection, files.into_iter().flat_map(|(_, home, model)| [home, model]).collect()).await?;
+    describe(connection, files.into_iter().flat_map(|(_, reported, model)| [reported, model]).collect()).await?;
     Ok(known.into_iter().collect())
 }
 
@@ -153,16 +154,16 @@ impl Store {
         let rows: Vec<_> = accepted.iter().map(row).collect();
 
         let mut transaction = self.begin_unmoderated().await?;
-        let home = devices::find_or_create(&mut transaction, &(&import.device).into()).await?;
-        let sql = "INSERT INTO imports (volunteer_id, content_id, home_id, model_id, device, tool, statistic, scope)
+        let reported = devices::find_or_create(&mut transaction, &(&import.device).into()).await?;
+        let sql = "INSERT INTO imports (volunteer_id, content_id, reported_model_id, model_id, device, tool, statistic, scope)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
                    -- The update only locks the row, so that the parts of one file take turns.
-                   ON CONFLICT (volunteer_id, content_id) DO UPDATE SET tool = imports.tool RETURNING id, home_id, model_id";
-        let (import_id, home, model): (i64, i64, i64) = sqlx::query_as(sql)
+                   ON CONFLICT (volunteer_id, content_id) DO UPDATE SET tool = imports.tool RETURNING id, reported_model_id, model_id";
+        let (import_id, reported, model): (i64, i64, i64) = sqlx::query_as(sql)
             .bind(volunteer)
             .bind(id)
-            .bind(home.id)
-            .bind(home.root())
+            .bind(reported.id)
+            .bind(reported.root())
             .bind(Json(&import.device))
             .bind(import.tool.as_str())
             .bind(import.statistic.as_str())
@@ -186,8 +187,8 @@ impl Store {
                    WHERE NOT EXISTS (SELECT FROM imported_results r JOIN counted_imports i ON i.id = r.import_id WHERE r.id = stored.id)";
         let new: Vec<Uuid> =
             sqlx::query_scalar(sql).bind(Json(rows)).bind(import_id).fetch_all(&mut *transaction).await?;
-        describe(&mut transaction, [home, model].into()).await?;
-        let link = devices::model(&mut transaction, model).await?.link();
+        describe(&mut transaction, [reported, model].into()).await?;
+        let link = models::model(&mut transaction, model).await?.link();
         if accepted.is_empty() { transaction.rollback().await } else { transaction.commit().await }?;
         Ok((link, new.into_iter().collect()))
     }
@@ -205,7 +206,6 @@ impl Store {
         if let Some(model) = filter.model {
             sql.push(" AND r.model_id = ").push_bind(model);
         }
-        sql.push(filter.shown.as_sql_for_imports());
         if let Some(position) = filter.before {
             sql.push(" AND r.position < ").push_bind(position);
         }
@@ -230,12 +230,6 @@ impl Store {
                    ORDER BY i.id DESC OFFSET $2 LIMIT $3";
         let query = sqlx::query_as::<_, Counted<_>>(sql).bind(volunteer).bind(i64::from(span.offset));
         query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
-    }
-
-    /// By the id under which the volunteer sent it.
-    pub(crate) async fn has_import(&self, volunteer: Uuid, id: Uuid) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT FROM imports WHERE volunteer_id = $1 AND content_id = $2)";
-        sqlx::query_scalar(sql).bind(volunteer).bind(id).fetch_one(&self.pool).await
     }
 
     /// For each of the latest files and its problem in this precision, the fastest Configs that fit a space of ours.

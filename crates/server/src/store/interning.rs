@@ -1,4 +1,7 @@
 //! Ids for problems and Configs, which are stored once each and never change.
+//!
+//! No id is ever given out twice, even if the database goes back in time. So a cached value is never wrong, but its
+//! row may be gone.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -101,7 +104,14 @@ impl Store {
 
     /// In the order of `configs`.
     pub(super) async fn config_ids(&self, connection: &mut PgConnection, configs: &[&Config]) -> Result<Vec<i64>> {
-        let known: Vec<_> = configs.iter().map(|&config| self.configs.ids.get(config)).collect();
+        let mut known: Vec<_> = configs.iter().map(|&config| self.configs.ids.get(config)).collect();
+        let sql = "SELECT id FROM configs WHERE id = ANY($1)";
+        let cached: Vec<_> = known.iter().flatten().copied().collect();
+        if !cached.is_empty() {
+            let stored =
+                BTreeSet::<i64>::from_iter(sqlx::query_scalar(sql).bind(cached).fetch_all(&mut *connection).await?);
+            known.iter_mut().for_each(|id| *id = id.filter(|id| stored.contains(id)));
+        }
         let missing = configs.iter().zip(&known).filter(|(_, id)| id.is_none()).map(|(&config, _)| config.clone());
         let select = "SELECT config, id FROM configs WHERE config = ANY($1)";
         let insert = "INSERT INTO configs (config) SELECT unnest($1) ON CONFLICT DO NOTHING";

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::{
     Result, Store,
     descriptions::describe,
-    devices,
+    devices, models,
     observations::{self, Observer},
     recount::Changed,
     text,
@@ -61,8 +61,8 @@ impl Store {
                    ), done AS (
                        DELETE FROM assignments WHERE volunteer_id = $1 AND machine = $2
                                                  AND problem_id IN (SELECT problem_id FROM stored WHERE final_id IS NOT NULL)
-                   )
-                   SELECT coalesce(array_agg(id), '{}'), coalesce(array_agg(DISTINCT problem_id), '{}') FROM stored";
+                   ), sender AS (INSERT INTO record_senders VALUES ($3, $1) ON CONFLICT DO NOTHING)
+            SELECT coalesce(array_agg(id), '{}'), coalesce(array_agg(DISTINCT problem_id), '{}') FROM stored";
         let (mut stored, problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
             .bind(volunteer)
             .bind(batch.machine)
@@ -90,7 +90,7 @@ impl Store {
             .await?;
         let observer = Observer { volunteer, machine: batch.machine, record_id: record.id };
         stored.extend(observations::insert(&mut transaction, observer, &observed).await?);
-        let mut model = devices::model(&mut transaction, record.model_id).await?;
+        let mut model = models::model(&mut transaction, record.model_id).await?;
         if stored.is_empty() {
             return transaction.rollback().await.map(|()| (model.link(), HashSet::new()));
         }
@@ -98,11 +98,11 @@ impl Store {
         let changed = problems.into_iter().map(changed).collect();
         let mut outdated = self.recount(&mut transaction, changed).await?;
         if !model.is_counted {
-            outdated.extend([record.home_id, model.id]);
+            outdated.extend([record.reported_model_id, model.id]);
         }
         if !outdated.is_empty() {
             describe(&mut transaction, outdated).await?;
-            model = devices::model(&mut transaction, model.id).await?;
+            model = models::model(&mut transaction, model.id).await?;
         }
         transaction.commit().await?;
         Ok((model.link(), stored.into_iter().collect()))

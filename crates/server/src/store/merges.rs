@@ -18,9 +18,9 @@ pub(super) async fn follow_links(connection: &mut PgConnection) -> Result<Vec<Ch
                    UPDATE device_models d SET merged_into = nullif(root, d.id) FROM chain
                    WHERE chain.id = d.id AND merged_into IS DISTINCT FROM nullif(root, d.id)
                ), files AS (
-                   UPDATE imports SET model_id = root FROM chain WHERE chain.id = home_id AND model_id <> root
+                   UPDATE imports SET model_id = root FROM chain WHERE chain.id = reported_model_id AND model_id <> root
                ), moving AS (
-                   SELECT r.id, model_id AS left_model, root FROM device_records r JOIN chain ON chain.id = home_id WHERE model_id <> root
+                   SELECT r.id, model_id AS left_model, root FROM device_records r JOIN chain ON chain.id = reported_model_id WHERE model_id <> root
                ), records AS (
                    UPDATE device_records r SET model_id = root FROM moving WHERE moving.id = r.id
                ), moved AS (
@@ -32,7 +32,7 @@ pub(super) async fn follow_links(connection: &mut PgConnection) -> Result<Vec<Ch
     sqlx::query_as(sql).fetch_all(connection).await
 }
 
-async fn link(connection: &mut PgConnection, model: i64, with: Option<i64>) -> Result<()> {
+pub(super) async fn link(connection: &mut PgConnection, model: i64, with: Option<i64>) -> Result<()> {
     let sql = "UPDATE device_models SET merged_with = $2 WHERE id = $1";
     sqlx::query(sql).bind(model).bind(with).execute(connection).await.map(drop)
 }

@@ -74,7 +74,7 @@ impl Store {
         let changed =
             sqlx::query_as(select_changed!("volunteer_id = ANY($1)")).bind(ids).fetch_all(&mut *transaction).await?;
         self.recount_alone(&mut transaction, changed).await?;
-        let sql = "SELECT unnest(ARRAY[home_id, model_id]) FROM imports WHERE volunteer_id = ANY($1)";
+        let sql = "SELECT unnest(ARRAY[reported_model_id, model_id]) FROM imports WHERE volunteer_id = ANY($1)";
         let models: Vec<i64> = sqlx::query_scalar(sql).bind(ids).fetch_all(&mut *transaction).await?;
         describe(&mut transaction, models.into_iter().collect()).await?;
         transaction.commit().await

@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{DeviceFilter, List, Model, Result, Shown, Span, Store, entries::by_problem, lists::Counted};
+use super::{DeviceFilter, List, Model, Result, Span, Store, entries::by_problem, lists::Counted};
 
 #[derive(FromRow, Serialize, ToSchema)]
 #[schema(as = Device)]
@@ -106,11 +106,10 @@ impl Store {
     }
 
     /// Those with entries for the most models first.
-    pub(crate) async fn ranked_problems(&self, shown: &Shown, span: Span) -> Result<List<RankedProblem>> {
+    pub(crate) async fn ranked_problems(&self, span: Span) -> Result<List<RankedProblem>> {
         let sql = format!(
-            "SELECT problem, ranked_models AS models, count(*) OVER () AS total FROM problems p WHERE ranked_models > 0 {}
+            "SELECT problem, ranked_models AS models, count(*) OVER () AS total FROM problems p WHERE ranked_models > 0
              ORDER BY ranked_models DESC, {} OFFSET $1 LIMIT $2",
-            shown.as_sql("id"),
             by_problem!()
         );
         let query = sqlx::query_as::<_, Counted<_>>(AssertSqlSafe(sql)).bind(i64::from(span.offset));
@@ -137,19 +136,16 @@ impl Store {
     }
 
     /// In the campaign's own order.
-    pub(crate) async fn coverage(&self, campaign: &str, shown: &Shown, span: Span) -> Result<List<Covered>> {
-        let sql = format!(
-            "SELECT p.problem, done.*, total FROM (
+    pub(crate) async fn coverage(&self, campaign: &str, span: Span) -> Result<List<Covered>> {
+        let sql = "SELECT p.problem, done.*, total FROM (
                  SELECT c.id, c.name, position, problem_id, count(*) OVER () AS total
-                 FROM campaigns c JOIN campaign_problems ON campaign_id = c.id WHERE c.name = $1 {} ORDER BY position OFFSET $2 LIMIT $3
+                 FROM campaigns c JOIN campaign_problems ON campaign_id = c.id WHERE c.name = $1 ORDER BY position OFFSET $2 LIMIT $3
              ) c JOIN problems p ON p.id = c.problem_id, LATERAL (
                  SELECT count(DISTINCT model_id) AS models, count(DISTINCT volunteer_id) AS volunteers, count(*) AS finals,
                         count(*) FILTER (WHERE is_answer OR c.name = 'default') AS answers
                  FROM finals f WHERE f.problem_id = p.id AND (f.campaign_id = c.id OR c.name = 'default')
-             ) done ORDER BY c.position",
-            shown.as_sql("problem_id")
-        );
-        let query = sqlx::query_as::<_, Counted<_>>(AssertSqlSafe(sql)).bind(campaign).bind(i64::from(span.offset));
+             ) done ORDER BY c.position";
+        let query = sqlx::query_as::<_, Counted<_>>(sql).bind(campaign).bind(i64::from(span.offset));
         query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
     }
 

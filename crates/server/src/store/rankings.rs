@@ -8,9 +8,8 @@ use sqlx::{FromRow, PgConnection, types::Json};
 use uuid::Uuid;
 
 use super::{
-    List, Model, Pair, Result, Shown, Span, Store,
+    List, Model, Pair, Result, Span, Store,
     lists::Counted,
-    standings::RankingBasis,
     votes::{SAMPLE, StackVotes},
 };
 use crate::rules::{stacks::StackRanking, tickets};
@@ -58,7 +57,7 @@ impl Store {
             WhichVotes::UnderDriver(driver) => self.votes_under(&mut connection, (model, problem), driver).await?,
             _ => self.votes(&mut connection, (model, problem), SAMPLE, also).await?.0,
         };
-        Ok(RankingBasis::read(&mut connection, &[]).await?.rank(votes))
+        Ok(self.ranking_basis(&mut connection, &[]).await?.rank(votes))
     }
 
     async fn votes_under(&self, connection: &mut PgConnection, pair: Pair, driver: &str) -> Result<Vec<StackVotes>> {
@@ -69,8 +68,8 @@ impl Store {
         let volunteers: Vec<Uuid> = query.fetch_all(&mut *connection).await?;
         let mut by_stack = BTreeMap::<_, Vec<_>>::new();
         for mut voter in self.voters(connection, pair, &volunteers).await?.0 {
-            voter.showings.retain(|showing| showing.driver == driver);
-            let votes = ranking::votes(&ranking::finals(&voter.showings), voter.id, voter.is_trusted);
+            voter.results.retain(|showing| showing.driver == driver);
+            let votes = ranking::votes(&ranking::finals(&voter.results), voter.id, voter.is_trusted);
             by_stack.entry(voter.stack).or_default().extend(votes);
         }
         let is_sampled = volunteers.len() == VOLUNTEERS_OF_A_DRIVER;
@@ -78,12 +77,7 @@ impl Store {
     }
 
     /// Those for which either side has a final. Those for which both have come first.
-    pub(crate) async fn problems_of_either(
-        &self,
-        [a, b]: &[Side; 2],
-        shown: &Shown,
-        span: Span,
-    ) -> Result<List<Problem>> {
+    pub(crate) async fn problems_of_either(&self, [a, b]: &[Side; 2], span: Span) -> Result<List<Problem>> {
         let sql = format!(
             "SELECT problem, count(*) OVER () AS total FROM (
                  SELECT problem_id, count(*) AS sides FROM unnest($1::bigint[], $2::text[]) AS side (model, driver), LATERAL (
@@ -91,8 +85,7 @@ impl Store {
                      SELECT problem_id FROM finals WHERE side.driver IS NOT NULL AND model_id = side.model
                         AND record_id IN (SELECT id FROM device_records WHERE model_id = side.model AND driver = side.driver)
                  ) held GROUP BY 1
-             ) either JOIN problems p ON p.id = problem_id {} ORDER BY sides DESC, {} OFFSET $3 LIMIT $4",
-            shown.as_sql("p.id"),
+             ) either JOIN problems p ON p.id = problem_id ORDER BY sides DESC, {} OFFSET $3 LIMIT $4",
             super::entries::by_problem!()
         );
         let query = sqlx::query_as(sqlx::AssertSqlSafe(sql)).bind([a.model.id, b.model.id]);
@@ -109,7 +102,7 @@ impl Store {
                    WHERE final_id IS NOT NULL AND NOT drifted AND received_at >= $1 AND received_at < $2 GROUP BY 1, 2";
         let pairs: Vec<(i64, i64, Vec<Uuid>, Vec<i64>)> =
             sqlx::query_as(sql).bind(from).bind(until).fetch_all(&mut *connection).await?;
-        let (quorum, mut reproduced) = (RankingBasis::read(&mut connection, &[]).await?.quorum, BTreeSet::new());
+        let (quorum, mut reproduced) = (self.ranking_basis(&mut connection, &[]).await?.quorum, BTreeSet::new());
         for (model, problem, volunteers, configs) in pairs {
             let arrived: BTreeSet<_> = volunteers.into_iter().zip(configs).collect();
             let (stacks, ids) = self.votes(&mut connection, (model, problem), i64::from(i32::MAX), None).await?;

@@ -14,7 +14,6 @@ BEGIN
         FROM pg_class
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'
           AND relname IN ('leaderboard', 'measurements', 'devices', 'contributors', 'failures', 'imports',
-                          'all_leaderboard', 'all_measurements', 'all_failures', 'all_imports',
                           'libraries', 'peaks', 'roofline', 'transfers', 'energy')
           AND NOT has_table_privilege('gemmcrowd_reader', oid, 'SELECT')
     );

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
-use super::{Lock, Result, Store, descriptions, imports, standings::RankingBasis};
+use super::{Lock, Result, Store, descriptions, imports};
 
 /// Volunteers whose measurements for a model and problem have come, gone, or changed in how they count.
 #[derive(FromRow, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,7 @@ impl Store {
     }
 
     async fn derive(&self, connection: &mut PgConnection, changed: &[Changed]) -> Result<BTreeSet<i64>> {
-        let basis = RankingBasis::read(connection, &changed.iter().map(|it| it.problem_id).collect::<Vec<_>>()).await?;
+        let basis = self.ranking_basis(connection, &changed.iter().map(|it| it.problem_id).collect::<Vec<_>>()).await?;
         let mut newly_ranked = BTreeMap::<i64, i64>::new();
         for Changed { model_id, problem_id, volunteers } in changed {
             let pair = (*model_id, *problem_id);
@@ -103,7 +103,7 @@ async fn count_volunteers(connection: &mut PgConnection, volunteers: BTreeSet<Uu
                     come AS (INSERT INTO record_volunteers TABLE now ON CONFLICT DO NOTHING RETURNING record_id, 1 AS change)
                UPDATE device_records SET volunteers = volunteers + total
                FROM (SELECT record_id, sum(change) AS total FROM (TABLE gone UNION ALL TABLE come) changes GROUP BY 1) totals
-               WHERE id = record_id RETURNING home_id, model_id";
+               WHERE id = record_id RETURNING reported_model_id, model_id";
     let models: Vec<(i64, i64)> = sqlx::query_as(sql).bind(Vec::from_iter(volunteers)).fetch_all(connection).await?;
-    Ok(models.into_iter().flat_map(|(home, model)| [home, model]).collect())
+    Ok(models.into_iter().flat_map(|(reported, model)| [reported, model]).collect())
 }

@@ -1,5 +1,4 @@
--- Opens the transaction in which a backup is restored, and clears a site that nobody has used. No running server
--- then remembers a Config's id.
+-- Opens the transaction in which a backup is restored, and clears a site of any release that nobody has used.
 SET client_min_messages = error;
 BEGIN;
 DO $$
@@ -7,9 +6,8 @@ BEGIN
     IF to_regnamespace('internal') IS NULL THEN
         RETURN;
     END IF;
-    LOCK internal.volunteers, internal.configs, internal.campaigns;
-    IF EXISTS (SELECT FROM internal.volunteers) OR EXISTS (SELECT FROM internal.configs)
-        OR (SELECT count(*) > 1 FROM internal.campaigns) THEN
+    LOCK internal.volunteers, internal.campaigns;
+    IF EXISTS (SELECT FROM internal.volunteers) OR (SELECT count(*) > 1 FROM internal.campaigns) THEN
         RAISE 'this database is in use: restore into a new --data-dir or an empty database';
     END IF;
     -- Without CASCADE, so that an admin's own views on these are not lost unseen.

@@ -9,7 +9,7 @@ use gemmcrowd_core::{
 use sqlx::{FromRow, Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use super::{DeviceFilter, List, Result, Shown, Span, Store, Total, entries::restrict_problems, parsed};
+use super::{DeviceFilter, List, Result, Span, Store, Total, entries::restrict_problems, parsed};
 
 /// A list of measurements is counted only so far past the rows that are shown.
 const COUNTED_AHEAD: i64 = 1_000;
@@ -53,7 +53,7 @@ impl TryFrom<Row> for Credited {
         let timing = row.outcome.timed().map(|timed| Timing::new(&row.problem, Interval::of(&timed.samples_ms)));
         let stack = parsed(&row.stack)?;
         let result = PublishedResult {
-            stack: Some(row.stack),
+            stack: row.stack,
             contributor: row.volunteer_id,
             on_battery: row.on_battery,
             final_id: row.final_id,
@@ -92,7 +92,6 @@ const PUBLISHED: &str = ")
 pub(crate) struct ResultFilter {
     pub device: DeviceFilter,
     pub problem: ProblemFields,
-    pub shown: Shown,
     pub family: Option<String>,
     /// Only the finals of this Config, its failures first.
     pub finals_of: Option<Config>,
@@ -111,7 +110,6 @@ impl ResultFilter {
     pub(crate) const ANY: Self = Self {
         device: DeviceFilter::ANY,
         problem: ProblemFields::ANY,
-        shown: Shown::All,
         family: None,
         finals_of: None,
         stack: None,
@@ -137,7 +135,6 @@ impl ResultFilter {
         sql.push(" FROM counted_measurements m LEFT JOIN device_models d ON d.id = m.model_id WHERE true");
         self.device.restrict(sql, "m.model_id");
         restrict_problems(sql, "m.problem_id", &self.problem);
-        sql.push(self.shown.as_sql("m.problem_id"));
         let mut require = |condition: &str, value: Option<&str>| {
             if let Some((value, (before, after))) = value.zip(condition.split_once('?')) {
                 sql.push(" AND ").push(before).push_bind(value).push(after);
@@ -206,11 +203,11 @@ impl Store {
     }
 
     /// The fastest of each of a volunteer's finals that rank, the latest to arrive first.
-    pub(crate) async fn winners_of(&self, volunteer: Uuid, shown: &Shown, span: Span) -> Result<Vec<Credited>> {
+    pub(crate) async fn winners_of(&self, volunteer: Uuid, span: Span) -> Result<Vec<Credited>> {
         let mut sql = QueryBuilder::new(
             "WITH chosen AS MATERIALIZED (SELECT m.* FROM (SELECT winner_id FROM finals WHERE volunteer_id = ",
         );
-        sql.push_bind(volunteer).push(shown.as_sql("problem_id")).push(" ORDER BY position DESC").push(span.as_sql());
+        sql.push_bind(volunteer).push(" ORDER BY position DESC").push(span.as_sql());
         sql.push(") latest, LATERAL (SELECT * FROM measurements WHERE id = winner_id LIMIT 1) m");
         self.credited(sql).await
     }

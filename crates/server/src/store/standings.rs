@@ -7,7 +7,7 @@ use gemmcrowd_core::{
     ranking::{Listed, Role, Standing, Tally, rank},
 };
 use serde::Serialize;
-use sqlx::{PgConnection, types::Json};
+use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::{
@@ -69,12 +69,6 @@ pub(super) struct RankingBasis {
 }
 
 impl RankingBasis {
-    pub(super) async fn read(connection: &mut PgConnection, problems: &[i64]) -> Result<Self> {
-        let sql = "SELECT quorum, (SELECT coalesce(json_object_agg(id, problem), '{}') FROM problems WHERE id = ANY($1)) FROM settings";
-        let (quorum, Json(problems)): (i32, _) = sqlx::query_as(sql).bind(problems).fetch_one(connection).await?;
-        Ok(Self { quorum: quorum as usize, problems })
-    }
-
     /// The stack that the model's row shows comes first.
     pub(super) fn rank(&self, stacks: Vec<StackVotes>) -> Vec<StackRanking> {
         let ranked = |StackVotes { stack, votes, is_sampled }| StackRanking {
@@ -86,7 +80,20 @@ impl RankingBasis {
     }
 }
 
+async fn quorum(connection: &mut PgConnection) -> Result<usize> {
+    sqlx::query_scalar("SELECT quorum FROM settings").fetch_one(connection).await.map(|quorum: i32| quorum as usize)
+}
+
 impl Store {
+    pub(crate) async fn quorum(&self) -> Result<usize> {
+        quorum(&mut *self.pool.acquire().await?).await
+    }
+
+    pub(super) async fn ranking_basis(&self, connection: &mut PgConnection, problems: &[i64]) -> Result<RankingBasis> {
+        let values = self.problems.get(connection, problems).await?;
+        Ok(RankingBasis { quorum: quorum(connection).await?, problems: problems.iter().copied().zip(values).collect() })
+    }
+
     /// The one function that writes standings and search summaries. Returns the change in the number of entries.
     pub(super) async fn store_standings(
         &self,

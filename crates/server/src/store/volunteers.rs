@@ -40,24 +40,38 @@ pub(super) async fn set_name(connection: &mut PgConnection, id: Uuid, name: Opti
     sqlx::query(sql).bind(id).bind(name).bind(name.map(name_key)).execute(connection).await.map(drop)
 }
 
+pub(super) async fn revoke_token(connection: &mut PgConnection, id: Uuid) -> Result<()> {
+    let sql = "WITH noted AS (
+            INSERT INTO revoked_tokens SELECT token_hash FROM volunteers WHERE id = $1 AND token_hash IS NOT NULL ON CONFLICT DO NOTHING
+        ) UPDATE volunteers SET token_hash = NULL WHERE id = $1";
+    sqlx::query(sql).bind(id).execute(connection).await.map(drop)
+}
+
 /// A name without letters, such as an emoji, is like only itself.
 fn name_key(name: &str) -> String {
     Some(likeness(name)).filter(|key| !key.is_empty()).unwrap_or_else(|| name.to_owned())
 }
 
 impl Store {
-    pub(crate) async fn register(&self, token_hash: &[u8], registration: &Registration) -> Result<Uuid> {
+    /// If the token has been registered meanwhile, that volunteer stays.
+    pub(crate) async fn register(&self, token_hash: &[u8], registration: &Registration) -> Result<Volunteer> {
         let sql = "INSERT INTO volunteers (id, token_hash, name, email, consent_version, name_key)
-                   VALUES ($1, $2, $3, $4, $5, $6) RETURNING id";
-        sqlx::query_scalar(sql)
+            VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (token_hash) DO NOTHING";
+        sqlx::query(sql)
             .bind(Uuid::new_v4())
             .bind(token_hash)
             .bind(&registration.profile.name)
             .bind(&registration.profile.email)
             .bind(registration.consent_version as i32)
             .bind(registration.profile.name.as_deref().map(name_key))
-            .fetch_one(&self.pool)
-            .await
+            .execute(&self.pool)
+            .await?;
+        self.volunteer_with_token(token_hash).await?.ok_or(sqlx::Error::RowNotFound)
+    }
+
+    pub(crate) async fn is_revoked(&self, token_hash: &[u8]) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM revoked_tokens WHERE token_hash = $1)";
+        sqlx::query_scalar(sql).bind(token_hash).fetch_one(&self.pool).await
     }
 
     pub(crate) async fn volunteer_with_token(&self, token_hash: &[u8]) -> Result<Option<Volunteer>> {
@@ -105,11 +119,11 @@ impl Store {
 
     /// Erases the name and email, and revokes the token. The results stay.
     pub(crate) async fn anonymise(&self, id: Uuid) -> Result<()> {
-        sqlx::query("UPDATE volunteers SET name = NULL, name_key = NULL, email = NULL, token_hash = NULL WHERE id = $1")
-            .bind(id)
-            .execute(&self.pool)
-            .await
-            .map(drop)
+        let mut transaction = self.pool.begin().await?;
+        revoke_token(&mut transaction, id).await?;
+        let sql = "UPDATE volunteers SET name = NULL, name_key = NULL, email = NULL WHERE id = $1";
+        sqlx::query(sql).bind(id).execute(&mut *transaction).await?;
+        transaction.commit().await
     }
 
     /// The only reading of emails, for the admin who holds the draw.

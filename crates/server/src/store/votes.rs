@@ -41,11 +41,11 @@ struct Row {
     control_ms: f64,
     first_at: DateTime<Utc>,
     is_baseline: bool,
-    favourite_of: Option<String>,
+    best_of_origin: Option<String>,
 }
 
 impl Row {
-    fn new((model_id, problem_id): Pair, stack: Stack, Kept { vote, favourite_of }: Kept, ids: &ConfigIds) -> Self {
+    fn new((model_id, problem_id): Pair, stack: Stack, Kept { vote, best_of_origin }: Kept, ids: &ConfigIds) -> Self {
         Self {
             model_id,
             problem_id,
@@ -63,7 +63,7 @@ impl Row {
             control_ms: vote.control_ms,
             first_at: vote.first_at,
             is_baseline: vote.is_baseline,
-            favourite_of: favourite_of.map(|origin| origin.to_string()),
+            best_of_origin: best_of_origin.map(|origin| origin.to_string()),
             machines: vote.machines,
         }
     }
@@ -102,7 +102,7 @@ impl Store {
         let (voters, ids) = self.voters(connection, pair, volunteers).await?;
         let (mut votes, mut finals) = (Vec::new(), Vec::new());
         for voter in voters {
-            let held = ranking::finals(&voter.showings);
+            let held = ranking::finals(&voter.results);
             let kept = kept(ranking::votes(&held, voter.id, voter.is_trusted));
             votes.extend(kept.into_iter().map(|kept| Row::new(pair, voter.stack, kept, &ids)));
             finals.extend(voter.stored(pair, &held));
@@ -172,8 +172,8 @@ async fn trusted_and_bold(
     let sql = "WITH ours AS NOT MATERIALIZED (SELECT * FROM votes WHERE model_id = $1 AND problem_id = $2 AND stack = $3),
                     bold AS (
                         SELECT config_id FROM unnest($4::text[]) AS origin, LATERAL (
-                            (SELECT config_id FROM ours WHERE favourite_of = origin ORDER BY gain DESC, result_id LIMIT $5) UNION ALL
-                            (SELECT config_id FROM ours WHERE favourite_of = origin ORDER BY median_ms, result_id LIMIT $5)
+                            (SELECT config_id FROM ours WHERE best_of_origin = origin ORDER BY gain DESC, result_id LIMIT $5) UNION ALL
+                            (SELECT config_id FROM ours WHERE best_of_origin = origin ORDER BY median_ms, result_id LIMIT $5)
                         ) favourites UNION SELECT $7::bigint
                     )
                SELECT * FROM ours WHERE is_trusted UNION ALL

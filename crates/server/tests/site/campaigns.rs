@@ -38,7 +38,7 @@ fn every_device_gets_the_common_problem_first_and_then_only_what_it_can_run_brie
     assert_eq!(large[..9].iter().map(|problem| problem.precision).collect::<BTreeSet<_>>().len(), 5);
     assert!(large.iter().any(|problem| problem.size() == [4096; 3]) && large.iter().any(|problem| problem.n == 1));
 
-    assert!(large.iter().all(Problem::is_plain), "it declared no kinds");
+    assert!(large.iter().any(|problem| problem.batch > 1));
 
     let phone = DeviceRecord {
         name: "Mali-T1".into(),

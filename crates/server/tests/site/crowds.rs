@@ -143,7 +143,7 @@ fn an_upload_that_waits_too_long_for_a_lock_is_turned_away_whole_and_pages_go_on
 
 #[test]
 fn logs_and_metrics_count_routes_and_hold_no_secret() {
-    let site = Site::start();
+    let site = Site::start_in(Arc::new(open_folder()), &["--prize-draw", "--metrics-listen", "127.0.0.1:0"]);
     let volunteer = site.volunteer_with(json!({ "email": "someone@example.org" }));
     let measurements = usual_final(&[(1, 2.0)]);
     for _ in 0..2 {
@@ -151,7 +151,12 @@ fn logs_and_metrics_count_routes_and_hold_no_secret() {
     }
     site.get(&format!("/{0}?token={0}", volunteer.token));
 
-    let (metrics, log) = (site.page("/metrics"), site.log());
+    let whole_log = site.log();
+    let (first_line, log) = whole_log.split_once('\n').unwrap();
+    let address = serde_json::from_str::<Value>(first_line).unwrap()["address"].as_str().unwrap().to_owned();
+    let scraper = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+    let metrics = answer(scraper.get(format!("http://{address}/metrics"))).1;
+    assert_eq!(site.get("/metrics").0, 404);
     for line in [
         r#"gemmcrowd_requests_total{method="PUT",route="/api/v1/batches/{id}",status="200"} 2"#,
         r#"gemmcrowd_requests_total{method="GET",route="other",status="404"} 1"#,

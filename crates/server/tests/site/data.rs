@@ -103,7 +103,7 @@ fn a_spreadsheet_runs_no_name_and_a_download_holds_none_that_could_run() {
     assert_eq!(response.headers()["content-disposition"], "attachment; filename=\"simple-s-1024x1024x1024-nn.zip\"");
     let files = unzip(response.bytes().unwrap().into());
     let plan: Value = serde_json::from_str(&files["plan.json"]).unwrap();
-    assert_eq!((number(&plan), plan["pedigree"]["gflops"].as_f64()), (2, Some(Problem::COMMON.gflops(0.5))));
+    assert_eq!((number(&plan), plan["pedigree"]["gflops"].as_f64()), (1, Some(Problem::COMMON.gflops(0.5))));
     assert!(["kernel.cl", "gemm.h", "example.py"].iter().all(|name| !files[*name].contains("\"*/")));
 }
 
@@ -155,11 +155,11 @@ fn a_snapshot_checks_out_explains_its_columns_and_names_nobody() {
     listed.sort_by_key(|line| line[66..].to_owned());
     assert_eq!(
         listed,
-        files.iter().map(|(name, text)| format!("{:x}  {name}", Sha256::digest(text))).collect::<Vec<_>>()
+        files.iter().map(|(name, text)| format!("{}  {name}", hex::encode(Sha256::digest(text)))).collect::<Vec<_>>()
     );
     assert!(files.values().all(|text| !text.contains("Named") && !text.contains("secret@")));
     assert!(files["CITATION.cff"].contains("license: CC0-1.0"));
-    assert_eq!(serde_json::from_str::<Value>(&files["versions.json"]).unwrap()["format"], 1);
+    assert_eq!(serde_json::from_str::<Value>(&files["versions.json"]).unwrap()["format"], 2);
 
     let results = rows(&files["results.csv"]);
     assert!(results.iter().any(|row| row["samples_ms"] == "[1.996,2.0,2.0,2.0,2.004]"), "{results:?}");

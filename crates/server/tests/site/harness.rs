@@ -1,6 +1,7 @@
 //! A server with a database of its own.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::{BufRead, BufReader},
     os::unix::fs::PermissionsExt,
@@ -10,11 +11,10 @@ use std::{
 };
 
 use gemmcrowd_core::{
-    DeviceRecord, Kinds, Measurement, Revisions,
+    DeviceRecord, Measurement,
     observation::Observation,
     protocol::{Assignment, AssignmentRequest, Batch, CONSENT_VERSION, Receipt, Registered},
 };
-use gemmcrowd_kernels::Catalog;
 use gemmcrowd_testbed::with_scripted_clock;
 use nix::{
     sys::signal::{Signal, kill},
@@ -169,7 +169,7 @@ impl Site {
     }
 
     pub(crate) fn entries(&self) -> Vec<Value> {
-        self.json("/api/v1/leaderboard")["entries"].as_array().unwrap().clone()
+        self.json("/api/v1/leaderboard?stack=best")["entries"].as_array().unwrap().clone()
     }
 
     /// The only entry.
@@ -186,20 +186,29 @@ impl Site {
         profile["consent_version"] = profile["consent_version"].as_u64().unwrap_or(1).into();
         let Registered { id, token } =
             self.request(Method::POST, "/api/v1/volunteers").json(&profile).send().unwrap().json().unwrap();
-        Volunteer {
-            site: self,
-            id: id.to_string(),
-            token,
-            machine: Uuid::new_v4(),
-            families: Revisions::default(),
-            kinds: Kinds::default(),
-        }
+        Volunteer { site: self, id: id.to_string(), token, machine: Uuid::new_v4(), extra_families: BTreeSet::new() }
     }
 
-    /// One whose client is of this release, and who has agreed to all that it sends.
+    /// One who has agreed to all that a client sends.
     pub(crate) fn current_volunteer(&self) -> Volunteer<'_> {
-        let volunteer = self.volunteer_with(json!({ "consent_version": CONSENT_VERSION }));
-        Volunteer { families: Catalog::default().revisions(), kinds: Kinds::all(), ..volunteer }
+        self.volunteer_with(json!({ "consent_version": CONSENT_VERSION }))
+    }
+
+    pub(crate) fn sql(&self, query: &str) -> String {
+        self.admin(&["sql", "-At", "-F", " ", "-c", query])
+    }
+
+    /// Returns the file's path.
+    pub(crate) fn back_up(&self) -> String {
+        let file = self.folder.path().join(format!("{}.dump", Uuid::new_v4())).to_str().unwrap().to_owned();
+        self.admin(&["backup", &file]);
+        file
+    }
+
+    /// Takes the database back in time under the running server.
+    pub(crate) fn go_back_to(&self, backup: &str) {
+        self.sql("DROP SCHEMA internal CASCADE; DROP TABLE _sqlx_migrations");
+        self.admin(&["restore", backup]);
     }
 }
 
@@ -223,8 +232,7 @@ pub(crate) struct Volunteer<'a> {
     pub id: String,
     pub token: String,
     pub machine: Uuid,
-    pub families: Revisions,
-    pub kinds: Kinds,
+    pub extra_families: BTreeSet<String>,
 }
 
 impl Volunteer<'_> {
@@ -265,8 +273,7 @@ impl Volunteer<'_> {
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
         let request = AssignmentRequest {
             campaign: campaign.map(str::to_owned),
-            families: self.families.clone(),
-            kinds: self.kinds.clone(),
+            extra_families: self.extra_families.clone(),
             ..AssignmentRequest::new(self.machine, device.clone())
         };
         answer(self.request(Method::POST, "assignments").json(&request))

@@ -11,14 +11,16 @@ mod figures;
 mod fixtures;
 mod harness;
 mod join;
-mod kinds;
+
 mod lists;
 mod observations;
 mod other_origins;
 mod pages;
+mod protocol;
 mod ranking;
 mod selectors;
 mod stored;
+mod sync;
 mod trip;
 mod trust;
 mod uploads;

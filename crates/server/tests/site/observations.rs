@@ -99,8 +99,7 @@ fn an_entry_above_the_roof_says_why() {
 fn what_a_volunteer_has_not_agreed_to_is_neither_asked_for_nor_stored_and_the_impossible_is_refused() {
     let site = Site::start();
     site.volunteer().upload(&named("NVIDIA Testcard 2"), &usual_final(&[(3, 2.0)]));
-    let mut volunteer = site.volunteer();
-    volunteer.kinds = gemmcrowd_core::Kinds::all();
+    let volunteer = site.volunteer();
     let sent = [peak(4000.0), peak(1e12)];
     let statuses = || Vec::from_iter(volunteer.observe(&gpu(), &sent).results.iter().map(|it| it.status));
     assert_eq!((statuses(), volunteer.assignment(&gpu()).transfers), (vec![Disposition::TryLater; 2], vec![]));

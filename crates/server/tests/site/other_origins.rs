@@ -80,16 +80,10 @@ fn a_researchers_kernel_is_shown_but_takes_no_entry_and_goes_only_to_those_who_h
             "add",
             &site.write("c.toml", &format!("name = '{name}'\n{line}\n[[problems]]\nsize = 1024")),
         ]);
-        holder.families.0 = [(extra.into(), 1)].into();
+        holder.extra_families = [extra.into()].into();
         assert_eq!((stranger.ask(&gpu(), Some(name)).0, holder.ask(&gpu(), Some(name)).0), (204, 200));
     }
-    holder.families.0 = [(OWN.into(), 1), ("simple".into(), 1)].into();
-    site.admin(&[
-        "campaign",
-        "add",
-        &site.write("c.toml", "name = 'newer'\nfamilies = 'simple, tiled'\n[[problems]]\nsize = 64"),
-    ]);
-    assert_eq!((stranger.ask(&gpu(), Some("newer")).0, holder.ask(&gpu(), Some("newer")).0), (200, 204));
+    holder.extra_families = [OWN.into()].into();
     assert_eq!(serde_json::from_str::<Value>(&holder.ask(&gpu(), Some("mine")).1).unwrap()["incumbent"]["family"], OWN);
 
     let hostile = Config { parameters: [("<b>".into(), 1)].into(), ..own() };

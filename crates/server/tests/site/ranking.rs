@@ -88,7 +88,7 @@ fn each_stack_has_its_own_entry_and_the_models_row_shows_the_best_founded() {
     assert_eq!((number(&site.entry()), &site.entry()["stack"]), (1, &json!("nvidia")));
     site.volunteer().upload(&under_rusticl(), &usual_final(&[(2, 2.0)]));
     assert_eq!((number(&site.entry()), &site.entry()["stack"]), (2, &json!("rusticl")));
-    assert_eq!(site.json("/api/v1/leaderboard?stack=all")["entries"].as_array().unwrap().len(), 2);
+    assert_eq!(site.json("/api/v1/leaderboard")["entries"].as_array().unwrap().len(), 2);
 
     let best = |stack: &str| site.json(&format!("/api/v1/best?device={SLUG}&stack={stack}"));
     assert_eq!(["", "nvidia", "rusticl"].map(|stack| number(&best(stack))), [2, 1, 2]);

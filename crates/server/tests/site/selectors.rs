@@ -3,15 +3,12 @@
 use gemmcrowd_core::{
     Config, DeviceRecord, Problem,
     observation::{Finding, Observation, Survey},
-    protocol::FAMILIES_HEADER,
 };
-use gemmcrowd_kernels::{Catalog, Table};
-use reqwest::Method;
-use serde_json::Value;
+use gemmcrowd_kernels::Table;
 
 use crate::{
     fixtures::{SLUG, config, gpu, named, number, observation, square, usual_final},
-    harness::{Site, answer, client, stdout},
+    harness::{Site, client, stdout},
 };
 
 fn survey(number: usize, gflops: f64) -> Observation {
@@ -63,10 +60,7 @@ fn the_table_finds_a_device_by_the_sites_own_rules_and_best_chooses_by_the_selec
     let found = [updated, merged, other, other_stack].map(|device| choice(&site, "", &device).is_some());
     assert_eq!(found, [true, true, false, false]);
 
-    let best = site.request(Method::GET, &format!("/api/v1/best?device={SLUG}&size=1500"));
-    let declared = answer(best.header(FAMILIES_HEADER, Catalog::default().revisions().to_string())).1;
-    assert_eq!(number(&serde_json::from_str::<Value>(&declared).unwrap()), 2);
-    assert_eq!(number(&site.json(&format!("/api/v1/best?device={SLUG}&size=1500"))), 5, "a script still gets an entry");
+    assert_eq!(number(&site.json(&format!("/api/v1/best?device={SLUG}&size=1500"))), 2);
 
     let out = site.folder.path().join("table.json");
     stdout(&client(

@@ -44,7 +44,9 @@ fn the_first_releases_models_are_mapped_anew_and_ranked_anew_and_its_addresses_s
     site.admin(&["restore", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-2-devices.dump")]);
     let query = |sql: &str| site.admin(&["sql", "-At", "-F", " ", "-c", sql]);
     assert_eq!(
-        query("SELECT name, stacks, gain, evidence FROM devices JOIN leaderboard ON device_slug = slug ORDER BY 1"),
+        query(
+            "SELECT name, stacks, gain, evidence FROM devices JOIN leaderboard ON device_slug = slug WHERE is_best_stack ORDER BY 1"
+        ),
         "AMD Radeon RX 6800 {rocm,rusticl} 2.5 single\nNVIDIA GeForce GTX 1060 {rusticl} 2.5 single\n\
          NVIDIA GeForce RTX 3080 {rusticl} 3 single\nNVIDIA Testcard 1 {nvidia} 2.5 reproduced\n"
     );
@@ -60,4 +62,46 @@ fn the_first_releases_models_are_mapped_anew_and_ranked_anew_and_its_addresses_s
     );
     site.admin(&["volunteer", "erase", query("SELECT contributor FROM imports").trim()]);
     assert_eq!(query("SELECT count(*) FROM imports"), "1\n");
+}
+
+/// That backup has a batch, a probe, an imported median, and an admin's own views on `leaderboard` and `all_leaderboard`.
+#[test]
+fn a_backup_of_the_second_release_comes_back_whole_and_as_the_same_site_each_time() {
+    let (site, backup) = (Site::start(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-5.dump"));
+    site.admin(&["restore", backup]);
+    let count = |view: &str| site.sql(&format!("SELECT count(*) FROM {view}")).trim().to_owned();
+    let views = [
+        "measurements",
+        "leaderboard",
+        "imports",
+        "libraries",
+        "peaks",
+        "roofline",
+        "transfers",
+        "energy",
+        "own_view",
+        "own_view_of_all",
+    ];
+    assert_eq!(views.map(count).join(" "), "8 2 1 1 1 0 1 1 2 2");
+    assert_eq!(count("leaderboard WHERE batch > 1 AND gain_low <= gain_high"), "1");
+    assert_eq!(count("pg_views WHERE schemaname = 'public' AND viewname LIKE 'all%'"), "0");
+    let id = site.json("/api/v1/site")["id"].take();
+    site.go_back_to(backup);
+    assert_eq!(site.json("/api/v1/site")["id"], id);
+    assert_eq!(site.volunteer().upload(&gpu(), &usual_final(&[(1, 2.0)])).device.slug, SLUG);
+}
+
+/// In that backup, two pairs of Intel chips are one model each, and two Malis are two models each. An admin has merged
+/// one of those Intel models, and half of one Mali, into other models.
+#[test]
+fn the_second_releases_models_are_parted_and_joined_and_an_admins_merges_stay() {
+    let site = Site::start();
+    site.admin(&["restore", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-5-devices.dump")]);
+    assert_eq!(
+        site.sql("SELECT name, machines FROM devices ORDER BY 1"),
+        "ARM Mali-G57 MC2 2\nARM Mali-Testchip 3\nIntel Arc Z999 3\nIntel Graphics 0xf001 1\nIntel Graphics 0xf002 1\n"
+    );
+    for slug in ["arm-mali-g52", "arm-mali-g52-mc2", "arm-mali-g57", "intel-graphics", "intel-graphics-ip-99-1"] {
+        assert_eq!(site.get(&format!("/api/v1/leaderboard?device={slug}")).0, 200, "{slug}");
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    fixtures::{SLUG, final_of, gpu, journal_of, square, usual_final},
+    fixtures::{SLUG, final_of, gpu, square},
     harness::{Site, client, stdout, text},
 };
 
@@ -52,6 +52,7 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
         "third",
         &[
             "tune",
+            "--hints",
             "--server",
             &site.address,
             "--size",
@@ -78,26 +79,6 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
         stdout(&client(&site, home, &["forget", "--results", "--yes"]));
     }
     assert_eq!(site.entries().len(), 0);
-}
-
-#[test]
-fn a_client_notices_that_the_site_has_gone_back_in_time_but_never_resends_what_was_erased() {
-    let site = Site::start();
-    let write = |name: &str| site.write(name, &journal_of(&gpu(), &usual_final(&[(1, 2.0)])));
-    let upload = |files: &[&str]| {
-        stdout(&client(&site, "home", &[&["upload", "--yes", "--server", &site.address], files].concat()))
-    };
-    let (first, second) = (write("first.jsonl"), write("second.jsonl"));
-    assert!(upload(&[&first]).contains("2 stored") && upload(&[&first, &second]).contains("2 stored"));
-    site.admin(&["sql", "DELETE FROM internal.measurements WHERE position > 2"]);
-    assert!(upload(&[&first, &second]).contains("2 stored, 2 there already"));
-    assert!(upload(&[&first, &second]).contains("Nothing waits"));
-
-    assert!(stdout(&client(&site, "home", &["rename", "Ada"])).contains("shown as Ada"));
-    assert!(stdout(&client(&site, "home", &["rename"])).contains("shown as Anonymous"));
-    stdout(&client(&site, "home", &["forget", "--results", "--yes"]));
-    assert!(upload(&[&first, &second]).contains("Nothing waits"));
-    assert!(upload(&[&first, &second, "--again"]).contains("4 stored"));
 }
 
 #[test]

@@ -6,12 +6,12 @@ use anyhow::Result;
 use gemmcrowd_core::protocol::{Assignment, AssignmentRequest};
 
 use crate::{
-    account::Account,
-    api::{Api, Unavailable},
-    backoff::Backoff,
     interrupt::Stop,
+    sync::{
+        Account, Backoff, Outbox,
+        api::{Api, Unavailable},
+    },
     terminal::{note, print},
-    uploads::Outbox,
 };
 
 pub(super) enum Reply {

@@ -7,10 +7,9 @@ use gemmcrowd_core::{DeviceKind, Precision, Problem, protocol::Assignment};
 use gemmcrowd_kernels::rough_seconds;
 
 use crate::{
-    advice::{check_assignment, check_problem},
     device::Device,
-    environment::random_seed,
-    tuning::{Budget, Extras, Job},
+    sync::advice::{check_assignment, check_problem},
+    tuning::{Budget, Extras, Job, random_seed},
 };
 
 /// An assignment gets this long, and the last one whatever is left.

@@ -9,10 +9,10 @@ use gemmcrowd_kernels::{CLBLAST, Family};
 
 use super::{Context, Options, subject::Subject};
 use crate::{
-    api::Api,
     journal::History,
-    options::Usage,
+    sync::api::Api,
     terminal::{note, print},
+    usage::Usage,
 };
 
 /// The times of one device and problem, the winner's first.
@@ -38,8 +38,8 @@ fn from_the_journal(context: &Context, subject: &Subject, problem: Problem) -> R
     Ok(has_winner.then(|| Results { record: subject.record().cloned(), problem, times_ms }))
 }
 
-fn from_the_server(context: &Context, api: &Api, subject: &Subject, problem: &Problem) -> Result<Option<Results>> {
-    let best = api.greet(&context.home).and_then(|_| api.best(subject.to_the_server(), problem, Some(CLBLAST)))?;
+fn from_the_server(api: &Api, subject: &Subject, problem: &Problem) -> Result<Option<Results>> {
+    let best = api.best(subject.to_the_server(), problem, Some(CLBLAST))?;
     let Some(source) = best.source.filter(|_| best.config.family == CLBLAST) else { return Ok(None) };
     let config = Family::current(&best.config, problem.precision).context("the server's parameters cannot be used")?;
     note(format!(
@@ -53,11 +53,11 @@ fn from_the_server(context: &Context, api: &Api, subject: &Subject, problem: &Pr
 impl Options {
     /// `out` is the tuner's file if it ends in `.json`, and else a folder for that and the call. The call is printed too.
     pub(super) fn write_clblast(&self, context: &Context) -> Result<()> {
-        let (problem, out, server) = (self.one_problem()?, &self.out, context.server_if_named()?);
+        let (problem, out, server) = (self.one_problem()?, &self.out, context.server_to_ask()?);
         ensure!(problem.batch == 1, Usage::of("CLBlast's files are for single products: leave out --batch"));
         let subject = Subject::find(context, self.devices.as_deref(), server.is_some())?;
         let results = match (from_the_journal(context, &subject, problem)?, &server) {
-            (None, Some(api)) => from_the_server(context, api, &subject, &problem)?,
+            (None, Some(api)) => from_the_server(api, &subject, &problem)?,
             (own, _) => own,
         };
         let Some(Results { record, problem, times_ms }) = results else {
@@ -67,7 +67,7 @@ impl Options {
             )
         };
         let call = override_call(&times_ms[0].0, problem.precision);
-        // A server of the first release does not describe the device, which the tuner's file must.
+        // A site has no record of a model that only imports name, and the tuner's file must describe the device.
         let file = record.map(|record| clblast_tuner::write(&record, &problem, &times_ms)).transpose()?;
         let written = if out.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
             fs::write(out, &file.as_ref().context("that server can give only the call: name a folder with --out")?.text)

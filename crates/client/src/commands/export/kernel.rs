@@ -12,11 +12,10 @@ use gemmcrowd_kernels::{Catalog, Export, Family, Pedigree};
 
 use super::{Context, Options, subject::Subject};
 use crate::{
-    api::Api,
-    knowledge::Knowledge,
-    options::Usage,
+    sync::api::Api,
     terminal::{note, print},
-    tuning::Session,
+    tuning::{Session, knowledge::Knowledge},
+    usage::Usage,
 };
 
 struct Chosen {
@@ -89,10 +88,8 @@ impl Options {
             bail!(Usage::of("that family's source is not ours to write; --format clblast writes CLBlast's parameters"));
         }
         let ask = || {
-            let best = |api: Api| {
-                api.greet(&context.home).and_then(|_| api.best(subject.to_the_server(), problem, family.as_deref()))
-            };
-            context.server_if_named()?.map(best).transpose()
+            let best = |api: Api| api.best(subject.to_the_server(), problem, family.as_deref());
+            context.server_to_ask()?.map(best).transpose()
         };
         let Some(record) = subject.record() else {
             return ask()?.into_iter().map(|best| Chosen::published(best, problem, subject)).collect();

@@ -8,14 +8,14 @@ use gemmcrowd_core::{
     statistics::{Interval, Timing},
 };
 use gemmcrowd_formats::{
-    spreadsheet::{self, CONFIG, IDENTITY, LATER_PROBLEM, OUTCOME, PROBLEM, SAMPLING, TIMING},
+    spreadsheet::{self, CONFIG, IDENTITY, OUTCOME, PROBLEM, SAMPLING, TIMING},
     t4,
 };
 use serde_json::json;
 
 use crate::{
     journal::{Header, Run},
-    options::Usage,
+    usage::Usage,
 };
 
 /// Takes runs one at a time, so that a long journal need not fit in memory.
@@ -77,9 +77,5 @@ fn csv(run: &Run, with_header: bool) -> Vec<u8> {
             device,
         }
     });
-    spreadsheet::encode(
-        &[IDENTITY, &origin, PROBLEM, CONFIG, OUTCOME, TIMING, SAMPLING, LATER_PROBLEM],
-        rows,
-        with_header,
-    )
+    spreadsheet::encode(&[IDENTITY, &origin, PROBLEM, CONFIG, OUTCOME, TIMING, SAMPLING], rows, with_header)
 }

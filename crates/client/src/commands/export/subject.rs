@@ -8,12 +8,11 @@ use itertools::Itertools;
 
 use super::Context;
 use crate::{
-    api,
-    device::{Device, Identity, is_named},
-    files::read_listed_device,
+    device::{Device, Identity, is_named, read_listed_device},
     home::Home,
     journal::{Header, header_of, labels},
-    options::Usage,
+    sync::api,
+    usage::Usage,
 };
 
 pub(super) enum Subject {

@@ -63,7 +63,31 @@ fn one_model_fits_itself_under_every_driver() {
             ("Mesa", "Turnip Adreno (TM) 740", "", 1),
             ("Qualcomm", "FD740", "", 6),
         ],
-        &[("ARM", "Mali-G57 MC2 r0p1", "", 2), ("ARM", "Mali-G57 MC2 r1p0", "", 2)],
+        &[
+            ("QUALCOMM", "Qualcomm(R) Adreno(TM) X1-85 GPU", "Adreno(TM) X1-85 GPU", 3),
+            ("Microsoft", "Qualcomm(R) Adreno(TM) X1-85 GPU", "", 1),
+            ("Mesa", "Turnip Adreno (TM) X1-85", "", 1),
+        ],
+        &[
+            ("ARM", "Mali-G57 MC2 r0p1", "", 2),
+            ("ARM", "Mali-G57 MP2 r1p0", "", 2),
+            ("Arm", "Mali-G57 (Panfrost)", "", 2),
+            ("Arm", "Mali-G57 MC2 (Panfrost)", "", 1),
+        ],
+        &[("Intel", "Intel(R) Graphics [0xf00d]", "IP 99.1", 64), ("Intel", "Intel(R) Graphics [0xf00d]", "", 64)],
+        &[
+            ("Intel", "Mesa Intel(R) Graphics (XYZ G11)", "", 8),
+            ("Mesa", "zink (Intel(R) Graphics (XYZ G11) (INTEL_OPEN_SOURCE_MESA))", "", 1),
+        ],
+        &[
+            ("Intel", "Intel(R) Arc(TM) Z999 Graphics", "IP 99.1", 64),
+            ("Intel", "Intel(R) Arc(TM) Z999 Graphics [0xf00d]", "", 64),
+            ("Intel", "Mesa Intel(R) Arc(tm) Z999 Graphics (XYZ G11)", "", 8),
+        ],
+        &[
+            ("AMD", "AMD Radeon Graphics (radeonsi, new_chip, LLVM 30.1.0, DRM 3.99, 9.1.0-generic)", "", 8),
+            ("Mesa", "zink (AMD Radeon Graphics (RADV NEW_CHIP) (MESA_RADV))", "", 1),
+        ],
     ];
     for cards in models {
         for (one, other) in itertools::iproduct!(*cards, *cards) {
@@ -89,6 +113,27 @@ fn different_chips_under_like_names_stay_apart() {
         (("Intel", "Intel(R) Graphics [0x7d55]", "", 64), ("Intel", "Intel(R) Graphics [0x64a0]", "", 64)),
         (("Intel", "Intel(R) UHD Graphics", "IP 12.4", 24), ("Intel", "Intel(R) UHD Graphics [0x9bc4]", "", 24)),
         (("Intel", "Intel(R) UHD Graphics", "", 24), ("Intel", "Intel(R) UHD Graphics", "", 32)),
+        (("ARM", "Mali-G57 MC2 r0p1", "", 2), ("Arm", "Mali-G57 (Panfrost)", "", 3)),
+        (
+            ("Intel", "Intel(R) Graphics [0xf001]", "IP 99.1", 64),
+            ("Intel", "Intel(R) Graphics [0xf002]", "IP 99.1", 64),
+        ),
+        (
+            ("Intel", "Intel(R) Graphics [0x4601]", "IP 99.1", 64),
+            ("Intel", "Intel(R) Graphics [0x4602]", "IP 99.1", 64),
+        ),
+        (("Intel", "Intel(R) Graphics [0xf001]", "IP 99.1", 64), ("Intel", "Mesa Intel(R) Graphics (XYZ)", "", 8)),
+        (("Intel", "Mesa Intel(R) Graphics (XYZ G11)", "", 8), ("Intel", "Mesa Intel(R) Graphics (XYZ G12)", "", 8)),
+        (("Intel", "Mesa Intel(R) Graphics (XYZ)", "", 4), ("Intel", "Mesa Intel(R) Graphics (XYZ)", "", 8)),
+        (
+            ("Intel", "Mesa Intel(R) Arc(tm) Graphics (XYZ)", "", 8),
+            ("Intel", "Mesa Intel(R) Arc(tm) Graphics (ZYX)", "", 8),
+        ),
+        (
+            ("AMD", "AMD Radeon Graphics (radeonsi, one, ACO)", "", 8),
+            ("AMD", "AMD Radeon Graphics (radeonsi, other, ACO)", "", 8),
+        ),
+        (("AMD", "One Ridge [Radeon Graphics]", "", 2), ("AMD", "Other Ridge [Radeon Graphics]", "", 2)),
         (("Mesa", "zink (Quadro T1000)", "", 1), ("Mesa", "zink (Quadro T2000)", "", 1)),
         (("Mesa", "zink (T400 (NVIDIA_PROPRIETARY))", "", 1), ("Mesa", "zink (T600 (NVIDIA_PROPRIETARY))", "", 1)),
     ];
@@ -105,8 +150,21 @@ fn titles_name_the_maker_once_and_are_never_blank() {
         (("Acme", "\u{200b}", "", 8), "Unnamed device"),
         (("NVIDIA", "TITAN X (Pascal)", "", 28), "NVIDIA TITAN X"),
         (("AMD", "Navi 21 [Radeon RX 6800/6800 XT / 6900 XT]", "", 30), "AMD Radeon RX 6800/6800 XT/6900 XT"),
+        (("ARM", "Mali-G57 MC2 r0p1", "", 2), "ARM Mali-G57 MC2"),
+        (("Intel", "Mesa Intel(R) Graphics (XYZ G11)", "", 8), "Intel Graphics XYZ-G11"),
+        (("Intel", "Intel(R) Graphics [0xf00d]", "IP 99.1", 64), "Intel Graphics 0xf00d"),
     ];
     titles.into_iter().for_each(|(card, title)| assert_eq!(key(card).title(), title));
+}
+
+/// A client learns a site's model from its title.
+#[test]
+fn a_title_gives_the_keys_that_it_was_made_from() {
+    for name in ["Mali-G57 MC2 r0p1", "Mesa Intel(R) Graphics (XE9 G11)", "Intel(R) Graphics [0xf00d]"] {
+        let key_of = |name| ModelKey::new(Reported { name, ..Reported::default() });
+        let title = key_of(name).title();
+        assert_eq!(key_of(&title), key_of(name));
+    }
 }
 
 #[test]
@@ -116,6 +174,10 @@ fn machines_keep_the_names_that_the_first_release_gave_them() {
         ("AMD", "Navi 21 [Radeon RX 6800/6800 XT / 6900 XT]", Some("gfx1030"), "navi21"),
         ("AMD", "Radeon RX 570 Series", Some("Ellesmere"), "radeonrx570series"),
         ("QUALCOMM", "QUALCOMM Adreno(TM)", Some("Adreno(TM) 740"), "adreno740"),
+        ("Microsoft", "Qualcomm(R) Adreno(TM) X1-85 GPU", None, "adrenox185gpu"),
+        ("Arm", "Mali-G57 MC2 (Panfrost)", None, "malig57mc2"),
+        ("Intel", "Mesa Intel(R) Graphics (XYZ G11)", None, "graphics"),
+        ("Intel", "Intel(R) Graphics [0xf00d]", None, "graphics"),
     ] {
         let architecture = architecture.map(String::from);
         let record = DeviceRecord { vendor: vendor.into(), name: name.into(), architecture, ..Default::default() };

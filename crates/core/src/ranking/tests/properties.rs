@@ -27,12 +27,12 @@ fn with_wild(crowd: Crowd, volunteer: u128, rng: &mut Rng) -> Crowd {
     let gains: Vec<_> = some_configs(rng).into_iter().map(|config| (config, f64::from(rng.u8(..24)) / 4.0)).collect();
     let (machine, speed, noise) = (100 + rng.u128(..3), 0.1 * 100_f64.powf(rng.f64()), rng.f64() * 0.9);
     let has_other_default = rng.u8(..4) == 0;
-    crowd.with_changed(volunteer, &gains, |showing| {
-        showing.machine = Uuid::from_u128(machine);
-        slowed(speed)(showing);
-        noisy(noise)(showing);
-        if showing.is_control && has_other_default {
-            showing.config = numbered(99);
+    crowd.with_changed(volunteer, &gains, |result| {
+        result.machine = Uuid::from_u128(machine);
+        slowed(speed)(result);
+        noisy(noise)(result);
+        if result.is_control && has_other_default {
+            result.config = numbered(99);
         }
     })
 }
@@ -44,7 +44,7 @@ fn the_order_of_arrival_never_matters() {
         let mut crowd = (0..12).fold(honest_crowd(&mut rng), |crowd, _| with_wild(crowd, rng.u128(..6), &mut rng));
         crowd.trusted.extend((rng.u8(..4) == 0).then_some(1));
         let before = crowd.ranking();
-        rng.shuffle(&mut crowd.showings);
+        rng.shuffle(&mut crowd.results);
         let mut votes = crowd.votes();
         rng.shuffle(&mut votes);
         assert_eq!(rank(&votes, 2), before);

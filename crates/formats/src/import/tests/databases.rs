@@ -17,7 +17,7 @@ fn the_gemm_sections_give_an_import_for_each_device() {
     assert_eq!([first.device.model().title(), second.device.model().title()], ["AMD Radeon R9", "AMD Radeon VII"]);
     assert_eq!(problems(&first), ["SGEMM 1024x1024x1024 nt", "SGEMM 1024x1024x1024 nn"]);
     assert_eq!((&first.results[1].config, first.results[1].time_ms), (&config(DIRECT).parameters, 2.5));
-    assert_eq!((second.results.len(), second.kinds(), warnings), (1, vec![], vec![]));
+    assert_eq!((second.results.len(), warnings), (1, vec![]));
 }
 
 #[test]

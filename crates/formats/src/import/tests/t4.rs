@@ -22,7 +22,7 @@ fn flags_give_what_another_tuners_file_lacks() {
     let (import, warnings) = read(&text, &with_size());
     assert_eq!(problems(&import), ["SGEMM 512x256x128 nt"]);
     assert_eq!((&import.results[0].config, import.results[0].time_ms), (&config(XGEMM).parameters, 2.5));
-    assert_eq!((import.statistic, import.kinds()), (Statistic::Mean, vec![]));
+    assert_eq!(import.statistic, Statistic::Mean);
     assert_eq!(warnings, ["configurations that failed are left out: 1 of 2"]);
 }
 

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::store::{Database, READER_ROLE, Store, is_set_up};
+use crate::postgres::Database;
+use crate::store::{READER_ROLE, Store, is_set_up};
 
 #[derive(Args)]
 pub(crate) struct Sql {

@@ -11,9 +11,9 @@ use crate::{
     datasets::Query,
     http::{
         app::App,
-        declared::Families,
         error::{Error, ErrorResponses, Result},
     },
+    jobs::selectors,
     rules::description::Report,
     scheduling::advice::{Asker, advise, offered_entry, similar_entry},
     store::{Entry, Model, Span, Store, Wanted},
@@ -62,14 +62,13 @@ impl NamedDevice {
         Ok(Self { key, kind, model, stack: query.get("stack")? })
     }
 
-    fn asker(&self, families: &Families) -> Asker<'_> {
+    fn asker(&self) -> Asker<'_> {
         Asker {
             model: self.model.as_ref().map(|model| model.id),
             stack: self.stack,
             key: &self.key,
             kind: self.kind.as_str(),
             volunteer: None,
-            families: families.revisions(),
         }
     }
 
@@ -108,28 +107,28 @@ impl NamedDevice {
 
 /// What the crowd has measured, to steer a search.
 #[utoipa::path(get, path = "/api/v1/hints", responses((status = 200, body = Advice), ErrorResponses))]
-pub(super) async fn hints(State(App { store, .. }): State<App>, known: Families, query: Query) -> Result<Json<Advice>> {
+pub(super) async fn hints(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Advice>> {
     query.check_names(hints_parameters())?;
     let problem = query.problem()?;
     let family = query.family()?;
     let families = family.as_ref().map(std::slice::from_ref);
-    Ok(Json(advise(&store, &NamedDevice::from(&query, &store).await?.asker(&known), &problem, families).await?))
+    Ok(Json(advise(&store, &NamedDevice::from(&query, &store).await?.asker(), &problem, families).await?))
 }
 
 /// The best known kernel for a device and a problem.
 #[utoipa::path(get, path = "/api/v1/best", responses((status = 200, body = Best), ErrorResponses))]
-pub(super) async fn best(State(App { store, .. }): State<App>, known: Families, query: Query) -> Result<Json<Best>> {
+pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> Result<Json<Best>> {
     query.check_names(best_parameters())?;
     let (problem, filter) = (query.problem()?, query.entry_filter(&store).await?);
     let named = NamedDevice::from(&query, &store).await?;
-    let (asker, reported) = (named.asker(&known), named.record(&store).await?);
+    let (asker, reported) = (named.asker(), named.record(&store).await?);
     let record = reported.clone().unwrap_or_else(|| named.assumed_record());
     let answer = |fit, config: &Config, source| {
         Ok(Json(Best { fit, problem, config: config.clone(), source, record: reported.clone() }))
     };
     // The model's own entry is known to run, whatever limits some stranger's record claims.
     if let Some(own) = asker.own_entry(&problem)
-        && let Some(entry) = offered_entry(&store, &asker, own, &filter).await?
+        && let Some(entry) = offered_entry(&store, own, &filter).await?
     {
         return answer(Match::Exact, &entry.standing.config, Some(provenance(&entry)));
     }
@@ -138,14 +137,12 @@ pub(super) async fn best(State(App { store, .. }): State<App>, known: Families, 
         Recipe::serves(config, &problem, &record)
             || with_clblast.routine(config, &problem, &record).is_ok_and(|routine| routine.program().is_none())
     };
-    let is_wanted = |config: &Config| {
-        asker.knows(config) && fits(config) && filter.family().is_none_or(|family| family == config.family)
-    };
+    let is_wanted = |config: &Config| fits(config) && filter.family().is_none_or(|family| family == config.family);
 
-    // A selector's choice has no source, which only a reader who declares its families is known to expect.
-    if let (Families::Declared(_), Some(model), None) = (&known, asker.model, filter.family()) {
+    if let (Some(model), None) = (asker.model, filter.family()) {
         let (stack, evidence) = (named.stack.unwrap_or(record.stack()), filter.least_evidence);
-        let selector = store.selector(Wanted { model, stack, precision: problem.precision, evidence }).await?;
+        let selector =
+            selectors::selector(&store, Wanted { model, stack, precision: problem.precision, evidence }).await?;
         let chooser = selector.map(|selector| selector.for_device(&record));
         if let Some(config) = chooser.as_ref().and_then(|chooser| chooser.choose(&problem, is_wanted)) {
             return answer(Match::Similar, config, None);
@@ -167,7 +164,7 @@ fn provenance(entry: &Entry) -> Provenance {
         timing: entry.timing(best),
         evidence: best.tally.evidence,
         result_id: best.tally.result_id,
-        stack: Some(entry.stack.to_string()),
+        stack: entry.stack.to_string(),
         is_default: best.tally.is_default,
     }
 }

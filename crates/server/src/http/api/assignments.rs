@@ -5,7 +5,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use gemmcrowd_core::{
-    Kind, invalid, limits,
+    invalid, limits,
+    observation::FindingKind,
     protocol::{Assignment, AssignmentRequest},
 };
 
@@ -57,14 +58,13 @@ pub(super) async fn assign(
         key: &request.device.model(),
         kind: request.device.kind.as_str(),
         volunteer: Some((volunteer.id, seed)),
-        families: Some(request.families.clone()).filter(|known| !known.0.is_empty()),
     };
     let advice = advise(&store, &asker, &problem, Some(&campaign.method.families)).await?;
-    let kinds = request.kinds.under_consent(volunteer.consent_version);
-    let wants_transfers = kinds.has(Kind::Transfer) && campaign.method.families.is_empty();
+    let wants_transfers =
+        FindingKind::Transfer.consent_version() <= volunteer.consent_version && campaign.method.families.is_empty();
     let transfers = if wants_transfers { transfers(&store, &asker, &problem, &advice).await? } else { Vec::new() };
     Ok(Json(Assignment {
-        survey: campaign.surveys && kinds.has(Kind::Survey),
+        survey: campaign.surveys,
         transfers,
         campaign: campaign.name.clone(),
         problem,

@@ -45,7 +45,7 @@ pub(super) async fn upload(
     let observed = observed.into_iter().map(|(observation, judgement)| (observation.id, judgement));
     let results = verdicts(measured.chain(observed), stored);
     app.metrics.count("measurement", &results);
-    Ok(Json(Receipt { device, results }))
+    Ok(Json(Receipt { key: app.store.issue_receipt(volunteer.id).await?, device, results }))
 }
 
 pub(super) fn check_size(key: &str, count: usize) -> Result<()> {

@@ -15,10 +15,9 @@ use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
-    datasets::{Dataset, page, stream_csv},
+    datasets::{Dataset, Query, page, stream_csv},
     http::{
         app::App,
-        declared::WithKinds,
         error::{Error, Result},
     },
 };
@@ -40,7 +39,7 @@ struct Listing<Row> {
     next_cursor: Option<String>,
 }
 
-async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, WithKinds(query): WithKinds) -> Result<Response> {
+async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, query: Query) -> Result<Response> {
     query.check_names(T::parameters().into_iter().chain(PAGING))?;
     let limit = query.get("limit")?.unwrap_or(USUAL_ROWS);
     if !(1..=MOST_ROWS).contains(&limit) {
@@ -52,10 +51,7 @@ async fn as_json<T: Dataset>(State(App { store, .. }): State<App>, WithKinds(que
         .into_response())
 }
 
-async fn as_csv<T: Dataset>(
-    State(App { store, exports, .. }): State<App>,
-    WithKinds(query): WithKinds,
-) -> Result<Response> {
+async fn as_csv<T: Dataset>(State(App { store, exports, .. }): State<App>, query: Query) -> Result<Response> {
     query.check_names(T::parameters())?;
     let dataset = T::new(&query, &store).await?;
     let permit = export_permit(exports)?;

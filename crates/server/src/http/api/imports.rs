@@ -1,11 +1,11 @@
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, extract::State};
 use gemmcrowd_core::{import::Import, protocol::Receipt};
 use gemmcrowd_kernels::Rejection;
 
 use super::batches::{accepted, check_size, judged, verdicts};
 use crate::http::{
     app::App,
-    error::{Error, ErrorResponses, Result},
+    error::{ErrorResponses, Result},
     extract::{Body, Unbanned, UploadId},
 };
 
@@ -32,24 +32,5 @@ pub(super) async fn upload(
     let (device, stored) = store.store_import(volunteer.id, id, &import, &accepted(&judged)).await?;
     let results = verdicts(judged.into_iter().map(|(result, judgement)| (import.id_of(result), judgement)), stored);
     metrics.count("import", &results);
-    Ok(Json(Receipt { device, results }))
-}
-
-/// Whether the site still holds an import that you sent under this id.
-#[utoipa::path(
-    get, path = "/api/v1/imports/{id}",
-    operation_id = "has_import",
-    security(("token" = [])),
-    params(("id" = Uuid, Path)),
-    responses((status = 204), ErrorResponses)
-)]
-pub(super) async fn exists(
-    State(app): State<App>,
-    Unbanned(volunteer): Unbanned,
-    UploadId(id): UploadId,
-) -> Result<StatusCode> {
-    match app.store.has_import(volunteer.id, id).await? {
-        true => Ok(StatusCode::NO_CONTENT),
-        false => Err(Error::not_found(format!("you have sent no import {id}"))),
-    }
+    Ok(Json(Receipt { key: store.issue_receipt(volunteer.id).await?, device, results }))
 }

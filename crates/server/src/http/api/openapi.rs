@@ -27,18 +27,19 @@ use crate::{
 #[openapi(
     info(
         title = "gemmcrowd",
-        description = "Crowd-tuned OpenCL GEMM kernels. Reading needs no token. Keys may be added; none is removed."
+        description = "Crowd-tuned OpenCL GEMM kernels. Reading needs no token.  Keys may be added."
     ),
     paths(
         site::site,
         volunteers::register,
+        volunteers::rejoin,
+        volunteers::receipts,
         volunteers::show,
         volunteers::change,
         volunteers::forget,
         assignments::assign,
         batches::upload,
         imports::upload,
-        imports::exists,
         advice::hints,
         advice::best,
         table::table,
@@ -64,7 +65,7 @@ fn parameter(name: &str) -> Parameter {
         "q" => (text, "Words from a model's name, in any order and with or without spaces"),
         "stack" => (
             one_of(Stack::ALL.iter().map(|stack| stack.as_str()).collect()),
-            "The software that drives the device; the leaderboard also takes all",
+            "The software that drives the device; the leaderboard also takes best, for one row for each model",
         ),
         "sort" => (one_of(Order::ALL.iter().map(|order| order.as_str()).collect()), "The order of the rows"),
         "reverse" => (flag, "The opposite order"),
@@ -88,10 +89,6 @@ fn parameter(name: &str) -> Parameter {
         "status" => (one_of(statuses().collect()), "The outcome"),
         "contributor" => (text, "A volunteer's id"),
         "campaign" => (text, "A campaign's name"),
-        "kinds" => (
-            text,
-            "The later kinds of data that you know: batch, long, median, or all. With later, only those are given",
-        ),
         "batch" => (whole, "Products in one call"),
         "cursor" => (text, "The next_cursor of the answer before"),
         "limit" => (whole.maximum(Some(MOST_ROWS)), "Rows in one answer"),

@@ -1,12 +1,11 @@
 use axum::{Json, extract::State, response::Response};
-use gemmcrowd_core::{Kinds, protocol::PublishedResult};
+use gemmcrowd_core::protocol::PublishedResult;
 use gemmcrowd_kernels::Origin;
 
 use super::{archive, data::download};
 use crate::{
     http::{
         app::App,
-        declared::WithKinds,
         error::{Error, ErrorResponses, Result},
         extract::{Segment, parse_id},
     },
@@ -27,22 +26,11 @@ pub(crate) async fn find_result(app: &App, id: &str) -> Result<Credited> {
 /// One measurement.
 #[utoipa::path(
     get, path = "/api/v1/results/{id}",
-    params(("id" = Uuid, Path), ("kinds" = Option<String>, Query, nullable = false, description = "Needed for a batch or a long problem: all")),
+    params(("id" = Uuid, Path)),
     responses((status = 200, body = PublishedResult), ErrorResponses)
 )]
-pub(super) async fn result(
-    State(app): State<App>,
-    Segment(id): Segment,
-    WithKinds(query): WithKinds,
-) -> Result<Json<PublishedResult>> {
-    let result = find_result(&app, &id).await?.result;
-    if !query.get::<Kinds>("kinds")?.unwrap_or_default().has_all(result.problem.kinds()) {
-        let problem = result.problem;
-        return Err(Error::not_found(format!(
-            "that result is for {problem}, which earlier programs take for another problem: upgrade gemmcrowd, or ask with kinds=all"
-        )));
-    }
-    Ok(Json(result))
+pub(super) async fn result(State(app): State<App>, Segment(id): Segment) -> Result<Json<PublishedResult>> {
+    Ok(Json(find_result(&app, &id).await?.result))
 }
 
 /// Its kernel: the source, a plan of the launches, a C header and an example host. For CLBlast, its tuner's JSON and the override call.

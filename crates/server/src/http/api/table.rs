@@ -12,6 +12,7 @@ use crate::{
         app::App,
         error::{ErrorResponses, Result},
     },
+    jobs::selectors::table_model,
     store::{self, Store},
 };
 
@@ -28,7 +29,7 @@ pub(super) async fn table(State(App { store, exports, .. }): State<App>, query: 
 
     // It goes a model at a time, so that memory stays level.
     let next_model = move |(store, after): (Store, Option<i64>)| async move {
-        let Some((id, model)) = store.table_model(after.unwrap_or(0), evidence).await? else { return Ok(None) };
+        let Some((id, model)) = table_model(&store, after.unwrap_or(0), evidence).await? else { return Ok(None) };
         let separator = if after.is_some() { ",\n" } else { "\n" };
         let json = serde_json::to_string(&model).expect("a model is plain data");
         store::Result::Ok(Some(((separator.to_owned() + &json).into_bytes(), (store, Some(id)))))

@@ -1,7 +1,11 @@
-use axum::{Extension, Json, extract::State, http::StatusCode};
+use axum::{
+    Extension, Json,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+};
 use gemmcrowd_core::{
     invalid,
-    protocol::{self, CONSENT_VERSION, Profile, Registered, Registration, display_name},
+    protocol::{self, CONSENT_VERSION, Profile, Receipts, Registered, Registration, display_name},
 };
 use tokio::sync::Semaphore;
 
@@ -31,9 +35,8 @@ fn published(
     Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned, consent_version })
 }
 
-/// A newer client's wording is stored by its number, like any other.
 fn check_consent(key: &str, version: u32) -> Result<()> {
-    if !(1..=i32::MAX as u32).contains(&version) {
+    if !(1..=CONSENT_VERSION).contains(&version) {
         return Err(invalid!("{key} must name the wording that was accepted, which is {CONSENT_VERSION} today").into());
     }
     Ok(())
@@ -48,8 +51,19 @@ fn check_consent(key: &str, version: u32) -> Result<()> {
 pub(super) async fn register(
     State(app): State<App>,
     Extension(address): Extension<Address>,
-    Body(Registration { consent_version, profile }): Body<Registration>,
+    Body(registration): Body<Registration>,
 ) -> Result<(StatusCode, Json<Registered>)> {
+    let token = token::generate();
+    let Volunteer { id, .. } = admit(&app, address, &token, registration).await?;
+    Ok((StatusCode::CREATED, Json(Registered { id, token })))
+}
+
+async fn admit(
+    app: &App,
+    address: Address,
+    token: &str,
+    Registration { consent_version, profile }: Registration,
+) -> Result<Volunteer> {
     if !app.is_registration_open {
         return Err(Error::new(
             StatusCode::FORBIDDEN,
@@ -58,12 +72,53 @@ pub(super) async fn register(
     }
     check_consent("consent_version", consent_version)?;
     app.rates.spend_registration(address)?;
-    let token = token::generate();
-    let id = app
+    Ok(app
         .store
-        .register(&token::hash(&token), &Registration { consent_version, profile: acceptable(profile, &app)? })
-        .await?;
-    Ok((StatusCode::CREATED, Json(Registered { id, token })))
+        .register(&token::hash(token), &Registration { consent_version, profile: acceptable(profile, app)? })
+        .await?)
+}
+
+/// Join again with a token that the site has lost, as after the restore of a backup from before you joined.
+///
+/// A token that the site knows stays as it is. One that was revoked is answered 410.
+#[utoipa::path(
+    put, path = "/api/v1/volunteers/me",
+    security(("token" = [])),
+    request_body = Registration,
+    responses((status = 200, body = protocol::Volunteer), ErrorResponses)
+)]
+pub(super) async fn rejoin(
+    State(app): State<App>,
+    Extension(address): Extension<Address>,
+    Extension(known): Extension<Option<Volunteer>>,
+    headers: HeaderMap,
+    Body(registration): Body<Registration>,
+) -> Result<Json<protocol::Volunteer>> {
+    if let Some(volunteer) = known {
+        return Ok(published(volunteer));
+    }
+    let token = token::presented(&headers).filter(|token| token::is_well_formed(token));
+    let token = token.ok_or_else(|| Error::new(StatusCode::UNAUTHORIZED, "send a token that this site gave you"))?;
+    if app.store.is_revoked(&token::hash(token)).await? {
+        return Err(Error::new(StatusCode::GONE, "this token was revoked"));
+    }
+    admit(&app, address, token, registration).await.map(published)
+}
+
+/// The receipts of your uploads that the site holds. After a restore, the latest are missing.
+#[utoipa::path(
+    get, path = "/api/v1/volunteers/me/receipts",
+    security(("token" = [])),
+    params(("position" = Option<u32>, Query, nullable = false, description = "How many to skip")),
+    responses((status = 200, body = Receipts), ErrorResponses)
+)]
+pub(super) async fn receipts(
+    State(app): State<App>,
+    Authenticated(volunteer): Authenticated,
+    query: Query,
+) -> Result<Json<Receipts>> {
+    query.check_names(["position"])?;
+    Ok(Json(Receipts { receipts: app.store.receipts(volunteer.id, query.get("position")?.unwrap_or(0)).await? }))
 }
 
 /// Who holds this token.

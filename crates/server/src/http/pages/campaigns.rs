@@ -11,7 +11,7 @@ use super::{
 use crate::{
     datasets::Query,
     http::{app::App, error::Error},
-    store::{Covered, ListedCampaign, Shown},
+    store::{Covered, ListedCampaign},
 };
 
 #[derive(Template)]
@@ -38,7 +38,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([name]):
     let campaign = store.campaigns().await?.into_iter().find(|campaign| Some(&campaign.name) == spelt.as_ref());
     let campaign = campaign.ok_or_else(|| Error::not_found(format!("there is no campaign {name:?}")))?;
     let pager = Pager::new(&query, "page")?;
-    let problems = pager.paged(store.coverage(&campaign.name, &Shown::All, pager.span()).await?)?;
+    let problems = pager.paged(store.coverage(&campaign.name, pager.span()).await?)?;
     let most_models = problems.rows.iter().map(|covered| covered.models).fold(1, i64::max);
     render(One { campaign, problems, most_models })
 }

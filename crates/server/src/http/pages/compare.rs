@@ -18,7 +18,7 @@ use crate::{
         comparison::{Best, Pairing, compare, sides, unknown_driver},
     },
     http::{app::App, error::Result},
-    store::{Model, Shown, Side, Store},
+    store::{Model, Side, Store},
 };
 
 /// The list of devices leads to the others.
@@ -97,7 +97,7 @@ async fn table(store: &Store, query: &Query, sides: [Side; 2]) -> Result<Table> 
     };
     let labels = [label('A', &sides[0]), label('B', &sides[1])];
     let pager = Pager::new(query, "page")?;
-    let pairings = compare(store, &sides, &Shown::All, pager.span()).await?;
+    let pairings = compare(store, &sides, pager.span()).await?;
     let times = pairings.rows.iter().flat_map(|Pairing { problem, sides }| {
         let labelled = sides.iter().zip(&labels);
         labelled.filter_map(|(best, label)| Some((*problem, label.clone(), best.as_ref()?.standing.tally.time_ms)))

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     datasets::Query,
     http::{app::App, error::Error, extract::parse_id},
-    store::{Contributor, Credited, EntryFilter, ImportedFile, List, Order, Shown, Stacks, Total},
+    store::{Contributor, Credited, EntryFilter, ImportedFile, List, Order, Stacks, Total},
 };
 
 #[derive(Template)]
@@ -40,8 +40,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([id]): S
         name: display_name(&id, &contributor.name),
         headings: headings(("Device and problem", Order::Name), None),
         records: records.paged(lines(&store, store.entries(&found, records.span()).await?).await?)?,
-        winners: winners
-            .paged(List { rows: store.winners_of(id, &Shown::All, winners.span()).await?, total: finals })?,
+        winners: winners.paged(List { rows: store.winners_of(id, winners.span()).await?, total: finals })?,
         files: files.paged(store.files_of(id, files.span()).await?)?,
         contributor,
     })

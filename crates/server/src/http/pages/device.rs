@@ -116,7 +116,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([slug]):
         record: records.first().map(|used| used.record.clone()),
         headings: headings(("Problem", Order::Problem), Some((&query, &filter))),
         lines: pager.paged(lines(&store, entries).await?)?,
-        data_query: query.only(&["reverse"]).with("device", &model.slug).with("stack", "all").with("sort", order),
+        data_query: query.only(&["reverse"]).with("device", &model.slug).with("sort", order),
         scaling,
         squares_left_out,
         roofline: Roofline::of(&store, &model).await?,

@@ -27,14 +27,6 @@ pub(crate) fn problem(problem: impl Borrow<Problem>) -> String {
     format!("{} {} {}{batch}", problem.precision.routine(), size(problem), problem.trans)
 }
 
-/// A query for the data of a page, which shows every kind of problem.
-pub(crate) fn with_all_kinds(query: impl ToString) -> String {
-    match query.to_string().as_str() {
-        "" | "?" => "?kinds=all".to_owned(),
-        query => format!("{query}&kinds=all"),
-    }
-}
-
 pub(crate) fn four_digits(value: f64) -> String {
     format!("{value:.*}", (3.0 - value.log10().floor()).clamp(0.0, 9.0) as usize)
 }
@@ -109,7 +101,7 @@ pub(super) fn verdict(result: &PublishedResult, ranked: Option<&StackRanking>) -
         Some(Fate::Disagrees) => "Does not count: its gain is too far from those that do",
         Some(Fate::ShortOfQuorum) => "Agrees, but with too few for a quorum",
         Some(Fate::SameMachine) => "Does not count: this machine has voted under another name",
-        Some(Fate::OddDefault) => "Does not count: its default took over twice or under half the usual time",
+        Some(Fate::OutlyingDefault) => "Does not count: its default took over twice or under half the usual time",
         Some(Fate::NotTrusted) => "Does not count, because trusted volunteers have voted",
         Some(Fate::Baseline) => "No vote: the default was timed only to compare others with",
         Some(Fate::Refuted) => "Refuted: others found this kernel wrong or far slower",

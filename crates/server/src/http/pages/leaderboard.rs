@@ -15,7 +15,7 @@ use super::{
 use crate::{
     datasets::{self, Dataset, Query},
     http::{app::App, error::Result},
-    store::{DeviceFilter, EntryFilter, List, Model, Order, RankedProblem, Shown, Span, Store},
+    store::{DeviceFilter, EntryFilter, List, Model, Order, RankedProblem, Span, Store},
 };
 
 /// These two keep the page under 100 KB.
@@ -77,7 +77,7 @@ fn likeliest(ranked: &[RankedProblem], fits: impl Fn(&Problem) -> bool) -> Optio
 
 pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site, query: Query) -> Page {
     let filter = query.entry_filter(&store).await?;
-    let List { rows: mut ranked, total } = store.ranked_problems(&Shown::All, Span::first(OFFERED_PROBLEMS)).await?;
+    let List { rows: mut ranked, total } = store.ranked_problems(Span::first(OFFERED_PROBLEMS)).await?;
     let problem = likeliest(&ranked, |problem| filter.problem.allows(problem)).map_or_else(|| query.problem(), Ok)?;
     let pager = Pager::new(&query, "page")?.with_rows(LINES);
     let entries = store.entries(&filter.clone().for_problem(&problem), pager.span()).await?;
@@ -97,7 +97,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site,
     render(Leaderboard {
         site,
         problem: figures::problem(problem),
-        data_query: chosen.only(&parameters).with("problem", problem.key()),
+        data_query: chosen.only(&parameters).with("problem", problem.key()).or("stack", "best"),
         problems: choices(ranked, &problem),
         problem_count: total.count(),
         precisions,

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     datasets::{self, Dataset, Query},
     http::app::App,
-    store::{DeviceSummary, Model, RankedProblem, Shown},
+    store::{DeviceSummary, Model, RankedProblem},
 };
 
 #[derive(Template)]
@@ -39,7 +39,7 @@ pub(super) async fn devices(State(App { store, .. }): State<App>, query: Query) 
     let devices = pager.paged(store.devices(&query.device_filter(&store).await?, true, None, pager.span()).await?)?;
     let filters = [Filter::vendor(), Filter::kind()].map(|filter| filter.including(&query));
     render(Devices {
-        data_query: query.only(&datasets::Devices::parameters()).with("all", true),
+        data_query: query.only(&datasets::Devices::parameters()),
         carried: carried(&query, &["device", "a"], &[], &filters),
         filters: filters.into(),
         partner: query.model("a", &store).await?,
@@ -56,5 +56,5 @@ struct Problems {
 
 pub(super) async fn problems(State(App { store, .. }): State<App>, query: Query) -> Page {
     let pager = Pager::new(&query, "page")?;
-    render(Problems { problems: pager.paged(store.ranked_problems(&Shown::All, pager.span()).await?)? })
+    render(Problems { problems: pager.paged(store.ranked_problems(pager.span()).await?)? })
 }

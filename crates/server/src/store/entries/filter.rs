@@ -6,7 +6,7 @@ use gemmcrowd_core::{CLBLAST, Evidence, Invalid, OWN_PREFIX, Problem, ProblemFie
 use sqlx::{Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use crate::store::{DeviceFilter, Shown, Span};
+use crate::store::{DeviceFilter, Span};
 
 /// Orders the problems `p` as `Problem` does.
 macro_rules! by_problem {
@@ -61,7 +61,11 @@ impl FromStr for Stacks {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        if text.eq_ignore_ascii_case("all") { Ok(Self::Each) } else { text.parse().map(Self::Only) }
+        match text.to_lowercase().as_str() {
+            "all" => Ok(Self::Each),
+            "best" => Ok(Self::Best),
+            _ => text.parse().map(Self::Only),
+        }
     }
 }
 
@@ -84,7 +88,6 @@ impl Heads {
 pub(crate) struct EntryFilter {
     pub device: DeviceFilter,
     pub problem: ProblemFields,
-    pub shown: Shown,
     /// Only these problems.
     pub among: Option<Vec<Problem>>,
     pub only_squares: bool,
@@ -150,7 +153,6 @@ impl EntryFilter {
     pub(crate) const ANY: Self = Self {
         device: DeviceFilter::ANY,
         problem: ProblemFields::ANY,
-        shown: Shown::All,
         among: None,
         only_squares: false,
         heads: Heads::Entries,
@@ -193,7 +195,7 @@ impl EntryFilter {
         sql.push(format!(
             ") SELECT s.*, total, chosen.problem_id, s.place = head AS is_head
                FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
-                   SELECT model_id, stack, place, role, leads_family, is_sampled, tie_count, config_id, tally FROM standings
+                   SELECT model_id, stack, place, role, is_shown, leads_family, is_sampled, tie_count, config_id, tally FROM standings
                    WHERE (model_id, problem_id, stack) = (chosen.model_id, chosen.problem_id, chosen.stack)
                      AND head IN (0, place) AND ({wanted}) OFFSET 0
                ) s ORDER BY line, place"
@@ -220,7 +222,6 @@ impl EntryFilter {
     fn restrict(&self, sql: &mut QueryBuilder<Postgres>) {
         self.device.restrict(sql, "s.model_id");
         restrict_problems(sql, "s.problem_id", &self.problem);
-        sql.push(self.shown.as_sql("s.problem_id"));
         if let Stacks::Only(stack) = self.stacks {
             sql.push(" AND s.stack = ").push_bind(stack.as_str());
         }
@@ -231,7 +232,7 @@ impl EntryFilter {
         }
         if self.only_squares {
             sql.push(
-                " AND p.problem -> 'm' = p.problem -> 'n' AND p.problem -> 'n' = p.problem -> 'k' AND p.kinds = '{}'",
+                " AND p.problem -> 'm' = p.problem -> 'n' AND p.problem -> 'n' = p.problem -> 'k' AND p.problem -> 'batch' IS NULL",
             );
         }
         for weaker in Evidence::ALL.iter().filter(|&&evidence| evidence < self.least_evidence) {

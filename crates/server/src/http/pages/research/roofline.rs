@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::extract::State;
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
-use gemmcrowd_core::{Kind, statistics::format_rate};
+use gemmcrowd_core::{observation::FindingKind, statistics::format_rate};
 
 use super::{OfModel, percent, stack_title};
 use crate::{
@@ -46,7 +46,7 @@ pub(in crate::http::pages) async fn show(State(App { store, .. }): State<App>, q
 
 impl Roofline {
     pub(in crate::http::pages) async fn of(store: &Store, model: &Model) -> Result<Self> {
-        if !store.has_observed(model.id, Kind::Peak).await? {
+        if !store.has_observed(model.id, FindingKind::Peak).await? {
             return Ok(Self::default());
         }
         let entries = store.findings::<RoofPoint>(model, None, Span::first(CHARTED_ENTRIES)).await?;

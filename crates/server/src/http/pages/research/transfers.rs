@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::extract::State;
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
-use gemmcrowd_core::{Config, Kind, Problem, Stack};
+use gemmcrowd_core::{Config, Problem, Stack, observation::FindingKind};
 
 use super::{OFFERED_MODELS, percent};
 use crate::{
@@ -106,7 +106,7 @@ async fn chosen_models(store: &Store, query: &Query) -> Result<Vec<Model>> {
         return Err(Error::bad_request(format!("devices: choose at most {MOST_MODELS}; the CSV file has them all")));
     }
     if slugs.is_empty() {
-        return Ok(store.observed_models(Kind::Transfer, "", Span::first(USUAL_MODELS as u32)).await?.rows);
+        return Ok(store.observed_models(FindingKind::Transfer, "", Span::first(USUAL_MODELS as u32)).await?.rows);
     }
     let mut models = Vec::<Model>::new();
     for slug in slugs {

@@ -1,43 +1,46 @@
 //! Sending what the journal holds and the server lacks.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fmt,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, Kind, Kinds, Measurement, Outcome,
+    Config, Measurement, Outcome,
     import::Import,
     limits,
+    observation::FindingKind,
     protocol::{Batch, Disposition, Receipt},
 };
 use gemmcrowd_kernels::Origin;
 use itertools::Itertools;
 use uuid::Uuid;
 
-use crate::{
+use super::{
     account::Account,
     api::{Api, Refusal, Unavailable, Upload},
+    ledger::{Ledger, WHOLE},
+};
+use crate::{
     journal::{Label, Run, read_imports, read_runs},
-    terminal::{note, note_once, print_json},
+    terminal::{count, note, note_once, print_json},
 };
 
 /// The most that one measurement takes as JSON: all its samples, or a message in which everything is escaped.
 const MEASUREMENT_BYTES: usize = 32 << 10;
 const PER_BATCH: usize = limits::BODY_BYTES / MEASUREMENT_BYTES;
 
-/// The mark of a run that has ended and was sent whole, so that it need not be read again.
-const SETTLED: usize = u32::MAX as usize;
-
 #[derive(Default)]
 pub(crate) struct Sent {
     counts: BTreeMap<Disposition, usize>,
     /// The first reason given for each way of not storing.
     reasons: BTreeMap<Disposition, String>,
-    /// Those of the runs that stay here, because the server does not know them or the volunteer has not agreed.
-    held_back: BTreeSet<Kind>,
+    /// Observations that stay here, because the volunteer has not agreed to send them.
+    without_consent: BTreeSet<FindingKind>,
+    /// Runs that the site has lost, and that are in none of the journals.
+    lost_elsewhere: usize,
     /// By name, the pages of the devices.
     pub pages: BTreeMap<String, String>,
 }
@@ -50,14 +53,16 @@ pub(crate) struct Outbox {
     pub with_all_own: bool,
     /// Own kernels that are sent in any case.
     pub own_families: Vec<String>,
+    /// Send everything, also what was sent or erased before.
+    pub again: bool,
 }
 
 /// The unsent part of a run or an import.
 struct Waiting {
     id: Uuid,
     sent: usize,
-    is_whole: bool,
-    kinds: Vec<Kind>,
+    has_ended: bool,
+    observes: Option<FindingKind>,
     /// Each with its number of results.
     uploads: Vec<(Upload, usize)>,
 }
@@ -91,29 +96,28 @@ fn batches(Run { header, mut measurements, observations, has_ended, .. }: Run, s
     Waiting {
         id: header.id,
         sent,
-        is_whole: has_ended,
-        kinds: header.label().kinds().collect(),
+        has_ended,
+        observes: header.observes,
         uploads: measured.chain(observed).map(|(batch, count)| (Upload::Batch(Box::new(batch)), count)).collect(),
     }
 }
 
-fn parts(mut import: Import, marks: &HashMap<Uuid, usize>) -> Waiting {
-    let (id, kinds) = (import.id(), import.kinds());
-    let (results, sent) = (std::mem::take(&mut import.results), marks.get(&id).copied().unwrap_or(0));
+fn parts(mut import: Import, id: Uuid, sent: usize) -> Waiting {
+    let results = std::mem::take(&mut import.results);
     let chunks = results.get(sent..).unwrap_or_default().chunks(limits::BATCH_MEASUREMENTS);
     let upload =
         |chunk: &[_]| (Upload::Import { id, part: Import { results: chunk.to_vec(), ..import.clone() } }, chunk.len());
-    Waiting { id, sent, is_whole: true, kinds, uploads: chunks.map(upload).collect() }
+    Waiting { id, sent, has_ended: true, observes: None, uploads: chunks.map(upload).collect() }
 }
 
-/// The runs that a server with these marks lacks, in whole or in part.
-pub(crate) fn unsent_runs(journal: &Path, labels: &[Label], marks: &HashMap<Uuid, usize>) -> Result<usize> {
-    let mut count = labels.iter().filter(|label| !marks.contains_key(&label.id)).count();
-    // A run that was killed never ends, so only its length tells.
-    let is_unsettled = |label: &Label| marks.get(&label.id).is_some_and(|&sent| sent != SETTLED);
-    if labels.iter().any(is_unsettled) {
-        read_runs(journal, is_unsettled, |run| {
-            count += usize::from(run.measurements.len() + run.observations.len() > marks[&run.header.id]);
+/// How many runs the site lacks, in whole or in part.
+pub(crate) fn unsent_runs(journal: &Path, labels: &[Label], ledger: &Ledger) -> Result<usize> {
+    let mut count = labels.iter().filter(|label| ledger.sent(label.id) == 0).count();
+    // A run that was killed has no end, so its length must be read.
+    let is_partly_sent = |label: &Label| (1..WHOLE).contains(&ledger.sent(label.id));
+    if labels.iter().any(is_partly_sent) {
+        read_runs(journal, is_partly_sent, |run| {
+            count += usize::from(run.measurements.len() + run.observations.len() > ledger.sent(run.header.id));
             Ok(())
         })?;
     }
@@ -121,59 +125,80 @@ pub(crate) fn unsent_runs(journal: &Path, labels: &[Label], marks: &HashMap<Uuid
 }
 
 impl Outbox {
-    fn each(&self, marks: &HashMap<Uuid, usize>, mut each: impl FnMut(Waiting) -> Result<()>) -> Result<()> {
+    /// Hands over what waits. What the site has lost was asked for once, so it goes even if it is private.
+    /// Returns the lost runs that are in none of the journals.
+    fn each(&self, ledger: &Ledger, mut each: impl FnMut(Waiting) -> Result<()>) -> Result<HashSet<Uuid>> {
         let is_private = |config: &Config| {
             config.origin() == Origin::Own && !self.with_all_own && !self.own_families.contains(&config.family)
         };
+        let mut lost = ledger.lost_runs();
         for journal in &self.journals {
             read_runs(
                 journal,
-                |label| marks.get(&label.id) != Some(&SETTLED),
+                |label| ledger.sent(label.id) != WHOLE,
                 |run| {
-                    let sent = marks.get(&run.header.id).copied().unwrap_or(0);
+                    let id = run.header.id;
                     let observed = run.observations.iter().filter_map(|observation| observation.finding.kernel());
-                    if !run.measurements.iter().map(|measurement| &measurement.config).chain(observed).any(is_private) {
-                        return each(batches(run, sent));
+                    if lost.remove(&id)
+                        || !run
+                            .measurements
+                            .iter()
+                            .map(|measurement| &measurement.config)
+                            .chain(observed)
+                            .any(is_private)
+                    {
+                        return each(batches(run, ledger.sent(id)));
                     }
                     note_once("Runs of your own kernels stay here without `upload --include own`.".to_owned());
                     Ok(())
                 },
             )?;
-            if self.with_imports {
-                read_imports(journal, |import| each(parts(import, marks)))?;
+            if self.with_imports || !lost.is_empty() {
+                read_imports(journal, |import| {
+                    let id = import.id();
+                    if lost.remove(&id) || self.with_imports {
+                        each(parts(import, id, ledger.sent(id)))
+                    } else {
+                        Ok(())
+                    }
+                })?;
             }
         }
-        Ok(())
+        Ok(lost)
+    }
+
+    fn ledger(&self, account: Option<&Account>, token: Option<&str>) -> Result<Ledger> {
+        account.filter(|_| !self.again).map_or(Ok(Ledger::blank(token)), |account| Ledger::read(account, token))
     }
 
     /// Prints the bodies exactly as they would be sent.
     pub(crate) fn show_dry_run(&self, account: Option<&Account>) -> Result<()> {
-        let mut count = 0;
-        self.each(&account.map(Account::marks).transpose()?.unwrap_or_default(), |waiting| {
-            if !waiting.kinds.is_empty() {
-                note_once(
-                    "Batches and observations go only to a site that knows them, and as far as you have agreed.".into(),
-                );
+        let (token, mut count) = (account.map(Account::token).transpose()?.flatten(), 0);
+        self.each(&self.ledger(account, token.as_deref())?, |waiting| {
+            if waiting.observes.is_some() {
+                note_once("Observations are sent only as far as you have agreed.".into());
             }
             waiting.uploads.iter().try_for_each(|(upload, results)| {
                 count += results;
                 print_json(upload)
             })
         })?;
-        note(format!("Measurements that wait to be sent: {count}."));
+        note(format!("Results that wait to be sent: {count}."));
         Ok(())
     }
 
     pub(crate) fn send(&self, api: &Api, account: &Account, token: &str) -> Result<Sent> {
-        if let Some(witness) = account.witness()?
-            && api.lacks(token, &witness)?
-        {
-            note(format!("{} no longer has what was last sent to it, so everything is sent again.", api.address));
-            account.drop_marks()?;
-        }
-        let mut sender = Sender { api, account, token, kinds: None, total: Sent::default() };
-        self.each(&account.marks()?, |waiting| sender.send(waiting))?;
-        Ok(sender.total)
+        let mut ledger = self.ledger(Some(account), Some(token))?;
+        ledger.compare(api, account, token)?;
+        let lost = ledger.lost_runs();
+        let mut sender = Sender { api, account, token, ledger: &ledger, consent_version: None, total: Sent::default() };
+        let lost_elsewhere = self.each(&ledger, |waiting| {
+            if lost.contains(&waiting.id) {
+                note_once(format!("{} has lost some of your results, so they are sent again.", api.address));
+            }
+            sender.send(waiting)
+        })?;
+        Ok(Sent { lost_elsewhere: lost_elsewhere.len(), ..sender.total })
     }
 }
 
@@ -181,41 +206,44 @@ struct Sender<'a> {
     api: &'a Api,
     account: &'a Account,
     token: &'a str,
-    /// Asked for when the first run needs any.
-    kinds: Option<Kinds>,
+    ledger: &'a Ledger,
+    /// The volunteer's, which is asked for when the first observation waits.
+    consent_version: Option<u32>,
     total: Sent,
 }
 
 impl Sender<'_> {
-    fn send(&mut self, Waiting { id, mut sent, is_whole, kinds, uploads }: Waiting) -> Result<()> {
-        for kind in kinds {
-            let allowed = self.kinds.take().map_or_else(|| self.api.kinds_to_send(self.token), Ok)?;
-            if !self.kinds.insert(allowed).has(kind) {
-                self.total.held_back.insert(kind);
-                return Ok(());
-            }
+    fn send(&mut self, Waiting { id, mut sent, has_ended, observes, uploads }: Waiting) -> Result<()> {
+        if uploads.is_empty() {
+            return Ok(());
+        }
+        if let Some(kind) = observes
+            && kind.consent_version() > self.consent_version()?
+        {
+            self.total.without_consent.insert(kind);
+            return Ok(());
+        }
+        if !self.ledger.has_begun(id) {
+            self.ledger.mark(self.account, id, [sent, sent], None)?;
         }
         let end = sent + uploads.iter().map(|(_, count)| count).sum::<usize>();
-        // A mark covers all before it, so it stops at the first result that must be sent again.
-        let mut is_unbroken = true;
         for (upload, count) in uploads {
-            let Some(Receipt { device, results }) = self.upload(&upload, count)? else { break };
+            let Some(Receipt { key, device, results }) = self.upload(&upload, count)? else { break };
             self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
-            let stored = results.iter().rfind(|it| matches!(it.status, Disposition::Stored | Disposition::Duplicate));
-            if let Some(route) = stored.and_then(|stored| upload.route_of(stored.id)) {
-                self.account.set_witness(&route)?;
+            // An upload with a result that must be sent again gets no mark.
+            if results.len() == count && results.iter().all(|verdict| verdict.status != Disposition::TryLater) {
+                let to = if has_ended && sent + count == end { WHOLE } else { sent + count };
+                self.ledger.mark(self.account, id, [sent, to], Some(key))?;
             }
-            is_unbroken &= results.len() == count;
-            for verdict in results {
-                is_unbroken &= verdict.status != Disposition::TryLater;
-                self.total.add(verdict.status, 1, verdict.reason);
-            }
-            if is_unbroken {
-                sent += count;
-                self.account.mark(id, if is_whole && sent == end { SETTLED } else { sent })?;
-            }
+            results.into_iter().for_each(|verdict| self.total.add(verdict.status, 1, verdict.reason));
+            sent += count;
         }
         Ok(())
+    }
+
+    fn consent_version(&mut self) -> Result<u32> {
+        let ask = || self.api.volunteer(self.token).map(|volunteer| volunteer.consent_version);
+        Ok(*self.consent_version.insert(self.consent_version.map_or_else(ask, Ok)?))
     }
 
     /// `None` if the server cannot take this upload but is otherwise well. One run must not hold up the others.
@@ -261,15 +289,22 @@ impl fmt::Display for Sent {
             format!("{count} {fate}{}", self.reasons.get(status).map_or(String::new(), |reason| format!(" ({reason})")))
         };
         match &self.counts.iter().map(describe).collect::<Vec<_>>()[..] {
-            [] if self.held_back.is_empty() => write!(f, "Nothing waits to be sent.")?,
+            [] if self.without_consent.is_empty() => write!(f, "Nothing waits to be sent.")?,
             [] => write!(f, "Nothing was sent.")?,
-            parts => write!(f, "Measurements sent: {}.", parts.join(", "))?,
+            parts => write!(f, "Results sent: {}.", parts.join(", "))?,
         }
-        if !self.held_back.is_empty() {
-            let kinds = self.held_back.iter().join(", ");
+        if !self.without_consent.is_empty() {
             write!(
                 f,
-                " These kinds of data stay here, as the site does not know them or you have not agreed to send them: {kinds}."
+                " These observations stay here, as you have not agreed to send them: {}.",
+                self.without_consent.iter().join(", ")
+            )?;
+        }
+        if self.lost_elsewhere > 0 {
+            write!(
+                f,
+                " The site has lost {} from other journals: upload those again.",
+                count(self.lost_elsewhere, "run")
             )?;
         }
         Ok(())

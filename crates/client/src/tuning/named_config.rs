@@ -5,16 +5,16 @@ use std::{collections::BTreeMap, str::FromStr};
 use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, invalid};
 use gemmcrowd_kernels::{Catalog, Family, defaults, regions};
 
-use crate::options::Usage;
+use crate::usage::Usage;
 
 /// `default`, `tiled tile_m=64 split_k=2`, or a Config as our JSON has it.
 #[derive(Debug, Clone)]
-pub(crate) struct Choice {
+pub(crate) struct NamedConfig {
     family: Option<String>,
     parameters: BTreeMap<String, u32>,
 }
 
-impl FromStr for Choice {
+impl FromStr for NamedConfig {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -36,7 +36,7 @@ impl FromStr for Choice {
     }
 }
 
-impl Choice {
+impl NamedConfig {
     /// Parameters that were left out keep the values of the family's first guess.
     pub(crate) fn resolve(&self, device: &DeviceRecord, catalog: &Catalog, problem: &Problem) -> Result<Config, Usage> {
         let mut config = first_guess(device, problem, self.family.as_deref(), &self.parameters)?;

@@ -2,39 +2,35 @@
 
 mod answers;
 
-use std::{
-    cell::{Cell, OnceCell},
-    time::Duration,
-};
+use std::{cell::Cell, time::Duration};
 
 pub(crate) use answers::{Refusal, Unavailable, UnknownToken};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use gemmcrowd_core::{
-    DeviceRecord, Evidence, Kinds, ModelKey, Problem, Reported,
+    DeviceRecord, Evidence, ModelKey, Problem, Reported,
     import::Import,
     limits,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, Best, FAMILIES_HEADER, Feature, KINDS_HEADER, Profile,
-        PublishedResult, Receipt, Registered, Registration, Site, Volunteer,
+        Advice, Assignment, AssignmentRequest, Batch, Best, PROTOCOL_HEADER, PROTOCOL_VERSION, Profile,
+        PublishedResult, Receipt, Receipts, Registered, Registration, Site, UNSTATED_PROTOCOL, Volunteer,
+        check_protocol,
     },
 };
-use gemmcrowd_kernels::{Catalog, Origin, Table};
+use gemmcrowd_kernels::{Origin, Table};
 use reqwest::{
     Method, StatusCode, Url,
     blocking::{Client, RequestBuilder},
 };
-use serde::{
-    Deserialize, Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use uuid::Uuid;
 
+use super::backoff::Backoff;
 use crate::{
-    backoff::Backoff,
     home::{Home, read_if_present, write_atomically},
     interrupt::Stop,
-    options::Usage,
     terminal::note,
+    usage::Usage,
 };
 
 pub(crate) struct Api {
@@ -43,8 +39,6 @@ pub(crate) struct Api {
     client: Client,
     attempts: u32,
     has_answered: Cell<bool>,
-    /// What it said when it was greeted.
-    site: OnceCell<Site>,
 }
 
 /// The body of one upload.
@@ -59,18 +53,6 @@ pub(crate) enum Upload {
         #[serde(flatten)]
         part: Import,
     },
-}
-
-impl Upload {
-    /// Where the server shows that it has one of the results.
-    pub(crate) fn route_of(&self, result: Uuid) -> Option<String> {
-        match self {
-            // An observation gives way to the machine's next one, so its absence shows nothing.
-            Self::Batch(batch) if batch.measurements.is_empty() => None,
-            Self::Batch(_) => Some(format!("results/{result}")),
-            Self::Import { id, .. } => Some(format!("imports/{id}")),
-        }
-    }
 }
 
 /// A model, as the server lists it.
@@ -94,14 +76,7 @@ impl Api {
     pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(70);
 
     pub(crate) fn new(address: &str) -> Result<Self> {
-        let url = Url::parse(address.trim()).ok().filter(|url| {
-            ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.fragment().is_none()
-        });
-        let url = url.ok_or_else(|| {
-            Usage(format!(
-                "{address:?} is no server address: write it like https://example.org or http://127.0.0.1:8080"
-            ))
-        })?;
+        let address = normal_address(address)?;
         // It fails only if a provider is installed already.
         #[allow(deprecated, reason = "ring cross-builds with a plain C compiler, which the other provider does not")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -115,15 +90,7 @@ impl Api {
         let client = client.tls_certs_only(
             webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().flat_map(|der| reqwest::Certificate::from_der(der)),
         );
-        // People paste the address of the page that invited them.
-        let address = url.as_str().trim_end_matches('/').trim_end_matches("/join");
-        Ok(Self {
-            address: address.to_owned(),
-            client: client.build()?,
-            attempts: 1,
-            has_answered: Cell::new(false),
-            site: OnceCell::new(),
-        })
+        Ok(Self { address, client: client.build()?, attempts: 1, has_answered: Cell::new(false) })
     }
 
     /// Tries each request several times.
@@ -141,55 +108,56 @@ impl Api {
     }
 
     pub(crate) fn required(named: Option<&str>, home: &Home) -> Result<Self> {
-        Ok(Self::if_set(named, home)?
-            .ok_or_else(|| Usage::of("no server is set: pass --server URL once, and it is remembered"))?)
+        Ok(Self::if_set(named, home)?.ok_or_else(|| {
+            Usage::of("no server is set: pass --server URL, which is remembered once you have joined")
+        })?)
     }
 
-    /// Tests the server, and remembers it if it answers.
-    pub(crate) fn greet(&self, home: &Home) -> Result<Site> {
-        let site: Site = self.send(self.request(Method::GET, "site").timeout(Duration::from_secs(15)))?;
+    /// Tests the server, and that it speaks our protocol. This sends nothing about the user or the device.
+    pub(crate) fn site(&self) -> Result<Site> {
+        let site: Value = self.send(self.request(Method::GET, "site").timeout(Duration::from_secs(15)))?;
+        // A server of another protocol may lack any other key.
+        if let Some(release) = site["version"].as_str() {
+            let protocol = site["protocol"].as_u64().map_or(UNSTATED_PROTOCOL, |version| version as u32);
+            check_protocol(PROTOCOL_VERSION, protocol, release)?;
+        }
+        serde_json::from_value(site)
+            .with_context(|| format!("{} does not answer like a gemmcrowd server", self.address))
+    }
+
+    /// Makes it the server of commands that name none.
+    pub(super) fn remember(&self, home: &Home) -> Result<()> {
         let before = read_if_present(&home.remembered_server())?;
         if before.as_ref() != Some(&self.address) {
             write_atomically(&home.remembered_server(), self.address.as_bytes())?;
             before.inspect(|before| note(format!("{} is remembered now, in place of {before}.", self.address)));
         }
-        compare_versions(&self.address, &site.version).into_iter().for_each(note);
-        Ok(self.site.get_or_init(|| site).clone())
-    }
-
-    pub(crate) fn has(&self, feature: Feature) -> bool {
-        self.site.get().is_some_and(|site| site.has(feature))
-    }
-
-    /// The kinds of data that it knows, and that this volunteer has agreed to send.
-    pub(crate) fn kinds_to_send(&self, token: &str) -> Result<Kinds> {
-        let site = self.site.get().cloned().map_or_else(|| self.send(self.request(Method::GET, "site")), Ok)?;
-        if site.kinds.is_empty() {
-            Ok(site.kinds)
-        } else {
-            Ok(site.kinds.under_consent(self.volunteer(token)?.consent_version))
-        }
-    }
-
-    /// It refuses a problem that a server of an earlier release would take for another.
-    fn check_knows(&self, problem: &Problem) -> Result<()> {
-        let kinds = self.site.get().map(|site| site.kinds.clone()).unwrap_or_default();
-        ensure!(
-            kinds.has_all(problem.kinds()),
-            "{} runs an earlier release, which knows nothing of problems like {problem}",
-            self.address
-        );
         Ok(())
     }
 
     pub(crate) fn table(&self, evidence: Option<Evidence>) -> Result<Table> {
-        ensure!(self.has(Feature::Table), "{} runs an earlier release, which has no crowd table", self.address);
         let request = self.request(Method::GET, "table").query(&[("evidence", evidence)]);
         self.send_for_up_to(Table::MOST_BYTES, request.timeout(Duration::from_secs(300)))
     }
 
     pub(crate) fn register(&self, registration: &Registration) -> Result<Registered> {
         self.send(self.request(Method::POST, "volunteers").json(registration))
+    }
+
+    /// `None` if the token was revoked.
+    pub(super) fn rejoin(&self, token: &str, consent_version: u32) -> Result<Option<Volunteer>> {
+        let registration = Registration { consent_version, profile: Profile::default() };
+        match self.send(self.request(Method::PUT, "volunteers/me").bearer_auth(token).json(&registration)) {
+            Err(error) if error.downcast_ref().is_some_and(|Refusal { status, .. }| *status == StatusCode::GONE) => {
+                Ok(None)
+            }
+            answer => answer.map(Some),
+        }
+    }
+
+    pub(super) fn receipts(&self, token: &str, position: u32) -> Result<Vec<Uuid>> {
+        let request = self.request(Method::GET, "volunteers/me/receipts").query(&[("position", position)]);
+        self.send(request.bearer_auth(token)).map(|Receipts { receipts }| receipts)
     }
 
     pub(crate) fn volunteer(&self, token: &str) -> Result<Volunteer> {
@@ -212,12 +180,10 @@ impl Api {
     pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Advice> {
         // The hash of a researcher's kernel leaves this computer only when they ask for that.
         let family = family.filter(|family| Origin::of(family) != Origin::Own);
-        self.check_knows(problem)?;
         self.send(self.about("hints", Subject::Here(device), problem).query(&[("family", family)]))
     }
 
     pub(crate) fn best(&self, device: Subject, problem: &Problem, family: Option<&str>) -> Result<Best> {
-        self.check_knows(problem)?;
         self.send(self.about("best", device, problem).query(&[("family", family)]))
     }
 
@@ -232,7 +198,7 @@ impl Api {
                     ("architecture", device.chip().unwrap_or_default()),
                     ("compute_units", device.compute_units.to_string()),
                 ])
-                .query(&[("stack", self.has(Feature::Stack).then(|| device.stack()))]),
+                .query(&[("stack", device.stack())]),
             Subject::Slug(slug) => request.query(&[("device", slug)]),
         }
     }
@@ -249,15 +215,6 @@ impl Api {
         self.send(self.request(Method::GET, &format!("results/{id}")))
     }
 
-    /// Whether the server says that there is nothing at a route. One that has no such route says nothing.
-    pub(crate) fn lacks(&self, token: &str, route: &str) -> Result<bool> {
-        match self.send::<IgnoredAny>(self.request(Method::GET, route).bearer_auth(token)) {
-            Ok(_) => Ok(false),
-            Err(error) => Ok(error.downcast::<Refusal>()?.status == StatusCode::NOT_FOUND),
-        }
-    }
-
-    /// `None` for a model without finals.
     pub(crate) fn model(&self, slug: &str) -> Result<Option<ModelKey>> {
         #[derive(Deserialize)]
         struct Listing {
@@ -272,12 +229,8 @@ impl Api {
 
     /// The time-out is set here, where it covers the whole answer and not each read of it.
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        // A server of the first release refuses a parameter that it does not know, but not a header.
         let request = self.client.request(method, format!("{}/api/v1/{route}", self.address));
-        let request = request.header(KINDS_HEADER, Kinds::all().to_string());
-        request
-            .header(FAMILIES_HEADER, Catalog { has_clblast: true, own: Vec::new() }.revisions().to_string())
-            .timeout(Duration::from_secs(30))
+        request.header(PROTOCOL_HEADER, PROTOCOL_VERSION).timeout(Duration::from_secs(30))
     }
 
     fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
@@ -307,14 +260,14 @@ impl Api {
     }
 }
 
-/// Releases that differ in their last number alone have the same kernels and routes.
-fn compare_versions(address: &str, theirs: &str) -> Option<String> {
-    let ours = env!("CARGO_PKG_VERSION");
-    let feature_level = |text| semver::Version::parse(text).ok().map(|version| (version.major, version.minor));
-    let consequence = match feature_level(theirs)?.cmp(&feature_level(ours)?) {
-        std::cmp::Ordering::Equal => return None,
-        std::cmp::Ordering::Greater => "Your results still count. Upgrade gemmcrowd to try its newer kernels",
-        std::cmp::Ordering::Less => "Results that it cannot judge yet wait in the journal until it is upgraded",
-    };
-    Some(format!("{address} runs version {theirs}, and this is {ours}. {consequence}."))
+/// Without a final slash.
+pub(super) fn normal_address(address: &str) -> Result<String, Usage> {
+    let url = Url::parse(address.trim())
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.fragment().is_none());
+    let url = url.ok_or_else(|| {
+        Usage(format!("{address:?} is no server address: write it like https://example.org or http://127.0.0.1:8080"))
+    })?;
+    // People paste the address of the page that invited them.
+    Ok(url.as_str().trim_end_matches('/').trim_end_matches("/join").to_owned())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::environment::random_seed;
+use crate::tuning::random_seed;
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);

@@ -7,18 +7,7 @@ use chrono::{DateTime, Days, Local, NaiveDateTime, NaiveTime};
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{Problem, ProblemFields, ProblemSet};
 
-use crate::{files::read_shapes, terminal::note};
-
-/// A mistake in the command line that only shows after parsing. The exit status is 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Usage(pub String);
-
-impl Usage {
-    pub(crate) fn of(cause: impl ToString) -> Self {
-        Self(cause.to_string())
-    }
-}
+use crate::{files::read_shapes, terminal::note, usage::Usage};
 
 #[derive(Args)]
 pub(crate) struct ProblemFlags {

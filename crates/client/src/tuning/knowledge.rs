@@ -9,12 +9,11 @@ use gemmcrowd_kernels::{CLBLAST, Recipe};
 use itertools::Itertools;
 
 use crate::{
-    choice::first_guess,
     device::{Device, Identity},
     home::Home,
     journal::History,
     terminal::{note, note_once},
-    tuning::Session,
+    tuning::{Session, named_config::first_guess},
 };
 
 pub(crate) struct Knowledge<'a> {

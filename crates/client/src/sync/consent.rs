@@ -7,13 +7,16 @@ use gemmcrowd_core::{
     protocol::{CONSENT, CONSENT_VERSION, Profile, Registration},
 };
 
-use crate::{
+use super::{
     account::Account,
     api::Api,
+    ledger::Ledger,
+    membership::{greet, sign_in},
+};
+use crate::{
     home::Home,
-    options::Usage,
-    prompt,
-    terminal::{is_interactive, note},
+    terminal::{is_interactive, note, prompt},
+    usage::Usage,
 };
 
 #[derive(Debug, Default, Args)]
@@ -63,19 +66,19 @@ impl Joining {
     /// Tests the server and returns this volunteer's token, after asking for consent the first time.
     pub(crate) fn token(&self, api: &Api, home: &Home, device: Option<&DeviceRecord>) -> Result<String> {
         let mut profile = self.profile()?;
-        let site = api.greet(home)?;
+        let (site, account) = greet(api, home)?;
         if !site.prize_draw && profile.email.take().is_some() {
             note("This site holds no prize draw, so your email is not sent.");
         }
-        let (account, consent_version) = (Account::at(api, home), site.consent_version.min(CONSENT_VERSION));
         if let Some(token) = account.token()? {
-            let volunteer = if profile == Profile::default() {
-                api.volunteer(&token)
-            } else {
-                api.change_profile(&token, &profile)
-            }?;
-            if volunteer.consent_version < consent_version && self.agrees_to_more(&account)? {
-                api.change_profile(&token, &Profile { agrees_to: Some(consent_version), ..Profile::default() })?;
+            if sign_in(api, home, &account, &token)?.consent_version < CONSENT_VERSION
+                && self.agrees_to_more(&account)?
+            {
+                profile.agrees_to = Some(CONSENT_VERSION);
+            }
+            if profile != Profile::default() {
+                api.change_profile(&token, &profile)?;
+                sign_in(api, home, &account, &token)?;
             }
             return Ok(token);
         }
@@ -85,7 +88,7 @@ impl Joining {
             "{} takes no new volunteers at present; `gemmcrowd tune` works without it",
             api.address
         );
-        note(welcome(api, device, site.prize_draw, consent_version));
+        note(welcome(api, device, site.prize_draw));
         if !self.yes {
             if !is_interactive() {
                 bail!(Usage::of("nothing was sent, as there is no terminal to ask you on: pass --yes to agree"));
@@ -102,13 +105,18 @@ impl Joining {
                 })?;
             }
         }
-        let token = api.register(&Registration { consent_version, profile })?.token;
+        let token = api.register(&Registration { consent_version: CONSENT_VERSION, profile })?.token;
         let kept = account.keep_token(&token)?;
         if kept != token {
             // One person must not vote under several names. If this fails, the spare one merely stays idle.
             let _ = api.forget(&token, false);
         }
-        Ok(kept)
+        if !Ledger::read(&account, None)?.is_empty() {
+            note(
+                "What you sent to this site under another token is not sent again, unless you run `gemmcrowd upload --again`.",
+            );
+        }
+        sign_in(api, home, &account, &kept).map(|_| kept)
     }
 
     /// A script's `--yes` was written for what was sent then, so it does not stand for this. Nobody is asked twice.
@@ -136,8 +144,7 @@ fn ask(question: &str, as_profile: fn(Option<String>) -> Profile) -> Result<Opti
     })
 }
 
-fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool, version: u32) -> String {
-    let more = if version > 1 { format!("\n{MORE}") } else { String::new() };
+fn welcome(api: &Api, device: Option<&DeviceRecord>, prize_draw: bool) -> String {
     let optional = if prize_draw { "a name or an email" } else { "a name" };
     let device =
         device.map_or(String::new(), |device| format!("\n      here: {}, {}", device.name, device.driver_title()));
@@ -150,7 +157,8 @@ for you, and shares the timings so that the next volunteer finds them sooner.
   - the device's name, driver and limits{device}
   - each kernel's parameters, its times or failure, and when it ran
   - whether this computer was on battery, and whether it has CLBlast
-  - a random id for this device, and {optional} if you give one{more}
+  - a random id for this device, and {optional} if you give one
+{MORE}
 No host name, user name, file name or serial number is sent.
 `gemmcrowd upload --dry-run` shows measurements exactly as they would go.
 

@@ -6,10 +6,8 @@ use anyhow::{Context, Result};
 use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
-use super::{
-    cluster::{Cluster, IfMissing, find_binaries},
-    setup::major_version,
-};
+use super::cluster::{Cluster, IfMissing, find_binaries};
+use crate::store::major_version;
 
 pub(crate) enum Database {
     Given(Url),

@@ -15,8 +15,6 @@ use reqwest::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::environment::token_from_environment;
-
 /// The server understood the request and said no, so asking again will not help.
 #[derive(Debug, thiserror::Error)]
 #[error("{address} answered: {detail}")]
@@ -28,10 +26,11 @@ pub(crate) struct Refusal {
 
 /// The server does not know the token.
 #[derive(Debug, thiserror::Error)]
-#[error("{address} does not know your token, which was revoked or mistyped: {remedy}")]
+#[error(
+    "{address} does not know your token, which was revoked or mistyped: drop it with `gemmcrowd forget`, or correct GEMMCROWD_TOKEN if you have set that"
+)]
 pub(crate) struct UnknownToken {
     address: String,
-    remedy: &'static str,
 }
 
 /// The server is down or busy, or something else answered in its place.
@@ -75,7 +74,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     if let Some(location) = moved.filter(|_| status.is_redirection()) {
         let site = location.split("/api/v1/").next().unwrap_or_default();
         return Err(unavailable(format!(
-            "{address} points to {site}: if that is the site, pass it as --server, and any token of yours as GEMMCROWD_TOKEN"
+            "{address} points to {site}: if that is the site, pass it as --server, and any token of yours as GEMMCROWD_TOKEN=TOKEN@{site}"
         )));
     }
     if status.is_success() {
@@ -87,15 +86,9 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
     let ProblemDocument { detail, .. } = serde_json::from_slice(&body).map_err(|_| stranger())?;
     let address = address.to_owned();
     Err(match status {
-        StatusCode::UNAUTHORIZED => {
-            let remedy = match token_from_environment() {
-                Some(_) => "correct GEMMCROWD_TOKEN, or unset it",
-                None => "drop it with `gemmcrowd forget`, then join again",
-            };
-            UnknownToken { address, remedy }.into()
-        }
-        // This is about the volunteer, so no other request would fare better.
-        StatusCode::FORBIDDEN => anyhow!("{address} answered: {detail}"),
+        StatusCode::UNAUTHORIZED => UnknownToken { address }.into(),
+        // A ban or another protocol version holds for every request.
+        StatusCode::FORBIDDEN | StatusCode::CONFLICT => anyhow!("{address} answered: {detail}"),
         _ => Refusal { address, detail, status }.into(),
     })
 }

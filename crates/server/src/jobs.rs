@@ -1,0 +1,4 @@
+//! Work that takes longer than a query.
+
+pub(crate) mod selectors;
+pub(crate) mod upkeep;
