@@ -26,13 +26,21 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    pub(crate) fn without_product(call: &Call) -> Self {
-        let list = if call.has_list() { vec![(0..call.batch as usize, 0)] } else { Vec::new() };
-        Self { schedule: Schedule::without_product(call), first_accumulating: usize::MAX, list }
+    /// The whole call as one block.
+    pub(crate) fn one(schedule: Schedule, call: &Call) -> Self {
+        let listed = call.spacing.iter().filter(|spacing| matches!(spacing, Spacing::Listed { .. })).count();
+        let list = if listed > 0 { vec![(0..listed * call.batch as usize, 0)] } else { Vec::new() };
+        Self { first_accumulating: schedule.launches.len(), schedule, list }
     }
 
-    /// `None` if even the smallest blocks need more than `limit` bytes.
-    pub(crate) fn within(limit: u64, recipe: &Recipe, request: &Request) -> Option<Self> {
+    /// `uncut` is the recipe's schedule for the whole call. `None` if even the smallest blocks need more than `limit` bytes.
+    pub(crate) fn within(limit: u64, recipe: &Recipe, request: &Request, uncut: Schedule) -> Option<Self> {
+        if Scratch::excess(&uncut.scratch, limit) == 0 {
+            return Some(Self::one(
+                Schedule { scratch: Scratch::rounded_up(uncut.scratch, limit), ..uncut },
+                &request.call,
+            ));
+        }
         let (whole, block) = (size_of(&request.call), largest_block(limit, recipe, request)?);
         let scratch = Scratch::rounded_up(scratch_for(recipe, &request.call, block), limit);
         let schedule = Schedule { scratch, launches: Vec::new() };

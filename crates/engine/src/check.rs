@@ -99,6 +99,11 @@ impl Check {
         format!("check {REVISION}: {}", self.trials.iter().map(kernels).collect::<Vec<_>>().join(", "))
     }
 
+    /// Every kernel that it launches.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &str> {
+        self.trials.iter().flat_map(|trial| &trial.schedule.launches).map(|launch| &*launch.kernel)
+    }
+
     /// Waits for all commands of `queue`, which must be in order. A wrong result is [`Error::WrongResult`].
     ///
     /// # Safety

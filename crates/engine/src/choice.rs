@@ -15,7 +15,7 @@ use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
 use super::{TunedEntry, TunedTable};
 use crate::{Error, verbose};
 
-/// Everything that is known about any device's kernels.
+/// The winners and selectors that were read from disk, for all devices.
 #[derive(Default)]
 pub struct Tables {
     pub tuned: TunedTable,
@@ -81,7 +81,7 @@ pub struct Candidate {
     pub source: Source,
     /// It comes from a selector, or from a winner under another driver. The libraries check every kernel regardless.
     pub needs_check: bool,
-    /// Where it was timed on this very problem.
+    /// Its speed, if it was timed on this very problem.
     pub gflops: Option<f64>,
 }
 
@@ -89,12 +89,12 @@ impl Tables {
     /// This computer's selectors, in the format of the crowd table.
     pub const LOCAL_FILE: &str = "selectors.json";
 
-    /// Those in the client's home, and the one that `GEMMCROWD_TABLE` names. Any that cannot be read are left out.
+    /// The tables in the client's home, and the one that `GEMMCROWD_TABLE` names. Any that cannot be read are left out.
     pub fn usual(home: Option<&Path>) -> (Self, Vec<Error>) {
         Self::read(home, env::var_os("GEMMCROWD_TABLE").filter(|path| !path.is_empty()).map(Into::into))
     }
 
-    /// The same for a program that must go on, and whose user should still learn why it is slow.
+    /// The same, with a warning on standard error for each table that cannot be read.
     pub fn usual_with_warnings(home: Option<&Path>) -> Self {
         warned(Self::usual(home))
     }
@@ -152,7 +152,7 @@ fn warned((tables, faults): (Tables, Vec<Error>)) -> Tables {
 /// What the tables hold for one device.
 pub struct Choices {
     pub device: DeviceRecord,
-    /// Those of its present driver first.
+    /// Winners under the present driver come first.
     tuned: Vec<TunedEntry>,
     selectors: Vec<(Source, Precision, Chooser)>,
 }
@@ -193,7 +193,7 @@ impl Choices {
         Self { device, tuned, selectors }
     }
 
-    /// In order of preference. Each is worked out only if those before it are passed over.
+    /// In order of preference. The iterator is lazy, so a candidate costs nothing unless those before it are passed over.
     pub fn candidates(&self, problem: Problem) -> impl Iterator<Item = Candidate> {
         let of_entry = move |source, entry: &TunedEntry| Candidate {
             config: Arc::new(entry.config.clone()),
@@ -226,7 +226,7 @@ impl Choices {
             .chain(iter::once_with(move || defaults(&self.device, &problem)).flatten().map(default))
     }
 
-    /// The other tuned problems that are a guide to this one, the nearest first.
+    /// The winners of nearby problems, the nearest first.
     fn nearby(&self, problem: &Problem) -> Vec<&TunedEntry> {
         let mut near: Vec<_> = self
             .tuned

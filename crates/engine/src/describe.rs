@@ -16,7 +16,7 @@ const WAVEFRONT_WIDTH_AMD: u32 = 0x4043;
 const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 const IP_VERSION_INTEL: u32 = 0x4250;
 
-/// What the driver reports. Its usable local memory takes a trial, and is left open.
+/// What the driver reports. The usable local memory is left out, as finding it takes a trial launch.
 pub fn describe(device: Device) -> Result<DeviceRecord, Error> {
     let text = |request| device.text(request).unwrap_or_default();
     let number = |request| device.number(request).unwrap_or(0);
@@ -24,14 +24,14 @@ pub fn describe(device: Device) -> Result<DeviceRecord, Error> {
     let amd = device.with_extension("cl_amd_device_attribute_query");
 
     let kind = match number(ffi::CL_DEVICE_TYPE) {
-        // Oclgrind claims every type, and is there to check what GPUs would run.
+        // Oclgrind reports every type. It counts as a GPU, as we use it to check GPU kernels.
         bits if bits & ffi::CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
         bits if bits & ffi::CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
         _ => DeviceKind::Accelerator,
     };
     let reported_name = text(ffi::CL_DEVICE_NAME);
     let language = text(ffi::CL_DEVICE_OPENCL_C_VERSION);
-    // AMD's name for a GPU is its architecture, and the product has a query of its own.
+    // AMD reports a GPU's architecture as its name. The product's name has a separate query.
     let board = amd.and_then(|device| device.text(BOARD_NAME_AMD)).filter(|_| kind == DeviceKind::Gpu);
     let architecture = match (nvidia(COMPUTE_CAPABILITY_MAJOR_NV), nvidia(COMPUTE_CAPABILITY_MINOR_NV)) {
         (Some(major), Some(minor)) => Some(format!("SM{major}.{minor}")),
@@ -92,7 +92,8 @@ fn sub_group_sizes(device: Device) -> Option<Vec<u32>> {
 
 fn ip_version(device: Device) -> Option<String> {
     let version = device.with_extension("cl_intel_device_attribute_query")?.number(IP_VERSION_INTEL)?;
-    // It has ten bits, eight, eight unused and six. Early drivers gave only the generation, in the unused ones.
+    // From the top: 10 bits of architecture, 8 of release, 8 reserved and 6 of revision. Early drivers put only the
+    // generation, into the reserved bits.
     let (architecture, release, revision) = (version >> 22, version >> 14 & 0xff, version & 0x3f);
     (architecture > 0).then(|| format!("{architecture}.{release}.{revision}"))
 }

@@ -9,7 +9,7 @@ use std::{
 
 use foldhash::HashMap;
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
-use gemmcrowd_kernels::Recipe;
+use gemmcrowd_kernels::{Recipe, Schedule};
 
 use crate::{
     Cache, Candidate, Choices, Compiled, Error, KernelSource, Scratch, Source, Tables,
@@ -87,7 +87,8 @@ impl Engine {
 
     pub(crate) fn set_scratch_limit(&self, bytes: u64) {
         let mut remembered = lock(&self.remembered);
-        remembered.scratch_limit = bytes;
+        // The largest buffer may take half of the limit, and the device must be able to allocate that.
+        remembered.scratch_limit = bytes.min(self.record.max_allocation_bytes.saturating_mul(2));
         remembered.plans.clear();
     }
 
@@ -187,12 +188,13 @@ impl Engine {
 
 fn blocks_for(recipe: &Recipe, request: &Request, scratch_limit: u64) -> Result<Blocks, Error> {
     if !request.has_product {
-        return Ok(Blocks::without_product(&request.call));
+        return Ok(Blocks::one(Schedule::without_product(&request.call), &request.call));
     }
-    if !recipe.schedule(&request.call).keeps_copies_small(&request.problem) {
+    let uncut = recipe.schedule(&request.call);
+    if !uncut.keeps_copies_small(&request.problem) {
         return Err(Error::Unsupported("its copies of A and B would be larger than the three matrices".into()));
     }
-    Blocks::within(scratch_limit, recipe, request).ok_or_else(|| {
+    Blocks::within(scratch_limit, recipe, request, uncut).ok_or_else(|| {
         Error::Unsupported(format!("it needs more scratch memory than the limit of {scratch_limit} bytes"))
     })
 }

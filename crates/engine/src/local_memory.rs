@@ -18,7 +18,7 @@ pub fn with_usable_local_memory(
     cache: &Cache,
     open: impl FnOnce() -> Result<Queue, Error>,
 ) -> DeviceRecord {
-    // A CPU's local memory is ordinary memory, and its kernels use none.
+    // A CPU's local memory is ordinary memory, so the reported size holds.
     if record.kind == DeviceKind::Cpu {
         return record;
     }

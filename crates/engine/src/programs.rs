@@ -2,7 +2,7 @@
 #![expect(unsafe_code, reason = "it runs the check")]
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Arc, Mutex,
         atomic::{AtomicU32, Ordering},
@@ -30,6 +30,8 @@ struct Slot {
     is_from_cache: bool,
     /// By [`Check::paths`].
     verdicts: HashMap<String, Result<(), Error>>,
+    /// Those of the checks that have passed.
+    checked_kernels: HashSet<String>,
 }
 
 impl Programs {
@@ -90,14 +92,16 @@ impl Programs {
             report("checked a program", start);
             // PoCL generates a kernel's code at its first launch, so the binary is taken after the check. It makes a
             // program's binary only once: to add the kernels of later paths takes a new program, from PoCL's own cache.
-            if !slot.is_from_cache && !slot.verdicts.values().any(Result::is_ok) {
+            let has_new_kernels = check.kernels().any(|name| !slot.checked_kernels.contains(name));
+            if !slot.is_from_cache && slot.checked_kernels.is_empty() {
                 compiled.store(program, &cache);
-            } else if device.stack() == Stack::Pocl && cache.keeps_anything() {
+            } else if has_new_kernels && device.stack() == Stack::Pocl && cache.keeps_anything() {
                 Compiled::build(queue, program).iter().for_each(|again| again.store(program, &cache));
             }
             cache.write(&key, &[]);
         }
         slot.verdicts.insert(paths, Ok(()));
+        slot.checked_kernels.extend(check.kernels().map(str::to_owned));
         Ok(compiled)
     }
 }

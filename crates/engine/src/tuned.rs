@@ -40,7 +40,7 @@ impl TunedEntry {
         Self { device: name, architecture, compute_units, driver, problem, config, gflops }
     }
 
-    /// Under whichever driver.
+    /// Whether it is for this chip, under any driver.
     pub fn is_of_chip(&self, device: &DeviceRecord) -> bool {
         (&self.device, &self.architecture, self.compute_units)
             == (&device.name, &device.architecture, device.compute_units)

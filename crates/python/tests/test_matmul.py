@@ -246,6 +246,7 @@ class Refusals(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "needs out", gemmcrowd.matmul, square, square, beta=1)
         self.assertRaisesRegex(TypeError, "alpha is complex", gemmcrowd.matmul, square, square, alpha=1j)
         self.assertRaisesRegex(TypeError, "alpha must be a number", gemmcrowd.matmul, square, square, alpha="2")
+        self.assertRaisesRegex(TypeError, "a must be an array", gemmcrowd.describe, QUEUE, (4, 4), square)
         self.assertRaisesRegex(ValueError, "outside 0 to", gemmcrowd.set_scratch_limit, -1)
 
     def test_a_missing_or_damaged_table(self):

@@ -7,7 +7,7 @@ use ocl::ffi;
 use super::{Buffer, Context, Device, Event, QueueHandle, Raw, ask_value, check, create};
 use crate::Error;
 
-/// It holds its context too: Intel's runtime for CPUs ends a context at its last release, even if queues remain.
+/// It retains its context too: Intel's CPU runtime destroys a context at its last release, even if queues remain.
 #[derive(Debug, Clone)]
 pub struct Queue {
     handle: QueueHandle,
@@ -24,7 +24,7 @@ fn ask<T: Default>(queue: &QueueHandle, request: u32) -> Result<T, Error> {
 }
 
 impl Queue {
-    /// In a context of its own.
+    /// An in-order queue in a new context.
     pub fn open(device: Device) -> Result<Self, Error> {
         let properties = [ffi::CL_CONTEXT_PLATFORM as isize, device.platform()?.0 as isize, 0];
         // SAFETY: the properties end with a zero, and there is one device.
@@ -40,7 +40,7 @@ impl Queue {
         Self::within(self.context.clone(), self.device, 0)
     }
 
-    /// The same, with times in its events.
+    /// The same, with profiling enabled.
     pub fn profiled(&self) -> Result<Self, Error> {
         Self::within(self.context.clone(), self.device, ffi::CL_QUEUE_PROFILING_ENABLE)
     }

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import operator
 import os
 import sys
 from collections.abc import Sequence
@@ -137,6 +138,7 @@ def set_cache_folder(path: str | os.PathLike[str] | None) -> None:
 
 def set_scratch_limit(nbytes: int) -> None:
     """Sets the most device memory that each queue keeps for copies and partial sums. Larger products run in blocks."""
+    nbytes = operator.index(nbytes)
     if not 0 <= nbytes <= sys.maxsize:
         raise ValueError(f"the scratch limit is {nbytes}, outside 0 to {sys.maxsize}")
     _check(_LIBRARY.gemmcrowd_set_scratch_limit(nbytes))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 import pyopencl as cl
 from pyopencl.array import Array
 
 
+@runtime_checkable
 class Template(Protocol):
     """What is needed of an array to know its kernel. NumPy's arrays have it too."""
 
