@@ -68,6 +68,28 @@ impl Method {
         is_of_a_family && self.parameters.get(&config.family).into_iter().flatten().all(is_listed)
     }
 
+    /// Whether a search by `earlier` may have left out something that this one asks for.
+    pub fn asks_for_more_than(&self, earlier: &Self) -> bool {
+        let had_families = match (&self.families[..], &earlier.families[..]) {
+            ([], earlier) => earlier.is_empty(),
+            (families, []) => families.iter().all(|family| Origin::of(family) == Origin::BuiltIn),
+            (families, earlier) => families.iter().all(|family| earlier.contains(family)),
+        };
+        let had_values = |(family, narrowed): (&String, &BTreeMap<String, Vec<u32>>)| {
+            let is_dropped = !self.families.is_empty() && !self.families.contains(family);
+            is_dropped
+                || narrowed.iter().all(|(name, earlier)| {
+                    let values = self.parameters.get(family).and_then(|narrowed| narrowed.get(name));
+                    values.is_some_and(|values| values.iter().all(|value| earlier.contains(value)))
+                })
+        };
+        let is_more_thorough = (self.strategy == Strategy::Exhaustive && earlier.strategy != Strategy::Exhaustive)
+            || self.repetitions > earlier.repetitions
+            || (earlier.abandon_slow && !self.abandon_slow)
+            || (self.check_every_repetition && !earlier.check_every_repetition);
+        !had_families || !earlier.parameters.iter().all(had_values) || is_more_thorough
+    }
+
     /// Checks a method that came from outside. Its families and parameters are the kernels' to check.
     pub fn validate(&self) -> Result<(), Invalid> {
         match self.repetitions {

@@ -14,6 +14,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use ballot::{Ballot, ScaledVote};
 pub use ballot::{Fate, Tally};
+use chrono::{DateTime, Utc};
 pub use finals::{Final, FinalResult, finals};
 pub use listing::{Listed, Role};
 use uuid::Uuid;
@@ -56,6 +57,15 @@ pub struct Winner<'a> {
     pub ties: Vec<&'a Standing>,
 }
 
+/// What all of a Config's measurements show, and the votes may not: a vote is only the latest under the latest driver,
+/// and a site may read only a sample of them.
+#[derive(Debug, Clone, Copy)]
+pub struct History {
+    pub found_by: Uuid,
+    pub found_at: DateTime<Utc>,
+    pub wrong_results: usize,
+}
+
 /// `quorum` volunteers must agree for [`Evidence::Reproduced`].
 pub fn rank(votes: &[Vote], quorum: usize) -> Ranking {
     let mut ranking = Ranking::default();
@@ -94,6 +104,15 @@ impl Ranking {
 
     pub fn standings(&self) -> impl Iterator<Item = &Standing> {
         self.standings.iter().map(|judged| &judged.standing)
+    }
+
+    /// Completes the tallies. It changes no place.
+    pub fn add_histories(&mut self, history_of: impl Fn(&Config) -> Option<History>) {
+        for Judged { standing: Standing { config, tally }, .. } in &mut self.standings {
+            if let Some(History { found_by, found_at, wrong_results }) = history_of(config) {
+                (tally.found_by, tally.found_at, tally.wrong_results) = (found_by, found_at, wrong_results);
+            }
+        }
     }
 
     pub fn best_among(&self, is_wanted: impl Fn(&Config) -> bool) -> Option<Winner<'_>> {

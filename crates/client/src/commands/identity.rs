@@ -57,8 +57,9 @@ pub(super) fn rename(context: &Context, name: Option<String>) -> Result<()> {
     let (api, account, token) = with_token(context)?;
     sign_in(&api, &context.home, &account, &token)?;
     let volunteer = api.change_profile(&token, &profile)?;
-    let shown = volunteer.name.unwrap_or_else(|| anonymous_name(&volunteer.id));
-    Ok(print(format!("You are shown as {shown} at {}/contributors/{}", api.address, volunteer.id))?)
+    let taken = if volunteer.shown_as.is_some() { "Another volunteer has that name. " } else { "" };
+    let shown = volunteer.shown_as.or(volunteer.name).unwrap_or_else(|| anonymous_name(&volunteer.id));
+    Ok(print(format!("{taken}You are shown as {shown} at {}/contributors/{}", api.address, volunteer.id))?)
 }
 
 impl Forget {

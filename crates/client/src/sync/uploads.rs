@@ -228,7 +228,7 @@ impl Sender<'_> {
         }
         let end = sent + uploads.iter().map(|(_, count)| count).sum::<usize>();
         for (upload, count) in uploads {
-            let Some(Receipt { key, device, results }) = self.upload(&upload, count)? else { break };
+            let Some(Receipt { key, device, results, .. }) = self.upload(&upload, count)? else { break };
             self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
             // An upload with a result that must be sent again gets no mark.
             if results.len() == count && results.iter().all(|verdict| verdict.status != Disposition::TryLater) {

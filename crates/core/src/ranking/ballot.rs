@@ -42,12 +42,17 @@ pub struct Tally {
     pub machines: usize,
     /// Volunteers for whom it failed.
     pub failures: usize,
+    /// Volunteers whose gain for it was over 1.5 times lower.
+    pub disputes: usize,
+    /// Volunteers for whom it was wrong outside a final, which casts no vote.
+    pub wrong_results: usize,
     /// It is the kernel that runs without tuning.
     pub is_default: bool,
     /// The measurement of the voter with the median time.
     pub result_id: Uuid,
     pub measured_at: DateTime<Utc>,
-    /// The voter who had it in a final first.
+    pub measured_by: Uuid,
+    /// Who had it in a final first, whether or not their vote counts.
     pub found_by: Uuid,
     pub found_at: DateTime<Utc>,
 }
@@ -69,6 +74,8 @@ pub enum Fate {
     NotTrusted,
     /// It timed the default only to compare others with.
     Baseline,
+    /// The same, but nobody votes for the default, so its speed is this one's.
+    OnlyBaseline,
     /// Others found the Config wrong, or far slower.
     Refuted,
 }
@@ -135,10 +142,13 @@ impl<'a> Ballot<'a> {
         from_distinct_machines(self.failures.iter().copied()).len()
     }
 
+    fn far_slower(&self, gain: f64) -> impl Iterator<Item = &'a Vote> {
+        self.timed.iter().filter(move |other| other.gain * AGREEMENT < gain).map(|other| other.vote)
+    }
+
     fn highest_unrefuted(&self) -> Option<ScaledVote<'a>> {
         let is_unrefuted = |claim: &ScaledVote| {
-            let far_slower = self.timed.iter().filter(|other| other.gain * AGREEMENT < claim.gain);
-            let refutations = far_slower.map(|other| other.vote).chain(self.failures.iter().copied());
+            let refutations = self.far_slower(claim.gain).chain(self.failures.iter().copied());
             from_distinct_machines(refutations).len() < REFUTATIONS_TO_DROP
         };
         let failed_for_trusted = self.failures.iter().any(|vote| vote.is_trusted);
@@ -195,7 +205,8 @@ impl Count<'_> {
     pub(super) fn tally(&self, is_default: bool, default: Option<&Self>) -> Option<Tally> {
         let middle = median_by_time(&self.voters)?.vote;
         let votes = || self.voters.iter().map(|scaled| scaled.vote);
-        let finder = votes().min_by_key(|vote| (vote.first_at, vote.result))?;
+        let timed = self.ballot.timed.iter().chain(&self.ballot.baselines).map(|scaled| scaled.vote);
+        let finder = timed.min_by_key(|vote| (vote.measured_at, vote.result))?;
         let gain = self.gain();
         let (gain_low, gain_high) = if is_default { (gain, gain) } else { self.gain_interval(default) };
         Some(Tally {
@@ -208,11 +219,14 @@ impl Count<'_> {
             volunteers: self.voters.len(),
             machines: votes().flat_map(|vote| &vote.machines).collect::<BTreeSet<_>>().len(),
             failures: self.ballot.failure_count(),
+            disputes: from_distinct_machines(self.ballot.far_slower(gain)).len(),
+            wrong_results: 0,
             is_default,
             result_id: middle.result,
             measured_at: middle.measured_at,
+            measured_by: middle.volunteer,
             found_by: finder.volunteer,
-            found_at: finder.first_at,
+            found_at: finder.measured_at,
         })
     }
 
@@ -269,7 +283,9 @@ impl Count<'_> {
             Some(_) => Fate::Disagrees,
         };
         let timed = self.ballot.timed.iter().map(|scaled| (scaled.vote.result, fate(scaled)));
-        let baselines = self.ballot.baselines.iter().map(|scaled| (scaled.vote.result, Fate::Baseline));
+        let of_baseline = |result| if counted.contains(&result) { Fate::OnlyBaseline } else { Fate::Baseline };
+        let baselines =
+            self.ballot.baselines.iter().map(|scaled| (scaled.vote.result, of_baseline(scaled.vote.result)));
         timed.chain(baselines).chain(self.ballot.failures.iter().map(|vote| (vote.result, Fate::Failed))).collect()
     }
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
+use super::TIE;
 use crate::{Config, Measurement, Outcome, Purpose, SearchExtent, statistics::Interval};
 
 /// How a Config did in one final.
@@ -68,6 +69,12 @@ pub struct Final<'a> {
 impl<'a> Final<'a> {
     pub fn results(&self) -> impl Iterator<Item = &'a FinalResult> {
         [self.control].into_iter().chain(self.finalists.iter().copied())
+    }
+
+    /// Whether its fastest is within [`TIE`] of the default, or within their noise.
+    pub fn ties_default(&self) -> bool {
+        let times = self.fastest().time_ms.zip(self.control.time_ms);
+        times.is_none_or(|(fastest, control)| control.median <= TIE * fastest.median || fastest.overlaps(&control))
     }
 
     pub fn fastest(&self) -> &'a FinalResult {

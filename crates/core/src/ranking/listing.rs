@@ -77,7 +77,7 @@ impl Ranking {
             .collect();
         claims.sort_by(|one, other| other.tally.gain.total_cmp(&one.tally.gain));
         let mut claimants = BTreeSet::new();
-        claims.retain(|claim| claimants.insert(claim.tally.found_by) && *claim != entry && !ties.contains(claim));
+        claims.retain(|claim| claimants.insert(claim.tally.measured_by) && *claim != entry && !ties.contains(claim));
         claims.truncate(MOST_CLAIMS);
         claims
     }

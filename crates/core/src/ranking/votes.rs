@@ -26,8 +26,6 @@ pub struct Vote {
     /// The default, as that machine and release had it.
     pub control: Arc<Config>,
     pub control_ms: f64,
-    /// When the volunteer first had it in a final.
-    pub first_at: DateTime<Utc>,
     /// It is the default, and was only timed to compare others with: the volunteer beat it, or did not search.
     pub is_baseline: bool,
 }
@@ -82,7 +80,6 @@ fn under_latest_drivers<'a>(finals: &'a [Final<'a>]) -> Vec<&'a Final<'a>> {
 /// Takes each machine's latest result, and of those the one with the median gain.
 fn vote(mut placed: Vec<Placed>, volunteer: Uuid, is_trusted: bool) -> Vote {
     placed.sort_by_key(|(result, _)| result.moment());
-    let first_at = placed[0].0.measured_at;
     let latest: BTreeMap<_, _> = placed.into_iter().map(|placed| (placed.0.machine, placed)).collect();
     let (mut timed, failed): (Vec<_>, Vec<_>) = latest.into_values().partition(|(result, _)| result.time_ms.is_some());
     let gain = |(result, held): &Placed| result.median_ms().map_or(0.0, |time_ms| held.control_ms / time_ms);
@@ -100,7 +97,6 @@ fn vote(mut placed: Vec<Placed>, volunteer: Uuid, is_trusted: bool) -> Vote {
         time_ms: result.time_ms,
         control: held.control.config.clone(),
         control_ms: held.control_ms,
-        first_at,
         is_baseline: false,
     }
 }

@@ -6,6 +6,7 @@ mod assignments;
 mod batches;
 mod data;
 mod imports;
+mod machines;
 mod openapi;
 mod results;
 mod site;
@@ -18,6 +19,7 @@ use axum::{
     http::{Method, StatusCode},
     routing::{get, post, put},
 };
+pub(super) use machines::find_machine;
 pub(super) use results::find_result;
 pub(super) use site::health;
 use utoipa::openapi::OpenApi;
@@ -51,6 +53,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/v1/hints", get(advice::hints))
         .route("/v1/best", get(advice::best))
         .route("/v1/table", get(table::table))
+        .route("/v1/machines/{id}", get(machines::machine))
         .route("/v1/results/{id}", get(results::result))
         .route("/v1/results/{id}/kernel.zip", get(results::kernel));
     let Published { router, document } = Published { router, document: openapi::document() }

@@ -10,6 +10,7 @@ pub(crate) mod figures;
 mod leaderboard;
 mod lines;
 mod lists;
+mod machine;
 mod paging;
 mod plots;
 mod reading;
@@ -37,6 +38,7 @@ pub(crate) fn routes() -> Router<App> {
         .route("/devices", get(lists::devices))
         .route("/devices/{slug}", get(device::show))
         .route("/devices/{slug}/entries/{problem}", get(entry::show))
+        .route("/machines/{id}", get(machine::show))
         .route("/problems", get(lists::problems))
         .route("/results/{id}", get(result::show))
         .route("/contributors/{id}", get(contributor::show))

@@ -36,6 +36,8 @@ pub(crate) struct SearchSummary {
     pub clock: Clock,
     /// Of the Configs that were checked, timed by that clock, and failed for nobody.
     pub times_ms: Figures,
+    /// Of the others that failed for nobody and were abandoned as slow.
+    pub estimates_ms: Figures,
 }
 
 impl SearchSummary {
@@ -66,7 +68,12 @@ impl SearchSummary {
         };
         let (clock, times_ms) =
             std::cmp::max_by_key(timed_by(Clock::Events), timed_by(Clock::Wall), |(_, it)| it.len());
-        Self { relative_times, clock, times_ms }
+        let timed: HashSet<_> = times_ms.iter().map(|(config, _)| config).collect();
+        let is_only_abandoned = |Trial { is_by_wall_clock, config_id, .. }: &Trial| {
+            is_by_wall_clock.is_none() && !timed.contains(config_id) && !failed.contains(config_id)
+        };
+        let estimates_ms = figures(trials, |trial| trial.median_ms.filter(|_| is_only_abandoned(trial)));
+        Self { relative_times, clock, times_ms, estimates_ms }
     }
 }
 
@@ -135,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn charts_hold_one_clock_no_estimate_and_nothing_that_failed() {
+    fn charts_hold_one_clock_estimates_apart_and_nothing_that_failed() {
         let in_final = |trial| Trial { is_in_final: true, is_by_wall_clock: Some(true), ..trial };
         let summary = SearchSummary::of(&[
             trial(1, 0, 10.0),
@@ -149,5 +156,6 @@ mod tests {
         ]);
         assert_eq!((summary.clock, summary.times_ms), (Clock::Events, vec![(1, 5.0), (4, 8.0), (0, 10.0)]));
         assert_eq!(summary.relative_times, [(1, 0.5), (4, 0.8), (0, 1.0), (3, 9.0)]);
+        assert_eq!(summary.estimates_ms, [(3, 90.0)]);
     }
 }

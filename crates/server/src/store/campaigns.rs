@@ -65,17 +65,25 @@ impl Store {
         let ids =
             Self::problem_ids(&mut *self.pool.acquire().await?, campaign.problems.iter().copied().collect()).await?;
         let mut transaction = self.begin_moderation().await?;
+        let sql = "SELECT method, removed FROM campaigns WHERE name = $1";
+        let earlier: Option<(Json<Method>, bool)> =
+            sqlx::query_as(sql).bind(&campaign.name).fetch_optional(&mut *transaction).await?;
+        let is_widened = earlier
+            .as_ref()
+            .is_some_and(|(method, was_removed)| *was_removed || campaign.method.asks_for_more_than(method));
         let sql = "INSERT INTO campaigns (name, description, priority, seed, method, surveys) VALUES ($1, $2, $3, $4, $5, $6)
                    ON CONFLICT (name) DO UPDATE SET description = $2, priority = $3, seed = $4, method = $5, surveys = $6,
-                                                    paused = campaigns.paused AND NOT campaigns.removed, removed = false
-                   RETURNING id, xmax <> 0";
-        let (id, is_replaced): (i64, bool) = sqlx::query_as(sql)
+                                                    paused = campaigns.paused AND NOT campaigns.removed, removed = false,
+                                                    widened_at = CASE WHEN $7 THEN clock_timestamp() ELSE campaigns.widened_at END
+                   RETURNING id";
+        let id: i64 = sqlx::query_scalar(sql)
             .bind(&campaign.name)
             .bind(&campaign.description)
             .bind(campaign.priority)
             .bind(campaign.seed.map(i64::from))
             .bind(Json(&campaign.method))
             .bind(campaign.surveys)
+            .bind(is_widened)
             .fetch_one(&mut *transaction)
             .await?;
         sqlx::query("DELETE FROM campaign_problems WHERE campaign_id = $1").bind(id).execute(&mut *transaction).await?;
@@ -87,7 +95,7 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         // Its finals may not be what the new method asks for.
-        if is_replaced && campaign.name != DEFAULT_CAMPAIGN {
+        if earlier.is_some() && campaign.name != DEFAULT_CAMPAIGN {
             let changed =
                 sqlx::query_as(select_changed!("campaign_id = $1")).bind(id).fetch_all(&mut *transaction).await?;
             self.recount_alone(&mut transaction, changed).await?;
@@ -119,7 +127,7 @@ impl Store {
         sqlx::query(sql).bind(name).bind(paused).execute(&self.pool).await.map(drop)
     }
 
-    /// Its results stay. A campaign that is added under its name takes them over.
+    /// Its results stay. A campaign that is added under its name takes them over, but has to be covered anew.
     pub(crate) async fn remove_campaign(&self, name: &str) -> Result<()> {
         let sql = "UPDATE campaigns SET removed = true, paused = true WHERE name = $1";
         sqlx::query(sql).bind(name).execute(&self.pool).await.map(drop)

@@ -31,6 +31,8 @@ struct Row {
     campaign_id: Option<i64>,
     /// Its campaign's, with a control.
     method: Option<Json<Method>>,
+    /// Its campaign has asked for more since its search began.
+    is_outdated: bool,
     final_id: Uuid,
     config_id: i64,
     is_control: bool,
@@ -66,6 +68,10 @@ pub(super) struct StoredFinal {
     winner_id: Uuid,
     position: i64,
     is_latest: bool,
+    time_ms: f64,
+    gain: f64,
+    ties_default: bool,
+    measured_at: DateTime<Utc>,
 }
 
 impl Store {
@@ -76,10 +82,14 @@ impl Store {
         volunteers: &[Uuid],
     ) -> Result<(Vec<Voter>, ConfigIds)> {
         let sql = "SELECT m.*, v.id AS volunteer_id, v.trusted AS is_trusted, r.driver, r.stack,
-                          (SELECT method FROM campaigns WHERE id = campaign_id AND is_control) AS method
+                          (SELECT method FROM campaigns WHERE id = campaign_id AND is_control) AS method,
+                          EXISTS (SELECT FROM campaigns WHERE id = campaign_id AND is_control AND widened_at IS NOT NULL AND EXISTS (
+                              SELECT FROM measurements WHERE (model_id, problem_id, volunteer_id, run) = ($1, $2, v.id, m.run)
+                                 AND least(measured_at, received_at) < widened_at
+                          )) AS is_outdated
                    FROM unnest($3::uuid[]) AS wanted (id), LATERAL (SELECT * FROM volunteers WHERE id = wanted.id LIMIT 1) v, LATERAL (
                        SELECT id, position, machine, record_id, campaign_id, final_id, config_id, purpose = 'control' AS is_control,
-                              search, measured_at, median_ms, low_ms, high_ms
+                              search, run, measured_at, median_ms, low_ms, high_ms
                        -- OFFSET 0 keeps the plan to the volunteer's rows, however many finals the model has.
                        FROM (SELECT * FROM counted_measurements WHERE model_id = $1 AND problem_id = $2 AND volunteer_id = v.id OFFSET 0) own
                        WHERE final_id IS NOT NULL AND NOT drifted AND status <> 'abandoned' ORDER BY measured_at DESC, id LIMIT $4
@@ -123,7 +133,8 @@ impl Voter {
         let control = |held: &Final| &self.controls[&held.control.id];
         let latest = finals.iter().map(|held| control(held).position).max();
         let stored = |held: &Final| {
-            let control = control(held);
+            let (control, fastest) = (control(held), held.fastest());
+            let time_ms = fastest.time_ms.map_or(held.control_ms, |time_ms| time_ms.median);
             StoredFinal {
                 model_id,
                 problem_id,
@@ -133,10 +144,14 @@ impl Voter {
                 machine: control.machine,
                 record_id: control.record_id,
                 campaign_id: control.campaign_id.unwrap_or(0),
-                is_answer: control.method.as_ref().is_some_and(|method| answers(held, method)),
-                winner_id: held.fastest().id,
+                is_answer: !control.is_outdated && control.method.as_ref().is_some_and(|method| answers(held, method)),
+                winner_id: fastest.id,
                 position: control.position,
                 is_latest: Some(control.position) == latest,
+                time_ms,
+                gain: held.control_ms / time_ms,
+                ties_default: held.ties_default(),
+                measured_at: fastest.measured_at,
             }
         };
         finals.iter().map(stored).collect()

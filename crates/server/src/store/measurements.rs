@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gemmcrowd_core::{
     Measurement,
     observation::Observation,
-    protocol::{Batch, DeviceLink},
+    protocol::{Batch, DeviceLink, News},
     statistics::Interval,
 };
 use uuid::Uuid;
@@ -14,6 +14,7 @@ use super::{
     Result, Store,
     descriptions::describe,
     devices, models,
+    news::Watched,
     observations::{self, Observer},
     recount::Changed,
     text,
@@ -25,14 +26,14 @@ fn column<'a, T>(measurements: &[&'a Measurement], value: impl Fn(&'a Measuremen
 
 impl Store {
     /// Stores those of `accepted` and `observed` that are new, all or none, and brings the leaderboard up to date.
-    /// Returns the device's model and the new ids. Without any, not even the device is kept.
+    /// Returns the device's model, the new ids and what they changed. Without any, not even the device is kept.
     pub(crate) async fn store_batch(
         &self,
         volunteer: Uuid,
         batch: &Batch,
         accepted: &[&Measurement],
         observed: &[&Observation],
-    ) -> Result<(DeviceLink, HashSet<Uuid>)> {
+    ) -> Result<(DeviceLink, HashSet<Uuid>, News)> {
         // Two uploads of the same ids then take their locks in the same order.
         let mut rows = accepted.to_vec();
         rows.sort_by_key(|measurement| (measurement.measured_at, measurement.id));
@@ -63,7 +64,7 @@ impl Store {
                                                  AND problem_id IN (SELECT problem_id FROM stored WHERE final_id IS NOT NULL)
                    ), sender AS (INSERT INTO record_senders VALUES ($3, $1) ON CONFLICT DO NOTHING)
             SELECT coalesce(array_agg(id), '{}'), coalesce(array_agg(DISTINCT problem_id), '{}') FROM stored";
-        let (mut stored, problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
+        let (mut stored, stored_problems): (Vec<Uuid>, Vec<i64>) = sqlx::query_as(sql)
             .bind(volunteer)
             .bind(batch.machine)
             .bind(record.id)
@@ -92,12 +93,16 @@ impl Store {
         stored.extend(observations::insert(&mut transaction, observer, &observed).await?);
         let mut model = models::model(&mut transaction, record.model_id).await?;
         if stored.is_empty() {
-            return transaction.rollback().await.map(|()| (model.link(), HashSet::new()));
+            return transaction.rollback().await.map(|()| (model.link(), HashSet::new(), News::default()));
         }
         let changed = |problem_id| Changed { model_id: model.id, problem_id, volunteers: vec![volunteer] };
-        let changed = problems.into_iter().map(changed).collect();
-        let mut outdated = self.recount(&mut transaction, changed).await?;
-        if !model.is_counted {
+        let in_finals = rows.iter().filter(|it| it.final_id.is_some()).map(|it| (problems[&it.problem], it.problem));
+        let watched =
+            Watched { volunteer, model: model.id, stack: batch.device.stack(), problems: in_finals.collect() };
+        let (was_counted, entries_before) = (model.is_counted, watched.entries(&mut transaction).await?);
+        let mut outdated = self.recount(&mut transaction, stored_problems.into_iter().map(changed).collect()).await?;
+        let news = watched.news(&entries_before, &watched.entries(&mut transaction).await?);
+        if !was_counted {
             outdated.extend([record.reported_model_id, model.id]);
         }
         if !outdated.is_empty() {
@@ -105,6 +110,10 @@ impl Store {
             model = models::model(&mut transaction, model.id).await?;
         }
         transaction.commit().await?;
-        Ok((model.link(), stored.into_iter().collect()))
+        Ok((
+            model.link(),
+            stored.into_iter().collect(),
+            News { is_new_model: model.is_counted && !was_counted, ..news },
+        ))
     }
 }

@@ -9,6 +9,8 @@ use uuid::Uuid;
 
 use super::{
     List, Model, Pair, Result, Span, Store,
+    histories::add_histories,
+    interning::ConfigIds,
     lists::Counted,
     votes::{SAMPLE, StackVotes},
 };
@@ -53,27 +55,35 @@ impl Store {
         let also = if let WhichVotes::Also(config) = which { Some(Json(config)) } else { None };
         let found = sqlx::query_as(sql).bind(Json(problem)).bind(also).fetch_optional(&mut *connection).await?;
         let Some((problem, also)) = found else { return Ok(Vec::new()) };
-        let votes = match which {
+        let (votes, ids) = match which {
             WhichVotes::UnderDriver(driver) => self.votes_under(&mut connection, (model, problem), driver).await?,
-            _ => self.votes(&mut connection, (model, problem), SAMPLE, also).await?.0,
+            _ => self.votes(&mut connection, (model, problem), SAMPLE, also).await?,
         };
-        Ok(self.ranking_basis(&mut connection, &[]).await?.rank(votes))
+        let mut rankings = self.ranking_basis(&mut connection, &[]).await?.rank(votes);
+        add_histories(&mut connection, (model, problem), &mut rankings, &ids).await?;
+        Ok(rankings)
     }
 
-    async fn votes_under(&self, connection: &mut PgConnection, pair: Pair, driver: &str) -> Result<Vec<StackVotes>> {
+    async fn votes_under(
+        &self,
+        connection: &mut PgConnection,
+        pair: Pair,
+        driver: &str,
+    ) -> Result<(Vec<StackVotes>, ConfigIds)> {
         let sql = "SELECT volunteer_id FROM finals
                    WHERE model_id = $1 AND problem_id = $2 AND record_id IN (SELECT id FROM device_records WHERE model_id = $1 AND driver = $3)
                    GROUP BY volunteer_id, is_trusted ORDER BY is_trusted DESC, volunteer_id LIMIT $4";
         let query = sqlx::query_scalar(sql).bind(pair.0).bind(pair.1).bind(driver).bind(VOLUNTEERS_OF_A_DRIVER as i64);
         let volunteers: Vec<Uuid> = query.fetch_all(&mut *connection).await?;
         let mut by_stack = BTreeMap::<_, Vec<_>>::new();
-        for mut voter in self.voters(connection, pair, &volunteers).await?.0 {
+        let (voters, ids) = self.voters(connection, pair, &volunteers).await?;
+        for mut voter in voters {
             voter.results.retain(|showing| showing.driver == driver);
             let votes = ranking::votes(&ranking::finals(&voter.results), voter.id, voter.is_trusted);
             by_stack.entry(voter.stack).or_default().extend(votes);
         }
         let is_sampled = volunteers.len() == VOLUNTEERS_OF_A_DRIVER;
-        Ok(by_stack.into_iter().map(|(stack, votes)| StackVotes { stack, votes, is_sampled }).collect())
+        Ok((by_stack.into_iter().map(|(stack, votes)| StackVotes { stack, votes, is_sampled }).collect(), ids))
     }
 
     /// Those for which either side has a final. Those for which both have come first.

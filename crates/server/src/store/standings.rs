@@ -12,6 +12,7 @@ use uuid::Uuid;
 
 use super::{
     Pair, Result, Store,
+    histories::add_histories,
     interning::ConfigIds,
     text,
     votes::{SAMPLE, StackVotes},
@@ -46,6 +47,8 @@ struct StandingRow<'a> {
     gflops: f64,
     result_id: Uuid,
     found_by: Uuid,
+    faster_stack: Option<Stack>,
+    faster_gflops: Option<f64>,
 }
 
 /// A row of the table `search_summaries`.
@@ -59,6 +62,8 @@ struct SummaryRow {
     clock: Clock,
     timed_ids: Vec<i64>,
     times_ms: Vec<f64>,
+    abandoned_ids: Vec<i64>,
+    estimates_ms: Vec<f64>,
     improvements: Vec<Improvement>,
 }
 
@@ -102,7 +107,8 @@ impl Store {
         basis: &RankingBasis,
     ) -> Result<i64> {
         let (votes, ids) = self.votes(connection, pair, SAMPLE, None).await?;
-        let rankings = basis.rank(votes);
+        let mut rankings = basis.rank(votes);
+        add_histories(connection, pair, &mut rankings, &ids).await?;
         let mut summaries = Vec::new();
         for of_stack in &rankings {
             summaries.push(summary_row(pair, of_stack, &trials(connection, pair, of_stack.stack).await?));
@@ -131,11 +137,15 @@ fn standing_rows<'a>(
         let leader = leaders.entry(&standing.config.family).or_insert(standing);
         *leader = std::cmp::min_by(*leader, standing, |one, other| better_first(one, other));
     }
+    let entries =
+        rankings.iter().zip(&lists).map(|(of_stack, list)| (of_stack.stack, list[0].standing.tally.time_ms.median));
+    let fastest = entries.min_by(|one, other| one.1.total_cmp(&other.1));
     let mut rows = Vec::new();
     for (of_stack, list) in rankings.iter().zip(&lists) {
         let tie_count = list.iter().filter(|listed| listed.role == Role::Tie).count();
         for (place, &Listed { role, leads_family, standing }) in list.iter().enumerate() {
             let Standing { config, tally } = standing;
+            let faster = fastest.filter(|&(_, time_ms)| role == Role::Entry && time_ms < tally.time_ms.median);
             rows.push(StandingRow {
                 model_id: pair.0,
                 problem_id: pair.1,
@@ -154,6 +164,8 @@ fn standing_rows<'a>(
                 gflops: problem.gflops(tally.time_ms.median),
                 result_id: tally.result_id,
                 found_by: tally.found_by,
+                faster_stack: faster.map(|(stack, _)| stack),
+                faster_gflops: faster.map(|(_, time_ms)| problem.gflops(time_ms)),
             });
         }
     }
@@ -164,6 +176,7 @@ fn summary_row((model_id, problem_id): Pair, of_stack: &StackRanking, trials: &[
     let summary = SearchSummary::of(trials);
     let (config_ids, relative_times) = summary.relative_times.into_iter().unzip();
     let (timed_ids, times_ms) = summary.times_ms.into_iter().unzip();
+    let (abandoned_ids, estimates_ms) = summary.estimates_ms.into_iter().unzip();
     SummaryRow {
         model_id,
         problem_id,
@@ -173,6 +186,8 @@ fn summary_row((model_id, problem_id): Pair, of_stack: &StackRanking, trials: &[
         clock: summary.clock,
         timed_ids,
         times_ms,
+        abandoned_ids,
+        estimates_ms,
         improvements: improvements(&of_stack.ranking),
     }
 }

@@ -39,7 +39,6 @@ struct Row {
     gain: Option<f64>,
     control_id: i64,
     control_ms: f64,
-    first_at: DateTime<Utc>,
     is_baseline: bool,
     best_of_origin: Option<String>,
 }
@@ -61,7 +60,6 @@ impl Row {
             gain: vote.gain(),
             control_id: ids.id(&vote.control),
             control_ms: vote.control_ms,
-            first_at: vote.first_at,
             is_baseline: vote.is_baseline,
             best_of_origin: best_of_origin.map(|origin| origin.to_string()),
             machines: vote.machines,
@@ -79,7 +77,6 @@ impl Row {
             time_ms: interval(self.median_ms, self.low_ms, self.high_ms),
             control: ids.config(self.control_id),
             control_ms: self.control_ms,
-            first_at: self.first_at,
             is_baseline: self.is_baseline,
         }
     }

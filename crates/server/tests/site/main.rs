@@ -11,8 +11,8 @@ mod figures;
 mod fixtures;
 mod harness;
 mod join;
-
 mod lists;
+mod machines;
 mod observations;
 mod other_origins;
 mod pages;

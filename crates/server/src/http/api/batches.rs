@@ -39,13 +39,13 @@ pub(super) async fn upload(
 
     let measured = judged(&batch.measurements, |measurement| judge(measurement, &batch.device));
     let observed = judged(&batch.observations, |it| judge_observation(it, &batch.device, volunteer.consent_version));
-    let (device, stored) =
+    let (device, stored, news) =
         app.store.store_batch(volunteer.id, &batch, &accepted(&measured), &accepted(&observed)).await?;
     let measured = measured.into_iter().map(|(measurement, judgement)| (measurement.id, judgement));
     let observed = observed.into_iter().map(|(observation, judgement)| (observation.id, judgement));
     let results = verdicts(measured.chain(observed), stored);
     app.metrics.count("measurement", &results);
-    Ok(Json(Receipt { key: app.store.issue_receipt(volunteer.id).await?, device, results }))
+    Ok(Json(Receipt { key: app.store.issue_receipt(volunteer.id).await?, device, results, news }))
 }
 
 pub(super) fn check_size(key: &str, count: usize) -> Result<()> {

@@ -1,5 +1,8 @@
 use axum::{Json, extract::State};
-use gemmcrowd_core::{import::Import, protocol::Receipt};
+use gemmcrowd_core::{
+    import::Import,
+    protocol::{News, Receipt},
+};
 use gemmcrowd_kernels::Rejection;
 
 use super::batches::{accepted, check_size, judged, verdicts};
@@ -32,5 +35,5 @@ pub(super) async fn upload(
     let (device, stored) = store.store_import(volunteer.id, id, &import, &accepted(&judged)).await?;
     let results = verdicts(judged.into_iter().map(|(result, judgement)| (import.id_of(result), judgement)), stored);
     metrics.count("import", &results);
-    Ok(Json(Receipt { key: store.issue_receipt(volunteer.id).await?, device, results }))
+    Ok(Json(Receipt { key: store.issue_receipt(volunteer.id).await?, device, results, news: News::default() }))
 }

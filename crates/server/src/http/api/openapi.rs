@@ -15,7 +15,7 @@ use utoipa::{
 use super::{
     advice, assignments, batches,
     data::{MOST_ROWS, PAGING},
-    imports, results, site, table, volunteers,
+    imports, machines, results, site, table, volunteers,
 };
 use crate::{
     datasets::{Dataset, statuses},
@@ -43,6 +43,7 @@ use crate::{
         advice::hints,
         advice::best,
         table::table,
+        machines::machine,
         results::result,
         results::kernel
     ),

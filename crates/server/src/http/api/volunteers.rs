@@ -29,10 +29,12 @@ fn acceptable(profile: Profile, app: &App) -> Result<Profile> {
     Ok(Profile { name, email: profile.email.filter(|_| app.prize_draw), ..profile })
 }
 
-fn published(
+async fn published(
+    app: &App,
     Volunteer { id, name, has_email, registered_at, trusted, banned, consent_version }: Volunteer,
-) -> Json<protocol::Volunteer> {
-    Json(protocol::Volunteer { id, name, has_email, registered_at, trusted, banned, consent_version })
+) -> Result<Json<protocol::Volunteer>> {
+    let shown_as = app.store.names(vec![id]).await?.remove(&id).filter(|shown| Some(shown) != name.as_ref());
+    Ok(Json(protocol::Volunteer { id, name, shown_as, has_email, registered_at, trusted, banned, consent_version }))
 }
 
 fn check_consent(key: &str, version: u32) -> Result<()> {
@@ -95,14 +97,14 @@ pub(super) async fn rejoin(
     Body(registration): Body<Registration>,
 ) -> Result<Json<protocol::Volunteer>> {
     if let Some(volunteer) = known {
-        return Ok(published(volunteer));
+        return published(&app, volunteer).await;
     }
     let token = token::presented(&headers).filter(|token| token::is_well_formed(token));
     let token = token.ok_or_else(|| Error::new(StatusCode::UNAUTHORIZED, "send a token that this site gave you"))?;
     if app.store.is_revoked(&token::hash(token)).await? {
         return Err(Error::new(StatusCode::GONE, "this token was revoked"));
     }
-    admit(&app, address, token, registration).await.map(published)
+    published(&app, admit(&app, address, token, registration).await?).await
 }
 
 /// The receipts of your uploads that the site holds. After a restore, the latest are missing.
@@ -127,8 +129,11 @@ pub(super) async fn receipts(
     security(("token" = [])),
     responses((status = 200, body = protocol::Volunteer), ErrorResponses)
 )]
-pub(super) async fn show(Authenticated(volunteer): Authenticated) -> Json<protocol::Volunteer> {
-    published(volunteer)
+pub(super) async fn show(
+    State(app): State<App>,
+    Authenticated(volunteer): Authenticated,
+) -> Result<Json<protocol::Volunteer>> {
+    published(&app, volunteer).await
 }
 
 /// Change your name, your email or the version of the consent that you agree to.
@@ -144,7 +149,7 @@ pub(super) async fn change(
     Body(profile): Body<Profile>,
 ) -> Result<Json<protocol::Volunteer>> {
     app.store.change_profile(volunteer.id, &acceptable(profile, &app)?).await?;
-    Ok(published(app.store.volunteer(volunteer.id).await?.unwrap_or(volunteer)))
+    published(&app, app.store.volunteer(volunteer.id).await?.unwrap_or(volunteer)).await
 }
 
 /// Erase your name and email, and revoke the token.

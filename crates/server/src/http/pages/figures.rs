@@ -104,6 +104,7 @@ pub(super) fn verdict(result: &PublishedResult, ranked: Option<&StackRanking>) -
         Some(Fate::OutlyingDefault) => "Does not count: its default took over twice or under half the usual time",
         Some(Fate::NotTrusted) => "Does not count, because trusted volunteers have voted",
         Some(Fate::Baseline) => "No vote: the default was timed only to compare others with",
+        Some(Fate::OnlyBaseline) => "Counts for the speed alone: the default was timed only to compare others with",
         Some(Fate::Refuted) => "Refuted: others found this kernel wrong or far slower",
         None if result.final_id.is_none() => "No vote: only finals rank",
         None if result.drifted => "No vote: the machine's speed changed",

@@ -36,7 +36,7 @@ pub(super) fn entry_link(slug: &str, problem: &Problem, stack: Stack) -> String 
 pub(super) async fn lines(store: &Store, entries: List<Entry>) -> Result<List<Line>> {
     let shown_claims = |entry: &Entry| entry.claims.iter().take(CLAIMS_IN_A_LINE).cloned().collect::<Vec<_>>();
     let names =
-        store.names(entries.rows.iter().flat_map(shown_claims).map(|claim| claim.tally.found_by).collect()).await?;
+        store.names(entries.rows.iter().flat_map(shown_claims).map(|claim| claim.tally.measured_by).collect()).await?;
     let mut longest = [0.0_f64; 5];
     for entry in &entries.rows {
         let longest = &mut longest[entry.problem.precision as usize];
@@ -48,7 +48,7 @@ pub(super) async fn lines(store: &Store, entries: List<Entry>) -> Result<List<Li
         let claim = |Standing { tally, .. }: Standing| Claim {
             result: tally.result_id,
             rate: Rate::of(&entry.problem, tally.time_ms).median,
-            claimant: display_name(&tally.found_by, &names.get(&tally.found_by).cloned()),
+            claimant: display_name(&tally.measured_by, &names.get(&tally.measured_by).cloned()),
         };
         let family =
             if entry.is_overall_best { String::new() } else { format!("&family={}", entry.standing.config.family) };
