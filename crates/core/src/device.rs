@@ -3,10 +3,12 @@
 mod chips;
 mod model;
 mod names;
+mod probed;
 mod stack;
 mod vendor;
 
 pub use model::{ModelKey, Reported};
+pub use probed::Probed;
 use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use vendor::Vendor;
@@ -24,7 +26,7 @@ named_enum! {
     }
 }
 
-/// What a driver reported, never changed. It holds nothing that tells two cards of one model apart.
+/// What a driver reported, and what trials on the device found. It holds nothing that tells two cards of one model apart.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DeviceRecord {
@@ -70,6 +72,9 @@ pub struct DeviceRecord {
     /// Single precision does not round to the nearest, which embedded profiles allow.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rounds_toward_zero: bool,
+    /// From this computer's probe, or from a crowd table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probed: Option<Probed>,
 }
 
 impl DeviceRecord {
@@ -198,6 +203,7 @@ impl DeviceRecord {
             return Err(invalid!("device.extensions holds something that is no extension's name"));
         }
         texts.into_iter().try_for_each(|(field, text)| limits::check_text(field, text))?;
+        self.probed.as_ref().map(Probed::validate).transpose()?;
         if self.name.trim().is_empty() {
             return Err(invalid!("device.name is empty"));
         }

@@ -22,7 +22,7 @@ pub mod text;
 
 pub use campaign::{Campaign, Method, Strategy};
 pub use config::{Config, check_parameters};
-pub use device::{DeviceKind, DeviceRecord, ModelKey, Reported, Stack, Vendor};
+pub use device::{DeviceKind, DeviceRecord, ModelKey, Probed, Reported, Stack, Vendor};
 pub use measurement::{
     Clock, Evidence, Failure, FailureKind, KernelShare, Measurement, Outcome, Purpose, SearchExtent, Timed,
 };

@@ -67,6 +67,7 @@ pub fn describe(device: Device) -> Result<DeviceRecord, Error> {
         ip_version: ip_version(device).filter(|_| kind == DeviceKind::Gpu),
         usable_local_memory_bytes: None,
         rounds_toward_zero: roundings & ffi::CL_FP_ROUND_TO_NEAREST == 0 && roundings & ffi::CL_FP_ROUND_TO_ZERO != 0,
+        probed: None,
     };
     Ok(DeviceRecord { stack: Some(Stack::of(&record).to_string()), ..record })
 }

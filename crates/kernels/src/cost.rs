@@ -230,9 +230,8 @@ impl Costs {
     /// The prior, from rough figures for each class of device. The constants here and in the GPU families' profiles
     /// are rounded from a fit to surveys on an H200.
     pub(crate) fn prior(tiling: &Tiling, profile: &Profile, target: &Target) -> Self {
-        /// What a launch takes on the device, and on the host.
+        /// What a launch takes on the device.
         const LAUNCH_NANOSECONDS: f32 = 2000.0;
-        const ENQUEUE_NANOSECONDS: f32 = 5500.0;
         /// The time for a byte from the last-level cache, as a fraction of that for one from memory.
         const CACHED: f32 = 0.65;
         /// A work-group's fixed latency: tile scheduling, the prologue and the epilogue.
@@ -242,9 +241,9 @@ impl Costs {
         const WRITTEN_BYTES_PER_CYCLE: f32 = 44.0;
         const PROLOGUE_INSTRUCTIONS: f32 = 55.0;
         let precision = target.problem.precision;
-        let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes() as f32);
+        let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes as f32);
         let (element, accumulator) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
-        let byte = cycle / (target.bytes_per_cycle() * target.compute_units as f32);
+        let byte = cycle / (target.bytes_per_cycle * target.compute_units as f32);
 
         let outputs = (tiling.tile_m * tiling.tile_n * tiling.jobs) as f32;
         let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
@@ -253,7 +252,7 @@ impl Costs {
         let instructions = tiling.group as f32 * (PROLOGUE_INSTRUCTIONS + profile.epilogue_instructions);
         let coefficients = CostTerms {
             calls: LAUNCH_NANOSECONDS,
-            launches: ENQUEUE_NANOSECONDS,
+            launches: target.enqueue_nanoseconds,
             compute_k_steps: (multiplying + reading) * cycle,
             straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.6 } * reading * cycle,
             compute_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,

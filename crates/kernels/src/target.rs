@@ -2,7 +2,7 @@
 
 pub(crate) mod local_memory;
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Stack, Vendor};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Probed, Problem, Stack, Vendor};
 use local_memory::usable_local_memory;
 
 /// The facts of a device on which the cost model's features depend.
@@ -42,6 +42,14 @@ pub(crate) struct Target {
     /// `cl_khr_fp16`. Unknown for a record that lists no extensions.
     pub has_half_arithmetic: Option<bool>,
     pub gigahertz: f32,
+    /// A compute unit's multiply-adds in one cycle, in single precision.
+    pub lanes: u32,
+    /// Memory bandwidth for each compute unit.
+    pub bytes_per_cycle: f32,
+    /// The last-level cache.
+    pub cache_bytes: f32,
+    /// The host's time for one launch.
+    pub enqueue_nanoseconds: f32,
     pub sub_groups: Option<SubGroups>,
     pub matrix_units: Option<MatrixUnits>,
 }
@@ -110,13 +118,22 @@ impl MatrixUnits {
     }
 }
 
+/// The cost model's constants were fitted with the assumed figures, so those stand unless a probe differs by more than
+/// this factor.
+fn corrected(assumed: f32, measured: Option<f32>, tolerance: f32) -> f32 {
+    measured.filter(|measured| !(1.0 / tolerance..=tolerance).contains(&(measured / assumed))).unwrap_or(assumed)
+}
+
 impl Target {
     pub(crate) fn new(device: &DeviceRecord, problem: &Problem) -> Self {
-        let maker = device.maker();
+        /// Only chips with large register files reach this speed.
+        const GFLOPS_OF_A_LARGE_GPU: u32 = 5000;
+        let (maker, probed) = (device.maker(), device.probed.filter(|_| device.kind != DeviceKind::Cpu));
         let class = match (device.kind, maker) {
             (DeviceKind::Cpu, _) => Class::Cpu,
             (_, Some(Vendor::Nvidia | Vendor::Amd)) => Class::Large,
             (_, Some(Vendor::Arm | Vendor::Qualcomm | Vendor::Imagination)) => Class::Mobile,
+            (_, None) if probed.is_some_and(|probed| probed.gflops >= GFLOPS_OF_A_LARGE_GPU) => Class::Large,
             _ => Class::Compact,
         };
         let usual_warp_size = match maker {
@@ -138,31 +155,40 @@ impl Target {
             Some(Vendor::Arm) => device.wave_width.filter(|size| size.is_power_of_two()),
             _ => Some(warp_size),
         };
+        let compute_capability = device.compute_capability().filter(|_| device.stack() == Stack::Nvidia);
+        let vector_bytes = device.vector_width.clamp(4, 16).next_power_of_two() * 4;
+        // Some mobile drivers report a clock of a few MHz.
+        let gigahertz = device.clock_mhz.clamp(500, 5000) as f32 / 1e3;
+        let measured = |figure: fn(Probed) -> u32| probed.map(|probed| figure(probed) as f32);
+        let units =
+            corrected(device.cores().unwrap_or(usual_cores).max(1) as f32, measured(|it| it.compute_units), 1.25);
+        let in_a_cycle = |rate: f32| rate / (gigahertz * units);
+        let lanes = match class {
+            Class::Cpu => vector_bytes / 2,
+            Class::Mobile => 32,
+            Class::Large if compute_capability.is_some_and(|capability| capability >= (8, 6)) => 128,
+            Class::Compact | Class::Large => 64,
+        };
+        let bytes_per_cycle = if matches!(compute_capability, Some((6..=10, 0))) { 13.0 } else { 4.0 };
+        let cache_bytes = units * if class == Class::Cpu { 2e6 } else { 200e3 };
         Self {
-            // Some mobile drivers report a clock of a few MHz.
-            gigahertz: device.clock_mhz.clamp(500, 5000) as f32 / 1e3,
+            gigahertz,
+            lanes: corrected(lanes as f32, measured(|it| it.gflops / 2).map(in_a_cycle), 1.6).max(1.0) as u32,
+            bytes_per_cycle: corrected(bytes_per_cycle, measured(|it| it.gbs).map(in_a_cycle), 1.6),
+            cache_bytes: corrected(cache_bytes, measured(|it| it.cache_kib).map(|kib| 1024.0 * kib), 3.0),
+            enqueue_nanoseconds: corrected(5500.0, measured(|it| it.launch_ns), 3.0),
             sub_groups: SubGroups::of(device, sub_group_size),
             matrix_units: MatrixUnits::of(device),
             problem: *problem,
             class,
-            compute_units: device.cores().unwrap_or(usual_cores).max(1),
+            compute_units: units as u32,
             max_group: device.max_work_group_size,
             local_memory: usable_local_memory(device),
             warp_size,
-            vector_bytes: device.vector_width.clamp(4, 16).next_power_of_two() * 4,
-            compute_capability: device.compute_capability().filter(|_| device.stack() == Stack::Nvidia),
+            vector_bytes,
+            compute_capability,
             truncates_loops: class == Class::Cpu && device.stack() == Stack::Rusticl,
             has_half_arithmetic: (!device.extensions.is_empty()).then(|| device.has_extension("cl_khr_fp16")),
-        }
-    }
-
-    /// A compute unit's multiply-adds in one cycle, in single precision.
-    pub(crate) fn lanes(&self) -> u32 {
-        match self.class {
-            Class::Cpu => self.vector_bytes / 2,
-            Class::Mobile => 32,
-            Class::Large if self.compute_capability.is_some_and(|capability| capability >= (8, 6)) => 128,
-            Class::Compact | Class::Large => 64,
         }
     }
 
@@ -178,20 +204,8 @@ impl Target {
         }
     }
 
-    /// Memory bandwidth for each compute unit. OpenCL has no query for it.
-    pub(crate) fn bytes_per_cycle(&self) -> f32 {
-        match self.compute_capability {
-            Some((6..=10, 0)) => 13.0,
-            _ => 4.0,
-        }
-    }
-
     pub(crate) fn hardware(&self) -> Hardware {
-        /// Last-level cache for each compute unit.
-        const CACHE_BYTES: f32 = 200e3;
-        let (units, is_cpu) = (self.compute_units, self.class == Class::Cpu);
-        let each = if is_cpu { 10.0 * CACHE_BYTES } else { CACHE_BYTES };
-        Hardware { units, cache_bytes: each * units as f32, is_cpu }
+        Hardware { units: self.compute_units, cache_bytes: self.cache_bytes, is_cpu: self.class == Class::Cpu }
     }
 
     /// Work-groups that fit on one compute unit at once, by registers, work-items and local memory.

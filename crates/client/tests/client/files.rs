@@ -55,8 +55,11 @@ fn a_sweep_as_rocsparse_json_is_a_grid_by_series_and_as_csv_a_row_for_each_case(
     assert!(0.0 < low && low <= median && median <= high);
 
     let csv = volunteer.run(&format!("{SWEEP} csv")).succeeds().stdout;
-    let starts: Vec<_> = csv.lines().map(|line| cells(line, ',')[..6].join(" ")).collect();
-    assert_eq!(starts[..3], ["precision m n k trans library", "s 48 48 48 nn gemmcrowd", "s 48 48 48 nn openblas"]);
+    let starts: Vec<_> = csv.lines().map(|line| cells(line, ',')[..7].join(" ")).collect();
+    assert_eq!(
+        starts[..3],
+        ["precision m n k trans batch library", "s 48 48 48 nn 1 gemmcrowd", "s 48 48 48 nn 1 openblas"]
+    );
     assert_eq!((starts.len(), volunteer.journal_files().len()), (5, 0));
 }
 
@@ -142,7 +145,7 @@ fn the_crowds_parameters_for_clblast_are_exported_for_a_slug_with_a_warning_agai
             "config": { "KWID": 2, "MDIMAD": 8, "MDIMCD": 8, "NDIMBD": 8, "NDIMCD": 8, "PADA": 1, "PADB": 1,
                         "VWMD": 4, "VWND": 4, "WGD": 32 },
             "source": { "device": { "name": "Rocket 9", "slug": "rocket-9" }, "problem": problem(256),
-                        "time_ms": interval, "gflops": interval, "gbs": interval, "evidence": "single",
+                        "time_ms": interval, "gflops": interval, "gbs": interval, "stack": "other", "is_default": false, "evidence": "single",
                         "result_id": "00000000-0000-0000-0000-000000000000" },
         });
         let server = Mock::start(move |request| match request.route.as_str() {

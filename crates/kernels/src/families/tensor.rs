@@ -324,7 +324,7 @@ impl Template for Tensor {
             (Precision::H, _) => 7.8 / reading,
             (_, 16) => 1.0 / reading,
             // This instruction does 64 multiply-adds in a cycle, whatever the ordinary units do.
-            _ => 64.0 / target.lanes() as f32 / reading,
+            _ => 64.0 / target.lanes as f32 / reading,
         };
         let narrowness = (16.0 / self.load_bytes() as f32).powf(0.38);
         let copies_ahead = self.stages - 1 - u32::from(self.mma_m == WGMMA);
