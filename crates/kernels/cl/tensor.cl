@@ -22,12 +22,16 @@ INLINE void main_loop(accumulators *acc, feed *from, const uint ring, const int 
         AWAIT_COPIES(COPIES_AHEAD - 1);
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
-        start_stage(acc, ring + stage, ring + stage + A_BYTES, warp_n);
+        // A warpgroup multiplies 64 columns of B by all of A's tile.
+        const uint a_tile = ring + stage, b_tile = a_tile + A_BYTES + warp_n / 64 * BLOCK_BYTES;
+        begin_wgmmas();
+        start_wgmmas((float *)acc, WARP_M, b_tile, a_tile, 1);
+        commit_wgmmas();
         copy_next(from, ring);
-        AWAIT_STAGES(1);
+        await_earlier_wgmmas();
         stage = stage_after(stage);
     }
-    finish_stages(acc);
+    await_all_wgmmas((float *)acc);
 }
 #else
 #define COPIES_AHEAD (STAGES - 1)

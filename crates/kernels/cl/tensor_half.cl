@@ -25,57 +25,7 @@ typedef struct {
     float at[WARP_N / 16][WARP_M / 8][4];
 } accumulators;
 
-#if MMA_M == 64
-// The compiler targets sm_90, which refuses wgmma. So those instructions hide in `//@` comments, and the
-// host uncovers them in the PTX and builds that for sm_90a.
-#define AWAIT_STAGES(pending) asm volatile("//@wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
-
-#define ACC_4(i) "+f"(acc->at[0][i][0]), "+f"(acc->at[0][i][1]), "+f"(acc->at[0][i][2]), "+f"(acc->at[0][i][3])
-#define ACC_16(i) ACC_4(i), ACC_4(i + 1), ACC_4(i + 2), ACC_4(i + 3)
-#define ACC_32(i) ACC_16(i), ACC_16(i + 4)
-#define TEN(tens)                                                          \
-    ",%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens \
-    "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9"
-#define FIRST_30 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9" TEN(1) TEN(2)
-#define FIRST_60 FIRST_30 TEN(3) TEN(4) TEN(5)
-#define FIRST_120 FIRST_60 TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11)
-
-#if WARP_M == 64
-#define WGMMA "m64n64k16.f32.f16.f16 {" FIRST_30 ",%30,%31}, %32, %33, 1, 1, 1, %34, %35;"
-#define WGMMA_ACC ACC_32(0)
-#elif WARP_M == 128
-#define WGMMA "m64n128k16.f32.f16.f16 {" FIRST_60 ",%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"
-#define WGMMA_ACC ACC_32(0), ACC_32(8)
-#else
-#define WGMMA \
-    "m64n256k16.f32.f16.f16 {" FIRST_120 ",%120,%121,%122,%123,%124,%125,%126,%127}, %128, %129, 1, 1, 1, %130, %131;"
-#define WGMMA_ACC ACC_32(0), ACC_32(8), ACC_32(16), ACC_32(24)
-#endif
-
-// wgmma's matrix descriptor for 16 k steps of a tile: the address, the stride between groups of 64 x (unused if
-// K-major), the stride between groups of 8 lines, and the swizzle. All are in units of 16 bytes.
-INLINE ulong describe(const uint tile, const int depth, const bool k_major) {
-    const uint address = (tile & 0x3ffff) / 16 + depth * (k_major ? 2 : 128) / 16;
-    return upsample(1024u / 16 | 1u << 30, address | (k_major ? 1u : 8192u / 16) << 16);
-}
-
-// A warpgroup starts multiplying 64 columns of B by all of A's tile.
-INLINE void start_stage(accumulators *acc, const uint a_tile, const uint b_tile, const int warp_n) {
-    asm volatile("//@wgmma.fence.sync.aligned;" ::: "memory");
-    UNROLLED for (int depth = 0; depth < TILE_K; depth += 16) {
-        asm volatile("//@wgmma.mma_async.sync.aligned." WGMMA
-                     : WGMMA_ACC
-                     : "l"(describe(b_tile + warp_n / 64 * 8192, depth, B_K_MAJOR)),
-                       "l"(describe(a_tile, depth, A_K_MAJOR)), "n"(1 - B_K_MAJOR), "n"(1 - A_K_MAJOR));
-    }
-    asm volatile("//@wgmma.commit_group.sync.aligned;" ::: "memory");
-}
-
-INLINE void finish_stages(accumulators *acc) {
-    // The accumulators are operands here, so that the compiler cannot read them before the wait.
-    asm volatile("//@wgmma.wait_group.sync.aligned 0;" : WGMMA_ACC::"memory");
-}
-#else
+#if MMA_M != 64
 // Blocks of 16 x by 16 k steps, each as four matrices of 8 x 8. `mma` takes each operand from consecutive registers, so
 // those of `a` are ordered along k first and those of `b` along x. Any other order costs register moves.
 typedef struct {
@@ -141,7 +91,6 @@ INLINE void multiply(accumulators *acc, const fragment *frag) {
 #define HALF_STRIP (WARP_M < 128 ? WARP_M : 128)
 #define HALF_PITCH (HALF_STRIP + 8)
 #define IN_PAIRS _Pragma("unroll 2")
-#define SYNC_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
 
 // Stores a strip of halves, `width` for each lane at a time.
 INLINE void store_strip(const epilogue to, const __local ushort *strip, const int first_row, const int first_column,

@@ -175,8 +175,15 @@ impl Tiling {
         let [a_k_major, b_k_major] = k_major(problem.trans);
         let lines = |length: u32, tile: u32, k_major: bool| {
             let column_bytes = if k_major { problem.k } else { length } * problem.precision.bytes();
-            let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES) && (k_major || length > tile);
-            if straddles { tile.min(length) } else { 0 }
+            let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES);
+            match (k_major, self.uses_tma) {
+                // The operand is realigned to sectors.
+                (_, true) if !column_bytes.is_multiple_of(SECTOR_BYTES / 2) => 0,
+                // TMA loads lines of 64, and shorter columns run into the next. Those of 8 are loaded without it.
+                (false, true) if length > 8 && (straddles || length < 64) => tile.min(length).next_multiple_of(64),
+                _ if straddles && (k_major || length > tile) => tile.min(length),
+                _ => 0,
+            }
         };
         (lines(problem.m, self.tile_m, a_k_major) + lines(problem.n, self.tile_n, b_k_major)) as f32
             / (self.tile_m + self.tile_n) as f32

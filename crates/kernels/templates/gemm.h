@@ -59,7 +59,7 @@ typedef {{ self.scalar_type() }} {{gemm}}_scalar;
 #define {{upper}}_OPTIONS "{{ recipe.program.options }}"
 #define {{upper}}_FOR_SM90A {{ u8::from(recipe.program.build == Build::PtxSm90a) }}
 #define {{upper}}_KERNELS {{ recipe.steps.len() + 1 }}
-#define {{upper}}_SCRATCH 3
+#define {{upper}}_SCRATCH {{ self::SCRATCH_BUFFERS }}
 
 typedef struct {
     cl_context context;

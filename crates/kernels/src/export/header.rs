@@ -9,6 +9,8 @@ use crate::plan::{
     schedule::BufferName,
 };
 
+const SCRATCH_BUFFERS: usize = BufferName::List as usize - BufferName::PackedA as usize;
+
 #[derive(Template)]
 #[template(path = "gemm.h", escape = "none")]
 struct Header<'a> {

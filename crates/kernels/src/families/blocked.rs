@@ -137,7 +137,10 @@ impl Kernel for Blocked {
 
 impl Template for Blocked {
     const MAY_BE_DEFAULT: bool = true;
-    const RUN_TIME_PARAMETERS: &[&str] = &["panels_m", "panels_n", "fill"];
+
+    fn run_time_parameters(&self) -> &'static [&'static str] {
+        &["panels_m", "panels_n", "fill"]
+    }
 
     fn tiling(&self, target: &Target) -> Tiling {
         Tiling {
@@ -149,6 +152,7 @@ impl Template for Blocked {
             vector: self.vector,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
             copies: [Copying::NEVER; 2],
+            uses_tma: false,
         }
     }
 

@@ -4,7 +4,7 @@ use gemmcrowd_core::{Addition, DeviceRecord, Parameter, Precision, Problem, Regi
 
 use crate::{
     cost::Costs,
-    families::kernel::{Kernel, Rule, Template},
+    families::kernel::{Kernel, Kind, Rule, Template},
     plan::{recipe::Recipe, tiling::Tiling},
     target::Target,
 };
@@ -22,6 +22,7 @@ pub struct Family {
     additions: fn(Precision) -> &'static [Addition],
     pub(crate) suits: fn(&Target) -> bool,
     pub(crate) keeps_value: fn(&str, u32, &Target) -> bool,
+    pub(crate) kinds: &'static [Kind],
     pub(crate) region: fn(Space, Target, Points) -> Region,
 }
 
@@ -29,7 +30,7 @@ pub struct Family {
 #[derive(Clone, Copy)]
 pub(crate) struct TemplateFunctions {
     pub may_be_default: bool,
-    pub run_time_parameters: &'static [&'static str],
+    pub run_time_parameters: fn(&[u32]) -> &'static [&'static str],
     pub guesses: fn(&Target) -> Vec<Vec<u32>>,
     pub is_handicapped: fn(&[u32], &Target) -> bool,
     pub recipe: fn(&[u32], &Target) -> Recipe,
@@ -43,7 +44,7 @@ impl Family {
             is_portable: T::IS_PORTABLE,
             template: Some(TemplateFunctions {
                 may_be_default: T::MAY_BE_DEFAULT,
-                run_time_parameters: T::RUN_TIME_PARAMETERS,
+                run_time_parameters: |values| T::from_values(values).run_time_parameters(),
                 guesses: |target| T::guesses(target).iter().map(T::values).collect(),
                 is_handicapped: |values, target| T::from_values(values).is_handicapped(target),
                 recipe: |values, target| T::from_values(values).recipe(target),
@@ -66,6 +67,7 @@ impl Family {
             additions: T::additions,
             suits: T::suits,
             keeps_value: T::keeps_value,
+            kinds: T::KINDS,
             region: region::<T>,
         }
     }

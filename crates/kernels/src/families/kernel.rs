@@ -47,10 +47,15 @@ macro_rules! parameters {
 }
 pub(crate) use parameters;
 
+/// Whether a parameter's value belongs to one kind of kernel within a family.
+pub(crate) type Kind = fn(&str, u32) -> bool;
+
 pub(crate) trait Kernel: Point {
     const NAME: &str;
     /// Raise it when the space grows after a release. Every earlier Config must stay usable, at its old speed.
     const REVISION: u32;
+    /// Kinds that share few values are searched as separate regions, as almost no mixture of their values is a Config.
+    const KINDS: &[Kind] = &[|_, _| true];
 
     /// What each revision after the first has brought.
     fn additions(_: Precision) -> &'static [Addition] {
@@ -88,7 +93,9 @@ pub(crate) trait Template: Kernel {
     const MAY_BE_DEFAULT: bool;
 
     /// The parameters that only change launches and arguments. Configs that differ only in them share one program.
-    const RUN_TIME_PARAMETERS: &[&str] = &["split_k", "fill"];
+    fn run_time_parameters(&self) -> &'static [&'static str] {
+        &["split_k", "fill"]
+    }
 
     /// Whether it is slow on the target's shape for a reason that the cost model does not see.
     fn is_handicapped(&self, _: &Target) -> bool {

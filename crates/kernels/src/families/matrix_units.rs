@@ -128,6 +128,7 @@ impl WarpTiles {
             vector: 1,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
             copies: [Copying::IfUnaligned { chunk: CHUNK }; 2],
+            uses_tma: false,
         }
     }
 

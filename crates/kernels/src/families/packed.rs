@@ -121,7 +121,10 @@ impl Kernel for Packed {
 
 impl Template for Packed {
     const MAY_BE_DEFAULT: bool = true;
-    const RUN_TIME_PARAMETERS: &[&str] = &["block_m", "block_n", "block_k"];
+
+    fn run_time_parameters(&self) -> &'static [&'static str] {
+        &["block_m", "block_n", "block_k"]
+    }
 
     fn tiling(&self, _: &Target) -> Tiling {
         Tiling {
@@ -133,6 +136,7 @@ impl Template for Packed {
             vector: 1,
             split: SplitK::Never,
             copies: [self.item_m(), self.item_n].map(|width| Copying::Packed { width }),
+            uses_tma: false,
         }
     }
 

@@ -142,6 +142,7 @@ impl Template for Simple {
             vector: 1,
             split: SplitK::Never,
             copies: [Copying::NEVER; 2],
+            uses_tma: false,
         }
     }
 

@@ -267,6 +267,7 @@ impl Template for Skinny {
             vector: self.item_m.min(target.widest_load()),
             split: SplitK::new(1, self.fill * self.jobs, target.compute_units, tile_k),
             copies: [chunk(a_k_major, self.item_m), chunk(b_k_major, self.item_n)],
+            uses_tma: false,
         }
     }
 

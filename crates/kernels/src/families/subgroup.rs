@@ -125,6 +125,7 @@ impl Template for Subgroup {
             vector: 1,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
             copies: Copying::by_chunks(1, [self.transpose_a == 1, false], &target.problem),
+            uses_tma: false,
         }
     }
 

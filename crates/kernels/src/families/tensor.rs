@@ -1,13 +1,15 @@
 //! `tensor`: NVIDIA's tensor cores. They are not used for single precision, which TF32 would round.
 
+mod pipeline;
 mod tiles;
 
 use gemmcrowd_core::{Added, Addition, Precision};
+use pipeline::Pipeline;
 use tiles::{Tiles, likely_tiles};
 
 use crate::{
-    cost::Profile,
-    families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
+    cost::{Costs, Profile},
+    families::kernel::{Kernel, Kind, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
         program::Build,
         recipe::{Recipe, k_major},
@@ -23,12 +25,12 @@ parameters! {
         mma_m: [8, 16, 64],
         mma_k: [4, 8, 16],
         tile_m: [16, 32, 64, 128, 256],
-        tile_n: [16, 32, 64, 128, 256],
+        tile_n: [16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256],
         tile_k: [8, 16, 32, 64],
-        /// A warp's accumulators.
-        warp_m: [16, 32, 64, 128, 256],
-        warp_n: [16, 32, 64],
-        stages: [2, 3, 4, 5, 6],
+        /// A warp's accumulators. These three are 0 in a pipeline, whose tile decides them.
+        warp_m: [0, 16, 32, 64, 128, 256],
+        warp_n: [0, 16, 32, 64],
+        stages: [0, 2, 3, 4, 5, 6],
         band: [1, 4, 8, 16],
         /// As in `tiled`.
         split_k: [1, 2, 3, 4, 6, 8, 16],
@@ -39,6 +41,8 @@ parameters! {
         through_registers: [0, 1],
         /// Copies so many bytes at a time in place of 16, so that less well aligned matrices need no launch to copy them.
         narrow_loads: [0, 4, 8],
+        /// Hopper's persistent kernel, which loads by TMA. Its consumers are cooperative (1) or play ping-pong (2).
+        pipeline: [0, 1, 2],
     }
 }
 
@@ -67,12 +71,17 @@ impl Tensor {
             interleave: 0,
             through_registers: 0,
             narrow_loads: 0,
+            pipeline: 0,
         };
         if target.compute_capability == Some(TURING) {
             Self { mma_k: 8, stages: 2, through_registers: 1, ..guess }
         } else {
             guess
         }
+    }
+
+    fn as_pipeline(&self) -> Option<Pipeline> {
+        (self.pipeline != 0).then_some(Pipeline(*self))
     }
 
     fn warps(&self) -> u32 {
@@ -137,6 +146,16 @@ impl Tensor {
     }
 }
 
+/// Whether some Config that is no pipeline has this value.
+fn is_value_without_pipeline(name: &str, value: u32) -> bool {
+    match name {
+        "pipeline" => value == 0,
+        "tile_n" | "warp_m" | "warp_n" => value.is_power_of_two(),
+        "stages" => value != 0,
+        _ => true,
+    }
+}
+
 /// The widest load to which both A and B are aligned, if that is less than 16 bytes.
 fn helpful_narrow_loads(target: &Target) -> Option<u32> {
     let [a, b, _] = target.problem.extents();
@@ -146,13 +165,22 @@ fn helpful_narrow_loads(target: &Target) -> Option<u32> {
 
 impl Kernel for Tensor {
     const NAME: &str = "tensor";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
+    const KINDS: &[Kind] = &[pipeline::has_value, is_value_without_pipeline];
 
     fn additions(precision: Precision) -> &'static [Addition] {
         const fn second(parameter: &'static str, added: Added) -> Addition {
             Addition { revision: 2, parameter, added }
         }
+        const fn third(parameter: &'static str, added: Added) -> Addition {
+            Addition { revision: 3, parameter, added }
+        }
         const ALL: &[Addition] = &[
+            third("pipeline", Added::Parameter),
+            third("tile_n", Added::Values(&[48, 80, 96, 112, 144, 160, 176, 192, 208, 224, 240])),
+            third("warp_m", Added::Values(&[0])),
+            third("warp_n", Added::Values(&[0])),
+            third("stages", Added::Values(&[0])),
             second("fill", Added::Parameter),
             second("interleave", Added::Parameter),
             second("through_registers", Added::Parameter),
@@ -165,17 +193,24 @@ impl Kernel for Tensor {
             second("tile_k", Added::Values(&[32])),
             second("mma_k", Added::Values(&[8])),
         ];
-        if precision == Precision::H { ALL } else { &ALL[..6] }
+        if precision == Precision::H { ALL } else { &ALL[..ALL.len() - 4] }
     }
 
     fn check(&self, precision: Precision) -> Rule {
+        require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
+        if let Some(pipeline) = self.as_pipeline() {
+            return pipeline.check(precision);
+        }
+        require(
+            self.tile_n.is_power_of_two() && ![self.warp_m, self.warp_n, self.stages].contains(&0),
+            "without a pipeline, tile_n must be a power of two, and warp_m, warp_n and stages must not be 0",
+        )?;
         require(
             self.warp_m <= self.tile_m && self.warp_n <= self.tile_n,
             "a warp's accumulators must divide the tile",
         )?;
         require(self.warps() <= 16, "a work-group has at most 16 warps")?;
         require(self.accumulator_registers(precision) <= 128, "a lane keeps at most 128 registers of accumulators")?;
-        require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
         require(
             self.through_registers == 0 || (self.stages, self.interleave, self.narrow_loads) == (2, 0, 0),
             "through_registers needs 2 stages, and neither interleave nor narrow_loads",
@@ -217,6 +252,9 @@ impl Kernel for Tensor {
     }
 
     fn fits(&self, target: &Target) -> Rule {
+        if self.pipeline != 0 {
+            return Pipeline::fits(target);
+        }
         let capability = target.compute_capability.filter(|&capability| capability >= TURING);
         let capability = capability.ok_or("the tensor family cannot run: it needs NVIDIA compute capability 7.5")?;
         let is_turings = target.problem.precision == Precision::H && (self.mma_k, self.through_registers) == (8, 1);
@@ -247,6 +285,7 @@ impl Kernel for Tensor {
         let is_half = target.problem.precision == Precision::H;
         let is_turing = target.compute_capability == Some(TURING);
         match name {
+            _ if !is_value_without_pipeline(name, value) => is_half && Pipeline::fits(target).is_ok(),
             "narrow_loads" => value == 0 || Some(value) == helpful_narrow_loads(target),
             "through_registers" => value == u32::from(is_turing),
             "mma_m" if is_half => value != 8,
@@ -266,21 +305,23 @@ impl Kernel for Tensor {
 
     fn is_promising(&self, target: &Target) -> bool {
         let (precision, tiling) = (target.problem.precision, self.tiling(target));
-        self.chunks(precision) * self.load_bytes() <= 16 * 16
-            && self.chunks(precision) <= 48
-            && self.registers(precision) <= 255
-            && self.registers(precision) * tiling.group <= 1 << 16
-            && tiling.suits(target, 64)
+        let fits_registers = || {
+            self.chunks(precision) * self.load_bytes() <= 16 * 16
+                && self.chunks(precision) <= 48
+                && self.registers(precision) <= 255
+                && self.registers(precision) * tiling.group <= 1 << 16
+        };
+        (self.pipeline != 0 || fits_registers()) && tiling.suits(target, 64)
     }
 
     fn traits(&self, target: &Target) -> Vec<f64> {
-        vec![
-            self.warps().into(),
-            (self.warp_m * self.warp_n).into(),
-            self.local_bytes(target).into(),
-            self.tiling(target).job_count(&target.problem) as f64,
-            self.predicted_nanoseconds(target),
-        ]
+        let resources = match self.as_pipeline() {
+            Some(pipeline) => pipeline.resources(),
+            None => [self.warps(), self.warp_m * self.warp_n, self.local_bytes(target)],
+        };
+        let on_the_problem =
+            [self.tiling(target).job_count(&target.problem) as f64, self.predicted_nanoseconds(target)];
+        resources.map(f64::from).into_iter().chain(on_the_problem).collect()
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
@@ -289,7 +330,8 @@ impl Kernel for Tensor {
         let narrow =
             guesses.clone().filter_map(|guess| Some(Self { narrow_loads: helpful_narrow_loads(target)?, ..guess }));
         let filled = |guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess });
-        fastest_first(guesses.chain(narrow).flat_map(filled), target)
+        let pipelines = pipeline::guesses().filter(|_| Pipeline::fits(target).is_ok());
+        fastest_first(guesses.chain(narrow).chain(pipelines).flat_map(filled), target)
     }
 }
 
@@ -298,10 +340,17 @@ impl Template for Tensor {
     const MAY_BE_DEFAULT: bool = true;
 
     fn is_handicapped(&self, target: &Target) -> bool {
-        self.underuses_cache_lines(target)
+        self.pipeline == 0 && self.underuses_cache_lines(target)
+    }
+
+    fn run_time_parameters(&self) -> &'static [&'static str] {
+        if self.pipeline == 0 { &["split_k", "fill"] } else { &["split_k", "fill", "tile_n"] }
     }
 
     fn tiling(&self, target: &Target) -> Tiling {
+        if let Some(pipeline) = self.as_pipeline() {
+            return pipeline.tiling(target);
+        }
         let element_bytes = target.problem.precision.bytes();
         Tiling {
             tile_m: self.tile_m,
@@ -312,10 +361,19 @@ impl Template for Tensor {
             vector: 16 / element_bytes,
             split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
             copies: [Copying::IfUnaligned { chunk: self.load_bytes() / element_bytes }; 2],
+            uses_tma: false,
         }
     }
 
+    fn prior_costs(&self, target: &Target) -> Costs {
+        let usual = Costs::prior(&self.tiling(target), &self.profile(target), target);
+        self.as_pipeline().map_or(usual, |pipeline| pipeline.costs(usual, target))
+    }
+
     fn profile(&self, target: &Target) -> Profile {
+        if let Some(pipeline) = self.as_pipeline() {
+            return pipeline.profile(target);
+        }
         let precision = target.problem.precision;
         // Small warp tiles are bound by reading fragments.
         let reading = 1.0 + 3.6 * (self.warp_m + self.warp_n) as f32 / (self.warp_m * self.warp_n) as f32;
@@ -330,7 +388,7 @@ impl Template for Tensor {
         let copies_ahead = self.stages - 1 - u32::from(self.mma_m == WGMMA);
         Profile {
             compute_efficiency: compute_efficiency / narrowness,
-            k_tile_latency: 30.0 + 420.0 / copies_ahead as f32,
+            k_tile_latency: (30.0 + 420.0 / copies_ahead as f32) * narrowness,
             bandwidth_efficiency: 0.92 / narrowness,
             scalar_store_bytes: 4.0,
             registers: self.registers(precision),
@@ -340,6 +398,9 @@ impl Template for Tensor {
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
+        if let Some(pipeline) = self.as_pipeline() {
+            return pipeline.recipe(target);
+        }
         let tiling = self.tiling(target);
         let mut recipe = Recipe::new(&target.problem, tiling.vector);
         let instructions = if target.problem.precision == Precision::H {
@@ -350,6 +411,7 @@ impl Template for Tensor {
         };
         let sources = [
             include_str!("../../cl/chunks.cl"),
+            if self.mma_m == WGMMA { include_str!("../../cl/tensor_wgmma.cl") } else { "" },
             instructions,
             include_str!("../../cl/tensor_feed.cl"),
             include_str!("../../cl/tensor.cl"),
@@ -368,6 +430,9 @@ impl Template for Tensor {
         ]);
         if self.mma_m == WGMMA {
             recipe.program.build = Build::PtxSm90a;
+            // This kernel computes C's transpose, so B is the left operand.
+            let [a_k_major, b_k_major] = k_major(target.problem.trans).map(u32::from);
+            recipe.define([("WGMMA_MOST_N", self.warp_m), ("LEFT_K_MAJOR", b_k_major), ("RIGHT_K_MAJOR", a_k_major)]);
         }
         recipe
     }

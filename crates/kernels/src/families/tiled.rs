@@ -250,6 +250,7 @@ impl Template for Tiled {
             vector: self.vector,
             split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
             copies: Copying::by_chunks(self.chunk(), [self.transpose_a == 1, self.transpose_b == 1], &target.problem),
+            uses_tma: false,
         }
     }
 

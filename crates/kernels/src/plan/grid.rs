@@ -10,6 +10,7 @@ use crate::plan::{
     tiling::{Copying, Tiling},
 };
 
+const ENTRY_POINT: &str = include_str!("../../cl/gemm.cl");
 const REALIGN_COLUMNS: u32 = 8;
 /// The most local memory that `cl/transpose.cl` takes.
 const TRANSPOSE_BYTES: u32 = 9 << 10;
@@ -26,11 +27,36 @@ impl Tiling {
     pub(crate) fn add_to(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
         recipe.define([("TILE_M", self.tile_m), ("TILE_N", self.tile_n)]);
         self.add_launches(recipe, problem, band, sources);
+        recipe.include(ENTRY_POINT);
     }
 
     /// The same, but the tile's size is passed in arguments and is no part of the program.
     pub(crate) fn add_with_run_time_tile(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
         self.add_launches(recipe, problem, band, sources);
+        recipe.include(ENTRY_POINT);
+        self.pass_tile(recipe);
+    }
+
+    /// The same for `sources` that define `gemm` themselves, with further `arguments` at the end. It runs in at most
+    /// `most_groups` persistent work-groups, which share out the jobs.
+    pub(crate) fn add_persistent(
+        &self,
+        recipe: &mut Recipe,
+        problem: &Problem,
+        band: u32,
+        sources: &[&str],
+        most_groups: u32,
+        arguments: &[Slot],
+    ) {
+        self.add_launches(recipe, problem, band, sources);
+        self.pass_tile(recipe);
+        for step in recipe.steps.iter_mut().filter(|step| step.kernel == "gemm") {
+            step.groups[0].0 = step.groups[0].0.clone().at_most(most_groups);
+            step.args.extend_from_slice(arguments);
+        }
+    }
+
+    fn pass_tile(&self, recipe: &mut Recipe) {
         for step in recipe.steps.iter_mut().filter(|step| ["gemm", "reduce"].contains(&step.kernel)) {
             step.args.extend([self.tile_m, self.tile_n].map(|side| Slot::Int(side.into())));
         }
@@ -71,7 +97,6 @@ impl Tiling {
             self.add_reduction(recipe, problem.precision, SplitTiles { tiles: split_tiles, slices }, &division);
         }
         sources.iter().for_each(|source| recipe.include(source));
-        recipe.include(include_str!("../../cl/gemm.cl"));
     }
 
     fn add_reduction(&self, recipe: &mut Recipe, precision: Precision, split: SplitTiles<Expr>, division: &[Slot]) {
@@ -116,7 +141,7 @@ impl Tiling {
                 let (offset, leading) = (Expr::Offset(operand), Expr::Leading(operand));
                 let unaligned = Expr::StartBits(operand) % chunk + leading.clone() % chunk + rows.clone() % chunk;
                 let unaligned = recipe.name(["a_is_unaligned", "b_is_unaligned"][operand], unaligned);
-                let pitch = rows.clone().round_up(chunk);
+                let pitch = rows.clone().round_up(self.realigned_multiple(chunk));
                 let items = pitch.clone() * columns.clone().div_ceil(REALIGN_COLUMNS) * count.clone();
                 let elements = pitch.clone() * columns.clone();
                 recipe

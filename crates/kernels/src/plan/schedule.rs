@@ -14,6 +14,7 @@ named_enum! {
         PackedA = "packed_a",
         PackedB = "packed_b",
         PartialSums = "partial_sums",
+        TensorMaps = "tensor_maps",
         List = "list",
     }
 }
@@ -54,7 +55,7 @@ pub struct Schedule {
 impl Schedule {
     /// Whether the copies of A and B stay within the size of the three matrices.
     pub fn keeps_copies_small(&self, problem: &Problem) -> bool {
-        let copies = self.scratch.iter().filter(|(name, _)| **name != BufferName::PartialSums);
+        let copies = self.scratch.iter().filter(|(name, _)| [BufferName::PackedA, BufferName::PackedB].contains(name));
         copies.map(|(_, bytes)| bytes).sum::<u64>() <= problem.bytes()
     }
 }

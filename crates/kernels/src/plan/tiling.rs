@@ -25,6 +25,8 @@ pub(crate) struct Tiling {
     pub split: SplitK,
     /// For A and B.
     pub copies: [Copying; 2],
+    /// Whether Hopper's tensor memory accelerator loads them, in lines of 128 bytes. Older drivers refuse that.
+    pub uses_tma: bool,
 }
 
 /// When an operand is copied, in a launch of its own, before the main kernel reads it.
@@ -74,6 +76,11 @@ impl Tiling {
         self.split.split_tiles(self.tiles(problem), problem.k.into())
     }
 
+    /// What the columns of a realigned copy are padded to. TMA is far slower on columns that do not begin on a sector.
+    pub(crate) fn realigned_multiple(&self, chunk: u32) -> u32 {
+        if self.uses_tma { 2 * chunk } else { chunk }
+    }
+
     /// For tightly packed A and B, the elements in its copy.
     pub(crate) fn copied_elements(&self, problem: &Problem) -> [u64; 2] {
         [(0, problem.m), (1, problem.n)].map(|(operand, extent)| {
@@ -81,7 +88,7 @@ impl Tiling {
             let (rows, columns) = match self.copies[operand] {
                 Copying::Never { .. } => return 0,
                 Copying::IfUnaligned { chunk } if stored.0 & (chunk - 1) == 0 => return 0,
-                Copying::IfUnaligned { chunk } => (stored.0.next_multiple_of(chunk), stored.1),
+                Copying::IfUnaligned { chunk } => (stored.0.next_multiple_of(self.realigned_multiple(chunk)), stored.1),
                 Copying::Transposed { chunk: multiple } | Copying::Packed { width: multiple } => {
                     (extent.next_multiple_of(multiple), problem.k)
                 }
@@ -109,8 +116,10 @@ impl Tiling {
     pub(crate) fn always_keeps_copies_small(&self, problem: &Problem) -> bool {
         let copied = self.copied_elements(problem);
         let worst = |operand: usize| match self.copies[operand] {
-            Copying::IfUnaligned { chunk: 2.. } => {
-                copied[operand].max(problem.extents()[operand].elements() * u64::from(problem.batch))
+            Copying::IfUnaligned { chunk: chunk @ 2.. } => {
+                let Extent { rows, columns } = problem.extents()[operand];
+                let pitch = rows.next_multiple_of(self.realigned_multiple(chunk));
+                u64::from(pitch) * u64::from(columns) * u64::from(problem.batch)
             }
             _ => copied[operand],
         };

@@ -7,7 +7,7 @@ use super::portfolio::{Choice, Member, Portfolio};
 use crate::{families::last_resort, plan::tiling::Tiling, target::Target};
 
 /// The default, which is the Config of the device's portfolio with the least predicted time. After it come the Configs
-/// to fall back on if it cannot be used: the best of each other family, and the last resort.
+/// to fall back on if it cannot be used: the best without TMA, the best of each other family, and the last resort.
 pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
     let target = Target::new(device, problem);
     let portfolio = Portfolio::of(&target);
@@ -22,7 +22,8 @@ pub fn defaults(device: &DeviceRecord, problem: &Problem) -> Vec<Config> {
     of_each_family.sort_by(Choice::by_time);
 
     let first = members.iter().take(1).chain(at_any_offset.first());
-    let fallbacks = members.iter().take(1).chain(&of_each_family).unique_by(|choice| choice.family());
+    let fallbacks =
+        members.iter().take(1).chain(&of_each_family).unique_by(|choice| (choice.family(), choice.tiling().uses_tma));
     let choices = first.chain(fallbacks).map(|choice| choice.config());
     choices.chain([last_resort(&target)]).unique().collect()
 }

@@ -45,7 +45,7 @@ const GUESSED_FOR: [[u32; 3]; 15] = [
 pub(super) struct Portfolio {
     /// At least one of them never copies A or B, so it can serve any call.
     pub members: Vec<Member>,
-    /// For a driver that refuses those: the best single program of each family.
+    /// For a driver that refuses those: the best single program of each family, and the portfolio without TMA.
     pub reserves: Vec<Member>,
 }
 
@@ -110,6 +110,10 @@ impl Member {
         choices.min_by(Choice::by_time)
     }
 
+    fn uses_tma(&self) -> bool {
+        self.variants[0].tiling.uses_tma
+    }
+
     fn has(&self, config: &Config) -> bool {
         let is_same = |point: Vec<u32>| {
             program_of(self.family, &self.template, &point)
@@ -154,21 +158,30 @@ impl Portfolio {
         let shapes = [&suite::sample(precision, trans)[..], &searched, &searched].concat();
         let log_times: Vec<_> = candidates.iter().map(|candidate| log_times(candidate, &shapes, target)).collect();
         let most = if target.class == Class::Cpu { MOST_ON_A_CPU } else { MOST_ON_A_GPU };
-        let members = best_subset(&log_times, most).into_iter().map(|position| candidates[position].clone());
+        let best_among = |is_eligible: fn(&Member) -> bool| -> Vec<Member> {
+            let (eligible, rows): (Vec<_>, Vec<_>) =
+                candidates.iter().zip(log_times.clone()).filter(|(candidate, _)| is_eligible(candidate)).unzip();
+            best_subset(&rows, most).into_iter().map(|position| eligible[position].clone()).collect()
+        };
+        let members = best_among(|_| true);
 
         let reserve = |family: &Family| {
             let own = candidates.iter().zip(&log_times).filter(|(candidate, _)| candidate.family.name == family.name);
             let totals = own.map(|(candidate, times)| (candidate, times[..shapes.len()].iter().sum::<f32>()));
             totals.min_by(|(_, one), (_, other)| one.total_cmp(other)).map(|(candidate, _)| candidate.clone())
         };
-        Self { members: members.collect(), reserves: Family::ALL.iter().filter_map(reserve).collect() }
+        let mut reserves: Vec<_> = Family::ALL.iter().filter_map(reserve).collect();
+        if members.iter().any(Member::uses_tma) {
+            reserves.extend(best_among(|candidate| !candidate.uses_tma()));
+        }
+        Self { members, reserves }
     }
 }
 
 /// The values of a point's compile-time parameters.
 fn program_of(family: &Family, template: &TemplateFunctions, point: &[u32]) -> Vec<u32> {
-    let values = point.iter().zip(family.parameters);
-    values.filter(|(_, (name, _))| !template.run_time_parameters.contains(name)).map(|(value, _)| *value).collect()
+    let (values, at_run_time) = (point.iter().zip(family.parameters), (template.run_time_parameters)(point));
+    values.filter(|(_, (name, _))| !at_run_time.contains(name)).map(|(value, _)| *value).collect()
 }
 
 /// The family's guesses for [`GUESSED_FOR`], grouped by program.

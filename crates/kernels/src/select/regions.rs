@@ -1,6 +1,6 @@
 //! The Configs that a search may visit, for a device and a problem.
 
-use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Problem, Region, Space, Strategy};
+use gemmcrowd_core::{Config, DeviceRecord, Invalid, Method, Parameter, Problem, Region, Space, Strategy};
 
 use crate::{
     families::{
@@ -66,13 +66,18 @@ fn each_region(target: Target, method: &Method) -> impl DoubleEndedIterator<Item
         [] => (family.suits)(&target),
         names => names.iter().any(|name| name == family.name),
     };
-    let region = move |family: &Family| {
-        let space = narrowed_space(family, &target, method)?;
+    let region = move |family: &Family, is_of_kind: fn(&str, u32) -> bool| {
+        let mut space = narrowed_space(family, &target, method)?;
+        for Parameter { name, values } in &mut space.parameters {
+            values.retain(|&value| is_of_kind(name, value));
+            values.first()?;
+        }
         // A sweep over listed values is a study, which should include the slow points too.
         let is_study = method.parameters.contains_key(family.name) && method.strategy != Strategy::Search;
         Some((family.region)(space, target, if is_study { Points::All } else { Points::Promising }))
     };
-    Family::spaces().filter(is_wanted).filter_map(region)
+    let of_family = move |family: &'static Family| family.kinds.iter().filter_map(move |&kind| region(family, kind));
+    Family::spaces().filter(is_wanted).flat_map(of_family)
 }
 
 /// A space with the values that `method` lists, and elsewhere those that can win on `target`.

@@ -93,19 +93,26 @@ pub(crate) fn for_nvidia((major, minor): (u32, u32), recipe: &Recipe, problem: &
     if has_two_steps {
         assembly = assembly.replace("//@", "");
     }
-    fs::write(folder.path().join("kernel.ptx"), &assembly).unwrap();
-
     // Clang drops the size of the work-group, which bounds each item's registers.
     let launches = recipe.schedule(&Call::tightly_packed(problem)).launches;
     let group: u64 = launches.iter().find(|launch| launch.kernel == "gemm").unwrap().local.iter().product();
+    assemble_ptx(assembly, &target, group)
+}
+
+/// For work-groups of `group` items. To serialize `wgmma`, which halves a kernel's speed, counts as a refusal.
+pub(crate) fn assemble_ptx(assembly: String, target: &str, group: u64) -> Result<Compiled, String> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.ptx"), &assembly).unwrap();
     let mut assembler = Command::new(ptxas());
-    assembler.args(["-v", "-arch", &target, "--maxntid", &group.to_string(), "kernel.ptx"]);
+    assembler.args(["-v", "-arch", target, "--maxntid", &group.to_string(), "kernel.ptx"]);
     let output = assembler.current_dir(&folder).output().unwrap();
     let report = String::from_utf8_lossy(&output.stderr).into_owned();
     // On its own the assembler allows 48 KiB of local memory for any card, though Hopper's driver is known to grant more.
     let mut errors = report.lines().filter(|line| line.contains("error") || line.contains("fatal")).peekable();
-    let is_excused = major == 9 && errors.peek().is_some() && errors.all(|line| line.contains("too much shared data"));
-    if !output.status.success() && !is_excused {
+    let is_excused = target.starts_with("sm_90")
+        && errors.peek().is_some()
+        && errors.all(|line| line.contains("too much shared data"));
+    if (!output.status.success() && !is_excused) || report.contains("instructions are serialized") {
         return Err(report);
     }
     // The stack frame holds what spills, and also arrays that never reached the registers.

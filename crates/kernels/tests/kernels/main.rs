@@ -12,6 +12,7 @@ mod fuzz;
 mod matrix_units;
 mod nvidia;
 mod own;
+mod pipeline;
 mod plan;
 mod programs;
 mod selection;

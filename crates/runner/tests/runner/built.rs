@@ -78,7 +78,8 @@ impl<'a> Built<'a> {
         self.check_by(&self.recipe.clone(), trial)
     }
 
-    fn check_by(&mut self, recipe: &Recipe, trial: &Trial) -> Vec<u8> {
+    /// The same with another recipe for this program.
+    pub(crate) fn check_by(&mut self, recipe: &Recipe, trial: &Trial) -> Vec<u8> {
         let (case, (call, list)) = (trial.case(&self.sample.problem), trial.call(&self.sample.problem));
         let schedule = if trial.alpha == [0.0; 2] { Schedule::without_product(&call) } else { recipe.schedule(&call) };
         let c = self.run(&schedule, &case, &list);

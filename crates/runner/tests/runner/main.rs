@@ -7,5 +7,6 @@ mod matrix_units;
 mod measuring;
 mod oclgrind;
 mod peers;
+mod pipeline;
 mod sample;
 mod trial;
