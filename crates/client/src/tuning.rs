@@ -20,7 +20,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub(crate) use extras::{Extras, installed_libraries, probe};
+pub(crate) use extras::{Extras, installed_libraries, probe, probe_hardware};
 use gemmcrowd_core::{
     Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
     statistics::format_rate,

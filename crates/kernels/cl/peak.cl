@@ -19,9 +19,10 @@ __kernel void arithmetic(__global element *out, const element alpha, const int i
     if (total == -1) *out = total;
 }
 
-// Each work-group reads one contiguous range, with LOADS coalesced loads for each work-item.
-__kernel void memory(__global element *out, const __global JOIN(uint, WORDS) *restrict in) {
-    in += get_group_id(0) * get_local_size(0) * LOADS + get_local_id(0);
+// Each work-group reads one contiguous range, with LOADS coalesced loads for each work-item. A `mask` of few bits
+// makes the work-groups read the same ranges again and again.
+__kernel void memory(__global element *out, const __global JOIN(uint, WORDS) *restrict in, const int mask) {
+    in += (get_group_id(0) & mask) * get_local_size(0) * LOADS + get_local_id(0);
     JOIN(uint, WORDS) total = 0;
     _Pragma("unroll 8") for (int i = 0; i < LOADS; i++) total += in[i * get_local_size(0)];
     if (all(total == 0x9e3779b9u)) *out = 0;

@@ -10,6 +10,11 @@ pub(crate) fn uuid(device: Device) -> Option<Vec<u8>> {
     device.with_extension("cl_khr_device_uuid")?.bytes(UUID_KHR)
 }
 
+/// The same from a driver that may not list the extension, as when a layer filters the list.
+pub(crate) fn uuid_even_if_unlisted(device: Device) -> Option<Vec<u8>> {
+    device.bytes(UUID_KHR)
+}
+
 /// Its place on the PCI bus.
 pub(crate) fn slot(device: Device) -> Option<Vec<u8>> {
     let ask = |extension, request| device.with_extension(extension)?.bytes(request);

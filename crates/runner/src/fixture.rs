@@ -9,12 +9,14 @@ use gemmcrowd_engine::{
 };
 use gemmcrowd_kernels::Schedule;
 
-use crate::{case::Case, failures::failure};
+use crate::{case::Case, copies::Copies, failures::failure};
 
 /// A schedule, and how to hand it to the driver.
 #[derive(Clone)]
 pub(crate) struct Paced {
     pub schedule: Schedule,
+    /// The same for copy 1 and those after it. They are made beforehand, so that a short call costs the host no more.
+    pub on_copies: Vec<Schedule>,
     /// Drivers join launches into one job for the watchdog to time, unless each is flushed.
     pub flushes: bool,
     pub is_in_slabs: bool,
@@ -22,12 +24,13 @@ pub(crate) struct Paced {
 
 impl From<Schedule> for Paced {
     fn from(schedule: Schedule) -> Self {
-        Self { schedule, flushes: false, is_in_slabs: false }
+        Self { schedule, on_copies: Vec::new(), flushes: false, is_in_slabs: false }
     }
 }
 
 pub(crate) struct Fixture {
     pub case: Case,
+    pub copies: Copies,
     /// A, B and C.
     pub buffers: [Buffer; 3],
     scratch: Scratch,
@@ -36,10 +39,14 @@ pub(crate) struct Fixture {
 }
 
 impl Fixture {
-    pub(crate) fn new(queue: &Queue, case: Case) -> Result<Self, Failure> {
-        let buffer = |operand: usize| queue.allocate(case.placements[operand].buffer_bytes()).map_err(failure);
-        let buffers = [buffer(0)?, buffer(1)?, buffer(2)?];
-        let fixture = Self { readback: case.placements[2].poisoned(), case, buffers, scratch: Scratch::default() };
+    pub(crate) fn new(queue: &Queue, case: Case, copies: Copies) -> Result<Self, Failure> {
+        let buffer = |operand: usize| match copies.count {
+            1 => queue.allocate(case.placements[operand].buffer_bytes()),
+            _ => queue.upload(&copies.buffer(&case, operand)),
+        };
+        let [a, b, c] = [0, 1, 2].map(|operand| buffer(operand).map_err(failure));
+        let (buffers, readback) = ([a?, b?, c?], case.placements[2].poisoned());
+        let fixture = Self { case, copies, buffers, scratch: Scratch::default(), readback };
         fixture.upload_inputs(queue)?;
         Ok(fixture)
     }
@@ -77,9 +84,11 @@ impl Fixture {
         &mut self,
         queue: &Queue,
         program: &Compiled,
-        Paced { schedule, flushes, .. }: &Paced,
+        paced: &Paced,
+        copy: usize,
         mut events: Option<&mut Vec<Event>>,
     ) -> Result<(), Failure> {
+        let schedule = copy.checked_sub(1).map_or(&paced.schedule, |other| &paced.on_copies[other]);
         self.scratch.reserve(queue, schedule).map_err(failure)?;
         let Case { problem, alpha, beta, .. } = self.case;
         let operands = Operands {
@@ -96,7 +105,7 @@ impl Fixture {
             let event = unsafe { program.enqueue(queue, launch, &operands, &[], events.is_some()) };
             let event = event.map_err(|refusal| failure(program.explain(launch, refusal)))?;
             events.iter_mut().zip(event).for_each(|(events, event)| events.push(event));
-            if *flushes {
+            if paced.flushes {
                 queue.flush().map_err(failure)?;
             }
         }

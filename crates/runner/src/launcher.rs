@@ -26,14 +26,23 @@ pub(crate) struct Launcher<'a> {
 
 impl Launcher<'_> {
     pub(crate) fn run(&mut self, paced: &Paced, calls: u32) -> Result<(), Failure> {
-        (0..calls).try_for_each(|_| self.fixture.enqueue(self.queue, self.program, paced, None))?;
+        (0..calls).try_for_each(|_| self.fixture.enqueue(self.queue, self.program, paced, 0, None))?;
+        finish(self.queue)
+    }
+
+    /// The same, with each call on the fixture's next copy.
+    pub(crate) fn run_on_copies(&mut self, paced: &Paced, calls: u32) -> Result<(), Failure> {
+        for _ in 0..calls {
+            let copy = self.fixture.copies.take();
+            self.fixture.enqueue(self.queue, self.program, paced, copy, None)?;
+        }
         finish(self.queue)
     }
 
     pub(crate) fn calibrate(&mut self, short_call: &Paced) -> Result<Clock, Failure> {
         clocks::calibrate(|| {
             let mut events = Vec::new();
-            self.fixture.enqueue(self.queue, self.program, short_call, Some(&mut events))?;
+            self.fixture.enqueue(self.queue, self.program, short_call, 0, Some(&mut events))?;
             finish(self.queue)?;
             Ok(events.last().map_or(0, |event| event.span().end))
         })
@@ -43,7 +52,7 @@ impl Launcher<'_> {
     pub(crate) fn sample(&mut self, paced: &Paced, calls: u32) -> Result<Reading, Failure> {
         let mut events = Vec::new();
         let wall_ms = clocks::wall_ms(|| {
-            (0..calls).try_for_each(|_| self.fixture.enqueue(self.queue, self.program, paced, Some(&mut events)))?;
+            (0..calls).try_for_each(|_| self.fixture.enqueue(self.queue, self.program, paced, 0, Some(&mut events)))?;
             finish(self.queue)
         })?;
         let spans: Vec<_> = events.iter().map(Event::span).collect();

@@ -4,6 +4,7 @@
 
 mod case;
 mod clocks;
+mod copies;
 mod device_ids;
 mod devices;
 mod energy;
@@ -17,8 +18,9 @@ mod programs;
 mod reference;
 mod runner;
 mod sampling;
+mod steps;
 
 pub use case::Case;
 pub use devices::{Found, devices, platforms};
-pub use runner::{Implementation, Ready, Runner, Setup};
+pub use runner::{Caches, Implementation, Ready, Runner, Setup};
 pub use sampling::Sampling;

@@ -1,9 +1,12 @@
 //! Predicting a call from a small probe, so that a slow candidate costs little and no launch resets a display.
 
 use gemmcrowd_core::Failure;
-use gemmcrowd_kernels::{Call, Recipe};
+use gemmcrowd_kernels::{Call, Recipe, Schedule};
 
-use crate::{fixture::Paced, launcher::Launcher};
+use crate::{
+    fixture::{Fixture, Paced},
+    launcher::Launcher,
+};
 
 /// Where even a contender takes this long, a slow candidate is first tried on a fraction of k.
 const PROBE_ABOVE_MS: f64 = 20.0;
@@ -32,12 +35,12 @@ impl Launcher<'_> {
         limit_ms: f64,
         longest_ms: Option<f64>,
     ) -> Result<Probed<Paced>, Failure> {
-        let (call, problem) = (self.fixture.case.call, self.fixture.case.problem);
+        let problem = self.fixture.case.problem;
         let may_abandon = (PROBE_ABOVE_MS..f64::INFINITY).contains(&limit_ms) && problem.k >= 64 * PROBE_FRACTION;
         let estimate_ms = match longest_ms {
             Some(longest_ms) => self.probe_cautiously(recipe, longest_ms, may_abandon)?,
             None if may_abandon => self.probe(recipe, problem.k / PROBE_FRACTION)?,
-            None => return Ok(Probed::Worthwhile(recipe.schedule(&call).into())),
+            None => return Ok(Probed::Worthwhile(self.on_each_copy(|call| recipe.schedule(call)))),
         };
         if may_abandon && estimate_ms > BENEFIT_OF_THE_DOUBT * limit_ms {
             return Ok(Probed::TooSlow { estimate_ms });
@@ -49,10 +52,16 @@ impl Launcher<'_> {
             _ => 1,
         };
         Ok(Probed::Worthwhile(Paced {
-            schedule: recipe.schedule_in_slabs(&call, problem.trans, slabs),
             flushes: longest_ms.is_some() && estimate_ms > PROBE_ABOVE_MS,
             is_in_slabs: slabs > 1,
+            ..self.on_each_copy(|call| recipe.schedule_in_slabs(call, problem.trans, slabs))
         }))
+    }
+
+    fn on_each_copy(&self, schedule: impl Fn(&Call) -> Schedule) -> Paced {
+        let Fixture { case, copies, .. } = &*self.fixture;
+        let on_copies = (1..copies.count).map(|copy| schedule(&copies.call(case, copy))).collect();
+        Paced { on_copies, ..schedule(&case.call).into() }
     }
 
     /// A shallow probe, and then a deeper one if that is safe and could change a decision.

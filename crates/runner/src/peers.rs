@@ -4,11 +4,14 @@
 mod cblas;
 mod clblast;
 mod cublas;
+mod cublaslt;
+mod cuda;
 mod library;
 mod openblas;
 mod shared;
 
 pub(crate) use clblast::Clblast;
+pub(crate) use cublaslt::Cublaslt;
 use gemmcrowd_core::{DeviceRecord, Failure, observation::Peer};
 use gemmcrowd_engine::cl::Queue;
 pub(crate) use library::Library;

@@ -15,12 +15,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     case::Case,
-    clocks, devices,
+    clocks,
+    copies::Copies,
+    devices,
     failures::{does_not_fit, failure},
     fixture::{Fixture, Paced},
     launcher::Launcher,
     pacing::Probed,
-    peers::{self, Clblast, Library},
+    peers::{self, Clblast, Cublaslt, Library},
     programs::Programs,
     sampling::Sampling,
 };
@@ -53,6 +55,20 @@ pub enum Implementation {
     Config(Config),
     /// As shipped. CLBlast is that only in a process that has run no Config of its family.
     Peer(Peer),
+    /// The fastest of the algorithms that cuBLASLt suggests.
+    Cublaslt,
+    /// One of our Configs as a program runs it with no table and no probe.
+    Untuned(Config),
+}
+
+/// Where [`Runner::sample`]'s calls find their matrices.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caches {
+    /// Every call has the same ones.
+    #[default]
+    Hot,
+    /// Calls cycle through copies that together exceed the device's cache several times.
+    Cold,
 }
 
 /// An implementation that computed the right result, and can now be sampled.
@@ -89,6 +105,7 @@ pub struct Runner {
     clock: Option<Clock>,
     programs: Programs,
     fixture: Option<Fixture>,
+    caches: Caches,
     /// A candidate was abandoned unchecked, and may have written over the inputs.
     doubts_inputs: bool,
     interleaved: Vec<Interleaved>,
@@ -113,6 +130,7 @@ impl Runner {
             programs,
             arena: None,
             fixture: None,
+            caches: Caches::Hot,
             doubts_inputs: false,
             interleaved: Vec::new(),
         })
@@ -143,13 +161,17 @@ impl Runner {
     }
 
     fn upload(&self, case: Case) -> Result<Fixture, Failure> {
-        Fixture::new(&self.plain, case.on(&self.device))
+        let copies = Copies::one(&case);
+        Fixture::new(&self.plain, case.on(&self.device), copies)
     }
 
     /// Forgets what was made ready, and prepares for a problem.
-    pub fn begin(&mut self, problem: &Problem) -> Result<(), Failure> {
+    pub fn begin(&mut self, problem: &Problem, caches: Caches) -> Result<(), Failure> {
         self.interleaved.clear();
         self.arena = None;
+        if std::mem::replace(&mut self.caches, caches) != caches {
+            self.fixture = None;
+        }
         self.prepare(problem)
     }
 
@@ -163,7 +185,11 @@ impl Runner {
                 [] => Case::timed(*problem, DATA_SEED),
                 _ => Case::plain(*problem, [1.0, 0.0], [0.0; 2], DATA_SEED),
             };
-            self.fixture = Some(self.upload(case)?);
+            let copies = match self.caches {
+                Caches::Hot => Copies::one(&case),
+                Caches::Cold => Copies::cold(&case, &self.device),
+            };
+            self.fixture = Some(Fixture::new(&self.plain, case.on(&self.device), copies)?);
         }
         Ok(())
     }
@@ -224,6 +250,9 @@ impl Runner {
                 Probed::Worthwhile(paced) => Callable::Kernels(recipe.program, paced),
                 Probed::TooSlow { estimate_ms } => return Ok(Probed::TooSlow { estimate_ms }),
             },
+            Routine::Own(..) if self.caches == Caches::Cold => {
+                return Err(does_not_fit("a researcher's kernel takes no offsets, so it cannot be timed cold"));
+            }
             Routine::Own(program, schedule) => Callable::Kernels(program, schedule.into()),
             Routine::Clblast => Callable::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?)),
         };
@@ -264,20 +293,27 @@ impl Runner {
         self.with_sound_inputs(|runner| runner.check_and_keep(implementation, problem))
     }
 
+    fn warm_up_and_set_up(&mut self, config: &Config, problem: &Problem) -> Result<Callable, Failure> {
+        self.warm_up(config, problem)?;
+        match self.set_up(config, problem, f64::INFINITY)? {
+            Probed::Worthwhile(callable) => Ok(callable),
+            Probed::TooSlow { .. } => unreachable!("there was no limit"),
+        }
+    }
+
     fn check_and_keep(&mut self, implementation: &Implementation, problem: &Problem) -> Result<Ready, Failure> {
         self.prepare(problem)?;
+        let (device, queue) = (self.device.clone(), self.plain.clone());
         let mut callable = match implementation {
-            Implementation::Config(config) => {
-                self.warm_up(config, problem)?;
-                match self.set_up(config, problem, f64::INFINITY)? {
-                    Probed::Worthwhile(callable) => callable,
-                    Probed::TooSlow { .. } => unreachable!("there was no limit"),
-                }
+            Implementation::Config(config) => self.warm_up_and_set_up(config, problem)?,
+            Implementation::Untuned(config) => {
+                self.device.probed = None;
+                let callable = self.warm_up_and_set_up(config, problem);
+                self.device = device;
+                callable?
             }
-            Implementation::Peer(peer) => {
-                let (device, queue) = (self.device.clone(), self.plain.clone());
-                Callable::Library(peers::open(*peer, &device, &queue, self.fixture())?)
-            }
+            Implementation::Peer(peer) => Callable::Library(peers::open(*peer, &device, &queue, self.fixture())?),
+            Implementation::Cublaslt => Callable::Library(Box::new(Cublaslt::open(&device, &queue, self.fixture())?)),
         };
         let index = self.interleaved.len();
         let ready = match &mut callable {
@@ -312,7 +348,7 @@ impl Runner {
         match &mut self.interleaved[index].callable {
             Callable::Kernels(program, paced) => {
                 let program = self.programs.get(program);
-                Launcher { queue: &self.plain, fixture, program, clock: Clock::Wall }.run(paced, calls)
+                Launcher { queue: &self.plain, fixture, program, clock: Clock::Wall }.run_on_copies(paced, calls)
             }
             Callable::Library(library) => library.run(fixture, calls),
         }

@@ -7,13 +7,13 @@ use anyhow::{Result, bail, ensure};
 use chrono::Utc;
 use clap::{Args, ValueEnum};
 use gemmcrowd_core::{
-    FailureKind, Invalid, Problem, limits,
+    DeviceRecord, FailureKind, Invalid, Problem, invalid, limits,
     observation::Peer,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
 use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
-use gemmcrowd_kernels::CLBLAST;
-use gemmcrowd_runner::Implementation;
+use gemmcrowd_kernels::{CLBLAST, defaults};
+use gemmcrowd_runner::{Caches, Implementation};
 use indicatif::ProgressBar;
 
 use super::Context;
@@ -33,9 +33,13 @@ pub(super) struct Options {
     /// A set of sizes and transposes, in place of those flags
     #[arg(long, conflicts_with_all = ["size", "trans", "batch", "shapes", "layout"])]
     suite: Option<Suite>,
-    /// Libraries to time beside ours: clblast (as shipped, and as tuned here), cublas, openblas
+    /// Libraries to time beside ours: clblast (as shipped, and as tuned here), cublas, cublaslt, openblas, and untuned for
+    /// our own default without any table or probe
     #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
-    against: Vec<Peer>,
+    against: Vec<Against>,
+    /// Cycle through copies of the matrices that exceed the device's cache several times, as most programs do
+    #[arg(long)]
+    cold: bool,
     /// `library` for the one that a program would get, `default` for the untuned one, or a family with parameters as
     /// `tune` prints them; may be repeated [default: library]
     #[arg(long, value_name = "CONFIG")]
@@ -57,6 +61,42 @@ pub(super) struct Options {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
+}
+
+const CUBLASLT: &str = "cublaslt";
+const UNTUNED: &str = "untuned";
+
+/// Only a [`Peer`] is also timed in finals, and uploaded.
+#[derive(Clone, Copy, PartialEq)]
+enum Against {
+    Peer(Peer),
+    Cublaslt,
+    Untuned,
+}
+
+impl FromStr for Against {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.trim().to_lowercase().as_str() {
+            CUBLASLT => Ok(Self::Cublaslt),
+            UNTUNED => Ok(Self::Untuned),
+            _ => text.parse().map(Self::Peer).map_err(|others| invalid!("{others}, {CUBLASLT}, {UNTUNED}")),
+        }
+    }
+}
+
+impl Against {
+    fn implementation(self, record: &DeviceRecord, problem: &Problem) -> Option<Implementation> {
+        match self {
+            Self::Peer(peer) => Some(Implementation::Peer(peer)),
+            Self::Cublaslt => Some(Implementation::Cublaslt),
+            Self::Untuned => {
+                let as_claimed = DeviceRecord { probed: None, ..record.clone() };
+                defaults(&as_claimed, problem).into_iter().next().map(Implementation::Untuned)
+            }
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -96,19 +136,24 @@ impl Options {
         if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
             bail!(Usage::of("that format has room for one of our Configs: pass --config once, or choose json or csv"));
         }
+        let has_no_column = self.against.iter().any(|against| !matches!(against, Against::Peer(_)));
+        if format == Format::Clblast && has_no_column {
+            bail!(Usage::of("CLBlast's table has no column for cublaslt or untuned: choose json or csv"));
+        }
         let holds_many = self.plot.is_none() && [Format::Table, Format::Json].contains(&format);
         ensure!(
             holds_many || context.devices_in_turn == 1,
             Usage::of("that file holds one device: choose it with --device")
         );
         self.plot.as_deref().map(plotting::check_out).transpose()?;
-        let device = context.device()?;
+        let mut device = context.device()?;
         let problems = self.problems.problems(&Problem::COMMON)?;
         ensure!(
             format != Format::Clblast || problems.iter().all(|problem| problem.batch == 1),
             Usage::of("CLBlast's table of GEMM has no room for a batch: choose json or csv")
         );
         let knowledge = Knowledge::of(&context.home, &device.record, Some(device.identity()));
+        device.record = knowledge.record().clone();
         let problems: Vec<_> = match self.suite {
             Some(Suite::Gemm) => suite::problems(
                 &device.record,
@@ -143,6 +188,9 @@ impl Options {
             Format::Clblast => print(report.to_clblast().trim_end_matches('\n'))?,
             Format::Table => print(table::describe(&report, self.kernels))?,
         }
+        if format != Format::Table {
+            table::summaries(&report).into_iter().for_each(note);
+        }
         if let Some(figure) = self.plot.as_ref().filter(|_| !report.results.is_empty()) {
             plotting::draw_report(&serde_json::to_vec(&report)?, figure)?;
         }
@@ -159,14 +207,16 @@ impl Options {
         problem: &Problem,
         bar: &ProgressBar,
     ) -> Result<(Vec<Case>, u32)> {
-        let mut session = Session::open(device, *problem)?;
+        let caches = if self.cold { Caches::Cold } else { Caches::Hot };
+        let mut session = Session::open(device, *problem)?.with_caches(caches);
         let resolve = |wanted: &Wanted| match wanted {
             Wanted::Library => knowledge.first_that_works(&mut session),
             Wanted::Named(choice) => Ok(choice.resolve(&device.record, &device.catalog, problem)?),
         };
         let wanted = if self.config.is_empty() { &[Wanted::Library] } else { &self.config[..] };
         let mut configs = wanted.iter().map(resolve).collect::<Result<Vec<_>>>()?;
-        if self.against.contains(&Peer::Clblast) && configs.iter().all(|config| config.family != CLBLAST) {
+        if self.against.contains(&Against::Peer(Peer::Clblast)) && configs.iter().all(|config| config.family != CLBLAST)
+        {
             configs.extend(knowledge.tuned_clblast(device, problem)?);
         }
         if configs.iter().any(|config| config.family == CLBLAST) {
@@ -175,7 +225,7 @@ impl Options {
         let implementations: Vec<_> = configs
             .into_iter()
             .map(Implementation::Config)
-            .chain(self.against.iter().copied().map(Implementation::Peer))
+            .chain(self.against.iter().filter_map(|against| against.implementation(&device.record, problem)))
             .collect();
         let all_sampled =
             session.time_interleaved(&implementations, self.runs, |done| bar.set_position(done.into()))?;
@@ -187,6 +237,8 @@ impl Options {
                 Implementation::Config(config) if config.family == CLBLAST => (TUNED_CLBLAST, Some(config)),
                 Implementation::Config(config) => (OURS, Some(config)),
                 Implementation::Peer(peer) => (peer.as_str(), None),
+                Implementation::Cublaslt => (CUBLASLT, None),
+                Implementation::Untuned(config) => (UNTUNED, Some(config)),
             };
             match sampled {
                 Ok(sampled) => results.push(Case {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, DeviceKind, FailureKind, Outcome, Precision, Problem, Stack,
+    Config, DeviceKind, FailureKind, Outcome, Precision, Probed, Problem, Stack,
     observation::{Finding, LibraryTiming, Peak, Peer, Transfer},
     statistics::median,
 };
@@ -65,6 +65,16 @@ pub(crate) fn probe(home: &Home, device: &Device) -> Result<Vec<(Precision, Peak
         }
     }
     Ok(peaks)
+}
+
+/// What a GPU is, whatever its driver claims. A CPU's claims are taken as they are.
+pub(crate) fn probe_hardware(device: &Device) -> Result<Option<Probed>> {
+    if device.record.kind == DeviceKind::Cpu {
+        return Ok(None);
+    }
+    let probed = Session::open(device, Problem::COMMON.with_size([1; 3]))?.probe_hardware()?;
+    let failed = |failure: &_| note(format!("Going by the driver's claims, as the probe does not run: {failure}"));
+    Ok(probed.inspect_err(failed).ok().filter(|probed| probed.validate().is_ok()))
 }
 
 impl Tuning<'_> {

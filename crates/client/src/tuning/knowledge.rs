@@ -32,6 +32,11 @@ impl<'a> Knowledge<'a> {
         Self { home, identity, choices: Choices::new(&tables, record.clone()) }
     }
 
+    /// The device as a library sees it.
+    pub(crate) fn record(&self) -> &DeviceRecord {
+        &self.choices.device
+    }
+
     /// The usable Configs in the libraries' order of preference, after the journal's own winner.
     fn best_first(&self, problem: &Problem, is_usable: impl Fn(&Config) -> bool) -> Result<Vec<Candidate>> {
         let history = self.identity.as_ref().map(|identity| History::read(self.home, identity, problem)).transpose()?;

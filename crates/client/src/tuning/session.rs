@@ -5,11 +5,11 @@ use std::{fs::File, time::Duration};
 use anyhow::Result;
 use chrono::Utc;
 use gemmcrowd_core::{
-    Clock, Config, Failure, FailureKind, Measurement, Outcome, Problem, Purpose, SearchExtent,
+    Clock, Config, Failure, FailureKind, Measurement, Outcome, Probed, Problem, Purpose, SearchExtent,
     observation::{Energy, Peak},
 };
 use gemmcrowd_kernels::{CLBLAST, rough_seconds};
-use gemmcrowd_runner::Sampling;
+use gemmcrowd_runner::{Caches, Sampling};
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
@@ -48,6 +48,7 @@ pub(super) struct FinalMarks {
 pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub problem: Problem,
+    caches: Caches,
     /// A session that only looks at kernels keeps none.
     journal: Option<Journal>,
     /// By [`WhichWorker`].
@@ -67,6 +68,7 @@ impl<'a> Session<'a> {
             _lock: device.lock()?,
             device,
             problem,
+            caches: Caches::Hot,
             journal: None,
             workers: vec![
                 device.workers.lend(device.worker_settings()),
@@ -76,6 +78,11 @@ impl<'a> Session<'a> {
             campaign: None,
             measured_seconds: None,
         })
+    }
+
+    pub(crate) fn with_caches(mut self, caches: Caches) -> Self {
+        self.caches = caches;
+        self
     }
 
     pub(super) fn recording(mut self, home: &Home, campaign: Option<String>) -> Result<Self> {
@@ -109,7 +116,7 @@ impl<'a> Session<'a> {
     ) -> Result<Result<T, Failure>> {
         if !std::mem::replace(&mut self.have_begun[which as usize], true) || !self.worker(which).is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
-            let request = Request::Begin { problem: self.problem };
+            let request = Request::Begin { problem: self.problem, caches: self.caches };
             let prepared: Result<(), _> = self.worker(which).call(&request, deadline)?;
             prepared.map_err(|failure| self.cannot_prepare(failure))?;
         }
@@ -190,6 +197,10 @@ impl<'a> Session<'a> {
     pub(super) fn peak(&mut self) -> Result<Result<Peak, Failure>> {
         let request = Request::Peak { precision: self.problem.precision };
         self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    pub(super) fn probe_hardware(&mut self) -> Result<Result<Probed, Failure>> {
+        self.persist(|session| session.call(WhichWorker::Main, &Request::ProbeHardware, 1, true))
     }
 
     pub(super) fn energy(&mut self, config: &Config) -> Result<Result<Energy, Failure>> {

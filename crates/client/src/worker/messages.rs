@@ -1,7 +1,7 @@
 //! What the client asks of a worker: a line of JSON each way.
 
 use gemmcrowd_core::{CLBLAST, Config, Precision, Problem};
-use gemmcrowd_runner::{Implementation, Sampling, Setup};
+use gemmcrowd_runner::{Caches, Implementation, Sampling, Setup};
 use serde::{Deserialize, Serialize};
 
 /// Begins every reply, as drivers write to standard output too.
@@ -15,7 +15,7 @@ pub(crate) enum Request {
     Open(Box<Setup>),
     CheckClblast,
     Compile { config: Config, problem: Problem },
-    Begin { problem: Problem },
+    Begin { problem: Problem, caches: Caches },
     WarmUp { config: Config, problem: Problem },
     Measure { config: Config, problem: Problem, sampling: Sampling },
     Verify { config: Config, problem: Problem },
@@ -23,6 +23,7 @@ pub(crate) enum Request {
     Sample { index: usize },
     Survey { configs: Vec<Config>, problem: Problem },
     Peak { precision: Precision },
+    ProbeHardware,
     Energy { config: Config, problem: Problem },
 }
 

@@ -44,6 +44,18 @@ fn a_sweep_as_a_clblast_table_names_its_precision_and_lays_out_each_problem() {
 }
 
 #[test]
+fn a_cold_sweep_times_the_untuned_default_and_ends_with_each_peers_shares() {
+    let ran =
+        Volunteer::new().run("bench --size 48,64 --batch 3 --cold --against untuned,openblas,cublaslt --runs 1 --json");
+    assert!(ran.stderr.contains("Leaving out cublaslt"), "{ran:#?}");
+    for peer in ["untuned", "openblas"] {
+        assert!(ran.stderr.contains(&format!("ours / {peer} over 2 problems: geometric mean")), "{ran:#?}");
+    }
+    let results = &ran.json()["results"];
+    assert_eq!((&results[1]["library"], &results[1]["config"]), (&json!("untuned"), &results[0]["config"]));
+}
+
+#[test]
 fn a_sweep_as_rocsparse_json_is_a_grid_by_series_and_as_csv_a_row_for_each_case() {
     let volunteer = Volunteer::new();
     let grid = volunteer.run(&format!("{SWEEP} rocsparse")).json();

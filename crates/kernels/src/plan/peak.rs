@@ -1,4 +1,4 @@
-//! The launches that measure a device's peak throughput and bandwidth.
+//! The launches that measure a device's compute units, peak throughput, bandwidth and cache.
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 
@@ -18,9 +18,12 @@ const PASSES: u32 = 16;
 /// Its launches need an alpha of 0.5, read buffer A, and take buffer C without writing it.
 pub struct PeakProbe {
     pub program: Program,
+    /// What the cost model takes the device to have, for a probe that is inconclusive.
+    pub assumed_units: u32,
+    pub assumed_cache_bytes: f32,
+    /// A work-group's size that any device takes.
+    pub group: u64,
     vector: u32,
-    group: u64,
-    groups: u64,
     bytes_of_an_item: u64,
 }
 
@@ -36,27 +39,34 @@ impl PeakProbe {
         let mut recipe = Recipe::new(&target.problem, vector);
         recipe.include(include_str!("../../cl/peak.cl"));
         recipe.define([("PASSES", PASSES), ("WORDS", words), ("LOADS", loads)]);
-        let groups = 64 * u64::from(target.compute_units);
-        Self { program: recipe.program, vector, group, groups, bytes_of_an_item: u64::from(4 * words * loads) }
+        Self {
+            program: recipe.program,
+            assumed_units: target.compute_units,
+            assumed_cache_bytes: target.cache_bytes,
+            group,
+            vector,
+            bytes_of_an_item: u64::from(4 * words * loads),
+        }
     }
 
-    fn launch(&self, kernel: &'static str, groups: u64, args: &[Argument]) -> Launch {
-        let args = [&[Argument::Buffer(BufferName::C)], args].concat();
-        Launch { kernel: kernel.into(), global: vec![groups * self.group], local: vec![self.group], args }
-    }
-
-    /// A launch, and the operations that it does.
-    pub fn arithmetic(&self, iterations: u32) -> (Launch, f64) {
+    /// A launch of `groups` work-groups of `group` items, and the operations that it does.
+    pub fn arithmetic(&self, groups: u64, group: u64, iterations: u32) -> (Launch, f64) {
         let each_item = f64::from(2 * CHAINS * PASSES * self.vector) * f64::from(iterations);
-        let launch =
-            self.launch("arithmetic", self.groups, &[Argument::Scalar(Scalar::Alpha), Argument::Int(iterations)]);
-        (launch, each_item * (self.groups * self.group) as f64)
+        let args = [Argument::Scalar(Scalar::Alpha), Argument::Int(iterations)];
+        (launch("arithmetic", groups, group, args), each_item * (groups * group) as f64)
     }
 
-    /// A launch that reads nearly so many bytes, and how many exactly.
-    pub fn memory(&self, bytes: u64) -> (Launch, f64) {
+    /// A launch that reads nearly so many bytes, and how many exactly. It goes round and round the first
+    /// `working_set` of them, rounded up to a power of two.
+    pub fn memory(&self, bytes: u64, working_set: u64) -> (Launch, f64) {
         let each_group = self.group * self.bytes_of_an_item;
-        let groups = bytes / each_group;
-        (self.launch("memory", groups, &[Argument::Buffer(BufferName::A)]), (groups * each_group) as f64)
+        let (groups, mask) = (bytes / each_group, working_set.div_ceil(each_group).next_power_of_two() - 1);
+        let args = [Argument::Buffer(BufferName::A), Argument::Int(mask as u32)];
+        (launch("memory", groups, self.group, args), (groups * each_group) as f64)
     }
+}
+
+fn launch(kernel: &'static str, groups: u64, group: u64, [first, second]: [Argument; 2]) -> Launch {
+    let args = vec![Argument::Buffer(BufferName::C), first, second];
+    Launch { kernel: kernel.into(), global: vec![groups * group], local: vec![group], args }
 }

@@ -15,6 +15,7 @@ use gemmcrowd_formats::clblast_tuner;
 use super::{library::Library, shared::Shared};
 use crate::{
     case::Case,
+    copies::Copies,
     failures::does_not_fit,
     fixture::{Fixture, finish},
 };
@@ -40,6 +41,7 @@ const IDLE: [(&str, &[(&str, u32)]); 2] = [
 pub(crate) struct Clblast {
     settings: Settings,
     call: Call,
+    copies: Copies,
 }
 
 struct Settings {
@@ -85,12 +87,14 @@ impl Clblast {
         let settings = Settings { library: load()?, queue: queue.clone(), precision, config: config.cloned() };
         settings.apply()?;
         fixture.reset(queue, None)?;
-        Ok(Self { call: call::bind(settings.library, queue, fixture)?, settings })
+        let mut copies = fixture.copies.clone();
+        copies.rewind();
+        Ok(Self { call: call::bind(settings.library, queue, fixture)?, settings, copies })
     }
 
     /// Builds its program and launches nothing: CLBlast compiles first, and only then refuses a size of zero.
     pub(crate) fn compile(&self) -> Result<(), Failure> {
-        let status = (self.call)([0; 3]);
+        let status = (self.call)([0; 3], 0);
         if status == INVALID_DIMENSION { Ok(()) } else { check(status) }
     }
 }
@@ -144,7 +148,7 @@ impl Library for Clblast {
     }
 
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
-        (0..calls).try_for_each(|_| check((self.call)(fixture.case.call.size)))?;
+        (0..calls).try_for_each(|_| check((self.call)(fixture.case.call.size, self.copies.take())))?;
         finish(&self.settings.queue)
     }
 

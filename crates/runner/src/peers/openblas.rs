@@ -9,15 +9,16 @@ use super::{
     library::Library,
     shared::Shared,
 };
-use crate::{case::Case, failures::does_not_fit, fixture::Fixture};
+use crate::{case::Case, copies::Copies, failures::does_not_fit, fixture::Fixture};
 
 /// Complex scalars are passed by address.
 type Gemm<S> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, S, *const u8, i32, *const u8, i32, S, *mut u8, i32);
-type Call = Box<dyn Fn(&Case, &mut [u8])>;
+type Call = Box<dyn Fn(&Case, &mut [Vec<u8>; 3], [usize; 3])>;
 
 pub(super) struct Openblas {
     call: Call,
-    c: Vec<u8>,
+    buffers: [Vec<u8>; 3],
+    copies: Copies,
     version: String,
 }
 
@@ -42,22 +43,26 @@ impl Openblas {
                 CStr::from_ptr(library.function::<unsafe extern "C" fn() -> *const c_char>("openblas_get_config")?());
             format!("{}, {threads} threads", configuration.to_string_lossy())
         };
-        Ok(Self { call, c: fixture.case.initial_c(), version })
+        let mut copies = fixture.copies.clone();
+        copies.rewind();
+        Ok(Self { call, buffers: [0, 1, 2].map(|operand| copies.buffer(&fixture.case, operand)), copies, version })
     }
 }
 
 fn bind<S: Copy + 'static>(library: Shared, name: &str, one: S, zero: S) -> Result<Call, Failure> {
     // SAFETY: that is CBLAS's signature, with 32-bit integers as libopenblas has them.
     let gemm: Gemm<S> = unsafe { library.function(name) }?;
-    Ok(Box::new(move |case, c| {
+    Ok(Box::new(move |case, buffers, offsets| {
         let [[m, n, k], [lda, ldb, ldc]] =
             [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
         // It has no call for a batch.
         for product in 0..case.call.batch as usize {
-            let [a, b] =
-                [0, 1].map(|operand| case.inputs[operand][case.placements[operand].start_bytes(product)..].as_ptr());
-            let c = c[case.placements[2].start_bytes(product)..].as_mut_ptr();
+            let [a, b, c] = [0, 1, 2].map(|operand| {
+                let placement = &case.placements[operand];
+                buffers[operand][offsets[operand] + placement.start_bytes(product) - placement.offset_bytes()..]
+                    .as_mut_ptr()
+            });
             // SAFETY: all three buffers were laid out for this call, and the allocator aligns them for any element.
             unsafe { gemm(COLUMN_MAJOR, trans_a, trans_b, m, n, k, one, a, lda, b, ldb, zero, c, ldc) }
         }
@@ -66,12 +71,15 @@ fn bind<S: Copy + 'static>(library: Shared, name: &str, one: S, zero: S) -> Resu
 
 impl Library for Openblas {
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
-        (0..calls).for_each(|_| (self.call)(&fixture.case, &mut self.c));
+        for _ in 0..calls {
+            let copy = self.copies.take();
+            (self.call)(&fixture.case, &mut self.buffers, self.copies.offsets_bytes(copy));
+        }
         Ok(())
     }
 
     fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
-        fixture.case.check(&self.c)
+        fixture.case.check(&self.buffers[2][..fixture.case.placements[2].buffer_bytes()])
     }
 
     fn version(&self) -> Option<String> {

@@ -20,6 +20,12 @@ pub(crate) fn open_with(stack: Stack, setup: Setup) -> (Runner, DeviceRecord) {
     (Runner::open(Setup { place, record: record.clone(), ..setup }).unwrap(), record)
 }
 
+/// The device of that record's stack, as if its driver had reported the record.
+pub(crate) fn open_claiming(record: DeviceRecord) -> Runner {
+    let place = FOUND.iter().find(|found| found.record.stack() == record.stack()).unwrap().place;
+    Runner::open(Setup { place, record, ..Setup::default() }).unwrap()
+}
+
 pub(crate) fn pocl() -> (Runner, DeviceRecord) {
     open(Stack::Pocl)
 }

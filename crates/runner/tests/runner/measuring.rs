@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use gemmcrowd_core::{Clock, Config, FailureKind, Outcome, Precision, Problem, Stack, Timed};
+use gemmcrowd_core::{Clock, Config, DeviceRecord, FailureKind, Outcome, Precision, Problem, Stack, Timed};
 use gemmcrowd_kernels::{Call, Catalog, OwnFiles, OwnKernel, Recipe, defaults};
 use gemmcrowd_runner::{Implementation, Runner, Sampling, Setup};
 
@@ -130,5 +130,15 @@ fn what_the_device_cannot_take_does_not_fit() {
     for (config, problem) in [(&unknown, PROBLEM), (&config, PROBLEM.with_size([1 << 20; 3]))] {
         let failure = runner.measure(config, &problem, Sampling::default()).unwrap_err();
         assert_eq!(failure.kind, FailureKind::DoesNotFit, "{failure}");
+    }
+}
+
+#[test]
+fn the_hardware_probe_gives_a_valid_record_whatever_units_are_claimed() {
+    let (_, device) = crate::devices::pocl();
+    for compute_units in [1, 4096] {
+        let mut runner =
+            crate::devices::open_claiming(DeviceRecord { compute_units, memory_bytes: 1 << 28, ..device.clone() });
+        assert_eq!(runner.probe_hardware().unwrap().validate(), Ok(()));
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use gemmcrowd_core::{FailureKind, Precision, Problem, Stack, observation::Peer};
-use gemmcrowd_runner::{Implementation, Ready, devices};
+use gemmcrowd_runner::{Caches, Implementation, Ready, devices};
 use gemmcrowd_testbed::{Runtime, in_child, run};
 
 use crate::devices::{open, pocl};
@@ -35,6 +35,10 @@ fn clblast_is_checked_and_timed() {
     for (precision, trans) in [(Precision::S, "nt"), (Precision::Z, "cn")] {
         assert!(check_and_time(Peer::Clblast, problem(precision, trans)).kernels.is_empty());
     }
+    let (mut runner, problem) = (pocl().0, problem(Precision::S, "nt").with_size([70, 500, 900]));
+    runner.begin(&problem, Caches::Cold).unwrap();
+    let ready = runner.make_ready(&Implementation::Peer(Peer::Clblast), &problem).unwrap();
+    assert!(runner.sample(ready.index).unwrap() > 0.0);
 }
 
 #[test]
@@ -43,6 +47,34 @@ fn the_peers_batched_calls_are_checked_and_timed() {
     for peer in [Peer::Openblas, Peer::Clblast] {
         check_and_time(peer, problem(Precision::Z, "cn").with_batch(5));
     }
+}
+
+#[test]
+fn nvidias_libraries_are_called_cold_and_cublaslt_with_its_fastest_algorithm() {
+    let folder = tempfile::tempdir().unwrap();
+    let set_up = |child: &mut Command| {
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/runner/cuda.c");
+        for file in ["libcuda.so.1", "libcublas.so.13", "libcublasLt.so.13"] {
+            run(Command::new("cc").args(["-shared", "-fPIC", source, "-o", file]).current_dir(&folder));
+        }
+        Runtime::Intel.select(child);
+        let selected = child.get_envs().find_map(|(name, value)| value.filter(|_| name == "LD_LIBRARY_PATH"));
+        let path = format!("{}:{}", folder.path().display(), selected.unwrap_or_default().display());
+        child.env("LD_LIBRARY_PATH", path);
+    };
+    in_child(set_up, || {
+        let mut runner = open(Stack::IntelCpu).0;
+        for (trans, batch) in [("tn", 1), ("nt", 3)] {
+            let problem = problem(Precision::S, trans).with_size([17, 9, 30]).with_batch(batch);
+            runner.begin(&problem, Caches::Cold).unwrap();
+            let libraries = [(Implementation::Peer(Peer::Cublas), "cuBLAS"), (Implementation::Cublaslt, "cuBLASLt")];
+            for (library, title) in libraries {
+                let ready = runner.make_ready(&library, &problem).unwrap();
+                assert_eq!(ready.version, Some(format!("{title} 1.2.3")));
+                assert!(runner.sample(ready.index).unwrap() > 0.0);
+            }
+        }
+    });
 }
 
 #[test]

@@ -10,6 +10,7 @@ use gemmcrowd_formats::sweep::{OURS, Report};
 use gemmcrowd_kernels::{CLBLAST, HALF_SUMS};
 use itertools::Itertools;
 
+use super::UNTUNED;
 use crate::terminal::{range, table};
 
 pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
@@ -30,7 +31,8 @@ pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
                 format!("{:.1}%", 100.0 * case.pruned.deviation_ms / case.pruned.mean_ms),
                 ours.map_or(String::new(), |ours| format!("{:.3}", ours / gflops.median)),
             ]);
-            details.extend(case.config.iter().map(|config| format!("{}: {config}", case.problem)));
+            let whose = if case.library == UNTUNED { format!(", {UNTUNED}") } else { String::new() };
+            details.extend(case.config.iter().map(|config| format!("{}{whose}: {config}", case.problem)));
             let sums_in_half = case.library.starts_with(CLBLAST) && case.problem.precision == Precision::H;
             details.extend(Some(HALF_SUMS.to_owned()).filter(|label| sums_in_half && !details.contains(label)));
             let kernels = case.kernels.iter().filter(|_| with_kernels);
@@ -60,7 +62,7 @@ pub(super) fn describe(report: &Report, with_kernels: bool) -> String {
 }
 
 /// For each precision and other library, our share of its speed over all problems.
-fn summaries(report: &Report) -> Vec<String> {
+pub(super) fn summaries(report: &Report) -> Vec<String> {
     let mut shares = BTreeMap::<_, Vec<_>>::new();
     for cases in report.points().filter(|cases| cases[0].library == OURS) {
         for other in cases.iter().filter(|case| case.library != OURS) {

@@ -1,6 +1,6 @@
 //! CLBlast's GEMM, bound to one fixture on the terms that our own kernels get: no offsets, and scratch that is kept.
 
-use std::{ffi::c_void, ptr};
+use std::{cell::LazyCell, ffi::c_void, ptr};
 
 use gemmcrowd_core::{Failure, FailureKind, Precision, Transpose};
 use gemmcrowd_engine::{
@@ -51,8 +51,8 @@ struct ComplexSingle([f32; 2]);
 #[repr(C, align(16))]
 struct ComplexDouble([f64; 2]);
 
-/// Enqueues a product of these sizes, which are the fixture's or zero, and returns CLBlast's status.
-pub(super) type Call = Box<dyn Fn([u32; 3]) -> i32>;
+/// Enqueues a product of these sizes, which are the fixture's or zero, on one of its copies, and returns CLBlast's status.
+pub(super) type Call = Box<dyn Fn([u32; 3], usize) -> i32>;
 
 /// The parameters must be set before, as the scratch's size depends on them.
 pub(super) fn bind(library: Shared, queue: &Queue, fixture: &Fixture) -> Result<Call, Failure> {
@@ -84,6 +84,18 @@ impl Binder<'_> {
         Ok((buffer.tail(GUARD_BYTES).map_err(failure)?, 0))
     }
 
+    /// A, B and C of each copy. All but the first get buffers of their own, as they too must have no offset.
+    fn copies(&self) -> Result<Vec<[(Buffer, usize); 3]>, Failure> {
+        let Fixture { case, copies, .. } = self.fixture;
+        let (mut all, c) =
+            (vec![[self.matrix(0)?, self.matrix(1)?, self.matrix(2)?]], LazyCell::new(|| case.initial_c()));
+        for _ in 1..copies.count {
+            let upload = |operand, buffer| self.queue.upload(copies.matrices(operand, buffer)).map_err(failure);
+            all.push([upload(0, &case.inputs[0])?, upload(1, &case.inputs[1])?, upload(2, &c)?].map(|it| (it, 0)));
+        }
+        Ok(all)
+    }
+
     #[rustfmt::skip]
     fn bind<S: Copy + 'static>(&self, [alpha, beta]: [S; 2]) -> Result<Call, Failure> {
         let (case, queue) = (&self.fixture.case, self.queue.clone());
@@ -93,14 +105,16 @@ impl Binder<'_> {
             self.library.function(&format!("CLBlast{letter}gemmWithTempBuffer"))?,
             self.library.function(&format!("CLBlast{letter}GemmTempBufferSize"))?,
         )};
-        let [(a, offset_a), (b, offset_b), (c, offset_c)] = [self.matrix(0)?, self.matrix(1)?, self.matrix(2)?];
+        let copies = self.copies()?;
+        let [offset_a, offset_b, offset_c] = copies[0].each_ref().map(|(_, offset)| *offset);
         let [[m, n, k], [lda, ldb, ldc]] = [case.call.size, case.call.leading].map(|three| three.map(|value| value as usize));
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
         if case.call.batch > 1 {
             // SAFETY: that is the signature in clblast_c.h.
             let gemm: StridedGemm<S> = unsafe { self.library.function(&format!("CLBlast{letter}gemmStridedBatched")) }?;
             let ([stride_a, stride_b, stride_c], batch) = ([0, 1, 2].map(|operand| case.call.stride(operand) as usize), case.call.batch);
-            return Ok(Box::new(move |size| {
+            return Ok(Box::new(move |size, copy| {
+                let [a, b, c] = copies[copy].each_ref().map(|(buffer, _)| buffer);
                 let [m, n, k] = size.map(|size| size as usize);
                 // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
                 unsafe {
@@ -124,7 +138,8 @@ impl Binder<'_> {
             )
         })?;
         let scratch = queue.allocate(bytes.max(GUARD_BYTES)).map_err(failure)?;
-        Ok(Box::new(move |size| {
+        Ok(Box::new(move |size, copy| {
+            let [a, b, c] = copies[copy].each_ref().map(|(buffer, _)| buffer);
             let [m, n, k] = size.map(|size| size as usize);
             // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
             unsafe {
