@@ -108,39 +108,45 @@ INLINE void set_up(const gemm_args args, const operand op_a, const operand op_b,
 
 // ---- The producers ----
 
-// Loads one job's k-tiles of a narrow operand.
-INLINE void copy_k_tiles(const gemm_args args, const pipeline shared, cursor *at, const bool is_b,
-                         const __global stored *matrix, const uint ld, const int first_depth, const int end) {
-    ROLLED for (int depth = first_depth; depth < end; depth += TILE_K) {
-        await_phase(&shared.memory->empty[at->stage], at->parity ^ 1);
-        const uint tile = stage_address(*at, shared) + (is_b ? A_BYTES : 0);
-        UNROLLED for (int i = 0; i < TILE_K / 32; i++) {
-            const int line = i * 32 + lane_id();
-            const bool exists = depth + line < args.k;
-            copy_or_zero(tile + line * LINE_BYTES + line % 8 * 16, matrix + (exists ? (size_t)(depth + line) * ld : 0),
-                         exists);
-        }
-        arrive_after_copies(&shared.memory->full[at->stage]);
-        advance(at, shared);
+// Starts to copy one k-tile of a narrow operand.
+INLINE void copy_k_tile(const uint tile, const operand matrix, const int depth, const int k, __local mbarrier *full) {
+    UNROLLED for (int i = 0; i < TILE_K / 32; i++) {
+        const int line = i * 32 + lane_id();
+        const bool exists = depth + line < k;
+        copy_or_zero(tile + line * LINE_BYTES + line % 8 * 16, address_of(matrix, 0, exists ? depth + line : 0, false),
+                     exists);
     }
+    arrive_after_copies(full);
 }
 
-// Loads one job's k-tiles of any other operand, for the rows or columns from `x` on.
-INLINE void load_k_tiles(const gemm_args args, const pipeline shared, cursor *at, const bool is_b, const uint start,
-                         const int x, const int first_depth, const int end, const ulong policy) {
+// A k-tile of a short MN-major operand is a few cache lines, which every work-group reads several times. The groups
+// then begin at different k-tiles, so that they do not all queue for the same lines.
+INLINE uint first_k_tile(const gemm_args args, const uint k_tiles) {
+    const bool is_short = (!A_K_MAJOR && args.m < 32) || (!B_K_MAJOR && args.n < 32);
+    return is_short && args.batch == 1 ? (uint)get_group_id(0) * 7 % k_tiles : 0;
+}
+
+// Loads one job's k-tiles of A or B, for the rows or columns from `x` on.
+INLINE void load_k_tiles(const gemm_args args, const pipeline shared, cursor *at, const bool is_b, const operand matrix,
+                         const int x, const int first_depth, const uint k_tiles, const ulong policy) {
     const bool k_major = is_b ? B_K_MAJOR : A_K_MAJOR;
+    const uint start = matrix.start / TMA_ALIGNMENT;
     const int remaining = (is_b ? args.n : args.m) - x, extent = is_b ? TILE_N : TILE_M;
     const int lines = lines_for(min(remaining, extent), k_major);
     const bool is_edge = k_major ? remaining < extent : remaining < lines;
     // A line has at least TMA_ALIGNMENT elements, which bounds how many others it runs into.
     const int last_edge_depth = k_major ? INT_MAX : args.k - TILE_K - 64 / TMA_ALIGNMENT;
-    ROLLED for (int depth = first_depth; depth < end; depth += TILE_K) {
+    uint k_tile = first_k_tile(args, k_tiles);
+    ROLLED for (uint loaded = 0; loaded < k_tiles; loaded++) {
+        const int depth = first_depth + k_tile * TILE_K;
         const bool takes_edge_map = is_edge && depth <= last_edge_depth;
         const __global tensor_map *map = shared.maps + (takes_edge_map ? MAP_A_EDGE : MAP_A) + is_b;
+        const uint tile = stage_address(*at, shared) + (is_b ? A_BYTES : 0);
+        __local mbarrier *full = &shared.memory->full[at->stage];
         await_phase(&shared.memory->empty[at->stage], at->parity ^ 1);
-        if (is_elected()) {
-            __local mbarrier *full = &shared.memory->full[at->stage];
-            const uint tile = stage_address(*at, shared) + (is_b ? A_BYTES : 0);
+        if (is_narrow(args, is_b)) {
+            copy_k_tile(tile, matrix, depth, args.k, full);
+        } else if (is_elected()) {
             arrive_and_expect(full, lines * LINE_BYTES);
             load_box(tile, (box){map, k_major ? depth : x, k_major ? x : depth, start}, full, policy);
             ROLLED for (int more = 64; !k_major && more < lines; more += 64) {
@@ -148,6 +154,7 @@ INLINE void load_k_tiles(const gemm_args args, const pipeline shared, cursor *at
             }
         }
         advance(at, shared);
+        k_tile = k_tile + 1 < k_tiles ? k_tile + 1 : 0;
     }
 }
 
@@ -176,15 +183,11 @@ INLINE void produce(const gemm_args args, const pipeline shared, const bool is_b
                 shared.memory->queue[i] = (job_record){work.k_tiles, work.product, work.row, work.column};
             }
             SYNC_WARP();
-            const int x = from_lane(is_b ? work.column : work.row, i), start = from_lane(starts, i);
-            const int first_depth = from_lane(work.first_depth, i), end = from_lane(work.last_depth, i) + TILE_K;
+            const int x = from_lane(is_b ? work.column : work.row, i), first_depth = from_lane(work.first_depth, i);
+            const uint k_tiles = from_lane(work.k_tiles, i);
+            const operand of_product = {matrix.elements, (size_t)from_lane(starts, i) * TMA_ALIGNMENT, matrix.ld};
             if (first + i == get_group_id(0)) end_prologue();
-            if (is_narrow(args, is_b)) {
-                const __global stored *elements = matrix.elements + (size_t)start * TMA_ALIGNMENT;
-                copy_k_tiles(args, shared, &at, is_b, elements, matrix.ld, first_depth, end);
-            } else {
-                load_k_tiles(args, shared, &at, is_b, start, x, first_depth, end, policy);
-            }
+            load_k_tiles(args, shared, &at, is_b, of_product, x, first_depth, k_tiles, policy);
             if (is_b && shared.c_is_aligned && !is_zero(args.beta) && first + i * groups < args.whole_tiles) {
                 prefetch_c(args, shared, from_lane(work.product, i), from_lane(work.row, i), x);
             }

@@ -179,8 +179,8 @@ impl Tiling {
             match (k_major, self.uses_tma) {
                 // The operand is realigned to sectors.
                 (_, true) if !column_bytes.is_multiple_of(SECTOR_BYTES / 2) => 0,
-                // TMA loads lines of 64, and shorter columns run into the next. Those of 8 are loaded without it.
-                (false, true) if length > 8 && (straddles || length < 64) => tile.min(length).next_multiple_of(64),
+                // TMA loads lines of 64, however short the columns. Those of 8 are loaded without it.
+                (false, true) if straddles && length > 8 => tile.min(length).next_multiple_of(64),
                 _ if straddles && (k_major || length > tile) => tile.min(length),
                 _ => 0,
             }

@@ -26,6 +26,7 @@ const ALIGNED: &[Trial] = &[
     Trial::batch([32, 16, 72], 2, 0, Arrangement::Strided),
     // Lines that run on into the next column, until the last ones must not.
     Trial::single([40, 56, 264], 0),
+    Trial::single([24, 136, 328], 0),
     // More jobs for each work-group than its queue holds.
     Trial::batch([8, 8, 72], 211, 0, Arrangement::Listed),
 ];
