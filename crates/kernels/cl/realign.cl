@@ -11,9 +11,15 @@ void realign(const int rows, const int columns, const int count, const __global 
     from += start_of(product, offset, stride, list);
     to += (size_t)product * columns * pitch;
 
+    // The loads are clamped and come first, so that all are in flight at once. Behind a bounds check, each would wait
+    // for the one before.
+    stored values[REALIGN_COLUMNS];
+    UNROLLED for (int i = 0; i < REALIGN_COLUMNS; i++) {
+        values[i] = from[(size_t)min(first_column + i, (uint)columns - 1) * ld + min(row, (uint)rows - 1)];
+    }
     UNROLLED for (int i = 0; i < REALIGN_COLUMNS; i++) {
         const size_t column = first_column + i;
-        if (column < columns) to[column * pitch + row] = row < rows ? from[column * ld + row] : (stored)(0);
+        if (column < columns) to[column * pitch + row] = row < rows ? values[i] : (stored)(0);
     }
 }
 
