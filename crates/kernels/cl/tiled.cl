@@ -105,9 +105,46 @@ INLINE vec vector_at(const element column[ITEM_M], const int index) {
 }
 
 #define ROW_OF(i) ((first_m + (i) * LANES_M) * VECTOR)
-#define COLUMN_OF(j) ((first_n + (j) / VECTOR * LANES_N) * VECTOR + (j) % VECTOR)
+#define COLUMN_FROM(first, j) (((first) + (j) / VECTOR * LANES_N) * VECTOR + (j) % VECTOR)
+#define COLUMN_OF(j) COLUMN_FROM(first_n, j)
 
-INLINE void store_item(const epilogue to, element acc[ITEM_N][ITEM_M], const int first_m, const int first_n) {
+// The slower epilogues are much code, so they are compiled once, for column 0. The other columns shift down to it,
+// because a run-time index would spill the accumulators.
+INLINE void shift_columns(element acc[ITEM_N][ITEM_M]) {
+    UNROLLED for (int next = 1; next < ITEM_N; next++) {
+        UNROLLED for (int i = 0; i < ITEM_M; i++) acc[next - 1][i] = acc[next][i];
+    }
+}
+
+// An unaligned C needs scalar stores, and lanes that are four elements apart would not coalesce. So the work-items
+// exchange one column each through the idle tiles, if those hold that much, and then store consecutive rows.
+#define STAGES_UNALIGNED_C (VECTOR == 4 && GROUP * VECTORS_M <= BUFFERS * BUFFER_VECTORS)
+
+INLINE void store_staged(const epilogue to, element acc[ITEM_N][ITEM_M], const int first_m, const int first_n,
+                         __local vec *staged) {
+    const uint item = get_local_id(0), own_line = first_n / (LANES_N * VECTORS_N) * LANES_N + first_n % LANES_N;
+    ROLLED for (int j = 0; j < ITEM_N; j++) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLLED for (int i = 0; i < VECTORS_M; i++) {
+            staged[own_line * (TILE_M / VECTOR) + first_m + i * LANES_M] = vector_at(acc[0], i);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        element values[ITEM_M];
+        UNROLLED for (int i = 0; i < ITEM_M; i++) values[i] = ((const __local element *)staged)[i * GROUP + item];
+        UNROLLED for (int i = 0; i < ITEM_M; i++) {
+            const uint line = (i * GROUP + item) / TILE_M;
+            const int row = (i * GROUP + item) % TILE_M;
+            const int column = COLUMN_FROM(line / LANES_N * LANES_N * VECTORS_N + line % LANES_N, j);
+            if (row < to.rows && column < to.columns) {
+                update_element(to.corner + (column * to.ld + row), values[i], to.alpha, to.beta);
+            }
+        }
+        shift_columns(acc);
+    }
+}
+
+INLINE void store_item(const epilogue to, element acc[ITEM_N][ITEM_M], const int first_m, const int first_n,
+                       __local vec *tiles) {
     if (has_fast_path(to)) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
             UNROLLED for (int i = 0; i < VECTORS_M; i++) {
@@ -116,15 +153,15 @@ INLINE void store_item(const epilogue to, element acc[ITEM_N][ITEM_M], const int
         }
         return;
     }
-    // The general path is much code, so it is compiled once, for column 0. The other columns shift down to it, because
-    // a run-time index would spill the accumulators.
+    if (STAGES_UNALIGNED_C && !to.aligned) {
+        store_staged(to, acc, first_m, first_n, tiles);
+        return;
+    }
     ROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int i = 0; i < VECTORS_M; i++) {
             store_accumulators(to, ROW_OF(i), COLUMN_OF(j), vector_at(acc[0], i));
         }
-        UNROLLED for (int next = 1; next < ITEM_N; next++) {
-            UNROLLED for (int i = 0; i < ITEM_M; i++) acc[next - 1][i] = acc[next][i];
-        }
+        shift_columns(acc);
     }
 }
 
@@ -205,5 +242,5 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     }
 
     // Epilogue.
-    store_item(epilogue_of(args, work), acc, first_m, first_n);
+    store_item(epilogue_of(args, work), acc, first_m, first_n, tiles);
 }

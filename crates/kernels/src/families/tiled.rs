@@ -270,7 +270,11 @@ impl Template for Tiled {
         let transposing =
             (self.tile_k * (a_k_major * self.tile_m + b_k_major * self.tile_n)) as f32 / self.group() as f32;
         let instructions = multiply_adds + local_reads + transfers + transposing + STEP;
+        // As `STAGES_UNALIGNED_C` in the kernel has it.
+        let staged_bytes = self.group() * self.item_m * target.problem.precision.accumulator_bytes();
+        let stores_coalesce = self.vector == 4 && staged_bytes <= self.local_bytes(target);
         Profile {
+            scalar_store_bytes: if stores_coalesce { 4.0 } else { Profile::USUAL.scalar_store_bytes },
             compute_efficiency: target.precision_rate() * multiply_adds / instructions,
             k_tile_latency: 160.0 + 0.7 * instructions,
             registers: target.registers(self.item_m * self.item_n) + self.other_registers(target) + 24,
