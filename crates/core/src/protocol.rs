@@ -174,6 +174,24 @@ impl AssignmentRequest {
     }
 }
 
+/// In which the answer 204 to an [`AssignmentRequest`] gives its [`NoWork`].
+pub const NO_WORK_HEADER: &str = "gemmcrowd-no-work";
+
+named_enum! {
+    /// Why a machine gets no assignment.
+    pub enum NoWork {
+        /// It has done all that it can.
+        Finished = "finished",
+        Paused = "paused",
+        /// What is open asks for a researcher's kernel that the volunteer has not passed.
+        NeedsKernel = "needs_kernel",
+        NeedsClblast = "needs_clblast",
+        TooLarge = "too_large",
+        /// The device lacks the precision, or no kernel that is asked for fits it.
+        Unsuited = "unsuited",
+    }
+}
+
 /// Advice on what to tune next. It holds names and numbers, never code.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

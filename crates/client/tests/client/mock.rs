@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use gemmcrowd_core::protocol::PROTOCOL_VERSION;
+use gemmcrowd_core::protocol::{News, PROTOCOL_VERSION};
 use rcgen::CertifiedKey;
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
@@ -117,7 +117,8 @@ pub(crate) fn receipt(request: &Request, status: &str) -> Value {
     let sent = request.body["measurements"].as_array().or(request.body["results"].as_array());
     let observed = request.body["observations"].as_array().into_iter().flatten();
     let results: Vec<_> = sent.unwrap().iter().chain(observed).map(verdict).collect();
-    json!({ "id": Uuid::nil(), "position": 0, "device": { "name": "Some CPU", "slug": "some-cpu" }, "results": results })
+    let device = json!({ "name": "Some CPU", "slug": "some-cpu" });
+    json!({ "id": Uuid::nil(), "position": 0, "device": device, "results": results, "news": News::default() })
 }
 
 pub(crate) fn usual(request: &Request) -> Value {

@@ -5,7 +5,10 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
-use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
+use gemmcrowd_core::{
+    Method, Problem,
+    protocol::{AssignmentRequest, NoWork},
+};
 use gemmcrowd_kernels::{Origin, any_region, check_short_launches, has_point};
 
 use crate::store::{DEFAULT_CAMPAIGN, OpenProblem, Progress};
@@ -47,7 +50,8 @@ impl Urgency {
 }
 
 /// The problem where knowledge is thinnest, among those that the device can run in short launches.
-pub(crate) fn choose(request: &AssignmentRequest, mut open_problems: Vec<OpenProblem>) -> Option<OpenProblem> {
+pub(crate) fn choose(request: &AssignmentRequest, mut open_problems: Vec<OpenProblem>) -> Result<OpenProblem, NoWork> {
+    let running = open_problems.len();
     let in_hand: HashSet<_> = request.except.iter().collect();
     open_problems.retain(|OpenProblem { problem, progress, .. }| !progress.is_answered && !in_hand.contains(problem));
     open_problems.sort_by_cached_key(|open| Urgency::of(open, request));
@@ -58,7 +62,28 @@ pub(crate) fn choose(request: &AssignmentRequest, mut open_problems: Vec<OpenPro
                 .entry((campaign.id, problem.precision))
                 .or_insert_with(|| has_kernels(request, problem, &campaign.method))
     };
-    open_problems.into_iter().find(is_runnable)
+    match open_problems.iter().position(is_runnable) {
+        Some(position) => Ok(open_problems.swap_remove(position)),
+        None if running == 0 => Err(NoWork::Paused),
+        None if open_problems.len() < running => Err(NoWork::Finished),
+        None => Err(obstacle(request, &open_problems)),
+    }
+}
+
+/// Of the reasons why a machine can run none of these, the one that its volunteer can most easily remove.
+fn obstacle(request: &AssignmentRequest, open_problems: &[OpenProblem]) -> NoWork {
+    let of_one = |OpenProblem { campaign, problem, .. }: &OpenProblem| {
+        let lacks = |origin| {
+            campaign.method.families.iter().any(|it| Origin::of(it) == origin && !request.extra_families.contains(it))
+        };
+        match is_small_enough(request, problem) {
+            true if lacks(Origin::Own) => NoWork::NeedsKernel,
+            true if lacks(Origin::Clblast) => NoWork::NeedsClblast,
+            false if request.device.supports(problem.precision) => NoWork::TooLarge,
+            _ => NoWork::Unsuited,
+        }
+    };
+    open_problems.iter().map(of_one).min().unwrap_or(NoWork::Finished)
 }
 
 /// Whether the machine would be given any of these problems.

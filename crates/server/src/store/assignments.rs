@@ -3,7 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::{Method, Problem, protocol::AssignmentRequest};
+use gemmcrowd_core::{
+    Method, Problem,
+    protocol::{AssignmentRequest, NoWork},
+};
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
@@ -64,8 +67,8 @@ impl Store {
         &self,
         volunteer: Uuid,
         request: &AssignmentRequest,
-        choose: impl FnOnce(Vec<OpenProblem>) -> Option<OpenProblem>,
-    ) -> Result<Option<Assigned>> {
+        choose: impl FnOnce(Vec<OpenProblem>) -> std::result::Result<OpenProblem, NoWork>,
+    ) -> Result<std::result::Result<Assigned, NoWork>> {
         let mut transaction = self.begin_unmoderated().await?;
         let known_model = devices::model_of(&mut transaction, &request.device).await?;
         // Asking names no model, so all that nobody has measured share one tally.
@@ -75,7 +78,10 @@ impl Store {
         sqlx::query(sql).bind(model).bind(volunteer).bind(request.machine).execute(&mut *transaction).await?;
 
         let open_problems = self.open_problems(&mut transaction, model, volunteer, request).await?;
-        let Some(open_problem) = choose(open_problems) else { return Ok(None) };
+        let open_problem = match choose(open_problems) {
+            Ok(chosen) => chosen,
+            Err(reason) => return Ok(Err(reason)),
+        };
 
         // An assignment that a crash loses is only advice, so its commit need not wait for the disk.
         let sql = "WITH seeded AS (
@@ -90,7 +96,7 @@ impl Store {
             query.bind(open_problem.problem_id).fetch_one(&mut *transaction).await?;
         let seed = seed.map_or_else(|| Uuid::new_v4().as_u128() as u32, |seed| seed as u32);
         transaction.commit().await?;
-        Ok(Some(Assigned { open_problem, model: known_model, seed, expires_at }))
+        Ok(Ok(Assigned { open_problem, model: known_model, seed, expires_at }))
     }
 
     async fn open_problems(

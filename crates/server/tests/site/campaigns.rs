@@ -129,8 +129,12 @@ fn a_campaign_that_names_no_real_parameter_or_suits_no_device_says_so() {
 
     let huge = site.write("huge.json", r#"{"name": "huge", "problems": [{"size": "512K"}]}"#);
     assert!(site.admin(&["campaign", "add", &huge]).contains("Warning: no machine"));
-    assert_eq!(site.volunteer().ask(&gpu(), Some("huge")).0, 204);
+    assert_eq!(site.volunteer().ask(&gpu(), Some("huge")), (204, "too_large".into()));
     assert!(site.volunteer().ask(&gpu(), Some("nothing")).1.contains("no campaign"));
+    for name in ["default", "huge"] {
+        site.admin(&["campaign", "pause", name]);
+    }
+    assert_eq!(site.volunteer().ask(&gpu(), None), (204, "paused".into()));
 }
 
 #[test]
@@ -143,7 +147,10 @@ fn a_seeded_campaign_counts_its_seeds_and_skips_devices_that_its_parameters_do_n
         serde_json::from_str::<serde_json::Value>(&volunteer.on_new_machine().ask(&gpu(), Some("wide")).1).unwrap()["seed"].clone()
     };
     assert_eq!([(); 3].map(seed), [7, 8, 9]);
-    assert_eq!(volunteer.ask(&DeviceRecord { max_work_group_size: 128, ..gpu() }, Some("wide")).0, 204);
+    assert_eq!(
+        volunteer.ask(&DeviceRecord { max_work_group_size: 128, ..gpu() }, Some("wide")),
+        (204, "unsuited".into())
+    );
 }
 
 #[test]
@@ -189,7 +196,8 @@ fn a_campaign_is_covered_only_by_what_it_asked_for_and_then_finishes_and_can_be_
         volunteer.upload(&gpu(), &results);
         assert!(site.page("/campaigns/all").contains(&format!("<dd>{covered} of 1")), "{is_tiled} {gain} {search:?}");
     }
-    assert!(site.admin(&["campaign", "list"]).contains("finished") && volunteer.ask(&gpu(), Some("all")).0 == 204);
+    assert!(site.admin(&["campaign", "list"]).contains("finished"));
+    assert_eq!(volunteer.ask(&gpu(), Some("all")), (204, "finished".into()));
 
     site.admin(&["campaign", "pause", "all"]);
     assert!(!site.page("/campaigns/all").contains("--campaign"));

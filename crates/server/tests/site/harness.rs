@@ -270,13 +270,16 @@ impl Volunteer<'_> {
         serde_json::from_str(&body).unwrap()
     }
 
+    /// The status, and the body or the reason why there is no work.
     pub(crate) fn ask(&self, device: &DeviceRecord, campaign: Option<&str>) -> (u16, String) {
         let request = AssignmentRequest {
             campaign: campaign.map(str::to_owned),
             extra_families: self.extra_families.clone(),
             ..AssignmentRequest::new(self.machine, device.clone())
         };
-        answer(self.request(Method::POST, "assignments").json(&request))
+        let response = self.request(Method::POST, "assignments").json(&request).send().unwrap();
+        let reason = response.headers().get(gemmcrowd_core::protocol::NO_WORK_HEADER).map(|it| text(it.as_bytes()));
+        (response.status().as_u16(), reason.unwrap_or_else(|| response.text().unwrap()))
     }
 
     pub(crate) fn assignment(&self, device: &DeviceRecord) -> Assignment {

@@ -72,16 +72,17 @@ fn a_researchers_kernel_is_shown_but_takes_no_entry_and_goes_only_to_those_who_h
     assert!(site.page(&format!("/devices/{SLUG}")).contains(OWN));
     assert!(!json!(stranger.assignment(&gpu())).to_string().contains(OWN));
 
-    for (name, line, extra) in
-        [("mine", "kernel = '0123456789ABCDEF'", OWN), ("theirs", "families = 'clblast'", "clblast")]
-    {
+    for (name, line, extra, reason) in [
+        ("mine", "kernel = '0123456789ABCDEF'", OWN, "needs_kernel"),
+        ("theirs", "families = 'clblast'", "clblast", "needs_clblast"),
+    ] {
         site.admin(&[
             "campaign",
             "add",
             &site.write("c.toml", &format!("name = '{name}'\n{line}\n[[problems]]\nsize = 1024")),
         ]);
         holder.extra_families = [extra.into()].into();
-        assert_eq!((stranger.ask(&gpu(), Some(name)).0, holder.ask(&gpu(), Some(name)).0), (204, 200));
+        assert_eq!((stranger.ask(&gpu(), Some(name)), holder.ask(&gpu(), Some(name)).0), ((204, reason.into()), 200));
     }
     holder.extra_families = [OWN.into()].into();
     assert_eq!(serde_json::from_str::<Value>(&holder.ask(&gpu(), Some("mine")).1).unwrap()["incumbent"]["family"], OWN);

@@ -7,7 +7,7 @@ use axum::{
 use gemmcrowd_core::{
     invalid, limits,
     observation::FindingKind,
-    protocol::{Assignment, AssignmentRequest},
+    protocol::{Assignment, AssignmentRequest, NO_WORK_HEADER},
 };
 
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
     post, path = "/api/v1/assignments",
     security(("token" = [])),
     request_body = AssignmentRequest,
-    responses((status = 200, body = Assignment), (status = 204, description = "Nothing that this device can run"), ErrorResponses)
+    responses((status = 200, body = Assignment), (status = 204, description = "No work; the header gemmcrowd-no-work says why"), ErrorResponses)
 )]
 pub(super) async fn assign(
     State(App { store, .. }): State<App>,
@@ -46,10 +46,9 @@ pub(super) async fn assign(
             Some(found) => Some(found.name),
         };
     }
-    let Some(assigned) =
-        store.assign(volunteer.id, &request, |open_problems| assignment::choose(&request, open_problems)).await?
-    else {
-        return Ok(StatusCode::NO_CONTENT.into_response());
+    let assigned = match store.assign(volunteer.id, &request, |open| assignment::choose(&request, open)).await? {
+        Ok(assigned) => assigned,
+        Err(reason) => return Ok((StatusCode::NO_CONTENT, [(NO_WORK_HEADER, reason.as_str())]).into_response()),
     };
     let (OpenProblem { campaign, problem, .. }, seed) = (assigned.open_problem, assigned.seed);
     let asker = Asker {
