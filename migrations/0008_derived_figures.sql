@@ -17,6 +17,7 @@ ALTER TABLE votes DROP first_at;
 
 -- The model's fastest entry for the problem, where that is another stack's.
 ALTER TABLE standings ADD faster_stack text, ADD faster_gflops double precision;
+CREATE INDEX unconfirmed_entries ON standings (model_id) WHERE place = 0 AND evidence = 'single';
 
 -- The Configs that were only ever abandoned as slow, with their estimated times.
 ALTER TABLE search_summaries ADD abandoned_ids bigint[] NOT NULL, ADD estimates_ms double precision[] NOT NULL;

@@ -87,7 +87,7 @@ pub fn anonymous_name(id: &Uuid) -> String {
     format!("{ANONYMOUS} {}", &id.to_string()[..ANONYMOUS_DIGITS])
 }
 
-const ANONYMOUS: &str = "Anonymous";
+pub const ANONYMOUS: &str = "Anonymous";
 const ANONYMOUS_DIGITS: usize = 4;
 
 /// A display name as it is stored.

@@ -5,7 +5,7 @@ mod call;
 mod tests;
 mod write;
 
-pub use call::{CALL_FILE, override_call, overrides};
+pub use call::{CALL_FILE, kernel_name, override_call, overrides};
 pub use write::{NOT_FOR_UPSTREAM, TunerFile, write};
 
 pub use crate::clblast::precision_code;

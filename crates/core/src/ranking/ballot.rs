@@ -42,7 +42,7 @@ pub struct Tally {
     pub machines: usize,
     /// Volunteers for whom it failed.
     pub failures: usize,
-    /// Volunteers whose gain for it was over 1.5 times lower.
+    /// Volunteers whose gain for it was over 1.5 times lower. Only the trusted can dispute the trusted.
     pub disputes: usize,
     /// Volunteers for whom it was wrong outside a final, which casts no vote.
     pub wrong_results: usize,
@@ -208,6 +208,7 @@ impl Count<'_> {
         let timed = self.ballot.timed.iter().chain(&self.ballot.baselines).map(|scaled| scaled.vote);
         let finder = timed.min_by_key(|vote| (vote.measured_at, vote.result))?;
         let gain = self.gain();
+        let is_heard = |vote: &&Vote| vote.is_trusted || self.evidence != Evidence::Trusted;
         let (gain_low, gain_high) = if is_default { (gain, gain) } else { self.gain_interval(default) };
         Some(Tally {
             evidence: self.evidence,
@@ -219,7 +220,7 @@ impl Count<'_> {
             volunteers: self.voters.len(),
             machines: votes().flat_map(|vote| &vote.machines).collect::<BTreeSet<_>>().len(),
             failures: self.ballot.failure_count(),
-            disputes: from_distinct_machines(self.ballot.far_slower(gain)).len(),
+            disputes: from_distinct_machines(self.ballot.far_slower(gain).filter(is_heard)).len(),
             wrong_results: 0,
             is_default,
             result_id: middle.result,

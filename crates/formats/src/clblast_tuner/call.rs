@@ -8,6 +8,11 @@ use crate::clblast::{Kernel, Parameters};
 
 pub const CALL_FILE: &str = "override.c";
 
+/// CLBlast's name for the kernel that takes exactly these parameters.
+pub fn kernel_name(parameters: &BTreeMap<String, u32>) -> Option<&'static str> {
+    Kernel::of(parameters).map(|kernel| if kernel == Kernel::Direct { "XgemmDirect" } else { "Xgemm" })
+}
+
 /// What to pass to `CLBlastOverrideParameters`: a kernel's parameters, then those that make CLBlast choose it.
 pub fn overrides(config: &Config) -> [(&'static str, BTreeMap<String, u32>); 2] {
     // CLBlast runs XgemmDirect below the cube of this size, and Xgemm from there on. The cube must fit in 64 bits.

@@ -46,7 +46,7 @@ pub(crate) enum Command {
 pub(crate) enum ResultCommand {
     /// Hide results and remove their influence
     Withdraw {
-        /// Ids of results, of imported results or of whole imports, or the addresses of pages
+        /// Ids of results, of observations, of imported results or of whole imports, or the addresses of pages
         #[arg(required = true, value_parser = result_id)]
         results: Vec<Uuid>,
     },
@@ -97,7 +97,11 @@ async fn leaderboard(store: &Store) -> Result<String> {
             entry.problem.to_string(),
             entry.model.title.clone(),
             rate,
-            if best.tally.is_default { "default".to_owned() } else { format!("{:.2}x", best.tally.gain) },
+            match &best.tally {
+                tally if tally.is_default => "default".to_owned(),
+                tally if tally.ties_default => "tie".to_owned(),
+                tally => format!("{:.2}x", tally.gain),
+            },
             best.config.family.clone(),
             best.tally.evidence.to_string(),
             entry.stack.to_string(),

@@ -31,7 +31,7 @@ pub(crate) struct Options {
     /// How to reach you, for the About page
     #[arg(long, env = "GEMMCROWD_CONTACT", value_name = "TEXT")]
     contact: Option<String>,
-    /// A folder of clients for the Join page, with linux, macos, windows or android in their names [default: the client beside this program]
+    /// A folder of clients for the Join page, with linux, macos, windows or android in their names; /use also lists its wheels and snapshots [default: the client beside this program]
     #[arg(long, env = "GEMMCROWD_DOWNLOADS", value_name = "DIR")]
     downloads: Option<PathBuf>,
     /// The git repository from which volunteers can build the client

@@ -11,13 +11,15 @@ use super::{
     leaderboard::Figures,
     query::Query,
 };
-use crate::store::{EntryFilter, List, Side, Span, Store, WhichVotes};
+use crate::store::{Entry, EntryFilter, List, Side, Span, Store, WhichVotes};
 
 /// One side's best for a problem.
 #[derive(Clone)]
 pub(crate) struct Best {
     pub stack: Stack,
     pub standing: Standing,
+    /// As in [`Entry`].
+    pub faster: Option<(Stack, f64)>,
 }
 
 pub(crate) struct Pairing {
@@ -43,8 +45,8 @@ pub(crate) async fn sides(query: &Query, store: &Store) -> Result<[Option<Side>;
 }
 
 /// Says so if the side's driver is not among `drivers`, which are its model's.
-pub(crate) fn unknown_driver(side: &Side, drivers: &[String]) -> Option<String> {
-    let driver = side.driver.as_ref().filter(|driver| !drivers.contains(driver))?;
+pub(crate) fn unknown_driver(side: &Side, drivers: &[(String, Vec<String>)]) -> Option<String> {
+    let driver = side.driver.as_ref().filter(|driver| drivers.iter().all(|(known, _)| known != *driver))?;
     Some(format!("{} has no final under the driver {driver}", side.model.title))
 }
 
@@ -55,17 +57,16 @@ async fn bests(store: &Store, side: &Side, problems: &[Problem]) -> Result<Vec<O
         for problem in problems {
             let shown =
                 store.rankings(side.model.id, problem, WhichVotes::UnderDriver(driver)).await?.into_iter().next();
-            bests.push(
-                shown.and_then(|it| Some(Best { stack: it.stack, standing: it.ranking.entry()?.standing.clone() })),
-            );
+            bests.push(shown.and_then(|it| {
+                Some(Best { stack: it.stack, standing: it.ranking.entry()?.standing.clone(), faster: None })
+            }));
         }
     } else {
         let filter = EntryFilter { among: Some(problems.to_vec()), ..EntryFilter::of_model(side.model.id) };
         let entries = store.entries(&filter, Span::ALL).await?.rows;
         let entry_for = |problem: &Problem| entries.iter().find(|entry| entry.problem == *problem);
-        bests.extend(
-            problems.iter().map(|it| entry_for(it).map(|it| Best { stack: it.stack, standing: it.standing.clone() })),
-        );
+        let best = |entry: &Entry| Best { stack: entry.stack, standing: entry.standing.clone(), faster: entry.faster };
+        bests.extend(problems.iter().map(|problem| entry_for(problem).map(best)));
     }
     Ok(bests)
 }
@@ -85,6 +86,8 @@ pub(crate) struct Compared {
     problem: Problem,
     a: Option<Figures>,
     b: Option<Figures>,
+    a_stack: Option<Stack>,
+    b_stack: Option<Stack>,
     /// A's speed over B's.
     ratio: Option<f64>,
 }
@@ -106,6 +109,8 @@ impl Dataset for Comparison {
             ("ratio", "/ratio", "A's speed over B's"),
             ("a_is_default", "/a/is_default", "A's best is the kernel that runs without tuning"),
             ("b_is_default", "/b/is_default", "Likewise for B"),
+            ("a_stack", "/a_stack", "The software that drives A, such as rocm"),
+            ("b_stack", "/b_stack", "Likewise for B"),
         ],
     ];
 
@@ -131,7 +136,8 @@ impl Dataset for Comparison {
         let row = |pairing: Pairing| {
             let figures = |best: &Best| Figures::new(&pairing.problem, &best.standing);
             let [a, b] = pairing.sides.each_ref().map(|best| best.as_ref().map(figures));
-            Compared { problem: pairing.problem, a, b, ratio: pairing.ratio() }
+            let [a_stack, b_stack] = pairing.sides.each_ref().map(|best| best.as_ref().map(|best| best.stack));
+            Compared { problem: pairing.problem, a, b, a_stack, b_stack, ratio: pairing.ratio() }
         };
         Ok(numbered(compare(store, &self.0, span).await?.map(row).rows, span))
     }

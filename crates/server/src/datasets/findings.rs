@@ -40,6 +40,7 @@ impl Published for LibraryShare {
             ("share_high", "/share_high", "The greatest"),
             ("library_gflops", "/library_gflops", "The library's GFLOP/s, by the wall clock"),
             ("gflops", "/gflops", "Our winner's in the same finals"),
+            ("is_host_bound", "/is_host_bound", "A call takes under 10 µs, so the share mostly times the host"),
         ],
         VOLUNTEERS,
     ];
@@ -95,10 +96,11 @@ impl Published for TransferShare {
             (
                 "share",
                 "/share",
-                "Its speed over this device's own winner's, timed in turns; empty if it failed for all",
+                "Its speed over that of this device's entry; empty if it failed for all, or there is no entry",
             ),
             ("failures", "/failures", "Volunteers for whom it failed"),
             ("failure", "/failure", "The commonest kind of failure"),
+            ("wrong_results", "/wrong_results", "Of the failures, those that were wrong results"),
         ],
         VOLUNTEERS,
     ];

@@ -80,7 +80,7 @@ impl Dataset for Leaderboard {
         DEVICE_FILTERS,
         &["problem"],
         ProblemFields::NAMES,
-        &["family", "evidence", "stack", "contributor", "sort", "reverse"],
+        &["family", "evidence", "stack", "contributor", "confirmed_by", "sort", "reverse"],
     ];
     const COLUMNS: &[&[Column]] = &[
         DEVICE,
@@ -107,7 +107,9 @@ impl Dataset for Leaderboard {
             ),
             ("is_default", "/is_default", "It is the kernel that runs without tuning"),
             ("failures", "/failures", "Volunteers for whom it failed"),
-            ("found_by", "/found_by", "The id of the first of its voters"),
+            ("disputes", "/disputes", "Volunteers whose gain for it was over 1.5 times lower"),
+            ("wrong_results", "/wrong_results", "Volunteers for whom it was wrong outside a final"),
+            ("found_by", "/found_by", "The id of whoever had it in a final first"),
             ("is_sampled", "/is_sampled", "There were so many votes that the figures are from a sample"),
             ("unconfirmed", "/unconfirmed", "Single volunteers' winners, which may prove better, as a JSON array"),
         ],

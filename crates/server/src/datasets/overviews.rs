@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 use super::{
-    columns::{Column, DEVICE_FILTERS, PROBLEM},
+    columns::{Column, DEVICE_FILTERS, PROBLEM, STACK},
     dataset::{Dataset, numbered, span, with_cursors},
     error::{Error, Result},
     query::Query,
@@ -72,7 +72,9 @@ impl Dataset for Problems {
     }
 }
 
-pub(crate) struct Contributors;
+pub(crate) struct Contributors {
+    words: Vec<String>,
+}
 
 /// A number of finals, and an id among those who have as many.
 pub(crate) struct Rank(i64, Uuid);
@@ -95,8 +97,8 @@ impl FromStr for Rank {
 
 impl Dataset for Contributors {
     const NAME: &str = "contributors";
-    const ABOUT: &str = "The volunteers who have held a final, those with the most first";
-    const FILTERS: &[&[&str]] = &[];
+    const ABOUT: &str = "The volunteers who have held a final or imported a file, those with the most finals first";
+    const FILTERS: &[&[&str]] = &[&["q"]];
     const COLUMNS: &[&[Column]] = &[&[
         ("id", "/id", "The volunteer's id"),
         ("name", "/name", "The name that they chose, if any"),
@@ -105,17 +107,19 @@ impl Dataset for Contributors {
         ("models", "/models", "Models that they measured"),
         ("machines", "/machines", "Their machines"),
         ("finals", "/finals", "Finals that they held"),
+        ("imports", "/imports", "Files of other tools' results that they sent"),
     ]];
 
     type Row = Contributor;
     type Cursor = Rank;
 
-    async fn new(_: &Query, _: &Store) -> Result<Self> {
-        Ok(Self)
+    async fn new(query: &Query, _: &Store) -> Result<Self> {
+        Ok(Self { words: query.words()? })
     }
 
     async fn rows(&self, store: &Store, after: Option<Rank>, limit: u32) -> Result<Vec<(Contributor, Rank)>> {
-        let contributors = store.contributors(after.map(|Rank(finals, id)| (finals, id)), Span::first(limit)).await?;
+        let contributors =
+            store.contributors(&self.words, after.map(|Rank(finals, id)| (finals, id)), Span::first(limit)).await?;
         Ok(with_cursors(contributors.rows, |contributor| Rank(contributor.finals, contributor.id)))
     }
 }
@@ -186,14 +190,17 @@ pub(crate) struct Failures(i64);
 
 impl Dataset for Failures {
     const NAME: &str = "failures";
-    const ABOUT: &str = "One model's latest failures, by driver and kind";
+    const ABOUT: &str = "One model's latest failures, by stack, driver and kind";
     const FILTERS: &[&[&str]] = &[&["device"]];
-    const COLUMNS: &[&[Column]] = &[&[
-        ("driver", "/driver", "The driver's version"),
-        ("failure", "/failure", "The kind of failure"),
-        ("count", "/count", "Failed measurements"),
-        ("example_id", "/example_id", "The latest of them"),
-    ]];
+    const COLUMNS: &[&[Column]] = &[
+        &[
+            ("driver", "/driver", "The driver's version"),
+            ("failure", "/failure", "The kind of failure"),
+            ("count", "/count", "Failed measurements"),
+            ("example_id", "/example_id", "The latest of them"),
+        ],
+        STACK,
+    ];
 
     type Row = FailureCount;
     type Cursor = u32;

@@ -96,15 +96,20 @@ impl Query {
         Self::from_iter(kept).setting(name, value)
     }
 
-    /// `problem=s-1024x1024x1024-nn`, or the fields apart.
-    pub(crate) fn problem_fields(&self) -> Result<ProblemFields> {
+    /// With `problem=s-1024x1024x1024-nn` as its fields. One that is also given apart takes the key's place.
+    pub(crate) fn with_problem_spelt_out(&self) -> Result<Self> {
         let key = self.text("problem");
         if key.is_empty() {
-            return ProblemFields::read(self);
+            return Ok(self.clone());
         }
         let malformed = || Error::bad_parameter(format!("problem={key}: write it like {}", Problem::COMMON.key()));
-        let fields = Problem::split_key(key).ok_or_else(malformed)?;
-        ProblemFields::read(&Self::from_iter(fields.into_iter().map(|(name, value)| (name.into(), value.into()))))
+        let mut fields = Problem::split_key(key).ok_or_else(malformed)?;
+        fields.retain(|(name, _)| *name != "size" || self.text("m").is_empty());
+        Ok(fields.into_iter().fold(self.setting("problem", ""), |query, (name, value)| query.or(name, value)))
+    }
+
+    pub(crate) fn problem_fields(&self) -> Result<ProblemFields> {
+        ProblemFields::read(&self.with_problem_spelt_out()?)
     }
 
     /// What is left out is the common problem's.
@@ -157,6 +162,12 @@ impl Query {
         name.map_err(|error| Error::bad_parameter(format!("family: {error}")))
     }
 
+    /// Those of `q`, for a search of volunteers. Pages put the start of an id in brackets after a name that is taken.
+    pub(crate) fn words(&self) -> Result<Vec<String>> {
+        let typed = self.get::<String>("q")?.unwrap_or_default();
+        Ok(typed.split_whitespace().map(|word| word.trim_matches(['(', ')']).to_owned()).collect())
+    }
+
     pub(crate) async fn device_filter(&self, store: &Store) -> Result<DeviceFilter> {
         Ok(DeviceFilter {
             model: self.model("device", store).await?.map(|model| model.id),
@@ -174,6 +185,7 @@ impl Query {
             stacks: self.get("stack")?.unwrap_or(Stacks::Best),
             least_evidence: self.get("evidence")?.unwrap_or(Evidence::Single),
             found_by: self.get("contributor")?,
+            confirmed_by: self.get("confirmed_by")?,
             order: self.get("sort")?.unwrap_or(Order::Speed),
             is_reversed: self.get("reverse")?.unwrap_or(false),
             ..EntryFilter::ANY

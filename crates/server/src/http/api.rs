@@ -19,6 +19,7 @@ use axum::{
     http::{Method, StatusCode},
     routing::{get, post, put},
 };
+pub(super) use data::MOST_ROWS;
 pub(super) use machines::find_machine;
 pub(super) use results::find_result;
 pub(super) use site::health;
@@ -27,7 +28,7 @@ use utoipa::openapi::OpenApi;
 use crate::{
     datasets::{
         Campaigns, Comparison, Contributors, Coverage, Dataset, Devices, Failures, Finals, Findings, Imports,
-        Leaderboard, Problems, Results,
+        Leaderboard, Observations, Problems, Results,
     },
     http::{app::App, error::Error},
     store::{EnergyUse, LibraryShare, ProbedPeak, RoofPoint, TransferShare},
@@ -60,6 +61,7 @@ pub(crate) fn routes() -> Router<App> {
         .with::<Leaderboard>()
         .with::<Results>()
         .with::<Finals>()
+        .with::<Observations>()
         .with::<Imports>()
         .with::<Devices>()
         .with::<Problems>()

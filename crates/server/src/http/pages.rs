@@ -5,14 +5,17 @@ mod compare;
 mod contributor;
 mod controls;
 mod device;
+mod effects;
 mod entry;
 pub(crate) mod figures;
 mod leaderboard;
 mod lines;
 mod lists;
 mod machine;
+mod observations;
 mod paging;
 mod plots;
+mod programmers;
 mod reading;
 mod research;
 mod result;
@@ -44,6 +47,8 @@ pub(crate) fn routes() -> Router<App> {
         .route("/contributors/{id}", get(contributor::show))
         .route("/compare", get(compare::show))
         .route("/results", get(results::show))
+        .route("/observations", get(observations::show))
+        .route("/research", get(research::libraries::show))
         .route("/libraries", get(research::libraries::show))
         .route("/roofline", get(research::roofline::show))
         .route("/transfers", get(research::transfers::show))
@@ -51,6 +56,8 @@ pub(crate) fn routes() -> Router<App> {
         .route("/campaigns", get(campaigns::list))
         .route("/campaigns/{name}", get(campaigns::show))
         .route("/contributors", get(contributor::list))
+        .route("/use", get(programmers::show))
+        .route("/manual/{name}", get(programmers::manual))
         .route("/join", get(reading::join))
         .route("/about", get(reading::about))
         .route("/assets/site.css", asset("text/css; charset=utf-8", include_str!("../../assets/site.css")))

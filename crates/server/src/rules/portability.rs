@@ -1,25 +1,33 @@
 //! How each device's winner for one problem does on the others, and which kernel serves them all best.
 
-use gemmcrowd_core::Config;
+use std::collections::BTreeSet;
+
+use gemmcrowd_core::{Config, FailureKind};
+
+/// What the volunteers of one device found, when they tried another's winner.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Transferred {
+    /// Its speed over that of the device's own entry, for those for whom it ran.
+    pub share: Option<f64>,
+    pub volunteers: i64,
+    pub failures: i64,
+    pub wrong_results: i64,
+    pub commonest_failure: Option<FailureKind>,
+}
 
 /// One kernel on one device.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Cell {
-    Winner,
-    /// Its speed over that of the device's own winner.
-    Share(f64),
-    Fails,
-    NotMeasured,
+pub(crate) struct Cell {
+    pub is_winner: bool,
+    /// It has no volunteers if nobody tried it there.
+    pub transferred: Transferred,
 }
 
 impl Cell {
-    pub(crate) fn share(self) -> Option<f64> {
-        match self {
-            Self::Winner => Some(1.0),
-            Self::Share(share) => Some(share),
-            Self::Fails => Some(0.0),
-            Self::NotMeasured => None,
-        }
+    /// None is given if it failed for half of the volunteers or more.
+    pub(crate) fn share(&self) -> Option<f64> {
+        let Transferred { share, volunteers, failures, .. } = self.transferred;
+        if self.is_winner { Some(1.0) } else { share.filter(|_| 2 * failures < volunteers) }
     }
 }
 
@@ -27,8 +35,7 @@ impl Cell {
 #[derive(Default)]
 pub(crate) struct Trials {
     pub winner: Option<Config>,
-    /// Others' winners, without a share where they failed.
-    pub guests: Vec<(Config, Option<f64>)>,
+    pub others_winners: Vec<(Config, Transferred)>,
 }
 
 pub(crate) struct Row {
@@ -38,30 +45,39 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// On the devices where it was measured.
+    /// On the devices where it has one.
     pub(crate) fn least_share(&self) -> f64 {
-        self.cells.iter().filter_map(|cell| cell.share()).fold(f64::INFINITY, f64::min)
+        self.cells.iter().filter_map(Cell::share).fold(f64::INFINITY, f64::min)
     }
 
     pub(crate) fn unmeasured(&self) -> usize {
-        self.cells.iter().filter(|cell| **cell == Cell::NotMeasured).count()
+        self.cells.iter().filter(|cell| cell.share().is_none()).count()
+    }
+
+    /// Whether it can be called the best across devices: it has a share on several, and has failed for nobody.
+    pub(crate) fn is_portable(&self) -> bool {
+        self.cells.len() - self.unmeasured() > 1 && !self.has_failed()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.cells.iter().any(|cell| cell.transferred.failures > 0)
     }
 }
 
-/// A row for each kernel that any of them knows. The best across all comes first: one that fails nowhere, was measured on
-/// the most devices, and has the greatest least share.
+/// A row for each kernel that any of them knows. The best across all comes first: one that failed for nobody, was
+/// measured on the most devices, and has the greatest least share.
 pub(crate) fn matrix(devices: &[Trials]) -> Vec<Row> {
-    let known = devices.iter().flat_map(|it| it.winner.iter().chain(it.guests.iter().map(|(config, _)| config)));
+    let known =
+        devices.iter().flat_map(|it| it.winner.iter().chain(it.others_winners.iter().map(|(config, _)| config)));
     let row = |config: &Config| {
-        let cell = |device: &Trials| match device.guests.iter().find(|(guest, _)| guest == config) {
-            _ if device.winner.as_ref() == Some(config) => Cell::Winner,
-            Some((_, share)) => share.map_or(Cell::Fails, Cell::Share),
-            None => Cell::NotMeasured,
+        let cell = |device: &Trials| Cell {
+            is_winner: device.winner.as_ref() == Some(config),
+            transferred: device.others_winners.iter().find(|it| it.0 == *config).map(|it| it.1).unwrap_or_default(),
         };
         Row { config: config.clone(), cells: devices.iter().map(cell).collect() }
     };
-    let mut rows: Vec<_> = std::collections::BTreeSet::from_iter(known).into_iter().map(row).collect();
-    let doubts = |row: &Row| (row.cells.contains(&Cell::Fails), row.unmeasured());
+    let mut rows: Vec<_> = BTreeSet::from_iter(known).into_iter().map(row).collect();
+    let doubts = |row: &Row| (row.has_failed(), row.unmeasured());
     rows.sort_by(|one, other| doubts(one).cmp(&doubts(other)).then(other.least_share().total_cmp(&one.least_share())));
     rows
 }
@@ -71,19 +87,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_best_across_devices_is_measured_on_all_and_loses_least_at_worst() {
+    fn the_best_across_devices_failed_for_nobody_is_measured_on_all_and_loses_least_at_worst() {
         let [a, b, c, d] =
             ["a", "b", "c", "d"].map(|family| Config { family: family.into(), revision: 1, parameters: [].into() });
-        let device = |winner: &Config, guests: &[(&Config, Option<f64>)]| Trials {
+        let of_three =
+            |share, failures| Transferred { share: Some(share), volunteers: 3, failures, ..Transferred::default() };
+        let device = |winner: &Config, tried: &[(&Config, f64, i64)]| Trials {
             winner: Some(winner.clone()),
-            guests: guests.iter().map(|(config, share)| ((*config).clone(), *share)).collect(),
+            others_winners: tried
+                .iter()
+                .map(|&(config, share, failures)| (config.clone(), of_three(share, failures)))
+                .collect(),
         };
         let rows = matrix(&[
-            device(&a, &[(&b, Some(0.7)), (&c, Some(0.9)), (&d, Some(0.99))]),
-            device(&b, &[(&a, Some(0.4)), (&c, None)]),
+            device(&a, &[(&b, 0.7, 0), (&c, 0.9, 1), (&d, 0.99, 0)]),
+            device(&b, &[(&a, 0.4, 0), (&c, 0.9, 2)]),
         ]);
         assert_eq!(rows.iter().map(|row| &row.config).collect::<Vec<_>>(), [&b, &a, &d, &c]);
-        assert_eq!(rows[0].cells, [Cell::Share(0.7), Cell::Winner]);
-        assert_eq!(rows[2].cells, [Cell::Share(0.99), Cell::NotMeasured]);
+        let shares = |row: &Row| [row.cells[0].share(), row.cells[1].share()];
+        assert_eq!([shares(&rows[0]), shares(&rows[3])], [[Some(0.7), Some(1.0)], [Some(0.9), None]]);
+        assert_eq!(rows.iter().map(Row::is_portable).collect::<Vec<_>>(), [true, true, false, false]);
     }
 }

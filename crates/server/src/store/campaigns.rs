@@ -116,6 +116,10 @@ impl Store {
         sqlx::query_as(sql).fetch_all(&self.pool).await
     }
 
+    pub(crate) async fn has_running_campaign(&self) -> Result<bool> {
+        sqlx::query_scalar("SELECT EXISTS (SELECT FROM campaigns WHERE NOT paused)").fetch_one(&self.pool).await
+    }
+
     /// By its name in any letter case.
     pub(crate) async fn campaign(&self, name: &str) -> Result<Option<FoundCampaign>> {
         let sql = "SELECT name, paused FROM campaigns WHERE lower(name) = lower($1) AND NOT removed ORDER BY name <> $1 LIMIT 1";

@@ -192,10 +192,10 @@ impl Store {
         sql.build_query_as::<Counted<_>>().fetch_all(&self.pool).await.map(List::from)
     }
 
-    /// The versions under which finals were held.
-    pub(crate) async fn drivers_of(&self, model: i64) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT driver FROM device_records WHERE model_id = $1 AND volunteers > 0 ORDER BY 1";
-        sqlx::query_scalar(sql).bind(model).fetch_all(&self.pool).await
+    /// The versions under which finals were held, each with the stacks that have it.
+    pub(crate) async fn drivers_of(&self, model: i64) -> Result<Vec<(String, Vec<String>)>> {
+        let sql = "SELECT driver, array_agg(DISTINCT stack) FROM device_records WHERE model_id = $1 AND volunteers > 0 GROUP BY 1 ORDER BY 2, 1";
+        sqlx::query_as(sql).bind(model).fetch_all(&self.pool).await
     }
 
     /// Those that something counted names, and those that an admin has merged.

@@ -27,6 +27,8 @@ pub(crate) struct Entry {
     pub standing: Standing,
     /// False for a family's best where another family leads.
     pub is_overall_best: bool,
+    /// The stack and the GFLOP/s of the model's fastest entry, where that is another.
+    pub faster: Option<(Stack, f64)>,
     pub tie_count: usize,
     /// Whole only if the filter asks for them.
     pub ties: Vec<Standing>,
@@ -57,6 +59,8 @@ struct Row {
     is_shown: bool,
     leads_family: bool,
     is_sampled: bool,
+    faster_stack: Option<String>,
+    faster_gflops: Option<f64>,
     tie_count: i32,
     config_id: i64,
     #[sqlx(json)]
@@ -93,6 +97,7 @@ impl Store {
                     is_sampled: row.is_sampled,
                     standing: standing.clone(),
                     is_overall_best: role == Role::Entry,
+                    faster: row.faster_stack.as_deref().map(parsed).transpose()?.zip(row.faster_gflops),
                     tie_count: row.tie_count as usize,
                     ties: Vec::new(),
                     claims: Vec::new(),
@@ -109,6 +114,16 @@ impl Store {
             }
         }
         Ok(List { rows: entries, total })
+    }
+
+    /// The problems and stacks for which a model has an entry. A problem's first is the one that the model's row shows.
+    pub(crate) async fn entry_keys(&self, model: i64) -> Result<Vec<(Problem, Stack)>> {
+        let mut connection = self.pool.acquire().await?;
+        let sql =
+            "SELECT problem_id, stack FROM standings WHERE model_id = $1 AND place = 0 ORDER BY NOT is_shown, stack";
+        let rows: Vec<(i64, String)> = sqlx::query_as(sql).bind(model).fetch_all(&mut *connection).await?;
+        let problems = self.problems.get(&mut connection, &Vec::from_iter(rows.iter().map(|row| row.0))).await?;
+        problems.into_iter().zip(rows).map(|(problem, (_, stack))| Ok((problem, parsed(&stack)?))).collect()
     }
 
     pub(crate) async fn entry(&self, filter: &EntryFilter) -> Result<Option<Entry>> {

@@ -27,6 +27,10 @@ const WITH_CONFIG: &str =
 pub(crate) struct Place {
     pub device: DeviceLink,
     pub stack: String,
+    /// The model has an entry for this problem and stack.
+    #[serde(default, skip_serializing)]
+    #[schema(ignore)]
+    pub has_entry: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -43,6 +47,8 @@ pub(crate) struct LibraryShare {
     pub library_gflops: f64,
     pub gflops: f64,
     pub volunteers: i64,
+    /// A call takes under 10 µs, so the share mostly times the host.
+    pub is_host_bound: bool,
 }
 
 impl Answer for LibraryShare {
@@ -63,7 +69,8 @@ pub(crate) struct ProbedPeak {
 
 impl Answer for ProbedPeak {
     const KIND: FindingKind = FindingKind::Peak;
-    const ROWS: &str = "observed_peaks o, LATERAL (SELECT jsonb_build_object('precision', o.precision) AS problem) p";
+    const ROWS: &str =
+        "observed_peaks o, LATERAL (SELECT 0 AS id, jsonb_build_object('precision', o.precision) AS problem) p";
     const ORDER: &str = "gflops";
 }
 
@@ -99,11 +106,13 @@ pub(crate) struct TransferShare {
     pub problem: Problem,
     #[serde(flatten)]
     pub config: Config,
-    /// Its speed over the winner's there, unless it failed for all.
+    /// Its speed over that of the entry there, unless it failed for all or there is no entry.
     pub share: Option<f64>,
     pub volunteers: i64,
     pub failures: i64,
     pub failure: Option<String>,
+    /// Of the failures, those that were wrong results.
+    pub wrong_results: i64,
     /// The slugs of the models whose entry it is now.
     pub winner_of: Vec<String>,
 }
@@ -154,7 +163,9 @@ impl Store {
         span: Span,
     ) -> Result<List<T>> {
         let sql = format!(
-            "SELECT to_jsonb(o) || {} || jsonb_build_object('device', $2) AS answer, count(*) OVER () AS total
+            "SELECT to_jsonb(o) || {} || jsonb_build_object('device', $2, 'has_entry', EXISTS (
+                        SELECT FROM standings s WHERE (s.model_id, s.problem_id, s.stack) = ($1, p.id, o.stack)
+                    )) AS answer, count(*) OVER () AS total
              FROM {} WHERE o.model_id = $1 AND p.problem = coalesce($3, p.problem) ORDER BY o.stack, {}, {} OFFSET $4 LIMIT $5",
             T::NAMED,
             T::ROWS,
@@ -170,7 +181,7 @@ impl Store {
     /// The models with an observation of this kind, by slug from `first` on.
     pub(crate) async fn observed_models(&self, kind: FindingKind, first: &str, span: Span) -> Result<List<Model>> {
         let sql = "SELECT *, count(*) OVER () AS total FROM device_models d
-                   WHERE is_counted AND slug >= $2 AND EXISTS (SELECT FROM counted_observations WHERE model_id = d.id AND kind = $1 OFFSET 0)
+                   WHERE is_counted AND slug >= $2 AND EXISTS (SELECT FROM supported_observations WHERE model_id = d.id AND kind = $1 OFFSET 0)
                    ORDER BY slug LIMIT $3";
         let query = sqlx::query_as::<_, Counted<_>>(sql).bind(kind.as_str()).bind(first).bind(i64::from(span.limit));
         query.fetch_all(&self.pool).await.map(List::from)

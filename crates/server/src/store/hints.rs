@@ -25,9 +25,11 @@ pub(crate) struct Source {
 pub(crate) struct Tried {
     pub config: Arc<Config>,
     pub median_ms: f64,
+    /// It was only ever abandoned as slow, so its time is an estimate.
+    pub is_abandoned: bool,
 }
 
-/// What the latest searches have checked and timed, and how the best rose.
+/// What the latest searches have tried, and how the best rose.
 pub(crate) struct Searched {
     pub clock: Clock,
     pub tried: Vec<Tried>,
@@ -85,14 +87,17 @@ impl Store {
     }
 
     pub(crate) async fn searched(&self, model: i64, stack: Stack, problem: &Problem) -> Result<Option<Searched>> {
-        let sql = "SELECT clock, timed_ids, times_ms, improvements FROM search_summaries
+        let sql =
+            "SELECT clock, timed_ids || abandoned_ids, times_ms || estimates_ms, cardinality(timed_ids), improvements
+                   FROM search_summaries
                    WHERE model_id = $1 AND problem_id = (SELECT id FROM problems WHERE problem = $2) AND stack = $3";
         let mut connection = self.pool.acquire().await?;
         let query = sqlx::query_as(sql).bind(model).bind(Json(problem)).bind(stack.as_str());
-        let row: Option<(String, Vec<i64>, Vec<f64>, _)> = query.fetch_optional(&mut *connection).await?;
-        let Some((clock, ids, times_ms, Json(improvements))) = row else { return Ok(None) };
+        let row: Option<(String, Vec<i64>, Vec<f64>, i32, _)> = query.fetch_optional(&mut *connection).await?;
+        let Some((clock, ids, times_ms, timed, Json(improvements))) = row else { return Ok(None) };
         let configs = self.configs.get(&mut connection, &ids).await?;
-        let tried = configs.into_iter().zip(times_ms).map(|(config, median_ms)| Tried { config, median_ms }).collect();
+        let tried = |(index, (config, median_ms))| Tried { config, median_ms, is_abandoned: index >= timed };
+        let tried = (0..).zip(configs.into_iter().zip(times_ms)).map(tried).collect();
         Ok(Some(Searched { clock: parsed(&clock)?, tried, improvements }))
     }
 

@@ -1,6 +1,9 @@
 //! A part of a list, and how long the whole is.
 
-use sqlx::FromRow;
+use sqlx::{FromRow, PgPool, Postgres, QueryBuilder};
+
+/// A list that may have millions of rows is counted only so far past those that are shown.
+const COUNTED_AHEAD: i64 = 1_000;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Span {
@@ -21,6 +24,24 @@ impl Span {
     pub(crate) fn of<T>(self, all: Vec<T>) -> List<T> {
         let total = Total::Exactly(all.len() as i64);
         List { rows: all.into_iter().skip(self.offset as usize).take(self.limit as usize).collect(), total }
+    }
+
+    /// `rows` are this span's, and `push_rows` adds the FROM and WHERE of the whole list.
+    pub(super) async fn counted_ahead<T>(
+        self,
+        pool: &PgPool,
+        rows: Vec<T>,
+        push_rows: impl FnOnce(&mut QueryBuilder<Postgres>),
+    ) -> sqlx::Result<List<T>> {
+        let mut total = i64::from(self.offset) + rows.len() as i64;
+        let enough = i64::from(self.offset) + COUNTED_AHEAD;
+        if self.needs_total && rows.len() == self.limit as usize {
+            let mut sql = QueryBuilder::new("SELECT count(*) FROM (SELECT");
+            push_rows(&mut sql);
+            sql.push(format!(" LIMIT {}) found", enough + 1));
+            total = sql.build_query_scalar().persistent(false).fetch_one(pool).await?;
+        }
+        Ok(List { rows, total: if total > enough { Total::Over(enough) } else { Total::Exactly(total) } })
     }
 
     pub(super) fn as_sql(self) -> String {

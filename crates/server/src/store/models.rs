@@ -47,6 +47,14 @@ impl Model {
             .join(" · ")
     }
 
+    /// Its name where models of one name may stand side by side.
+    pub(crate) fn full_title(&self) -> String {
+        match self.detail() {
+            detail if detail.is_empty() => self.title.clone(),
+            detail => format!("{} ({detail})", self.title),
+        }
+    }
+
     pub(crate) fn key(&self) -> ModelKey {
         ModelKey {
             vendor: self.vendor.clone(),

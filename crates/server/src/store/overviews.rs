@@ -1,13 +1,15 @@
 //! Summaries for the site. Each reads the summary tables, or a window of the latest measurements.
 
 use chrono::{DateTime, Utc};
-use gemmcrowd_core::Problem;
+use gemmcrowd_core::{Problem, protocol::ANONYMOUS};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, FromRow, QueryBuilder, types::Json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{DeviceFilter, List, Model, Result, Span, Store, entries::by_problem, lists::Counted};
+use super::{
+    DeviceFilter, List, Model, Result, Span, Store, entries::by_problem, lists::Counted, volunteers::name_key,
+};
 
 #[derive(FromRow, Serialize, ToSchema)]
 #[schema(as = Device)]
@@ -40,6 +42,8 @@ pub(crate) struct Contributor {
     pub models: i64,
     pub machines: i64,
     pub finals: i64,
+    /// Files of other tools' results.
+    pub imports: i64,
 }
 
 /// How well one problem of a campaign is known.
@@ -57,6 +61,7 @@ pub(crate) struct Covered {
 
 #[derive(FromRow, Serialize, ToSchema)]
 pub(crate) struct FailureCount {
+    pub stack: String,
     pub driver: String,
     pub failure: String,
     pub count: i64,
@@ -116,22 +121,40 @@ impl Store {
         query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
     }
 
-    /// Those with the most finals first, going on after a number of finals and an id.
-    pub(crate) async fn contributors(&self, after: Option<(i64, Uuid)>, span: Span) -> Result<List<Contributor>> {
-        let sql = "SELECT v.*, held.finals, held.total, variety.* FROM (
-                       SELECT volunteer_id, count(*) AS finals, count(*) OVER () AS total FROM finals GROUP BY 1
-                       HAVING $1::bigint IS NULL OR (count(*), volunteer_id) < ($1, $2) ORDER BY 2 DESC, 1 DESC OFFSET $3 LIMIT $4
-                   ) held JOIN shown_volunteers v ON v.id = volunteer_id, LATERAL (
+    /// Those with a final or an import, the most finals first, going on after a number of finals and an id.
+    /// Each of `words` must be in the name, or begin the id.
+    pub(crate) async fn contributors(
+        &self,
+        words: &[String],
+        after: Option<(i64, Uuid)>,
+        span: Span,
+    ) -> Result<List<Contributor>> {
+        let sql = "WITH files AS (
+                       SELECT volunteer_id, count(*) AS imports FROM counted_imports i
+                       WHERE EXISTS (SELECT FROM import_leaders WHERE import_id = i.id) GROUP BY 1
+                   ), given AS (
+                       SELECT volunteer_id, coalesce(finals, 0) AS finals, coalesce(imports, 0) AS imports
+                       FROM (SELECT volunteer_id, count(*) AS finals FROM finals GROUP BY 1) held FULL JOIN files USING (volunteer_id)
+                   )
+                   SELECT v.*, page.finals, page.imports, page.total, variety.* FROM (
+                       SELECT *, count(*) OVER () AS total FROM given
+                       WHERE ($1::bigint IS NULL OR (finals, volunteer_id) < ($1, $2)) AND (cardinality($5::text[]) = 0 OR EXISTS (
+                           SELECT FROM volunteers, unnest($5, $6::text[]) AS typed (word, alike) WHERE id = volunteer_id
+                           HAVING bool_and(starts_with(id::text, lower(word)) OR strpos(coalesce(name_key, $7), alike) > 0)
+                       )) ORDER BY finals DESC, volunteer_id DESC OFFSET $3 LIMIT $4
+                   ) page JOIN shown_volunteers v ON v.id = volunteer_id, LATERAL (
                        SELECT count(DISTINCT model_id) AS models, count(DISTINCT machine) AS machines FROM finals WHERE volunteer_id = v.id
                    ) variety ORDER BY finals DESC, id DESC";
         let (finals, id) = after.unzip();
         let query = sqlx::query_as::<_, Counted<_>>(sql).bind(finals).bind(id).bind(i64::from(span.offset));
-        query.bind(i64::from(span.limit)).fetch_all(&self.pool).await.map(List::from)
+        let query =
+            query.bind(i64::from(span.limit)).bind(words).bind(Vec::from_iter(words.iter().map(|it| name_key(it))));
+        query.bind(name_key(ANONYMOUS)).fetch_all(&self.pool).await.map(List::from)
     }
 
     /// Also one without a final, but nobody who is banned.
     pub(crate) async fn contributor(&self, id: Uuid) -> Result<Option<Contributor>> {
-        let sql = "SELECT * FROM public.contributors WHERE id = $1 AND NOT banned";
+        let sql = "SELECT id, name, trusted, registered_at, models, machines, finals, imports FROM public.contributors WHERE id = $1 AND NOT banned";
         sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await
     }
 
@@ -150,11 +173,11 @@ impl Store {
     }
 
     pub(crate) async fn failures(&self, model: i64) -> Result<Vec<FailureCount>> {
-        let sql = "SELECT (SELECT driver FROM device_records WHERE id = record_id), status AS failure, count(*),
-                          (array_agg(id ORDER BY position DESC))[1] AS example_id
+        let sql = "SELECT stack, driver, status AS failure, count(*),
+                          (array_agg(m.id ORDER BY position DESC))[1] AS example_id
                    FROM (SELECT id, position, status, record_id FROM counted_measurements
                          WHERE model_id = $1 AND median_ms IS NULL ORDER BY position DESC LIMIT $2) m
-                   GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2";
+                   JOIN device_records r ON r.id = record_id GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3";
         sqlx::query_as(sql).bind(model).bind(Self::FAILURES_COUNTED).fetch_all(&self.pool).await
     }
 }

@@ -9,10 +9,7 @@ use gemmcrowd_core::{
 use sqlx::{FromRow, Postgres, QueryBuilder, types::Json};
 use uuid::Uuid;
 
-use super::{DeviceFilter, List, Result, Span, Store, Total, entries::restrict_problems, parsed};
-
-/// A list of measurements is counted only so far past the rows that are shown.
-const COUNTED_AHEAD: i64 = 1_000;
+use super::{DeviceFilter, List, Result, Span, Store, entries::restrict_problems, parsed};
 
 #[derive(FromRow)]
 struct Row {
@@ -93,7 +90,7 @@ pub(crate) struct ResultFilter {
     pub device: DeviceFilter,
     pub problem: ProblemFields,
     pub family: Option<String>,
-    /// Only the finals of this Config, its failures first.
+    /// Only this Config's finals and its wrong results outside them, the failures first.
     pub finals_of: Option<Config>,
     pub stack: Option<Stack>,
     pub driver: Option<String>,
@@ -150,7 +147,7 @@ impl ResultFilter {
             sql.push(" AND m.median_ms IS NULL");
         }
         if let Some(config) = &self.finals_of {
-            sql.push(" AND m.final_id IS NOT NULL AND m.config_id = (SELECT id FROM configs WHERE config = ");
+            sql.push(" AND (m.final_id IS NOT NULL OR m.status = 'wrong_result') AND m.config_id = (SELECT id FROM configs WHERE config = ");
             sql.push_bind(Json(config)).push(")");
         }
         if let Some(volunteer) = self.contributor {
@@ -169,17 +166,7 @@ impl Store {
         filter.push_rows(&mut sql);
         let first = if filter.finals_of.is_some() { "m.median_ms IS NOT NULL, " } else { "" };
         sql.push(format!(" ORDER BY {first}m.position DESC")).push(span.as_sql());
-        let rows = self.credited(sql).await?;
-
-        let mut total = i64::from(span.offset) + rows.len() as i64;
-        let enough = i64::from(span.offset) + COUNTED_AHEAD;
-        if span.needs_total && rows.len() == span.limit as usize {
-            let mut sql = QueryBuilder::new("SELECT count(*) FROM (SELECT");
-            filter.push_rows(&mut sql);
-            sql.push(format!(" LIMIT {}) found", enough + 1));
-            total = sql.build_query_scalar().persistent(false).fetch_one(&self.pool).await?;
-        }
-        Ok(List { rows, total: if total > enough { Total::Over(enough) } else { Total::Exactly(total) } })
+        span.counted_ahead(&self.pool, self.credited(sql).await?, |sql| filter.push_rows(sql)).await
     }
 
     pub(crate) async fn result(&self, id: Uuid) -> Result<Option<Credited>> {

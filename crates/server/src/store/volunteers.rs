@@ -48,7 +48,7 @@ pub(super) async fn revoke_token(connection: &mut PgConnection, id: Uuid) -> Res
 }
 
 /// A name without letters, such as an emoji, is like only itself.
-fn name_key(name: &str) -> String {
+pub(super) fn name_key(name: &str) -> String {
     Some(likeness(name)).filter(|key| !key.is_empty()).unwrap_or_else(|| name.to_owned())
 }
 

@@ -1,6 +1,6 @@
 """Walks a researcher's questions in headless Chromium, and checks every page on the way.
 
-Takes the address of the site that the `browser` test has filled.
+Takes the address of the site that the `browser` test has filled, and the path of a machine's page.
 """
 
 import csv
@@ -94,7 +94,10 @@ QUESTIONS: list[Callable[[Page], None]] = [
     give_me_the_data,
 ]
 TABLET = {"width": 860, "height": 900}
-OTHER_PAGES = ["/devices", "/problems", "/results", "/campaigns", "/campaigns/default", "/contributors", "/join", "/about"]
+OTHER_PAGES = [
+    *("/devices", "/problems", "/results", "/observations", "/campaigns", "/campaigns/default", "/contributors"),
+    *("/research", "/transfers", "/join", "/use", "/about", sys.argv[2]),
+]
 
 
 def walk(browser: Browser, faults: list[str]) -> set[str]:
@@ -127,10 +130,17 @@ def inspect(page: Page, urls: set[str], faults: list[str]) -> None:
                 faults.append(f"{urlparse(url).path}: {violation['id']} at {violation['nodes'][0]['html']}")
 
 
+def show_brings_the_list_into_sight(phone: Page) -> None:
+    phone.goto(SITE)
+    phone.get_by_role("button", name="Show").click()
+    expect(phone.locator("tbody tr").first).to_be_in_viewport()
+
+
 with sync_playwright() as playwright:
     launched = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     found: list[str] = []
     pages = walk(launched, found) | {SITE + "/nothing"}
     inspect(launched.new_page(viewport={"width": 1440, "height": 900}, color_scheme="light"), pages, found)
     inspect(launched.new_page(viewport={"width": 390, "height": 800}, color_scheme="dark"), pages, found)
+    show_brings_the_list_into_sight(launched.new_page(viewport={"width": 390, "height": 600}))
 sys.exit("\n".join(found) or None)

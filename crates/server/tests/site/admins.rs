@@ -1,8 +1,8 @@
 //! SQL, and backups.
 
-use std::{fs, sync::Arc};
+use std::{env, fs, process::Command, sync::Arc};
 
-use gemmcrowd_core::{Precision, Problem};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use serde_json::{Value, json};
 
 use crate::{
@@ -64,12 +64,32 @@ fn the_views_agree_with_the_site_and_every_query_in_the_manual_finds_something()
 }
 
 #[test]
+fn the_manuals_pandas_example_compares_two_drivers() {
+    let site = Site::start();
+    let volunteer = site.volunteer();
+    for (driver, gain) in [("1.0", 2.0), ("2.0", 2.5)] {
+        volunteer.upload(&DeviceRecord { driver: driver.into(), ..gpu() }, &usual_final(&[(1, gain)]));
+    }
+    let section = include_str!("../../../../docs/admin/sql.md").split("## With pandas").nth(1).unwrap();
+    let block = |language| section.split(language).nth(1).unwrap().split("```").next().unwrap();
+    let server = format!("{} --data-dir .", env!("CARGO_BIN_EXE_gemmcrowd-server"));
+    let run = |program: &str, script: &str| {
+        stdout(&Command::new(program).args(["-c", script]).current_dir(site.folder.path()).output().unwrap())
+    };
+    run("sh", &block("```sh").replace("gemmcrowd-server", &server));
+    let python = env::var("GEMMCROWD_TEST_PYTHON").expect("scripts/test sets GEMMCROWD_TEST_PYTHON");
+    let printed = run(&python, block("```python"));
+    let last_line = Vec::from_iter(printed.lines().last().unwrap().split_whitespace());
+    assert!(last_line.ends_with(&["0.8", "1.0"]), "{printed}");
+}
+
+#[test]
 fn a_reader_sees_no_email_or_token_and_changes_nothing() {
     let (site, _) = filled_site();
     assert!(site.admin(&["sql", "SELECT email FROM internal.volunteers"]).contains(EMAIL));
     site.admin(&["sql", "CREATE ROLE analyst LOGIN IN ROLE gemmcrowd_reader"]);
     let as_analyst = |statement: &str| site.try_admin(&["sql", "--username=analyst", "-c", statement]);
-    for view in ["leaderboard", "measurements", "failures", "devices", "contributors", "imports"] {
+    for view in ["leaderboard", "measurements", "failures", "devices", "contributors", "imports", "drivers"] {
         let seen = stdout(&as_analyst(&format!("SELECT * FROM {view}")));
         assert!(!seen.contains("(0 rows)") && !seen.contains(EMAIL) && !seen.contains("\\x"), "{seen}");
     }

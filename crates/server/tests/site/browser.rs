@@ -44,7 +44,12 @@ fn filled_site() -> Site {
 #[test]
 fn a_researchers_questions_are_answered_without_scripts_errors_or_barriers() {
     let site = filled_site();
-    run_tool(&site, "python", &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/walk.py"), &site.address]);
+    let machine = format!("/machines/{}", site.sql("SELECT machine FROM measurements LIMIT 1").trim());
+    run_tool(
+        &site,
+        "python",
+        &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/walk.py"), &site.address, &machine],
+    );
 }
 
 #[test]

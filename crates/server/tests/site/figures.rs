@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use crate::harness::{Site, client, rows_of, stdout};
 
+mod changing;
+
 const SIZES: [u64; 2] = [48, 80];
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -75,6 +75,17 @@ pub(crate) fn rows_of(html: &str) -> Vec<String> {
     bodies.flat_map(|body| body.split("<tr>").skip(1)).map(words).collect()
 }
 
+/// The address of each link.
+pub(crate) fn links_of(html: &str) -> Vec<String> {
+    html.split("href=\"").skip(1).map(|rest| unescaped(rest.split('"').next().unwrap())).collect()
+}
+
+pub(crate) fn unescaped(html: &str) -> String {
+    [("&#34;", "\""), ("&lt;", "<"), ("&#38;", "&"), ("&amp;", "&")]
+        .iter()
+        .fold(html.into(), |text, (from, to)| text.replace(from, to))
+}
+
 pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

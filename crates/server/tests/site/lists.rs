@@ -1,11 +1,12 @@
 //! Lists that are longer than a page, and finding a device in them.
 
-use gemmcrowd_core::{DeviceRecord, Problem};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use serde_json::json;
 
 use crate::{
     fixtures::{SLUG, final_of, gpu, named, square, usual_final},
-    harness::{Site, rows_of},
+    harness::{Site, Volunteer, links_of, rows_of},
+    observations::observe_all,
     other_origins::{beaten_by, clblast, import, send},
 };
 
@@ -14,7 +15,7 @@ const LONG: u32 = 60;
 /// The address in the first link whose tag holds `mark`.
 fn link(html: &str, mark: &str) -> Option<String> {
     let tag = html.split("<a ").skip(1).find(|tag| tag.split("</a>").next().unwrap().contains(mark))?;
-    Some(tag.split("href=\"").nth(1)?.split(['"']).next()?.replace("&#38;", "&").replace("&amp;", "&"))
+    links_of(tag).into_iter().next()
 }
 
 /// Follows Next through the list that begins at `start`. Returns its rows, and the lines of the CSV that it offers.
@@ -107,4 +108,76 @@ fn a_device_is_found_by_the_names_that_people_type() {
     }
     assert!(rows_of(&search("/devices", "mali g710"))[0].contains("Mali-G710"));
     assert!(search("/", "smallcard").contains("SGEMM 64³ nn</a>") && search("/", "g710").contains("has no final yet"));
+}
+
+#[test]
+fn uploads_and_bans_between_two_pages_of_results_repeat_and_skip_nothing() {
+    let site = Site::start();
+    let (steady, other) = (site.volunteer(), site.volunteer());
+    let thirty = |volunteer: &Volunteer| {
+        let results = usual_final(&Vec::from_iter((1..30).map(|number| (number, 2.0))));
+        volunteer.upload(&gpu(), &results);
+    };
+    [&steady, &steady, &steady, &steady, &other].into_iter().for_each(thirty);
+    let ids = |page: &str| Vec::from_iter(links_of(page).into_iter().filter(|link| link.starts_with("/results/")));
+    let follow = |page: &str, mark| site.page(&format!("/results{}", link(page, mark).unwrap()));
+    let first = site.page("/results");
+    let second = follow(&first, "Next");
+    assert!(ids(&second).len() == 50 && ids(&second).iter().all(|id| !ids(&first).contains(id)));
+    thirty(&other);
+    assert_eq!(ids(&follow(&first, "Next")), ids(&second));
+    site.admin(&["volunteer", "ban", &other.id]);
+    assert_eq!(ids(&follow(&first, "Next")), ids(&second));
+    assert_eq!(ids(&follow(&follow(&second, "Next"), "Previous")), ids(&second));
+}
+
+#[test]
+fn a_filter_is_heeded_kept_or_dropped_as_a_reader_expects() {
+    let site = Site::start();
+    let (volunteer, double) = (
+        site.volunteer_with(json!({ "name": "Ada Lovelace" })),
+        Problem { precision: Precision::D, ..Problem::COMMON },
+    );
+    volunteer.upload(
+        &gpu(),
+        &Vec::from_iter((1..=LONG).map(square).chain([Problem::COMMON, double]).flat_map(|it| final_of(it, 1.0, &[]))),
+    );
+    site.volunteer().upload(&DeviceRecord { driver: "2.0".into(), ..named("NVIDIA Testcard 2") }, &usual_final(&[]));
+    let importer = site.volunteer();
+    send(&importer, &import(json!({ "name": "Mali-G710" }), &[0.5]));
+    observe_all(&site);
+
+    let rows = rows_of(&site.page("/results?problem=s-1024x1024x1024-nn&precision=d"));
+    assert!(rows.len() == 1 && rows[0].contains("DGEMM 1024³"), "{rows:?}");
+    assert!(site.page("/results?q=g710").contains("mali-g710#imports"));
+
+    for view in ["", "?page=2", "?sort=speed&reverse=true"] {
+        let page = site.page(&format!("/devices/{SLUG}{view}"));
+        assert!(
+            page.contains("The search for SGEMM 1024³ nn") && page.matches("<option value=\"s-").count() == 61,
+            "{view}"
+        );
+        assert_eq!(site.json(&link(&page, "JSON").unwrap())["entries"].as_array().unwrap().len(), 62);
+    }
+
+    for page in ["research", "roofline", "transfers", "energy"] {
+        let page = site.page(&format!("/{page}?device=nvidia-testcard-2"));
+        assert_eq!(
+            links_of(&page).iter().filter(|link| link.ends_with("?device=nvidia-testcard-2")).count(),
+            4,
+            "{page}"
+        );
+        assert!(!page.contains("here yet"), "{page}");
+    }
+    assert!(site.page("/libraries?problem=s-64-nn").contains("no timing of a library for this problem"));
+
+    let changed = site.page(&format!("/compare?a=nvidia-testcard-2&driver_a=1.0&drivers_of_a={SLUG}&b={SLUG}"));
+    assert!(rows_of(&changed)[0].contains("1.00×") && !changed.contains("class=\"notice\""));
+
+    for (typed, id) in
+        [("", &importer.id), ("love+ADA", &volunteer.id), (&format!("Anonymous+{}", &importer.id[..8]), &importer.id)]
+    {
+        let page = site.page(&format!("/contributors?q={typed}"));
+        assert!(page.contains(id) && rows_of(&page).len() == if typed.is_empty() { 3 } else { 1 }, "{typed}");
+    }
 }

@@ -125,7 +125,7 @@ fn the_matrix_marks_what_was_not_measured_and_the_best_follows_the_chosen_device
         volunteer.observe(&device, &guests);
     }
     let all = site.page("/transfers");
-    let ends = ["50% its winner 25%", "its winner 80% not measured", "fails not measured its winner"];
+    let ends = ["50% its winner 25%", "its winner 80% not measured", "does not fit not measured its winner"];
     assert!(rows_of(&all).iter().zip(ends).all(|(row, end)| row.ends_with(end)), "{:?}", rows_of(&all));
     assert!(all.contains("at least <b>25%</b>"));
     assert!(site.page(&format!("/transfers?devices={SLUG}&add=nvidia-testcard-2")).contains("at least <b>80%</b>"));
@@ -133,4 +133,41 @@ fn the_matrix_marks_what_was_not_measured_and_the_best_follows_the_chosen_device
     let first = site.json("/api/v1/transfers?limit=3");
     let rest = site.json(&format!("/api/v1/transfers?cursor={}", first["next_cursor"].as_str().unwrap()));
     assert_eq!((&first["transfers"][2]["winner_of"], rest["transfers"].as_array().unwrap().len()), (&json!([SLUG]), 1));
+}
+
+#[test]
+fn no_kernel_is_the_best_across_devices_untried_or_found_wrong() {
+    let site = Site::start();
+    let second = named("NVIDIA Testcard 2");
+    site.volunteer().upload(&gpu(), &usual_final(&[(1, 2.0)]));
+    site.volunteer().upload(&second, &usual_final(&[(2, 2.0)]));
+    let page = || site.page(&format!("/transfers?devices={SLUG},nvidia-testcard-2"));
+    assert!(page().contains("It is not known"));
+
+    let failed = |number, failure| {
+        let transfer = Transfer { kernel: config(number), time_ms: None, failure: Some(failure), winner_ms: 0.5 };
+        observation(Problem::COMMON, Finding::Transfer(transfer))
+    };
+    for found in [transfer(2, Some(0.5)), failed(2, FailureKind::WrongResult), failed(2, FailureKind::WrongResult)] {
+        site.current_volunteer().observe(&gpu(), &[found]);
+    }
+    site.current_volunteer().observe(&second, &[failed(1, FailureKind::TimedOut)]);
+    let rows = rows_of(&page());
+    let ends = ["The winner of A its winner too slow to time", "The winner of B wrong result for 2 of 3 its winner"];
+    assert!(
+        page().contains("It is not known") && ends.iter().all(|end| rows.iter().any(|row| row.ends_with(end))),
+        "{rows:#?}"
+    );
+}
+
+#[test]
+fn a_share_that_times_the_host_is_marked_and_one_without_an_entry_links_to_none() {
+    let site = Site::start();
+    site.volunteer().upload(&gpu(), &final_of(square(64), 1.0, &[]));
+    let volunteer = site.current_volunteer();
+    for (time_ms, is_marked) in [(0.4, false), (0.009, true)] {
+        volunteer.observe(&gpu(), &[library(time_ms)]);
+        let page = site.page("/libraries");
+        assert_eq!((page.contains(">host-bound<"), page.contains("/entries/")), (is_marked, false));
+    }
 }

@@ -63,6 +63,25 @@ fn clblast_ranks_is_labelled_in_half_precision_and_is_offered_as_its_own_files()
 }
 
 #[test]
+fn imported_parameters_name_their_kernel_and_are_offered_and_a_default_that_only_stood_by_says_so() {
+    let site = Site::start();
+    send(&site.volunteer(), &import(json!({ "name": gpu().name }), &[0.5]));
+    let row = &crate::harness::rows_of(&site.page(&format!("/devices/{SLUG}")))[0];
+    assert!(
+        ["clblast Xgemm ", "Make CLBlast use this", "CLBlastOverrideParameters"].iter().all(|it| row.contains(it)),
+        "{row}"
+    );
+
+    let mut results = final_of(Problem::COMMON, 1.0, &[(1, 0.5)]);
+    results[1].config = clblast(0);
+    site.volunteer().upload(&gpu(), &results);
+    for (query, verdict) in [("", ">Counts for the speed alone"), ("?family=clblast", ">Counts<")] {
+        let page = site.page(&format!("/devices/{SLUG}/entries/s-1024-nn{query}"));
+        assert!(page.contains(verdict) && !page.contains("No vote"), "{page}");
+    }
+}
+
+#[test]
 fn a_researchers_kernel_is_shown_but_takes_no_entry_and_goes_only_to_those_who_have_it() {
     let site = Site::start();
     let (stranger, mut holder) = (site.volunteer(), site.volunteer());

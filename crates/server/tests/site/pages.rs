@@ -1,9 +1,12 @@
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem};
+use gemmcrowd_core::{
+    DeviceKind, DeviceRecord, Outcome, Problem, Purpose,
+    observation::{Finding, Peak, Survey},
+};
 use serde_json::json;
 
 use crate::{
-    fixtures::{SLUG, final_of, gpu, named, usual_final},
-    harness::Site,
+    fixtures::{SLUG, config, final_of, gpu, named, observation, usual_final},
+    harness::{Site, Volunteer, rows_of},
 };
 
 /// Everything that anyone can read about the test card, one volunteer and one result.
@@ -12,6 +15,8 @@ pub(crate) fn public_paths(volunteer: &str, result: &str) -> Vec<String> {
         "/",
         "/join",
         "/about",
+        "/use",
+        "/observations",
         "/compare",
         "/devices",
         "/problems",
@@ -149,10 +154,109 @@ fn markup_in_names_stays_text() {
         format!("/devices/{slug}/entries/s-1024-nn"),
         format!("/results/{}", results[1].id),
         format!("/contributors/{}", volunteer.id),
+        format!("/machines/{}", volunteer.machine),
     ] {
         let page = site.page(&path);
         assert!(!page.contains("<script") && page.contains("&#60;script&#62;"), "{path}: {page}");
     }
     let response = site.request(reqwest::Method::GET, "/").send().unwrap();
     assert!(response.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'"));
+}
+
+#[test]
+fn an_empty_site_invites_nobody_whom_it_would_turn_away() {
+    let site = Site::start();
+    let closed = Site::start_in(site.folder.clone(), &["--close-registration"]);
+    assert!(closed.page("/").contains("no new volunteers") && !closed.page("/").contains("Be the first"));
+    site.admin(&["campaign", "pause", "default"]);
+    assert!(["/", "/join"].iter().all(|path| site.page(path).contains("Every campaign is paused")));
+    assert!(["/", "/contributors", "/problems"].iter().all(|path| !site.page(path).contains("Be the first")));
+}
+
+#[test]
+fn the_home_page_says_where_help_is_needed_until_it_has_come() {
+    let site = Site::start();
+    let needs = || site.page("/").split("id=\"needs\"").nth(1).unwrap().to_owned();
+    let help = |volunteer: Volunteer| {
+        volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
+        let survey = Survey { kernel: config(1), shapes: vec![[64, 64, 64, 1]], times_ms: vec![1.0] };
+        volunteer.observe(&gpu(), &[observation(Problem::COMMON, Finding::Survey(survey))]);
+    };
+    help(site.volunteer());
+    assert!(
+        ["Any GPU by AMD, Intel", "ROCm", "1 on one volunteer", "one volunteer's survey"]
+            .iter()
+            .all(|it| needs().contains(it)),
+        "{}",
+        needs()
+    );
+    help(site.volunteer());
+    assert!(!needs().contains("Testcard"), "{}", needs());
+}
+
+#[test]
+fn what_speaks_against_an_entry_stands_on_its_row_and_beside_its_download() {
+    let site = Site::start();
+    let (finder, bolder) = (site.volunteer(), site.volunteer());
+    finder.upload(&gpu(), &usual_final(&[(1, 2.0)]));
+    bolder.upload(&gpu(), &usual_final(&[(1, 4.0)]));
+    let mut searched = usual_final(&[(1, 0.0)]).split_off(1);
+    (searched[0].final_id, searched[0].purpose) = (None, Purpose::Search);
+    site.volunteer().upload(&gpu(), &searched);
+    let row = &rows_of(&site.page("/"))[0];
+    assert!(row.contains("wrong for 1 outside a final") && row.contains("disputed by 1"), "{row}");
+    for path in [
+        format!("/devices/{SLUG}/entries/s-1024-nn"),
+        format!("/results/{}", site.entry()["result_id"].as_str().unwrap()),
+    ] {
+        let page = site.page(&path);
+        let before = page.split("Download the kernel").next().unwrap();
+        assert!(
+            before.contains("wrong result for 1 volunteer") && before.contains("disputed by 1 volunteer"),
+            "{path}"
+        );
+        assert!(page.contains(&searched[0].id.to_string()));
+    }
+
+    // Under its new driver, the finder has no vote for the kernel.
+    finder.upload(&DeviceRecord { driver: "2.0".into(), ..gpu() }, &usual_final(&[]));
+    assert_eq!((&site.entry()["found_by"], &site.entry()["measured_by"]), (&json!(finder.id), &json!(bolder.id)));
+}
+
+#[test]
+fn a_tie_with_the_default_is_no_gain_and_no_record_and_a_faster_stack_is_not_hidden() {
+    let site = Site::start();
+    let (volunteer, mut results) = (site.volunteer(), usual_final(&[(1, 1.13)]));
+    let Outcome::Timed(default) = &mut results[0].outcome else { unreachable!() };
+    default.samples_ms = vec![0.8, 0.8, 1.0, 1.2, 1.2];
+    volunteer.upload(&gpu(), &results);
+    let row = &rows_of(&site.page("/"))[0];
+    assert!(row.contains(" a tie ") && !row.contains("1.13"), "{row}");
+    assert!(site.page(&format!("/contributors/{}", volunteer.id)).contains("<dt>Records</dt><dd>0<"));
+
+    let under_rusticl = DeviceRecord { platform: "rusticl".into(), ..gpu() };
+    for _ in 0..2 {
+        site.volunteer().upload(&under_rusticl, &final_of(Problem::COMMON, 4.0, &[(1, 2.0)]));
+    }
+    for path in ["/".to_owned(), format!("/compare?a={SLUG}&b={SLUG}")] {
+        let row = &rows_of(&site.page(&path))[0];
+        assert!(row.contains("1,074 ") && row.contains("2,427 under NVIDIA"), "{row}");
+    }
+}
+
+#[test]
+fn models_of_one_name_are_told_apart_and_a_merge_is_named() {
+    let site = Site::start();
+    let slugs = [gpu(), DeviceRecord { architecture: Some("SM9.0".into()), ..gpu() }].map(|device| {
+        let volunteer = site.current_volunteer();
+        volunteer.observe(&device, &[observation(Problem::COMMON, Finding::Peak(Peak { gflops: 1e4, gbs: 100.0 }))]);
+        volunteer.upload(&device, &usual_final(&[(1, 2.0)])).device.slug
+    });
+    let comparison = format!("/compare?a={}&b={}", slugs[0], slugs[1]);
+    assert!(
+        site.page(&comparison).contains("B: NVIDIA Testcard 1 (GPU · SM9.0")
+            && site.page("/roofline").contains("1 (GPU · SM9.0")
+    );
+    site.admin(&["device", "merge", &slugs[1], &slugs[0]]);
+    assert!(site.page(&comparison).contains("have been merged"));
 }

@@ -99,7 +99,7 @@ fn the_second_releases_models_are_parted_and_joined_and_an_admins_merges_stay() 
     site.admin(&["restore", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/site/migration-5-devices.dump")]);
     assert_eq!(
         site.sql("SELECT name, machines FROM devices ORDER BY 1"),
-        "ARM Mali-G57 MC2 2\nARM Mali-Testchip 3\nIntel Arc Z999 3\nIntel Graphics 0xf001 1\nIntel Graphics 0xf002 1\n"
+        "ARM Mali-G57 2\nARM Mali-Testchip 3\nIntel Arc Z999 3\nIntel Graphics 0xf001 1\nIntel Graphics 0xf002 1\n"
     );
     for slug in ["arm-mali-g52", "arm-mali-g52-mc2", "arm-mali-g57", "intel-graphics", "intel-graphics-ip-99-1"] {
         assert_eq!(site.get(&format!("/api/v1/leaderboard?device={slug}")).0, 200, "{slug}");

@@ -24,7 +24,7 @@ use crate::{
 
 pub(super) const PAGING: [&str; 2] = ["cursor", "limit"];
 const USUAL_ROWS: u32 = 100;
-pub(super) const MOST_ROWS: u32 = 1_000;
+pub(crate) const MOST_ROWS: u32 = 1_000;
 
 pub(super) fn routes<T: Dataset>() -> Router<App> {
     Router::new()

@@ -1,6 +1,8 @@
 //! The API's description, generated from the handlers and the datasets.
 
-use gemmcrowd_core::{DeviceKind, Evidence, Precision, ProblemFields, Purpose, Stack, protocol::ProblemDocument};
+use gemmcrowd_core::{
+    DeviceKind, Evidence, Precision, ProblemFields, Purpose, Stack, observation::FindingKind, protocol::ProblemDocument,
+};
 use gemmcrowd_kernels::Family;
 use utoipa::{
     IntoResponses, OpenApi as _, ToSchema,
@@ -63,7 +65,7 @@ fn parameter(name: &str) -> Parameter {
         "vendor" => (text, "The maker, such as NVIDIA"),
         "architecture" => (text, "Such as SM9.0 or gfx1030"),
         "compute_units" => (whole, "As OpenCL counts them"),
-        "q" => (text, "Words from a model's name, in any order and with or without spaces"),
+        "q" => (text, "Words from the name, in any order and with or without spaces"),
         "stack" => (
             one_of(Stack::ALL.iter().map(|stack| stack.as_str()).collect()),
             "The software that drives the device; the leaderboard also takes best, for one row for each model",
@@ -88,7 +90,8 @@ fn parameter(name: &str) -> Parameter {
         "evidence" => (one_of(Evidence::ALL.iter().map(|evidence| evidence.as_str()).collect()), "The least evidence"),
         "purpose" => (one_of(Purpose::ALL.iter().map(|purpose| purpose.as_str()).collect()), "Why it was tried"),
         "status" => (one_of(statuses().collect()), "The outcome"),
-        "contributor" => (text, "A volunteer's id"),
+        "kind" => (one_of(FindingKind::ALL.iter().map(|kind| kind.as_str()).collect()), "What was observed"),
+        "contributor" | "confirmed_by" => (text, "A volunteer's id"),
         "campaign" => (text, "A campaign's name"),
         "batch" => (whole, "Products in one call"),
         "cursor" => (text, "The next_cursor of the answer before"),

@@ -1,6 +1,6 @@
 //! The drop-down lists with which tables are filtered.
 
-use gemmcrowd_core::{DeviceKind, Evidence, Precision, Purpose, Stack, Vendor};
+use gemmcrowd_core::{DeviceKind, Evidence, Precision, Purpose, Stack, Vendor, observation::FindingKind};
 use gemmcrowd_kernels::Family;
 
 use crate::datasets::{Query, statuses};
@@ -72,6 +72,10 @@ impl Filter {
 
     pub(super) fn purpose() -> Self {
         Self::new("Tried as", "purpose", Purpose::ALL.iter().map(|purpose| purpose.as_str()), str::to_owned)
+    }
+
+    pub(super) fn finding() -> Self {
+        Self::new("Kind", "kind", FindingKind::ALL.iter().map(|kind| kind.as_str()), str::to_owned)
     }
 
     pub(super) fn status() -> Self {

@@ -13,6 +13,8 @@ use gemmcrowd_core::{Clock, DeviceRecord, Problem, Stack, import::Scope, statist
 use super::{
     Page, Segments,
     controls::carried,
+    effects::effects,
+    figures,
     lines::{Heading, Line, headings, lines},
     paging::{Paged, Pager},
     plots, render,
@@ -63,13 +65,27 @@ struct Search {
     stacks: Vec<Stack>,
     problems: Vec<Problem>,
     clock: Clock,
-    tried: usize,
+    timed: usize,
+    abandoned: usize,
     charts: Vec<Chart>,
     family: String,
     effects: Vec<Chart>,
 }
 
 impl DevicePage {
+    fn description(&self) -> String {
+        let speed = |entry: &Entry| entry.timing(&entry.standing).gflops.median;
+        let shown = self.lines.rows.iter().map(|line| &line.entry).filter(|entry| entry.is_best_stack);
+        match shown.max_by_key(|entry| (entry.problem == Problem::COMMON, speed(entry) as u64)) {
+            Some(entry) => format!(
+                "{} at {} GFLOP/s. The fastest OpenCL kernels for matrix multiplication that volunteers have found for this device.",
+                figures::problem(entry.problem),
+                format_rate(speed(entry))
+            ),
+            None => "What is known about matrix multiplication in OpenCL on this device.".to_owned(),
+        }
+    }
+
     /// How far an imported time can be compared with ours.
     fn method_of(&self, import: &PublishedImport) -> String {
         let scope = if import.scope == Scope::Kernel { "bare kernel" } else { "whole routine" };
@@ -104,7 +120,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([slug]):
     let pager = Pager::new(&query, "page")?;
     let entries = store.entries(&filter, pager.span()).await?;
     let (scaling, squares_left_out) = scaling(&store, &by_problem, &entries).await?;
-    let search = search(&store, &query, &model, &entries.rows).await?;
+    let search = search(&store, &query, &model).await?;
 
     let others = Pager::new(&query, "clblast_page")?;
     let others_filter = EntryFilter { heads: Heads::BestOfOtherOrigins, ..by_problem };
@@ -141,27 +157,29 @@ async fn scaling(store: &Store, all: &EntryFilter, shown: &List<Entry>) -> Resul
     Ok((plots::scaling_by_family(&squares.rows), squares.total.count() - squares.rows.len() as i64))
 }
 
-async fn search(store: &Store, query: &Query, model: &Model, entries: &[Entry]) -> Result<Option<Search>> {
+async fn search(store: &Store, query: &Query, model: &Model) -> Result<Option<Search>> {
+    let keys = store.entry_keys(model.id).await?;
     // The common problem, else the largest, is where a search has seen the most.
-    let usual = entries.iter().map(|it| it.problem).max_by_key(|it| (*it == Problem::COMMON, it.operations() as u64));
+    let usual = keys.iter().map(|key| key.0).max_by_key(|it| (*it == Problem::COMMON, it.operations() as u64, *it));
     let Some(problem) = query.problem_if_named()?.or(usual) else {
         return Ok(None);
     };
-    let stack_of = |entry: &Entry| (entry.problem != problem, entry.stack);
-    let Some(stack) = query.get("stack")?.or(entries.iter().map(stack_of).min().map(|(_, stack)| stack)) else {
+    let Some(stack) = query.get("stack")?.or(keys.iter().min_by_key(|key| key.0 != problem).map(|key| key.1)) else {
         return Ok(None);
     };
     let searched = store.searched(model.id, stack, &problem).await?;
     let (clock, tried, improvements) =
         searched.map_or((Clock::Wall, Vec::new(), Vec::new()), |it| (it.clock, it.tried, it.improvements));
-    let (family, effects) = plots::effects(&problem, &tried).unwrap_or_default();
+    let (family, effects) = effects(&problem, &tried).unwrap_or_default();
+    let abandoned = tried.iter().filter(|tried| tried.is_abandoned).count();
     Ok(Some(Search {
         problem,
         stack,
-        stacks: Vec::from_iter(entries.iter().map(|entry| entry.stack).chain([stack]).collect::<BTreeSet<_>>()),
-        problems: Vec::from_iter(entries.iter().map(|entry| entry.problem).chain([problem]).collect::<BTreeSet<_>>()),
+        stacks: Vec::from_iter(keys.iter().map(|key| key.1).chain([stack]).collect::<BTreeSet<_>>()),
+        problems: Vec::from_iter(keys.iter().map(|key| key.0).chain([problem]).collect::<BTreeSet<_>>()),
         clock,
-        tried: tried.len(),
+        timed: tried.len() - abandoned,
+        abandoned,
         charts: plots::spread(&problem, &tried, clock)
             .into_iter()
             .chain(plots::progress(&problem, &improvements))

@@ -38,11 +38,31 @@ struct EntryPage {
     rate: Rate,
     finals: Paged<Credited>,
     others: Vec<(Role, Standing)>,
-    other_stacks: Vec<(Stack, String)>,
+    /// Each with its link and its entry's speed.
+    other_stacks: Vec<(Stack, String, String)>,
     names: HashMap<Uuid, String>,
 }
 
 impl EntryPage {
+    fn title(&self) -> String {
+        format!("{} on {}", figures::problem(self.problem), self.model.title)
+    }
+
+    fn description(&self) -> String {
+        let tally = &self.standing.tally;
+        let gain = if tally.ties_default {
+            String::new()
+        } else {
+            format!(", {} the untuned speed", figures::gain(tally.gain))
+        };
+        format!(
+            "{} GFLOP/s under {}{gain}. {}",
+            self.rate.median,
+            self.ranked.stack.title(),
+            figures::evidence(tally.evidence)
+        )
+    }
+
     fn name_of(&self, volunteer: &Uuid) -> Option<String> {
         self.names.get(volunteer).cloned()
     }
@@ -98,14 +118,15 @@ pub(super) async fn show(
         ..ResultFilter::finals_of(&standing.config, model.id, ranked.stack, &problem)
     };
     let finders = others.iter().map(|(_, other)| other).chain([&standing]).map(|standing| standing.tally.found_by);
+    let other_stack = |StackRanking { stack, ranking, .. }: &StackRanking| {
+        let rate = Rate::of(&problem, ranking.entry()?.standing.tally.time_ms);
+        Some((*stack, entry_link(&model.slug, &problem, *stack), rate.median))
+    };
     render(EntryPage {
         site,
         finals: pager.paged(store.results(&filter, pager.span()).await?)?,
         names: store.names(finders.collect()).await?,
-        other_stacks: rankings
-            .iter()
-            .map(|other| (other.stack, entry_link(&model.slug, &problem, other.stack)))
-            .collect(),
+        other_stacks: rankings.iter().filter_map(other_stack).collect(),
         rate: Rate::of(&problem, standing.tally.time_ms),
         model,
         problem,

@@ -3,9 +3,10 @@
 use std::borrow::Borrow;
 
 use gemmcrowd_core::{
-    Clock, Config, Precision, Problem,
+    Clock, Config, Evidence, Precision, Problem, Stack,
+    import::Imported,
     protocol::{PublishedResult, anonymous_name},
-    ranking::Fate,
+    ranking::{Fate, Tally},
     statistics::{Interval, format_rate},
 };
 use gemmcrowd_formats::clblast_tuner;
@@ -35,6 +36,11 @@ pub(crate) fn gain(gain: f64) -> String {
     format!("{gain:.2}×")
 }
 
+/// A gain that cannot be told from 1 is not given as one.
+pub(crate) fn gain_over_default(tally: &Tally) -> String {
+    if tally.ties_default && !tally.is_default { "a tie".to_owned() } else { gain(tally.gain) }
+}
+
 pub(crate) fn gain_of(result: impl Borrow<PublishedResult>) -> String {
     result.borrow().gain.map(gain).unwrap_or_default()
 }
@@ -51,6 +57,20 @@ pub(crate) fn display_name(id: &Uuid, name: &Option<String>) -> String {
 
 pub(crate) fn family(config: &Config) -> &str {
     if config.family == CLBLAST { "CLBlast, tuned" } else { &config.family }
+}
+
+/// What a grade of evidence means, as a sentence.
+pub(crate) fn evidence(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::Single => "It rests on one volunteer's word.",
+        Evidence::Reproduced => "Several volunteers agree on it.",
+        Evidence::Trusted => "Someone whom the admin vouches for measured it.",
+    }
+}
+
+/// A stack's title, from its name in the database.
+pub(crate) fn stack(name: &str) -> &str {
+    name.parse().map_or(name, |stack: Stack| stack.title())
 }
 
 pub(crate) fn clock(clock: Clock) -> &'static str {
@@ -73,6 +93,15 @@ pub(crate) fn sums_in_half(library: &str, problem: impl Borrow<Problem>) -> bool
 /// The call that makes CLBlast use a Config of its family.
 pub(crate) fn override_call(config: &Config, problem: impl Borrow<Problem>) -> Option<String> {
     (config.family == CLBLAST).then(|| clblast_tuner::override_call(config, problem.borrow().precision))
+}
+
+/// For imported parameters of CLBlast: the name of the kernel that they are for, and the call that makes it use them.
+pub(crate) fn imported_override(
+    Imported { problem, library, config, .. }: &Imported,
+) -> Option<(&'static str, String)> {
+    let kernel = clblast_tuner::kernel_name(config).filter(|_| library == CLBLAST)?;
+    let config = Config { family: CLBLAST.to_owned(), revision: 1, parameters: config.clone() };
+    Some((kernel, clblast_tuner::override_call(&config, problem.precision)))
 }
 
 pub(super) struct Rate {
@@ -106,6 +135,7 @@ pub(super) fn verdict(result: &PublishedResult, ranked: Option<&StackRanking>) -
         Some(Fate::Baseline) => "No vote: the default was timed only to compare others with",
         Some(Fate::OnlyBaseline) => "Counts for the speed alone: the default was timed only to compare others with",
         Some(Fate::Refuted) => "Refuted: others found this kernel wrong or far slower",
+        None if result.final_id.is_none() && result.outcome.time_ms().is_none() => "Failed outside a final, so no vote",
         None if result.final_id.is_none() => "No vote: only finals rank",
         None if result.drifted => "No vote: the machine's speed changed",
         None if result.time_ms.is_some() && result.gain.is_none() => "No vote: the default was not timed beside it",

@@ -10,12 +10,13 @@ use super::{
     figures,
     lines::{Heading, Line, headings, lines},
     paging::{Paged, Pager},
+    reading::obstacle,
     render,
 };
 use crate::{
     datasets::{self, Dataset, Query},
     http::{app::App, error::Result},
-    store::{DeviceFilter, EntryFilter, List, Model, Order, RankedProblem, Span, Store},
+    store::{DeviceFilter, EntryFilter, List, Model, Needs, Order, RankedProblem, Span, Store},
 };
 
 /// These two keep the page under 100 KB.
@@ -44,6 +45,9 @@ struct Leaderboard {
     elsewhere: Vec<Elsewhere>,
     /// The same search on the list of devices.
     devices_query: Query,
+    obstacle: Option<&'static str>,
+    /// Only where the reader has asked for nothing in particular, and could help.
+    needs: Option<Needs>,
 }
 
 /// A model that was searched for and has no line.
@@ -75,7 +79,8 @@ fn likeliest(ranked: &[RankedProblem], fits: impl Fn(&Problem) -> bool) -> Optio
         .min_by_key(|problem| (*problem != Problem::COMMON, !is_common(problem)))
 }
 
-pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site, query: Query) -> Page {
+pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query) -> Page {
+    let (obstacle, store) = (obstacle(&app).await, app.store);
     let filter = query.entry_filter(&store).await?;
     let List { rows: mut ranked, total } = store.ranked_problems(Span::first(OFFERED_PROBLEMS)).await?;
     let problem = likeliest(&ranked, |problem| filter.problem.allows(problem)).map_or_else(|| query.problem(), Ok)?;
@@ -94,8 +99,11 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Site(site): Site,
     let filters = [Filter::vendor(), Filter::kind(), Filter::stack(), Filter::family(), Filter::evidence()];
     let filters = filters.map(|filter| filter.including(&query));
     let parameters = datasets::Leaderboard::parameters();
+    let is_front_page = query.only(&parameters).pairs().next().is_none() && lines.previous.is_none();
     render(Leaderboard {
         site,
+        obstacle,
+        needs: if is_front_page && obstacle.is_none() { Some(store.needs().await?) } else { None },
         problem: figures::problem(problem),
         data_query: chosen.only(&parameters).with("problem", problem.key()).or("stack", "best"),
         problems: choices(ranked, &problem),

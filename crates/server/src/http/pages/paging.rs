@@ -1,15 +1,22 @@
 //! The one way in which pages show a list that may be long: a part of it, a count, Previous and Next.
 
+use std::fmt::Display;
+
 use gemmcrowd_core::statistics::format_count;
 
 use crate::{
     datasets::Query,
-    http::error::{Error, Result},
+    http::{
+        api::MOST_ROWS,
+        error::{Error, Result},
+    },
     store::{List, Span, Total},
 };
 
 const ROWS: u32 = 50;
 const LAST_PAGE: u32 = 1_000_000;
+/// A link remembers where so many pages began. Further back, Previous goes by the page's number.
+const REMEMBERED_PAGES: usize = 20;
 
 /// Which part of a list was asked for.
 pub(super) struct Pager<'a> {
@@ -20,6 +27,14 @@ pub(super) struct Pager<'a> {
     rows: u32,
 }
 
+/// For a list that grows at its head. A page begins after the last row of the one before, so uploads and bans between
+/// two pages neither repeat nor skip a row.
+pub(super) struct CursorPager<'a> {
+    pager: Pager<'a>,
+    /// The positions after which this page and those before it began, the latest first.
+    trail: Vec<i64>,
+}
+
 /// The rows on a page, and the way to the others.
 pub(super) struct Paged<T> {
     pub rows: Vec<T>,
@@ -28,6 +43,25 @@ pub(super) struct Paged<T> {
     pub place: String,
     pub previous: Option<String>,
     pub next: Option<String>,
+    fits_one_answer: bool,
+}
+
+impl<T> Paged<T> {
+    /// `query` is empty or begins with a question mark.
+    pub(super) fn json_query(&self, query: impl Display) -> String {
+        match query.to_string().trim_start_matches('?') {
+            "" => format!("?limit={MOST_ROWS}"),
+            filters => format!("?{filters}&limit={MOST_ROWS}"),
+        }
+    }
+
+    pub(super) fn json_note(&self) -> String {
+        if self.fits_one_answer {
+            String::new()
+        } else {
+            format!(" ({} rows at a time)", format_count(MOST_ROWS.into()))
+        }
+    }
 }
 
 impl<'a> Pager<'a> {
@@ -53,19 +87,60 @@ impl<'a> Pager<'a> {
         }
         let first = i64::from(self.span().offset) + 1;
         let last = first - 1 + rows.len() as i64;
+        let fits_one_answer = matches!(total, Total::Exactly(total) if total <= MOST_ROWS.into());
         let (has_more, total) = match total {
             Total::Exactly(total) => (last < total, format_count(total)),
             Total::Over(counted) => (true, format!("over {}", format_count(counted))),
         };
-        // A page's further lists lie under headings that are named like their parameters.
-        let anchor = name.strip_suffix("_page").map_or(String::new(), |heading| format!("#{heading}"));
-        let link = |number: u32| format!("{}{anchor}", self.query.setting(name, number));
         Ok(Paged {
             rows,
             place: format!("{}–{} of {total}", format_count(first), format_count(last)),
             total,
-            previous: (number > 1).then(|| link(number - 1)),
-            next: has_more.then(|| link(number + 1)),
+            previous: (number > 1).then(|| self.link(self.query, number - 1)),
+            next: has_more.then(|| self.link(self.query, number + 1)),
+            fits_one_answer,
+        })
+    }
+
+    fn link(&self, query: &Query, number: u32) -> String {
+        // A page's further lists lie under headings that are named like their parameters.
+        let anchor = self.name.strip_suffix("_page").map_or(String::new(), |heading| format!("#{heading}"));
+        format!("{}{anchor}", query.setting(self.name, number))
+    }
+}
+
+impl<'a> CursorPager<'a> {
+    pub(super) fn new(query: &'a Query) -> Result<Self> {
+        let trail: std::result::Result<_, _> = query.text("cursor").split_terminator('.').map(str::parse).collect();
+        let trail = trail.map_err(|_| Error::bad_request("cursor: follow Previous or Next, or leave it out"))?;
+        Ok(Self { pager: Pager::new(query, "page")?, trail })
+    }
+
+    /// The position of the row before the first.
+    pub(super) fn before(&self) -> Option<i64> {
+        self.trail.first().copied()
+    }
+
+    pub(super) fn span(&self) -> Span {
+        if self.trail.is_empty() { self.pager.span() } else { Span { offset: 0, ..self.pager.span() } }
+    }
+
+    pub(super) fn paged<T>(&self, List { rows, total }: List<T>, position: impl Fn(&T) -> i64) -> Result<Paged<T>> {
+        let passed = i64::from(self.pager.span().offset - self.span().offset);
+        let total = match total {
+            Total::Exactly(rest) => Total::Exactly(passed + rest),
+            Total::Over(rest) => Total::Over(passed + rest),
+        };
+        let onward = Vec::from_iter(rows.last().map(position).into_iter().chain(self.trail.iter().copied()));
+        let link = |trail: &[i64], number| {
+            let trail = Vec::from_iter(trail.iter().take(REMEMBERED_PAGES).map(i64::to_string));
+            self.pager.link(&self.pager.query.setting("cursor", trail.join(".")), number)
+        };
+        let (paged, number) = (self.pager.paged(List { rows, total })?, self.pager.number);
+        Ok(Paged {
+            previous: paged.previous.map(|_| link(self.trail.get(1..).unwrap_or_default(), number - 1)),
+            next: paged.next.map(|_| link(&onward, number + 1)),
+            ..paged
         })
     }
 }

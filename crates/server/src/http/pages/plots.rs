@@ -4,10 +4,9 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, Scale, Series};
 use gemmcrowd_core::{
-    Clock, Config, Precision, Problem,
-    statistics::{Interval, format_rate, median},
+    Clock, Precision, Problem,
+    statistics::{Interval, format_rate},
 };
-use gemmcrowd_kernels::Origin;
 
 use super::figures::{self, Rate, four_digits};
 use crate::{
@@ -72,7 +71,7 @@ pub(super) fn scaling_by_family(entries: &[Entry]) -> Vec<Chart> {
 
 pub(super) fn spread(problem: &Problem, tried: &[Tried], clock: Clock) -> Option<Chart> {
     const BINS: usize = 25;
-    let rates = || tried.iter().map(|tried| problem.gflops(tried.median_ms));
+    let rates = || tried.iter().filter(|tried| !tried.is_abandoned).map(|tried| problem.gflops(tried.median_ms));
     let width = rates().reduce(f64::max)? / BINS as f64;
     let mut counts = [0_u32; BINS];
     rates().for_each(|rate| counts[((rate / width) as usize).min(BINS - 1)] += 1);
@@ -108,48 +107,6 @@ pub(super) fn progress(problem: &Problem, improvements: &[Improvement]) -> Optio
     })
 }
 
-/// The fastest family, and a chart for each of its parameters that varied, the most telling first.
-pub(super) fn effects(problem: &Problem, tried: &[Tried]) -> Option<(String, Vec<Chart>)> {
-    // A researcher's Configs can name any parameters, and each would get a chart.
-    let known = tried.iter().filter(|tried| tried.config.origin() != Origin::Own);
-    let fastest = &known.min_by(|one, other| one.median_ms.total_cmp(&other.median_ms))?.config;
-    // CLBlast's family has kernels with other parameters.
-    let is_alike =
-        |config: &Config| config.family == fastest.family && config.parameters.keys().eq(fastest.parameters.keys());
-    let mut rates = vec![BTreeMap::<_, Vec<_>>::new(); fastest.parameters.len()];
-    for tried in tried.iter().filter(|tried| is_alike(&tried.config)) {
-        let rate = problem.gflops(tried.median_ms);
-        for (by_value, value) in rates.iter_mut().zip(tried.config.parameters.values()) {
-            by_value.entry(*value).or_default().push(rate);
-        }
-    }
-    let chart = |(name, by_value): (&String, BTreeMap<u32, Vec<f64>>)| {
-        let point = |(position, (value, rates)): (u32, (&u32, &Vec<f64>))| {
-            let (best, usual) = (rates.iter().copied().fold(0.0, f64::max), median(rates));
-            let label = format!("{name}={value}");
-            let value = format!("best {}, median {} GFLOP/s of {}", format_rate(best), format_rate(usual), rates.len());
-            Point { x: position.into(), y: best, interval: Some((usual, best)), label, value }
-        };
-        let points: Vec<_> = (0..).zip(&by_value).map(point).collect();
-        let bests = || points.iter().map(|point| point.y);
-        let loss = 1.0 - bests().fold(f64::INFINITY, f64::min) / bests().fold(0.0, f64::max);
-        let x = Axis::new(name, Scale::Categories(by_value.keys().map(u32::to_string).collect()));
-        (
-            loss,
-            Chart {
-                title: format!("{name}: up to {:.0}%", 100.0 * loss),
-                x,
-                y: speed_axis(),
-                series: unlabelled(Mark::Dots, points),
-            },
-        )
-    };
-    let named = fastest.parameters.keys().zip(rates);
-    let mut charts: Vec<_> = named.filter(|(_, by_value)| by_value.len() > 1).map(chart).collect();
-    charts.sort_by(|one, other| other.0.total_cmp(&one.0));
-    Some((fastest.family.clone(), charts.into_iter().map(|(_, chart)| chart).collect()))
-}
-
 pub(super) fn samples(samples_ms: &[f64]) -> Chart {
     let point = |(number, &time_ms): (u32, &f64)| Point {
         x: number.into(),
@@ -164,21 +121,5 @@ pub(super) fn samples(samples_ms: &[f64]) -> Chart {
         x: Axis::new("Sample", Scale::Count),
         y: Axis::new("Time (ms)", Scale::Linear),
         series,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_kernels_with_the_fastests_parameters_are_charted() {
-        let tried = |name: &str, value, median_ms| {
-            let config = Config { family: "clblast".into(), revision: 1, parameters: [(name.into(), value)].into() };
-            Tried { config: config.into(), median_ms }
-        };
-        let all = [tried("MWG", 16, 8.0), tried("MWG", 32, 4.0), tried("WGD", 8, 2.0), tried("WGD", 16, 1.0)];
-        let (_, charts) = effects(&Problem::COMMON, &all).unwrap();
-        assert_eq!(charts.iter().map(|chart| chart.title.as_str()).collect::<Vec<_>>(), ["WGD: up to 50%"]);
     }
 }

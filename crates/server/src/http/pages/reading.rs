@@ -15,7 +15,7 @@ use crate::http::{
 struct Join {
     site: String,
     consent: &'static str,
-    is_open: bool,
+    obstacle: Option<&'static str>,
     source_url: Option<String>,
     offers: Vec<Offer>,
     /// The systems that have no download.
@@ -49,6 +49,16 @@ struct About {
     holds_emails: bool,
 }
 
+/// Why a newcomer cannot contribute at present.
+pub(super) async fn obstacle(app: &App) -> Option<&'static str> {
+    if !app.is_registration_open {
+        return Some("This site takes no new volunteers at present. Those who have joined can go on.");
+    }
+    // Join must also open while the database is away.
+    let has_work = app.store.has_running_campaign().await.unwrap_or(true);
+    (!has_work).then_some("Every campaign is paused, so this site hands out no work at present.")
+}
+
 pub(super) async fn join(State(app): State<App>, Site(site): Site) -> Page {
     let mut downloads = app.downloads.list();
     let offer =
@@ -56,14 +66,7 @@ pub(super) async fn join(State(app): State<App>, Site(site): Site) -> Page {
     let (offers, lacking): (Vec<_>, Vec<_>) =
         System::ALL.iter().rev().map(offer).partition(|it| !it.downloads.is_empty());
     let lacking = lacking.into_iter().map(|offer| offer.system).collect();
-    render(Join {
-        site,
-        consent: CONSENT,
-        is_open: app.is_registration_open,
-        source_url: app.source_url,
-        offers,
-        lacking,
-    })
+    render(Join { site, consent: CONSENT, obstacle: obstacle(&app).await, source_url: app.source_url, offers, lacking })
 }
 
 pub(super) async fn about(State(app): State<App>, Site(site): Site) -> Page {

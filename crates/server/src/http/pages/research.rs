@@ -5,9 +5,11 @@ pub(super) mod libraries;
 pub(super) mod roofline;
 pub(super) mod transfers;
 
-use gemmcrowd_core::Stack;
-
-use super::paging::{Paged, Pager};
+use super::{
+    controls::carried,
+    figures,
+    paging::{Paged, Pager},
+};
 use crate::{
     datasets::{Published, Query},
     http::error::Result,
@@ -24,7 +26,10 @@ struct OfModel<T> {
     /// Slugs and names.
     models: Vec<(String, String)>,
     models_left_out: i64,
+    /// Some model has rows, so that none here is a matter of the filters.
+    is_observed_anywhere: bool,
     query: Query,
+    carried: Vec<(String, String)>,
     rows: Paged<T>,
     /// For the same rows as CSV or JSON.
     data_query: Query,
@@ -34,6 +39,7 @@ impl<T: Published> OfModel<T> {
     async fn read(store: &Store, query: &Query) -> Result<Self> {
         let mut offered = store.observed_models(T::KIND, "", Span::first(OFFERED_MODELS)).await?;
         let models_left_out = offered.total.count() - offered.rows.len() as i64;
+        let is_observed_anywhere = !offered.rows.is_empty();
         let model = query.model("device", store).await?.or(offered.rows.first().cloned());
         offered.rows.extend(model.clone().filter(|model| offered.rows.iter().all(|other| other.id != model.id)));
         let query = query.setting("device", model.as_ref().map_or("", |model| &model.slug));
@@ -44,8 +50,10 @@ impl<T: Published> OfModel<T> {
         };
         Ok(Self {
             model,
-            models: offered.map(|model| (model.slug, model.title)).rows,
+            models: offered.map(|model| (model.slug.clone(), model.full_title())).rows,
             models_left_out,
+            is_observed_anywhere,
+            carried: carried(&query, &["problem"], &[], &[]),
             rows: pager.paged(rows)?,
             data_query: query.only(&T::FILTERS.concat()),
             query,
@@ -54,7 +62,7 @@ impl<T: Published> OfModel<T> {
 }
 
 pub(crate) fn stack_title(place: &Place) -> &str {
-    place.stack.parse().map_or(&place.stack, |stack: Stack| stack.title())
+    figures::stack(&place.stack)
 }
 
 pub(crate) fn percent(share: impl std::borrow::Borrow<f64>) -> String {

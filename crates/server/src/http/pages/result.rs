@@ -50,6 +50,11 @@ impl ResultPage {
         Some(self.ranked.as_ref()?.ranking.entry()?.standing)
     }
 
+    /// How its kernel stands, unless no vote speaks for it.
+    fn standing(&self) -> Option<&Standing> {
+        self.ranked.as_ref()?.ranking.standings().find(|standing| self.is_of(standing))
+    }
+
     fn entry_link(&self) -> String {
         entry_link(&self.result.device.slug, &self.result.problem, self.stack)
     }

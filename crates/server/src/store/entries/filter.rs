@@ -38,7 +38,9 @@ impl Order {
     fn key(self) -> Option<&'static str> {
         Some(match self {
             Self::Speed => return None,
-            Self::Gain => "(s.tally ->> 'gain')::float8",
+            Self::Gain => {
+                "CASE WHEN (s.tally ->> 'ties_default')::boolean THEN 1 ELSE (s.tally ->> 'gain')::float8 END"
+            }
             Self::Name => "lower(d.title)",
             Self::Problem => concat!("ROW(", by_problem!(), ")"),
             Self::Evidence => "array_position(ARRAY['single', 'reproduced', 'trusted'], s.evidence)",
@@ -94,8 +96,9 @@ pub(crate) struct EntryFilter {
     pub heads: Heads,
     pub stacks: Stacks,
     pub least_evidence: Evidence,
-    /// Only what this volunteer found, which no default is.
+    /// Only this volunteer's records: what they found, and what beats the default.
     pub found_by: Option<Uuid>,
+    pub confirmed_by: Option<Uuid>,
     /// Without it they are only counted, which spares most of the rows.
     pub with_ties: bool,
     pub order: Order,
@@ -159,6 +162,7 @@ impl EntryFilter {
         stacks: Stacks::Best,
         least_evidence: Evidence::Single,
         found_by: None,
+        confirmed_by: None,
         with_ties: false,
         order: Order::Speed,
         is_reversed: false,
@@ -195,7 +199,8 @@ impl EntryFilter {
         sql.push(format!(
             ") SELECT s.*, total, chosen.problem_id, s.place = head AS is_head
                FROM (SELECT *, row_number() OVER () AS line FROM chosen) chosen, LATERAL (
-                   SELECT model_id, stack, place, role, is_shown, leads_family, is_sampled, tie_count, config_id, tally FROM standings
+                   SELECT model_id, stack, place, role, is_shown, leads_family, is_sampled, tie_count, config_id, tally,
+                          faster_stack, faster_gflops FROM standings
                    WHERE (model_id, problem_id, stack) = (chosen.model_id, chosen.problem_id, chosen.stack)
                      AND head IN (0, place) AND ({wanted}) OFFSET 0
                ) s ORDER BY line, place"
@@ -239,7 +244,13 @@ impl EntryFilter {
             sql.push(format!(" AND s.evidence <> '{weaker}'"));
         }
         if let Some(volunteer) = self.found_by {
-            sql.push(" AND NOT (s.tally ->> 'is_default')::boolean AND s.found_by = ").push_bind(volunteer);
+            sql.push(" AND NOT (s.tally ->> 'ties_default')::boolean AND s.found_by = ").push_bind(volunteer);
+        }
+        if let Some(volunteer) = self.confirmed_by {
+            sql.push(
+                " AND (s.model_id, s.problem_id, s.stack) IN (SELECT model_id, problem_id, stack FROM confirmations",
+            );
+            sql.push(" WHERE volunteer_id = ").push_bind(volunteer).push(")");
         }
         if let Some((gflops, result)) = self.after {
             sql.push(" AND (s.gflops, s.result_id) < (").push_bind(gflops).push(", ").push_bind(result).push(")");

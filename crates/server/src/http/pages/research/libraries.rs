@@ -37,7 +37,7 @@ fn charts(rows: &[LibraryShare]) -> Vec<Chart> {
             y: row.share,
             interval: (row.volunteers > 1).then_some((row.share_low, row.share_high)),
             label: figures::problem(row.problem),
-            value: figures::gain(row.share),
+            value: figures::gain(row.share) + if row.is_host_bound { ", host-bound" } else { "" },
         };
         let title = format!("Against {}, under {}", row.library.title(), stack_title(&row.place));
         panels.entry(title).or_default().entry(row.problem.precision).or_default().push(point);
