@@ -24,8 +24,10 @@ pub(super) async fn add_histories(
                SELECT config, volunteer_id, measured_at,
                       (SELECT count(DISTINCT volunteer_id) FROM ours WHERE config_id = config AND status = 'wrong_result' AND final_id IS NULL)
                FROM unnest($4::bigint[]) AS config, LATERAL (
-                   SELECT volunteer_id, measured_at FROM ours WHERE config_id = config AND final_id IS NOT NULL AND status = 'timed'
-                   ORDER BY measured_at, id LIMIT 1
+                   SELECT volunteer_id, measured_at FROM (
+                       SELECT * FROM ours WHERE config_id = config AND final_id IS NOT NULL AND status = 'timed'
+                       ORDER BY measured_at FETCH FIRST 1 ROW WITH TIES
+                   ) earliest ORDER BY id LIMIT 1
                ) first";
     for StackRanking { stack, ranking, .. } in rankings {
         let configs: Vec<_> = ranking.standings().map(|standing| ids.id(&standing.config)).collect();

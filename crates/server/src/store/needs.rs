@@ -35,19 +35,19 @@ impl Store {
                           ARRAY(SELECT model_id FROM used GROUP BY 1 ORDER BY sum(volunteers) DESC, 1 LIMIT $1)";
         let (vendors, stacks, popular): (Vec<String>, Vec<String>, Vec<i64>) =
             sqlx::query_as(sql).bind(POPULAR_MODELS).fetch_one(&self.pool).await?;
-        // An index answers < and >, but not <>.
+        // One volunteer has a few dozen rows in `surveyors`, so the first hundred show whether there is a second.
         let sql = "WITH popular AS (SELECT id, slug, title, line FROM unnest($1::bigint[]) WITH ORDINALITY AS wanted (id, line)
-                                    JOIN device_models USING (id) ORDER BY line),
-                        surveys AS NOT MATERIALIZED (SELECT model_id, volunteer_id FROM counted_observations WHERE kind = 'survey')
+                                    JOIN device_models USING (id))
                    (SELECT slug, title, count, false AS is_thin FROM popular, LATERAL (
                         SELECT count(*) FROM standings WHERE model_id = popular.id AND place = 0 AND evidence = 'single'
                     ) single WHERE count > 0 ORDER BY line LIMIT $2)
                    UNION ALL
-                   (SELECT slug, title, (one.volunteer_id IS NOT NULL)::integer::bigint, true FROM popular
-                    LEFT JOIN LATERAL (SELECT volunteer_id FROM surveys WHERE model_id = popular.id LIMIT 1) one ON true
-                    WHERE NOT EXISTS (SELECT FROM surveys WHERE model_id = popular.id AND volunteer_id < one.volunteer_id OFFSET 0)
-                      AND NOT EXISTS (SELECT FROM surveys WHERE model_id = popular.id AND volunteer_id > one.volunteer_id OFFSET 0)
-                    ORDER BY line LIMIT $2)";
+                   (SELECT slug, title, count, true FROM popular, LATERAL (
+                        SELECT count(DISTINCT volunteer_id) FROM (
+                            SELECT volunteer_id FROM device_records r, LATERAL (SELECT * FROM surveyors WHERE record_id = r.id OFFSET 0) s
+                            WHERE model_id = popular.id AND NOT EXISTS (SELECT FROM volunteers WHERE id = volunteer_id AND banned) LIMIT 100
+                        ) first
+                    ) surveyed WHERE count < 2 ORDER BY line LIMIT $2)";
         let models: Vec<Need> = sqlx::query_as(sql).bind(popular).bind(NAMED_MODELS).fetch_all(&self.pool).await?;
         let (thin, unconfirmed) = models.into_iter().partition(|need| need.is_thin);
         let lacks = |known: &[String], name: &str| known.iter().all(|known| known != name);

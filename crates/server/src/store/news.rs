@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gemmcrowd_core::{Problem, Stack, protocol::News};
+use gemmcrowd_core::{Problem, Stack, protocol::News, ranking::AGREEMENT};
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
@@ -29,13 +29,16 @@ impl Watched {
         if self.problems.is_empty() {
             return Ok(Vec::new());
         }
+        // The view `confirmations` has the same rule, but its plan may read all of a popular model's finals.
         let sql = "SELECT problem_id, config_id, found_by = $1 AND NOT (tally ->> 'ties_default')::boolean AS is_their_record,
-                          EXISTS (SELECT FROM confirmations
-                                  WHERE (volunteer_id, model_id, stack, problem_id) = ($1, $2, $3, wanted) OFFSET 0) AS is_confirmed
-                   FROM unnest($4::bigint[]) AS wanted, LATERAL (
-                       SELECT * FROM standings WHERE (model_id, problem_id, stack, place) = ($2, wanted, $3, 0) LIMIT 1
-                   ) entry";
-        let query = sqlx::query_as(sql).bind(self.volunteer).bind(self.model).bind(self.stack.as_str());
+                          found_by <> $1 AND NOT (tally ->> 'is_default')::boolean AND EXISTS (
+                              SELECT FROM votes WHERE (config_id, model_id, problem_id, stack, volunteer_id) = (s.config_id, $2, wanted, $3, $1)
+                                 AND gain / (tally ->> 'gain')::float8 BETWEEN 1 / $4 AND $4 OFFSET 0
+                          ) AS is_confirmed
+                   FROM unnest($5::bigint[]) AS wanted, LATERAL (
+                       SELECT * FROM standings WHERE (model_id, problem_id, stack) = ($2, wanted, $3) OFFSET 0
+                   ) s WHERE place = 0";
+        let query = sqlx::query_as(sql).bind(self.volunteer).bind(self.model).bind(self.stack.as_str()).bind(AGREEMENT);
         query.bind(Vec::from_iter(self.problems.keys().copied())).fetch_all(connection).await
     }
 

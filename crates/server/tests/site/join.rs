@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command, sync::Arc};
 
 use gemmcrowd_testbed::run;
 
-use crate::harness::{Site, client_binary, open_folder, text, unescaped};
+use crate::harness::{Site, client_binary, links_of, open_folder, text, unescaped};
 
 fn run_as_printed(site: &Site) {
     let page = site.page("/join");
@@ -46,5 +46,9 @@ fn the_usual_processors_archive_is_unpacked_and_neither_checksums_nor_folders_ar
     let site = Site::start_in(folder, &["--downloads", downloads.to_str().unwrap()]);
     assert_eq!(site.page("/join").matches(" download>").count(), 2);
     assert!([SNAPSHOT, &format!("PREFIX=$PWD/{name}")].iter().all(|part| site.page("/use").contains(part)));
+    links_of(&site.page("/use"))
+        .iter()
+        .filter(|link| link.starts_with('/'))
+        .for_each(|link| assert_eq!(site.get(link).0, 200, "{link}"));
     run_as_printed(&site);
 }

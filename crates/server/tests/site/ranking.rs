@@ -102,11 +102,14 @@ fn each_stack_has_its_own_entry_and_the_models_row_shows_the_best_founded() {
 fn a_sample_of_many_votes_holds_every_new_winner_and_every_trusted_vote() {
     let site = Site::start();
     let usual: Vec<_> = (1..30).map(|config| (config, 2.0 - config as f64 / 16.0)).collect();
-    (0..40).for_each(|_| _ = site.volunteer().upload(&gpu(), &usual_final(&usual)));
-    assert_eq!((number(&site.entry()), &site.entry()["is_sampled"]), (1, &json!(true)));
-
     // Only the volunteers with the lowest ids are in the sample for that reason.
     let late = || std::iter::repeat_with(|| site.volunteer()).find(|it| it.id.as_str() >= "e").unwrap();
+    let finder = late();
+    finder.upload(&gpu(), &usual_final(&usual));
+    (0..40).for_each(|_| _ = site.volunteer().upload(&gpu(), &usual_final(&usual)));
+    let entry = site.entry();
+    assert_eq!((number(&entry), &entry["is_sampled"], &entry["found_by"]), (1, &json!(true), &json!(finder.id)));
+
     late().upload(&gpu(), &usual_final(&[(40, 4.0)]));
     assert_eq!(number(&site.entry()["unconfirmed"][0]), 40);
     late().upload(&gpu(), &usual_final(&[(40, 4.0)]));
