@@ -15,7 +15,7 @@ use std::{
 };
 
 use gemmcrowd_engine::{
-    Dispatcher, Error, Events, KernelSource, Launched, Tables,
+    CrowdTable, Dispatcher, Error, Events, KernelSource, Launched,
     cl::{Event, QueueHandle, Raw},
     shared,
 };
@@ -192,7 +192,7 @@ pub unsafe extern "C" fn gemmcrowd_use_crowd_table(path: *const c_char) -> c_int
         }
         // SAFETY: the caller vouches for the NUL.
         let path = path_of(unsafe { CStr::from_ptr(path) })?;
-        Tables::read_selectors(path).map(shared::use_crowd_table)
+        CrowdTable::read(path).map(shared::use_crowd_table)
     })
 }
 

@@ -17,7 +17,7 @@ pub(crate) use choosing::{Offered, choose, is_named, means_all, offered, preferr
 use drivers::hidden_gpus;
 use fs4::{FileExt, TryLockError};
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Speeds, protocol::AssignmentRequest};
-use gemmcrowd_engine::TunedTable;
+use gemmcrowd_engine::{Tables, TunedTable};
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
 pub(crate) use listed::read_listed_device;
@@ -115,7 +115,9 @@ impl Device {
                 as_flags(offered.iter().filter(|other| other.index != index))
             ));
         }
-        let Found { place, record, is_watched, has_clblast, .. } = found[index].clone();
+        let Found { place, mut record, is_watched, has_clblast, .. } = found[index].clone();
+        // The defaults and split-K must be what this computer's programs get.
+        record.probed = Tables::usual(Some(home.folder())).0.probe_of(&record);
         let Names { lock_name, machine } = Names::of(found, index, home)?;
         let catalog = Catalog { has_clblast, own: Vec::new() };
         let mut device = Self {
@@ -144,7 +146,8 @@ impl Device {
             campaign,
             extra_families: self.catalog.extra_families(),
             speeds: self.speeds.clone(),
-            ..AssignmentRequest::new(self.machine, self.record.clone())
+            // Not every volunteer has agreed to send the peak, which a probe holds.
+            ..AssignmentRequest::new(self.machine, DeviceRecord { probed: None, ..self.record.clone() })
         }
     }
 

@@ -38,10 +38,10 @@ pub(crate) fn read_campaign(path: &Path) -> Result<Campaign> {
     campaign.with_context(|| format!("cannot use the campaign {}", path.display()))
 }
 
-pub(crate) fn read_shapes(path: &Path, row_major: bool) -> Result<Vec<ProblemFields>> {
+pub(crate) fn read_shapes(path: &Path, row_major: bool) -> Result<Vec<(ProblemFields, u64)>> {
     let list = gemmcrowd_formats::shapes::read(&read_small(path)?, row_major)?;
     note(list.summary());
-    Ok(list.rows)
+    Ok(list.rows.into_iter().zip(list.calls).collect())
 }
 
 pub(crate) fn read_kernels(descriptors: &[PathBuf]) -> Result<Vec<OwnKernel>> {

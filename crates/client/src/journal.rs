@@ -17,7 +17,7 @@ pub(crate) use history::History;
 pub(crate) use imports::{count_imports, has_import, keep_import, read_imports};
 pub(crate) use read::{Run, header_of, labels, read_runs};
 pub(crate) use record::{Record, rank_alone};
-pub(crate) use selectors::{surveys_of, update_selector};
+pub(crate) use selectors::{keep_probe, surveys_of, update_selector};
 use serde::{Deserialize, Serialize};
 pub(crate) use table::update_table;
 use uuid::Uuid;

@@ -8,6 +8,7 @@ pub(crate) mod knowledge;
 pub(crate) mod named_config;
 mod pipeline;
 pub(crate) mod power;
+pub(crate) mod program;
 mod searching;
 mod session;
 pub(crate) mod suite;
@@ -20,7 +21,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-pub(crate) use extras::{Extras, installed_libraries, probe, probe_hardware};
+pub(crate) use extras::{Extras, correct_claims, installed_libraries, probe, probe_hardware};
 use gemmcrowd_core::{
     Config, Failure, FailureKind, Method, Outcome, Problem, Purpose, Region, Strategy, protocol::Advice,
     statistics::format_rate,
@@ -32,7 +33,7 @@ use indicatif::ProgressBar;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use session::Session;
 use session::WhichWorker;
-pub(crate) use survey::{Programs, survey};
+pub(crate) use survey::{Agenda, has_surveyed, survey};
 pub(crate) use tuned::Tuned;
 
 use crate::{

@@ -27,6 +27,8 @@ pub const SURVEY_SHAPES: usize = 300;
 pub const VERSION_BYTES: usize = 200;
 /// Other models' winners in one assignment.
 pub const TRANSFERS: usize = 3;
+/// Kernels that one assignment asks to have surveyed.
+pub const RIVALS: usize = 24;
 /// Receipts in one answer.
 pub const RECEIPTS: usize = 10_000;
 /// Unconfirmed claims in one assignment.

@@ -58,6 +58,9 @@ pub struct Survey {
     /// As m, n, k and the batch.
     pub shapes: Vec<[u32; 4]>,
     pub times_ms: Vec<f32>,
+    /// Whether each call had other matrices, as in applications. Surveys up to 0.2.0 did not, and count in no selector.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cold: bool,
 }
 
 /// Another model's winner, timed in turn with this machine's own.

@@ -81,6 +81,11 @@ impl Problem {
         [self.m, self.n, self.k]
     }
 
+    /// m, n, k and the batch.
+    pub fn shape(&self) -> [u32; 4] {
+        [self.m, self.n, self.k, self.batch]
+    }
+
     /// Checks a problem that came from outside.
     pub fn validate(&self) -> Result<(), Invalid> {
         if let Some(size) = self.size().into_iter().find(|size| !(1..=limits::DIMENSION).contains(size)) {

@@ -203,9 +203,12 @@ pub struct Assignment {
     pub expires_at: DateTime<Utc>,
     #[serde(flatten)]
     pub advice: Advice,
-    /// Survey the winner afterwards, for the crowd's selector.
+    /// Survey the defaults and their rivals afterwards, for the crowd's selector.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub survey: bool,
+    /// Rivals that others found for this model, to be timed in that survey.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<Config>,
     /// Other models' winners, to be timed briefly after the final.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transfers: Vec<Config>,

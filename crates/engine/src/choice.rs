@@ -1,18 +1,15 @@
 //! Which kernel serves a problem. The libraries, `bench` and `export` all go by this.
 
 use std::{
-    env, fmt,
-    fs::File,
-    io::Read,
-    iter,
+    env, fmt, iter,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, Precision, Probed, Problem};
 use gemmcrowd_kernels::{Table, defaults, selector::Chooser};
 
-use super::{TunedEntry, TunedTable};
+use super::{CrowdTable, TunedEntry, TunedTable, crowd_table::read_table};
 use crate::{Error, verbose};
 
 /// The winners and selectors that were read from disk, for all devices.
@@ -20,7 +17,7 @@ use crate::{Error, verbose};
 pub struct Tables {
     pub tuned: TunedTable,
     pub local: Table,
-    pub crowd: Table,
+    pub crowd: CrowdTable,
 }
 
 /// Where a choice comes from, the most preferred first.
@@ -100,7 +97,7 @@ impl Tables {
     }
 
     /// Likewise, with a crowd table in place of the one that `GEMMCROWD_TABLE` names.
-    pub fn with_crowd(home: Option<&Path>, crowd: Table) -> Self {
+    pub fn with_crowd(home: Option<&Path>, crowd: CrowdTable) -> Self {
         Self { crowd, ..warned(Self::read(home, None)) }
     }
 
@@ -117,26 +114,19 @@ impl Tables {
             .and_then(|home| TunedTable::of_home(home).map_err(|fault| faults.push(fault)).ok())
             .unwrap_or_default();
         present(TunedTable::FILE).inspect(|path| report_winners(path, &tuned));
-        let [local, crowd] = [present(Self::LOCAL_FILE), crowd].map(|path| {
-            path.and_then(|path| Self::read_selectors(&path).map_err(|fault| faults.push(fault)).ok())
-                .unwrap_or_default()
-        });
-        (Self { tuned, local, crowd }, faults)
+        let local =
+            present(Self::LOCAL_FILE).and_then(|path| Self::read_selectors(&path).map_err(|it| faults.push(it)).ok());
+        let crowd = crowd.and_then(|path| CrowdTable::read(&path).map_err(|fault| faults.push(fault)).ok());
+        (Self { tuned, local: local.unwrap_or_default(), crowd: crowd.unwrap_or_default() }, faults)
     }
 
     pub fn read_selectors(path: &Path) -> Result<Table, Error> {
-        let unreadable =
-            |cause: &dyn std::fmt::Display| Error::Table(format!("cannot read {}: {cause}", path.display()));
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(Table::MOST_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(&error))?;
-        if bytes.len() as u64 > Table::MOST_BYTES {
-            return Err(unreadable(&format!("it is larger than {} MiB", Table::MOST_BYTES >> 20)));
-        }
-        let table = Table::parse(&bytes).map_err(|cause| unreadable(&cause))?;
-        verbose(|| format!("read the table {} (models: {})", path.display(), table.models.len()));
-        Ok(table)
+        read_table(path, Table::parse).map(|(table, _)| table)
+    }
+
+    /// What a probe found of this device's model, here or else on another computer.
+    pub fn probe_of(&self, device: &DeviceRecord) -> Option<Probed> {
+        self.local.probe_of(device).or_else(|| self.crowd.probe_of(device))
     }
 }
 
@@ -167,10 +157,11 @@ impl fmt::Display for Choices {
         };
         write!(
             f,
-            "for {} ({}, driver {}), winners: {}; this computer's selectors: {}; the crowd table's selectors: {}",
+            "for {} ({}, driver {}{}), winners: {}; this computer's selectors: {}; the crowd table's selectors: {}",
             self.device.name,
             self.device.stack(),
             self.device.driver,
+            if self.device.probed.is_some() { ", probed" } else { "" },
             self.tuned.len(),
             precisions(Source::LocalSelector),
             precisions(Source::CrowdSelector)
@@ -179,17 +170,16 @@ impl fmt::Display for Choices {
 }
 
 impl Choices {
-    pub fn new(tables: &Tables, device: DeviceRecord) -> Self {
+    pub fn new(tables: &Tables, mut device: DeviceRecord) -> Self {
+        device.probed = tables.probe_of(&device).or(device.probed);
         let entries = tables.tuned.entries();
         let mut tuned: Vec<_> =
             entries.filter(|entry| entry.is_of_chip(&device) && entry.problem.validate().is_ok()).cloned().collect();
         tuned.sort_by_key(|entry| !entry.is_for(&device));
-        let mut selectors = Vec::new();
-        for (source, table) in [(Source::LocalSelector, &tables.local), (Source::CrowdSelector, &tables.crowd)] {
-            for selector in table.selectors_of(&device).into_iter().take(Precision::ALL.len()) {
-                selectors.push((source, selector.precision, selector.for_device(&device)));
-            }
-        }
+        let local = tables.local.selectors_of(&device).into_iter().map(|it| (Source::LocalSelector, it));
+        let crowd = tables.crowd.selectors_of(&device).map(|it| (Source::CrowdSelector, it));
+        let all = local.take(Precision::ALL.len()).chain(crowd.take(Precision::ALL.len()));
+        let selectors = all.map(|(source, it)| (source, it.precision, it.for_device(&device))).collect();
         Self { device, tuned, selectors }
     }
 
@@ -207,15 +197,14 @@ impl Choices {
             .filter(move |entry| entry.problem == problem)
             .map(move |entry| of_entry(Source::Tuned, entry));
         let selectors = self.selectors.iter().filter(move |(_, precision, _)| *precision == problem.precision);
-        let selected = selectors.flat_map(move |&(source, _, ref chooser)| {
-            let mut passed_over = Vec::new();
-            iter::from_fn(move || {
-                let config = chooser.choose(&problem, |config| !passed_over.contains(&config))?;
-                passed_over.push(&**config);
-                Some(Candidate { config: Arc::clone(config), source, needs_check: true, gflops: None })
-            })
+        let selected = selectors.clone().flat_map(move |&(source, _, ref chooser)| {
+            let candidate = move |config| Candidate { config, source, needs_check: true, gflops: None };
+            chooser.corrections(&problem).into_iter().map(candidate)
         });
-        let nearby = iter::once_with(move || self.nearby(&problem))
+        // A selector that keeps the default has compared it with this computer's winners, and a guess must not undo that.
+        let is_surveyed =
+            selectors.into_iter().any(|(source, _, it)| *source == Source::LocalSelector && it.covers(&problem));
+        let nearby = iter::once_with(move || if is_surveyed { Vec::new() } else { self.nearby(&problem) })
             .flatten()
             .map(move |entry| of_entry(Source::NearbyProblem, entry));
         let default =

@@ -12,10 +12,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gemmcrowd_kernels::Table;
-
 use crate::{
-    Cache, Dispatcher, Engine, Error, Tables,
+    Cache, CrowdTable, Dispatcher, Engine, Error, Tables,
     cl::{Queue, QueueHandle, Raw},
     default_home, lock,
 };
@@ -150,7 +148,7 @@ pub fn dispatcher(queue: &QueueHandle) -> Result<Arc<Dispatcher>, Error> {
 }
 
 /// Takes the place of the table that `GEMMCROWD_TABLE` names.
-pub fn use_crowd_table(crowd: Table) {
+pub fn use_crowd_table(crowd: CrowdTable) {
     let tables = Tables::with_crowd(default_home().as_deref(), crowd);
     let mut registry = lock(&REGISTRY);
     registry.tables = Some(Arc::new(tables));

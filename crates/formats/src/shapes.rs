@@ -30,6 +30,8 @@ const MOST_ROWS: usize = 100 * limits::PROBLEMS;
 pub struct ShapeList {
     /// Each distinct row's fields. Those that the list lacks are left open.
     pub rows: Vec<ProblemFields>,
+    /// For each of those, the sum of the column `calls`, or else how often the row occurs.
+    pub calls: Vec<u64>,
     used: Vec<String>,
     ignored: Vec<String>,
     other_calls: usize,
@@ -65,8 +67,8 @@ pub fn read(text: &str, row_major: bool) -> Result<ShapeList, Invalid> {
     let (records, other_calls) = records(text)?;
     let all_cells = records.iter().flat_map(|record| &record.cells).map(|(_, cell)| cell);
     let notation = Notation::of(all_cells, records[0].separator);
-    let mut rows = Vec::new();
-    let (mut firsts, mut last_call, mut sizes) = (HashMap::<Shape, &Record>::new(), None::<Shape>, 0);
+    let (mut rows, mut calls) = (Vec::new(), Vec::<u64>::new());
+    let (mut firsts, mut last_call, mut sizes) = (HashMap::<Shape, (usize, &Record)>::new(), None::<Shape>, 0);
     for record in &records {
         let at_line = |cause| invalid!("line {}: {cause}", record.line);
         let mut shape = Shape::of(&record.cells, notation, row_major).map_err(at_line)?;
@@ -80,16 +82,21 @@ pub fn read(text: &str, row_major: bool) -> Result<ShapeList, Invalid> {
             // rocblas-bench does not repeat the type in the table that it prints below its command.
             shape = shape.or(call);
         }
+        let own_calls = Shape::calls(&record.cells, notation).map_err(at_line)?;
         match firsts.get(&shape) {
-            Some(first) => check_repeat(first, record)?,
+            Some(&(position, first)) => {
+                check_repeat(first, record)?;
+                calls[position] = calls[position].saturating_add(own_calls);
+            }
             None => {
+                firsts.insert(shape.clone(), (rows.len(), record));
                 rows.push(shape.fields());
-                firsts.insert(shape, record);
+                calls.push(own_calls);
             }
         }
     }
     let (used, ignored) = column_names(&records);
-    Ok(ShapeList { rows, used, ignored, other_calls })
+    Ok(ShapeList { rows, calls, used, ignored, other_calls })
 }
 
 fn too_long() -> Invalid {

@@ -2,30 +2,27 @@
 //!
 //!     cargo bench -p gemmcrowd-gemm --bench choosing
 //!
-//! It times every selector that the home or `GEMMCROWD_TABLE` has for a device of this computer.
+//! It uses the home's tables, and the one that `GEMMCROWD_TABLE` names.
 
 use std::{error::Error, hint::black_box, time::Instant};
 
 use gemmcrowd_core::{Precision, Problem, Transposes};
-use gemmcrowd_engine::{Choices, Source, Tables, cl::Platform, default_home, describe};
+use gemmcrowd_engine::{Choices, Tables, cl::Platform, default_home, describe};
 
-const SHAPES: usize = 100_000;
+const SHAPES: usize = 10_000;
 
-/// The mean, or `None` if no selector makes the choice.
-fn microseconds(choices: &Choices, precision: Precision) -> Option<f64> {
+/// The mean, after a first choice that works out the portfolio.
+fn microseconds(choices: &Choices, precision: Precision) -> f64 {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut length = || 2_f64.powf(13.0 * rng.f64()) as u32;
     let problems: Vec<_> =
         (0..SHAPES).map(|_| Problem::new(precision, [length(), length(), length()], Transposes::NN)).collect();
-    let first = choices.candidates(problems[0]).next()?;
-    if ![Source::LocalSelector, Source::CrowdSelector].contains(&first.source) {
-        return None;
-    }
+    black_box(choices.candidates(problems[0]).next());
     let start = Instant::now();
     for problem in problems {
         black_box(choices.candidates(problem).next());
     }
-    Some(start.elapsed().as_secs_f64() * 1e6 / SHAPES as f64)
+    start.elapsed().as_secs_f64() * 1e6 / SHAPES as f64
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -34,9 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         for device in platform.devices()? {
             let choices = Choices::new(&tables, describe(device)?);
             for precision in Precision::ALL {
-                if let Some(microseconds) = microseconds(&choices, precision) {
-                    println!("{}, {precision}: {microseconds:.2} µs a choice", choices.device.name);
-                }
+                println!("{}, {precision}: {:.2} µs a choice", choices.device.name, microseconds(&choices, precision));
             }
         }
     }

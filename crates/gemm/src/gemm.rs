@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use gemmcrowd_engine::{Cache, Dispatcher, Engine, Events, Launched, Tables, TunedTable, cl, default_home};
+use gemmcrowd_engine::{Cache, CrowdTable, Dispatcher, Engine, Events, Launched, Tables, TunedTable, cl, default_home};
 use ocl::Queue;
 
 use crate::{Description, Element, Error, Layout, Matrix, Product, element::sealed::Scalar};
@@ -30,7 +30,7 @@ impl Gemm {
 
     /// The same with a crowd table that you ship with your program, from `gemmcrowd export --format table`.
     pub fn with_crowd_table(queue: &Queue, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (crowd, home) = (Tables::read_selectors(path.as_ref())?, checked_home()?);
+        let (crowd, home) = (CrowdTable::read(path.as_ref())?, checked_home()?);
         Self::with(queue, Tables::with_crowd(home.as_deref(), crowd), home)
     }
 

@@ -33,7 +33,7 @@ pub use plan::{
     schedule::{Argument, BufferName, Launch, Scalar, Schedule},
 };
 pub use select::{
-    defaults::defaults,
+    defaults::{defaults, is_plausible},
     regions::{any_region, regions},
     rough_time::{check_short_launches, rough_seconds},
     sampling::has_point,

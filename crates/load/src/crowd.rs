@@ -5,6 +5,7 @@ use fastrand::Rng;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use gemmcrowd_core::{
     DeviceKind, DeviceRecord, Measurement,
+    observation::Observation,
     protocol::{AssignmentRequest, Batch},
 };
 use uuid::Uuid;
@@ -41,14 +42,17 @@ impl Volunteer {
     }
 
     pub(crate) fn pack(&self, measurements: Vec<Measurement>, rng: &mut Rng) -> Upload {
+        self.pack_both(measurements, Vec::new(), rng)
+    }
+
+    pub(crate) fn pack_both(
+        &self,
+        measurements: Vec<Measurement>,
+        observations: Vec<Observation>,
+        rng: &mut Rng,
+    ) -> Upload {
         let client_version = env!("CARGO_PKG_VERSION").into();
-        let batch = Batch {
-            client_version,
-            machine: self.machine,
-            device: self.device(),
-            measurements,
-            observations: Vec::new(),
-        };
+        let batch = Batch { client_version, machine: self.machine, device: self.device(), measurements, observations };
         Upload {
             id: uuid(rng),
             token: self.token.clone(),

@@ -2,6 +2,7 @@
 
 mod copies;
 mod costly_bodies;
+mod crowd_table;
 mod fill;
 mod lopsided;
 mod requests;
@@ -126,6 +127,8 @@ pub(crate) async fn run(site: &Site, twin: &Site, options: &Options, mut rng: Rn
     lopsided::popular_model(&scene, options, &mut rng, &mut report).await?;
     begin("Adding and erasing one very busy volunteer");
     lopsided::busy_volunteer(&scene, &mut rng, &mut report).await?;
+    begin("Surveying every model");
+    crowd_table::serve(site, &scene, &mut rng, &mut report).await?;
     begin("Sending costly bodies");
     costly_bodies::send(&scene, &mut rng).await;
     report.check("Server's peak memory, MB", server.peak_megabytes()?, Target::Under(MEMORY_MB));

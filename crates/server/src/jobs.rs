@@ -1,4 +1,5 @@
 //! Work that takes longer than a query.
 
 pub(crate) mod selectors;
+pub(crate) mod table_files;
 pub(crate) mod upkeep;

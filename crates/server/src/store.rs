@@ -31,6 +31,7 @@ mod results;
 mod selectors;
 mod setup;
 mod standings;
+mod surveys;
 mod upgrade;
 mod volunteers;
 mod votes;
@@ -55,12 +56,13 @@ pub(crate) use observation_list::{ObservationFilter, PublishedObservation};
 pub(crate) use overviews::{Contributor, Covered, DeviceSummary, FailureCount, RankedProblem};
 pub(crate) use rankings::{Side, WhichVotes};
 pub(crate) use results::{Credited, ResultFilter};
-pub(crate) use selectors::{StoredSurvey, Wanted};
+pub(crate) use selectors::SelectorTest;
 pub(crate) use setup::{BEFORE_RESTORE, READER_ROLE, is_set_up, major_version};
 use sqlx::{
     Connection, Executor, PgConnection, PgPool, Postgres,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
+pub(crate) use surveys::{Stale, StoredSurveys, Wanted};
 use uuid::Uuid;
 pub(crate) use volunteers::Volunteer;
 

@@ -3,6 +3,7 @@
 //
 //   SCRIPT=steady              a launch takes 4 to 8 ms, by its build options
 //   SCRIPT=equal               every launch takes 4 ms
+//   SCRIPT=one is poor         so does every launch, but those of the program with the options POOR take ten times as long
 //   SCRIPT=slows in a search   the victim holds the search up for long enough that the control is due, and halves the speed
 //   SCRIPT=slows in a final    the speed halves in the middle of the first final
 //   SCRIPT=victim wins         the victim takes a little less than any other
@@ -41,6 +42,7 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 static cl_ulong usual_time(const char *options) {
     unsigned hash = 0;
     if (is("victim wins") && is_victim(options)) return 3.9 * MILLISECOND;
+        if (is("one is poor")) return (strstr(options, getenv("POOR")) ? 40 : 4) * MILLISECOND;
     while (*options && !is("equal")) hash = hash * 31 + *options++;
     return 4 * MILLISECOND + hash % 997 * 4000;
 }

@@ -3,6 +3,7 @@
 mod layers;
 mod mutations;
 mod runtimes;
+pub mod surveys;
 
 use std::{
     env, fs,

@@ -2,6 +2,7 @@ mod link;
 mod turn;
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
@@ -9,7 +10,7 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Local};
 use clap::Args;
-use gemmcrowd_core::{observation::FindingKind, protocol::Assignment};
+use gemmcrowd_core::{Precision, observation::FindingKind, protocol::Assignment};
 use link::{Link, Reply};
 use turn::{End, TURN, Turn, assigned, unassigned, usual_time};
 
@@ -25,7 +26,9 @@ use crate::{
         api::{Api, Unavailable},
     },
     terminal::{note, print, print_json, prompt, with_timestamps},
-    tuning::{Budget, Job, Programs, installed_libraries, probe, random_seed, survey, tune},
+    tuning::{
+        Agenda, Budget, Job, correct_claims, has_surveyed, installed_libraries, probe, random_seed, survey, tune,
+    },
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
@@ -136,7 +139,7 @@ impl Options {
     }
 
     fn take_turns(&self, home: &Home, device: &mut Device, link: &mut Link, end: End) -> Result<()> {
-        let mut latest = None;
+        let (mut latest, mut surveyed) = (None, BTreeSet::new());
         for number in 0_usize.. {
             let left = end.left();
             if number > 0 && left < SHORTEST_TURN {
@@ -145,8 +148,9 @@ impl Options {
             let time = |usual: Duration| if left < usual + SHORTEST_TURN { left } else { usual };
             let turn = match link.ask_for_work(&device.request(self.campaign.clone()))? {
                 Reply::Work(assignment) => {
-                    let time = time(usual_time(device, &assignment));
-                    latest.insert(assigned(device, *assignment, time)?).clone()
+                    let is_first_survey = assignment.survey && !has_surveyed(home, device, assignment.problem)?;
+                    let time = time(usual_time(device, &assignment, is_first_survey));
+                    latest.insert(assigned(device, *assignment, time, is_first_survey)?).clone()
                 }
                 Reply::NoWork if number > 0 => {
                     note("There is no more work for this device.");
@@ -159,17 +163,16 @@ impl Options {
                 ),
                 // A search goes on from the journal, so a campaign's problem is worth another turn.
                 Reply::ServerAway => match latest.clone().filter(|_| self.campaign.is_some()) {
-                    Some(Turn { job, .. }) => Turn {
-                        job: Job { seed: random_seed(), budget: Budget::Time(time(TURN)), ..job },
-                        survey_time: None,
-                    },
+                    Some(Turn { job, .. }) => {
+                        Turn { job: Job { seed: random_seed(), budget: Budget::Time(time(TURN)), ..job }, survey: None }
+                    }
                     None => unassigned(device, number, time(TURN)),
                 },
             };
-            self.take_turn(home, device, turn, number)?;
+            surveyed.extend(self.take_turn(home, device, turn, number)?);
             link.upload()?;
         }
-        Ok(())
+        update_selectors(home, device, surveyed)
     }
 
     /// The time is shared among the problems, of which a short run takes only the first.
@@ -187,46 +190,59 @@ impl Options {
         );
         assignments.truncate((time.div_duration_f64(SHORTEST_TURN) as usize).max(1));
         let each = time / assignments.len() as u32;
-        let turns = assignments.into_iter().map(|assignment| assigned(device, assignment, each));
+        let turns = assignments.into_iter().map(|assignment| assigned(device, assignment, each, false));
         let turns: Vec<_> = turns.collect::<Result<_>>()?;
         if self.dry_run {
             note(format!("Nothing would be sent. Problems that would be tuned: {}.", turns.len()));
             return Ok(());
         }
+        let mut surveyed = BTreeSet::new();
         for (number, mut turn) in
             turns.into_iter().enumerate().take_while(|(number, _)| *number == 0 || !end.left().is_zero())
         {
             // Many jobs may share one file, and should try different Configs.
             turn.job.seed ^= device.machine.as_u64_pair().0;
-            self.take_turn(home, device, turn, number)?;
+            surveyed.extend(self.take_turn(home, device, turn, number)?);
         }
+        update_selectors(home, device, surveyed)?;
         Ok(print(format!(
             "The results are in the journal. From a computer with a network: gemmcrowd upload --server {server}"
         ))?)
     }
 
-    fn take_turn(
-        &self,
-        home: &Home,
-        device: &mut Device,
-        Turn { mut job, survey_time }: Turn,
-        number: usize,
-    ) -> Result<()> {
+    /// It returns the precision in which it has new surveys.
+    fn take_turn(&self, home: &Home, device: &mut Device, turn: Turn, number: usize) -> Result<Option<Precision>> {
+        let Turn { mut job, survey: wanted } = turn;
         job.seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(number as u64));
         job.extras.libraries = if self.only_tune { Vec::new() } else { installed_libraries(device) };
         job.extras.energy = self.energy;
-        let mut work = || {
+        let work = || {
+            // A survey is relative to the defaults, so the probe that corrects those comes first.
+            if number == 0 && wanted.is_some() {
+                correct_claims(home, device)?;
+            }
             print(tune(home, device, &job)?)?;
             device.recall_speeds(home);
-            if let Some(time) = survey_time
-                && survey(home, device, job.problem, Programs::New, time)? > 0
-            {
-                update_selector(home, device, job.problem.precision)?;
+            let timings = wanted.map_or(Ok(0), |(time, rivals)| {
+                survey(home, device, Agenda::of_suite(device, job.problem, rivals), time)
+            })?;
+            if number == 0 && !self.only_tune {
+                probe_once(home, device)?;
             }
-            if number == 0 && !self.only_tune { probe_once(home, device) } else { Ok(()) }
+            anyhow::Ok((timings > 0).then_some(job.problem.precision))
         };
         work().inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))
     }
+}
+
+/// Gives this computer's programs what it has surveyed. A fit takes seconds, so it is done once, at the end.
+fn update_selectors(home: &Home, device: &Device, precisions: BTreeSet<Precision>) -> Result<()> {
+    for precision in precisions {
+        if let Some(gain) = update_selector(home, &device.record, precision)?.and_then(|selector| selector.gain()) {
+            print(format!("This computer's {} selector gives {gain}.", precision.routine()))?;
+        }
+    }
+    Ok(())
 }
 
 /// Once for each machine and driver.

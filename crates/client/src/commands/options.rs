@@ -1,6 +1,6 @@
 //! Flags that several commands share.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Days, Local, NaiveDateTime, NaiveTime};
@@ -13,7 +13,7 @@ use crate::{files::read_shapes, terminal::note, usage::Usage};
 pub(crate) struct ProblemFlags {
     #[command(flatten)]
     pub fields: ProblemFields,
-    /// A table with the columns m, n and k, and perhaps trans, batch and precision; or a log of rocBLAS or hipBLASLt. The flags fill in what it lacks
+    /// A table with the columns m, n and k, and perhaps trans, batch, precision and calls; or a log of rocBLAS or hipBLASLt. The flags fill in what it lacks
     #[arg(long, value_name = "FILE", conflicts_with = "size")]
     shapes: Option<PathBuf>,
     /// How the matrices of those problems are stored [default: column]
@@ -34,25 +34,39 @@ impl ProblemFlags {
         self.fields == ProblemFields::ANY && self.shapes.is_none() && self.layout.is_none()
     }
 
-    /// The flags alone, or with each row of the table in turn.
-    fn rows(&self) -> Result<Vec<ProblemFields>> {
-        let Some(path) = &self.shapes else { return Ok(vec![self.fields.clone()]) };
+    pub(crate) fn has_shapes(&self) -> bool {
+        self.shapes.is_some()
+    }
+
+    /// The flags alone, or with each row of the table in turn, and how often that is called.
+    fn rows(&self) -> Result<Vec<(ProblemFields, u64)>> {
+        let Some(path) = &self.shapes else { return Ok(vec![(self.fields.clone(), 1)]) };
         let rows = read_shapes(path, self.layout == Some(Layout::Row))
             .with_context(|| format!("cannot use the shapes in {}", path.display()))?;
-        Ok(rows.into_iter().map(|row| row.or(&self.fields)).collect())
+        Ok(rows.into_iter().map(|(row, calls)| (row.or(&self.fields), calls)).collect())
     }
 
     /// Every combination that they name, in column-major terms, with `usual`'s value for a flag that is left out.
     pub(crate) fn problems(&self, usual: &Problem) -> Result<Vec<Problem>> {
+        Ok(self.calls(usual)?.into_iter().map(|(problem, _)| problem).collect())
+    }
+
+    /// The same, each with how often a program calls it.
+    pub(crate) fn calls(&self, usual: &Problem) -> Result<Vec<(Problem, u64)>> {
         /// More would bury what follows.
         const SHOWN: usize = 5;
-        let mut set = ProblemSet::default();
-        self.rows()?.iter().try_for_each(|fields| set.add(fields.combinations(usual))).map_err(Usage::of)?;
-        let problems = set.into_vec();
+        let (mut set, mut counts) = (ProblemSet::default(), HashMap::<_, u64>::new());
+        for (fields, calls) in self.rows()? {
+            set.add(fields.combinations(usual)).map_err(Usage::of)?;
+            for problem in fields.combinations(usual) {
+                counts.entry(problem).and_modify(|count| *count = count.saturating_add(calls)).or_insert(calls);
+            }
+        }
+        let problems: Vec<_> = set.into_vec().into_iter().map(|problem| (problem, counts[&problem])).collect();
         if self.layout != Some(Layout::Row) {
             return Ok(problems);
         }
-        for problem in problems.iter().take(SHOWN) {
+        for (problem, _) in problems.iter().take(SHOWN) {
             note(format!("Row-major {problem} is column-major {}.", problem.row_major()));
         }
         if problems.len() > SHOWN {
@@ -61,14 +75,14 @@ impl ProblemFlags {
                 problems.len() - SHOWN
             ));
         }
-        Ok(problems.into_iter().map(Problem::row_major).collect())
+        Ok(problems.into_iter().map(|(problem, calls)| (problem.row_major(), calls)).collect())
     }
 
     /// The same as a filter, where a flag that is left out allows any value.
     pub(crate) fn filter(&self) -> Result<impl Fn(&Problem) -> bool + use<>> {
         let (rows, is_row_major) = (self.rows()?, self.layout == Some(Layout::Row));
         Ok(move |problem: &Problem| {
-            rows.iter().any(|fields| fields.allows(&if is_row_major { problem.row_major() } else { *problem }))
+            rows.iter().any(|(fields, _)| fields.allows(&if is_row_major { problem.row_major() } else { *problem }))
         })
     }
 }

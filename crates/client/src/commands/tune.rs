@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use gemmcrowd_core::{Method, Precision, Problem, observation::Peer, protocol::Advice};
+use gemmcrowd_core::{Campaign, Method, Precision, Problem, observation::Peer, protocol::Advice};
 use gemmcrowd_kernels::{CLBLAST, Family, OwnKernel, has_point, imported_config};
 use gemmcrowd_search::{HintSource, choose_hints};
 use serde_json::json;
@@ -15,8 +15,8 @@ use crate::{
     home::Home,
     journal::read_imports,
     sync::{advice::check_advice, api::Api},
-    terminal::{note, print, print_json},
-    tuning::{Budget, Extras, Job, Tuned, random_seed, suite, tune},
+    terminal::{count, note, print, print_json},
+    tuning::{Budget, Extras, Job, Tuned, program, random_seed, suite, tune},
     usage::Usage,
 };
 
@@ -45,6 +45,9 @@ pub(super) struct Options {
     /// A number of candidates for each problem, in place of a time
     #[arg(long, conflicts_with = "time", value_name = "N")]
     evals: Option<u32>,
+    /// The time for all of --shapes together, which is shared by the column `calls` [default: 5m, without --time or --evals]
+    #[arg(long, value_parser = duration, requires = "shapes", conflicts_with_all = ["time", "evals", "family", "kernel"])]
+    total: Option<Duration>,
     /// Libraries to time in each final: clblast, cublas, openblas
     #[arg(long, value_delimiter = ',', value_name = "LIBRARY,..")]
     against: Vec<Peer>,
@@ -75,16 +78,33 @@ enum Suite {
 }
 
 const PROBLEM_TIME: Duration = Duration::from_secs(60);
+const PROGRAM_TIME: Duration = Duration::from_secs(300);
 const SUITE_TIME: Duration = Duration::from_secs(240);
 
+struct Plan {
+    /// Each problem, with how often a program calls it.
+    calls: Vec<(Problem, u64)>,
+    method: Method,
+    seed: Option<u64>,
+}
+
 impl Options {
-    /// The problems, the method and the seed.
-    fn plan(&self, kernel: Option<&OwnKernel>) -> Result<(Vec<Problem>, Method, Option<u64>)> {
-        let (problems, mut method, seed) = match self.file.as_ref().or(self.campaign.as_ref()) {
-            Some(path) => read_campaign(path).map(|campaign| (campaign.problems, campaign.method, campaign.seed))?,
+    /// The budget for all problems together, if they are a program's calls. No program runs a family that is named.
+    fn total(&self) -> Option<Duration> {
+        let is_for_each =
+            self.time.is_some() || self.evals.is_some() || !self.family.is_empty() || self.kernel.is_some();
+        (self.problems.has_shapes() && !is_for_each).then(|| self.total.unwrap_or(PROGRAM_TIME))
+    }
+
+    fn plan(&self, kernel: Option<&OwnKernel>) -> Result<Plan> {
+        let (calls, mut method, seed): (Vec<_>, _, _) = match self.file.as_ref().or(self.campaign.as_ref()) {
+            Some(path) => {
+                let Campaign { problems, method, seed, .. } = read_campaign(path)?;
+                (problems.into_iter().map(|problem| (problem, 1)).collect(), method, seed)
+            }
             None => {
                 let usual = kernel.map_or(Problem::COMMON, |kernel| kernel.problem(Problem::COMMON.size()));
-                (self.problems.problems(&usual)?, Method::default(), None)
+                (self.problems.calls(&usual)?, Method::default(), None)
             }
         };
         if !self.family.is_empty() {
@@ -92,15 +112,16 @@ impl Options {
             method.families = names.map_err(Usage::of)?;
         }
         if let Some(kernel) = kernel.filter(|kernel| method.families.iter().all(|name| name != kernel.family())) {
-            problems.iter().try_for_each(|problem| kernel.check_problem(problem)).map_err(Usage::of)?;
+            calls.iter().try_for_each(|(problem, _)| kernel.check_problem(problem)).map_err(Usage::of)?;
             method.families.push(kernel.family().to_owned());
         }
-        Ok((problems, method, self.seed.or(seed.map(u64::from))))
+        Ok(Plan { calls, method, seed: self.seed.or(seed.map(u64::from)) })
     }
 
     pub(super) fn run(&self, context: &Context) -> Result<()> {
         let kernel = self.kernel.as_deref().map(read_kernel).transpose()?;
-        let (problems, method, seed) = self.plan(kernel.as_ref())?;
+        let Plan { mut calls, method, seed } = self.plan(kernel.as_ref())?;
+        let problems: Vec<_> = calls.iter().map(|(problem, _)| *problem).collect();
         if self.dry_run {
             let of_suite = |problem: &Problem| gemmcrowd_kernels::suite::searched(problem.precision);
             let problems = if self.suite.is_some() { problems.iter().flat_map(of_suite).collect() } else { problems };
@@ -113,6 +134,7 @@ impl Options {
         }
         method.families.iter().try_for_each(|family| device.catalog.check_has(family))?;
         let problems = device.runnable(problems)?;
+        calls.retain(|(problem, _)| device.record.supports(problem.precision));
         for problem in problems.iter().filter(|_| !method.families.is_empty() && method.parameters.is_empty()) {
             if !device.catalog.regions(&device.record, problem, &method)?.iter().any(has_point) {
                 let remedy = match self.kernel {
@@ -132,7 +154,7 @@ impl Options {
         };
         let server = server.inspect_err(|error| note(format!("Tuning without hints: {error}"))).unwrap_or_default();
 
-        let (mut results, mut selectors) = (Vec::<Tuned>::new(), Vec::new());
+        let (mut results, mut selectors, mut outcome) = (Vec::<Tuned>::new(), Vec::new(), None);
         let mut search = |device: &Device, problem: Problem, budget: Budget| {
             let mut advice = server.as_ref().map(|api| advice(api, device, &problem, &method)).unwrap_or_default();
             if method.families.iter().any(|family| family == CLBLAST) {
@@ -152,33 +174,42 @@ impl Options {
             results.push(tuned);
             anyhow::Ok(())
         };
-        let finished = problems.into_iter().try_for_each(|problem| {
-            let Some(Suite::Library) = self.suite else {
-                return search(
-                    &device,
-                    problem,
-                    self.evals.map_or(Budget::Time(self.time.unwrap_or(PROBLEM_TIME)), Budget::Evaluations),
-                );
-            };
-            let for_so_long = |device: &Device, problem, time| search(device, problem, Budget::Time(time));
-            let fitted = suite::run(
-                &context.home,
-                &mut device,
-                problem.precision,
-                self.time.unwrap_or(SUITE_TIME),
-                for_so_long,
-            )?;
-            ensure!(fitted.members > 0, "too few kernels ran for a selector: `gemmcrowd check` makes a report of that");
-            if !self.json {
-                print(&fitted)?;
+        let mut tune_all = || {
+            let mut for_so_long = |device: &Device, problem, time| search(device, problem, Budget::Time(time));
+            if let Some(total) = self.total() {
+                let time = humantime::format_duration(total);
+                note(format!("Tuning {} in {time} together. --total sets that time.", count(calls.len(), "problem")));
+                let outcome = outcome.insert(program::run(&context.home, &mut device, &calls, total, for_so_long)?);
+                if !self.json {
+                    print(outcome)?;
+                }
+            } else if let Some(Suite::Library) = self.suite {
+                for Problem { precision, .. } in &problems {
+                    let time = self.time.unwrap_or(SUITE_TIME);
+                    let fitted = suite::run(&context.home, &mut device, *precision, time, &mut for_so_long)?;
+                    ensure!(
+                        fitted.members > 0,
+                        "too few kernels ran for a selector: `gemmcrowd check` makes a report of that"
+                    );
+                    if !self.json {
+                        print(&fitted)?;
+                    }
+                    selectors.push(fitted);
+                }
+            } else {
+                let budget = self.evals.map_or(Budget::Time(self.time.unwrap_or(PROBLEM_TIME)), Budget::Evaluations);
+                problems.iter().try_for_each(|problem| search(&device, *problem, budget))?;
             }
-            selectors.push(fitted);
             Ok(())
-        });
+        };
+        let finished = tune_all();
         if self.json {
             let mut report = json!({ "device": device.record, "results": results });
             if self.suite.is_some() {
                 report["selectors"] = json!(selectors);
+            }
+            if let Some(outcome) = outcome {
+                report["program"] = json!(outcome);
             }
             print_json(&report)?;
         }

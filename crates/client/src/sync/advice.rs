@@ -28,7 +28,13 @@ pub(crate) fn check_assignment(device: &Device, assignment: Assignment) -> Resul
     };
     let transfers =
         assignment.transfers.iter().filter(|config| is_ours(config)).take(limits::TRANSFERS).cloned().collect();
-    Ok(Assignment { transfers, advice: check_advice(device, &assignment.problem, assignment.advice)?, ..assignment })
+    let rivals = assignment.rivals.iter().filter(|config| is_ours(config)).take(limits::RIVALS).cloned().collect();
+    Ok(Assignment {
+        transfers,
+        rivals,
+        advice: check_advice(device, &assignment.problem, assignment.advice)?,
+        ..assignment
+    })
 }
 
 /// A Config outside its space spoils the whole advice. One from a newer release is left out, with a note.

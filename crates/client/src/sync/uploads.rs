@@ -207,15 +207,25 @@ struct Sender<'a> {
     account: &'a Account,
     token: &'a str,
     ledger: &'a Ledger,
-    /// The volunteer's, which is asked for when the first observation waits.
+    /// The volunteer's, which is asked for when something first needs it.
     consent_version: Option<u32>,
     total: Sent,
 }
 
 impl Sender<'_> {
-    fn send(&mut self, Waiting { id, mut sent, has_ended, observes, uploads }: Waiting) -> Result<()> {
+    fn send(&mut self, Waiting { id, mut sent, has_ended, mut observes, mut uploads }: Waiting) -> Result<()> {
         if uploads.is_empty() {
             return Ok(());
+        }
+        // A record's probe holds the device's peak. Measurements can do without it, but a survey is relative to it.
+        for (upload, _) in &mut uploads {
+            if let Upload::Batch(batch) = upload
+                && batch.device.probed.is_some()
+                && FindingKind::Peak.consent_version() > self.consent_version()?
+            {
+                batch.device.probed = None;
+                observes = observes.and(Some(FindingKind::Peak));
+            }
         }
         if let Some(kind) = observes
             && kind.consent_version() > self.consent_version()?

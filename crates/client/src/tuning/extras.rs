@@ -11,12 +11,14 @@ use gemmcrowd_core::{
 use gemmcrowd_runner::{Implementation, Sampling};
 
 use super::{Budget, Session, Tuned, Tuning, tuned::Finalist};
+use crate::journal::keep_probe;
 use crate::{
     device::Device,
     home::Home,
     journal::record_findings,
     terminal::{note, note_once},
 };
+use gemmcrowd_engine::Tables;
 
 /// Of a job's time, the most that goes to other models' winners.
 const TRANSFERS_SHARE: f64 = 0.1;
@@ -75,6 +77,16 @@ pub(crate) fn probe_hardware(device: &Device) -> Result<Option<Probed>> {
     let probed = Session::open(device, Problem::COMMON.with_size([1; 3]))?.probe_hardware()?;
     let failed = |failure: &_| note(format!("Going by the driver's claims, as the probe does not run: {failure}"));
     Ok(probed.inspect_err(failed).ok().filter(|probed| probed.validate().is_ok()))
+}
+
+/// Probes the device, for this client and this computer's programs. An earlier probe of this computer's stays, as the
+/// surveys are relative to its defaults, unless it now turns out that the device was busy then.
+pub(crate) fn correct_claims(home: &Home, device: &mut Device) -> Result<()> {
+    const BUSY: f64 = 1.3;
+    let Some(probed) = probe_hardware(device)? else { return Ok(()) };
+    let earlier = Tables::read_selectors(&home.selectors()).ok().and_then(|table| table.probe_of(&device.record));
+    device.record.probed = earlier.filter(|it| BUSY * f64::from(it.gflops) > probed.gflops.into()).or(Some(probed));
+    keep_probe(home, &device.record)
 }
 
 impl Tuning<'_> {

@@ -9,11 +9,12 @@ use anyhow::Result;
 use gemmcrowd_core::{DeviceKind, Precision, Problem};
 use gemmcrowd_kernels::{
     check_short_launches,
+    selector::{Gain, Selector},
     suite::{self, TRANSPOSE_PAIRS},
 };
 use serde::Serialize;
 
-use super::{Programs, survey};
+use super::{Agenda, correct_claims, survey};
 use crate::{device::Device, home::Home, journal::update_selector};
 
 /// A search whose calls take longer tries too few candidates in its share of the time.
@@ -27,7 +28,7 @@ struct Pace {
 
 /// A CPU compiles on the cores that it is timed on, and its calls are long.
 const ON_A_CPU: Pace = Pace { searching_share: 0.35, shortest_search: Duration::from_secs(12) };
-const ON_A_GPU: Pace = Pace { searching_share: 0.6, shortest_search: Duration::from_secs(3) };
+const ON_A_GPU: Pace = Pace { searching_share: 0.45, shortest_search: Duration::from_secs(3) };
 
 #[derive(Serialize)]
 pub(crate) struct Fitted {
@@ -36,6 +37,8 @@ pub(crate) struct Fitted {
     timings: usize,
     /// Kernels in the selector. There is none if this is 0.
     pub members: usize,
+    /// `None` if the defaults are as fast.
+    gain: Option<Gain>,
 }
 
 /// `search` tunes one problem for so long.
@@ -48,6 +51,7 @@ pub(crate) fn run(
 ) -> Result<Fitted> {
     let pace = if device.record.kind == DeviceKind::Cpu { ON_A_CPU } else { ON_A_GPU };
     let (started, problems, mut searches) = (Instant::now(), suite::searched(precision), 0);
+    correct_claims(home, device)?;
     for (position, problem) in problems.iter().enumerate() {
         let is_small_enough = |problem: &&Problem| {
             check_short_launches(&device.record, &device.speeds, problem, LONGEST_CALL_SECONDS).is_ok()
@@ -70,20 +74,23 @@ pub(crate) fn run(
         // A pair of transposes without a survey gets the defaults.
         if position == 0 || !left.is_zero() {
             let like = Problem::new(precision, Problem::COMMON.size(), trans);
-            timings += survey(home, device, like, Programs::All, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
+            let agenda = Agenda::of_suite(device, like, Vec::new());
+            timings += survey(home, device, agenda, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
         }
     }
-    let members = update_selector(home, device, precision)?.map_or(0, |selector| selector.kernels().count());
-    Ok(Fitted { precision, searches, timings, members })
+    let selector = update_selector(home, &device.record, precision)?;
+    let members = selector.as_ref().map_or(0, |selector| selector.kernels().count());
+    Ok(Fitted { precision, searches, timings, members, gain: selector.as_ref().and_then(Selector::gain) })
 }
 
 impl fmt::Display for Fitted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { precision, searches, timings, members } = self;
-        write!(
-            f,
-            "{}: a selector of {members} kernels, from {searches} searches and {timings} timings on other shapes.",
-            precision.routine()
-        )
+        let Self { precision, searches, timings, members, gain } = self;
+        let routine = precision.routine();
+        write!(f, "{routine}: a selector of {members} kernels, from {searches} searches and {timings} timings. ")?;
+        match gain {
+            Some(gain) => write!(f, "It gives {gain}."),
+            None => write!(f, "On shapes that it had not seen it was no faster than the defaults, so those keep them."),
+        }
     }
 }

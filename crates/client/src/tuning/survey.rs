@@ -1,7 +1,7 @@
-//! Timing the defaults and the winners of one precision and pair of transposes on the suite's many shapes.
+//! Timing the defaults and their rivals on many shapes of one precision and pair of transposes.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -10,9 +10,9 @@ use gemmcrowd_core::{
     Config, Origin, Problem, Purpose,
     observation::{Finding, Survey},
 };
-use gemmcrowd_engine::Tables;
+use gemmcrowd_engine::TunedTable;
 use gemmcrowd_kernels::{
-    selector::{Pool, Variants},
+    selector::{FEWEST_SHAPES, Pool, Variants},
     suite,
 };
 use itertools::Itertools;
@@ -27,62 +27,95 @@ use crate::{
 
 /// The latest winners that take part.
 const WINNERS: usize = 16;
-/// Programs that every survey times again, by which its times are compared with another's.
-const ANCHORS: usize = 2;
 /// Building and checking may take this share of the time.
-const BUILDING_SHARE: f64 = 0.55;
-/// It goes on past its time for so many shapes, as fewer tell too little.
-const FEWEST_SHAPES: usize = 40;
+const BUILDING_SHARE: f64 = 0.5;
+/// It goes on past that for the defaults' programs, and so many others.
+const FEWEST_RIVALS: usize = 2;
 const MOST_FAILURES: usize = 3;
 /// The session's own problem is never timed.
 const TINY: [u32; 3] = [8; 3];
 
-/// Which of the pool a survey times.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Programs {
-    All,
-    /// Those that this machine has not surveyed under this driver.
-    New,
+/// What to survey.
+pub(crate) struct Agenda {
+    like: Problem,
+    /// The most important first.
+    shapes: Vec<Problem>,
+    /// It goes on past its time for so many.
+    fewest_shapes: usize,
+    /// They take part before this computer's own winners.
+    rivals: Vec<Config>,
 }
 
-/// For problems `like` this one. It returns how many times it took.
-pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Programs, time: Duration) -> Result<usize> {
-    let (started, like) = (Instant::now(), like.with_size(Problem::COMMON.size()));
-    let shapes = suite::surveyed(&device.record, &device.speeds, like.precision, like.trans);
-    let mut pool = Pool::new(&device.record, &shapes, &winners(home, device, &like));
-    let mut due = pool.0.clone();
-    if programs == Programs::New {
-        let earlier = surveys_of(home, like.precision, |run| run.label().identity == device.identity())?;
-        let is_new = |variants: &Variants| {
-            !earlier
-                .iter()
-                .any(|it| it.problem == like && it.finding.kernel().is_some_and(|kernel| variants.has(kernel)))
-        };
-        if !due.iter().any(is_new) {
-            return Ok(0);
-        }
-        due = due
-            .into_iter()
-            .enumerate()
-            .filter(|(position, it)| *position < ANCHORS || is_new(it))
-            .map(|(_, it)| it)
-            .collect();
+impl Agenda {
+    /// The suite's shapes for problems `like` this one.
+    pub(crate) fn of_suite(device: &Device, like: Problem, rivals: Vec<Config>) -> Self {
+        let shapes = suite::surveyed(&device.record, &device.speeds, like.precision, like.trans);
+        Self { like: common(like), shapes, fewest_shapes: FEWEST_SHAPES, rivals }
     }
 
+    /// There must be a shape, and all have one precision and pair of transposes.
+    pub(super) fn of_shapes(shapes: Vec<Problem>) -> Self {
+        Self { like: common(shapes[0]), shapes, fewest_shapes: 1, rivals: Vec::new() }
+    }
+}
+
+/// The problem that a survey is filed under.
+fn common(like: Problem) -> Problem {
+    Problem::new(like.precision, Problem::COMMON.size(), like.trans)
+}
+
+/// Whether this machine has surveyed problems `like` this one, under this driver.
+pub(crate) fn has_surveyed(home: &Home, device: &Device, like: Problem) -> Result<bool> {
+    Ok(!timed_earlier(home, device, common(like))?.is_empty())
+}
+
+fn timed_earlier(home: &Home, device: &Device, like: Problem) -> Result<BTreeMap<Problem, BTreeSet<Config>>> {
+    let mut timed = BTreeMap::<_, BTreeSet<_>>::new();
+    for run in surveys_of(home, like.precision, |header| header.label().identity == device.identity())? {
+        for survey in run.surveys.iter().filter(|survey| run.problem == like && survey.is_cold) {
+            survey
+                .timings(like)
+                .for_each(|(shape, _)| _ = timed.entry(shape).or_default().insert(survey.kernel.clone()));
+        }
+    }
+    Ok(timed)
+}
+
+/// Goes on from this machine's earlier surveys: first the shapes that they did not reach, and then the programs that
+/// they lacked. It returns how many times it took.
+pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duration) -> Result<usize> {
+    let (started, Agenda { like, mut shapes, fewest_shapes, mut rivals }) = (Instant::now(), agenda);
+    if shapes.is_empty() {
+        return Ok(0);
+    }
+    rivals.extend(winners(home, device, &like));
+    let (mut pool, earlier) = (Pool::new(&device.record, &shapes, &rivals), timed_earlier(home, device, like)?);
+    shapes.sort_by_key(|shape| earlier.contains_key(shape));
+
     let bar = progress_bar(format!("Surveying {} {}", like.precision.routine(), like.trans), shapes.len() as u64);
-    let tiny = like.with_size(TINY);
-    let sound = build_and_check(home, device, tiny, &due, started + time.mul_f64(BUILDING_SHARE))?;
-    // Those that were surveyed earlier still show where the new ones have no chance.
-    pool.0.retain(|variants| variants.is_among(&sound) || !variants.is_among(&due));
+    let (tiny, checked): (_, BTreeSet<_>) = (like.with_size(TINY), earlier.values().flatten().collect());
+    let is_checked = |program: &Variants| checked.iter().any(|config| program.has(config));
+    let unchecked: Vec<_> = pool.programs.iter().filter(|program| !is_checked(program)).cloned().collect();
+    let fewest = pool.programs.iter().take(pool.defaults + FEWEST_RIVALS).filter(|it| !is_checked(it)).count();
+    let sound = build_and_check(home, device, tiny, &unchecked, fewest, started + time.mul_f64(BUILDING_SHARE))?;
+    pool.programs.retain(|program| is_checked(program) || sound.iter().any(|it| it.unsplit() == program.unsplit()));
 
     let mut session = Session::open(device, tiny)?;
     let (mut surveys, mut failures) = (BTreeMap::new(), 0);
     for (position, shape) in shapes.iter().enumerate() {
-        if (position >= FEWEST_SHAPES && started.elapsed() > time) || failures == MOST_FAILURES {
+        let is_enough = position + earlier.len() >= fewest_shapes;
+        if (is_enough && started.elapsed() > time) || failures == MOST_FAILURES {
             break;
         }
-        let mut entrants = pool.candidates(shape);
-        entrants.retain(|config| sound.iter().any(|variants| variants.has(config)));
+        bar.inc(1);
+        // The first is the default, which is timed again beside whatever is new.
+        let (candidates, timed) = (pool.candidates(shape), earlier.get(shape));
+        let is_due = |config: &Config| timed.is_none_or(|timed| !timed.contains(config));
+        if !candidates.iter().any(is_due) {
+            continue;
+        }
+        let entrants: Vec<_> =
+            candidates[..1].iter().chain(candidates[1..].iter().filter(|it| is_due(it))).cloned().collect();
         match session.survey(&entrants, *shape)? {
             Ok(times_ms) => entrants
                 .into_iter()
@@ -93,7 +126,6 @@ pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Prog
                 failures += 1;
             }
         }
-        bar.inc(1);
     }
     let count = surveys.values().map(|survey| survey.times_ms.len()).sum();
     record_findings(home, device, like, surveys.into_values().map(Finding::Survey).collect()).map(|()| count)
@@ -101,29 +133,29 @@ pub(crate) fn survey(home: &Home, device: &Device, like: Problem, programs: Prog
 
 fn add(surveys: &mut BTreeMap<Config, Survey>, kernel: Config, shape: &Problem, time_ms: Option<f64>) {
     if let Some(time_ms) = time_ms.filter(|&time_ms| shape.check_time(time_ms).is_ok()) {
-        let survey =
-            surveys.entry(kernel.clone()).or_insert(Survey { kernel, shapes: Vec::new(), times_ms: Vec::new() });
-        survey.shapes.push([shape.m, shape.n, shape.k, shape.batch]);
+        let empty = Survey { kernel: kernel.clone(), shapes: Vec::new(), times_ms: Vec::new(), is_cold: true };
+        let survey = surveys.entry(kernel).or_insert(empty);
+        survey.shapes.push(shape.shape());
         survey.times_ms.push(time_ms as f32);
     }
 }
 
+/// A table that cannot be read only leaves the survey without them.
 fn winners(home: &Home, device: &Device, like: &Problem) -> Vec<Config> {
-    let (tables, _) = Tables::usual(Some(home.folder()));
-    let alike = tables
-        .tuned
-        .entries()
-        .filter(|entry| (entry.problem.precision, entry.problem.trans) == (like.precision, like.trans));
+    let tuned = TunedTable::of_home(home.folder()).unwrap_or_default();
+    let alike = tuned.entries().filter(|entry| common(entry.problem) == *like);
     let ours = alike.filter(|entry| entry.is_of_chip(&device.record) && entry.config.origin() == Origin::BuiltIn);
     ours.tail(WINNERS).map(|entry| entry.config.clone()).collect()
 }
 
-/// The programs that build and are right, as far as the time allows. One that has taken the machine down is left out.
+/// The programs that build and are right: the `fewest` first ones, and others as far as the time allows. One that has
+/// taken the machine down is left out.
 fn build_and_check(
     home: &Home,
     device: &Device,
     problem: Problem,
     programs: &[Variants],
+    fewest: usize,
     end: Instant,
 ) -> Result<Vec<Variants>> {
     let history = History::read(home, &device.identity(), &problem)?;
@@ -131,18 +163,18 @@ fn build_and_check(
     let mut session = Session::open(device, problem)?.recording(home, None)?;
     let mut pipeline = Pipeline::new(device, problem, false);
     let (mut unsent, mut sound) = (programs.iter(), Vec::new());
-    for &variants in &programs {
+    for (position, &variants) in programs.iter().enumerate() {
+        let end = Some(end).filter(|_| position >= fewest);
+        if end.is_some_and(|end| Instant::now() > end) {
+            break;
+        }
         unsent
             .by_ref()
             .take(pipeline.room())
             .for_each(|next| pipeline.push(next.most_split().clone(), Purpose::Search));
-        let end = Some(end).filter(|_| sound.len() >= Pool::FEWEST);
         let Some(candidate) = pipeline.pop(end)? else { break };
         if candidate.built.is_ok() && session.verify(&candidate.config)?.is_ok() {
             sound.push(variants.clone());
-        }
-        if end.is_some_and(|end| Instant::now() > end) {
-            break;
         }
     }
     Ok(sound)

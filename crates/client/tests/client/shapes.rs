@@ -39,21 +39,29 @@ fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
         assert!(export.env("GEMMCROWD_TABLE", table).status().unwrap().success());
         serde_json::from_slice(&fs::read(volunteer.path("kernel/plan.json")).unwrap()).unwrap()
     };
-    let own = plan(&volunteer, "");
-    let benched = volunteer.run("bench --size 700x3x300 --runs 1 --json").json();
-    assert_eq!(
-        (&own["pedigree"]["chosen"], &own["config"]),
-        (&json!("chosen by its selector"), &benched["results"][0]["config"])
-    );
-
     volunteer.run("export --format table --out table.json").succeeds();
-    let theirs = plan(&stranger, volunteer.path("table.json").to_str().unwrap());
-    assert_eq!(
-        (&theirs["pedigree"]["chosen"], &theirs["config"]),
-        (&json!("chosen by the crowd table"), &own["config"])
-    );
+    let (own, theirs) = (plan(&volunteer, ""), plan(&stranger, volunteer.path("table.json").to_str().unwrap()));
+    let benched = volunteer.run("bench --size 700x3x300 --runs 1 --json").json();
+    assert_eq!([&own["config"], &theirs["config"]], [&benched["results"][0]["config"]; 2]);
     volunteer.run("export --format table --precision d --out table.json").fails(2, &["serves every problem"]);
     a_second_survey_spares_a_fatal_kernel_and_mends_the_file(&volunteer);
+}
+
+/// The scripted clock gives every launch about the same time, so a default that packs A and B first is a poor one.
+#[test]
+fn a_programs_calls_share_one_budget_and_then_take_less_time() {
+    let volunteer = Volunteer::new();
+    volunteer.write("calls.tsv", "m\tn\tk\tcalls\n600\t600\t600\t1\n8\t8\t8\t2\n500\t500\t500\t900   \n8\t8\t8\t3\n");
+    let mut command = volunteer.command("tune --shapes calls.tsv --total 20s --json");
+    let output = gemmcrowd_testbed::with_scripted_clock(&mut command, "steady").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let (searched, program) = (report["results"].as_array().unwrap(), &report["program"]);
+    assert!(searched.iter().all(|result| result["problem"]["m"] == 500), "{report}");
+    assert_eq!(program["problems"], 3);
+    let [before_ms, after_ms] = ["before_ms", "after_ms"].map(|name| program[name].as_f64().unwrap());
+    assert!(after_ms > 906.0 * 4.0 && after_ms < before_ms, "{program}");
+    volunteer.run("tune --shapes calls.tsv --total 20s --time 1s").fails(2, &["cannot be used with"]);
 }
 
 /// It goes on in the same home, where the programs are built.

@@ -13,6 +13,8 @@ pub(super) enum Role {
     N,
     K,
     Batch,
+    /// How often a program calls the problem.
+    Calls,
     /// The transposes of both A and B.
     Trans,
     TransA,
@@ -41,6 +43,7 @@ const NAMES: &[(Role, &str)] = &[
     (Role::N, "n sizen"),
     (Role::K, "k sizek"),
     (Role::Batch, "batch b batches batchcount batchsize batchnum numbatches"),
+    (Role::Calls, "calls callcount"),
     (Role::Trans, "trans transpose transposes"),
     (Role::TransA, "transa transposea atranspose atransposed atrans at ta opa"),
     (Role::TransB, "transb transposeb btranspose btransposed btrans bt tb opb"),
@@ -53,7 +56,7 @@ const NAMES: &[(Role, &str)] = &[
         "alpha beta lda ldb ldc ldd lde offa offb offc computetype computedtype accum groupedgemm amaxd flush",
     ),
     (Role::Irrelevant, "provider operation operationkind disposition status gemmkind opclass stages rasterorder"),
-    (Role::Irrelevant, "gcnarchname cus calls callcount count flags usepdl"),
+    (Role::Irrelevant, "gcnarchname cus count flags usepdl"),
 ];
 
 /// A name with one of these words is [`Role::Irrelevant`].

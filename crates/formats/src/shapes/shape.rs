@@ -21,9 +21,7 @@ pub(super) struct Shape {
 
 impl Shape {
     pub(super) fn of(cells: &[(Rc<Column>, String)], notation: Notation, row_major: bool) -> Result<Self, Invalid> {
-        let filled = cells.iter().filter(|(_, text)| !text.is_empty());
-        let cells = filled.map(|(column, text)| Cell { role: column.role(text), name: &column.name, text });
-        let row = Row { cells: cells.collect(), notation };
+        let row = Row::of(cells, notation);
         row.check_unknown_columns()?;
         let (m, n, k) = (row.size(Role::M, "m")?, row.size(Role::N, "n")?, row.size(Role::K, "k")?);
         let is_row_major = row.is_row_major()?.unwrap_or(row_major);
@@ -38,6 +36,13 @@ impl Shape {
         };
         let batch = row.agreed(&[Role::Batch], |cell| row.whole(cell)?.parse().map(|BatchSize(count)| Some(count)))?;
         Ok(Self { sizes: Sizes::of_lists([&[m], &[n], &[k]])?.0, trans, batch, precision: row.precision()? })
+    }
+
+    /// 1 for a row that does not say.
+    pub(super) fn calls(cells: &[(Rc<Column>, String)], notation: Notation) -> Result<u64, Invalid> {
+        let row = Row::of(cells, notation);
+        let count = |cell| row.whole(cell)?.parse().map(Some).map_err(|_| Cell::is_not(cell, "a number of calls"));
+        Ok(row.agreed(&[Role::Calls], count)?.unwrap_or(1))
     }
 
     /// With `other`'s value for each field that it leaves open.
@@ -85,12 +90,18 @@ struct Row<'a> {
     notation: Notation,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    fn of(cells: &'a [(Rc<Column>, String)], notation: Notation) -> Self {
+        let filled = cells.iter().filter(|(_, text)| !text.is_empty());
+        let cells = filled.map(|(column, text)| Cell { role: column.role(text), name: &column.name, text });
+        Self { cells: cells.collect(), notation }
+    }
+
     /// The value of the cells with these roles, unless they contradict each other.
     fn agreed<T: PartialEq>(
         &self,
         roles: &[Role],
-        read: impl Fn(Cell<'_>) -> Result<Option<T>, Invalid>,
+        read: impl Fn(Cell<'a>) -> Result<Option<T>, Invalid>,
     ) -> Result<Option<T>, Invalid> {
         let mut found: Option<(Cell<'_>, T)> = None;
         for &cell in self.cells.iter().filter(|cell| roles.contains(&cell.role)) {

@@ -9,7 +9,14 @@ use crate::{
     opencl::{self, download, upload},
 };
 
-const HEADER: &str = "m\tn\tk\ttrans\tbatch\tprecision\n";
+const HEADER: &str = "m\tn\tk\ttrans\tbatch\tprecision\tcalls\n";
+
+const ROWS: &str = "5\t6\t7\tnn\t1\ts\t2\n6\t5\t7\ttn\t2\ts\t1\n";
+
+/// Without the counts' padding.
+fn logged() -> String {
+    fs::read_to_string("calls.tsv").unwrap().replace(' ', "")
+}
 
 /// Two distinct problems, and a call that multiplies nothing.
 fn multiply() {
@@ -25,21 +32,21 @@ fn multiply() {
 }
 
 #[test]
-fn each_distinct_problem_is_logged_once_in_column_major_terms() {
+fn each_distinct_problem_is_counted_in_column_major_terms() {
     let work = || {
         multiply();
-        assert_eq!(fs::read_to_string("calls.tsv").unwrap(), format!("{HEADER}5\t6\t7\tnn\t1\ts\n6\t5\t7\ttn\t2\ts\n"));
+        assert_eq!(logged(), format!("{HEADER}{ROWS}"));
     };
     in_fresh_home(|command| _ = command.env("GEMMCROWD_LOG_CALLS", "calls.tsv"), work);
 }
 
 #[test]
-fn a_later_run_adds_only_what_is_new() {
+fn a_later_run_adds_its_own_rows_and_its_header_if_that_is_new() {
     let work = || {
-        let earlier = format!("{HEADER}9\t9\t9\tnn\t1\td\n5\t6\t7\tnn\t1\ts\n");
-        fs::write("calls.tsv", &earlier).unwrap();
+        let earlier = "m\tn\tk\ttrans\tbatch\tprecision\n5\t6\t7\tnn\t1\ts\n";
+        fs::write("calls.tsv", earlier).unwrap();
         multiply();
-        assert_eq!(fs::read_to_string("calls.tsv").unwrap(), earlier + "6\t5\t7\ttn\t2\ts\n");
+        assert_eq!(logged(), format!("{earlier}{HEADER}{ROWS}"));
     };
     in_fresh_home(|command| _ = command.env("GEMMCROWD_LOG_CALLS", "calls.tsv"), work);
 }

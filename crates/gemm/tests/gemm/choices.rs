@@ -49,20 +49,33 @@ pub(crate) fn assert_serves(gemm: &mut Gemm, queue: &Queue, size: u32, config: &
     assert!(format!("{gemm:?}").contains(&choice), "{gemm:?} lacks {choice}");
 }
 
-/// A Config of the family `tiled` that a selector can hold. Each `tile_k` makes another program.
+/// Each `tile_k` makes another program.
 pub(crate) fn selectable(tile_k: u32) -> Config {
     let mut config = tiled(1);
     config.parameters.insert("tile_k".into(), tile_k);
     config
 }
 
-/// A table with one selector for a device, for s and nn. It expects each Config to be much slower than the one before.
+/// A Config that a selector may choose for a cube of 61, as it is not far behind the default. Each `item_n` makes another
+/// program.
+pub(crate) fn rival(item_n: u32) -> Config {
+    let mut config = defaults(&device(), &cube(61)).remove(0);
+    assert_ne!(config.parameters.insert("item_n".into(), item_n), Some(item_n));
+    config
+}
+
+/// A table with one selector for a device, for s and nn. Around a cube of 61 each Config beats the default by far, and
+/// is much slower than the one before.
 pub(crate) fn table_for(device: &DeviceRecord, configs: &[Config]) -> Table {
     let member = |(config, rank)| {
-        let prices = [100_f32.powi(rank); 14];
-        json!({"trans": "nn", "kernel": config, "fills": [], "resident": 1, "prices": prices})
+        let coefficients = [100_f32.powi(rank); 14];
+        json!({"kernel": config, "fills": [], "occupancy": 1, "coefficients": coefficients, "gains": "zzz", "residuals": "PPP"})
     };
-    let selector = json!({"precision": "s", "members": configs.iter().zip(0..).map(member).collect::<Vec<_>>()});
+    let default = defaults(device, &cube(61)).remove(0);
+    let members: Vec<_> = configs.iter().chain([&default]).zip(0..).map(member).collect();
+    let (gain, shapes) = (json!({"mean": 2, "least": 1, "shapes": 3}), [50, 60, 70].map(|size| [size, size, size, 1]));
+    let selector =
+        json!({"precision": "s", "pairs": [{"trans": "nn", "gain": gain, "shapes": shapes, "members": members}]});
     let mut table = Table::default();
     table.insert(device, &serde_json::from_value(selector).unwrap());
     table

@@ -9,7 +9,7 @@ use gemmcrowd_gemm::{
 };
 
 use crate::{
-    choices::{cube, device, entry, in_fresh_home, open, save, selectable, table_for, tiled},
+    choices::{cube, device, entry, in_fresh_home, open, rival, save, selectable, table_for, tiled},
     opencl::{self, upload},
 };
 
@@ -26,11 +26,9 @@ fn a_description_names_the_kernel_and_its_source() {
         assert!(matches!(untuned.describe(&square(0)), Err(Error::InvalidArgument(_))));
 
         save(TunedTable::FILE, &TunedTable::new(vec![entry(cube(48), selectable(16))]));
-        let table = save("shipped.json", &table_for(&device(), &[selectable(8)]));
+        let table = save("shipped.json", &table_for(&device(), &[rival(4)]));
         let mut gemm = Gemm::with_crowd_table(&queue, table).unwrap();
-        for (side, config, source) in
-            [(48, selectable(16), KernelSource::Tuned), (61, selectable(8), KernelSource::Table)]
-        {
+        for (side, config, source) in [(48, selectable(16), KernelSource::Tuned), (61, rival(4), KernelSource::Table)] {
             let description = gemm.describe(&square(side)).unwrap();
             assert_eq!((description.kernel, description.source), (config.to_string(), source));
         }

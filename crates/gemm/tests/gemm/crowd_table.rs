@@ -3,13 +3,13 @@
 use std::{fs, process::Command};
 
 use gemmcrowd_core::{Config, DeviceRecord};
-use gemmcrowd_engine::{Cache, Choices, Source, Tables, TunedTable};
+use gemmcrowd_engine::{Cache, Choices, CrowdTable, Source, Tables, TunedTable};
 use gemmcrowd_gemm::{Error, Gemm};
 use gemmcrowd_kernels::defaults;
 use gemmcrowd_testbed::with_fault;
 
 use crate::{
-    choices::{assert_serves, cube, device, entry, in_fresh_home, save, selectable, table_for, tiled},
+    choices::{assert_serves, cube, device, entry, in_fresh_home, rival, save, table_for, tiled},
     opencl,
 };
 
@@ -36,10 +36,14 @@ fn each_source_takes_over_from_those_below_it() {
         let nearby = entry(cube(48), tiled(4));
         save(TunedTable::FILE, &TunedTable::new(vec![nearby.clone()]));
         assert_a_new_gemm_uses(&tiled(4));
-        save("crowd.json", &table_for(&device(), &[selectable(8)]));
-        assert_a_new_gemm_uses(&selectable(8));
-        save(Tables::LOCAL_FILE, &table_for(&device(), &[selectable(16)]));
-        assert_a_new_gemm_uses(&selectable(16));
+        save("crowd.json", &table_for(&device(), &[rival(4)]));
+        assert_a_new_gemm_uses(&rival(4));
+        save(Tables::LOCAL_FILE, &table_for(&device(), &[rival(5)]));
+        assert_a_new_gemm_uses(&rival(5));
+        // A survey that found nothing better than the default outweighs a nearby problem's winner.
+        fs::remove_file("crowd.json").unwrap();
+        save(Tables::LOCAL_FILE, &table_for(&device(), &[]));
+        assert_a_new_gemm_uses(&default());
         save(TunedTable::FILE, &TunedTable::new(vec![nearby, entry(cube(SIZE), tiled(2))]));
         assert_a_new_gemm_uses(&tiled(2));
     });
@@ -49,8 +53,8 @@ fn each_source_takes_over_from_those_below_it() {
 fn a_device_is_found_by_model_and_stack_whatever_its_drivers_version() {
     let work = || {
         let elsewhere = DeviceRecord { driver: "0.1-earlier".into(), clock_mhz: 1234, ..device() };
-        let (queue, table) = (opencl::queue(), save("shipped.json", &table_for(&elsewhere, &[selectable(8)])));
-        assert_serves(&mut Gemm::with_crowd_table(&queue, table).unwrap(), &queue, SIZE, &selectable(8));
+        let (queue, table) = (opencl::queue(), save("shipped.json", &table_for(&elsewhere, &[rival(4)])));
+        assert_serves(&mut Gemm::with_crowd_table(&queue, table).unwrap(), &queue, SIZE, &rival(4));
     };
     in_fresh_home(|_| {}, work);
 }
@@ -58,9 +62,11 @@ fn a_device_is_found_by_model_and_stack_whatever_its_drivers_version() {
 #[test]
 fn an_unknown_model_or_stack_gets_the_defaults() {
     let another_model = DeviceRecord { name: "Another Chip 9000".into(), ..device() };
-    let another_stack = DeviceRecord { platform: "rusticl".into(), stack: Some("rusticl".into()), ..device() };
+    let another_stack = DeviceRecord { platform: "Another".into(), stack: Some("other".into()), ..device() };
     for stranger in [another_model, another_stack] {
-        let tables = Tables { crowd: table_for(&stranger, &[selectable(8)]), ..Tables::default() };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        serde_json::to_writer(&file, &table_for(&stranger, &[rival(4)])).unwrap();
+        let tables = Tables { crowd: CrowdTable::read(file.path()).unwrap(), ..Tables::default() };
         let first_for = |device| Choices::new(&tables, device).candidates(cube(SIZE)).next().unwrap();
         assert_eq!(first_for(stranger).source, Source::CrowdSelector);
         assert_eq!((first_for(device()).source, first_for(device()).config), (Source::Default, default().into()));
@@ -69,11 +75,11 @@ fn an_unknown_model_or_stack_gets_the_defaults() {
 
 #[test]
 fn a_kernel_that_fails_its_check_is_passed_over() {
-    let spoil = |command: &mut Command| name_the_table(with_fault(command, "miscompiles -DTILE_K=8 "));
+    let spoil = |command: &mut Command| name_the_table(with_fault(command, "miscompiles -DITEM_N=4 "));
     in_fresh_home(spoil, || {
-        save("crowd.json", &table_for(&device(), &[selectable(8), selectable(16)]));
-        assert_a_new_gemm_uses(&selectable(16));
-        save("crowd.json", &table_for(&device(), &[selectable(8)]));
+        save("crowd.json", &table_for(&device(), &[rival(4), rival(5)]));
+        assert_a_new_gemm_uses(&rival(5));
+        save("crowd.json", &table_for(&device(), &[rival(4)]));
         assert_a_new_gemm_uses(&default());
     });
 }
@@ -82,8 +88,8 @@ fn a_kernel_that_fails_its_check_is_passed_over() {
 fn a_home_that_cannot_keep_anything_only_costs_time() {
     in_fresh_home(name_the_table, || {
         fs::write(Cache::FOLDER, "a file in the folder's place").unwrap();
-        save("crowd.json", &table_for(&device(), &[selectable(8)]));
-        assert_a_new_gemm_uses(&selectable(8));
+        save("crowd.json", &table_for(&device(), &[rival(4)]));
+        assert_a_new_gemm_uses(&rival(4));
     });
 }
 

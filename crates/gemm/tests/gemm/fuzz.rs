@@ -4,13 +4,13 @@ use std::{collections::HashSet, fs};
 
 use fastrand::Rng;
 use gemmcrowd_core::{DeviceKind, DeviceRecord, limits};
-use gemmcrowd_engine::{Choices, Source, Tables};
+use gemmcrowd_engine::{Choices, CrowdTable, Source, Tables};
 use gemmcrowd_gemm::{Gemm, Layout};
-use gemmcrowd_kernels::{Call, Recipe, Table, defaults};
+use gemmcrowd_kernels::{Call, Recipe, defaults};
 use gemmcrowd_testbed::fuzz;
 
 use crate::{
-    choices::{cube, device, in_fresh_home, selectable, table_for},
+    choices::{cube, device, in_fresh_home, rival, table_for},
     host::check_random_call,
     opencl,
 };
@@ -25,13 +25,14 @@ fn fuzz_tables() {
         let text = serde_json::to_string(&table_for(&device, configs)).unwrap();
         text.replace(r#""fills":[]"#, r#""fills":[1,4]"#)
     };
-    let samples = [sample(&[selectable(8)]), sample(&defaults(&device, &cube(61))), sample(&defaults(&gpu, &cube(61)))];
+    let samples = [sample(&[rival(4)]), sample(&[rival(5), rival(3)]), sample(&defaults(&gpu, &cube(61)))];
     let problems = [cube(61), cube(1).with_batch(limits::BATCH), cube(1).with_size([3, 1, limits::DIMENSION])];
 
     let (mut tables, mut multiplied) = (0, HashSet::new());
     fuzz(&samples, |bytes| {
         tables += 1;
-        let Ok(crowd) = Table::parse(bytes) else { return false };
+        fs::write("damaged.json", bytes).unwrap();
+        let Ok(crowd) = CrowdTable::read("damaged.json".as_ref()) else { return false };
         let choices = Choices::new(&Tables { crowd, ..Tables::default() }, device.clone());
         let selected = |problem| {
             let candidates = choices.candidates(problem);
@@ -46,7 +47,6 @@ fn fuzz_tables() {
         }
         let Some(first) = selected(cube(61)).next() else { return false };
         if multiplied.len() < tables / TABLES_FOR_EACH_BUILD && multiplied.insert(first.config) {
-            fs::write("damaged.json", bytes).unwrap();
             let mut gemm = Gemm::with_crowd_table(&queue, "damaged.json").unwrap();
             check_random_call::<f32>(&mut gemm, &queue, &mut Rng::with_seed(3), Layout::ColumnMajor, "nn", [61; 3]);
         }

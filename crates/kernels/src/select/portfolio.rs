@@ -71,7 +71,7 @@ struct Variant {
 pub(super) struct Choice<'a> {
     member: &'a Member,
     variant: &'a Variant,
-    nanoseconds: f32,
+    pub nanoseconds: f32,
 }
 
 impl Choice<'_> {

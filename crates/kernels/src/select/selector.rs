@@ -1,108 +1,124 @@
-//! A selector: a few dozen Configs, with fitted coefficients that predict which is fastest for any shape.
+//! A selector: tested corrections to the defaults, fitted to surveys.
 
+mod agreement;
+mod chooser;
 mod fit;
 mod pool;
 mod regression;
 
-use std::sync::{Arc, OnceLock};
+use std::fmt;
 
-pub use fit::{Surveyed, fit};
-use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Transposes};
+pub use agreement::{FEWEST_SHAPES, Surveyed};
+pub use chooser::Chooser;
+pub use fit::{Fitted, fit};
+use gemmcrowd_core::{Config, Precision, Transposes};
 pub use pool::{Pool, Variants};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    cost::{CostTerms, Costs},
-    select::{
-        portfolio::Portfolio,
-        suite::{TRANSPOSE_PAIRS, pair_of},
-    },
-    target::Target,
-};
+use crate::cost::CostTerms;
 
-/// The limit for each layout of A and B. Further members of a selector from outside are ignored.
-const MOST_MEMBERS: usize = 28;
+/// Raise it when the same surveys would give another selector, so that sites fit theirs again.
+pub const FIT_VERSION: u32 = 1;
 
-/// A program that the defaults do not use costs another build, so it must be predicted to be this much faster.
-const LEAST_SPEEDUP: f32 = 1.1;
-
-/// The factor on the predicted times of a Config.
-fn penalty(config: &Config, portfolio: &Portfolio) -> f32 {
-    if portfolio.has(config) { 1.0 } else { LEAST_SPEEDUP }
-}
+/// The limits for each pair of transposes. What a selector from outside has beyond them is ignored.
+const MOST_MEMBERS: usize = 32;
+const MOST_SHAPES: usize = 400;
 
 /// Plain data, for one model, stack and precision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Selector {
     pub precision: Precision,
+    pairs: Vec<Pair>,
+}
+
+/// The part for one pair of transposes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Pair {
+    trans: Transposes,
+    /// Without one, the test showed no gain, and only the very shapes that were timed are corrected.
+    gain: Option<Gain>,
+    /// Those that were timed, as m, n, k and the batch.
+    shapes: Vec<[u32; 4]>,
+    /// The defaults' programs, and those that beat them.
     members: Vec<Member>,
+}
+
+/// Speed over the defaults', on shapes that the fit did not see.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Gain {
+    /// The geometric mean.
+    pub mean: f32,
+    pub least: f32,
+    pub shapes: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Member {
-    trans: Transposes,
     /// It also runs with each of the `fills`, which share its program and its coefficients.
     kernel: Config,
     fills: Vec<u32>,
-    #[serde(rename = "resident")]
     occupancy: u32,
     /// In the order of [`CostTerms`].
-    #[serde(rename = "prices")]
     coefficients: [f32; CostTerms::COUNT],
+    /// The measured gain over the default.
+    gains: PerShape,
+    /// That over the predicted gain.
+    residuals: PerShape,
 }
 
-/// A selector that is ready for one device.
-pub struct Chooser {
-    /// In the order of [`TRANSPOSE_PAIRS`].
-    by_pair: [Vec<Ready>; 4],
+/// The logarithm of a ratio, for each shape. These are most of a table, so each is one character, and a space where
+/// the member was not timed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct PerShape(String);
+
+impl PerShape {
+    const ZERO: u8 = b'P';
+    const MOST_STEPS: f32 = 46.0;
+    const STEP: f32 = 0.015;
+
+    fn new(logarithms: impl Iterator<Item = Option<f32>>) -> Self {
+        let steps = |value: f32| (value / Self::STEP).round().clamp(-Self::MOST_STEPS, Self::MOST_STEPS) as i8;
+        Self(logarithms.map(|it| it.map_or(' ', |it| Self::ZERO.wrapping_add_signed(steps(it)).into())).collect())
+    }
+
+    fn get(&self, shape: usize) -> Option<f32> {
+        let steps = f32::from(*self.0.as_bytes().get(shape)?) - f32::from(Self::ZERO);
+        (steps.abs() <= Self::MOST_STEPS).then_some(steps * Self::STEP)
+    }
 }
 
-struct Ready {
-    variants: Variants,
-    costs: Costs,
-    target: Target,
-    /// Left until the first choice, as a program may never use this pair of transposes.
-    penalty: OnceLock<f32>,
+impl fmt::Display for Gain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { mean, least, shapes } = self;
+        write!(
+            f,
+            "{mean:.2} times the defaults' speed on {shapes} shapes that it had not seen, and {least:.2} on the worst"
+        )
+    }
 }
 
 impl Selector {
     pub fn kernels(&self) -> impl Iterator<Item = &Config> {
-        self.members.iter().map(|member| &member.kernel)
+        self.pairs.iter().flat_map(|pair| &pair.members).map(|member| &member.kernel)
     }
 
-    /// A selector is untrusted input. A Config that this release does not know, or that does not fit, is left out.
-    pub fn for_device(&self, device: &DeviceRecord) -> Chooser {
-        let prepare = |member: &Member| {
-            let problem = Problem::new(self.precision, Problem::COMMON.size(), TRANSPOSE_PAIRS[pair_of(member.trans)]);
-            let target = Target::new(device, &problem);
-            let variants = Variants::new(&member.kernel, &member.fills, &target)?;
-            let is_sound = member.coefficients.iter().all(|coefficient| coefficient.is_finite() && *coefficient >= 0.0);
-            let costs =
-                Costs { occupancy: member.occupancy.max(1), coefficients: CostTerms::from_array(member.coefficients) };
-            is_sound.then_some(Ready { variants, costs, target, penalty: OnceLock::new() })
-        };
-        let of_pair = |pair| {
-            let members = self.members.iter().filter(|member| pair_of(member.trans) == pair);
-            members.take(MOST_MEMBERS).filter_map(prepare).collect()
-        };
-        Chooser { by_pair: std::array::from_fn(of_pair) }
+    pub fn transposes(&self) -> impl Iterator<Item = Transposes> {
+        self.pairs.iter().map(|pair| pair.trans)
     }
-}
 
-impl Chooser {
-    /// The Config with the least predicted time, among those that are `allowed`. Programs outside the defaults'
-    /// portfolio need a clear gain.
-    pub fn choose(&self, problem: &Problem, allowed: impl Fn(&Config) -> bool) -> Option<&Arc<Config>> {
-        let (mut chosen, mut least) = (None, f32::INFINITY);
-        for ready @ Ready { variants, costs, target, .. } in &self.by_pair[pair_of(problem.trans)] {
-            let penalty = ready.penalty.get_or_init(|| penalty(variants.unsplit(), &Portfolio::of(target)));
-            for (config, tiling) in &variants.all {
-                let nanoseconds = penalty * tiling.nanoseconds(problem, variants.hardware, costs);
-                if nanoseconds < least && allowed(config) {
-                    (chosen, least) = (Some(config), nanoseconds);
-                }
-            }
-        }
-        chosen
+    /// Over the pairs of transposes that gain.
+    pub fn gain(&self) -> Option<Gain> {
+        let both = |one: Gain, other: Gain| {
+            let shapes = one.shapes + other.shapes;
+            let part = |gain: Gain| gain.mean.powf(gain.shapes as f32 / shapes as f32);
+            Gain { mean: part(one) * part(other), least: one.least.min(other.least), shapes }
+        };
+        self.pairs.iter().filter_map(|pair| pair.gain).reduce(both)
+    }
+
+    /// What a site may publish: only the pairs of transposes that gain.
+    pub fn published(mut self) -> Option<Self> {
+        self.pairs.retain(|pair| pair.gain.is_some());
+        (!self.pairs.is_empty()).then_some(self)
     }
 }

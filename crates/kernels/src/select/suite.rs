@@ -39,12 +39,19 @@ pub(super) const SEARCHED: [[u32; 4]; 12] = [
     [96, 80, 98304, 1],
 ];
 
-/// The most important first, so that a short run can stop anywhere.
+/// The most important first, so that a short run can stop anywhere. The usual pairs of transposes take turns, and each
+/// begins with another shape: a first look at one is worth more than a third search of another.
 pub fn searched(precision: Precision) -> Vec<Problem> {
+    const FIRST_SHAPES: [usize; 3] = [0, 1, 5];
     let problem = |[m, n, k, batch]: [u32; 4], trans| Problem::new(precision, [m, n, k], trans).with_batch(batch);
-    let (usual, rare) = TRANSPOSE_PAIRS.split_at(3);
-    let in_usual_pairs = SEARCHED.iter().flat_map(|&shape| usual.iter().map(move |&trans| problem(shape, trans)));
-    in_usual_pairs.chain(SEARCHED[..4].iter().map(|&shape| problem(shape, rare[0]))).collect()
+    let (usual, rare) = TRANSPOSE_PAIRS.split_at(FIRST_SHAPES.len());
+    let round = |round: usize| {
+        usual
+            .iter()
+            .zip(FIRST_SHAPES)
+            .map(move |(&trans, first)| problem(SEARCHED[(first + round) % SEARCHED.len()], trans))
+    };
+    (0..SEARCHED.len()).flat_map(round).chain(SEARCHED[..4].iter().map(|&shape| problem(shape, rare[0]))).collect()
 }
 
 /// A sort of shape, and how many of it are drawn.

@@ -1,239 +1,186 @@
 //! Fitting selectors to made-up times.
 
-use std::slice::from_ref;
-
 use fastrand::Rng;
-use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, Speeds, Transposes, observation::Survey};
+use gemmcrowd_core::{Config, DeviceRecord, Precision, Probed, Problem, Speeds, observation::Survey};
 use gemmcrowd_kernels::{
-    Call, Family, Recipe, Table,
-    selector::{Pool, Selector, Surveyed, fit},
+    Table, is_plausible,
+    selector::{Fitted, Pool, Selector, Surveyed, fit},
     suite::{TRANSPOSE_PAIRS, surveyed},
 };
+use gemmcrowd_testbed::surveys::{is_rival, surveys};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::devices::{cpu, default, nvidia, problem};
+use crate::devices::{default, nvidia, problem};
+
+const SHAPES: usize = 120;
 
 fn device() -> DeviceRecord {
-    nvidia("9.0")
+    nvidia("8.0")
 }
 
-fn shapes(trans: Transposes) -> Vec<Problem> {
-    surveyed(&device(), &Speeds::default(), Precision::S, trans)
+/// One volunteer's survey run.
+#[derive(Clone)]
+struct Run {
+    device: DeviceRecord,
+    surveys: Vec<Survey>,
 }
 
-/// One volunteer's survey.
-struct Entry {
-    volunteer: Uuid,
-    like: Problem,
-    survey: Survey,
+fn run(speedup: impl FnMut(&Problem) -> f32) -> Run {
+    Run { device: device(), surveys: surveys(&device(), Problem::COMMON, SHAPES, speedup) }
 }
 
-fn entry(volunteer: u128, config: &Config, shapes: &[Problem], time_ms: impl FnMut(&Problem) -> f32) -> Entry {
-    let survey = Survey {
-        kernel: config.clone(),
-        shapes: shapes.iter().map(|shape| [shape.m, shape.n, shape.k, shape.batch]).collect(),
-        times_ms: shapes.iter().map(time_ms).collect(),
-    };
-    Entry { volunteer: Uuid::from_u128(volunteer), like: shapes[0], survey }
+fn as_surveyed(runs: &[Run]) -> Vec<Surveyed<'_>> {
+    let all = runs.iter().zip(1..).flat_map(|(Run { device, surveys }, number)| {
+        let (volunteer, problem) = (Uuid::from_u128(number), Problem::COMMON);
+        surveys.iter().map(move |survey| Surveyed { volunteer, survey_run: volunteer, device, problem, survey })
+    });
+    all.collect()
 }
 
-fn fitted(entries: &[Entry], fewest_volunteers: usize) -> Option<Selector> {
-    let surveys: Vec<_> = (entries.iter())
-        .map(|Entry { volunteer, like, survey }| Surveyed {
-            volunteer: *volunteer,
-            survey_run: *volunteer,
-            problem: *like,
-            survey,
-        })
-        .collect();
-    fit(&device(), Precision::S, &surveys, fewest_volunteers)
+fn fitted(runs: &[Run]) -> Fitted {
+    fit(Precision::S, &as_surveyed(runs), 1).unwrap()
 }
 
-/// A Config of `simple` whose work-group has a square tile of 8 `item`s. No later release can take it away.
-fn square(item: u32) -> Config {
-    let parameters = [
-        ("item_m", item),
-        ("item_n", item),
-        ("vector", 1),
-        ("unroll", 4),
-        ("barrier", 0),
-        ("group_m", 8),
-        ("group_n", 8),
-    ];
-    Config {
-        family: "simple".into(),
-        revision: 1,
-        parameters: parameters.map(|(name, value)| (name.into(), value)).into(),
-    }
-}
-
-/// A launch, and the tiles of the busiest compute unit one after the other.
-fn tiled_ms(item: u32, nanoseconds_per_k_step: f32, shape: &Problem) -> f32 {
-    let tiles = shape.m.div_ceil(8 * item) * shape.n.div_ceil(8 * item) * shape.batch;
-    0.005 + tiles.div_ceil(device().compute_units) as f32 * shape.k as f32 * nanoseconds_per_k_step * 1e-6
-}
-
-/// The small tile has a 64th of the large one's work, and takes an eighth of its time.
-fn small_and_large(volunteer: u128, slowness: f32) -> [Entry; 2] {
-    let shapes = shapes(Transposes::NN);
-    [(1, 10.0), (8, 80.0)].map(|(item, k_step)| {
-        entry(volunteer, &square(item), &shapes, |shape| slowness * tiled_ms(item, k_step, shape))
-    })
-}
-
-fn unsplit(mut config: Config) -> Config {
-    config.parameters.entry("fill".into()).and_modify(|fill| *fill = 0);
-    Family::current(&config, Precision::S).unwrap()
+fn published(runs: &[Run]) -> Option<Selector> {
+    fitted(runs).selector.published()
 }
 
 fn choice(selector: &Selector, problem: &Problem) -> Option<Config> {
-    selector.for_device(&device()).choose(problem, |_| true).map(|config| Config::clone(config))
+    selector.for_device(&device()).corrections(problem).first().map(|config| Config::clone(config))
+}
+
+/// Shapes that no survey here has timed, and whose default has a rival.
+fn unseen() -> Vec<Problem> {
+    let shapes = surveyed(&device(), &Speeds::default(), Precision::S, Problem::COMMON.trans).split_off(SHAPES);
+    shapes.into_iter().filter(|shape| default(&device(), shape).parameters.contains_key("band")).collect()
 }
 
 #[test]
-fn it_finds_the_faster_config_on_shapes_that_were_never_timed() {
-    let selector = fitted(&small_and_large(1, 1.0), 1).unwrap();
-    let (mut rng, mut wins) = (Rng::with_seed(1), [0, 0]);
-    for _ in 0..300 {
-        let size = [(); 3].map(|()| 2_f32.powf(13.0 * rng.f32()) as u32);
-        let shape = problem(Precision::S, size, "nn").with_batch(rng.u32(1..=3).pow(3));
-        let (small_ms, large_ms) = (tiled_ms(1, 10.0, &shape), tiled_ms(8, 80.0, &shape));
-        // A close race may go either way.
-        if small_ms.max(large_ms) > 1.3 * small_ms.min(large_ms) {
-            let is_small = small_ms < large_ms;
-            assert_eq!(choice(&selector, &shape), Some(square(if is_small { 1 } else { 8 })), "{shape}");
-            wins[usize::from(is_small)] += 1;
-        }
-    }
-    assert!(wins.iter().all(|&count| count > 20), "{wins:?}");
+fn it_leaves_the_default_only_near_shapes_that_showed_a_gain() {
+    let selector = published(&[run(|shape| if shape.batch > 1 { 0.7 } else { 1.6 })]).unwrap();
+    let (batches, singles): (Vec<_>, Vec<_>) = unseen().into_iter().partition(|shape| shape.batch > 1);
+    let corrected = |shapes: &[Problem]| shapes.iter().filter_map(|it| choice(&selector, it)).filter(is_rival).count();
+    assert!(2 * corrected(&singles) > singles.len(), "{} of {}", corrected(&singles), singles.len());
+    assert!(batches.len() > 10 && corrected(&batches) <= 1, "{} of {}", corrected(&batches), batches.len());
+
+    let gain = selector.gain().unwrap();
+    assert!(gain.mean > 1.05 && gain.mean < 1.6 && gain.shapes == SHAPES as u32, "{gain:?}");
+    assert_eq!(choice(&selector, &problem(Precision::S, [1024; 3], "tn")), None);
+    assert_eq!(choice(&selector, &problem(Precision::S, [1 << 20, 1 << 10, 1], "nn")), None);
 }
 
 #[test]
-fn the_times_decide_and_not_what_was_expected_of_a_config() {
-    let shapes = shapes(Transposes::NN);
-    for (fast, slow) in [(1, 8), (8, 1)] {
-        let entries = [(fast, 1.0), (slow, 1000.0)]
-            .map(|(item, slowness)| entry(1, &square(item), &shapes, |shape| slowness * tiled_ms(item, 10.0, shape)));
-        assert_eq!(Vec::from_iter(fitted(&entries, 1).unwrap().kernels()), [&square(fast)]);
-    }
+fn noise_and_small_gains_are_not_published_and_correct_only_the_very_shapes_that_were_timed() {
+    assert_eq!(published(&[run(|_| 1.02)]), None);
+
+    let (mut rng, mut lucky) = (Rng::with_seed(1), Vec::new());
+    let noisy = run(|shape| {
+        let is_lucky = rng.bool();
+        lucky.extend(is_lucky.then_some(*shape));
+        if is_lucky { 1.4 } else { 0.6 }
+    });
+    let selector = fitted(&[noisy]).selector;
+    assert_eq!(selector.gain(), None);
+    assert!(unseen().iter().all(|shape| choice(&selector, shape).is_none()));
+    assert!(lucky.iter().filter_map(|shape| choice(&selector, shape)).filter(is_rival).count() > 10);
 }
 
 #[test]
-fn a_program_outside_the_defaults_is_chosen_only_for_a_clear_gain() {
-    let usual = unsplit(default(&device(), &Problem::COMMON.with_size([4096; 3])));
-    let mut other = usual.clone();
-    other.parameters.insert("band".into(), 4);
-    let (shapes, recipe) = (shapes(Transposes::NN), Recipe::of(&usual, &Problem::COMMON, &device()).unwrap());
-    for (speedup, expected) in [(1.05, &usual), (1.2, &other)] {
-        let entries = [(&usual, 1.0), (&other, speedup)]
-            .map(|(config, speedup)| entry(1, config, &shapes, |shape| busiest_unit_ms(&recipe, shape) / speedup));
-        assert_eq!(Vec::from_iter(fitted(&entries, 1).unwrap().kernels().take(1)), [expected], "at {speedup}");
+fn surveys_that_found_their_matrices_in_the_cache_count_for_nothing() {
+    let mut hot = run(|_| 1.6);
+    hot.surveys.iter_mut().for_each(|survey| survey.is_cold = false);
+    assert_eq!(fit(Precision::S, &as_surveyed(&[hot]), 1), None);
+}
 
-        // A stored selector may hold both, whatever today's fit would keep.
-        let member = |entry| serde_json::to_value(fitted(from_ref(entry), 1)).unwrap()["members"][0].clone();
-        let both =
-            serde_json::from_value(json!({"precision": "s", "members": entries.each_ref().map(member)})).unwrap();
-        assert_eq!(choice(&both, &Problem::COMMON).as_ref(), Some(expected), "at {speedup}");
-    }
+#[test]
+fn a_survey_that_lacks_the_default_corrects_nothing() {
+    let mut alone = run(|_| 0.1);
+    alone.surveys.retain(|survey| is_rival(&survey.kernel));
+    assert_eq!(fitted(&[alone]).selector.kernels().count(), 0);
+}
+
+#[test]
+fn a_gain_that_only_one_of_several_volunteers_found_is_handed_out_and_not_published() {
+    let (honest, liar) = (run(|_| 0.5), run(|_| 20.0));
+    assert_eq!(published(&[honest.clone(), liar.clone()]), None);
+
+    let mut unaware = honest;
+    unaware.surveys.retain(|survey| !is_rival(&survey.kernel));
+    let Fitted { selector, rivals, .. } = fitted(&[unaware.clone(), unaware.clone(), unaware, liar]);
+    assert!(!selector.kernels().any(is_rival));
+    assert!(rivals["nn"].iter().any(is_rival));
+}
+
+#[test]
+fn the_majority_outvotes_a_liar_and_a_glance_withdraws_nothing() {
+    let (honest, doubter) = (run(|_| 1.6), run(|_| 0.1));
+    let alone = published(std::slice::from_ref(&honest)).unwrap();
+    assert!(published(&[honest.clone(), doubter, honest.clone()]).unwrap().gain().unwrap().mean > 1.1);
+
+    let glance = Run { device: device(), surveys: surveys(&device(), Problem::COMMON, 5, |_| 0.1) };
+    assert_eq!(published(&[glance, honest.clone()]), Some(alone));
+    assert_eq!(fit(Precision::S, &as_surveyed(&[honest]), 2).unwrap().selector.published(), None);
+}
+
+#[test]
+fn a_strangers_record_with_tiny_limits_takes_no_kernel_away() {
+    let (honest, tiny) = (run(|_| 1.6), DeviceRecord { max_work_group_size: 1, local_memory_bytes: 1, ..device() });
+    let stranger = Run { device: tiny.clone(), surveys: surveys(&tiny, Problem::COMMON, 5, |_| 1.0) };
+    assert!(!stranger.surveys.is_empty());
+    assert_eq!(published(&[stranger, honest.clone()]), Some(published(&[honest]).unwrap()));
 }
 
 #[test]
 fn the_same_surveys_in_any_order_give_the_same_selector() {
     let mut rng = Rng::with_seed(2);
-    let mut entries: Vec<_> = (1..=3).flat_map(|volunteer| small_and_large(volunteer, 1.0)).collect();
-    for time_ms in entries.iter_mut().flat_map(|entry| &mut entry.survey.times_ms) {
-        *time_ms *= 1.0 + 0.2 * rng.f32();
-    }
-    let first = fitted(&entries, 2);
-    assert!(first.is_some());
-    for _ in 0..3 {
-        rng.shuffle(&mut entries);
-        assert_eq!(fitted(&entries, 2), first);
-    }
+    let runs = [(); 3].map(|()| run(|_| 1.5 + 0.2 * rng.f32()));
+    let mut all = as_surveyed(&runs);
+    let first = fit(Precision::S, &all, 2);
+    assert!(first.as_ref().unwrap().selector.gain().is_some());
+    rng.shuffle(&mut all);
+    assert_eq!(fit(Precision::S, &all, 2), first);
 }
 
 #[test]
-fn a_config_needs_enough_volunteers_and_an_implausible_one_does_not_count() {
-    let crowd = |slownesses: &[f32]| -> Vec<Entry> {
-        (1..).zip(slownesses).flat_map(|(volunteer, slowness)| small_and_large(volunteer, *slowness)).collect()
-    };
-    assert_eq!(fitted(&crowd(&[1.0]), 2), None);
-    assert!(fitted(&crowd(&[1.0, 1.1, 0.9]), 3).is_some());
-    assert_eq!(fitted(&crowd(&[1.0, 1.1, 0.1]), 3), None);
-}
-
-#[test]
-fn it_chooses_only_what_is_allowed_and_only_for_the_transposes_that_were_timed() {
-    let chooser = fitted(&small_and_large(1, 1.0), 1).unwrap().for_device(&device());
-    assert_eq!(chooser.choose(&Problem::COMMON, |_| true), Some(&square(8).into()));
-    assert_eq!(chooser.choose(&Problem::COMMON, |config| *config != square(8)), Some(&square(1).into()));
-    assert_eq!(chooser.choose(&Problem::COMMON, |_| false), None);
-    assert_eq!(chooser.choose(&problem(Precision::S, [1024; 3], "tn"), |_| true), None);
-}
-
-#[test]
-fn a_member_that_is_unknown_unsound_or_too_large_for_the_device_is_passed_over() {
-    let selector = fitted(&small_and_large(1, 1.0), 1).unwrap();
-    let large = selector.kernels().position(|config| *config == square(8)).unwrap();
-    for (pointer, value) in [("/kernel/family", json!("future")), ("/prices/0", json!(-1.0))] {
+fn whatever_a_selector_says_nothing_unknown_unsound_or_far_behind_is_chosen() {
+    let selector = published(&[run(|_| 1.6)]).unwrap();
+    let shape = unseen().into_iter().find(|it| it.operations() > 1e10 && choice(&selector, it).is_some()).unwrap();
+    let config = json!({"item_m": 1, "item_n": 1, "vector": 1, "unroll": 4, "barrier": 0, "group_m": 8, "group_n": 8});
+    let poor = json!({"family": "simple", "revision": 1, "config": config});
+    for (pointer, value) in [("/kernel/family", json!("future")), ("/coefficients/0", json!(-1.0)), ("/kernel", poor)] {
         let mut text: Value = serde_json::to_value(&selector).unwrap();
-        *text["members"][large].pointer_mut(pointer).unwrap() = value;
-        assert_eq!(choice(&serde_json::from_value(text).unwrap(), &Problem::COMMON), Some(square(1)), "{pointer}");
+        for (member, kernel) in text["pairs"][0]["members"].as_array_mut().unwrap().iter_mut().zip(selector.kernels()) {
+            if is_rival(kernel) {
+                *member.pointer_mut(pointer).unwrap() = value.clone();
+                member["residuals"] = json!("~".repeat(SHAPES));
+            }
+        }
+        assert_eq!(choice(&serde_json::from_value(text).unwrap(), &shape), None, "{pointer}");
     }
-    let cramped = DeviceRecord { max_work_group_size: 32, ..cpu(4) };
-    assert_eq!(selector.for_device(&cramped).choose(&Problem::COMMON, |_| true), None);
-}
-
-/// Each program gets a time that grows with its work-groups, so that each tile has shapes that it wins.
-fn busiest_unit_ms(recipe: &Recipe, shape: &Problem) -> f32 {
-    let groups = |shape: &Problem| {
-        let main =
-            recipe.schedule(&Call::tightly_packed(shape)).launches.into_iter().find(|it| it.kernel == "gemm").unwrap();
-        (main.global.iter().product::<u64>() / main.local.iter().product::<u64>()) as f32
-    };
-    // A larger tile takes longer, but not in proportion.
-    let tile = (4096.0 * 4096.0 / groups(&Problem::COMMON.with_size([4096; 3]))).powf(0.7);
-    0.005 + (groups(shape) / device().compute_units as f32).ceil() * shape.k as f32 * tile * 1e-7
 }
 
 #[test]
-fn a_selector_from_a_whole_suite_serves_its_shapes_and_is_under_50_kb() {
-    let mut entries = Vec::new();
+fn each_shape_of_a_survey_times_its_default_first() {
     for trans in TRANSPOSE_PAIRS {
-        let shapes = shapes(trans);
+        let shapes = surveyed(&device(), &Speeds::default(), Precision::S, trans);
         let pool = Pool::new(&device(), &shapes, &[]);
-        assert!(pool.0.len() >= Pool::FEWEST);
-        let has_default =
-            |shape| pool.0.iter().any(|variants| variants.unsplit() == &unsplit(default(&device(), shape)));
-        assert!(shapes.iter().all(has_default));
-        assert!(shapes.iter().all(|shape| !pool.candidates(shape).is_empty()));
-        for variants in &pool.0 {
-            let recipe = Recipe::of(variants.unsplit(), &shapes[0], &device()).unwrap();
-            entries.push(entry(1, variants.unsplit(), &shapes, |shape| busiest_unit_ms(&recipe, shape)));
-        }
+        assert!(shapes.iter().all(|shape| pool.candidates(shape)[0] == default(&device(), shape)));
     }
-    let selector = fitted(&entries, 1).unwrap();
-    assert!(selector.kernels().count() > 2 * TRANSPOSE_PAIRS.len());
-    let chooser = selector.for_device(&device());
-    for shape in TRANSPOSE_PAIRS.into_iter().flat_map(shapes) {
-        assert!(chooser.choose(&shape, |config| Recipe::serves(config, &shape, &device())).is_some(), "{shape}");
-    }
+}
 
-    let text = serde_json::to_string(&selector).unwrap();
-    assert!(text.len() < 50_000, "{} bytes", text.len());
-    assert_eq!(serde_json::from_str::<Selector>(&text).unwrap(), selector);
+#[test]
+fn a_probe_from_elsewhere_may_find_more_than_the_driver_claims_but_not_far_less() {
+    let (large, small) = (Probed::new(132, 6e4, 4e3, 5e4, 2e3), Probed::new(1, 100.0, 10.0, 64.0, 2e3));
+    let unknown = DeviceRecord { name: "G1".into(), vendor: "Example".into(), architecture: None, ..device() };
+    assert!(is_plausible(&DeviceRecord { compute_units: 16, ..unknown }, &large));
+    assert!(!is_plausible(&device(), &small));
 }
 
 /// The sample is three members of a selector that was fitted on that card.
 #[test]
-fn a_table_of_format_1_opens_and_its_coefficients_keep_their_meaning() {
-    let card = DeviceRecord { name: "NVIDIA H100 80GB HBM3".into(), compute_units: 132, ..device() };
+fn a_table_of_format_1_opens_and_its_untested_selectors_choose_nothing() {
+    let card = DeviceRecord { name: "NVIDIA H100 80GB HBM3".into(), compute_units: 132, ..nvidia("9.0") };
     let table = Table::parse(include_bytes!("table-format-1.json")).unwrap();
-    let chooser = table.selectors_of(&card)[0].for_device(&card);
-    let chosen = |size| chooser.choose(&Problem::new(Precision::S, size, Transposes::NN), |_| true).unwrap();
-    assert_eq!(chosen([8192; 3]).parameters["tile_m"], 256);
-    assert_eq!(chosen([704, 704, 256]).parameters["tile_m"], 64);
-    assert_eq!(chosen([2, 2, 4096]).family, "skinny");
-    assert!(chosen([128, 128, 65_536]).parameters["fill"] > 0);
+    assert_eq!((table.models.len(), table.entries_of(&card).count()), (1, 0));
 }

@@ -27,9 +27,9 @@ struct Prober {
 
 impl Prober {
     fn least_ms(&mut self, launch: Launch, calls: u32, samples: u32) -> Result<f64, Failure> {
-        let schedule = Schedule { scratch: Default::default(), launches: vec![launch] };
+        let calls = vec![Schedule { scratch: Default::default(), launches: vec![launch] }; calls as usize];
         (0..samples).try_fold(f64::INFINITY, |least_ms, _| {
-            Ok(least_ms.min(self.arena.time_ms(&self.queue, &self.program, &schedule, calls)?))
+            Ok(least_ms.min(self.arena.time_ms(&self.queue, &self.program, &calls)?))
         })
     }
 

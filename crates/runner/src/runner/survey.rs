@@ -1,4 +1,7 @@
 //! Timing built kernels on many shapes, which takes milliseconds for each as nothing is prepared or checked.
+//!
+//! Applications do not multiply the same matrices twice, so each call takes the next ones of an arena that is larger than
+//! the cache.
 #![expect(unsafe_code, reason = "it launches kernels")]
 
 use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
@@ -7,7 +10,7 @@ use gemmcrowd_engine::{
     cl::{Buffer, Queue},
     elements::encode,
 };
-use gemmcrowd_kernels::{Call, Program, Routine, Schedule};
+use gemmcrowd_kernels::{Call, Recipe, Routine, Schedule};
 
 use super::{DATA_SEED, Runner};
 use crate::{clocks::wall_ms, failures::failure, fixture::finish};
@@ -15,17 +18,23 @@ use crate::{clocks::wall_ms, failures::failure, fixture::finish};
 /// A sample holds enough calls of the fastest to last this long, so that the wait at its end is a small part.
 const SAMPLE_MS: f64 = 0.25;
 const MOST_CALLS: u32 = 64;
-const ROUNDS: u32 = 2;
+const ROUNDS: u32 = 3;
 /// One that takes this many times as long as the fastest is not timed again.
 const HOPELESS: f64 = 1.4;
 /// Calls shorter than this are timed once more, after all the others.
 const HICCUP_MS: f64 = 1.0;
+
+/// The least size of each of the arena's buffers, where memory allows.
+const COLD_BYTES: u64 = 128 << 20;
+const ALIGNMENT: u64 = 256;
 
 /// Random A and B, and a C, each with room for any shape so far.
 pub(super) struct Arena {
     precision: Precision,
     bytes: [u64; 3],
     buffers: [Buffer; 3],
+    /// Where the next matrices begin, in bytes.
+    next: [u64; 3],
     scratch: Scratch,
 }
 
@@ -37,18 +46,23 @@ impl Arena {
         encode(precision, &mut pattern, || 2.0 * rng.f64() - 1.0);
         let random = pattern.repeat((bytes.into_iter().max().unwrap_or_default() as usize).div_ceil(PATTERN_BYTES));
         let [a, b, c] = bytes.map(|bytes| queue.upload(&random[..bytes as usize]).map_err(failure));
-        Ok(Self { precision, bytes, buffers: [a?, b?, c?], scratch: Scratch::default() })
+        Ok(Self { precision, bytes, buffers: [a?, b?, c?], next: [0; 3], scratch: Scratch::default() })
     }
 
-    /// The time of one of `calls` back-to-back calls.
-    pub(super) fn time_ms(
-        &mut self,
-        queue: &Queue,
-        program: &Compiled,
-        schedule: &Schedule,
-        calls: u32,
-    ) -> Result<f64, Failure> {
-        self.scratch.reserve(queue, schedule).map_err(failure)?;
+    /// A call on the matrices that were used longest ago.
+    fn next_call(&mut self, problem: &Problem) -> Call {
+        let offsets = [0, 1, 2].map(|operand| {
+            let length = problem.matrix_bytes()[operand];
+            let start = Some(self.next[operand]).filter(|next| next + length <= self.bytes[operand]).unwrap_or(0);
+            self.next[operand] = start + length.next_multiple_of(ALIGNMENT);
+            (start / u64::from(problem.precision.bytes())) as u32
+        });
+        Call { offsets, ..Call::tightly_packed(problem) }
+    }
+
+    /// The time of one of these back-to-back calls, which all need the same scratch memory.
+    pub(super) fn time_ms(&mut self, queue: &Queue, program: &Compiled, calls: &[Schedule]) -> Result<f64, Failure> {
+        self.scratch.reserve(queue, &calls[0]).map_err(failure)?;
         let operands = Operands {
             precision: self.precision,
             buffers: self.buffers.each_ref(),
@@ -58,21 +72,20 @@ impl Arena {
             beta: [0.0; 2],
         };
         let all_ms = wall_ms(|| {
-            for launch in (0..calls).flat_map(|_| &schedule.launches) {
-                // SAFETY: each schedule is its program's, for tightly packed matrices that the arena was sized for.
+            for launch in calls.iter().flat_map(|schedule| &schedule.launches) {
+                // SAFETY: each schedule is its program's, for tightly packed matrices within the arena.
                 unsafe { program.enqueue(queue, launch, &operands, &[], false) }.map_err(failure)?;
             }
             finish(queue)
         })?;
-        Ok(all_ms / f64::from(calls))
+        Ok(all_ms / calls.len() as f64)
     }
 }
 
 /// One of the Configs, on one shape.
 struct Entrant {
     position: usize,
-    program: Program,
-    schedule: Schedule,
+    recipe: Recipe,
     alone_ms: f64,
     in_a_row_ms: Option<f64>,
 }
@@ -81,39 +94,43 @@ impl Runner {
     fn take_arena_for(&mut self, problem: &Problem) -> Result<Arena, Failure> {
         let (needed, kept) = (problem.matrix_bytes(), self.arena.take().filter(|it| it.precision == problem.precision));
         let held = kept.as_ref().map_or([0; 3], |arena| arena.bytes);
-        let grown = |at: usize| held[at].max(needed[at].next_power_of_two().min(self.device.max_allocation_bytes));
+        let cache = self.device.probed.map_or(0, |probed| u64::from(probed.cache_kib) << 10);
+        let cold = COLD_BYTES.max(2 * cache).min(self.device.memory_bytes / 16).min(1 << 30);
+        let grown =
+            |at: usize| held[at].max(needed[at].next_power_of_two().max(cold).min(self.device.max_allocation_bytes));
         let bytes = [0, 1, 2].map(grown);
         kept.filter(|_| bytes == held).map_or_else(|| Arena::new(&self.plain, problem.precision, bytes), Ok)
     }
 
-    /// Each Config's time for one call, unless it cannot serve that shape. All must have been verified.
+    fn cold_ms(&mut self, arena: &mut Arena, recipe: &Recipe, problem: &Problem, calls: u32) -> Result<f64, Failure> {
+        self.programs.load(&self.plain, &recipe.program, &[])?;
+        let calls: Vec<_> = (0..calls).map(|_| recipe.schedule(&arena.next_call(problem))).collect();
+        arena.time_ms(&self.plain, self.programs.get(&recipe.program), &calls)
+    }
+
+    /// Each Config's time for one call, unless it cannot serve that shape. All must have been verified. The first is what
+    /// the others are compared with, so it is timed in full however slow it is.
     pub fn survey(&mut self, configs: &[Config], problem: &Problem) -> Result<Vec<Option<f64>>, Failure> {
         let mut arena = self.take_arena_for(problem)?;
         let mut entrants = Vec::new();
         for (position, config) in configs.iter().enumerate() {
             let Ok(Routine::Ours(recipe)) = self.load(config, problem) else { continue };
-            let schedule = recipe.schedule(&Call::tightly_packed(problem));
             // The first call may compile, or fault in scratch memory.
-            let program = self.programs.get(&recipe.program);
-            let first_ms = arena.time_ms(&self.plain, program, &schedule, 1)?;
-            let alone_ms = first_ms.min(arena.time_ms(&self.plain, program, &schedule, 1)?);
-            entrants.push(Entrant { position, program: recipe.program, schedule, alone_ms, in_a_row_ms: None });
+            let first_ms = self.cold_ms(&mut arena, &recipe, problem, 1)?;
+            let alone_ms = first_ms.min(self.cold_ms(&mut arena, &recipe, problem, 1)?);
+            entrants.push(Entrant { position, recipe, alone_ms, in_a_row_ms: None });
         }
 
         // A hiccup of the host can outlast two short calls, and would then make a good kernel look hopeless.
         for entrant in entrants.iter_mut().filter(|entrant| entrant.alone_ms < HICCUP_MS) {
-            self.programs.load(&self.plain, &entrant.program, &[])?;
-            let again_ms = arena.time_ms(&self.plain, self.programs.get(&entrant.program), &entrant.schedule, 1)?;
-            entrant.alone_ms = entrant.alone_ms.min(again_ms);
+            entrant.alone_ms = entrant.alone_ms.min(self.cold_ms(&mut arena, &entrant.recipe, problem, 1)?);
         }
 
         let fastest_ms = entrants.iter().map(|entrant| entrant.alone_ms).fold(f64::INFINITY, f64::min);
         let calls = ((SAMPLE_MS / fastest_ms).ceil() as u32).clamp(1, MOST_CALLS);
         for _ in 0..if calls > 1 { ROUNDS } else { 1 } {
-            for entrant in entrants.iter_mut().filter(|entrant| entrant.alone_ms <= HOPELESS * fastest_ms) {
-                self.programs.load(&self.plain, &entrant.program, &[])?;
-                let time_ms =
-                    arena.time_ms(&self.plain, self.programs.get(&entrant.program), &entrant.schedule, calls)?;
+            for entrant in entrants.iter_mut().filter(|it| it.position == 0 || it.alone_ms <= HOPELESS * fastest_ms) {
+                let time_ms = self.cold_ms(&mut arena, &entrant.recipe, problem, calls)?;
                 entrant.in_a_row_ms = Some(time_ms.min(entrant.in_a_row_ms.unwrap_or(entrant.alone_ms)));
             }
         }

@@ -9,7 +9,7 @@ use tokio::{net::TcpListener, sync::Semaphore};
 
 use crate::{
     http::{self, App, Downloads, Listeners, LogFormat, Metrics, Rates},
-    jobs::upkeep::look_after,
+    jobs::{selectors::keep_current, table_files::TableFiles, upkeep::look_after},
     postgres::Database,
     store::Store,
 };
@@ -92,7 +92,9 @@ impl Options {
         LogFormat::start_logging(self.log_format);
         let public_url =
             self.public_url.as_deref().map(|url| url.trim_end_matches('/').to_owned()).filter(|url| !url.is_empty());
+        let tables = Arc::new(TableFiles::new().context("cannot make a temporary folder for the crowd table")?);
         let app = App {
+            tables: tables.clone(),
             store: store.clone(),
             public_url,
             prize_draw: self.prize_draw,
@@ -110,6 +112,7 @@ impl Options {
         };
         tokio::select! {
             served = http::serve(listeners, app, Duration::from_secs(self.client_timeout.get().into())) => served,
+            never = keep_current(store.clone(), tables) => match never {},
             never = look_after(store, database) => match never {},
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::{downloads::Downloads, metrics::Metrics, rates::Rates};
-use crate::store::Store;
+use crate::{jobs::table_files::TableFiles, store::Store};
 
 #[derive(Clone)]
 pub(crate) struct App {
@@ -14,6 +14,7 @@ pub(crate) struct App {
     pub prize_draw: bool,
     pub contact: Option<String>,
     pub downloads: Downloads,
+    pub tables: Arc<TableFiles>,
     pub source_url: Option<String>,
     /// One for each CSV file that is being sent.
     pub exports: Arc<Semaphore>,

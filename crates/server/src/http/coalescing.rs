@@ -35,10 +35,10 @@ impl Coalescer {
     pub(super) async fn join(&self, head: &Parts) -> Joined<'_> {
         let (followers, ours) = watch::channel(None);
         let mut leader = Leader { coalescer: self, key: None, followers };
-        // Downloads heed further headers, such as Range.
+        // Files heed further headers, such as Range and If-None-Match.
         if head.method != Method::GET
             || head.headers.contains_key(header::AUTHORIZATION)
-            || head.uri.path().starts_with("/downloads")
+            || ["/downloads", "/api/v1/table"].iter().any(|start| head.uri.path().starts_with(start))
         {
             return Joined::Leader(leader);
         }

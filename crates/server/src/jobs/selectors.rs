@@ -1,67 +1,62 @@
-//! Fitting the crowd's selectors. Each is fitted when someone asks, and kept until what it was fitted to changes.
+//! Keeping the selectors and the crowd tables current, in the background. Requests only read what this has stored.
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Evidence, Precision, observation::Finding};
-use gemmcrowd_kernels::{
-    TableModel, TableSelector,
-    selector::{Selector, Surveyed, fit},
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
 };
-use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
 
-use crate::store::{Model, Result, Span, Store, StoredSurvey, Wanted};
+use anyhow::Result;
+use gemmcrowd_core::Evidence;
+use gemmcrowd_kernels::selector::{Surveyed, fit};
 
-pub(crate) async fn selector(store: &Store, wanted: Wanted) -> Result<Option<Selector>> {
-    let surveyors = store.surveyors(wanted).await?;
-    if surveyors.is_empty() {
-        return Ok(None);
-    }
-    let records = store.records_of(Some(wanted.model), Span::ALL).await?.rows;
-    let Some(device) = records.into_iter().map(|used| used.record).find(|it| it.stack() == wanted.stack) else {
-        return Ok(None);
-    };
-    let fewest_volunteers = if wanted.evidence == Evidence::Reproduced { store.quorum().await? } else { 1 };
-    let input = (env!("CARGO_PKG_VERSION"), &device, fewest_volunteers, &surveyors);
-    let fitted_to = Sha256::digest(serde_json::to_vec(&input).expect("it is plain data"));
-    if let Some(kept) = store.kept_selector(wanted, &fitted_to).await? {
-        return Ok(kept);
-    }
-    // Fits take turns, and whoever waited may find theirs done.
-    static TURN: Semaphore = Semaphore::const_new(1);
-    let turn = TURN.acquire().await.expect("it is never closed");
-    if let Some(kept) = store.kept_selector(wanted, &fitted_to).await? {
-        return Ok(kept);
-    }
-    let surveys = store.surveys_of(&surveyors).await?;
-    let fit = move || (fit_to(&device, wanted.precision, &surveys, fewest_volunteers), turn);
-    let (selector, _turn) = tokio::task::spawn_blocking(fit).await.expect("a fit does not panic");
-    store.keep_selector(wanted, &fitted_to, selector.as_ref()).await.map(|()| selector)
-}
+use super::table_files::TableFiles;
+use crate::store::{Stale, Store, StoredSurveys};
 
-/// The next model of the crowd table after the one with this id, and its own id.
-pub(crate) async fn table_model(store: &Store, after: i64, evidence: Evidence) -> Result<Option<(i64, TableModel)>> {
-    let merged = store.next_merged_models(after).await?;
-    let Some(model) = merged.first() else { return Ok(None) };
-    let mut selectors = Vec::new();
-    for (stack, precision) in store.surveyed(model.id).await? {
-        let fitted = selector(store, Wanted { model: model.id, stack, precision, evidence }).await?;
-        selectors.extend(fitted.map(|selector| TableSelector::new(stack, evidence, &selector)));
-    }
-    let (keys, aliases) = (merged.iter().map(Model::key).collect(), store.aliases(&merged).await?);
-    let kind = model.kind.parse().ok().map(|kind: DeviceKind| kind.to_string());
-    Ok(Some((model.id, TableModel { name: model.title.clone(), kind, keys, aliases, selectors })))
-}
+/// The fits between two looks at what is out of date.
+const FITS_AT_A_TIME: i64 = 8;
+const PAUSE: Duration = Duration::from_millis(500);
+/// Looking for work and writing the tables take at most this share of the time, however large the site grows.
+const OVERHEAD_SHARE: f64 = 0.1;
 
-fn fit_to(
-    device: &DeviceRecord,
-    precision: Precision,
-    stored: &[StoredSurvey],
-    fewest_volunteers: usize,
-) -> Option<Selector> {
-    let mut surveys = Vec::new();
-    for StoredSurvey { volunteer_id, run, problem, finding } in stored {
-        if let Finding::Survey(survey) = finding {
-            surveys.push(Surveyed { volunteer: *volunteer_id, survey_run: *run, problem: *problem, survey });
+pub(crate) async fn keep_current(store: Store, files: Arc<TableFiles>) -> Infallible {
+    loop {
+        let mut overhead = Duration::ZERO;
+        if let Err(error) = refresh(&store, &files, &mut overhead).await {
+            tracing::warn!("the crowd table is not being updated: {error:#}");
+            tokio::time::sleep(10 * PAUSE).await;
         }
+        tokio::time::sleep(PAUSE.max(overhead.div_f64(OVERHEAD_SHARE))).await;
     }
-    fit(device, precision, &surveys, fewest_volunteers)
+}
+
+async fn refresh(store: &Store, files: &TableFiles, overhead: &mut Duration) -> Result<()> {
+    let started = Instant::now();
+    let all_stale = store.stale_selectors(FITS_AT_A_TIME).await?;
+    files.update(store).await?;
+    *overhead = started.elapsed();
+    for stale in all_stale {
+        refit(store, stale).await?;
+    }
+    Ok(())
+}
+
+async fn refit(store: &Store, stale: Stale) -> Result<()> {
+    let (stored, precision) = (store.surveys_of(&stale.surveyors).await?, stale.wanted.precision);
+    let fewest_volunteers = if stale.wanted.evidence == Evidence::Reproduced { store.quorum().await? } else { 1 };
+    let fitting = tokio::task::spawn_blocking(move || {
+        let surveys = stored.iter().flat_map(|StoredSurveys { volunteer, device, problem, surveys }| {
+            surveys.iter().map(|(run, survey)| Surveyed {
+                volunteer: *volunteer,
+                survey_run: *run,
+                device,
+                problem: *problem,
+                survey,
+            })
+        });
+        fit(precision, &surveys.collect::<Vec<_>>(), fewest_volunteers)
+    });
+    // A fit that panics is stored as none, or it would be tried for ever.
+    let fitted = fitting.await.inspect_err(|error| tracing::error!("a selector cannot be fitted: {error}"));
+    Ok(store.keep_selector(&stale, fitted.ok().flatten()).await?)
 }

@@ -11,7 +11,10 @@ use gemmcrowd_core::{
 };
 use gemmcrowd_kernels::{Origin, any_region, check_short_launches, has_point};
 
-use crate::store::{DEFAULT_CAMPAIGN, OpenProblem, Progress};
+use crate::{
+    rules::default_campaign::BREADTH,
+    store::{DEFAULT_CAMPAIGN, OpenProblem, Progress},
+};
 
 /// Display drivers reset a GPU that stays busy for longer.
 const LONGEST_CALL_SECONDS: f64 = 0.5;
@@ -25,6 +28,8 @@ struct Urgency {
     knowledge: i64,
     /// Where plenty is known about all, machines spread out instead of following the campaign's order.
     lot: u64,
+    /// After its first problems, the default campaign goes to where the crowd table is weakest.
+    place: usize,
     position: usize,
     campaign: i64,
 }
@@ -43,6 +48,10 @@ impl Urgency {
             priority: Reverse(open.campaign.priority),
             knowledge,
             lot: if knowledge < Progress::PLENTY { 0 } else { fastrand::Rng::with_seed(seed).u64(..) },
+            place: match open.weakness.filter(|_| open.campaign.name == DEFAULT_CAMPAIGN && open.position >= BREADTH) {
+                Some(weakness) => BREADTH + weakness,
+                None => open.position,
+            },
             position: open.position,
             campaign: open.campaign.id,
         }

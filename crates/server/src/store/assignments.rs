@@ -10,7 +10,7 @@ use gemmcrowd_core::{
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
-use super::{Lock, Result, Store, devices};
+use super::{Lock, Result, Store, devices, selectors};
 
 #[derive(Debug, FromRow)]
 pub(crate) struct RunningCampaign {
@@ -31,6 +31,8 @@ pub(crate) struct OpenProblem {
     pub problem_id: i64,
     pub problem: Problem,
     pub progress: Progress,
+    /// Its place among the problems of its precision where the crowd table is weakest for this model.
+    pub weakness: Option<usize>,
 }
 
 /// What is known about a campaign's problem for one model and driver.
@@ -112,12 +114,15 @@ impl Store {
         let campaigns: Vec<RunningCampaign> =
             sqlx::query_as(sql).bind(&request.campaign).fetch_all(&mut *connection).await?;
         let mut begun = progress(connection, model, volunteer, request).await?;
+        let weakest = selectors::weakest(connection, model, request.device.stack()).await?;
+        let weakness: HashMap<_, _> = weakest.iter().flat_map(|problems| problems.iter().zip(0..)).collect();
         let mut open_problems = Vec::new();
         for campaign in campaigns.into_iter().map(Arc::new) {
             let problems = self.problems.get(connection, &campaign.problem_ids).await?;
             for (position, (&problem_id, problem)) in campaign.problem_ids.iter().zip(problems).enumerate() {
                 let progress = begun.remove(&(campaign.id, problem_id)).unwrap_or_default();
-                open_problems.push(OpenProblem { campaign: campaign.clone(), position, problem_id, problem, progress });
+                let (campaign, weakness) = (campaign.clone(), weakness.get(&problem).copied());
+                open_problems.push(OpenProblem { campaign, position, problem_id, problem, progress, weakness });
             }
         }
         Ok(open_problems)
@@ -154,7 +159,7 @@ async fn progress(
                ),
                begun AS MATERIALIZED (
                    SELECT problem_id, bool_or(is_doubted) AS wants_second_opinion FROM (
-                       SELECT problem_id, found_by <> $2 AND (role = 'claim' OR (role = 'entry' AND evidence = 'single')) AS is_doubted
+                       SELECT problem_id, (tally ->> 'measured_by')::uuid <> $2 AND (role = 'claim' OR (role = 'entry' AND evidence = 'single')) AS is_doubted
                        FROM standings WHERE model_id = $1 AND stack = $6
                        UNION ALL SELECT problem_id, false FROM busy
                    ) signs GROUP BY 1

@@ -46,12 +46,13 @@ pub(crate) struct FoundCampaign {
 }
 
 impl Store {
-    /// It takes the place of the first release's, but not of one that an admin has written.
+    /// It takes the place of an earlier release's, but not of one that an admin has written.
     pub(super) async fn add_default_campaign(&self) -> Result<()> {
         let sql = "SELECT EXISTS (
                        SELECT FROM campaigns c WHERE name = 'default' AND priority = 0
-                         AND description = 'One problem that every device runs, then each precision, then small, large and skinny shapes.'
-                         AND (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id) = 32)";
+                         AND (description, (SELECT count(*) FROM campaign_problems WHERE campaign_id = c.id)) IN (
+                             ('One problem that every device runs, then each precision, then small, large and skinny shapes.', 32),
+                             ('The library suite: a spread of shapes, whose winners are timed on many more to fit a selector.', 200)))";
         let is_outdated = sqlx::query_scalar(sql).fetch_one(&self.pool).await?;
         self.add_campaign(&default_campaign(), is_outdated).await.map(drop)
     }

@@ -51,9 +51,9 @@ pub(super) async fn insert(connection: &mut PgConnection, by: Observer, rows: &[
                    INSERT INTO observations (volunteer_id, machine, record_id, id, kind, run, measured_at, timings, problem_id, config_id, finding)
                    SELECT $1, $2, $3, id, kind, run, measured_at, timings, problem_id, config_id, finding::json
                    FROM unnest($4, $5, $6, $7, $8, $9, $10, $11) AS n (id, kind, run, measured_at, timings, problem_id, config_id, finding)
-                   ORDER BY id ON CONFLICT (id) DO NOTHING RETURNING id, kind, problem_id
+                   ORDER BY id ON CONFLICT (id) DO NOTHING RETURNING id, problem_id
                ), noted AS (
-                   INSERT INTO surveyors SELECT DISTINCT $3, problem_id, $1 FROM stored WHERE kind = 'survey' ORDER BY problem_id
+                   INSERT INTO surveyors SELECT DISTINCT $3, problem_id, $1 FROM stored WHERE id = ANY($12) ORDER BY problem_id
                    ON CONFLICT (record_id, problem_id, volunteer_id) DO UPDATE SET changes = surveyors.changes + 1
                )
                SELECT id FROM stored";
@@ -69,6 +69,7 @@ pub(super) async fn insert(connection: &mut PgConnection, by: Observer, rows: &[
         .bind(rows.iter().map(|row| row.problem_id).collect::<Vec<_>>())
         .bind(rows.iter().map(|row| row.config_id).collect::<Vec<_>>())
         .bind(column(rows, |it| text(&it.finding)))
+        .bind(column(rows, |it| matches!(&it.finding, Finding::Survey(survey) if survey.is_cold).then_some(it.id)))
         .fetch_all(connection)
         .await
 }

@@ -14,7 +14,7 @@ BEGIN
         FROM pg_class
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'
           AND relname IN ('leaderboard', 'measurements', 'devices', 'contributors', 'failures', 'imports',
-                          'libraries', 'peaks', 'roofline', 'transfers', 'energy', 'observations', 'drivers')
+                          'libraries', 'peaks', 'roofline', 'transfers', 'energy', 'observations', 'drivers', 'selectors')
           AND NOT has_table_privilege('gemmcrowd_reader', oid, 'SELECT')
     );
 EXCEPTION WHEN insufficient_privilege THEN

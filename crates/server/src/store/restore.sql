@@ -13,7 +13,7 @@ BEGIN
     -- Without CASCADE, so that an admin's own views on these are not lost unseen.
     DROP VIEW leaderboard, measurements, failures, devices, contributors, imports;
     DROP VIEW IF EXISTS all_leaderboard, all_measurements, all_failures, all_imports, libraries, peaks, roofline, transfers, energy;
-    DROP VIEW IF EXISTS public.observations, public.drivers;
+    DROP VIEW IF EXISTS public.observations, public.drivers, public.selectors;
     DROP TABLE _sqlx_migrations;
     DROP SCHEMA internal CASCADE;
 END $$;

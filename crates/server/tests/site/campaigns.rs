@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, thread};
 
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, SearchExtent, Strategy};
+use gemmcrowd_core::{DeviceRecord, Problem, SearchExtent, Strategy};
 
 use crate::{
     fixtures::{SLUG, final_of, gpu, usual_final},
@@ -83,7 +83,7 @@ fn a_new_driver_is_measured_anew() {
     let site = Site::start();
     let volunteer = site.volunteer();
     volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
-    assert_eq!(volunteer.assignment(&gpu()).problem.precision, Precision::H);
+    assert_ne!(volunteer.assignment(&gpu()).problem, Problem::COMMON);
     assert_eq!(volunteer.assignment(&DeviceRecord { driver: "2.0".into(), ..gpu() }).problem, Problem::COMMON);
 }
 

@@ -45,6 +45,10 @@ pub(crate) fn server(data: &Path) -> Command {
 
 /// The real client, in a home under the site's folder, with a clock that a busy machine cannot disturb.
 pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
+    client_command(site, home, arguments).output().expect("the client is built, as `cargo test --workspace` does")
+}
+
+pub(crate) fn client_command(site: &Site, home: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(client_binary());
     command
         .env("GEMMCROWD_HOME", site.folder.path().join(home))
@@ -57,7 +61,7 @@ pub(crate) fn client(site: &Site, home: &str, arguments: &[&str]) -> Output {
     with_scripted_clock(&mut command, "victim wins");
     // Only launches move that clock, so it cannot time a library that runs on the host.
     command.args(arguments).args((arguments[0] == "contribute").then_some("--only-tune"));
-    command.output().expect("the client is built, as `cargo test --workspace` does")
+    command
 }
 
 pub(crate) fn client_binary() -> PathBuf {

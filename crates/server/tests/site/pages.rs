@@ -179,7 +179,7 @@ fn the_home_page_says_where_help_is_needed_until_it_has_come() {
     let needs = || site.page("/").split("id=\"needs\"").nth(1).unwrap().to_owned();
     let help = |volunteer: Volunteer| {
         volunteer.upload(&gpu(), &usual_final(&[(1, 2.0)]));
-        let survey = Survey { kernel: config(1), shapes: vec![[64, 64, 64, 1]], times_ms: vec![1.0] };
+        let survey = Survey { is_cold: true, kernel: config(1), shapes: vec![[64, 64, 64, 1]], times_ms: vec![1.0] };
         volunteer.observe(&gpu(), &[observation(Problem::COMMON, Finding::Survey(survey))]);
     };
     help(site.volunteer());

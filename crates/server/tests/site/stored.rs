@@ -28,7 +28,7 @@ fn a_backup_of_the_first_release_comes_back_and_takes_new_results() {
     assert_eq!(entries.len(), 2);
     site.admin(&["rebuild"]);
     assert_eq!(site.entries(), entries);
-    assert!(site.admin(&["campaign", "list"]).contains("The library suite"));
+    assert!(site.admin(&["campaign", "list"]).contains("What the crowd table needs"));
 
     let mut returning = site.volunteer();
     // This token opens nothing but the sample.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use gemmcrowd_core::{DeviceKind, Precision, Problem, protocol::Assignment};
+use gemmcrowd_core::{Config, DeviceKind, Precision, Problem, protocol::Assignment};
 use gemmcrowd_kernels::rough_seconds;
 
 use crate::{
@@ -14,14 +14,16 @@ use crate::{
 
 /// An assignment gets this long, and the last one whatever is left.
 pub(super) const TURN: Duration = Duration::from_secs(60);
-/// Of a turn whose winner is surveyed.
-const SURVEYS_SHARE: f64 = 0.3;
+/// The surveys' share of a turn. A first look at many shapes gives programs more than a longer search of one.
+const FIRST_SURVEYS_SHARE: f64 = 0.75;
+const LATER_SURVEYS_SHARE: f64 = 0.5;
 
 /// A search, and what follows it.
 #[derive(Clone)]
 pub(super) struct Turn {
     pub job: Job,
-    pub survey_time: Option<Duration>,
+    /// Its time, and the rivals that the site wants in it.
+    pub survey: Option<(Duration, Vec<Config>)>,
 }
 
 /// When to stop.
@@ -42,7 +44,9 @@ impl End {
 }
 
 /// A selector gains more from many short searches than from a few long ones, where a fast GPU makes them possible.
-pub(super) fn usual_time(device: &Device, assignment: &Assignment) -> Duration {
+pub(super) fn usual_time(device: &Device, assignment: &Assignment, is_first_survey: bool) -> Duration {
+    /// Two first surveys fit into a minute.
+    const BRIEFEST_FIRST: Duration = Duration::from_secs(28);
     const BRIEFEST: Duration = Duration::from_secs(16);
     /// Some dozens of candidates and a final.
     const CALLS: f64 = 400.0;
@@ -50,20 +54,23 @@ pub(super) fn usual_time(device: &Device, assignment: &Assignment) -> Duration {
         return TURN;
     }
     let needed = CALLS * rough_seconds(&device.record, &device.speeds, &assignment.problem);
-    Duration::try_from_secs_f64(needed).unwrap_or(TURN).clamp(BRIEFEST, TURN)
+    Duration::try_from_secs_f64(needed)
+        .unwrap_or(TURN)
+        .clamp(if is_first_survey { BRIEFEST_FIRST } else { BRIEFEST }, TURN)
 }
 
-pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration) -> Result<Turn> {
-    let Assignment { campaign, problem, method, seed, advice, survey, transfers, .. } = check_assignment(
+pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration, is_first_survey: bool) -> Result<Turn> {
+    let Assignment { campaign, problem, method, seed, advice, survey, rivals, transfers, .. } = check_assignment(
         device, assignment,
     )
     .context("nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the admin)")?;
-    let survey_time = survey.then(|| time.mul_f64(SURVEYS_SHARE));
+    let survey_time =
+        survey.then(|| time.mul_f64(if is_first_survey { FIRST_SURVEYS_SHARE } else { LATER_SURVEYS_SHARE }));
     let (budget, extras) =
         (Budget::Time(time - survey_time.unwrap_or_default()), Extras { transfers, ..Extras::default() });
     Ok(Turn {
         job: Job { problem, method, seed: seed.into(), budget, advice, campaign: Some(campaign), extras },
-        survey_time,
+        survey: survey_time.map(|time| (time, rivals)),
     })
 }
 
@@ -74,6 +81,6 @@ pub(super) fn unassigned(device: &Device, number: usize, time: Duration) -> Turn
     let mut small_enough = problems.into_iter().filter(|problem| check_problem(device, problem).is_ok()).cycle();
     Turn {
         job: Job::new(small_enough.nth(number).unwrap_or(Problem::COMMON), random_seed(), Budget::Time(time)),
-        survey_time: None,
+        survey: None,
     }
 }

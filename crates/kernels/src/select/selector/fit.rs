@@ -1,211 +1,234 @@
 //! From surveys to a selector. The client calls this on its journal, and the server on a model's counted surveys.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use gemmcrowd_core::{Config, DeviceRecord, Precision, Problem, observation::Survey, statistics::median};
-use uuid::Uuid;
+use gemmcrowd_core::{Config, Precision, Probed, Problem, limits};
+use itertools::Itertools;
 
 use super::{
-    MOST_MEMBERS, Member, Selector, penalty,
-    pool::{FILLS, Prediction, Variants, select_greedily, with_fill},
+    Gain, MOST_MEMBERS, Member, Pair, PerShape, Selector,
+    agreement::{Agreed, FEWEST_SHAPES, Surveyed, TimedShape, agreed_record},
+    chooser::{ReadyPair, coordinates, distance, penalty},
+    pool::{Variants, fill_of, select_greedily, split_of},
     regression::{Sample, fitted},
 };
 use crate::{
     cost::Costs,
+    plan::tiling::Tiling,
     select::{
         portfolio::Portfolio,
-        suite::{TRANSPOSE_PAIRS, pair_of},
+        suite::{self, TRANSPOSE_PAIRS, pair_of},
     },
     target::Target,
 };
 
-/// A fit needs fewer times than coefficients, as the prior determines the rest.
-const FEWEST_TIMES: usize = 8;
-/// With three or more volunteers, a survey run that is this much faster or slower than the median is dropped.
-const IMPLAUSIBLE: f64 = 2.0;
+/// Programs besides the defaults', for each pair of transposes.
+const MOST_NEW_PROGRAMS: usize = 10;
+/// The gain is tested by cross-validation: each of so many parts of the shapes is predicted by a fit to the others.
+const FOLDS: usize = 3;
 
-pub struct Surveyed<'a> {
-    pub volunteer: Uuid,
-    /// Times from one survey run share the machine's speed at that moment.
-    pub survey_run: Uuid,
-    pub problem: Problem,
-    pub survey: &'a Survey,
+/// What a model's surveys say.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fitted {
+    pub selector: Selector,
+    /// The probe that the defaults were corrected by.
+    pub probed: Option<Probed>,
+    /// By the pair of transposes, what the next volunteer should time: the programs that beat the defaults, and those
+    /// that do so for too few volunteers to count.
+    pub rivals: BTreeMap<String, Vec<Config>>,
+    /// The suite's searched problems, first those whose sort of shape lies furthest below the roofline.
+    pub weakest: Vec<Problem>,
 }
 
-/// One Config on one shape.
-type Cell<'a> = (&'a Config, Problem);
-
-/// Each program in it was surveyed by at least `fewest_volunteers`. The order of the surveys does not matter.
-pub fn fit(
-    device: &DeviceRecord,
-    precision: Precision,
-    surveys: &[Surveyed],
-    fewest_volunteers: usize,
-) -> Option<Selector> {
-    let mut members = Vec::new();
-    for (pair, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
-        let like = Problem::new(precision, Problem::COMMON.size(), trans);
-        let is_of_pair =
-            |surveyed: &&Surveyed| (surveyed.problem.precision, pair_of(surveyed.problem.trans)) == (precision, pair);
-        let surveys: Vec<_> = surveys.iter().filter(is_of_pair).collect();
-        members.extend(fit_pair(&Target::new(device, &like), &agreed_times(&surveys, like, fewest_volunteers)));
+/// Each time in it was measured by at least `fewest_volunteers`. The order of the surveys does not matter. Those that
+/// were timed with the matrices in the cache are left out, as no application runs so.
+pub fn fit(precision: Precision, surveys: &[Surveyed], fewest_volunteers: usize) -> Option<Fitted> {
+    let surveys: Vec<_> = surveys.iter().filter(|it| it.problem.precision == precision && it.survey.is_cold).collect();
+    let device = agreed_record(&surveys)?;
+    let (mut pairs, mut rivals, mut shapes) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for (position, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
+        let target = Target::new(&device, &Problem::new(precision, Problem::COMMON.size(), trans));
+        let of_pair: Vec<_> = surveys.iter().copied().filter(|it| pair_of(it.problem.trans) == position).collect();
+        let agreed = Agreed::new(&target, &of_pair, fewest_volunteers);
+        let programs = agreed.programs.iter().enumerate().filter_map(|(position, (unsplit, fills))| {
+            Some(Program { position, variants: Variants::new(unsplit, fills, &target)? })
+        });
+        let programs: Vec<_> = programs.collect();
+        let pair = (!agreed.shapes.is_empty()).then(|| Pair {
+            gain: tested_gain(&target, &programs, &agreed.shapes),
+            ..fit_pair(&target, &programs, &agreed.shapes.iter().collect_vec())
+        });
+        let (members, portfolio) = (pair.iter().flat_map(|pair| &pair.members), Portfolio::of(&target));
+        let all = members.map(|member| &member.kernel).chain(&agreed.to_confirm).filter(|it| !portfolio.has(it));
+        rivals.insert(trans.to_string(), all.unique().take(limits::RIVALS).cloned().collect());
+        pairs.extend(pair);
+        shapes.extend(agreed.shapes);
     }
-    (!members.is_empty()).then_some(Selector { precision, members })
+    let weakest = weakest(precision, &shapes);
+    Some(Fitted { selector: Selector { precision, pairs }, probed: device.probed, rivals, weakest })
 }
 
-/// Normalizes the survey runs to one speed, by the cells that they share, and takes the median over volunteers.
-fn agreed_times<'a>(surveys: &[&Surveyed<'a>], like: Problem, fewest_volunteers: usize) -> BTreeMap<Cell<'a>, f32> {
-    let mut logarithms = BTreeMap::<Cell, BTreeMap<(Uuid, Uuid), f64>>::new();
-    for Surveyed { volunteer, survey_run, survey, .. } in surveys {
-        for (shape, time_ms) in survey.timings(like) {
-            let known = logarithms
-                .entry((&survey.kernel, shape))
-                .or_default()
-                .entry((*volunteer, *survey_run))
-                .or_insert(f64::INFINITY);
-            *known = known.min(time_ms.ln());
-        }
-    }
-    let mut deviations = BTreeMap::<_, Vec<_>>::new();
-    for by_run in logarithms.values().filter(|by_run| by_run.len() > 1) {
-        let middle = median(&by_volunteer(by_run.iter().map(|(survey_run, time)| (survey_run.0, *time))));
-        by_run.iter().for_each(|(survey_run, time)| deviations.entry(*survey_run).or_default().push(time - middle));
-    }
-    let offsets: BTreeMap<_, _> = deviations.into_iter().map(|(survey_run, all)| (survey_run, median(&all))).collect();
-    let volunteers: BTreeSet<_> = surveys.iter().map(|surveyed| surveyed.volunteer).collect();
-    // With three or more volunteers, a run that shares no cell with another cannot be verified, and is dropped too.
-    let offset_of = |survey_run| match offsets.get(survey_run) {
-        offset if volunteers.len() < 3 => Some(offset.copied().unwrap_or_default()),
-        offset => offset.copied().filter(|offset| offset.abs() <= IMPLAUSIBLE.ln()),
-    };
-
-    let mut times = BTreeMap::new();
-    for (cell, by_run) in &logarithms {
-        let aligned = by_volunteer(
-            by_run.iter().filter_map(|(survey_run, time)| Some((survey_run.0, time - offset_of(survey_run)?))),
-        );
-        if aligned.len() >= fewest_volunteers.max(1) {
-            times.insert(*cell, (median(&aligned).exp() * 1e6) as f32);
-        }
-    }
-    times
-}
-
-/// One time for each volunteer, however often they have measured.
-fn by_volunteer(times: impl Iterator<Item = (Uuid, f64)>) -> Vec<f64> {
-    let mut each = BTreeMap::<_, Vec<_>>::new();
-    times.for_each(|(volunteer, time)| each.entry(volunteer).or_default().push(time));
-    each.values().map(|times| median(times)).collect()
-}
-
-/// One program with its times, each by the position of its variant.
-struct Timed {
+struct Program {
+    /// Among the agreed programs.
+    position: usize,
     variants: Variants,
-    times: BTreeMap<Problem, Vec<(usize, f32)>>,
 }
 
-fn fit_pair(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Member> {
-    let programs = by_program(target, times);
-    let mut best = BTreeMap::<Problem, f32>::new();
-    for (shape, times) in programs.iter().flat_map(|program| &program.times) {
-        let least = best.entry(*shape).or_insert(f32::INFINITY);
-        *least = times.iter().fold(*least, |least, (_, time)| least.min(*time));
+/// A program with its fitted cost model.
+struct Modelled<'a> {
+    program: &'a Program,
+    costs: Costs,
+}
+
+/// `None` unless the mean is above 1 by more than twice its standard error, and several shapes gained.
+fn tested_gain(target: &Target, programs: &[Program], shapes: &[TimedShape]) -> Option<Gain> {
+    /// What is assumed of a choice that was not timed on the shape.
+    const UNTIMED: f32 = 0.95;
+    /// Fewer can all be luck, which a standard error does not show.
+    const FEWEST_GAINS: usize = 6;
+    if shapes.len() < FEWEST_SHAPES {
+        return None;
     }
-    let costs: Vec<_> = programs.iter().map(|program| program.costs(&best)).collect();
-    let predictions = |(program, costs): (&Timed, &Costs)| {
-        program.predictions(costs, &best, penalty(program.variants.unsplit(), &Portfolio::of(target)))
+    let mut logarithms = Vec::new();
+    for fold in 0..FOLDS {
+        let (unseen, seen): (Vec<_>, Vec<_>) = shapes.iter().zip(0..).partition(|(_, at)| at % FOLDS == fold);
+        let pair = fit_pair(target, programs, &seen.into_iter().map(|(shape, _)| shape).collect_vec());
+        let ready = ReadyPair::new(&pair, *target, true);
+        logarithms.extend(unseen.into_iter().map(|(shape, _)| {
+            ready.corrections(&shape.problem).first().map_or(0.0, |chosen| {
+                let program = programs.iter().find(|it| it.variants.unsplit() == chosen.variants.unsplit());
+                program.and_then(|it| it.ratio(chosen.tiling, shape)).map_or(UNTIMED, f32::recip).ln()
+            })
+        }));
+    }
+    let count = logarithms.len() as f32;
+    let mean = logarithms.iter().sum::<f32>() / count;
+    let variance = logarithms.iter().map(|it| (it - mean).powi(2)).sum::<f32>() / (count - 1.0);
+    let least = logarithms.iter().copied().fold(f32::INFINITY, f32::min);
+    let gain = Gain { mean: to_four_digits(mean.exp()), least: to_four_digits(least.exp()), shapes: count as u32 };
+    let gains = logarithms.iter().filter(|logarithm| **logarithm > 0.0).count();
+    (gains >= FEWEST_GAINS && mean > 2.0 * (variance / count).sqrt()).then_some(gain)
+}
+
+/// Untested.
+fn fit_pair(target: &Target, programs: &[Program], shapes: &[&TimedShape]) -> Pair {
+    let portfolio = Portfolio::of(target);
+    let all = programs.iter().filter_map(|program| Some(Modelled { program, costs: program.costs(shapes)? }));
+    let as_default =
+        |it: &Modelled| shapes.iter().filter(|shape| shape.baseline.unsplit == *it.program.variants.unsplit()).count();
+    let mut kept = all.sorted_by_cached_key(|it| Reverse(as_default(it))).collect_vec();
+    let others = kept.split_off(kept.partition_point(|it| as_default(it) > 0).min(MOST_MEMBERS - MOST_NEW_PROGRAMS));
+
+    let ratios = |modelled: &Modelled| -> Vec<f32> {
+        let penalty = penalty(modelled.program.variants.unsplit(), &portfolio);
+        shapes.iter().map(|shape| modelled.outcome(shape).map_or(f32::INFINITY, |(_, ratio)| penalty * ratio)).collect()
     };
-    let predictions: Vec<_> = programs.iter().zip(&costs).map(predictions).collect();
-    let member = |position: usize| {
-        let (variants, Costs { occupancy, coefficients }) = (&programs[position].variants, costs[position]);
+    let least =
+        |least: Vec<f32>, own: Vec<f32>| least.into_iter().zip(own).map(|(one, other)| one.min(other)).collect();
+    let with_defaults = kept.iter().map(ratios).fold(vec![1.0; shapes.len()], least);
+    let chosen = select_greedily(&others.iter().map(ratios).collect_vec(), with_defaults, MOST_NEW_PROGRAMS);
+    let members: Vec<_> = kept.iter().chain(chosen.into_iter().map(|position| &others[position])).collect();
+
+    let predict_default = |TimedShape { problem, baseline, .. }: &&TimedShape| {
+        let own = kept.iter().find(|it| *it.program.variants.unsplit() == baseline.unsplit)?;
+        Some(baseline.tiling.nanoseconds(problem, target.hardware(), &own.costs))
+    };
+    let defaults: Vec<_> = shapes.iter().map(predict_default).collect();
+    let member = |modelled: &Modelled| {
+        let residual = |(shape, default): (&&TimedShape, &Option<f32>)| {
+            let (nanoseconds, ratio) = modelled.outcome(shape)?;
+            Some((nanoseconds / (*default)? / ratio).ln())
+        };
+        let (variants, Costs { occupancy, coefficients }) = (&modelled.program.variants, modelled.costs);
         Member {
-            trans: target.problem.trans,
             kernel: variants.unsplit().clone(),
             fills: variants.all.iter().filter_map(|(config, _)| fill_of(config)).collect(),
             occupancy,
             coefficients: coefficients.to_array().map(to_four_digits),
+            gains: PerShape::new(shapes.iter().map(|shape| modelled.outcome(shape).map(|(_, ratio)| -ratio.ln()))),
+            residuals: PerShape::new(shapes.iter().zip(&defaults).map(residual)),
         }
     };
-    select_greedily(&predictions, MOST_MEMBERS).into_iter().map(member).collect()
-}
-
-fn fill_of(config: &Config) -> Option<u32> {
-    config.parameters.get("fill").copied().filter(|fill| FILLS.contains(fill))
+    Pair {
+        trans: target.problem.trans,
+        gain: None,
+        shapes: shapes.iter().map(|shape| shape.problem.shape()).collect(),
+        members: members.into_iter().map(member).collect(),
+    }
 }
 
 fn to_four_digits(value: f32) -> f32 {
     format!("{value:.3e}").parse().expect("it was just written as a number")
 }
 
-fn by_program(target: &Target, times: &BTreeMap<Cell, f32>) -> Vec<Timed> {
-    let mut fills = BTreeMap::<Config, BTreeSet<u32>>::new();
-    for config in times.keys().map(|(config, _)| *config).collect::<BTreeSet<_>>() {
-        if let Some((unsplit, _)) = with_fill(config, 0, target) {
-            fills.entry(unsplit).or_default().extend(fill_of(config));
-        }
+impl Program {
+    /// Its measured time over the default's, if it was timed with this tiling's split.
+    fn ratio(&self, tiling: &Tiling, shape: &TimedShape) -> Option<f32> {
+        shape.ratios.get(&(self.position, split_of(tiling, &shape.problem))).copied()
     }
-    let mut programs = Vec::new();
-    for (unsplit, fills) in fills {
-        let Some(variants) = Variants::new(&unsplit, &Vec::from_iter(fills), target) else { continue };
-        let mut own = BTreeMap::<_, Vec<_>>::new();
-        for (position, (config, _)) in variants.all.iter().enumerate() {
-            let first = (&**config, target.problem.with_size([0; 3]));
-            for ((_, shape), time) in times.range(first..).take_while(|((other, _), _)| **other == **config) {
-                own.entry(*shape).or_default().push((position, *time));
-            }
-        }
-        if own.values().map(Vec::len).sum::<usize>() >= FEWEST_TIMES {
-            programs.push(Timed { variants, times: own });
-        }
-    }
-    programs
-}
 
-impl Timed {
     /// Occupancy is an integer and no coefficient, so each likely value is fitted separately, and the best fit is kept.
-    fn costs(&self, best: &BTreeMap<Problem, f32>) -> Costs {
+    /// The prior determines what few times cannot. `None` if there are no times at all.
+    fn costs(&self, shapes: &[&TimedShape]) -> Option<Costs> {
         let Variants { all, hardware, prior } = &self.variants;
         let fit_with = |occupancy: u32| {
             let mut samples = Vec::new();
-            for (shape, times) in &self.times {
-                samples.extend(times.iter().map(|&(position, nanoseconds)| Sample {
-                    features: all[position].1.features(shape, *hardware, occupancy),
-                    nanoseconds,
-                    best: best[shape],
+            for shape @ TimedShape { problem, baseline, default_nanoseconds, .. } in shapes {
+                let as_default = Some(&baseline.tiling).filter(|_| baseline.unsplit == *self.variants.unsplit());
+                let tilings = all.iter().map(|(_, tiling)| tiling).chain(as_default);
+                samples.extend(tilings.unique_by(|tiling| split_of(tiling, problem)).filter_map(|tiling| {
+                    Some(Sample {
+                        nanoseconds: self.ratio(tiling, shape)? * default_nanoseconds,
+                        features: tiling.features(problem, *hardware, occupancy),
+                        best: shape.least_nanoseconds(),
+                    })
                 }));
             }
-            let (coefficients, loss) = fitted(&samples, &prior.coefficients);
-            (Costs { occupancy, coefficients }, loss)
+            let (coefficients, loss) = (!samples.is_empty()).then(|| fitted(&samples, &prior.coefficients))?;
+            Some((Costs { occupancy, coefficients }, loss))
         };
         let likely = BTreeSet::from([prior.occupancy.div_ceil(2), prior.occupancy, 2 * prior.occupancy]);
-        likely
-            .into_iter()
-            .map(fit_with)
-            .min_by(|(_, one), (_, other)| one.total_cmp(other))
-            .map_or(*prior, |(costs, _)| costs)
+        let fits = likely.into_iter().filter_map(fit_with);
+        fits.min_by(|(_, one), (_, other)| one.total_cmp(other)).map(|(costs, _)| costs)
     }
+}
 
-    fn predictions(&self, costs: &Costs, best: &BTreeMap<Problem, f32>, penalty: f32) -> Vec<Prediction> {
-        /// A survey skips what is predicted to be slow, so an untimed shape is assumed to take at least this multiple
-        /// of the best time.
-        const UNTIMED: f32 = 1.3;
-        /// A time is capped at this multiple of the prediction, so that one outlier cannot exclude a good program.
-        const MOST_SURPRISE: f32 = 1.3;
-        let all = &self.variants.all;
-        let prediction = |(shape, &best): (&Problem, &f32)| {
-            let Some((chosen, predicted)) = self.variants.fastest(shape, costs) else {
-                return Prediction { predicted: f32::INFINITY, actual: f32::INFINITY };
-            };
-            let split = chosen.split_tiles(shape);
-            let timed = self
-                .times
-                .get(shape)
-                .into_iter()
-                .flatten()
-                .find(|(position, _)| all[*position].1.split_tiles(shape) == split);
-            let actual = timed.map_or(predicted.max(UNTIMED * best), |(_, time)| time.min(MOST_SURPRISE * predicted));
-            Prediction { predicted: penalty * predicted, actual: penalty * actual }
-        };
-        best.iter().map(prediction).collect()
+impl Modelled<'_> {
+    /// For the variant that its model picks, the predicted time, and the measured time over the default's.
+    fn outcome(&self, shape: &TimedShape) -> Option<(f32, f32)> {
+        let (_, tiling, nanoseconds) = self.program.variants.fastest(&shape.problem, &self.costs)?;
+        Some((nanoseconds, self.program.ratio(tiling, shape)?))
     }
+}
+
+impl TimedShape {
+    fn least_nanoseconds(&self) -> f32 {
+        self.ratios.values().copied().fold(1.0, f32::min) * self.default_nanoseconds
+    }
+}
+
+/// The roofline is the least time of any call, plus the larger of the times at the best rates of arithmetic and of
+/// memory traffic that any shape reached. A problem stands for the surveyed shapes that are nearer to it than to another.
+fn weakest(precision: Precision, shapes: &[TimedShape]) -> Vec<Problem> {
+    let work = |shape: &TimedShape| [1.0, shape.problem.operations() as f32, shape.problem.bytes() as f32];
+    let least_per = |unit: usize| {
+        shapes.iter().map(|shape| shape.least_nanoseconds() / work(shape)[unit]).fold(f32::INFINITY, f32::min)
+    };
+    let [per_call, per_flop, per_byte] = [0, 1, 2].map(least_per);
+    let searched = suite::searched(precision);
+    let mut shortfalls = vec![0.0; searched.len()];
+    for shape in shapes {
+        let ([_, flops, bytes], here) = (work(shape), coordinates(shape.problem.shape()));
+        let roofline = per_call + (flops * per_flop).max(bytes * per_byte);
+        let alike = searched.iter().zip(&mut shortfalls).filter(|(it, _)| it.trans == shape.problem.trans);
+        let distances = alike.map(|(it, shortfall)| (distance(&coordinates(it.shape()), &here), shortfall));
+        if let Some((_, shortfall)) = distances.min_by(|(one, _), (other, _)| one.total_cmp(other)) {
+            *shortfall += (shape.least_nanoseconds() / roofline).ln().max(0.0);
+        }
+    }
+    let short = searched.into_iter().zip(shortfalls).filter(|(_, shortfall)| *shortfall > 0.0);
+    short.sorted_by(|(_, one), (_, other)| other.total_cmp(one)).map(|(problem, _)| problem).collect()
 }

@@ -8,13 +8,13 @@ use itertools::Itertools;
 use crate::{
     cost::Costs,
     families::family::Family,
-    plan::tiling::Tiling,
-    select::{defaults::defaults, regions::close_guesses},
+    plan::{split::SplitTiles, tiling::Tiling},
+    select::{defaults::default_choice, regions::close_guesses},
     target::{Hardware, Target},
 };
 
 /// The values of `fill` that a survey tries. A selector keeps at most as many.
-pub(super) const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
+const FILLS: [u32; 6] = [1, 2, 3, 4, 6, 8];
 
 /// One program: a Config that never splits, and the same with some values of `fill`.
 #[derive(Clone)]
@@ -39,6 +39,47 @@ pub(super) fn with_fill(config: &Config, fill: u32, target: &Target) -> Option<(
     (family.fits)(&point, target).is_ok().then(|| (space.config(&point), point))
 }
 
+pub(super) fn fill_of(config: &Config) -> Option<u32> {
+    config.parameters.get("fill").copied().filter(|fill| FILLS.contains(fill))
+}
+
+/// `None` unless it is one of ours that fits the device.
+pub(super) fn tiling_of(config: &Config, target: &Target) -> Option<Tiling> {
+    let (family, point) = Family::locate(config, target.problem.precision).ok()?;
+    (family.fits)(&point, target).ok()?;
+    Some((family.template?.tiling)(&point, target))
+}
+
+/// The tiles that are split, and the slices of each.
+pub(super) type Split = [u64; 2];
+
+pub(super) fn split_of(tiling: &Tiling, problem: &Problem) -> Split {
+    let SplitTiles { tiles, slices } = tiling.split_tiles(problem);
+    if tiles == 0 || slices == 1 { [0, 1] } else { [tiles, slices] }
+}
+
+/// The default for one shape, which every survey times and every gain is relative to.
+pub(super) struct Baseline {
+    pub config: Config,
+    pub unsplit: Config,
+    pub tiling: Tiling,
+    pub prior_nanoseconds: f32,
+}
+
+impl Baseline {
+    /// `None` on a device that only the last resort fits.
+    pub(super) fn of(target: &Target) -> Option<Self> {
+        let (config, tiling, prior_nanoseconds) = default_choice(target)?;
+        let (unsplit, _) = with_fill(&config, 0, target)?;
+        Some(Self { config, unsplit, tiling, prior_nanoseconds })
+    }
+
+    /// Whether that variant would launch the same kernels.
+    pub(super) fn is(&self, variants: &Variants, tiling: &Tiling, problem: &Problem) -> bool {
+        *variants.unsplit() == self.unsplit && split_of(tiling, problem) == split_of(&self.tiling, problem)
+    }
+}
+
 impl Variants {
     /// `None` unless it is one of ours that fits the device.
     pub(super) fn new(config: &Config, fills: &[u32], target: &Target) -> Option<Self> {
@@ -57,12 +98,14 @@ impl Variants {
         &self.all[0].0
     }
 
+    /// Whether `config` is its program, however it splits.
     pub fn has(&self, config: &Config) -> bool {
-        self.all.iter().any(|(variant, _)| **variant == *config)
-    }
-
-    pub fn is_among(&self, others: &[Self]) -> bool {
-        others.iter().any(|other| other.unsplit() == self.unsplit())
+        let unsplit = self.unsplit();
+        let is_same = |(name, value): (&String, &u32)| {
+            ["fill", "split_k"].contains(&name.as_str()) || unsplit.parameters.get(name) == Some(value)
+        };
+        (&config.family, config.revision) == (&unsplit.family, unsplit.revision)
+            && config.parameters.iter().all(is_same)
     }
 
     /// The variant that splits most often, so that checking it covers the reduction too.
@@ -70,122 +113,106 @@ impl Variants {
         &self.all[self.all.len() - 1].0
     }
 
-    /// The variant with the least time by `costs`, unless its copies would be too large.
-    pub(super) fn fastest(&self, problem: &Problem, costs: &Costs) -> Option<(&Tiling, f32)> {
-        let times = self.all.iter().map(|(_, tiling)| (tiling, tiling.nanoseconds(problem, self.hardware, costs)));
-        times
-            .min_by(|(_, one), (_, other)| one.total_cmp(other))
-            .filter(|(tiling, _)| tiling.keeps_copies_small(problem))
+    /// Those with a chance on this shape by the prior. Only these are timed, so only these are chosen. There are none
+    /// if its copies would be too large.
+    fn likely(&self, problem: &Problem) -> impl Iterator<Item = &(Arc<Config>, Tiling)> {
+        /// A multiple of the best variant's predicted time. It is small, as their predictions have the same errors.
+        const HOPELESS: f32 = 1.35;
+        let most = HOPELESS * self.prior_nanoseconds(problem);
+        let has_a_chance = move |tiling: &Tiling| tiling.nanoseconds(problem, self.hardware, &self.prior) <= most;
+        self.all.iter().filter(move |(_, tiling)| most.is_finite() && has_a_chance(tiling))
+    }
+
+    /// The likely variant with the least time by `costs`.
+    pub(super) fn fastest(&self, problem: &Problem, costs: &Costs) -> Option<(&Arc<Config>, &Tiling, f32)> {
+        let times =
+            self.likely(problem).map(|(it, tiling)| (it, tiling, tiling.nanoseconds(problem, self.hardware, costs)));
+        times.min_by(|(.., one), (.., other)| one.total_cmp(other))
     }
 
     fn prior_nanoseconds(&self, problem: &Problem) -> f32 {
-        self.fastest(problem, &self.prior).map_or(f32::INFINITY, |(_, nanoseconds)| nanoseconds)
+        let allowed = self.all.iter().map(|(_, tiling)| tiling).filter(|tiling| tiling.keeps_copies_small(problem));
+        allowed.map(|tiling| tiling.nanoseconds(problem, self.hardware, &self.prior)).fold(f32::INFINITY, f32::min)
     }
 }
 
 /// The programs to survey on shapes of one precision and pair of transposes, those that matter most first.
-pub struct Pool(pub Vec<Variants>);
+pub struct Pool {
+    pub programs: Vec<Variants>,
+    /// How many of the first are the defaults'.
+    pub defaults: usize,
+    like: Target,
+}
 
 impl Pool {
-    /// A survey of fewer leaves whole sorts of shape without a kernel.
-    pub const FEWEST: usize = 6;
-
-    /// The most frequent defaults, the `winners` of searches, further defaults, enough guesses to cover the shapes, and
-    /// then the guesses that come close most often.
-    pub fn new(device: &DeviceRecord, shapes: &[Problem], winners: &[Config]) -> Self {
+    /// The defaults' programs, the `wanted` ones, enough guesses to cover the shapes, and then the guesses that come
+    /// close most often. There must be a shape.
+    pub fn new(device: &DeviceRecord, shapes: &[Problem], wanted: &[Config]) -> Self {
         const MOST: usize = 48;
         /// A multiple of the best predicted time. The prior is often wrong by this much.
         const CLOSE: f32 = 1.3;
-        let Some(target) = shapes.first().map(|shape| Target::new(device, shape)) else { return Self(Vec::new()) };
+        /// The time of a shape that no program serves.
+        const UNSERVED: f32 = 1e15;
+        let like = Target::new(device, &shapes[0]);
         let variants = |config: &Config| {
-            let occupancy = Variants::new(config, &[], &target)?.prior.occupancy;
-            Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= occupancy)], &target)
+            let occupancy = Variants::new(config, &[], &like)?.prior.occupancy;
+            Variants::new(config, &FILLS[..FILLS.partition_point(|&fill| fill <= occupancy)], &like)
         };
         let by_frequency = |of_shape: &dyn Fn(&Problem) -> Vec<Config>| -> Vec<Variants> {
             let unsplit =
-                |shape| of_shape(shape).into_iter().filter_map(|it| Some(with_fill(&it, 0, &target)?.0)).unique();
+                |shape| of_shape(shape).into_iter().filter_map(|it| Some(with_fill(&it, 0, &like)?.0)).unique();
             let counts = shapes.iter().flat_map(unsplit).counts();
             let sorted = counts.iter().sorted_by_key(|&(config, count)| (Reverse(count), config));
             sorted.filter_map(|(config, _)| variants(config)).collect()
         };
-        let defaults = by_frequency(&|shape| defaults(device, shape).into_iter().take(1).collect());
+        let default = |&problem: &Problem| Baseline::of(&Target { problem, ..like }).map(|baseline| baseline.config);
+        let defaults = by_frequency(&|shape| default(shape).into_iter().collect());
         let guesses = by_frequency(&|shape| close_guesses(device, shape, CLOSE));
-        let prior = |variants: &Variants| {
-            shapes.iter().map(|shape| variants.prior_nanoseconds(shape)).map(Prediction::exact).collect()
-        };
-        let order = select_greedily(&guesses.iter().map(prior).collect::<Vec<_>>(), MOST / 2);
+        let prior = |variants: &Variants| shapes.iter().map(|shape| variants.prior_nanoseconds(shape)).collect();
+        let order = select_greedily(&guesses.iter().map(prior).collect_vec(), vec![UNSERVED; shapes.len()], MOST / 2);
         let covering = order.into_iter().map(|position| &guesses[position]);
 
-        let winners: Vec<_> = winners.iter().filter_map(variants).collect();
-        let [first, further] = [Self::FEWEST, MOST / 4].map(|count| defaults.iter().take(count));
-        let all = first.chain(&winners).chain(further).chain(covering).chain(&guesses);
-        Self(all.unique_by(|variants| variants.unsplit()).take(MOST).cloned().collect())
+        let wanted: Vec<_> = wanted.iter().filter_map(variants).collect();
+        let all = defaults.iter().chain(&wanted).chain(covering).chain(&guesses);
+        let programs = all.unique_by(|variants| variants.unsplit()).take(MOST).cloned().collect();
+        Self { programs, defaults: defaults.len(), like }
     }
 
-    /// The Configs that are worth timing on one shape. Of variants that split it the same way, only the first is
-    /// listed.
+    /// The Configs that are worth timing on one shape, the default first. Of those that launch the same kernels, only
+    /// the first is listed. There are none if the default's program is not in the pool.
     pub fn candidates(&self, problem: &Problem) -> Vec<Config> {
-        /// A multiple of the best predicted time. It allows for errors of the prior, and measures where a kernel falls
-        /// behind.
+        /// A multiple of the default's predicted time. It allows for errors of the prior, and measures where a kernel
+        /// falls behind.
         const HOPELESS: f32 = 2.5;
-        /// Likewise among one program's variants, whose predictions have the same errors.
-        const HOPELESS_VARIANT: f32 = 1.35;
-        let each: Vec<_> = self.0.iter().map(|variants| variants.prior_nanoseconds(problem)).collect();
-        let least = each.iter().copied().fold(f32::INFINITY, f32::min);
-        let mut candidates = Vec::new();
-        for (variants, &its_least) in
-            self.0.iter().zip(&each).filter(|(_, time)| time.is_finite() && **time <= HOPELESS * least)
-        {
-            let mut splits = Vec::new();
-            for (config, tiling) in &variants.all {
-                let has_a_chance =
-                    tiling.nanoseconds(problem, variants.hardware, &variants.prior) <= HOPELESS_VARIANT * its_least;
-                if has_a_chance && !splits.contains(&tiling.split_tiles(problem)) {
-                    splits.push(tiling.split_tiles(problem));
-                    candidates.push(Config::clone(config));
-                }
+        let baseline = Baseline::of(&Target { problem: *problem, ..self.like });
+        let Some(baseline) = baseline.filter(|it| self.programs.iter().any(|program| *program.unsplit() == it.unsplit))
+        else {
+            return Vec::new();
+        };
+        let mut candidates = vec![baseline.config.clone()];
+        for variants in &self.programs {
+            if variants.prior_nanoseconds(problem) <= HOPELESS * baseline.prior_nanoseconds {
+                let distinct = variants.likely(problem).unique_by(|(_, tiling)| split_of(tiling, problem));
+                let others = distinct.filter(|(_, tiling)| !baseline.is(variants, tiling, problem));
+                candidates.extend(others.map(|(config, _)| Config::clone(config)));
             }
         }
         candidates
     }
 }
 
-/// A program's predicted and true time on one shape. Selection goes by the first, and is scored by the second.
-#[derive(Clone, Copy)]
-pub(super) struct Prediction {
-    pub predicted: f32,
-    pub actual: f32,
-}
-
-impl Prediction {
-    fn exact(time: f32) -> Self {
-        Self { predicted: time, actual: time }
-    }
-}
-
-/// Greedy selection: repeatedly takes the program that most reduces the geometric mean of the shapes' times.
-pub(super) fn select_greedily(programs: &[Vec<Prediction>], most: usize) -> Vec<usize> {
-    /// The time of a shape that no program serves, and the least mean gain that is worth another program.
-    const UNSERVED: f32 = 1e15;
-    const LEAST_GAIN: f32 = 0.0003;
-    let shapes = programs.first().map_or(0, Vec::len);
-    let mut leading = vec![Prediction::exact(UNSERVED); shapes];
+/// Greedy selection: repeatedly takes the program that most reduces the geometric mean of the shapes' `least` times.
+pub(super) fn select_greedily(programs: &[Vec<f32>], mut least: Vec<f32>, most: usize) -> Vec<usize> {
+    /// The least mean gain that is worth another program.
+    const LEAST_GAIN: f32 = 0.0005;
     let mut taken = Vec::new();
     while taken.len() < most {
-        let gain = |predictions: &Vec<Prediction>| -> f32 {
-            let won =
-                predictions.iter().zip(&leading).filter(|(prediction, leader)| prediction.predicted < leader.predicted);
-            won.map(|(prediction, leader)| (leader.actual / prediction.actual).ln()).sum()
+        let gain = |times: &Vec<f32>| -> f32 {
+            times.iter().zip(&least).map(|(own, least)| (least / own).ln().max(0.0)).sum()
         };
         let best = programs.iter().map(gain).enumerate().rev().max_by(|(_, one), (_, other)| one.total_cmp(other));
-        let Some((position, _)) = best.filter(|(_, gain)| *gain > LEAST_GAIN * shapes as f32) else { break };
-        for (leader, prediction) in leading
-            .iter_mut()
-            .zip(&programs[position])
-            .filter(|(leader, prediction)| prediction.predicted < leader.predicted)
-        {
-            *leader = *prediction;
-        }
+        let Some((position, _)) = best.filter(|(_, gain)| *gain > LEAST_GAIN * least.len() as f32) else { break };
+        least.iter_mut().zip(&programs[position]).for_each(|(least, own)| *least = least.min(*own));
         taken.push(position);
     }
     taken

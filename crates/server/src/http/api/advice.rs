@@ -13,7 +13,6 @@ use crate::{
         app::App,
         error::{Error, ErrorResponses, Result},
     },
-    jobs::selectors,
     rules::description::Report,
     scheduling::advice::{Asker, advise, offered_entry, similar_entry},
     store::{Entry, Model, Span, Store, Wanted},
@@ -139,21 +138,27 @@ pub(super) async fn best(State(App { store, .. }): State<App>, query: Query) -> 
     };
     let is_wanted = |config: &Config| fits(config) && filter.family().is_none_or(|family| family == config.family);
 
+    let default = || {
+        let none = || Error::not_found(format!("no such kernel runs {problem} on this device"));
+        answer(Match::Default, &defaults(&record, &problem).into_iter().find(is_wanted).ok_or_else(none)?, None)
+    };
+
     if let (Some(model), None) = (asker.model, filter.family()) {
         let (stack, evidence) = (named.stack.unwrap_or(record.stack()), filter.least_evidence);
-        let selector =
-            selectors::selector(&store, Wanted { model, stack, precision: problem.precision, evidence }).await?;
-        let chooser = selector.map(|selector| selector.for_device(&record));
-        if let Some(config) = chooser.as_ref().and_then(|chooser| chooser.choose(&problem, is_wanted)) {
-            return answer(Match::Similar, config, None);
+        let (selector, probed) =
+            store.selector(Wanted { model, stack, precision: problem.precision, evidence }).await?;
+        let chooser = selector.map(|selector| selector.for_device(&DeviceRecord { probed, ..record.clone() }));
+        if let Some(chooser) = chooser.filter(|chooser| chooser.covers(&problem)) {
+            match chooser.corrections(&problem).iter().find(|config| is_wanted(config)) {
+                Some(config) => return answer(Match::Similar, config, None),
+                None => return default(),
+            }
         }
     }
     if let Some(entry) = similar_entry(&store, &asker, &problem, &filter, fits).await? {
         return answer(Match::Similar, &entry.standing.config, Some(provenance(&entry)));
     }
-    let default = defaults(&record, &problem).into_iter().find(is_wanted);
-    let none = || Error::not_found(format!("no such kernel runs {problem} on this device"));
-    answer(Match::Default, &default.ok_or_else(none)?, None)
+    default()
 }
 
 fn provenance(entry: &Entry) -> Provenance {

@@ -62,8 +62,13 @@ pub(super) async fn assign(
     let wants_transfers =
         FindingKind::Transfer.consent_version() <= volunteer.consent_version && campaign.method.families.is_empty();
     let transfers = if wants_transfers { transfers(&store, &asker, &problem, &advice).await? } else { Vec::new() };
+    let rivals = match assigned.model.filter(|_| campaign.surveys) {
+        Some(model) => store.rivals(model, request.device.stack(), &problem).await?,
+        None => Vec::new(),
+    };
     Ok(Json(Assignment {
         survey: campaign.surveys,
+        rivals,
         transfers,
         campaign: campaign.name.clone(),
         problem,

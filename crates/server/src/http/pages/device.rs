@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use gemmcrowd_charts::Chart;
-use gemmcrowd_core::{Clock, DeviceRecord, Problem, Stack, import::Scope, statistics::format_rate};
+use gemmcrowd_core::{Clock, DeviceRecord, Probed, Problem, Stack, import::Scope, statistics::format_rate};
 
 use super::{
     Page, Segments,
@@ -27,8 +27,8 @@ use crate::{
         error::{Error, Result},
     },
     store::{
-        Entry, EntryFilter, FailureCount, Heads, ImportFilter, List, Model, Order, PublishedImport, Span, Stacks,
-        Store, Total, UsedRecord,
+        Entry, EntryFilter, FailureCount, Heads, ImportFilter, List, Model, Order, PublishedImport, SelectorTest, Span,
+        Stacks, Store, Total, UsedRecord,
     },
 };
 
@@ -47,6 +47,7 @@ struct DevicePage {
     data_query: Query,
     scaling: Vec<Chart>,
     squares_left_out: i64,
+    selectors: Vec<SelectorTest>,
     roofline: Roofline,
     search: Option<Search>,
     carried: Vec<(String, String)>,
@@ -92,6 +93,10 @@ impl DevicePage {
         format!("{}: {} of the {scope}", import.tool.title(), import.statistic)
     }
 
+    fn probed(&self) -> Option<Probed> {
+        self.selectors.iter().find_map(|test| test.probed)
+    }
+
     fn rate_of(&self, import: &PublishedImport) -> String {
         format_rate(import.gflops)
     }
@@ -135,6 +140,7 @@ pub(super) async fn show(State(App { store, .. }): State<App>, Segments([slug]):
         data_query: query.only(&["reverse"]).with("device", &model.slug).with("sort", order),
         scaling,
         squares_left_out,
+        selectors: store.selector_tests(model.id).await?,
         roofline: Roofline::of(&store, &model).await?,
         search,
         carried: carried(&query, &["page", "sort", "reverse"], &[], &[]),
