@@ -149,6 +149,7 @@ impl Context {
                     note(format!("{title} failed: {error:#}"));
                     failed.push(title);
                 }
+                Ok(()) if Stop::default().is_requested() => break,
                 Ok(()) => {}
             }
         }

@@ -1,31 +1,30 @@
-//! The device in use: naming it to a server, and keeping it to ourselves while we time it.
+//! The device in use, and its name on servers.
 
 mod choosing;
 pub(crate) mod drivers;
 mod listed;
+mod lock;
 
 use std::{
-    env,
-    fs::File,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
 use choosing::as_flags;
 pub(crate) use choosing::{Offered, choose, is_named, means_all, offered, preferred};
 use drivers::hidden_gpus;
-use fs4::{FileExt, TryLockError};
 use gemmcrowd_core::{DeviceKind, DeviceRecord, Problem, Speeds, protocol::AssignmentRequest};
 use gemmcrowd_engine::{Tables, TunedTable};
 use gemmcrowd_kernels::Catalog;
 use gemmcrowd_runner::{Found, Setup};
 pub(crate) use listed::read_listed_device;
+pub(crate) use lock::{Lock, StayedBusy};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::{
-    home::{Home, open_to_all},
+    home::Home,
     terminal::note,
     worker::{Listing, Priority, WorkerPool, WorkerSettings},
 };
@@ -52,6 +51,8 @@ pub(crate) struct Device {
     pub is_gentle: bool,
     /// The same for every user of this computer.
     pub lock_name: String,
+    /// When the command means to be done with it.
+    pub run_ends: Option<Instant>,
     pub workers: WorkerPool,
     home: PathBuf,
 }
@@ -129,6 +130,7 @@ impl Device {
             longest_launch: is_watched.then_some(LONGEST_WATCHED_LAUNCH),
             is_gentle: false,
             lock_name,
+            run_ends: None,
             workers: WorkerPool::default(),
             home: home.folder().to_owned(),
         };
@@ -186,22 +188,5 @@ impl Device {
         }
         kept.iter().try_for_each(|problem| self.record.can_run(problem))?;
         Ok(kept)
-    }
-
-    /// Waits until no other client times this device, and keeps them out while the file is open. The lock
-    /// lies on this computer, because a home may be shared over a network.
-    pub(crate) fn lock(&self) -> Result<File> {
-        // Schedulers and macOS give each job or user a temporary folder of their own, so the common one comes first.
-        let common = Some(Path::new("/tmp")).filter(|folder| cfg!(unix) && tempfile::tempfile_in(folder).is_ok());
-        let path = common.map_or_else(env::temp_dir, Path::to_owned).join(format!("gemmcrowd-{}.lock", self.lock_name));
-        // Another user's file can be locked through a handle for reading, which a strict umask would deny them.
-        let file = File::create_new(&path).inspect(open_to_all).or_else(|_| File::open(&path));
-        let file = file.with_context(|| format!("cannot open {} (set TMPDIR to a writable folder)", path.display()))?;
-        // The standard library's own locks are missing on Android.
-        if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
-            note(format!("Waiting for another gemmcrowd that is timing {}.", self.title()));
-            FileExt::lock(&file)?;
-        }
-        Ok(file)
     }
 }

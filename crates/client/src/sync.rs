@@ -16,4 +16,4 @@ pub(crate) use consent::Joining;
 pub(crate) use ledger::Ledger;
 pub(crate) use membership::{Erasure, forget, greet, has_left, sign_in};
 pub(crate) use uploads::{Outbox, unsent_runs};
-pub(crate) use work::Work;
+pub(crate) use work::{Work, explain_no_work};

@@ -1,5 +1,6 @@
 //! Writing for people.
 
+pub(crate) mod progress;
 pub(crate) mod prompt;
 
 use std::{
@@ -18,7 +19,6 @@ use gemmcrowd_core::{
     plain,
     statistics::{Interval, format_rate},
 };
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 pub(crate) fn is_interactive() -> bool {
@@ -43,11 +43,13 @@ fn stamped(text: &str, is_terminal: bool) -> String {
 
 /// A result, on standard output.
 pub(crate) fn print(text: impl ToString) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", stamped(&text.to_string(), io::stdout().is_terminal()))
+    let line = stamped(&text.to_string(), io::stdout().is_terminal());
+    progress::above(|| writeln!(io::stdout(), "{line}"))
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    let text = serde_json::to_string_pretty(value)?;
+    Ok(progress::above(|| writeln!(io::stdout(), "{text}"))?)
 }
 
 /// Progress or a warning, on standard error.
@@ -56,8 +58,9 @@ pub(crate) fn note(text: impl ToString) {
     if cfg!(test) {
         return eprintln!("{}", text.to_string());
     }
+    let line = stamped(&text.to_string(), io::stderr().is_terminal());
     // A closed standard error is no reason to stop measuring.
-    let _ = writeln!(io::stderr(), "{}", stamped(&text.to_string(), io::stderr().is_terminal()));
+    let _ = progress::above(|| writeln!(io::stderr(), "{line}"));
 }
 
 /// For a warning about something that a command may come across several times.
@@ -85,16 +88,9 @@ pub(crate) fn range(rate: &Interval) -> String {
     format!("{} to {}", format_rate(rate.low), format_rate(rate.high))
 }
 
-/// It draws nothing without a terminal.
-pub(crate) fn progress_bar(prefix: String, length: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {bar:20.cyan/238} {elapsed:>3} {wide_msg}")
-        .expect("the template is sound");
-    let bar = ProgressBar::new(length)
-        .with_style(style.progress_chars("━╸━"))
-        .with_prefix(prefix)
-        .with_finish(indicatif::ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(500));
-    bar
+/// Such as "1m 10s", to the second.
+pub(crate) fn duration(time: Duration) -> String {
+    humantime::format_duration(Duration::from_secs(time.as_secs_f64().round() as u64)).to_string()
 }
 
 pub(crate) fn count(number: usize, noun: &str) -> String {

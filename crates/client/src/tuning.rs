@@ -29,7 +29,6 @@ use gemmcrowd_core::{
 use gemmcrowd_kernels::{CLBLAST, defaults};
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
-use indicatif::ProgressBar;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use session::Session;
 use session::WhichWorker;
@@ -39,8 +38,12 @@ pub(crate) use tuned::Tuned;
 use crate::{
     device::Device,
     home::Home,
+    interrupt::Interrupted,
     journal::{History, update_table},
-    terminal::{note, progress_bar},
+    terminal::{
+        note,
+        progress::{self, Progress},
+    },
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -101,20 +104,31 @@ struct Tuning<'a> {
     evaluations: u32,
     /// The search has no candidate left.
     is_exhausted: bool,
-    bar: ProgressBar,
+    progress: Progress,
 }
 
 pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
+    tune_and_then(home, device, job, || Ok(()))
+}
+
+/// `after_final` is called once the final is in the journal, and before the extras, which may take long.
+pub(crate) fn tune_and_then(
+    home: &Home,
+    device: &Device,
+    job: &Job,
+    after_final: impl FnOnce() -> Result<()>,
+) -> Result<Tuned> {
+    let started = Instant::now();
+    let progress = match job.budget {
+        Budget::Time(time) => Progress::timed(time),
+        Budget::Evaluations(count) => Progress::counted(count.into()),
+    };
+    progress::subject(job.problem);
+    progress::activity("checking the default");
     let mut session = Session::open(device, job.problem)?.recording(home, job.campaign.clone())?;
     if job.method.families.iter().any(|family| family == CLBLAST) {
         session.check_clblast()?.with_context(|| format!("CLBlast cannot be tuned on {}", device.title()))?;
     }
-    let started = Instant::now();
-    let length = match job.budget {
-        Budget::Time(time) => time.as_millis() as u64,
-        Budget::Evaluations(count) => count.into(),
-    };
-    let bar = progress_bar(job.problem.to_string(), length).with_message("checking the default");
     let history = History::read(home, &device.identity(), &job.problem)?;
     let races_the_clock = matches!(job.budget, Budget::Time(_)) && job.method.strategy == Strategy::Search;
     let regions = || device.catalog.regions(&device.record, &job.problem, &job.method);
@@ -129,14 +143,6 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         pipeline.anticipate(std::iter::from_fn(|| first_asked.ask()).map(|(config, _)| config).take(32).filter(is_new));
     }
     let control = find_control(&mut session, &history)?;
-    bar.suspend(|| {
-        note(format!(
-            "{} on {}: a first timing of the default gives about {} GFLOP/s.",
-            job.problem,
-            device.title(),
-            format_rate(job.problem.gflops(control.time_ms))
-        ))
-    });
 
     let search = Search::new(regions()?, job.method.strategy, job.seed, &job.advice.hints);
     let mut tuning = Tuning {
@@ -152,15 +158,20 @@ pub(crate) fn tune(home: &Home, device: &Device, job: &Job) -> Result<Tuned> {
         failure: None,
         evaluations: 0,
         is_exhausted: false,
-        bar,
+        progress,
     };
     tuning.resume();
     tuning.search(&mut pipeline)?;
     drop(pipeline);
     let mut tuned = tuning.decide()?;
     update_table(home, &job.problem)?;
-    tuning.observe(home, &mut tuned)?;
-    Ok(tuned)
+    tuning.session.begin_run(home)?;
+    after_final()?;
+    match tuning.observe(home, &mut tuned) {
+        // The result stands, and whatever waits next notices the stop.
+        Err(error) if !error.is::<Interrupted>() => Err(error),
+        _ => Ok(tuned),
+    }
 }
 
 /// The first default that computes the right result here.
@@ -229,7 +240,7 @@ impl Tuning<'_> {
             known.insert(config, outcome.time_ms());
         }
         for config in self.history.fatal().filter(|config| **config != self.control.config) {
-            self.bar.suspend(|| note(format!("Skipping {config}: an earlier run broke off while it ran.")));
+            note(format!("Skipping {config}: an earlier run broke off while it ran."));
             known.insert(config.clone(), None);
         }
         known.insert(self.control.config.clone(), Some(self.control.time_ms));
@@ -239,15 +250,13 @@ impl Tuning<'_> {
     }
 
     fn show_progress(&self, activity: &str) {
-        self.bar.set_position(match self.job.budget {
-            Budget::Time(_) => self.started.elapsed().as_millis() as u64,
-            Budget::Evaluations(_) => self.evaluations.into(),
-        });
-        let best =
-            Some(self.best_ms).filter(|time_ms| time_ms.is_finite()).map_or("nothing yet".to_owned(), |time_ms| {
-                format!("{} GFLOP/s", format_rate(self.job.problem.gflops(time_ms)))
-            });
-        self.bar.set_message(format!("{activity}, best {best}"));
+        if let Budget::Evaluations(_) = self.job.budget {
+            self.progress.set_done(self.evaluations.into());
+        }
+        progress::activity(activity);
+        if self.best_ms.is_finite() {
+            progress::best(format_rate(self.job.problem.gflops(self.best_ms)));
+        }
     }
 }
 

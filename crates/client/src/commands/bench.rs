@@ -14,14 +14,16 @@ use gemmcrowd_core::{
 use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
 use gemmcrowd_kernels::{CLBLAST, defaults};
 use gemmcrowd_runner::{Caches, Implementation};
-use indicatif::ProgressBar;
 
 use super::Context;
 use crate::{
     commands::options::ProblemFlags,
     device::Device,
     plotting,
-    terminal::{note, print, print_json, progress_bar},
+    terminal::{
+        note, print, print_json,
+        progress::{self, Progress},
+    },
     tuning::{Session, knowledge::Knowledge, named_config::NamedConfig},
     usage::Usage,
 };
@@ -171,14 +173,18 @@ impl Options {
             results: Vec::new(),
         };
 
-        let mut faults = 0;
+        let (mut faults, runs) = (0, u64::from(self.runs));
+        let progress = Progress::counted(runs * problems.len() as u64);
         let finished = problems.iter().enumerate().try_for_each(|(index, (panel, problem))| {
-            let bar = progress_bar(format!("{}/{} {problem}", index + 1, problems.len()), self.runs.into());
-            let (cases, failed) = self.time(&knowledge, &device, problem, &bar)?;
+            progress::place(index, problems.len());
+            progress::subject(problem);
+            let on_round = |done| progress.set_done(runs * index as u64 + u64::from(done));
+            let (cases, failed) = self.time(&knowledge, &device, problem, on_round)?;
             report.results.extend(cases.into_iter().map(|case| Case { panel: *panel, ..case }));
             faults += failed;
             anyhow::Ok(())
         });
+        drop(progress);
         // An interrupted sweep keeps what it has.
         match format {
             Format::Json => print_json(&report)?,
@@ -205,7 +211,7 @@ impl Options {
         knowledge: &Knowledge,
         device: &Device,
         problem: &Problem,
-        bar: &ProgressBar,
+        on_round: impl FnMut(u32),
     ) -> Result<(Vec<Case>, u32)> {
         let caches = if self.cold { Caches::Cold } else { Caches::Hot };
         let mut session = Session::open(device, *problem)?.with_caches(caches);
@@ -227,9 +233,7 @@ impl Options {
             .map(Implementation::Config)
             .chain(self.against.iter().filter_map(|against| against.implementation(&device.record, problem)))
             .collect();
-        let all_sampled =
-            session.time_interleaved(&implementations, self.runs, |done| bar.set_position(done.into()))?;
-        bar.finish_and_clear();
+        let all_sampled = session.time_interleaved(&implementations, self.runs, on_round)?;
 
         let (mut results, mut faults) = (Vec::new(), 0);
         for (implementation, sampled) in implementations.into_iter().zip(all_sampled) {

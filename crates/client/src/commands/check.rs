@@ -12,7 +12,11 @@ use serde::Serialize;
 use super::Context;
 use crate::{
     device::Device,
-    terminal::{print, print_json, progress_bar, table},
+    terminal::{
+        print, print_json,
+        progress::{self, Progress},
+        table,
+    },
     tuning::{Pipeline, Session, named_config::first_guess},
 };
 
@@ -76,7 +80,8 @@ impl Options {
     pub(super) fn run(&self, context: &Context) -> Result<()> {
         let device = context.device()?;
         let mut checks = planned(&device);
-        let bar = progress_bar(format!("Checking {}", device.title()), checks.len() as u64);
+        let (progress, mut done) = (Progress::counted(checks.len() as u64), 0);
+        progress::subject(format!("Checking {}", device.title()));
         let (mut clock, mut clblast_takes_parameters) = (None, None);
         for checks in checks.chunk_by_mut(|one, other| one.problem.precision == other.problem.precision) {
             let problem = checks[0].problem.with_size(TINY);
@@ -84,7 +89,7 @@ impl Options {
             let mut pipeline = Pipeline::new(&device, problem, false);
             checks.iter().for_each(|check| pipeline.push(check.config.clone(), Purpose::Search));
             for check in checks {
-                bar.set_message(format!("{} {}", check.config.family, problem.precision));
+                progress::activity(format!("{} {}", check.config.family, problem.precision));
                 check.failure = match pipeline.pop(None)?.map_or(Ok(()), |candidate| candidate.built) {
                     // A driver that fails before any kernel runs belongs in the report too.
                     Ok(()) => session.verify(&check.config).or_else(Session::as_failure)?.err(),
@@ -95,10 +100,11 @@ impl Options {
                     let obeys = device.catalog.has_clblast.then(|| session.check_clblast()).transpose()?;
                     clblast_takes_parameters = obeys.map(|verdict| verdict.is_ok());
                 }
-                bar.inc(1);
+                done += 1;
+                progress.set_done(done);
             }
         }
-        bar.finish_and_clear();
+        drop(progress);
 
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),

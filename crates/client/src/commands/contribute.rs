@@ -1,38 +1,35 @@
+mod contribution;
 mod link;
+mod summary;
 mod turn;
 
 use std::{
-    collections::BTreeSet,
     path::{Path, PathBuf},
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use chrono::{DateTime, Local};
 use clap::Args;
-use gemmcrowd_core::{Precision, observation::FindingKind, protocol::Assignment};
-use link::{Link, Reply};
-use turn::{End, TURN, Turn, assigned, unassigned, usual_time};
+use contribution::Contribution;
+use gemmcrowd_core::protocol::Assignment;
+use link::Link;
+use turn::{End, SHORTEST_TURN, assigned};
 
 use super::Context;
 use crate::{
     commands::options::{duration, moment},
     device::Device,
     home::Home,
-    journal::{labels, update_selector},
     sync::{
         Account, Joining, Outbox, Work,
         advice::check_problem,
         api::{Api, Unavailable},
     },
     terminal::{note, print, print_json, prompt, with_timestamps},
-    tuning::{
-        Agenda, Budget, Job, correct_claims, has_surveyed, installed_libraries, probe, random_seed, survey, tune,
-    },
 };
 
 const DEFAULT_TIME: Duration = Duration::from_secs(600);
-const SHORTEST_TURN: Duration = Duration::from_secs(20);
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -97,20 +94,22 @@ impl Options {
         if self.dry_run { self.contribute(context) } else { with_timestamps(|| self.contribute(context)) }
     }
 
-    /// This device's share of the time.
-    fn end(&self, context: &Context) -> End {
+    /// This device's share of the time, of which some is `spent`.
+    fn end(&self, context: &Context, spent: Duration) -> End {
         match self.until {
             Some(until) => {
                 End::ByTheCalendar(SystemTime::now() + End::ByTheCalendar(until.into()).left() / context.devices_left)
             }
-            None => End::After(Instant::now() + self.time / context.devices_in_turn),
+            None => End::After(Instant::now() + (self.time / context.devices_in_turn).saturating_sub(spent)),
         }
     }
 
     fn contribute(&self, context: &Context) -> Result<()> {
-        let (home, mut device) = (&context.home, context.device_with(&self.kernel)?);
+        let (started, home, mut device) = (Instant::now(), &context.home, context.device_with(&self.kernel)?);
+        // Finding the device counts against the time, and the questions of joining do not.
+        let spent = started.elapsed();
         if let Some(path) = &self.from {
-            return self.work_through(home, &mut device, path, self.end(context));
+            return self.work_through(home, &mut device, path, self.end(context, spent));
         }
         let own_families = device.catalog.own.iter().map(|kernel| kernel.family().to_owned()).collect();
         let outbox = Outbox { journals: vec![home.journal()], own_families, ..Outbox::default() };
@@ -134,45 +133,8 @@ impl Options {
             }
             (Err(error), _) => return Err(error),
         };
-        self.take_turns(home, &mut device, &mut link, self.end(context))?;
-        link.close()
-    }
-
-    fn take_turns(&self, home: &Home, device: &mut Device, link: &mut Link, end: End) -> Result<()> {
-        let (mut latest, mut surveyed) = (None, BTreeSet::new());
-        for number in 0_usize.. {
-            let left = end.left();
-            if number > 0 && left < SHORTEST_TURN {
-                break;
-            }
-            let time = |usual: Duration| if left < usual + SHORTEST_TURN { left } else { usual };
-            let turn = match link.ask_for_work(&device.request(self.campaign.clone()))? {
-                Reply::Work(assignment) => {
-                    let is_first_survey = assignment.survey && !has_surveyed(home, device, assignment.problem)?;
-                    let time = time(usual_time(device, &assignment, is_first_survey));
-                    latest.insert(assigned(device, *assignment, time, is_first_survey)?).clone()
-                }
-                Reply::NoWork if number > 0 => {
-                    note("There is no more work for this device.");
-                    break;
-                }
-                Reply::NoWork => bail!(
-                    "{} has no work that {} can run: ask its admin, or use `gemmcrowd tune` and then `upload`",
-                    link.api.address,
-                    device.title()
-                ),
-                // A search goes on from the journal, so a campaign's problem is worth another turn.
-                Reply::ServerAway => match latest.clone().filter(|_| self.campaign.is_some()) {
-                    Some(Turn { job, .. }) => {
-                        Turn { job: Job { seed: random_seed(), budget: Budget::Time(time(TURN)), ..job }, survey: None }
-                    }
-                    None => unassigned(device, number, time(TURN)),
-                },
-            };
-            surveyed.extend(self.take_turn(home, device, turn, number)?);
-            link.upload()?;
-        }
-        update_selectors(home, device, surveyed)
+        Contribution::begin(self, home, &mut device, self.end(context, spent)).work_for(&mut link)?;
+        link.close(device.machine)
     }
 
     /// The time is shared among the problems, of which a short run takes only the first.
@@ -191,68 +153,16 @@ impl Options {
         assignments.truncate((time.div_duration_f64(SHORTEST_TURN) as usize).max(1));
         let each = time / assignments.len() as u32;
         let turns = assignments.into_iter().map(|assignment| assigned(device, assignment, each, false));
-        let turns: Vec<_> = turns.collect::<Result<_>>()?;
+        let mut turns: Vec<_> = turns.collect::<Result<_>>()?;
         if self.dry_run {
             note(format!("Nothing would be sent. Problems that would be tuned: {}.", turns.len()));
             return Ok(());
         }
-        let mut surveyed = BTreeSet::new();
-        for (number, mut turn) in
-            turns.into_iter().enumerate().take_while(|(number, _)| *number == 0 || !end.left().is_zero())
-        {
-            // Many jobs may share one file, and should try different Configs.
-            turn.job.seed ^= device.machine.as_u64_pair().0;
-            surveyed.extend(self.take_turn(home, device, turn, number)?);
-        }
-        update_selectors(home, device, surveyed)?;
+        // Many jobs may share one file, and should try different Configs.
+        turns.iter_mut().for_each(|turn| turn.job.seed ^= device.machine.as_u64_pair().0);
+        Contribution::begin(self, home, device, end).work_through(turns)?;
         Ok(print(format!(
             "The results are in the journal. From a computer with a network: gemmcrowd upload --server {server}"
         ))?)
     }
-
-    /// It returns the precision in which it has new surveys.
-    fn take_turn(&self, home: &Home, device: &mut Device, turn: Turn, number: usize) -> Result<Option<Precision>> {
-        let Turn { mut job, survey: wanted } = turn;
-        job.seed = self.seed.map_or(job.seed, |seed| seed.wrapping_add(number as u64));
-        job.extras.libraries = if self.only_tune { Vec::new() } else { installed_libraries(device) };
-        job.extras.energy = self.energy;
-        let work = || {
-            // A survey is relative to the defaults, so the probe that corrects those comes first.
-            if number == 0 && wanted.is_some() {
-                correct_claims(home, device)?;
-            }
-            print(tune(home, device, &job)?)?;
-            device.recall_speeds(home);
-            let timings = wanted.map_or(Ok(0), |(time, rivals)| {
-                survey(home, device, Agenda::of_suite(device, job.problem, rivals), time)
-            })?;
-            if number == 0 && !self.only_tune {
-                probe_once(home, device)?;
-            }
-            anyhow::Ok((timings > 0).then_some(job.problem.precision))
-        };
-        work().inspect_err(|_| note("The next `gemmcrowd contribute` or `upload` sends what was measured."))
-    }
-}
-
-/// Gives this computer's programs what it has surveyed. A fit takes seconds, so it is done once, at the end.
-fn update_selectors(home: &Home, device: &Device, precisions: BTreeSet<Precision>) -> Result<()> {
-    for precision in precisions {
-        if let Some(gain) = update_selector(home, &device.record, precision)?.and_then(|selector| selector.gain()) {
-            print(format!("This computer's {} selector gives {gain}.", precision.routine()))?;
-        }
-    }
-    Ok(())
-}
-
-/// Once for each machine and driver.
-fn probe_once(home: &Home, device: &Device) -> Result<()> {
-    let identity = device.identity();
-    if !labels(&home.journal())?
-        .iter()
-        .any(|label| label.observes == Some(FindingKind::Peak) && label.identity == identity)
-    {
-        probe(home, device)?;
-    }
-    Ok(())
 }

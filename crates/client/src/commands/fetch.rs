@@ -1,6 +1,6 @@
 use std::{fs, path::PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use clap::Args;
 use gemmcrowd_core::protocol::AssignmentRequest;
 use gemmcrowd_kernels::{CLBLAST, Catalog};
@@ -10,7 +10,7 @@ use super::Context;
 use crate::{
     device::read_listed_device,
     files::read_kernels,
-    sync::{Joining, Work},
+    sync::{Joining, Work, explain_no_work},
     terminal::{print, print_json},
 };
 
@@ -63,15 +63,20 @@ impl Options {
         }
         let api = context.server()?.with_retries();
         let token = self.joining.token(&api, &context.home, Some(&request.device))?;
-        let mut assignments = Vec::new();
-        while assignments.len() < self.count as usize
-            && let Some(assignment) = api.assignment(&token, &request)?
-        {
-            request.except.push(assignment.problem);
-            assignments.push(assignment);
+        let (mut assignments, name) = (Vec::new(), request.device.model().title());
+        while assignments.len() < self.count as usize {
+            match api.assignment(&token, &request)? {
+                Ok(assignment) => {
+                    request.except.push(assignment.problem);
+                    assignments.push(assignment);
+                }
+                Err(reason) if assignments.is_empty() => {
+                    return Ok(print(explain_no_work(reason, &api.address, &name)? + " No file is written.")?);
+                }
+                Err(_) => break,
+            }
         }
-        let (count, name, path) = (assignments.len(), request.device.model().title(), self.out.display());
-        ensure!(count > 0, "{} has no work that {name} can run: ask its admin", api.address);
+        let (count, path) = (assignments.len(), self.out.display());
         fs::write(&self.out, serde_json::to_vec(&Work::new(api.address, assignments))?)
             .with_context(|| format!("cannot write {path}"))?;
         Ok(print(format!(

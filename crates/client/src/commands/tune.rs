@@ -1,4 +1,8 @@
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
@@ -15,7 +19,10 @@ use crate::{
     home::Home,
     journal::read_imports,
     sync::{advice::check_advice, api::Api},
-    terminal::{count, note, print, print_json},
+    terminal::{
+        self, count, note, print, print_json,
+        progress::{self, Progress},
+    },
     tuning::{Budget, Extras, Job, Tuned, program, random_seed, suite, tune},
     usage::Usage,
 };
@@ -96,6 +103,20 @@ impl Options {
         (self.problems.has_shapes() && !is_for_each).then(|| self.total.unwrap_or(PROGRAM_TIME))
     }
 
+    /// For all of so many problems, unless the budget is a number of candidates.
+    fn whole_time(&self, problems: usize) -> Option<Duration> {
+        let each = self.time.unwrap_or(if self.suite.is_some() { SUITE_TIME } else { PROBLEM_TIME });
+        self.total().or(self.evals.is_none().then(|| each * problems as u32))
+    }
+
+    /// For the next of so many problems, which make up for earlier ones that were late or early.
+    fn next_budget(&self, device: &Device, problems_left: usize) -> Budget {
+        let each = self.time.unwrap_or(PROBLEM_TIME);
+        let share = |end: Instant| end.saturating_duration_since(Instant::now()) / problems_left as u32;
+        let time = device.run_ends.map_or(each, share).clamp(each / 2, each + each / 4);
+        self.evals.map_or(Budget::Time(time), Budget::Evaluations)
+    }
+
     fn plan(&self, kernel: Option<&OwnKernel>) -> Result<Plan> {
         let (calls, mut method, seed): (Vec<_>, _, _) = match self.file.as_ref().or(self.campaign.as_ref()) {
             Some(path) => {
@@ -127,7 +148,7 @@ impl Options {
             let problems = if self.suite.is_some() { problems.iter().flat_map(of_suite).collect() } else { problems };
             return print_json(&json!({ "problems": problems, "method": method, "seed": seed }));
         }
-        let mut device = context.device()?;
+        let (started, mut device) = (Instant::now(), context.device()?);
         if let Some(kernel) = kernel {
             note(format!("{} is the family {}. A campaign can name it so.", kernel.name(), kernel.family()));
             device.catalog.own.push(kernel);
@@ -154,6 +175,13 @@ impl Options {
         };
         let server = server.inspect_err(|error| note(format!("Tuning without hints: {error}"))).unwrap_or_default();
 
+        let whole_time = self.whole_time(problems.len());
+        device.run_ends = whole_time.map(|time| started + time);
+        let progress = match whole_time {
+            Some(time) => Some(Progress::timed(time.saturating_sub(started.elapsed()))),
+            // One problem counts its own candidates.
+            None => (problems.len() > 1).then(|| Progress::counted(problems.len() as u64)),
+        };
         let (mut results, mut selectors, mut outcome) = (Vec::<Tuned>::new(), Vec::new(), None);
         let mut search = |device: &Device, problem: Problem, budget: Budget| {
             let mut advice = server.as_ref().map(|api| advice(api, device, &problem, &method)).unwrap_or_default();
@@ -177,7 +205,7 @@ impl Options {
         let mut tune_all = || {
             let mut for_so_long = |device: &Device, problem, time| search(device, problem, Budget::Time(time));
             if let Some(total) = self.total() {
-                let time = humantime::format_duration(total);
+                let time = terminal::duration(total);
                 note(format!("Tuning {} in {time} together. --total sets that time.", count(calls.len(), "problem")));
                 let outcome = outcome.insert(program::run(&context.home, &mut device, &calls, total, for_so_long)?);
                 if !self.json {
@@ -197,12 +225,23 @@ impl Options {
                     selectors.push(fitted);
                 }
             } else {
-                let budget = self.evals.map_or(Budget::Time(self.time.unwrap_or(PROBLEM_TIME)), Budget::Evaluations);
-                problems.iter().try_for_each(|problem| search(&device, *problem, budget))?;
+                if let Some(time) = whole_time.filter(|_| problems.len() > 1) {
+                    note(format!("Tuning {} problems takes {} in all.", problems.len(), terminal::duration(time)));
+                }
+                for (index, problem) in problems.iter().enumerate() {
+                    progress::place(index, problems.len());
+                    // A log has no bar.
+                    if problems.len() > 1 && !io::stderr().is_terminal() {
+                        note(format!("{} of {}: {problem}", index + 1, problems.len()));
+                    }
+                    search(&device, *problem, self.next_budget(&device, problems.len() - index))?;
+                    progress.iter().filter(|_| whole_time.is_none()).for_each(|it| it.set_done(index as u64 + 1));
+                }
             }
             Ok(())
         };
         let finished = tune_all();
+        drop(progress);
         if self.json {
             let mut report = json!({ "device": device.record, "results": results });
             if self.suite.is_some() {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 
 use super::Context;
 use crate::{
@@ -9,6 +10,9 @@ use crate::{
     sync::{Account, Joining, Outbox},
     terminal::{note, print},
 };
+
+/// A cluster's journal may hold hundreds of machines.
+const MOST_LINKS: usize = 8;
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -50,10 +54,11 @@ impl Options {
             own_families: Vec::new(),
             again: self.again,
         };
-        let mut device = None;
+        let (mut device, mut machines) = (None, Vec::new());
         for journal in &outbox.journals {
             let (labels, imports) = (labels(journal)?, count_imports(journal)?);
             let runs = labels.len();
+            machines.extend(labels.iter().rev().map(|label| label.identity.machine));
             if let Some(latest) = labels.last() {
                 device = header_of(journal, latest.id)?.map(|header| header.device);
             }
@@ -76,7 +81,10 @@ impl Options {
         let account = Account::at(&api, home);
         let sent = outbox.send(&api, &account, &token).context("the rest waits in the journal")?;
         print(&sent)?;
-        for (name, page) in &sent.pages {
+        let summarized = machines.into_iter().unique().take(MOST_LINKS).filter_map(|id| Some((id, api.machine(id)?)));
+        let own_pages: Vec<_> = summarized.map(|(id, summary)| (summary.device.name, api.machine_page(id))).collect();
+        let others = sent.pages.clone().into_iter().filter(|(name, _)| own_pages.iter().all(|(own, _)| own != name));
+        for (name, page) in others.chain(own_pages.clone()) {
             print(format!("{name} is at {page}"))?;
         }
         ensure!(!sent.has_refusals(), "the server refused some measurements; they stay in the journal");

@@ -11,8 +11,8 @@ use gemmcrowd_core::{
     import::Import,
     limits,
     protocol::{
-        Advice, Assignment, AssignmentRequest, Batch, Best, PROTOCOL_HEADER, PROTOCOL_VERSION, Profile,
-        PublishedResult, Receipt, Receipts, Registered, Registration, Site, UNSTATED_PROTOCOL, Volunteer,
+        Advice, Assignment, AssignmentRequest, Batch, Best, MachineSummary, NoWork, PROTOCOL_HEADER, PROTOCOL_VERSION,
+        Profile, PublishedResult, Receipt, Receipts, Registered, Registration, Site, UNSTATED_PROTOCOL, Volunteer,
         check_protocol,
     },
 };
@@ -172,9 +172,27 @@ impl Api {
         self.send(self.request(Method::DELETE, &format!("volunteers/me?results={results}")).bearer_auth(token))
     }
 
-    /// `None` if the server has nothing for this device.
-    pub(crate) fn assignment(&self, token: &str, request: &AssignmentRequest) -> Result<Option<Assignment>> {
-        self.send(self.request(Method::POST, "assignments").bearer_auth(token).json(request))
+    pub(crate) fn assignment(&self, token: &str, request: &AssignmentRequest) -> Result<Result<Assignment, NoWork>> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Answer {
+            Work(Box<Assignment>),
+            None(Option<NoWork>),
+        }
+        Ok(match self.send(self.request(Method::POST, "assignments").bearer_auth(token).json(request))? {
+            Answer::Work(assignment) => Ok(*assignment),
+            Answer::None(reason) => Err(reason.unwrap_or(NoWork::Finished)),
+        })
+    }
+
+    /// `None` if the site has no final of it, or does not answer at once: a summary is not worth a wait.
+    pub(crate) fn machine(&self, id: Uuid) -> Option<MachineSummary> {
+        let request = self.request(Method::GET, &format!("machines/{id}")).timeout(Duration::from_secs(5));
+        answers::exchange(&self.address, request, limits::BODY_BYTES as u64).ok()
+    }
+
+    pub(crate) fn machine_page(&self, id: Uuid) -> String {
+        format!("{}/machines/{id}", self.address)
     }
 
     pub(crate) fn advice(&self, device: &DeviceRecord, problem: &Problem, family: Option<&str>) -> Result<Advice> {

@@ -12,7 +12,7 @@ use gemmcrowd_core::{
     import::Import,
     limits,
     observation::FindingKind,
-    protocol::{Batch, Disposition, Receipt},
+    protocol::{Batch, Disposition, News, Receipt},
 };
 use gemmcrowd_kernels::Origin;
 use itertools::Itertools;
@@ -43,6 +43,8 @@ pub(crate) struct Sent {
     lost_elsewhere: usize,
     /// By name, the pages of the devices.
     pub pages: BTreeMap<String, String>,
+    /// One for each upload.
+    pub news: Vec<News>,
 }
 
 /// What to send from where. Imports and researchers' own kernels stay here unless they are asked for.
@@ -238,8 +240,9 @@ impl Sender<'_> {
         }
         let end = sent + uploads.iter().map(|(_, count)| count).sum::<usize>();
         for (upload, count) in uploads {
-            let Some(Receipt { key, device, results, .. }) = self.upload(&upload, count)? else { break };
+            let Some(Receipt { key, device, results, news }) = self.upload(&upload, count)? else { break };
             self.total.pages.insert(device.name, format!("{}/devices/{}", self.api.address, device.slug));
+            self.total.news.push(news);
             // An upload with a result that must be sent again gets no mark.
             if results.len() == count && results.iter().all(|verdict| verdict.status != Disposition::TryLater) {
                 let to = if has_ended && sent + count == end { WHOLE } else { sent + count };
@@ -280,6 +283,13 @@ impl Sent {
         if let Some(reason) = reason {
             self.reasons.entry(status).or_insert(reason);
         }
+    }
+
+    /// The site has everything now.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.counts.keys().all(|status| [Disposition::Stored, Disposition::Duplicate].contains(status))
+            && self.without_consent.is_empty()
+            && self.lost_elsewhere == 0
     }
 
     pub(crate) fn has_refusals(&self) -> bool {

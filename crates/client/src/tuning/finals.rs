@@ -1,12 +1,9 @@
 //! The final: the top few, the crowd's best and the default, timed again side by side.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use gemmcrowd_core::{
-    Config, DeviceKind, Failure, Outcome, Purpose, SearchExtent, observation::LibraryTiming, ranking::FinalResult,
-    statistics::median,
-};
+use gemmcrowd_core::{Config, DeviceKind, Failure, Outcome, Purpose, SearchExtent, ranking::FinalResult};
 use gemmcrowd_runner::Implementation;
 use itertools::Itertools;
 use uuid::Uuid;
@@ -14,20 +11,17 @@ use uuid::Uuid;
 use super::{
     Budget, Tuning,
     drift::{Stopwatch, drifts},
-    interleaving::{Sampled, WARM_ROUNDS},
+    interleaving::WARM_ROUNDS,
     session::FinalMarks,
     tuned::{Finalist, Tuned},
 };
-use crate::{
-    journal::rank_alone,
-    terminal::{note, note_once},
-};
+use crate::{journal::rank_alone, terminal::note};
 
 /// Finalists from the search, and how far down its ranking to look for that many right ones.
 const CONTENDERS: usize = 4;
 const LOOKED_AT: usize = 16;
-const FEWEST_ROUNDS: u32 = 5;
-const MOST_ROUNDS: u32 = 21;
+pub(super) const FEWEST_ROUNDS: u32 = 5;
+pub(super) const MOST_ROUNDS: u32 = 21;
 /// The final may take this share of a time budget.
 const SHARE_OF_BUDGET: f64 = 0.25;
 /// A sample of short calls, with its warm-up.
@@ -35,9 +29,14 @@ const SHORTEST_SAMPLE_MS: f64 = 15.0;
 /// Checking one finalist, besides its calls. A CPU's runtime may compile for each new size.
 const ADMISSION_MS: f64 = 50.0;
 const ADMISSION_ON_A_CPU_MS: f64 = 250.0;
-/// Another library may be a few times slower, and may have to compile.
-const LIBRARY_AS_FINALISTS: usize = 3;
 const ATTEMPTS: u32 = 3;
+/// A final may run over a time budget by this share of it.
+const OVERTIME: f64 = 0.08;
+
+/// What one sample takes of a call that takes so long.
+pub(super) fn sample_ms(time_ms: f64) -> f64 {
+    if time_ms < SHORTEST_SAMPLE_MS { SHORTEST_SAMPLE_MS + time_ms } else { 1.1 * time_ms }
+}
 
 /// Who goes into the final.
 struct Admitted {
@@ -50,12 +49,10 @@ struct Admitted {
 impl Tuning<'_> {
     fn finalists_expected(&self) -> f64 {
         let invited = self.job.advice.claims.len() + usize::from(self.job.advice.incumbent.is_some());
-        (CONTENDERS + 1 + invited + LIBRARY_AS_FINALISTS * self.job.extras.libraries.len()) as f64
+        (CONTENDERS + 1 + invited) as f64
     }
 
     fn round_ms(&self) -> f64 {
-        let sample_ms =
-            |time_ms: f64| if time_ms < SHORTEST_SAMPLE_MS { SHORTEST_SAMPLE_MS + time_ms } else { 1.1 * time_ms };
         let contender_ms = if self.best_ms.is_finite() { self.best_ms } else { self.control.time_ms };
         let busy_ms = sample_ms(self.control.time_ms) + (self.finalists_expected() - 1.0) * sample_ms(contender_ms);
         if self.session.device.is_gentle { 2.0 * busy_ms } else { busy_ms }
@@ -64,6 +61,18 @@ impl Tuning<'_> {
     fn rounds(&self) -> u32 {
         let time = if let Budget::Time(time) = self.job.budget { time } else { Duration::from_secs(60) };
         ((SHARE_OF_BUDGET * time.as_secs_f64() * 1e3 / self.round_ms()) as u32).clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+    }
+
+    /// As many of [`Self::rounds`] as there is still time for, if that makes a final.
+    fn rounds_in_time(&self, finalists: usize) -> Option<u32> {
+        let Budget::Time(time) = self.job.budget else { return Some(self.rounds()) };
+        // A run of many problems makes up for one that is late.
+        let end =
+            (self.started + time.mul_f64(1.0 + OVERTIME)).max(self.session.device.run_ends.unwrap_or(self.started));
+        let left_ms = end.saturating_duration_since(Instant::now()).as_secs_f64() * 1e3;
+        let round_ms = self.round_ms() * finalists as f64 / self.finalists_expected();
+        let rounds = ((left_ms / round_ms) as u32).saturating_sub(WARM_ROUNDS + 2);
+        (rounds >= FEWEST_ROUNDS).then(|| rounds.min(self.rounds()))
     }
 
     pub(super) fn time_for_final(&self) -> Duration {
@@ -122,11 +131,12 @@ impl Tuning<'_> {
     pub(super) fn decide(&mut self) -> Result<Tuned> {
         self.show_progress("final");
         let admitted = self.admit()?;
-        let mut tuned = self.hold_final(&admitted)?;
+        let finalists = admitted.configs.len();
+        let mut tuned = self.hold_final(&admitted, self.rounds_in_time(finalists).unwrap_or(FEWEST_ROUNDS))?;
         for _ in 1..ATTEMPTS {
-            if tuned.drifted {
-                self.bar.suspend(|| note("The machine's speed changed during the final, so it is held again."));
-                tuned = self.hold_final(&admitted)?;
+            if let Some(rounds) = self.rounds_in_time(finalists).filter(|_| tuned.drifted) {
+                note("The machine's speed changed during the final, so it is held again.");
+                tuned = self.hold_final(&admitted, rounds)?;
             }
         }
         Ok(tuned)
@@ -141,22 +151,10 @@ impl Tuning<'_> {
         }
     }
 
-    fn hold_final(&mut self, Admitted { configs, refused }: &Admitted) -> Result<Tuned> {
-        let libraries = &self.job.extras.libraries;
-        let implementations: Vec<_> = configs
-            .iter()
-            .cloned()
-            .map(Implementation::Config)
-            .chain(libraries.iter().copied().map(Implementation::Peer))
-            .collect();
-        let (stopwatch, rounds) = (Stopwatch::begin(), self.rounds());
-        let mut all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
-        let sampled_libraries = all_sampled.split_off(configs.len());
-        for (library, sampled) in libraries.iter().zip(&sampled_libraries) {
-            if let Err(failure) = sampled {
-                self.bar.suspend(|| note_once(format!("{} is not timed: {}.", library.title(), failure.detail)));
-            }
-        }
+    fn hold_final(&mut self, Admitted { configs, refused }: &Admitted, rounds: u32) -> Result<Tuned> {
+        let implementations: Vec<_> = configs.iter().cloned().map(Implementation::Config).collect();
+        let stopwatch = Stopwatch::begin();
+        let all_sampled = self.session.time_interleaved(&implementations, rounds, |_| {})?;
         let default_failure = all_sampled[0].as_ref().err().cloned();
         let drifted =
             stopwatch.held_sleep() || all_sampled[0].as_ref().is_ok_and(|control| drifts(&control.timed.samples_ms));
@@ -179,13 +177,8 @@ impl Tuning<'_> {
         let winner = ranking.best_among(|config| self.is_eligible(config));
         let finalist = |config: &Config| finalists.iter().find(|finalist| finalist.config == *config).cloned();
         let best = winner.as_ref().and_then(|winner| finalist(&winner.standing.config));
-        let beside_the_best = |(&library, sampled): (_, Result<Sampled, Failure>)| {
-            let (Sampled { timed, version }, best) = (sampled.ok()?, best.as_ref()?);
-            let (time_ms, winner_ms) = (median(&timed.samples_ms), best.timing.time_ms.median);
-            Some(LibraryTiming { library, version, time_ms, kernel: best.config.clone(), winner_ms })
-        };
         Ok(Tuned {
-            libraries: libraries.iter().zip(sampled_libraries).filter_map(beside_the_best).collect(),
+            libraries: Vec::new(),
             energy: Vec::new(),
             problem: self.job.problem,
             evaluations: self.evaluations,

@@ -12,7 +12,12 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Agenda, Session, correct_claims, knowledge::Knowledge, survey};
-use crate::{device::Device, home::Home, journal::update_selector, terminal::note};
+use crate::{
+    device::Device,
+    home::Home,
+    journal::update_selector,
+    terminal::{note, progress},
+};
 
 /// A problem gets a search of its own if it takes this share of the program's time. The others are only surveyed.
 const WORTH_A_SEARCH: f64 = 0.1;
@@ -51,11 +56,13 @@ pub(crate) fn run(
         let of_the_rest = share / searched[position..].iter().map(|(_, share)| share).sum::<f64>();
         let time = left_until(SEARCHING_ENDS).mul_f64(of_the_rest);
         if !time.is_zero() {
+            progress::place(position, searched.len());
             search(device, *problem, time)?;
             device.recall_speeds(home);
         }
     }
 
+    progress::place(0, 1);
     let alike = shares.iter().copied().into_group_map_by(|(problem, _)| (problem.precision, problem.trans));
     let with_share = alike.into_values().map(|group| (group.iter().map(|(_, share)| share).sum::<f64>(), group));
     // The least come first, as they leave time over.
@@ -66,6 +73,7 @@ pub(crate) fn run(
         survey(home, device, Agenda::of_shapes(shapes), left_until(SURVEYING_ENDS).mul_f64(of_the_rest))?;
     }
     for precision in calls.iter().map(|(problem, _)| problem.precision).unique() {
+        progress::subject(format!("Fitting the {} selector", precision.routine()));
         update_selector(home, &device.record, precision)?;
     }
     compare(device, calls, &before, &choices(home, device, calls)?)
@@ -91,7 +99,9 @@ fn choices(home: &Home, device: &Device, calls: &[(Problem, u64)]) -> Result<Vec
 fn compare(device: &Device, calls: &[(Problem, u64)], before: &[Config], after: &[Config]) -> Result<Outcome> {
     let mut outcome = Outcome { problems: 0, changed: 0, before_ms: 0.0, after_ms: 0.0 };
     let mut session = Session::open(device, calls[0].0.with_size(TINY).with_batch(1))?;
-    for (((problem, count), before), after) in calls.iter().zip(before).zip(after) {
+    progress::subject("Comparing before and after");
+    for (index, (((problem, count), before), after)) in calls.iter().zip(before).zip(after).enumerate() {
+        progress::place(index, calls.len());
         let configs: Vec<_> = [before, after].into_iter().dedup().cloned().collect();
         match session.survey(&configs, *problem)?.map(|times_ms| times_ms.into_iter().collect::<Option<Vec<_>>>()) {
             Ok(Some(times_ms)) => {

@@ -43,7 +43,7 @@ impl Tuning<'_> {
         }
         self.is_exhausted = pipeline.len() == 0 && self.search.ask().is_none();
         if self.evaluations == 0 && Instant::now() >= self.deadline() {
-            self.bar.suspend(|| note("The time ran out before a candidate was built. A longer --time would try some."));
+            note("The time ran out before a candidate was built. A longer --time would try some.");
         }
         Ok(())
     }
@@ -55,7 +55,7 @@ impl Tuning<'_> {
         let needs_a_candidate = self.times_ms.is_empty() && self.evaluations == 0;
         match self.job.budget {
             Budget::Time(time) if !needs_a_candidate => {
-                self.started + time.saturating_sub(self.time_for_final() + self.time_for_transfers())
+                self.started + time.saturating_sub(self.time_for_final() + self.time_for_extras())
             }
             _ => self.started + NEVER,
         }

@@ -1,6 +1,6 @@
 //! One problem on one device: a worker with deadlines, and the journal around it.
 
-use std::{fs::File, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
 use chrono::Utc;
@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::{
-    device::Device,
+    device::{Device, Lock},
     home::Home,
     interrupt::Stop,
     journal::Journal,
@@ -58,7 +58,7 @@ pub(crate) struct Session<'a> {
     campaign: Option<String>,
     /// The longest call of a sound Config so far.
     measured_seconds: Option<f64>,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl<'a> Session<'a> {
@@ -86,8 +86,14 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn recording(mut self, home: &Home, campaign: Option<String>) -> Result<Self> {
-        (self.journal, self.campaign) = (Some(Journal::begin(home, self.device, &self.problem, None)?), campaign);
-        Ok(self)
+        self.campaign = campaign;
+        self.begin_run(home).map(|()| self)
+    }
+
+    /// It ends the run before, which can then be uploaded whole.
+    pub(super) fn begin_run(&mut self, home: &Home) -> Result<()> {
+        self.journal = Some(Journal::begin(home, self.device, &self.problem, None)?);
+        Ok(())
     }
 
     pub(super) fn journal(&mut self) -> &mut Journal {

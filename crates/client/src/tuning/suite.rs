@@ -15,7 +15,7 @@ use gemmcrowd_kernels::{
 use serde::Serialize;
 
 use super::{Agenda, correct_claims, survey};
-use crate::{device::Device, home::Home, journal::update_selector};
+use crate::{device::Device, home::Home, journal::update_selector, terminal::progress};
 
 /// A search whose calls take longer tries too few candidates in its share of the time.
 const LONGEST_CALL_SECONDS: f64 = 0.15;
@@ -78,6 +78,7 @@ pub(crate) fn run(
             timings += survey(home, device, agenda, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
         }
     }
+    progress::subject(format!("Fitting the {} selector", precision.routine()));
     let selector = update_selector(home, &device.record, precision)?;
     let members = selector.as_ref().map_or(0, |selector| selector.kernels().count());
     Ok(Fitted { precision, searches, timings, members, gain: selector.as_ref().and_then(Selector::gain) })

@@ -22,7 +22,7 @@ use crate::{
     device::Device,
     home::Home,
     journal::{History, record_findings, surveys_of},
-    terminal::{note, progress_bar},
+    terminal::{note, progress},
 };
 
 /// The latest winners that take part.
@@ -92,7 +92,7 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
     let (mut pool, earlier) = (Pool::new(&device.record, &shapes, &rivals), timed_earlier(home, device, like)?);
     shapes.sort_by_key(|shape| earlier.contains_key(shape));
 
-    let bar = progress_bar(format!("Surveying {} {}", like.precision.routine(), like.trans), shapes.len() as u64);
+    progress::subject(format!("Surveying {} {}", like.precision.routine(), like.trans));
     let (tiny, checked): (_, BTreeSet<_>) = (like.with_size(TINY), earlier.values().flatten().collect());
     let is_checked = |program: &Variants| checked.iter().any(|config| program.has(config));
     let unchecked: Vec<_> = pool.programs.iter().filter(|program| !is_checked(program)).cloned().collect();
@@ -101,13 +101,13 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
     pool.programs.retain(|program| is_checked(program) || sound.iter().any(|it| it.unsplit() == program.unsplit()));
 
     let mut session = Session::open(device, tiny)?;
-    let (mut surveys, mut failures) = (BTreeMap::new(), 0);
+    let (mut surveys, mut failures, mut stop) = (BTreeMap::new(), 0, Ok(()));
     for (position, shape) in shapes.iter().enumerate() {
         let is_enough = position + earlier.len() >= fewest_shapes;
         if (is_enough && started.elapsed() > time) || failures == MOST_FAILURES {
             break;
         }
-        bar.inc(1);
+        progress::activity(format!("shape {} of {}", position + 1, shapes.len()));
         // The first is the default, which is timed again beside whatever is new.
         let (candidates, timed) = (pool.candidates(shape), earlier.get(shape));
         let is_due = |config: &Config| timed.is_none_or(|timed| !timed.contains(config));
@@ -116,19 +116,25 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
         }
         let entrants: Vec<_> =
             candidates[..1].iter().chain(candidates[1..].iter().filter(|it| is_due(it))).cloned().collect();
-        match session.survey(&entrants, *shape)? {
-            Ok(times_ms) => entrants
+        match session.survey(&entrants, *shape) {
+            Ok(Ok(times_ms)) => entrants
                 .into_iter()
                 .zip(times_ms)
                 .for_each(|(kernel, time_ms)| add(&mut surveys, kernel, shape, time_ms)),
-            Err(failure) => {
-                bar.suspend(|| note(format!("Leaving out {shape}: {failure}")));
+            Ok(Err(failure)) => {
+                note(format!("Leaving out {shape}: {failure}"));
                 failures += 1;
+            }
+            // The shapes so far are kept.
+            Err(error) => {
+                stop = Err(error);
+                break;
             }
         }
     }
     let count = surveys.values().map(|survey| survey.times_ms.len()).sum();
-    record_findings(home, device, like, surveys.into_values().map(Finding::Survey).collect()).map(|()| count)
+    record_findings(home, device, like, surveys.into_values().map(Finding::Survey).collect())?;
+    stop.map(|()| count)
 }
 
 fn add(surveys: &mut BTreeMap<Config, Survey>, kernel: Config, shape: &Problem, time_ms: Option<f64>) {
@@ -168,6 +174,7 @@ fn build_and_check(
         if end.is_some_and(|end| Instant::now() > end) {
             break;
         }
+        progress::activity(format!("building kernel {} of {}", position + 1, programs.len()));
         unsent
             .by_ref()
             .take(pipeline.room())

@@ -73,14 +73,17 @@ impl std::fmt::Display for Tuned {
             let default = default.timing.gflops.median;
             write!(f, ", {:.2}x the default's {}", rate.median / default, format_rate(default))?;
         }
-        write!(f, ", after {}\n  {}", count(self.evaluations as usize, "candidate"), best.config)?;
-        for tie in &self.ties {
-            let what = if tie.config == default.config { "the default".to_owned() } else { tie.config.to_string() };
-            write!(f, "\n  It ties with {what} ({} GFLOP/s)", format_rate(tie.timing.gflops.median))?;
+        // Libraries are timed beside what programs get, which after a narrowed search may be the default.
+        for LibraryTiming { library, time_ms, kernel, winner_ms, .. } in &self.libraries {
+            let behind = if *kernel == best.config { 1.0 } else { rate.median / default.timing.gflops.median };
+            write!(f, ", {:.2}x {}", behind * time_ms / winner_ms, library.title())?;
         }
-        for LibraryTiming { library, time_ms, winner_ms, .. } in &self.libraries {
-            let theirs = format_rate(self.problem.gflops(*time_ms));
-            write!(f, "\n  That is {:.2}x {}'s {theirs} GFLOP/s", time_ms / winner_ms, library.title())?;
+        write!(f, "\n  {} ({}", best.config, count(self.evaluations as usize, "candidate"))?;
+        match (self.ties.len(), self.ties.iter().any(|tie| tie.config == default.config)) {
+            (0, _) => write!(f, ")")?,
+            (1, true) => write!(f, ", ties with the default)")?,
+            (ties, true) => write!(f, ", ties with the default and {})", count(ties - 1, "other"))?,
+            (ties, false) => write!(f, ", ties with {})", count(ties, "other"))?,
         }
         for Energy { kernel, time_ms, joules, uncertainty_joules, .. } in &self.energy {
             let (watts, share) = (joules / time_ms * 1e3, 100.0 * uncertainty_joules / joules);

@@ -119,7 +119,7 @@ fn a_gpu_that_cannot_count_its_units_tells_the_server_what_it_has_measured() {
     });
     volunteer.write("home/tuned.json", json!({ "format": 1, "entries": [entry] }).to_string());
     let line = format!("fetch --device gpu --yes --count 1 --out work.json --server {}", server.address);
-    run_under(&volunteer, "one compute unit", &line).fails(1, &["has no work"]);
+    run_under(&volunteer, "one compute unit", &line).succeeds();
     assert_eq!(server.bodies("POST assignments")[0]["speeds"], json!({ "s": 9000.0 }));
 }
 

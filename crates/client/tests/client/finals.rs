@@ -87,5 +87,6 @@ fn equal_kernels_tie_and_the_first_wins() {
     );
     let said =
         Ran::from(with_scripted_clock(&mut volunteer.command("tune three.json --evals 0"), "equal").output().unwrap());
-    assert_eq!(said.succeeds().stdout.matches("It ties with").count(), 2);
+    let said = said.succeeds().stdout;
+    assert!(said.contains("ties with 2 others") && said.lines().count() == 2, "{said}");
 }

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use gemmcrowd_core::protocol::{News, PROTOCOL_VERSION};
+use gemmcrowd_core::protocol::{NO_WORK_HEADER, News, PROTOCOL_VERSION};
 use rcgen::CertifiedKey;
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
@@ -33,6 +33,7 @@ pub(crate) enum Answer {
     Html(u16),
     /// To this address.
     Moved(String),
+    NoWork(&'static str),
     HangUp,
     /// What a sound server would say.
     AsUsual,
@@ -85,6 +86,7 @@ impl Mock {
                     Answer::Busy { seconds } => (429, format!("retry-after: {seconds}\r\n"), problem(429)),
                     Answer::Html(status) => (status, String::new(), "<html>Please sign in</html>".to_owned()),
                     Answer::Moved(address) => (308, format!("location: {address}/api/v1/site\r\n"), String::new()),
+                    Answer::NoWork(reason) => (204, format!("{NO_WORK_HEADER}: {reason}\r\n"), String::new()),
                     Answer::HangUp => continue,
                     Answer::AsUsual => (200, String::new(), usual(&request).to_string()),
                 };

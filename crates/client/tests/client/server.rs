@@ -47,17 +47,40 @@ fn contribute_tunes_its_assignment_uploads_everything_and_links_to_the_page() {
 }
 
 #[test]
-fn contribute_takes_no_work_that_would_run_past_the_clock() {
+fn contribute_ends_by_the_clock_and_sends_all_that_it_measured() {
     let server = Mock::start(|request| match request.route.as_str() {
         "POST assignments" => Answer::Json(assignment("seed", json!(1))),
         _ => Answer::AsUsual,
     });
-    // That is less than the shortest turn, and this server never runs out of work.
-    let until = (Utc::now() + TimeDelta::seconds(19)).format("%FT%T");
+    // This server never runs out of work.
+    let until = (Utc::now() + TimeDelta::seconds(5)).format("%FT%T");
     let volunteer = Volunteer::new();
     let mut command = volunteer.command(&format!("contribute --yes --until {until} --server {}", server.address));
     Ran::from(command.env("TZ", "UTC").output().unwrap()).succeeds();
-    assert_eq!([server.bodies("POST assignments").len(), server.bodies("PUT batches").len()], [1, 1]);
+    let sent = server.bodies("PUT batches").into_iter().map(|batch| batch["measurements"].as_array().unwrap().len());
+    assert!(!volunteer.measurements().is_empty() && sent.sum::<usize>() == volunteer.measurements().len());
+}
+
+#[test]
+fn no_work_comes_with_its_reason_and_having_finished_is_no_error() {
+    for (reason, advice) in [
+        ("finished", None),
+        ("paused", Some("paused")),
+        ("needs_kernel", Some("--kernel")),
+        ("too_large", Some("too large")),
+    ] {
+        let server = Mock::start(move |request| match request.route.as_str() {
+            "POST assignments" => Answer::NoWork(reason),
+            _ => Answer::AsUsual,
+        });
+        for command in ["contribute", "fetch --out work.json"] {
+            let ran = Volunteer::new().run(&format!("{command} --yes --server {}", server.address));
+            match advice {
+                Some(advice) => ran.fails(1, &["has no work", advice]),
+                None => assert!(ran.succeeds().stdout.contains("has finished all")),
+            }
+        }
+    }
 }
 
 #[test]

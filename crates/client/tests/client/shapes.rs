@@ -123,7 +123,9 @@ fn a_contribution_times_the_installed_libraries_probes_the_peak_and_stamps_its_l
     volunteer.write("work.json", work.to_string());
     // CLBlast takes long to compile on a CPU, so an empty file hides it.
     ["libclblast.so.1", "libclblast.so"].iter().for_each(|name| volunteer.write(&format!("lib/{name}"), ""));
-    let mut command = volunteer.exact_command("--device cpu contribute --from work.json --time 1s");
+    let mut command = volunteer.exact_command("--device cpu contribute --from work.json");
+    // It is only for a lock of its own.
+    gemmcrowd_testbed::with_fault(&mut command, "none");
     let output = command.env("LD_LIBRARY_PATH", volunteer.path("lib")).output().unwrap();
     let ran = crate::volunteer::Ran::from(output).succeeds();
     assert!(ran.stdout.starts_with("20") && ran.stdout.contains("OpenBLAS"), "{ran:#?}");

@@ -12,7 +12,8 @@ use gemmcrowd_testbed::wait_until;
 
 use crate::{
     faults::faulty_tuning,
-    samples::{sorted_configs, three_configs},
+    mock::{Answer, Mock},
+    samples::{assignment, problem, sorted_configs, three_configs},
     volunteer::{Ran, Volunteer},
 };
 
@@ -115,6 +116,23 @@ fn ctrl_c_keeps_the_journal_blames_no_candidate_and_leaves_no_worker() {
 }
 
 #[test]
+fn ctrl_c_ends_a_contribution_normally_and_what_was_measured_is_sent() {
+    let server = Mock::start(|request| match request.route.as_str() {
+        "POST assignments" => Answer::Json(assignment("problem", problem(320))),
+        _ => Answer::AsUsual,
+    });
+    let volunteer = Volunteer::new();
+    let line = format!("contribute --device cpu --yes --server {}", server.address);
+    let mut command = volunteer.exact_command(&line);
+    gemmcrowd_testbed::with_fault(&mut command, "wait");
+    let client = start_after(&volunteer, "true", command);
+    signal("INT", client.id());
+    let ran = Ran::from(client.wait_with_output().unwrap()).succeeds();
+    assert!(ran.stdout.contains("Thank you") && !ran.stderr.contains("error"), "{ran:#?}");
+    assert_eq!(server.bodies("PUT batches")[0]["measurements"], serde_json::json!(volunteer.measurements()));
+}
+
+#[test]
 fn a_client_that_is_stopped_or_killed_leaves_no_worker_and_blames_no_candidate() {
     for name in ["TERM", "KILL"] {
         let volunteer = Volunteer::new();
@@ -168,7 +186,9 @@ fn a_second_client_waits_for_the_device_until_the_first_is_gone() {
     let mut waiter = second.exact_command("--device cpu tune --size 16 --evals 0").spawn().unwrap();
     let mut said = BufReader::new(waiter.stderr.take().unwrap()).lines();
     let (line, begun) = (said.next().unwrap().unwrap(), second.journal_files().len());
+    let impatient = Ran::from(second.exact_command("--device cpu tune --size 16 --time 1s").output().unwrap());
     holder.kill().and_then(|()| holder.wait()).unwrap();
     assert!(line.starts_with("Waiting for another") && begun == 0, "{line}");
+    impatient.fails(1, &["another gemmcrowd kept", "until the time was up"]);
     assert!(waiter.wait().unwrap().success() && !second.measurements().is_empty());
 }

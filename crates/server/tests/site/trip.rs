@@ -24,7 +24,12 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
     assert_eq!(site.admin(&["volunteer", "list"]).lines().count(), 1, "nothing is sent without consent");
 
     let report = stdout(&client(&site, "first", &[&join[..], &["--yes"]].concat()));
-    assert!(report.contains("the default") && report.contains(&format!("{}/devices/", site.address)), "{report}");
+    assert!(
+        report.contains("the default") && report.contains("New to the site: this model, 1 first entry."),
+        "{report}"
+    );
+    let page = &report[report.rfind("/machines/").unwrap()..].trim();
+    assert!(site.page(page).contains("96x80x72"));
     assert!(report.contains(&format!("{}/contributors/", site.address)), "{report}");
     let entry = site.entry();
     assert_eq!(
@@ -32,7 +37,8 @@ fn a_volunteer_tunes_a_second_reproduces_it_from_another_machine_and_both_can_le
         (&json!({"precision": "s", "m": 96, "n": 80, "k": 72, "trans": "nt"}), &json!("single"))
     );
     assert!(site.page("/").contains(entry["device"]["name"].as_str().unwrap()));
-    assert!(stdout(&client(&site, "first", &["upload"])).contains("Nothing waits"));
+    let uploaded = stdout(&client(&site, "first", &["upload"]));
+    assert!(uploaded.contains("Nothing waits") && uploaded.trim().ends_with(page), "{uploaded}");
     assert!(stdout(&client(&site, "first", &["whoami"])).contains("Name:  First"));
 
     let result = format!("{}/results/{}", site.address, entry["result_id"].as_str().unwrap());

@@ -14,6 +14,9 @@ use crate::{
 
 /// An assignment gets this long, and the last one whatever is left.
 pub(super) const TURN: Duration = Duration::from_secs(60);
+pub(super) const SHORTEST_TURN: Duration = Duration::from_secs(20);
+/// With less, a CPU that has nothing compiled tries no candidate.
+const SHORTEST_SEARCH_ON_A_CPU: Duration = Duration::from_secs(16);
 /// The surveys' share of a turn. A first look at many shapes gives programs more than a longer search of one.
 const FIRST_SURVEYS_SHARE: f64 = 0.75;
 const LATER_SURVEYS_SHARE: f64 = 0.5;
@@ -64,8 +67,9 @@ pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration, 
         device, assignment,
     )
     .context("nothing was run, because the server's assignment is unsound (upgrade gemmcrowd, or tell the admin)")?;
-    let survey_time =
-        survey.then(|| time.mul_f64(if is_first_survey { FIRST_SURVEYS_SHARE } else { LATER_SURVEYS_SHARE }));
+    let searching = if device.record.kind == DeviceKind::Cpu { SHORTEST_SEARCH_ON_A_CPU } else { Duration::ZERO };
+    let share = if is_first_survey { FIRST_SURVEYS_SHARE } else { LATER_SURVEYS_SHARE };
+    let survey_time = survey.then(|| time.mul_f64(share).min(time.saturating_sub(searching)));
     let (budget, extras) =
         (Budget::Time(time - survey_time.unwrap_or_default()), Extras { transfers, ..Extras::default() });
     Ok(Turn {

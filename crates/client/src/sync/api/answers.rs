@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
-use gemmcrowd_core::protocol::ProblemDocument;
+use gemmcrowd_core::protocol::{NO_WORK_HEADER, ProblemDocument};
 use reqwest::{
     StatusCode,
     blocking::{RequestBuilder, Response},
@@ -50,7 +50,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
     text.parse().ok().map(Duration::from_secs).or_else(until)
 }
 
-/// An answer without a body reads as JSON's null.
+/// An answer without a body reads as the reason why there is no work, if it gives one, or else as JSON's null.
 pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuilder, most_bytes: u64) -> Result<T> {
     let unreachable = |cause: &dyn std::fmt::Display| Unavailable {
         message: format!("cannot reach {address} ({cause}): check the address and your network, then try again"),
@@ -62,6 +62,7 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
         unreachable(root.unwrap_or(&error))
     })?;
     let moved = response.headers().get(header::LOCATION).and_then(|location| location.to_str().ok()).map(str::to_owned);
+    let no_work = response.headers().get(NO_WORK_HEADER).and_then(|reason| reason.to_str().ok()).map(str::to_owned);
     let (status, retry_after, mut body) = (response.status(), retry_after(&response), Vec::new());
     response.take(most_bytes).read_to_end(&mut body).map_err(|error| unreachable(&error))?;
 
@@ -78,7 +79,8 @@ pub(super) fn exchange<T: DeserializeOwned>(address: &str, request: RequestBuild
         )));
     }
     if status.is_success() {
-        return serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| stranger());
+        let read = if body.is_empty() { serde_json::from_value(no_work.into()) } else { serde_json::from_slice(&body) };
+        return read.map_err(|_| stranger());
     }
     if status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status) {
         return Err(unavailable(format!("{address} cannot answer just now ({status}): try again later")));
