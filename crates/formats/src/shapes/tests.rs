@@ -150,3 +150,10 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_line() {
         assert!(error.contains(message), "{text}: {error}");
     }
 }
+
+#[test]
+fn the_calls_of_a_problem_are_summed_and_a_row_without_a_count_is_one_call() {
+    let log = "m\tn\tk\n8\t8\t8\nm\tn\tk\tcalls\n8\t8\t8\t40    \n9\t9\t9\t2     \n8\t8\t8\t1     \n";
+    assert_eq!(read(log, false).unwrap().calls, [42, 2]);
+    assert!(read("m,n,k,calls\n8,8,8,often\n", false).unwrap_err().0.contains("often"));
+}
