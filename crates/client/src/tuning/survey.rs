@@ -94,6 +94,9 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
 
     progress::subject(format!("Surveying {} {}", like.precision.routine(), like.trans));
     let (tiny, checked): (_, BTreeSet<_>) = (like.with_size(TINY), earlier.values().flatten().collect());
+    // One that has taken the machine down is left out.
+    let history = History::read(home, &device.identity(), &tiny)?;
+    pool.programs.retain(|program| !history.fatal().any(|fatal| program.has(fatal)));
     let is_checked = |program: &Variants| checked.iter().any(|config| program.has(config));
     let unchecked: Vec<_> = pool.programs.iter().filter(|program| !is_checked(program)).cloned().collect();
     let fewest = pool.programs.iter().take(pool.defaults + FEWEST_RIVALS).filter(|it| !is_checked(it)).count();
@@ -154,8 +157,7 @@ fn winners(home: &Home, device: &Device, like: &Problem) -> Vec<Config> {
     ours.tail(WINNERS).map(|entry| entry.config.clone()).collect()
 }
 
-/// The programs that build and are right: the `fewest` first ones, and others as far as the time allows. One that has
-/// taken the machine down is left out.
+/// The programs that build and are right: the `fewest` first ones, and others as far as the time allows.
 fn build_and_check(
     home: &Home,
     device: &Device,
@@ -164,12 +166,10 @@ fn build_and_check(
     fewest: usize,
     end: Instant,
 ) -> Result<Vec<Variants>> {
-    let history = History::read(home, &device.identity(), &problem)?;
-    let programs: Vec<_> = programs.iter().filter(|it| !history.fatal().any(|fatal| it.has(fatal))).collect();
     let mut session = Session::open(device, problem)?.recording(home, None)?;
     let mut pipeline = Pipeline::new(device, problem, false);
     let (mut unsent, mut sound) = (programs.iter(), Vec::new());
-    for (position, &variants) in programs.iter().enumerate() {
+    for (position, variants) in programs.iter().enumerate() {
         let end = Some(end).filter(|_| position >= fewest);
         if end.is_some_and(|end| Instant::now() > end) {
             break;

@@ -4,7 +4,7 @@ use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use crate::{
-    mock::{Answer, Mock, TOKEN, receipt},
+    mock::{Answer, Mock, TOKEN, receipt, usual},
     samples::{JOURNAL, assignment, campaign, problem, sorted_configs, three_configs},
     volunteer::{Ran, Volunteer},
 };
@@ -80,6 +80,24 @@ fn no_work_comes_with_its_reason_and_having_finished_is_no_error() {
                 None => assert!(ran.succeeds().stdout.contains("has finished all")),
             }
         }
+    }
+}
+
+#[test]
+fn a_records_probe_is_sent_only_with_the_consent_that_covers_the_peak() {
+    let probed = r#""device":{"probed":{"compute_units":8,"gflops":512,"gbs":64,"cache_kib":512,"launch_ns":4096},"#;
+    for (consent_version, is_sent) in [(1, false), (2, true)] {
+        let volunteer = Volunteer::new();
+        volunteer.write("home/journal/run.jsonl", JOURNAL.replace(r#""device":{"#, probed));
+        let server = Mock::start(move |request| {
+            let mut answer = usual(request);
+            if request.route.ends_with("volunteers/me") {
+                answer["consent_version"] = json!(consent_version);
+            }
+            Answer::Json(answer)
+        });
+        upload(&volunteer, &server).succeeds();
+        assert_eq!(server.bodies("PUT batches")[0]["device"]["probed"].is_object(), is_sent);
     }
 }
 

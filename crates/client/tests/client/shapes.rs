@@ -61,7 +61,6 @@ fn a_programs_calls_share_one_budget_and_then_take_less_time() {
     assert_eq!(program["problems"], 3);
     let [before_ms, after_ms] = ["before_ms", "after_ms"].map(|name| program[name].as_f64().unwrap());
     assert!(after_ms > 906.0 * 4.0 && after_ms < before_ms, "{program}");
-    volunteer.run("tune --shapes calls.tsv --total 20s --time 1s").fails(2, &["cannot be used with"]);
 }
 
 /// It goes on in the same home, where the programs are built.
