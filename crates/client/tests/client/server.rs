@@ -91,7 +91,7 @@ fn a_records_probe_is_sent_only_with_the_consent_that_covers_the_peak() {
         volunteer.write("home/journal/run.jsonl", JOURNAL.replace(r#""device":{"#, probed));
         let server = Mock::start(move |request| {
             let mut answer = usual(request);
-            if request.route.ends_with("volunteers/me") {
+            if request.route == "GET volunteers" {
                 answer["consent_version"] = json!(consent_version);
             }
             Answer::Json(answer)
