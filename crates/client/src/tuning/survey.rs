@@ -21,7 +21,7 @@ use super::{Pipeline, Session};
 use crate::{
     device::Device,
     home::Home,
-    journal::{History, record_findings, surveys_of},
+    journal::{Header, History, record_findings, surveys_of},
     terminal::{note, progress},
 };
 
@@ -71,7 +71,10 @@ pub(crate) fn has_surveyed(home: &Home, device: &Device, like: Problem) -> Resul
 
 fn timed_earlier(home: &Home, device: &Device, like: Problem) -> Result<BTreeMap<Problem, BTreeSet<Config>>> {
     let mut timed = BTreeMap::<_, BTreeSet<_>>::new();
-    for run in surveys_of(home, like.precision, |header| header.label().identity == device.identity())? {
+    let is_own = |header: &Header| {
+        header.label().identity == device.identity() && header.device.model() == device.record.model()
+    };
+    for run in surveys_of(home, like.precision, is_own)? {
         for survey in run.surveys.iter().filter(|survey| run.problem == like && survey.is_cold) {
             survey
                 .timings(like)
