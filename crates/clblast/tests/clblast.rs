@@ -45,7 +45,8 @@ fn served_in(source: &str, way: Way) -> String {
     run(build.args(["-lclblast", "-lOpenCL"]));
     command.env("GEMMCROWD_HOME", folder.path()).env("GEMMCROWD_LOG_CALLS", &log).env_remove("GEMMCROWD_TABLE");
     assert_eq!(run(Runtime::Pocl.select(&mut command)), "right\n");
-    fs::read_to_string(log).unwrap_or_default()
+    let without_its_count = |line: &str| format!("{}\n", line.rsplit_once('\t').unwrap().0);
+    fs::read_to_string(log).unwrap_or_default().lines().map(without_its_count).collect()
 }
 
 #[test]
