@@ -1,43 +1,41 @@
 //! Keeping the selectors and the crowd tables current, in the background. Requests only read what this has stored.
 
-use std::{
-    convert::Infallible,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use gemmcrowd_core::Evidence;
 use gemmcrowd_kernels::selector::{Surveyed, fit};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::table_files::TableFiles;
 use crate::store::{Stale, Store, StoredSurveys};
 
-/// The fits between two looks at what is out of date.
-const FITS_AT_A_TIME: i64 = 8;
-const PAUSE: Duration = Duration::from_millis(500);
+/// The most fits between two looks at what is out of date.
+const FITS_AT_A_TIME: i64 = 256;
+const SHORTEST_ROUND: Duration = Duration::from_millis(500);
+const PAUSE_AFTER_AN_ERROR: Duration = Duration::from_secs(5);
 /// Looking for work and writing the tables take at most this share of the time, however large the site grows.
 const OVERHEAD_SHARE: f64 = 0.1;
 
 pub(crate) async fn keep_current(store: Store, files: Arc<TableFiles>) -> Infallible {
     loop {
-        let mut overhead = Duration::ZERO;
-        if let Err(error) = refresh(&store, &files, &mut overhead).await {
+        if let Err(error) = round(&store, &files).await {
             tracing::warn!("the crowd table is not being updated: {error:#}");
-            tokio::time::sleep(10 * PAUSE).await;
+            sleep(PAUSE_AFTER_AN_ERROR).await;
         }
-        tokio::time::sleep(PAUSE.max(overhead.div_f64(OVERHEAD_SHARE))).await;
     }
 }
 
-async fn refresh(store: &Store, files: &TableFiles, overhead: &mut Duration) -> Result<()> {
+/// Publishes what has been fitted, and then fits until it is time to do that again.
+async fn round(store: &Store, files: &TableFiles) -> Result<()> {
     let started = Instant::now();
     let all_stale = store.stale_selectors(FITS_AT_A_TIME).await?;
     files.update(store).await?;
-    *overhead = started.elapsed();
-    for stale in all_stale {
+    let end = started + SHORTEST_ROUND.max(started.elapsed().div_f64(OVERHEAD_SHARE));
+    for stale in all_stale.into_iter().take_while(|_| Instant::now() < end) {
         refit(store, stale).await?;
     }
+    sleep_until(end).await;
     Ok(())
 }
 
