@@ -117,12 +117,13 @@ impl Device {
             ));
         }
         let Found { place, mut record, is_watched, has_clblast, .. } = found[index].clone();
+        let (tables, _) = Tables::usual(Some(home.folder()));
         // The defaults and split-K must be what this computer's programs get.
-        record.probed = Tables::usual(Some(home.folder())).0.probe_of(&record);
+        record.probed = tables.probe_of(&record);
         let Names { lock_name, machine } = Names::of(found, index, home)?;
         let catalog = Catalog { has_clblast, own: Vec::new() };
-        let mut device = Self {
-            speeds: Speeds::default(),
+        Ok(Self {
+            speeds: tables.tuned.speeds(&record),
             place,
             record,
             machine,
@@ -133,9 +134,7 @@ impl Device {
             run_ends: None,
             workers: WorkerPool::default(),
             home: home.folder().to_owned(),
-        };
-        device.recall_speeds(home);
-        Ok(device)
+        })
     }
 
     /// A table that cannot be read only leaves us with a guess.

@@ -153,7 +153,7 @@ impl Finding {
 impl Survey {
     /// Each shape as a problem like `like`, with its time.
     pub fn timings(&self, like: Problem) -> impl Iterator<Item = (Problem, f64)> {
-        let problems = self.shapes.iter().map(move |&[m, n, k, batch]| like.with_size([m, n, k]).with_batch(batch));
+        let problems = self.shapes.iter().map(move |&shape| like.with_shape(shape));
         problems.zip(self.times_ms.iter().map(|&time_ms| time_ms.into()))
     }
 }

@@ -86,6 +86,10 @@ impl Problem {
         [self.m, self.n, self.k, self.batch]
     }
 
+    pub fn with_shape(self, [m, n, k, batch]: [u32; 4]) -> Self {
+        self.with_size([m, n, k]).with_batch(batch)
+    }
+
     /// Checks a problem that came from outside.
     pub fn validate(&self) -> Result<(), Invalid> {
         if let Some(size) = self.size().into_iter().find(|size| !(1..=limits::DIMENSION).contains(size)) {

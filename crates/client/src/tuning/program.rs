@@ -11,7 +11,11 @@ use gemmcrowd_kernels::rough_seconds;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Agenda, Session, correct_claims, knowledge::Knowledge, survey};
+use super::{
+    Agenda, Session, correct_claims,
+    knowledge::Knowledge,
+    survey::{TINY, survey},
+};
 use crate::{
     device::Device,
     home::Home,
@@ -24,8 +28,6 @@ const WORTH_A_SEARCH: f64 = 0.1;
 /// The shares of the budget at which searching and surveying end. The rest is for fitting, and the last comparison.
 const SEARCHING_ENDS: f64 = 0.35;
 const SURVEYING_ENDS: f64 = 0.85;
-/// The session's own problem is never timed.
-const TINY: [u32; 3] = [8; 3];
 
 /// The time of all of the program's calls, on cold matrices.
 #[derive(Serialize)]
@@ -98,7 +100,7 @@ fn choices(home: &Home, device: &Device, calls: &[(Problem, u64)]) -> Result<Vec
 /// Times both choices afresh, as the times that made a kernel win flatter it. That also leaves each program in the cache.
 fn compare(device: &Device, calls: &[(Problem, u64)], before: &[Config], after: &[Config]) -> Result<Outcome> {
     let mut outcome = Outcome { problems: 0, changed: 0, before_ms: 0.0, after_ms: 0.0 };
-    let mut session = Session::open(device, calls[0].0.with_size(TINY).with_batch(1))?;
+    let mut session = Session::open(device, calls[0].0.with_shape(TINY))?;
     progress::subject("Comparing before and after");
     for (index, (((problem, count), before), after)) in calls.iter().zip(before).zip(after).enumerate() {
         progress::place(index, calls.len());

@@ -32,8 +32,8 @@ const BUILDING_SHARE: f64 = 0.5;
 /// It goes on past that for the defaults' programs, and so many others.
 const FEWEST_RIVALS: usize = 2;
 const MOST_FAILURES: usize = 3;
-/// The session's own problem is never timed.
-const TINY: [u32; 3] = [8; 3];
+/// The shape of a surveying session's own problem, which is never timed.
+pub(super) const TINY: [u32; 4] = [8, 8, 8, 1];
 
 /// What to survey.
 pub(crate) struct Agenda {
@@ -96,7 +96,7 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
     shapes.sort_by_key(|shape| earlier.contains_key(shape));
 
     progress::subject(format!("Surveying {} {}", like.precision.routine(), like.trans));
-    let (tiny, checked): (_, BTreeSet<_>) = (like.with_size(TINY), earlier.values().flatten().collect());
+    let (tiny, checked): (_, BTreeSet<_>) = (like.with_shape(TINY), earlier.values().flatten().collect());
     // One that has taken the machine down is left out.
     let history = History::read(home, &device.identity(), &tiny)?;
     pool.programs.retain(|program| !history.fatal().any(|fatal| program.has(fatal)));

@@ -57,7 +57,7 @@ pub fn is_plausible(device: &DeviceRecord, probed: &Probed) -> bool {
         let costs = (family.template?.prior_costs)(&point, &claimed);
         Some(tiling.nanoseconds(problem, claimed.hardware(), &costs) / claimed_nanoseconds)
     };
-    let problems = SEARCHED.map(|[m, n, k, batch]| Problem::COMMON.with_size([m, n, k]).with_batch(batch));
+    let problems = SEARCHED.map(|shape| Problem::COMMON.with_shape(shape));
     problems.iter().all(|problem| slowdown(problem).is_some_and(|slowdown| slowdown <= FAR_BEHIND))
 }
 

@@ -153,8 +153,7 @@ impl Portfolio {
         let candidates: Vec<_> = Family::ALL.iter().flat_map(|family| candidates(family, target)).collect();
         let Problem { precision, trans, .. } = target.problem;
         // The searched shapes are the ones that matter most, so they count twice.
-        let searched =
-            suite::SEARCHED.map(|[m, n, k, batch]| Problem::new(precision, [m, n, k], trans).with_batch(batch));
+        let searched = suite::SEARCHED.map(|shape| target.problem.with_shape(shape));
         let shapes = [&suite::sample(precision, trans)[..], &searched, &searched].concat();
         let log_times: Vec<_> = candidates.iter().map(|candidate| log_times(candidate, &shapes, target)).collect();
         let most = if target.class == Class::Cpu { MOST_ON_A_CPU } else { MOST_ON_A_GPU };
