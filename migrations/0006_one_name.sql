@@ -19,12 +19,16 @@ BEGIN
     CREATE VIEW spelt_problems AS
     SELECT id, problem, precision, m, n, k, trans, batch,
            2.0::float8 * m * n * k * batch * CASE WHEN precision IN ('c', 'z') THEN 4 ELSE 1 END AS operations,
-           (m::float8 * k + k::float8 * n + m::float8 * n) * batch
-               * CASE precision WHEN 'h' THEN 2 WHEN 's' THEN 4 WHEN 'd' THEN 8 WHEN 'c' THEN 8 WHEN 'z' THEN 16 END AS bytes
+           (m::float8 * k * a_bytes + (k::float8 * n + m::float8 * n) * c_bytes) * batch AS bytes
     FROM problems, LATERAL (
         SELECT problem ->> 'precision' AS precision, (problem -> 'm')::integer AS m, (problem -> 'n')::integer AS n,
                (problem -> 'k')::integer AS k, problem ->> 'trans' AS trans, coalesce((problem -> 'batch')::integer, 1) AS batch
-    ) fields;
+    ) fields, LATERAL (
+        -- Of an element of A, and of B or C. A precision that is missing here has no bytes, and not wrong ones.
+        SELECT CASE precision WHEN 'h' THEN 2 WHEN 's' THEN 4 WHEN 'd' THEN 8 WHEN 'c' THEN 8 WHEN 'z' THEN 16 WHEN 'b' THEN 2
+                              WHEN 'hs' THEN 2 WHEN 'bs' THEN 2 WHEN 'q8' THEN 34 / 32.0 WHEN 'q4' THEN 18 / 32.0 END::float8 AS a_bytes,
+               CASE precision WHEN 'h' THEN 2 WHEN 'b' THEN 2 WHEN 'd' THEN 8 WHEN 'c' THEN 8 WHEN 'z' THEN 16 ELSE 4 END AS c_bytes
+    ) sizes;
     FOREACH definition IN ARRAY definitions LOOP
         EXECUTE definition;
     END LOOP;

@@ -25,7 +25,6 @@ COMMENT ON VIEW public.selectors IS 'What the crowd table gains over the default
 COMMENT ON COLUMN public.selectors.device_slug IS 'The model, as in addresses';
 COMMENT ON COLUMN public.selectors.device IS 'The model''s name';
 COMMENT ON COLUMN public.selectors.stack IS 'The software that drives the device';
-COMMENT ON COLUMN public.selectors.precision IS 'h, s, d, c or z';
 COMMENT ON COLUMN public.selectors.evidence IS 'The table that it is in: single, reproduced or trusted';
 COMMENT ON COLUMN public.selectors.transposes IS 'The pairs for which it gains. The others keep the defaults';
 COMMENT ON COLUMN public.selectors.gain IS 'Speed over the defaults'' on shapes that the fit did not see, as a geometric mean. Null if nothing gains';

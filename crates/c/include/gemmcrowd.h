@@ -61,7 +61,17 @@ typedef enum gemmcrowd_precision {
     GEMMCROWD_SINGLE = 2,         /* cl_float */
     GEMMCROWD_DOUBLE = 3,         /* cl_double */
     GEMMCROWD_COMPLEX_SINGLE = 4, /* cl_float2, the real part first */
-    GEMMCROWD_COMPLEX_DOUBLE = 5  /* cl_double2, the real part first */
+    GEMMCROWD_COMPLEX_DOUBLE = 5, /* cl_double2, the real part first */
+    GEMMCROWD_BFLOAT16 = 6,       /* the upper half of a float in a cl_ushort, accumulated in single precision */
+
+    /* Weights of these types, with the other two matrices in cl_float. The weights are A in a column-major product, and
+     * B in a row-major one. */
+    GEMMCROWD_HALF_WEIGHTS = 7,
+    GEMMCROWD_BFLOAT16_WEIGHTS = 8,
+    /* GGUF's blocks of 32, as they lie in the file. k must be a multiple of 32, and the weights GEMMCROWD_TRANSPOSED, so
+     * that they are stored along k. Their distances count bytes, and must be even. */
+    GEMMCROWD_Q8_0_WEIGHTS = 9,
+    GEMMCROWD_Q4_0_WEIGHTS = 10
 } gemmcrowd_precision;
 
 typedef enum gemmcrowd_layout {
@@ -75,12 +85,26 @@ typedef enum gemmcrowd_transpose {
     GEMMCROWD_CONJUGATE_TRANSPOSED = 2
 } gemmcrowd_transpose;
 
+typedef enum gemmcrowd_bias_axis {
+    GEMMCROWD_NO_BIAS = 0,
+    GEMMCROWD_BIAS_FOR_EACH_ROW = 1,   /* m elements */
+    GEMMCROWD_BIAS_FOR_EACH_COLUMN = 2 /* n elements, as in a row-major linear layer */
+} gemmcrowd_bias_axis;
+
+typedef enum gemmcrowd_activation {
+    GEMMCROWD_NO_ACTIVATION = 0,
+    GEMMCROWD_RELU = 1,
+    GEMMCROWD_GELU = 2, /* by erf, and not its approximation by tanh */
+    GEMMCROWD_SILU = 3
+} gemmcrowd_activation;
+
 /* It is rounded to the precision of the accumulator. With real matrices, `imaginary` must be 0. */
 typedef struct gemmcrowd_scalar {
     double real, imaginary;
 } gemmcrowd_scalar;
 
-/* A matrix within a buffer, or one for each product of a batch. All distances count elements, not bytes. */
+/* A matrix within a buffer, or one for each product of a batch. All distances count elements, except that
+ * those of quantized weights count bytes. */
 typedef struct gemmcrowd_matrix {
     cl_mem buffer;
     size_t leading_dimension;      /* from one stored column (or row, if row-major) to the next */
@@ -93,11 +117,11 @@ typedef struct gemmcrowd_matrix {
     const size_t *offsets;
 } gemmcrowd_matrix;
 
-/* C = alpha A B + beta C. After any transposes, A is m x k, B is k x n and C is m x n.
+/* C = activation(alpha A B + beta C + bias). After any transposes, A is m x k, B is k x n and C is m x n.
  *
  * As in BLAS: with beta 0, C may hold anything; with alpha or k 0, A and B are not looked at; with m or n 0, nothing
  * happens. Sizes and leading dimensions go up to 16,777,216. All buffers must be readable, and C's writable. A C
- * that shares an element with A or B is refused.
+ * that shares an element with A, B or the bias is refused.
  *
  * Later releases add fields at the end, where zero means "as before". Each function learns the struct's size, so a
  * program works with the library of any later release. An earlier library refuses a field that it does not know. */
@@ -109,6 +133,12 @@ typedef struct gemmcrowd_product {
     gemmcrowd_matrix a, b;
     gemmcrowd_scalar beta;
     gemmcrowd_matrix c;
+
+    /* For real matrices. The bias has consecutive elements of C's type, which all products of a batch share. */
+    cl_mem bias;
+    size_t bias_offset;
+    gemmcrowd_bias_axis bias_axis;
+    gemmcrowd_activation activation;
 } gemmcrowd_product;
 
 /* ---- Multiplying ---- */

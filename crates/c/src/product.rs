@@ -6,9 +6,9 @@ use std::{
     slice,
 };
 
-use gemmcrowd_core::{Precision, Transpose, limits};
+use gemmcrowd_core::{Operand, PerOperand, Precision, Transpose, limits};
 use gemmcrowd_engine::{
-    Error, Layout, Matrices, Product, Steps,
+    Activation, Bias, BiasAxis, Error, Layout, Matrices, Product, Steps,
     cl::{Buffer, Raw},
 };
 
@@ -45,6 +45,10 @@ pub struct CProduct {
     pub b: CMatrix,
     pub beta: CScalar,
     pub c: CMatrix,
+    pub bias: Raw,
+    pub bias_offset: usize,
+    pub bias_axis: c_int,
+    pub activation: c_int,
 }
 
 impl CProduct {
@@ -85,7 +89,8 @@ impl CProduct {
     pub(crate) unsafe fn read_without_buffers(&self, batch: usize) -> Result<Product<'_>, Error> {
         // SAFETY: the caller vouches for the lists, and the buffers are replaced before anything uses them.
         let mut product = unsafe { self.read(batch) }?;
-        for operand in 0..3 {
+        product.bias.iter_mut().for_each(|bias| bias.buffer = Buffer::none());
+        for operand in Operand::ALL {
             product.matrices[operand].buffer = Buffer::none();
             if product.matrices[operand].leading == 0 {
                 product.pack_tightly(operand);
@@ -97,14 +102,14 @@ impl CProduct {
     /// # Safety
     /// Each buffer must be null or live, and each list null or `batch` long.
     pub(crate) unsafe fn read(&self, batch: usize) -> Result<Product<'_>, Error> {
-        let precision = match self.precision {
-            1 => Precision::H,
-            2 => Precision::S,
-            3 => Precision::D,
-            4 => Precision::C,
-            5 => Precision::Z,
-            other => return Err(invalid(format!("the precision is {other}, which is no gemmcrowd_precision"))),
-        };
+        let precision = numbered(&Precision::ALL, self.precision, "precision")?;
+        let precision = precision.ok_or_else(|| invalid("the precision is 0, which is no gemmcrowd_precision"))?;
+        let axis = numbered(BiasAxis::ALL, self.bias_axis, "bias_axis")?;
+        if axis.is_none() && !self.bias.is_null() {
+            return Err(invalid("there is a bias, and no bias_axis"));
+        }
+        // SAFETY: the caller keeps the buffer alive during the call.
+        let buffer = unsafe { Buffer::borrow_one(&self.bias) };
         let layout = match self.layout {
             1 => Layout::ColumnMajor,
             2 => Layout::RowMajor,
@@ -114,6 +119,7 @@ impl CProduct {
         if batch > limits::BATCH as usize {
             return Err(invalid(format!("the batch {batch} is above {}", limits::BATCH)));
         }
+        let matrices = PerOperand { a: &self.a, b: &self.b, c: &self.c };
         Ok(Product {
             precision,
             layout,
@@ -122,8 +128,19 @@ impl CProduct {
             alpha: self.alpha.read("alpha", precision)?,
             beta: self.beta.read("beta", precision)?,
             // SAFETY: the caller vouches for all three.
-            matrices: unsafe { [self.a.read('A', batch)?, self.b.read('B', batch)?, self.c.read('C', batch)?] },
+            matrices: PerOperand::try_from_fn(|operand| unsafe { matrices[operand].read(operand, batch) })?,
+            bias: axis.map(|axis| Bias { buffer, offset: self.bias_offset, axis }),
+            activation: numbered(Activation::ALL, self.activation, "activation")?,
         })
+    }
+}
+
+/// The header numbers the values of these enums from 1, in our order.
+fn numbered<T: Copy>(values: &[T], number: c_int, name: &str) -> Result<Option<T>, Error> {
+    let value = usize::try_from(number).ok().and_then(|number| values.get(number.checked_sub(1)?));
+    match value {
+        None if number != 0 => Err(invalid(format!("the {name} is {number}, which is no gemmcrowd_{name}"))),
+        value => Ok(value.copied()),
     }
 }
 
@@ -141,7 +158,7 @@ impl CScalar {
 impl CMatrix {
     /// # Safety
     /// The buffer must be null or live, and the list null or `batch` long.
-    unsafe fn read(&self, name: char, batch: usize) -> Result<Matrices<'_>, Error> {
+    unsafe fn read(&self, name: Operand, batch: usize) -> Result<Matrices<'_>, Error> {
         let transpose = match self.transpose {
             0 => Transpose::N,
             1 => Transpose::T,

@@ -9,7 +9,7 @@
 use std::{env, error::Error, ffi::c_int, ptr, time::Instant};
 
 use gemmcrowd::product::{CMatrix, CProduct, CScalar};
-use gemmcrowd_core::{DeviceKind, Precision, Problem, Transposes};
+use gemmcrowd_core::{DeviceKind, PerOperand, Precision, Problem, Transposes};
 use gemmcrowd_engine::{
     Cache, Choices, Operands, Scratch, Tables,
     cl::{self, Raw},
@@ -63,7 +63,7 @@ impl ByHand {
             schedule.launches.iter().map(|launch| program.kernel(&launch.kernel)).collect::<Result<_, _>>()?;
         let mut scratch = Scratch::default();
         scratch.reserve(&queue, &schedule)?;
-        let buffers = buffers.iter().map(cl::Buffer::of).collect::<Result<_, _>>()?;
+        let buffers = buffers.iter().map(|buffer| cl::Buffer::of(buffer.as_core())).collect::<Result<_, _>>()?;
         Ok(Self { queue, schedule, kernels, buffers, scratch })
     }
 
@@ -71,7 +71,8 @@ impl ByHand {
     fn set_arguments(&mut self) -> Outcome {
         let operands = Operands {
             precision: Precision::S,
-            buffers: [0, 1, 2].map(|operand| &self.buffers[operand]),
+            buffers: PerOperand { a: &self.buffers[0], b: &self.buffers[1], c: &self.buffers[2] },
+            bias: None,
             list: None,
             scratch: &self.scratch,
             alpha: [1.0, 0.0],
@@ -172,8 +173,22 @@ fn measure(queue: &ocl::Queue, problem: Problem, enqueue: Enqueue, sgemm: Sgemm)
         offsets: ptr::null(),
     };
     let [alpha, beta] = [1.0, 0.0].map(|real| CScalar { real, imaginary: 0.0 });
-    let product =
-        CProduct { precision: 2, layout: 1, m, n, k, alpha, a: matrix(a, m), b: matrix(b, k), beta, c: matrix(c, m) };
+    let product = CProduct {
+        precision: 2,
+        layout: 1,
+        m,
+        n,
+        k,
+        alpha,
+        a: matrix(a, m),
+        b: matrix(b, k),
+        beta,
+        c: matrix(c, m),
+        bias: ptr::null_mut(),
+        bias_offset: 0,
+        bias_axis: 0,
+        activation: 0,
+    };
     // SAFETY: the queue and the buffers outlive the closure.
     let mut through_c = || succeeded(unsafe { enqueue(raw_queue, &product, 0, ptr::null(), ptr::null_mut()) });
     // SAFETY: as above. The first three are CLBlast's codes for column-major and for no transposes.

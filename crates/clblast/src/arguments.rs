@@ -8,7 +8,7 @@ use gemmcrowd_engine::{
 };
 
 use crate::{
-    call::{Answer, Operand},
+    call::{Answer, Placed},
     status::Status,
 };
 
@@ -23,9 +23,9 @@ pub(crate) struct CallersBuffer(Raw);
 impl CallersBuffer {
     pub(crate) const NONE: Self = Self(ptr::null_mut());
 
-    pub(crate) fn operand<'a>(&'a self, offset: usize, leading: usize, steps: Steps<'a>) -> Operand<'a> {
+    pub(crate) fn operand<'a>(&'a self, offset: usize, leading: usize, steps: Steps<'a>) -> Placed<'a> {
         // SAFETY: this type comes only from a caller, who vouches for it, or is null.
-        Operand { buffer: unsafe { Buffer::borrow_one(&self.0) }, offset, leading, steps }
+        Placed { buffer: unsafe { Buffer::borrow_one(&self.0) }, offset, leading, steps }
     }
 }
 

@@ -6,7 +6,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use gemmcrowd_core::Transpose;
+use gemmcrowd_core::{Operand, PerOperand, Transpose};
 use gemmcrowd_engine::{
     Error, Events, Layout, Matrices, Product, Steps,
     cl::{Buffer, Event, QueueHandle},
@@ -33,13 +33,12 @@ pub(crate) struct Call<'a, T> {
     /// One for all products, or one for each. In the second case all operands list their offsets.
     pub alphas: &'a [T],
     pub betas: &'a [T],
-    /// A, B and C.
-    pub operands: [Operand<'a>; 3],
+    pub operands: PerOperand<Placed<'a>>,
     pub queue: Option<&'a QueueHandle>,
     pub wants_event: bool,
 }
 
-pub(crate) struct Operand<'a> {
+pub(crate) struct Placed<'a> {
     pub buffer: &'a Buffer,
     pub offset: usize,
     pub leading: usize,
@@ -134,9 +133,9 @@ impl<T: Element> Call<'_, T> {
             _ => return Err(Status::INVALID_VALUE),
         };
         let [m, n, k] = self.size;
-        let a = self.checked_operand(0, layout, transpose_of(self.transposes[0])?, [m, k])?;
-        let b = self.checked_operand(1, layout, transpose_of(self.transposes[1])?, [k, n])?;
-        let c = self.checked_operand(2, layout, Transpose::N, [m, n])?;
+        let a = self.checked_operand(Operand::A, layout, transpose_of(self.transposes[0])?, [m, k])?;
+        let b = self.checked_operand(Operand::B, layout, transpose_of(self.transposes[1])?, [k, n])?;
+        let c = self.checked_operand(Operand::C, layout, Transpose::N, [m, n])?;
         Ok(Product {
             precision: T::PRECISION,
             layout,
@@ -144,32 +143,34 @@ impl<T: Element> Call<'_, T> {
             batch: self.batch,
             alpha: self.alphas[0].parts(),
             beta: self.betas[0].parts(),
-            matrices: [a, b, c],
+            matrices: PerOperand { a, b, c },
+            bias: None,
+            activation: None,
         })
     }
 
     /// Unlike BLAS, CLBlast checks A and B even where alpha is 0.
     fn checked_operand(
         &self,
-        position: usize,
+        operand: Operand,
         layout: Layout,
         transpose: Transpose,
         [rows, columns]: [usize; 2],
     ) -> Result<Matrices<'_>, Status> {
-        let Operand { buffer, offset, leading, steps } = self.operands[position];
+        let Placed { buffer, offset, leading, steps } = self.operands[operand];
         let is_by_columns = (layout == Layout::ColumnMajor) == (transpose == Transpose::N);
         let (line_length, lines) = if is_by_columns { (rows, columns) } else { (columns, rows) };
         if leading < line_length {
-            return Err(Status::INVALID_LEADING_DIMENSION[position]);
+            return Err(Status::INVALID_LEADING_DIMENSION[operand]);
         }
-        let bytes = buffer.bytes().map_err(|_| Status::INVALID_MATRIX[position])?;
+        let bytes = buffer.bytes().map_err(|_| Status::INVALID_MATRIX[operand])?;
         let last_step = match steps {
             Steps::Stride(stride) => stride.saturating_mul(self.batch - 1),
             Steps::Offsets(offsets) => offsets.iter().copied().max().unwrap_or(0),
         };
         let distances = [offset, last_step, leading.saturating_mul(lines - 1), line_length];
-        if distances.into_iter().fold(0, usize::saturating_add) > bytes / T::PRECISION.bytes() as usize {
-            return Err(Status::INSUFFICIENT_MEMORY[position]);
+        if distances.into_iter().fold(0, usize::saturating_add) > bytes / T::PRECISION.unit_bytes(operand) as usize {
+            return Err(Status::INSUFFICIENT_MEMORY[operand]);
         }
         Ok(Matrices { buffer, leading, transpose, offset, steps })
     }

@@ -39,11 +39,11 @@ macro_rules! gemm {
                     batch: 1,
                     alphas: &[alpha],
                     betas: &[beta],
-                    operands: [
-                        a.operand(a_offset, a_leading, Steps::Stride(0)),
-                        b.operand(b_offset, b_leading, Steps::Stride(0)),
-                        c.operand(c_offset, c_leading, Steps::Stride(0)),
-                    ],
+                    operands: gemmcrowd_core::PerOperand {
+                        a: a.operand(a_offset, a_leading, Steps::Stride(0)),
+                        b: b.operand(b_offset, b_leading, Steps::Stride(0)),
+                        c: c.operand(c_offset, c_leading, Steps::Stride(0)),
+                    },
                     queue,
                     wants_event: event.is_given(),
                 };
@@ -98,11 +98,11 @@ macro_rules! gemm_strided_batched {
                     batch,
                     alphas: &[alpha],
                     betas: &[beta],
-                    operands: [
-                        a.operand(a_offset, a_leading, Steps::Stride(a_stride)),
-                        b.operand(b_offset, b_leading, Steps::Stride(b_stride)),
-                        c.operand(c_offset, c_leading, Steps::Stride(c_stride)),
-                    ],
+                    operands: gemmcrowd_core::PerOperand {
+                        a: a.operand(a_offset, a_leading, Steps::Stride(a_stride)),
+                        b: b.operand(b_offset, b_leading, Steps::Stride(b_stride)),
+                        c: c.operand(c_offset, c_leading, Steps::Stride(c_stride)),
+                    },
                     queue,
                     wants_event: event.is_given(),
                 };
@@ -172,11 +172,11 @@ macro_rules! gemm_batched {
                         batch,
                         alphas: alphas.read(batch)?,
                         betas: betas.read(batch)?,
-                        operands: [
-                            a.operand(0, a_leading, Steps::Offsets(a_offsets.read(batch)?)),
-                            b.operand(0, b_leading, Steps::Offsets(b_offsets.read(batch)?)),
-                            c.operand(0, c_leading, Steps::Offsets(c_offsets.read(batch)?)),
-                        ],
+                        operands: gemmcrowd_core::PerOperand {
+                            a: a.operand(0, a_leading, Steps::Offsets(a_offsets.read(batch)?)),
+                            b: b.operand(0, b_leading, Steps::Offsets(b_offsets.read(batch)?)),
+                            c: c.operand(0, c_leading, Steps::Offsets(c_offsets.read(batch)?)),
+                        },
                         queue,
                         wants_event: event.is_given(),
                     })

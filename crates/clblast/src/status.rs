@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 
+use gemmcrowd_core::PerOperand;
 use gemmcrowd_engine::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,9 +22,11 @@ impl Status {
     pub(crate) const UNEXPECTED_ERROR: Self = Self(-2039);
 
     // These are for A, B and C.
-    pub(crate) const INVALID_MATRIX: [Self; 3] = [Self(-1022), Self(-1021), Self(-1020)];
-    pub(crate) const INVALID_LEADING_DIMENSION: [Self; 3] = [Self(-1016), Self(-1015), Self(-1014)];
-    pub(crate) const INSUFFICIENT_MEMORY: [Self; 3] = [Self(-1011), Self(-1010), Self(-1009)];
+    pub(crate) const INVALID_MATRIX: PerOperand<Self> = PerOperand { a: Self(-1022), b: Self(-1021), c: Self(-1020) };
+    pub(crate) const INVALID_LEADING_DIMENSION: PerOperand<Self> =
+        PerOperand { a: Self(-1016), b: Self(-1015), c: Self(-1014) };
+    pub(crate) const INSUFFICIENT_MEMORY: PerOperand<Self> =
+        PerOperand { a: Self(-1011), b: Self(-1010), c: Self(-1009) };
 
     /// For an error in a call that is sound by CLBlast's rules.
     pub(crate) fn of(error: &Error, is_double: bool) -> Self {

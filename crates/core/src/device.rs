@@ -164,7 +164,7 @@ impl DeviceRecord {
         self.check_version()?;
         if !self.supports(problem.precision) {
             return Err(invalid!(
-                "{} has no double precision, so it cannot run {problem}: choose h, s or c",
+                "{} has no double precision, so it cannot run {problem}: choose another precision than d and z",
                 self.model().title()
             ));
         }

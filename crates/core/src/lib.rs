@@ -28,7 +28,8 @@ pub use measurement::{
 };
 pub use origin::{CLBLAST, HASH_DIGITS, OWN_PREFIX, Origin};
 pub use problem::{
-    BatchSize, Extent, FieldSource, Precision, Problem, ProblemFields, ProblemSet, Sizes, Transpose, Transposes,
+    BatchSize, ElementType, Extent, FieldSource, Operand, PerOperand, Precision, Problem, ProblemFields, ProblemSet,
+    Sizes, Transpose, Transposes,
 };
 pub use space::{Added, Addition, Parameter, Region, Space};
 pub use speeds::Speeds;

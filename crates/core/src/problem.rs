@@ -2,15 +2,19 @@
 //!
 //! A new field goes into [`Problem`] here, and into `fields.rs`, which names it for flags, queries, campaigns and CSV.
 
+mod element_type;
 mod fields;
 mod nearby;
+mod operand;
 mod precision;
 mod sizes;
 mod transposes;
 
 use std::fmt;
 
+pub use element_type::ElementType;
 pub use fields::{FieldSource, ProblemFields, ProblemSet};
+pub use operand::{Operand, PerOperand};
 pub use precision::Precision;
 use serde::{Deserialize, Serialize};
 pub use sizes::{BatchSize, Sizes};
@@ -18,7 +22,7 @@ pub use transposes::{Transpose, Transposes};
 
 use crate::{Invalid, invalid, limits};
 
-/// The size of a column-major matrix as it is stored.
+/// The size of a column-major matrix as it is stored. The rows count the units of its [`ElementType`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Extent {
     pub rows: u32,
@@ -26,7 +30,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn elements(self) -> u64 {
+    pub fn units(self) -> u64 {
         u64::from(self.rows) * u64::from(self.columns)
     }
 }
@@ -72,6 +76,21 @@ impl Problem {
         Self { batch, ..self }
     }
 
+    /// The nearest problem that its precision allows: quantized weights come in whole blocks, and are stored along k.
+    pub fn in_whole_blocks(self) -> Self {
+        match self.precision.element(Operand::A).block_elements {
+            1 => self,
+            block => {
+                Self { k: self.k.next_multiple_of(block), trans: Transposes { a: Transpose::T, ..self.trans }, ..self }
+            }
+        }
+    }
+
+    /// The nearest problem in another precision.
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self::new(precision, self.size(), self.trans).with_batch(self.batch).in_whole_blocks()
+    }
+
     /// The same product of row-major matrices, which is that of the transposes in the other order.
     pub fn row_major(self) -> Self {
         Self { m: self.n, n: self.m, trans: Transposes { a: self.trans.b, b: self.trans.a }, ..self }
@@ -98,11 +117,28 @@ impl Problem {
         if !(1..=limits::BATCH).contains(&self.batch) {
             return Err(invalid!("the batch {} is outside 1 to {}", self.batch, limits::BATCH));
         }
-        if self.batch > 1 && self.extents().iter().any(|extent| extent.elements() > limits::BATCHED_ELEMENTS) {
+        if self.batch > 1 && self.extents().into_iter().any(|extent| extent.units() > limits::BATCHED_ELEMENTS) {
             return Err(invalid!("a matrix of a batch holds at most {} elements", limits::BATCHED_ELEMENTS));
         }
         if self.trans != self.trans.canonical(self.precision) {
             return Err(invalid!("precision {} is real, so write t for the transpose c", self.precision));
+        }
+        let (precision, weights) = (self.precision, self.precision.element(Operand::A));
+        if !self.k.is_multiple_of(weights.block_elements) {
+            let block = weights.block_elements;
+            return Err(invalid!(
+                "{precision} has blocks of {block} weights, so k must be a multiple of that, not {}",
+                self.k
+            ));
+        }
+        if weights.is_quantized() && !self.trans.is_k_major(Operand::A) {
+            return Err(invalid!(
+                "the blocks of {precision} lie along k, so the transposes must be tn or tt, not {}",
+                self.trans
+            ));
+        }
+        if self.extents().a.rows > limits::DIMENSION {
+            return Err(invalid!("a row of {precision} weights holds at most {} bytes", limits::DIMENSION));
         }
         Ok(())
     }
@@ -122,16 +158,20 @@ impl Problem {
 
     /// A, B and C of one product, as stored.
     #[inline]
-    pub fn extents(&self) -> [Extent; 3] {
-        let stored = |transpose, rows, columns| match transpose {
-            Transpose::N => Extent { rows, columns },
-            _ => Extent { rows: columns, columns: rows },
-        };
-        [
-            stored(self.trans.a, self.m, self.k),
-            stored(self.trans.b, self.k, self.n),
-            Extent { rows: self.m, columns: self.n },
-        ]
+    pub fn extents(&self) -> PerOperand<Extent> {
+        let sides = PerOperand { a: (self.m, self.k), b: (self.k, self.n), c: (self.m, self.n) };
+        PerOperand::from_fn(|operand| {
+            let (first, second) = sides[operand];
+            let (rows, columns) =
+                if self.trans.of(operand) == Transpose::N { (first, second) } else { (second, first) };
+            Extent { rows: self.precision.element(operand).units(rows), columns }
+        })
+    }
+
+    /// The side of C that A or B spans: m or n.
+    #[inline]
+    pub fn side(&self, input: Operand) -> u32 {
+        if input == Operand::A { self.m } else { self.n }
     }
 
     /// Real operations: 2mnk for each product, or 8mnk for complex elements.
@@ -142,15 +182,25 @@ impl Problem {
 
     /// For A, B and C, the bytes of the whole batch.
     #[inline]
-    pub fn matrix_bytes(&self) -> [u64; 3] {
-        let each_element = u64::from(self.precision.bytes()) * u64::from(self.batch);
-        self.extents().map(|extent| extent.elements().saturating_mul(each_element))
+    pub fn matrix_bytes(&self) -> PerOperand<u64> {
+        let extents = self.extents();
+        PerOperand::from_fn(|operand| {
+            let each_unit = u64::from(self.precision.unit_bytes(operand)) * u64::from(self.batch);
+            extents[operand].units().saturating_mul(each_unit)
+        })
     }
 
     /// All matrices together.
     #[inline]
     pub fn bytes(&self) -> u64 {
         self.matrix_bytes().into_iter().fold(0, u64::saturating_add)
+    }
+
+    /// Whether any device would spend longer on reading the matrices than on multiplying them.
+    pub fn is_memory_bound(&self) -> bool {
+        /// About the balance of a GPU without matrix units.
+        const OPERATIONS_PER_BYTE: f64 = 16.0;
+        self.operations() < OPERATIONS_PER_BYTE * self.bytes() as f64
     }
 
     pub fn gflops(&self, time_ms: f64) -> f64 {
@@ -182,7 +232,22 @@ mod tests {
     fn precisions_are_read_as_people_spell_them() {
         let read = ["Single", " fp16", "64", "3232", "complex-double"].map(|text| text.parse::<Precision>().unwrap());
         assert_eq!(read, [Precision::S, Precision::H, Precision::D, Precision::C, Precision::Z]);
-        assert!("bf16".parse::<Precision>().is_err());
+        let read = ["BF16", "Q4_0", "8-bit weights", "hs"].map(|text| text.parse::<Precision>().unwrap());
+        assert_eq!(read, [Precision::B, Precision::Q4, Precision::Q8, Precision::Hs]);
+        assert!("q5".parse::<Precision>().is_err());
+    }
+
+    #[test]
+    fn quantized_weights_take_whole_blocks_along_k() {
+        let problem = Problem::new(Precision::Q4, [10, 3, 64], "tn".parse().unwrap());
+        assert_eq!(problem.matrix_bytes(), PerOperand { a: 10 * 36, b: 64 * 3 * 4, c: 10 * 3 * 4 });
+        assert_eq!(problem.with_precision(Precision::Hs).matrix_bytes().a, 10 * 64 * 2);
+        for (unfit, cause) in
+            [(Problem { k: 33, ..problem }, "multiple"), (Problem { trans: Transposes::NN, ..problem }, "tn or tt")]
+        {
+            assert!(unfit.validate().unwrap_err().0.contains(cause));
+            assert_eq!(unfit.in_whole_blocks(), problem);
+        }
     }
 
     #[test]

@@ -2,15 +2,18 @@
 //!
 //! Both sides ignore keys that they do not know. Any other change raises [`PROTOCOL_VERSION`].
 
+mod machine;
+
 use std::{cmp::Ordering, collections::BTreeSet, sync::Arc};
 
 use chrono::{DateTime, Utc};
+pub use machine::{MachineSpeed, MachineSummary, Place, ShareOfLibrary};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
     Config, DeviceRecord, Invalid, Measurement, Method, Problem, Speeds, invalid, limits, named_enum,
-    observation::{Observation, Peer},
+    observation::Observation,
     statistics::{Interval, Timing},
     text::{likeness, visible},
 };
@@ -300,69 +303,6 @@ pub struct News {
     pub taken_entries: Vec<Problem>,
     /// Those whose entry someone else found, and the volunteer now agrees with.
     pub confirmed_entries: Vec<Problem>,
-}
-
-/// `GET /api/v1/machines/{id}`: what one machine reached under its latest driver. Its page is `/machines/{id}`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct MachineSummary {
-    pub device: DeviceLink,
-    /// The software that the driver is a version of, such as `rocm`.
-    pub stack: String,
-    pub driver: String,
-    /// The problems on which it has held a final.
-    pub problems: u32,
-    /// Never empty. First the problem that the places are for, which is SGEMM 1024³ or else the one that the
-    /// most models have; then the machine's fastest in each precision.
-    pub speeds: Vec<MachineSpeed>,
-    /// Among the machines of its model, under any stack.
-    pub among_machines: Place,
-    /// Its model's place on the leaderboard.
-    pub among_models: Place,
-}
-
-/// A machine's fastest final for one problem.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct MachineSpeed {
-    pub problem: Problem,
-    pub result_id: Uuid,
-    pub gflops: f64,
-    /// Over the default in that final.
-    pub gain: f64,
-    /// The gain is within 3% or within the noise, so it is none.
-    pub ties_default: bool,
-    /// Of the arithmetic peak that the machine's own probe reached. With matrix units it can pass 1.
-    pub share_of_peak: Option<f64>,
-    pub libraries: Vec<ShareOfLibrary>,
-}
-
-/// Our speed over that of a library on the same machine.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct ShareOfLibrary {
-    pub library: Peer,
-    pub share: f64,
-    /// A call takes under 10 µs, so the share mostly times the host.
-    pub is_host_bound: bool,
-}
-
-/// A place by speed, where 1 is the fastest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = PlaceBySpeed))]
-pub struct Place {
-    pub place: u32,
-    pub of: u32,
-}
-
-impl Place {
-    pub const FEWEST_FOR_A_PERCENTILE: u32 = 10;
-
-    /// The percentage of the others that are no faster, unless there are too few to tell.
-    pub fn percentile(self) -> Option<u32> {
-        let behind = u64::from(self.of.saturating_sub(self.place));
-        (self.of >= Self::FEWEST_FOR_A_PERCENTILE).then(|| (100 * behind / u64::from(self.of - 1)) as u32)
-    }
 }
 
 /// For as long as a site holds an upload, the volunteer's [`Receipts`] have this id at this position.

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use gemmcrowd_core::{Precision, Transpose};
-use gemmcrowd_kernels::{BufferName, Call, Recipe, Schedule, Spacing};
+use gemmcrowd_core::{Operand, PerOperand, Transpose};
+use gemmcrowd_kernels::{BufferName, Call, Epilogue, Recipe, Schedule, Spacing};
 
 use crate::{Scratch, product::Request};
 
@@ -28,7 +28,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     /// The whole call as one block.
     pub(crate) fn one(schedule: Schedule, call: &Call) -> Self {
-        let listed = call.spacing.iter().filter(|spacing| matches!(spacing, Spacing::Listed { .. })).count();
+        let listed = call.spacing.into_iter().filter(|spacing| matches!(spacing, Spacing::Listed { .. })).count();
         let list = if listed > 0 { vec![(0..listed * call.batch as usize, 0)] } else { Vec::new() };
         Self { first_accumulating: schedule.launches.len(), schedule, list }
     }
@@ -65,10 +65,16 @@ impl Blocks {
     fn push(&mut self, recipe: &Recipe, request: &Request, corner: Size, size: Size) {
         let (mut call, trans) = (resized(&request.call, size), request.problem.trans);
         let [row, column, first_k, first_product] = corner;
-        let corners = [(trans.a, row, first_k), (trans.b, first_k, column), (Transpose::N, row, column)];
-        for (operand, (transpose, row, column)) in corners.into_iter().enumerate() {
-            let (row, column) = if transpose == Transpose::N { (row, column) } else { (column, row) };
-            let (shift, offset) = (column * call.leading[operand] + row, &mut call.offsets[operand]);
+        call.bias_offset = call.bias_offset_at(row, column);
+        if first_k + size[K] < request.problem.k {
+            call.epilogue = Epilogue::NONE;
+        }
+        let corners = PerOperand { a: (row, first_k), b: (first_k, column), c: (row, column) };
+        for operand in Operand::ALL {
+            let (first, second) = corners[operand];
+            let (row, column) = if trans.of(operand) == Transpose::N { (first, second) } else { (second, first) };
+            let shift = column * call.leading[operand] + request.problem.precision.element(operand).units(row);
+            let offset = &mut call.offsets[operand];
             match call.spacing[operand] {
                 Spacing::Stride(stride) => *offset += first_product * stride + shift,
                 Spacing::Listed { .. } => {
@@ -93,8 +99,8 @@ fn resized(call: &Call, [m, n, k, batch]: Size) -> Call {
 /// Halves the block until it fits: along the batch if that helps at all, and else along whichever size helps most.
 fn largest_block(limit: u64, recipe: &Recipe, request: &Request) -> Option<Size> {
     let excess_of = |block: Size| Scratch::excess(&scratch_for(recipe, &request.call, block), limit);
-    // Blocks of k pass their partial sums through C, which would round them to half precision.
-    let can_cut = |axis: usize| request.has_small_offsets && (axis != K || request.problem.precision != Precision::H);
+    // Blocks of k pass their partial sums through C, which would round them to 16 bits.
+    let can_cut = |axis: usize| request.has_small_offsets && (axis != K || !request.problem.precision.is_narrow());
     let mut block = size_of(&request.call);
     let mut excess = excess_of(block);
     while excess > 0 {

@@ -4,9 +4,9 @@
 
 mod matrices;
 
-use gemmcrowd_core::{DeviceRecord, Problem};
-use gemmcrowd_kernels::{Call, Recipe, Schedule, Spacing};
-use matrices::{Complex, HostMatrices};
+use gemmcrowd_core::{DeviceRecord, Operand, PerOperand, Problem};
+use gemmcrowd_kernels::{Activation, BiasAxis, Call, Epilogue, Recipe, Schedule, Spacing};
+use matrices::{Complex, HostMatrices, Update};
 
 use crate::{
     Compiled, Error, Operands, Scratch,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Raise it when the cases change, so that verdicts in the cache are found anew.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 #[derive(Clone, Copy)]
 struct Case {
@@ -63,6 +63,15 @@ const ALPHA: Complex = [2.0, -1.0];
 /// Each case runs with both, as the epilogue has code of its own for a beta of zero.
 const BETAS: [Complex; 2] = [[0.0; 2], [-3.0, 2.0]];
 
+/// A real precision's cases run once more, and take these in turn.
+const FUSED: [Epilogue; 5] = [
+    Epilogue { bias: Some(BiasAxis::Columns), activation: Some(Activation::Gelu) },
+    Epilogue { bias: Some(BiasAxis::Columns), activation: Some(Activation::Silu) },
+    Epilogue { bias: Some(BiasAxis::Rows), activation: Some(Activation::Gelu) },
+    Epilogue { bias: Some(BiasAxis::Rows), activation: Some(Activation::Relu) },
+    Epilogue { bias: None, activation: Some(Activation::Silu) },
+];
+
 /// The check of one recipe, for one precision and pair of transposes.
 pub struct Check {
     has_product: bool,
@@ -76,20 +85,22 @@ struct Trial {
     call: Call,
     list: Vec<u32>,
     schedule: Schedule,
+    /// The same launches with other arguments.
+    fused: Option<(Epilogue, Schedule)>,
 }
 
 impl Check {
     /// Of the sizes of `problem`, it only matters whether k is long.
     pub fn new(recipe: &Recipe, problem: &Problem, device: &DeviceRecord) -> Self {
-        let trial = |case: &Case| Trial::new(case, problem, device, |call| recipe.schedule(call));
+        let trial = |(case, fused)| Trial::new(case, fused, problem, device, |call| recipe.schedule(call));
         let cases = CASES.iter().chain((problem.k > SHORT_K).then_some(&LONG_CASE));
-        Self { has_product: true, trials: cases.map(trial).collect() }
+        Self { has_product: true, trials: cases.zip(FUSED.into_iter().cycle()).map(trial).collect() }
     }
 
-    /// The check of C = beta C.
+    /// The check of the epilogue alone.
     pub(crate) fn without_product(problem: &Problem, device: &DeviceRecord) -> Self {
-        let trial = |case: &Case| Trial::new(case, problem, device, Schedule::without_product);
-        Self { has_product: false, trials: SCALING_CASES.iter().map(trial).collect() }
+        let trial = |(case, fused)| Trial::new(case, fused, problem, device, Schedule::without_product);
+        Self { has_product: false, trials: SCALING_CASES.iter().zip(FUSED.into_iter().skip(1)).map(trial).collect() }
     }
 
     /// The kernels that each case launches. Configs of one program with the same paths share a verdict.
@@ -110,36 +121,40 @@ impl Check {
     /// `program` must be built from the recipe that this check was made for.
     pub unsafe fn run(&self, queue: &Queue, program: &Compiled, device: &DeviceRecord) -> Result<(), Error> {
         let mut scratch = Scratch::default();
-        for trial in &self.trials {
+        for (trial, fused_beta) in self.trials.iter().zip(BETAS.into_iter().cycle()) {
             let (problem, schedule) = (&trial.problem, &trial.schedule);
             program.check(&schedule.launches, device)?;
             let host = HostMatrices::new(problem, &trial.call);
-            let [a, b] = [queue.upload(&host.input(0))?, queue.upload(&host.input(1))?];
+            let (a, b) = (queue.upload(&host.input(Operand::A))?, queue.upload(&host.input(Operand::B))?);
+            let bias = queue.upload(&host.bias())?;
             let list = (!trial.list.is_empty()).then(|| queue.upload_offsets(&trial.list)).transpose()?;
             let mut guarded = schedule.clone();
             guarded.scratch.values_mut().for_each(|bytes| *bytes += GUARD_BYTES as u64);
             scratch.reserve(queue, &guarded)?;
 
-            for beta in BETAS.map(|beta| host.scalar(beta)) {
-                let wrong = |detail: String| {
-                    let beta = if beta == [0.0; 2] { "beta 0" } else { "a beta other than 0" };
-                    Error::WrongResult(format!("at {} with {beta}, {detail}", problem.size_label()))
-                };
+            let alpha = |alpha: Complex| if self.has_product { alpha } else { [0.0; 2] };
+            let plain = BETAS.map(|beta| (host.update(alpha(ALPHA), beta, Epilogue::NONE), schedule));
+            let fused = trial.fused.as_ref().map(|(epilogue, schedule)| {
+                (host.update(alpha(host.normalising_alpha()), fused_beta, *epilogue), schedule)
+            });
+            for (update @ Update { alpha, beta, .. }, schedule) in plain.into_iter().chain(fused) {
+                let wrong =
+                    |detail: String| Error::WrongResult(format!("at {} with {update}, {detail}", problem.size_label()));
                 // A NaN spreads to C from any scratch memory that is read before it is written.
                 for (name, bytes) in &guarded.scratch {
                     queue.fill(scratch.buffer(*name), *bytes as usize, POISON)?;
                 }
-                let alpha = host.scalar(if self.has_product { ALPHA } else { [0.0; 2] });
                 let mut bytes = host.initial_c(beta);
                 let c = queue.upload(&bytes)?;
                 let (precision, list) = (problem.precision, list.as_ref());
-                let operands = Operands { precision, buffers: [&a, &b, &c], list, scratch: &scratch, alpha, beta };
+                let (buffers, bias) = (PerOperand { a: &a, b: &b, c: &c }, Some(&bias));
+                let operands = Operands { precision, buffers, bias, list, scratch: &scratch, alpha, beta };
                 for launch in &schedule.launches {
                     // SAFETY: the caller vouches for the program, and all buffers were just made for this call.
                     unsafe { program.enqueue(queue, launch, &operands, &[], false) }?;
                 }
                 queue.read(&c, 0, &mut bytes)?;
-                host.compare(&bytes, alpha, beta).map_err(wrong)?;
+                host.compare(&bytes, update).map_err(wrong)?;
                 for (name, bytes) in &schedule.scratch {
                     let mut guard = [0; GUARD_BYTES];
                     queue.read(scratch.buffer(*name), *bytes as usize, &mut guard)?;
@@ -154,7 +169,13 @@ impl Check {
 }
 
 impl Trial {
-    fn new(case: &Case, like: &Problem, device: &DeviceRecord, schedule: impl Fn(&Call) -> Schedule) -> Self {
+    fn new(
+        case: &Case,
+        fused: Epilogue,
+        like: &Problem,
+        device: &DeviceRecord,
+        schedule: impl Fn(&Call) -> Schedule,
+    ) -> Self {
         /// Beyond the work-groups that a compute unit holds of most kernels.
         const TILES_PER_UNIT: u32 = 4;
         const MOST_TILES: u32 = 2048;
@@ -163,10 +184,10 @@ impl Trial {
             Batch::Strided(batch) | Batch::Listed(batch) => batch,
             Batch::SeveralWaves => device.compute_units.saturating_mul(TILES_PER_UNIT).min(MOST_TILES) + 1,
         };
-        let (mut call, mut list) =
-            (Call::with_gaps(&like.with_size(case.size).with_batch(batch), case.gap), Vec::new());
+        let problem = like.with_size(case.size).with_batch(batch).in_whole_blocks();
+        let (mut call, mut list) = (Call { bias_offset: case.gap, ..Call::with_gaps(&problem, case.gap) }, Vec::new());
         if let Batch::SeveralWaves = case.batch {
-            call.spacing[..2].fill(Spacing::Stride(0));
+            (call.spacing.a, call.spacing.b) = (Spacing::Stride(0), Spacing::Stride(0));
             // A Config that splits every tile would need gigabytes for the partial sums of so many.
             while call.batch > 3 && schedule(&call).scratch.values().sum::<u64>() > MOST_SCRATCH_BYTES {
                 call.batch /= 2;
@@ -174,13 +195,14 @@ impl Trial {
         }
         let mut launched = call;
         if let Batch::Listed(_) = case.batch {
-            for operand in 0..3 {
+            for operand in Operand::ALL {
                 let first = list.len();
                 list.extend((0..batch).rev().map(|product| call.offsets[operand] + product * call.stride(operand)));
                 (launched.offsets[operand], launched.spacing[operand]) =
                     (first as u32, Spacing::listed(&list[first..]));
             }
         }
-        Self { problem: like.with_size(case.size).with_batch(call.batch), call, list, schedule: schedule(&launched) }
+        let fused = (!like.precision.is_complex()).then(|| (fused, schedule(&Call { epilogue: fused, ..launched })));
+        Self { problem: problem.with_batch(call.batch), call, list, schedule: schedule(&launched), fused }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use gemmcrowd_core::{DeviceRecord, Precision, Stack};
+use gemmcrowd_core::{DeviceRecord, PerOperand, Precision, Stack};
 use gemmcrowd_kernels::{Argument, BufferName, Build, Launch, Program, Scalar};
 use ocl::core::Status;
 
@@ -26,8 +26,8 @@ type LazyKernel = OnceLock<Result<Mutex<Kernel>, Error>>;
 #[derive(Clone, Copy)]
 pub struct Operands<'a> {
     pub precision: Precision,
-    /// A, B and C.
-    pub buffers: [&'a Buffer; 3],
+    pub buffers: PerOperand<&'a Buffer>,
+    pub bias: Option<&'a Buffer>,
     /// A batch's offsets, where it lists them.
     pub list: Option<&'a Buffer>,
     pub scratch: &'a Scratch,
@@ -155,15 +155,18 @@ impl Operands<'_> {
             Argument::Int(value) => Value::Int(value),
             Argument::Local(bytes) => Value::Local(bytes as usize),
             Argument::Buffer(BufferName::List) => Value::Buffer(self.list),
-            Argument::Buffer(name) if name < BufferName::PackedA => Value::Buffer(Some(self.buffers[name as usize])),
+            Argument::Buffer(BufferName::Bias) => Value::Buffer(self.bias),
+            Argument::Buffer(BufferName::A) => Value::Buffer(Some(self.buffers.a)),
+            Argument::Buffer(BufferName::B) => Value::Buffer(Some(self.buffers.b)),
+            Argument::Buffer(BufferName::C) => Value::Buffer(Some(self.buffers.c)),
             Argument::Buffer(name) => Value::Buffer(Some(self.scratch.buffer(name))),
             Argument::Scalar(name) => {
                 let parts = if name == Scalar::Alpha { self.alpha } else { self.beta };
-                match self.precision {
-                    Precision::H | Precision::S => Value::Float(parts[0] as f32),
+                match self.precision.accumulator() {
                     Precision::D => Value::Double(parts[0]),
                     Precision::C => Value::Float2(parts.map(|part| part as f32)),
                     Precision::Z => Value::Double2(parts),
+                    _ => Value::Float(parts[0] as f32),
                 }
             }
         }

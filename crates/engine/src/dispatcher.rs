@@ -157,6 +157,7 @@ impl Planned<'_> {
         let mut operands = Operands {
             precision: plan.request.problem.precision,
             buffers: validated.buffers,
+            bias: validated.bias,
             list: memory.list.as_ref().map(|(_, buffer)| buffer),
             scratch,
             alpha: self.alpha,

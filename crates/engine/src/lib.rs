@@ -37,9 +37,10 @@ pub use describe::describe;
 pub use dispatcher::{Dispatcher, Events, Launched, Planned};
 pub use engine::Engine;
 pub use error::Error;
+pub use gemmcrowd_kernels::{Activation, BiasAxis};
 pub use home::default_home;
 pub use local_memory::with_usable_local_memory;
-pub use product::{Layout, Matrices, Product, Steps};
+pub use product::{Bias, Layout, Matrices, Product, Steps};
 pub use scratch::Scratch;
 pub use tuned::{TunedEntry, TunedTable};
 

@@ -4,8 +4,8 @@ mod buffers;
 mod fold;
 mod overlap;
 
-use gemmcrowd_core::{Extent, Precision, Problem, Transpose, Transposes, limits};
-use gemmcrowd_kernels::{Call, Spacing};
+use gemmcrowd_core::{ElementType, Extent, Operand, PerOperand, Precision, Problem, Transpose, Transposes, limits};
+use gemmcrowd_kernels::{Activation, BiasAxis, Call, Epilogue, Spacing};
 
 use crate::{
     Error,
@@ -21,11 +21,19 @@ pub enum Layout {
     RowMajor,
 }
 
+impl Layout {
+    /// What the caller calls each operand of the column-major product, and the other way round.
+    fn names(self) -> PerOperand<Operand> {
+        let names = PerOperand::from_fn(|operand| operand);
+        if self == Self::RowMajor { names.swapped() } else { names }
+    }
+}
+
 /// Kernels take offsets as `int`.
 const LARGEST_OFFSET: u32 = i32::MAX as u32;
 const LARGEST_STRIDE: u32 = Spacing::LISTED - 1;
 
-/// `C = alpha A B + beta C`, for each product of a batch.
+/// `C = activation(alpha A B + beta C + bias)`, for each product of a batch.
 #[derive(Clone, Copy)]
 pub struct Product<'a> {
     pub precision: Precision,
@@ -35,8 +43,17 @@ pub struct Product<'a> {
     /// Real and imaginary parts.
     pub alpha: [f64; 2],
     pub beta: [f64; 2],
-    /// A, B and C.
-    pub matrices: [Matrices<'a>; 3],
+    pub matrices: PerOperand<Matrices<'a>>,
+    pub bias: Option<Bias<'a>>,
+    pub activation: Option<Activation>,
+}
+
+/// Consecutive elements of C's type.
+#[derive(Clone, Copy)]
+pub struct Bias<'a> {
+    pub buffer: &'a Buffer,
+    pub offset: usize,
+    pub axis: BiasAxis,
 }
 
 /// One operand of each product.
@@ -70,13 +87,14 @@ pub(crate) struct Request {
 /// A product in column-major terms, whose sizes and placement are within the limits.
 pub(crate) struct Validated<'a> {
     pub request: Request,
-    pub buffers: [&'a Buffer; 3],
+    pub buffers: PerOperand<&'a Buffer>,
+    pub bias: Option<&'a Buffer>,
     /// The offsets of the operands that list them.
     pub list: Vec<u32>,
     /// What the caller calls each operand. A row-major call has A and B swapped.
-    names: [char; 3],
-    /// For each operand, the elements from its buffer's start to the end of its last matrix.
-    ends: [u64; 3],
+    names: PerOperand<Operand>,
+    /// For each operand, the units from its buffer's start to the end of its last matrix.
+    ends: PerOperand<u64>,
 }
 
 fn invalid<T>(message: String) -> Result<T, Error> {
@@ -84,13 +102,36 @@ fn invalid<T>(message: String) -> Result<T, Error> {
 }
 
 impl<'a> Product<'a> {
+    /// `C = A B` on tightly packed matrices that have no buffers. It can be prepared or described, but not enqueued.
+    pub fn without_buffers(
+        precision: Precision,
+        layout: Layout,
+        size: [usize; 3],
+        batch: usize,
+        trans: Transposes,
+    ) -> Self {
+        let matrices = PerOperand::from_fn(|operand| Matrices {
+            buffer: Buffer::none(),
+            leading: 0,
+            transpose: trans.of(operand),
+            offset: 0,
+            steps: Steps::Stride(0),
+        });
+        let (alpha, beta) = ([1.0, 0.0], [0.0; 2]);
+        let mut product = Self { precision, layout, size, batch, alpha, beta, matrices, bias: None, activation: None };
+        Operand::ALL.into_iter().for_each(|operand| product.pack_tightly(operand));
+        product
+    }
+
     /// Fills in a tightly packed leading dimension and stride for an operand.
-    pub fn pack_tightly(&mut self, operand: usize) {
-        let ([m, n, k], matrices) = (self.size, &mut self.matrices[operand]);
-        let [rows, columns] = [[m, k], [k, n], [m, n]][operand];
+    pub fn pack_tightly(&mut self, operand: Operand) {
+        let ([m, n, k], element) = (self.size, self.precision.element(self.layout.names()[operand]));
+        let ([rows, columns], matrices) =
+            (PerOperand { a: [m, k], b: [k, n], c: [m, n] }[operand], &mut self.matrices[operand]);
         let is_by_columns = (self.layout == Layout::ColumnMajor) == (matrices.transpose == Transpose::N);
-        matrices.leading = if is_by_columns { rows } else { columns };
-        matrices.steps = Steps::Stride(rows.saturating_mul(columns));
+        let (length, lines) = if is_by_columns { (rows, columns) } else { (columns, rows) };
+        matrices.leading = element.units(length.try_into().unwrap_or(u32::MAX)) as usize;
+        matrices.steps = Steps::Stride(matrices.leading.saturating_mul(lines));
     }
 
     /// Checks all arguments. `None` if there is nothing to do.
@@ -98,7 +139,8 @@ impl<'a> Product<'a> {
         let Some(mut validated) = self.place(self.alpha != [0.0; 2])? else { return Ok(None) };
         validated.check_buffers(context)?;
         validated.fold_batch();
-        Ok(Some(validated).filter(|it| it.request.has_product || self.beta != [1.0, 0.0]))
+        let changes_c = self.beta != [1.0, 0.0] || validated.request.call.epilogue != Epilogue::NONE;
+        Ok(Some(validated).filter(|it| it.request.has_product || changes_c))
     }
 
     /// What [`Self::validate`] would give for sound buffers and an alpha that is not zero.
@@ -111,7 +153,7 @@ impl<'a> Product<'a> {
 
     /// Checks all but the buffers.
     fn place(&self, has_alpha: bool) -> Result<Option<Validated<'a>>, Error> {
-        let ([m, n, k], [a, b, c]) = (self.size, &self.matrices);
+        let ([m, n, k], PerOperand { a, b, c }) = (self.size, &self.matrices);
         if c.transpose != Transpose::N {
             return invalid("C cannot be transposed: change the layout instead".into());
         }
@@ -127,33 +169,69 @@ impl<'a> Product<'a> {
         let trans = Transposes { a: a.transpose, b: b.transpose };
         let problem =
             Problem::new(self.precision, [m, n, k.max(1)].map(|size| size as u32), trans).with_batch(self.batch as u32);
-        let (problem, names, matrices) = match self.layout {
-            Layout::ColumnMajor => (problem, ['A', 'B', 'C'], [a, b, c]),
-            Layout::RowMajor => (problem.row_major(), ['B', 'A', 'C'], [b, a, c]),
-        };
-        problem.validate().or_else(|cause| invalid(cause.0))?;
+        let (problem, names) =
+            (if self.layout == Layout::RowMajor { problem.row_major() } else { problem }, self.layout.names());
         let has_product = k > 0 && has_alpha;
+        let problem = if has_product { problem } else { problem.in_whole_blocks() };
+        let weights = self.precision.element(Operand::A);
+        if weights.is_quantized() && !problem.trans.is_k_major(Operand::A) {
+            return invalid(format!(
+                "the {} blocks of {} lie along k, so it must be transposed",
+                weights.name, names.a
+            ));
+        }
+        problem.validate().or_else(|cause| invalid(cause.0))?;
 
         // Without a product, A and B need not even be buffers, and C's stands in for them.
-        let (mut call, mut list, mut buffers, mut ends) =
-            (Call::tightly_packed(&problem), Vec::new(), [c.buffer; 3], [0; 3]);
-        for (operand, extent) in problem.extents().into_iter().enumerate().skip(if has_product { 0 } else { 2 }) {
-            let matrices = matrices[operand];
+        let (mut call, mut list) = (Call::tightly_packed(&problem), Vec::new());
+        let (mut buffers, mut ends, extents) = (PerOperand::all(c.buffer), PerOperand::all(0), problem.extents());
+        for operand in Operand::ALL.into_iter().filter(|&operand| has_product || operand == Operand::C) {
+            let (matrices, element) = (&self.matrices[names[operand]], self.precision.element(operand));
             (call.offsets[operand], call.spacing[operand], ends[operand]) =
-                matrices.place(names[operand], self.batch, extent, &mut list)?;
+                matrices.place(names[operand], self.batch, extents[operand], &mut list)?;
             (call.leading[operand], buffers[operand]) = (matrices.leading as u32, matrices.buffer);
+            check_alignment(&call, operand, element, names[operand])?;
         }
-        let has_small_offsets = ends.iter().all(|&end| end <= LARGEST_OFFSET.into());
-        let request = Request { problem, call, has_product, has_small_offsets };
-        Ok(Some(Validated { request, buffers, list, names, ends }))
+        (call.epilogue, call.bias_offset) = self.epilogue()?;
+        let has_small_offsets = ends.into_iter().all(|end| end <= LARGEST_OFFSET.into());
+        let (request, bias) =
+            (Request { problem, call, has_product, has_small_offsets }, self.bias.map(|it| it.buffer));
+        Ok(Some(Validated { request, buffers, bias, list, names, ends }))
     }
+
+    /// In column-major terms, with the offset of the bias.
+    fn epilogue(&self) -> Result<(Epilogue, u32), Error> {
+        /// It leaves room for the offset of any row or column.
+        const LARGEST: u32 = LARGEST_OFFSET - limits::DIMENSION;
+        let axis = |bias: Bias| if self.layout == Layout::RowMajor { bias.axis.transposed() } else { bias.axis };
+        let epilogue = Epilogue { bias: self.bias.map(axis), activation: self.activation };
+        match self.bias.map_or(0, |bias| bias.offset) {
+            _ if self.precision.is_complex() && epilogue != Epilogue::NONE => {
+                invalid("a bias or an activation needs real matrices".into())
+            }
+            offset if offset > LARGEST as usize => {
+                invalid(format!("the offset of the bias is {offset}, above {LARGEST}"))
+            }
+            offset => Ok((epilogue, offset as u32)),
+        }
+    }
+}
+
+fn check_alignment(call: &Call, operand: Operand, element: ElementType, name: Operand) -> Result<(), Error> {
+    if (call.start_bits(operand) | call.leading[operand]).is_multiple_of(element.alignment()) {
+        return Ok(());
+    }
+    invalid(format!(
+        "{name} holds {} blocks, so its offsets, leading dimension and stride count bytes and must be even",
+        element.name
+    ))
 }
 
 impl Matrices<'_> {
     /// The offset, the spacing and the end of matrices of this column-major extent.
     fn place(
         &self,
-        name: char,
+        name: Operand,
         batch: usize,
         extent: Extent,
         list: &mut Vec<u32>,

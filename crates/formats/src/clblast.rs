@@ -74,13 +74,15 @@ impl Kernel {
     }
 }
 
-pub fn precision_code(precision: Precision) -> u32 {
+/// CLBlast's number for a precision, and the name of that number.
+pub fn precision_code(precision: Precision) -> Result<(u32, &'static str), Invalid> {
     match precision {
-        Precision::H => 16,
-        Precision::S => 32,
-        Precision::D => 64,
-        Precision::C => 3232,
-        Precision::Z => 6464,
+        Precision::H => Ok((16, "Half")),
+        Precision::S => Ok((32, "Single")),
+        Precision::D => Ok((64, "Double")),
+        Precision::C => Ok((3232, "ComplexSingle")),
+        Precision::Z => Ok((6464, "ComplexDouble")),
+        _ => Err(invalid!("CLBlast has only h, s, d, c and z, and not {precision}")),
     }
 }
 

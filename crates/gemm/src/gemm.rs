@@ -5,10 +5,16 @@ use std::{
     time::Duration,
 };
 
-use gemmcrowd_engine::{Cache, CrowdTable, Dispatcher, Engine, Events, Launched, Tables, TunedTable, cl, default_home};
+use gemmcrowd_core::PerOperand;
+use gemmcrowd_engine::{
+    Bias, Cache, CrowdTable, Dispatcher, Engine, Events, Launched, Tables, TunedTable, cl, default_home,
+};
 use ocl::Queue;
 
-use crate::{Description, Element, Error, Layout, Matrix, Product, element::sealed::Scalar};
+use crate::{
+    Description, Element, Error, Layout, Matrix, Product,
+    element::{precision_of, sealed::Scalar},
+};
 
 /// Multiplies matrices on one queue. Keep it: it holds the compiled kernels and their scratch memory.
 pub struct Gemm(Dispatcher);
@@ -67,17 +73,18 @@ impl Gemm {
 
     /// Builds and checks the kernels of these products, so that no later call has to.
     pub fn prepare(&mut self, products: &[Product]) -> Result<(), Error> {
-        products.iter().try_for_each(|product| self.0.prepare(&product.for_engine()))
+        products.iter().try_for_each(|product| self.0.prepare(&product.for_engine()?))
     }
 
     /// Which kernel a product gets, and from which source. It prepares the product, as only a kernel that builds and
     /// passes its check is chosen.
     pub fn describe(&mut self, product: &Product) -> Result<Description, Error> {
-        self.0.describe(&product.for_engine())
+        self.0.describe(&product.for_engine()?)
     }
 
     /// Enqueues `C = alpha A B + beta C` and returns without waiting. After any transposes, A is m x k,
-    /// B is k x n and C is m x n. A C that overlaps A or B is refused.
+    /// B is k x n and C is m x n. A C that overlaps A or B is refused. [`Matrix::weights`], [`Matrix::bias`] and
+    /// [`Matrix::activation`] make it a linear layer.
     ///
     /// As in BLAS: with beta 0, C may hold anything; with alpha or k 0, so may A and B; with m or n 0, nothing
     /// happens. Sizes and leading dimensions go up to 16,777,216. The first call that needs a kernel
@@ -142,10 +149,18 @@ impl Gemm {
         [a, b, c]: [Matrix<T>; 3],
         events: Events,
     ) -> Result<Launched, Error> {
-        let buffers = [cl::Buffer::of(a.buffer)?, cl::Buffer::of(b.buffer)?, cl::Buffer::of(c.buffer)?];
-        let matrices = [a.within(&buffers[0]), b.within(&buffers[1]), c.within(&buffers[2])];
-        let [alpha, beta] = scalars.map(Scalar::parts);
-        let product = gemmcrowd_engine::Product { precision: T::PRECISION, layout, size, batch, alpha, beta, matrices };
+        if [a, b].iter().any(|input| input.bias.is_some() || input.activation.is_some()) {
+            return Err(Error::InvalidArgument("only C can have a bias or an activation".into()));
+        }
+        let given = PerOperand { a, b, c };
+        let precision = precision_of(T::PRECISION, layout, given.map(|matrix| matrix.weights))?;
+        let buffers = PerOperand::try_from_fn(|operand| cl::Buffer::of(given[operand].buffer))?;
+        let matrices = PerOperand::from_fn(|operand| given[operand].within(&buffers[operand]));
+        let bias_buffer = c.bias.map(|(_, buffer, _)| cl::Buffer::of(buffer.as_core())).transpose()?;
+        let bias = c.bias.zip(bias_buffer.as_ref()).map(|((axis, _, offset), buffer)| Bias { buffer, offset, axis });
+        let ([alpha, beta], activation) = (scalars.map(Scalar::parts), c.activation);
+        let product =
+            gemmcrowd_engine::Product { precision, layout, size, batch, alpha, beta, matrices, bias, activation };
         self.0.plan(&product)?.enqueue(events)
     }
 }

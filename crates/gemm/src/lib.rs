@@ -28,9 +28,9 @@ mod gemm;
 mod matrix;
 mod product;
 
-pub use element::Element;
+pub use element::{Bfloat16, Element, WeightType};
 pub use gemm::{Gemm, Timing};
-pub use gemmcrowd_engine::{Description, Error, KernelSource, Layout};
+pub use gemmcrowd_engine::{Activation, BiasAxis, Description, Error, KernelSource, Layout};
 pub use matrix::Matrix;
 /// The version of `ocl` whose queues and buffers this library takes.
 pub use ocl;

@@ -1,23 +1,51 @@
 use gemmcrowd_core::Transpose;
-use ocl::Buffer;
-
-use crate::Element;
 use gemmcrowd_engine::{Matrices, Steps, cl};
+use ocl::{Buffer, OclPrm, core::Mem};
+
+use crate::{Activation, BiasAxis, Element, WeightType};
 
 /// A matrix within a buffer, or one for each product of a batch. Its size comes from the call.
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a, T: Element> {
-    pub(crate) buffer: &'a Buffer<T>,
+    pub(crate) buffer: &'a Mem,
+    pub(crate) weights: Option<WeightType>,
     leading_dimension: usize,
     offset: usize,
     transpose: Transpose,
     steps: Steps<'a>,
+    pub(crate) bias: Option<(BiasAxis, &'a Buffer<T>, usize)>,
+    pub(crate) activation: Option<Activation>,
+}
+
+impl<'a> Matrix<'a, f32> {
+    /// Weights of another type, in a buffer of any elements. Distances count halves or bfloat16s, and the bytes of
+    /// quantized blocks. Those lie along k, which must be a multiple of 32, so they need [`Self::transposed`].
+    pub fn weights<U: OclPrm>(weights: WeightType, buffer: &'a Buffer<U>, leading_dimension: usize) -> Self {
+        Self { weights: Some(weights), ..Self::in_memory(buffer.as_core(), leading_dimension) }
+    }
 }
 
 impl<'a, T: Element> Matrix<'a, T> {
     /// `leading_dimension` is the distance in elements from one stored column (or row) to the next.
     pub fn new(buffer: &'a Buffer<T>, leading_dimension: usize) -> Self {
-        Self { buffer, leading_dimension, offset: 0, transpose: Transpose::N, steps: Steps::Stride(0) }
+        Self::in_memory(buffer.as_core(), leading_dimension)
+    }
+
+    fn in_memory(buffer: &'a Mem, leading_dimension: usize) -> Self {
+        let (transpose, steps) = (Transpose::N, Steps::Stride(0));
+        Self { buffer, weights: None, leading_dimension, offset: 0, transpose, steps, bias: None, activation: None }
+    }
+
+    /// Adds an element of `bias`, from `offset` on, to each of the result's rows or columns. For a real C only.
+    #[must_use]
+    pub fn bias(self, axis: BiasAxis, bias: &'a Buffer<T>, offset: usize) -> Self {
+        Self { bias: Some((axis, bias, offset)), ..self }
+    }
+
+    /// Applies this to each element of the result, last of all. For a real C only.
+    #[must_use]
+    pub fn activation(self, activation: Activation) -> Self {
+        Self { activation: Some(activation), ..self }
     }
 
     /// Begins this many elements into the buffer.

@@ -1,7 +1,7 @@
-use gemmcrowd_core::{Precision, Transpose};
-use gemmcrowd_engine::{Matrices, Steps, cl};
+use gemmcrowd_core::{PerOperand, Precision, Transpose, Transposes};
+use gemmcrowd_engine::Steps;
 
-use crate::{Element, Layout};
+use crate::{Element, Error, Layout, WeightType, element::precision_of};
 
 /// A product of tightly packed matrices without its buffers, for [`Gemm::prepare`](crate::Gemm::prepare) and
 /// [`Gemm::describe`](crate::Gemm::describe).
@@ -20,11 +20,12 @@ pub struct Product {
 pub struct Operand {
     transpose: Transpose,
     is_shared: bool,
+    weights: Option<WeightType>,
 }
 
 impl Default for Operand {
     fn default() -> Self {
-        Self { transpose: Transpose::N, is_shared: false }
+        Self { transpose: Transpose::N, is_shared: false, weights: None }
     }
 }
 
@@ -37,6 +38,12 @@ impl Operand {
     /// As [`Matrix::conjugate_transposed`](crate::Matrix::conjugate_transposed).
     pub fn conjugate_transposed() -> Self {
         Self { transpose: Transpose::C, ..Self::default() }
+    }
+
+    /// As [`Matrix::weights`](crate::Matrix::weights).
+    #[must_use]
+    pub fn weights(self, weights: WeightType) -> Self {
+        Self { weights: Some(weights), ..self }
     }
 
     /// All products of a batch have the same matrix, as with a stride of 0.
@@ -70,24 +77,17 @@ impl Product {
         Self { batch, ..self }
     }
 
-    pub(crate) fn for_engine(&self) -> gemmcrowd_engine::Product<'static> {
+    pub(crate) fn for_engine(&self) -> Result<gemmcrowd_engine::Product<'static>, Error> {
         let Self { precision, layout, size, batch, a, b } = *self;
-        let operands = [a, b, Operand::default()];
-        let matrices = operands.map(|Operand { transpose, .. }| Matrices {
-            buffer: cl::Buffer::none(),
-            leading: 0,
-            transpose,
-            offset: 0,
-            steps: Steps::Stride(0),
-        });
-        let (alpha, beta) = ([1.0, 0.0], [0.0; 2]);
-        let mut product = gemmcrowd_engine::Product { precision, layout, size, batch, alpha, beta, matrices };
-        for (position, operand) in operands.iter().enumerate() {
-            product.pack_tightly(position);
-            if operand.is_shared {
-                product.matrices[position].steps = Steps::Stride(0);
+        let operands = PerOperand { a, b, c: Operand::default() };
+        let precision = precision_of(precision, layout, operands.map(|operand| operand.weights))?;
+        let trans = Transposes { a: a.transpose, b: b.transpose };
+        let mut product = gemmcrowd_engine::Product::without_buffers(precision, layout, size, batch, trans);
+        for name in gemmcrowd_core::Operand::INPUTS {
+            if operands[name].is_shared {
+                product.matrices[name].steps = Steps::Stride(0);
             }
         }
-        product
+        Ok(product)
     }
 }

@@ -30,11 +30,14 @@ INLINE place chunk_place(const int i, const int extent, const bool k_major) {
 
 // The offsets of this work-item's chunks from the tile's corner. Rows or columns from `remaining` on are clamped to the
 // last valid one, so loads need no bounds check. The epilogue discards their results.
-INLINE void find_chunks(uint *offsets, const int remaining, const int ld, const int extent, const bool k_major) {
+// `block` is the elements in a block of weights, or 1. A k-tile never spans two blocks, so all chunks of a row then get
+// the offset of the same block.
+INLINE void find_chunks(uint *offsets, const int remaining, const int ld, const int extent, const bool k_major,
+                        const int block) {
     const int last = k_major ? remaining - 1 : (remaining - 1) / CHUNK * CHUNK;
     EACH_CHUNK(i, extent) {
         const place at = chunk_place(i, extent, k_major);
-        offsets[i] = element_offset(min(at.x, last), at.depth, ld, k_major);
+        offsets[i] = element_offset(min(at.x, last), at.depth / block, ld, k_major);
     }
 }
 

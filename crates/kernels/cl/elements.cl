@@ -1,53 +1,18 @@
-// Elements and vectors in all five precisions, so that each kernel is written once.
+// Elements and vectors in every precision, so that each kernel is written once.
 //
-//   HALF, DOUBLE, COMPLEX   the precision
-//   VECTOR                  elements in a `vec`; VECTOR_REALS is the same in real numbers
-//
-// `stored` is an element's type in memory, and `element` is the accumulator's. They differ only for half precision,
-// which accumulates in float and so needs no cl_khr_fp16.
+//   DOUBLE, COMPLEX   the accumulator's type, which is `element`
+//   NARROW            whether B and C have 16 bits, so that a store rounds
+//   VECTOR            elements in a `vec`; VECTOR_REALS and ELEMENT_REALS are the reals in a vec and an element
+//   A_BITS            those of a unit of A
 
-// Clang warns that vectors wider than the hardware's change the calling convention. All functions here are inlined.
-#ifdef __has_warning
-#if __has_warning("-Wpsabi")
-#pragma clang diagnostic ignored "-Wpsabi"
-#endif
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("unroll 1")
-#define JOIN_TOKENS(a, b) a##b
-#define JOIN(a, b) JOIN_TOKENS(a, b)
-#define DIV_CEIL(a, b) (((a) + (b) - 1) / (b))
-
-#if DOUBLE
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define REAL double
-#else
-#define REAL float
-#endif
-
-typedef REAL real;
-
+typedef JOIN(REAL, ELEMENT_REALS) element;
 #if COMPLEX
-typedef JOIN(REAL, 2) element;
 #define ONE ((element)(1, 0))
 #else
-typedef real element;
 #define ONE ((element)1)
 #endif
 
-#if HALF
-typedef ushort stored;
-#else
-typedef element stored;
-#endif
-
-#if VECTOR == 1
-typedef element vec;
-#else
 typedef JOIN(REAL, VECTOR_REALS) vec;
-#endif
 
 typedef union {
     vec whole;
@@ -109,39 +74,54 @@ INLINE element element_of(const vec v, const int index) {
     return elements.at[index];
 }
 
-// ---- Memory. The aligned forms need an address that is a multiple of the vector's size. ----
+// A vector with this first element, whose others the compiler discards.
+INLINE vec as_first(const element x) {
+    vec_elements elements = {(vec)(0)};
+    elements.at[0] = x;
+    return elements.whole;
+}
 
-#if HALF
-INLINE element load_element(const __global stored *from) { return vload_half(0, (const __global half *)from); }
-INLINE void store_element(__global stored *to, const element x) { vstore_half(x, 0, (__global half *)to); }
-#else
-INLINE element load_element(const __global stored *from) { return *from; }
-INLINE void store_element(__global stored *to, const element x) { *to = x; }
-#endif
+// ---- B and C in memory ----
+
+typedef JOIN(TYPE, _unit) stored;
+
+INLINE element load_element(const __global stored *from) { return LOAD(TYPE, load_aligned, ELEMENT_REALS, from); }
+INLINE vec load_aligned(const __global stored *from) { return LOAD(TYPE, load_aligned, VECTOR_REALS, from); }
+INLINE void store_element(__global stored *to, const element x) { STORE(TYPE, store_aligned, ELEMENT_REALS, to, x); }
+INLINE void store_aligned(__global stored *to, const vec v) { STORE(TYPE, store_aligned, VECTOR_REALS, to, v); }
 
 #if VECTOR == 1
 #define load_vec load_element
-#define load_aligned load_element
 #define store_vec store_element
-#define store_aligned store_element
-#elif HALF
-#define load_vec(from) JOIN(vload_half, VECTOR)(0, (const __global half *)(from))
-#define load_aligned(from) JOIN(vloada_half, VECTOR)(0, (const __global half *)(from))
-#define store_vec(to, v) JOIN(vstore_half, VECTOR)(v, 0, (__global half *)(to))
-#define store_aligned(to, v) JOIN(vstorea_half, VECTOR)(v, 0, (__global half *)(to))
 #else
-#define load_vec(from) JOIN(vload, VECTOR_REALS)(0, (const __global real *)(from))
-#define load_aligned(from) (*(const __global vec *)(from))
-#define store_vec(to, v) JOIN(vstore, VECTOR_REALS)(v, 0, (__global real *)(to))
-#define store_aligned(to, v) (*(__global vec *)(to) = (v))
+INLINE vec load_vec(const __global stored *from) { return LOAD(TYPE, load, VECTOR_REALS, from); }
+INLINE void store_vec(__global stored *to, const vec v) { STORE(TYPE, store, VECTOR_REALS, to, v); }
 #endif
 
-// Converts a loaded element to the accumulator's type.
-INLINE element widened(const stored x) {
-#if HALF
-    return vload_half(0, (const half *)&x);
+// ---- A in memory ----
+
+// LOAD_A takes the address of a block, and the k index of the first element that it is to load. In most types a block
+// is one element, so that the address says all.
+#if A_BLOCK == 1
+typedef JOIN(A_TYPE, _unit) stored_a;
+#define LOAD_A(form, n, block, depth) LOAD(A_TYPE, form, n, block)
 #else
-    return x;
+typedef uchar stored_a;
+#define LOAD_A(form, n, block, depth) A_TYPE(n, block, (uint)(depth) % A_BLOCK)
+#endif
+
+// Along k, the units before the block that holds this k index.
+INLINE int a_units(const int depth) { return A_BLOCK == 1 ? depth : (uint)depth / A_BLOCK * A_BLOCK_UNITS; }
+
+INLINE element load_a_element(const __global stored_a *block, const int depth) {
+    return LOAD_A(load_aligned, ELEMENT_REALS, block, depth);
+}
+
+INLINE vec load_a_vec(const __global stored_a *block, const int depth) {
+#if VECTOR == 1
+    return load_a_element(block, depth);
+#else
+    return LOAD_A(load, VECTOR_REALS, block, depth);
 #endif
 }
 

@@ -9,12 +9,12 @@
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) KERNEL_ATTRIBUTES
 void gemm(const int m, const int n, const int k, const int batch, const __global int *list, const element alpha,
-          const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
+          const __global stored_a *restrict a, const int offset_a, const int lda, const int stride_a,
           const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
           const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
-          const int whole_tiles, const int slices, __global element *partial_sums TILE_PARAMETERS) {
+          FUSION_PARAMETERS, const int whole_tiles, const int slices, __global element *partial_sums TILE_PARAMETERS) {
     __local local_memory memory;
-    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, alpha, beta,
+    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, UPDATE_OF(alpha, beta),
                             c, offset_c, ldc, stride_c, partial_sums, TILE_SIZE};
 #if JOBS == 1
     const work_tile work = work_tile_of(args, get_group_id(0));

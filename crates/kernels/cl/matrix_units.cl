@@ -79,8 +79,8 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     // Prologue: load the last k-tile, the only one that needs bounds checks.
     uint a_offsets[CHUNKS(TILE_M)], b_offsets[CHUNKS(TILE_N)];
     ushort8 a_chunks[CHUNKS(TILE_M)], b_chunks[CHUNKS(TILE_N)];
-    find_chunks(a_offsets, args.m - work.row, op_a.ld, TILE_M, A_K_MAJOR);
-    find_chunks(b_offsets, args.n - work.column, op_b.ld, TILE_N, B_K_MAJOR);
+    find_chunks(a_offsets, args.m - work.row, op_a.ld, TILE_M, A_K_MAJOR, 1);
+    find_chunks(b_offsets, args.n - work.column, op_b.ld, TILE_N, B_K_MAJOR, 1);
     load_global(a_chunks, address_of(op_a, work.row, work.last_depth, A_K_MAJOR), a_offsets, work.last_k_steps, TILE_M,
                 A_K_MAJOR);
     load_global(b_chunks, address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_k_steps,

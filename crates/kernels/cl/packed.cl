@@ -17,8 +17,8 @@
 
 #define ITEM_M (VECTORS * VECTOR)
 
-// Halves are packed unconverted, since as floats the copies would be larger than A, B and C together.
-#if HALF
+// Elements of 16 bits are packed unconverted, since as floats the copies would be larger than A, B and C together.
+#if NARROW
 #define conjugated_stored(x, conjugate) (x)
 #else
 #define conjugated_stored conjugated
@@ -39,7 +39,7 @@ INLINE void pack_run(__global stored *restrict to, const __global stored *restri
                      const bool conjugate) {
     const size_t x_step = k_major ? ld : 1, depth_step = k_major ? 1 : ld;
     int depth = 0;
-    if (!HALF && k_major && width % VECTOR == 0 && remaining >= width) {
+    if (!NARROW && k_major && width % VECTOR == 0 && remaining >= width) {
         // Squares of VECTOR are transposed in registers.
         ROLLED for (; depth + VECTOR <= depths; depth += VECTOR) {
             ROLLED for (int x = 0; x < width; x += VECTOR) {
@@ -106,9 +106,9 @@ INLINE void outer_products(vec acc[ITEM_N][VECTORS], const __global stored *rest
                            const __global stored *restrict b, const int k_steps) {
     UNROLLED for (int d = 0; d < k_steps; d++) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            // Halves convert far faster as vectors.
+            // Elements of 16 bits convert far faster as vectors.
             const int at = d * ITEM_N + j;
-            const element factor = HALF && k_steps * ITEM_N % VECTOR == 0
+            const element factor = NARROW && k_steps * ITEM_N % VECTOR == 0
                                        ? element_of(load_vec(b + at / VECTOR * VECTOR), at % VECTOR)
                                        : load_element(b + at);
             UNROLLED for (int i = 0; i < VECTORS; i++) {
@@ -119,8 +119,7 @@ INLINE void outer_products(vec acc[ITEM_N][VECTORS], const __global stored *rest
 }
 
 INLINE void micro_kernel(const __global stored *restrict a, const __global stored *restrict b, const int depths,
-                         __global stored *c, const size_t ldc, const int rows, const int columns,
-                         const element alpha, const element beta) {
+                         __global stored *c, const size_t ldc, const int rows, const int columns, const update by) {
     vec acc[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int i = 0; i < VECTORS; i++) acc[j][i] = (vec)(0);
@@ -133,20 +132,22 @@ INLINE void micro_kernel(const __global stored *restrict a, const __global store
     }
     ROLLED for (int d = 0; d < depths % UNROLL; d++) outer_products(acc, a + d * ITEM_M, b + d * ITEM_N, 1);
 
-    if (rows >= ITEM_M && columns >= ITEM_N) {
+    if (rows >= ITEM_M && columns >= ITEM_N && !is_fused(by)) {
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
-            UNROLLED for (int i = 0; i < VECTORS; i++) update_vec(c + j * ldc + i * VECTOR, acc[j][i], alpha, beta);
+            UNROLLED for (int i = 0; i < VECTORS; i++) {
+                update_rows(c + j * ldc + i * VECTOR, VECTOR, UNALIGNED, acc[j][i], unfused(by));
+            }
         }
         return;
     }
-    // An edge tile is copied first, so that `acc` is never indexed at run time and stays in registers.
-    vec_elements edge[ITEM_N][VECTORS];
+    // Any other tile is copied first, so that `acc` is never indexed at run time and stays in registers.
+    vec copy[ITEM_N][VECTORS];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        UNROLLED for (int i = 0; i < VECTORS; i++) edge[j][i].whole = acc[j][i];
+        UNROLLED for (int i = 0; i < VECTORS; i++) copy[j][i] = acc[j][i];
     }
     ROLLED for (int j = 0; j < min(columns, ITEM_N); j++) {
-        ROLLED for (int i = 0; i < min(rows, ITEM_M); i++) {
-            update_element(c + j * ldc + i, edge[j][i / VECTOR].at[i % VECTOR], alpha, beta);
+        ROLLED for (int i = 0; i < min(rows, ITEM_M); i += VECTOR) {
+            update_rows(c + j * ldc + i, rows - i, UNALIGNED, copy[j][i / VECTOR], moved(by, i, j));
         }
     }
 }
@@ -154,7 +155,8 @@ INLINE void micro_kernel(const __global stored *restrict a, const __global store
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(const int m, const int n, const int k, const int block_k, const __global int *list, const element alpha,
           const __global stored *restrict packed_a, const __global stored *restrict packed_b,
-          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c) {
+          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
+          FUSION_PARAMETERS) {
     const uint product = get_global_id(2);
     packed_a += product * packed_size(m, k, ITEM_M);
     packed_b += product * packed_size(n, k, ITEM_N);
@@ -169,13 +171,16 @@ void gemm(const int m, const int n, const int k, const int block_k, const __glob
 
     for (int first_depth = 0; first_depth < k; first_depth += block_k) {
         const int depths = min(block_k, k - first_depth);
+        // Blocks of k add up in C, so only the first scales it, and only the last gets what is fused.
+        update by = UPDATE_OF(alpha, first_depth == 0 ? beta : ONE);
+        if (first_depth + depths < k) by = unfused(by);
         for (int j = first_b; j < end_b; j++) {
             for (int i = first_a; i < end_a; i++) {
                 micro_kernel(
                     packed_a + panel_start(i, ITEM_M, a_panels, first_depth, depths),
                     packed_b + panel_start(j, ITEM_N, b_panels, first_depth, depths), depths,
-                    c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N, alpha,
-                    first_depth == 0 ? beta : ONE);
+                    c + (size_t)j * ITEM_N * ldc + i * ITEM_M, ldc, m - i * ITEM_M, n - j * ITEM_N,
+                    moved(by, i * ITEM_M, j * ITEM_N));
             }
         }
     }

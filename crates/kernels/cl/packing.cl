@@ -7,6 +7,31 @@ INLINE vec conjugated_vec(vec v, const bool conjugate) {
     return v;
 }
 
+// A prefetch never faults, so the address may lie past the matrix. PoCL ignores OpenCL's `prefetch`, but it compiles
+// for the processor itself, so Clang's builtin serves there.
+INLINE void prefetch_line(const __global void *address) {
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+    __builtin_prefetch((const void *)(size_t)address);
+#else
+    prefetch((const __global uchar *)address, 1);
+#endif
+}
+
+// These load `count` elements, and fill the rest of the vector with zeros. Quantized weights come in whole vectors.
+INLINE vec load_some_of_a(const __global stored_a *from, const int depth, const int count) {
+    if (A_BLOCK > 1 || count >= VECTOR) return conjugated_vec(load_a_vec(from, depth), CONJUGATE_A);
+    vec_elements some = {(vec)(0)};
+    ROLLED for (int i = 0; i < count; i++) some.at[i] = load_a_element(from + i, 0);
+    return conjugated_vec(some.whole, CONJUGATE_A);
+}
+
+INLINE vec load_some_of_b(const __global stored *from, const int count) {
+    if (count >= VECTOR) return conjugated_vec(load_vec(from), CONJUGATE_B);
+    vec_elements some = {(vec)(0)};
+    ROLLED for (int i = 0; i < count; i++) some.at[i] = load_element(from + i);
+    return conjugated_vec(some.whole, CONJUGATE_B);
+}
+
 // Transposes a square in log2(VECTOR) rounds of two-source shuffles.
 INLINE void transpose_square(vec square[VECTOR]) {
     UNROLLED for (int width = 1; width < VECTOR; width *= 2) {

@@ -3,9 +3,10 @@
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void reduce(const int m, const int n, const int k, const int batch, const __global int *list, const element alpha,
             const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
-            const int whole_tiles, const int slices, __global element *partial_sums, const int ways TILE_PARAMETERS) {
+            FUSION_PARAMETERS, const int whole_tiles, const int slices, __global element *partial_sums,
+            const int ways TILE_PARAMETERS) {
     __local vec partials[GROUP];
-    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, alpha, beta,
+    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, UPDATE_OF(alpha, beta),
                             c, offset_c, ldc, stride_c, partial_sums, TILE_SIZE};
     const uint item = get_local_id(0), width = GROUP / ways, way = item / width;
     const uint in_tile = TILE_M / VECTOR * TILE_N, in_slice = (tile_count(args) - whole_tiles) * in_tile;

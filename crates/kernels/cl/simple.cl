@@ -11,16 +11,23 @@
 //          +-----+    +------+
 
 // Reads `extent` x DEPTH elements into block[depth][x], with vector loads if the contiguous side is whole vectors.
-INLINE void load_inner_block(element *block, const __global stored *from, const int ld, const int extent,
-                             const bool k_major) {
-    const int lines = k_major ? extent : DEPTH;
-    const int length = k_major ? DEPTH : extent;
+// `from` is where the k index `depth` lies.
+INLINE void load_inner_block(element *block, const __global void *from, const int depth, const int ld,
+                             const bool is_a) {
+    const bool k_major = is_a ? A_K_MAJOR : B_K_MAJOR;
+    const int extent = is_a ? ITEM_M : ITEM_N, lines = k_major ? extent : DEPTH, length = k_major ? DEPTH : extent;
     UNROLLED for (int line = 0; line < lines; line++) {
-        const __global stored *start = from + line * ld;
+        const __global stored_a *a = (const __global stored_a *)from + line * ld;
+        const __global stored *b = (const __global stored *)from + line * ld;
         UNROLLED for (int i = 0; i < length; i++) {
-            block[k_major ? i * extent + line : line * extent + i] =
-                length % VECTOR == 0 ? element_of(load_vec(start + i / VECTOR * VECTOR), i % VECTOR)
-                                     : load_element(start + i);
+            const int first = i / VECTOR * VECTOR;
+            element x;
+            if (length % VECTOR == 0) {
+                x = element_of(is_a ? load_a_vec(a + a_units(first), depth + first) : load_vec(b + first), i % VECTOR);
+            } else {
+                x = is_a ? load_a_element(a + a_units(i), depth + i) : load_element(b + i);
+            }
+            block[k_major ? i * extent + line : line * extent + i] = x;
         }
     }
 }
@@ -37,9 +44,10 @@ INLINE void outer_product(vec acc[ITEM_N][ITEM_M / VECTOR], const element *a, co
 
 __kernel __attribute__((reqd_work_group_size(GROUP_M, GROUP_N, 1)))
 void gemm(const int m, const int n, const int k, const int batch, const __global int *list, const element alpha,
-          const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
+          const __global stored_a *restrict a, const int offset_a, const int lda, const int stride_a,
           const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
-          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c) {
+          const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
+          FUSION_PARAMETERS) {
     // All groups lie in the first dimension, as some devices allow only 65,535 in the others.
     const uint groups_m = DIV_CEIL(m, GROUP_M * ITEM_M), groups_n = DIV_CEIL(n, GROUP_N * ITEM_N);
     const uint group = get_group_id(0), product = group / groups_m / groups_n;
@@ -65,8 +73,8 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
 #endif
         if (inner) {
             element a_block[DEPTH * ITEM_M], b_block[DEPTH * ITEM_N];
-            load_inner_block(a_block, a + row * a_row_step + depth * a_depth_step, lda, ITEM_M, A_K_MAJOR);
-            load_inner_block(b_block, b + column * b_column_step + depth * b_depth_step, ldb, ITEM_N, B_K_MAJOR);
+            load_inner_block(a_block, a + row * a_row_step + a_units(depth) * a_depth_step, depth, lda, true);
+            load_inner_block(b_block, b + column * b_column_step + depth * b_depth_step, depth, ldb, false);
             UNROLLED for (int d = 0; d < DEPTH; d++) outer_product(acc, a_block + d * ITEM_M, b_block + d * ITEM_N);
         }
     }
@@ -77,7 +85,7 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
     ROLLED for (int depth = inner ? whole_depth : 0; depth < k; depth++) {
         element a_line[ITEM_M], b_line[ITEM_N];
         UNROLLED for (int i = 0; i < ITEM_M; i++) {
-            a_line[i] = load_element(a + min(row + i, m - 1) * a_row_step + depth * a_depth_step);
+            a_line[i] = load_a_element(a + min(row + i, m - 1) * a_row_step + a_units(depth) * a_depth_step, depth);
         }
         UNROLLED for (int j = 0; j < ITEM_N; j++) {
             b_line[j] = load_element(b + min(column + j, n - 1) * b_column_step + depth * b_depth_step);
@@ -85,15 +93,15 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
         outer_product(acc, a_line, b_line);
     }
 
-    c += start_of(product, offset_c, stride_c, list) + (size_t)column * ldc + row;
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+    // The epilogue is much code, so it is compiled once, for column 0, and the other columns shift down to it.
+    const update by = UPDATE_OF(alpha, beta);
+    c += start_of(product, offset_c, stride_c, list);
+    ROLLED for (int j = column; j < min(column + ITEM_N, n); j++) {
         UNROLLED for (int i = 0; i < ITEM_M / VECTOR; i++) {
-            __global stored *to = c + j * ldc + i * VECTOR;
-            if (inner) {
-                update_vec(to, acc[j][i], alpha, beta);
-            } else if (column + j < n) {
-                update_rows(to, m - row - i * VECTOR, acc[j][i], alpha, beta);
-            }
+            const int first = row + i * VECTOR;
+            __global stored *to = c + (size_t)j * ldc + first;
+            if (first < m) update_rows(to, m - first, UNALIGNED, acc[0][i], moved(by, first, j));
+            UNROLLED for (int next = 1; next < ITEM_N; next++) acc[next - 1][i] = acc[next][i];
         }
     }
 }

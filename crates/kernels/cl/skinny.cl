@@ -14,48 +14,55 @@
 
 #define LANES (LANES_M * LANES_N * LANES_K)
 #define VECTORS_M (ITEM_M / VECTOR)
-#define WIDEST (16 / (int)sizeof(stored))
 
-// The result of one load. Halves stay packed in pairs until they are used, since unpacking would stall on the load.
-#if HALF
-typedef uint word;
+// Either operand's facts. Quantized weights are decoded as they are loaded, and from then on count as floats.
+#define EXTENT(is_a) ((is_a) ? ITEM_M : ITEM_N)
+#define K_MAJOR(is_a) ((is_a) ? A_K_MAJOR : B_K_MAJOR)
+#define BYTES(is_a) ((int)(!(is_a) ? sizeof(stored) : A_BLOCK == 1 ? sizeof(stored_a) : sizeof(float)))
+#define WIDEST(is_a) (16 / BYTES(is_a))
+#if DEPTH < 4
+#define DECODED DEPTH
 #else
-typedef element word;
+#define DECODED 4
 #endif
-#define IN_WORD (HALF ? 2 : 1)
 
+// The result of one load. Elements of 16 bits stay packed in pairs until they are used, since unpacking would stall on
+// the load.
 typedef union {
     uint4 sixteen_bytes;
     uint2 eight_bytes;
     uint four_bytes;
-    word words[WIDEST / IN_WORD];
+    uint pairs[4];
+    element elements[16 / sizeof(element)];
+    JOIN(float, DECODED) decoded;
 } chunk;
 
-INLINE void put(chunk *to, const int index, const stored x) {
-#if HALF
-    to->words[index / 2] = index % 2 ? to->words[index / 2] | (uint)x << 16 : x;
-#else
-    to->words[index] = x;
-#endif
+INLINE void put(chunk *to, const int index, const __global void *from, const bool is_a) {
+    if (BYTES(is_a) == 2) {
+        const uint bits = *(const __global ushort *)from;
+        to->pairs[index / 2] = index % 2 ? to->pairs[index / 2] | bits << 16 : bits;
+    } else {
+        to->elements[index] = *(const __global element *)from;
+    }
 }
 
-INLINE element take(const chunk *from, const int index) {
-#if HALF
-    return widened((ushort)(from->words[index / 2] >> index % 2 * 16));
-#else
-    return from->words[index];
+// B has 16 bits only where A has the same type.
+INLINE element take(const chunk *from, const int index, const bool is_a) {
+#if A_BITS == 16
+    if (BYTES(is_a) == 2) return JOIN(A_TYPE, _widened)(from->pairs[index / 2] >> index % 2 * 16);
 #endif
+    return from->elements[index];
 }
 
-// A block of `extent` x DEPTH is stored as contiguous lines, and each line is read in chunks of WIDTH elements.
-#define LINE(extent, k_major) ((k_major) ? DEPTH : (extent))
-#define WIDTH(extent, k_major) (LINE(extent, k_major) < WIDEST ? LINE(extent, k_major) : WIDEST)
-#define CHUNKS(extent, k_major) ((extent) * DEPTH / WIDTH(extent, k_major))
-#define A_CHUNKS CHUNKS(ITEM_M, A_K_MAJOR)
-#define B_CHUNKS CHUNKS(ITEM_N, B_K_MAJOR)
-// The bound is constant before inlining. Otherwise some compilers keep the loop and spill its arrays.
-#define EACH_CHUNK(i, extent, k_major) \
-    UNROLLED for (int i = 0; i < (A_CHUNKS > B_CHUNKS ? A_CHUNKS : B_CHUNKS); i++) if (i < CHUNKS(extent, k_major))
+// A block of EXTENT x DEPTH is stored as contiguous lines, and each line is read in chunks of WIDTH elements.
+#define LINE(is_a) (K_MAJOR(is_a) ? DEPTH : EXTENT(is_a))
+#define WIDTH(is_a) (LINE(is_a) < WIDEST(is_a) ? LINE(is_a) : WIDEST(is_a))
+#define CHUNKS(is_a) (EXTENT(is_a) * DEPTH / WIDTH(is_a))
+#define A_CHUNKS CHUNKS(true)
+#define B_CHUNKS CHUNKS(false)
+// The bounds are constant before inlining. Otherwise some compilers keep the loop and spill its arrays.
+#define EACH_CHUNK(i, is_a) \
+    UNROLLED for (int i = 0; i < (A_CHUNKS > B_CHUNKS ? A_CHUNKS : B_CHUNKS); i++) if (i < CHUNKS(is_a))
 
 // One item's rows of A, or columns of B, of which the matrix has `size`.
 typedef struct {
@@ -64,38 +71,55 @@ typedef struct {
     bool is_aligned;
 } strip;
 
-INLINE strip strip_of(const operand matrix, const int first, const int size, const int extent, const bool k_major) {
-    const uint bits = (uint)((size_t)(matrix.elements + matrix.start) / sizeof(stored)) | matrix.ld | (k_major ? 0 : size);
-    const strip result = {matrix, first, size, bits % WIDTH(extent, k_major) == 0};
+INLINE const __global void *address_in(const operand matrix, const int x, const int depth, const bool is_a) {
+    if (is_a) return address_in_a(matrix, x, depth);
+    return address_of(matrix, x, depth, B_K_MAJOR);
+}
+
+INLINE strip strip_of(const operand matrix, const int first, const int size, const bool is_a) {
+    const uint start = (size_t)address_in(matrix, 0, 0, is_a) / BYTES(is_a);
+    const strip result = {matrix, first, size, (start | matrix.ld | (K_MAJOR(is_a) ? 0 : size)) % WIDTH(is_a) == 0};
     return result;
 }
 
 // Rows or columns past the edge are clamped to the last valid one.
-INLINE void load_block(chunk *block, const strip from, const int depth, const int extent, const bool k_major) {
-    const int width = WIDTH(extent, k_major), in_line = LINE(extent, k_major) / width, bytes = width * sizeof(stored);
+INLINE void load_block(chunk *block, const strip from, const int depth, const bool is_a) {
+    const int width = WIDTH(is_a), in_line = LINE(is_a) / width, bytes = width * BYTES(is_a);
+    const bool k_major = K_MAJOR(is_a);
+#if A_BLOCK > 1
+    if (is_a) {
+        EACH_CHUNK(i, true) {
+            const int x = min(from.first + i / in_line, from.size - 1);
+            const __global stored_a *at = address_in_a(from.matrix, x, depth);
+            // `depth` is a multiple of DEPTH. A sum would become arithmetic on 4 bits, which Oclgrind gets wrong.
+            block[i].decoded = LOAD_A(load, DECODED, at, depth | i % in_line * width);
+        }
+        return;
+    }
+#endif
     if (width > 1 && from.is_aligned) {
-        EACH_CHUNK(i, extent, k_major) {
+        EACH_CHUNK(i, is_a) {
             const int line = i / in_line, within = i % in_line * width;
             const int x = min(from.first + (k_major ? line : within), from.size - (k_major ? 1 : width));
-            const __global stored *at = address_of(from.matrix, x, depth + (k_major ? within : line), k_major);
+            const __global void *at = address_in(from.matrix, x, depth + (k_major ? within : line), is_a);
             if (bytes == 16) block[i].sixteen_bytes = *(const __global uint4 *)at;
             if (bytes == 8) block[i].eight_bytes = *(const __global uint2 *)at;
             if (bytes == 4) block[i].four_bytes = *(const __global uint *)at;
         }
         return;
     }
-    EACH_CHUNK(i, extent, k_major) {
-        UNROLLED for (int e = 0; e < WIDEST; e++) {
+    EACH_CHUNK(i, is_a) {
+        UNROLLED for (int e = 0; e < WIDEST(true); e++) {
             const int line = i / in_line, within = i % in_line * width + e;
             const int x = min(from.first + (k_major ? line : within), from.size - 1);
-            if (e < width) put(&block[i], e, *address_of(from.matrix, x, depth + (k_major ? within : line), k_major));
+            if (e < width) put(&block[i], e, address_in(from.matrix, x, depth + (k_major ? within : line), is_a), is_a);
         }
     }
 }
 
-INLINE element element_in(const chunk *block, const int x, const int depth, const int extent, const bool k_major) {
-    const int index = k_major ? x * DEPTH + depth : depth * extent + x;
-    return take(&block[index / WIDTH(extent, k_major)], index % WIDTH(extent, k_major));
+INLINE element element_in(const chunk *block, const int x, const int depth, const bool is_a) {
+    const int index = K_MAJOR(is_a) ? x * DEPTH + depth : depth * EXTENT(is_a) + x;
+    return take(&block[index / WIDTH(is_a)], index % WIDTH(is_a), is_a);
 }
 
 typedef struct {
@@ -111,28 +135,33 @@ INLINE void outer_product(accumulators *acc, const element a[ITEM_M], const elem
     }
 }
 
-// Issues the loads of all `passes` before it uses the first, so that their latencies overlap.
+// Issues the loads of all `passes` before it uses the first, so that their latencies overlap. Quantized weights come
+// last, as decoding them waits for their loads.
 INLINE void add_blocks(accumulators *acc, const strip rows, const strip columns, const int depth, const int passes) {
     chunk a_blocks[UNROLL][A_CHUNKS], b_blocks[UNROLL][B_CHUNKS];
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, ITEM_M, A_K_MAJOR);
+        if (A_BLOCK == 1 && pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, true);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (pass < passes) load_block(b_blocks[pass], columns, depth + pass * LANES_K * DEPTH, ITEM_N, B_K_MAJOR);
+        if (pass < passes) load_block(b_blocks[pass], columns, depth + pass * LANES_K * DEPTH, false);
+    }
+    UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
+        if (A_BLOCK > 1 && pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, true);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
         UNROLLED for (int d = 0; d < DEPTH; d++) {
             if (pass >= passes) continue;
             element a[ITEM_M], b[ITEM_N];
-            UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_in(a_blocks[pass], i, d, ITEM_M, A_K_MAJOR);
-            UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_in(b_blocks[pass], j, d, ITEM_N, B_K_MAJOR);
+            UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_in(a_blocks[pass], i, d, true);
+            UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_in(b_blocks[pass], j, d, false);
             outer_product(acc, a, b);
         }
     }
 }
 
-INLINE element element_at(const strip from, const int x, const int depth, const bool k_major) {
-    return load_element(address_of(from.matrix, min(from.first + x, from.size - 1), depth, k_major));
+INLINE element element_at(const strip from, const int x, const int depth, const bool is_a) {
+    const __global void *at = address_in(from.matrix, min(from.first + x, from.size - 1), depth, is_a);
+    return is_a ? load_a_element(at, depth) : load_element(at);
 }
 
 typedef struct {
@@ -169,8 +198,8 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     const uint lane = (uint)get_local_id(0) % LANES, in_tile = K_FIRST ? lane / LANES_K : lane % (LANES_M * LANES_N);
     const uint lane_k = K_FIRST ? lane % LANES_K : lane / (LANES_M * LANES_N);
     const int row = in_tile % LANES_M * ITEM_M, column = in_tile / LANES_M * ITEM_N;
-    const strip rows = strip_of(op_a, work.row + row, args.m, ITEM_M, A_K_MAJOR);
-    const strip columns = strip_of(op_b, work.column + column, args.n, ITEM_N, B_K_MAJOR);
+    const strip rows = strip_of(op_a, work.row + row, args.m, true);
+    const strip columns = strip_of(op_b, work.column + column, args.n, false);
 
     accumulators acc;
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
@@ -186,10 +215,10 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     ROLLED for (; UNROLL > 1 && depth + DEPTH <= end; depth += LANES_K * DEPTH) {
         add_blocks(&acc, rows, columns, depth, 1);
     }
-    ROLLED for (; DEPTH > 1 && depth < end; depth++) {
+    ROLLED for (; DEPTH > A_BLOCK && depth < end; depth++) {
         element a[ITEM_M], b[ITEM_N];
-        UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_at(rows, i, depth, A_K_MAJOR);
-        UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_at(columns, j, depth, B_K_MAJOR);
+        UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_at(rows, i, depth, true);
+        UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_at(columns, j, depth, false);
         outer_product(&acc, a, b);
     }
 
@@ -198,9 +227,11 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
 #endif
     if (lane_k > 0) return;
     const epilogue to = epilogue_of(args, work);
-    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+    // The epilogue is much code, so it is compiled once, for column 0, and the other columns shift down to it.
+    ROLLED for (int j = 0; j < min(to.columns - column, ITEM_N); j++) {
         UNROLLED for (int i = 0; i < VECTORS_M; i++) {
-            store_accumulators(to, row + i * VECTOR, column + j, acc.at[j][i].whole);
+            store_accumulators(to, row + i * VECTOR, column + j, acc.at[0][i].whole);
+            UNROLLED for (int next = 1; next < ITEM_N; next++) acc.at[next - 1][i] = acc.at[next][i];
         }
     }
 }

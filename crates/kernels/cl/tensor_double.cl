@@ -97,15 +97,29 @@ INLINE void multiply(accumulators *acc, const fragment *frag) {
     }
 }
 
-INLINE void store_warp(const epilogue to, const accumulators *acc, const uint ring, const int warp_m,
-                       const int warp_n) {
+// Two rows of a real matrix, or the two parts of one complex element, from the lane's accumulator `r` of block i, j on.
+#define ROW_OF(i, r) (warp_m + (i) * 8 + lane % 4 * 2 + (r) % 2)
+#define COLUMN_OF(j, r) (warp_n + (j) * 16 + lane / 4 + (r) / 2 * 8)
+
+INLINE void store_warp(epilogue to, accumulators *acc, const uint ring, const int warp_m, const int warp_n) {
     const int lane = (uint)get_local_id(0) % 32;
+#if !COMPLEX
+    // An activation is much code, so it is compiled once, for the first two accumulators, and the others shift down.
+    if (is_fused(to.by)) {
+        double *all = (double *)acc;
+        ROLLED for (int first = 0; first < WARP_N * WARP_M / 32; first += 2) {
+            const int r = first % 4, i = first / 4 % (WARP_M / 8), j = first / 4 / (WARP_M / 8);
+            store_accumulators(to, ROW_OF(i, r), COLUMN_OF(j, r), (vec)(all[0], all[1]));
+            UNROLLED for (int next = 2; next < WARP_N * WARP_M / 32; next++) all[next - 2] = all[next];
+        }
+        return;
+    }
+#endif
+    to.by = unfused(to.by);
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
         UNROLLED for (int i = 0; i < WARP_M / 8; i++) {
             UNROLLED for (int r = 0; r < 4; r += VECTOR) {
-                const int row = warp_m + i * 8 + lane % 4 * 2 + r % 2, column = warp_n + j * 16 + lane / 4 + r / 2 * 8;
-                // Two rows of a real matrix, or the two parts of one complex element.
-                store_accumulators(to, row, column,
+                store_accumulators(to, ROW_OF(i, r), COLUMN_OF(j, r),
                                    (vec)(acc->at[0][j][i][r], acc->at[PARTS - 1][j][i][r + VECTOR - 1]));
             }
         }

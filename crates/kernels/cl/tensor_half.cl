@@ -1,4 +1,5 @@
-// The tensor family's instructions for half precision (compute capability 7.5 and up; wgmma on 9.0).
+// The tensor family's instructions for half precision (compute capability 7.5 and up) and bfloat16 (8.0 and up).
+// Only 9.0 has wgmma.
 
 // A tile is stored as [x][depth], or as [depth][x] for each 64 x. In each line of 128 bytes, the index of a 16-byte
 // chunk is XORed with the line's number. This is wgmma's 128-byte swizzle, and it also frees ldmatrix of bank
@@ -64,8 +65,8 @@ INLINE void mma(float *block, const uint *left, const uint *right) {
                  : "+f"(block[0]), "+f"(block[1]), "+f"(block[2]), "+f"(block[3])
                  : "r"(left[0]), "r"(left[1]), "r"(right[0]));
 #else
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-                 "{%0,%1,%2,%3};"
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." PTX_TYPE "." PTX_TYPE ".f32 "
+                 "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                  : "+f"(block[0]), "+f"(block[1]), "+f"(block[2]), "+f"(block[3])
                  : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
 #endif
@@ -106,17 +107,21 @@ INLINE void store_strip(const epilogue to, const __local ushort *strip, const in
     if (width == 1) *address = *from;
 }
 
-// With beta 0, the accumulators are converted to halves before they are staged.
+// With beta 0 and nothing fused, the accumulators are finished and converted before they are staged.
 INLINE void store_halves(const epilogue to, const accumulators *acc, __local ushort *strip, const int warp_m,
                          const int warp_n) {
     const uint lane = (uint)get_local_id(0) % 32, bits = (uint)(size_t)to.corner / 2 | to.ld | to.rows;
     UNROLLED for (int j = 0; j < WARP_N / 16; j++) {
         UNROLLED for (int first = 0; first < WARP_M; first += HALF_STRIP) {
-            UNROLLED for (int i = 0; i < HALF_STRIP / 8; i++) {
-                const float *block = acc->at[j][first / 8 + i];
+            UNROLLED for (int i = 0; i < HALF_STRIP / 8; i += 2) {
+                const float *one = acc->at[j][first / 8 + i], *next = acc->at[j][first / 8 + i + 1];
+                const vec both = (vec)(one[0], one[1], one[2], one[3], next[0], next[1], next[2], next[3]);
+                const uint4 pairs = packed_pairs(finished(only_alpha(to.by), both, (vec)(0), (vec)(0)));
                 __local uint *pair = (__local uint *)(strip + lane / 4 * HALF_PITCH + i * 8 + lane % 4 * 2);
-                pair[0] = two_halves((float2)(block[0], block[1]) * to.alpha);
-                pair[4 * HALF_PITCH] = two_halves((float2)(block[2], block[3]) * to.alpha);
+                pair[0] = pairs.x;
+                pair[4 * HALF_PITCH] = pairs.y;
+                pair[4] = pairs.z;
+                pair[4 * HALF_PITCH + 4] = pairs.w;
             }
             SYNC_WARP();
             const int row = warp_m + first, column = warp_n + j * 16;
@@ -179,7 +184,7 @@ INLINE void store_warp(const epilogue to, const accumulators *acc, const uint ri
     barrier(CLK_LOCAL_MEM_FENCE);
     if (to.is_partial) {
         store_partial(to, acc, warp_m, warp_n);
-    } else if (is_zero(to.beta)) {
+    } else if (is_zero(to.by.beta) && !is_fused(to.by)) {
         store_halves(to, acc, (__local ushort *)strip, warp_m, warp_n);
     } else {
         store_floats(to, acc, strip, warp_m, warp_n);

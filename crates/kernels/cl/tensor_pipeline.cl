@@ -89,7 +89,8 @@ INLINE void set_up(const gemm_args args, const operand op_a, const operand op_b,
         const bool is_edge = warp == MAP_A_EDGE || warp == MAP_B_EDGE;
         const uint size = is_b ? args.n : args.m, extent = is_b ? TILE_N : TILE_M;
         const int lines = is_edge ? (size - 1) % extent + 1 : extent, width = is_edge ? size + 63 : size;
-        build_map(maps + warp, memory->drafts + warp, is_c ? args.c : is_b ? op_b.elements : op_a.elements,
+        const __global void *buffer = is_c ? (const __global void *)args.c : is_b ? op_b.units : op_a.units;
+        build_map(maps + warp, memory->drafts + warp, buffer,
                   k_major ? args.k : width, is_c ? args.n : k_major ? size : args.k,
                   is_c ? args.ldc : is_b ? op_b.ld : op_a.ld, is_c ? BOX_COLUMNS : k_major ? lines : TILE_K);
     } else if (is_elected()) {
@@ -168,6 +169,13 @@ INLINE void prefetch_c(const gemm_args args, const pipeline shared, const uint p
     }
 }
 
+// Brings a tile's part of the bias into the cache, which the epilogue would otherwise wait for.
+INLINE void prefetch_bias(const gemm_args args, const bool by_column, const int first) {
+    if (args.by.bias_kind != (by_column ? BIAS_FOR_EACH_COLUMN : BIAS_FOR_EACH_ROW)) return;
+    const int index = min(first + (int)lane_id() * 8, (by_column ? args.n : args.m) - 1);
+    asm volatile("prefetch.global.L1 [%0];" ::"l"((ulong)(args.by.bias + index)));
+}
+
 // A job's place takes several divisions, so the lanes work out 32 jobs at once. `matrix.start` is the call's offset.
 INLINE void produce(const gemm_args args, const pipeline shared, const bool is_b, const operand matrix,
                     const int stride) {
@@ -185,10 +193,11 @@ INLINE void produce(const gemm_args args, const pipeline shared, const bool is_b
             SYNC_WARP();
             const int x = from_lane(is_b ? work.column : work.row, i), first_depth = from_lane(work.first_depth, i);
             const uint k_tiles = from_lane(work.k_tiles, i);
-            const operand of_product = {matrix.elements, (size_t)from_lane(starts, i) * TMA_ALIGNMENT, matrix.ld};
+            const operand of_product = {matrix.units, (size_t)from_lane(starts, i) * TMA_ALIGNMENT, matrix.ld};
             if (first + i == get_group_id(0)) end_prologue();
             load_k_tiles(args, shared, &at, is_b, of_product, x, first_depth, k_tiles, policy);
-            if (is_b && shared.c_is_aligned && !is_zero(args.beta) && first + i * groups < args.whole_tiles) {
+            prefetch_bias(args, is_b, x);
+            if (is_b && shared.c_is_aligned && !is_zero(args.by.beta) && first + i * groups < args.whole_tiles) {
                 prefetch_c(args, shared, from_lane(work.product, i), from_lane(work.row, i), x);
             }
         }
@@ -264,12 +273,12 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
           const __global stored *restrict a, const int offset_a, const int lda, const int stride_a,
           const __global stored *restrict b, const int offset_b, const int ldb, const int stride_b,
           const element beta, __global stored *c, const int offset_c, const int ldc, const int stride_c,
-          const int whole_tiles, const int slices, __global element *partial_sums TILE_PARAMETERS,
+          FUSION_PARAMETERS, const int whole_tiles, const int slices, __global element *partial_sums TILE_PARAMETERS,
           __global tensor_map *tensor_maps, const int c_is_aligned) {
     // The swizzle repeats every eight lines, and the ring must begin on such a boundary.
     __local uint4 unaligned[DIV_CEIL(sizeof(local_memory) + 8 * LINE_BYTES, 16)];
     __local local_memory *memory = (__local local_memory *)(size_t)((LOCAL_ADDRESS(unaligned) + 1023) & -1024);
-    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, alpha, beta,
+    const gemm_args args = {m, n, k, batch, whole_tiles, slices, list, UPDATE_OF(alpha, beta),
                             c, offset_c, ldc, stride_c, partial_sums, TILE_ROWS, tile_n};
     const operand op_a = {a, offset_a, lda}, op_b = {b, offset_b, ldb};
     __global tensor_map *maps = tensor_maps + get_group_id(0) * MAPS;

@@ -19,15 +19,20 @@ typedef struct {
 
 typedef struct {
     box for_tma;
-    __global stored *corner;
+    uint product;
     int rows, columns;  // how many of them lie inside C; the rows may exceed 64
 } c_chunk;
 
 // Barrier 0 is the work-group's.
 INLINE void sync_warpgroup(const uint warp) { asm volatile("bar.sync %0, 128;" ::"r"(warp / 4 + 1) : "memory"); }
 
-// It is read anew each time. Otherwise the compiler works out the rare paths' addresses before the main loop, in which
-// no register is free for them.
+// These two hide a value from the compiler. Otherwise it works out the rare paths' addresses before the main loop, in
+// which no register is free for them.
+INLINE uint hidden(uint value) {
+    asm volatile("mov.u32 %0, %0;" : "+r"(value));
+    return value;
+}
+
 INLINE uint item_in_warpgroup(void) {
     uint item;
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(item));
@@ -35,10 +40,12 @@ INLINE uint item_in_warpgroup(void) {
 }
 
 // Copies a chunk without TMA. A work-item takes one row of every other column, four columns at a time.
-INLINE void copy_unaligned(const c_chunk chunk, const uint ld, const uint buffer, const bool is_store) {
+INLINE void copy_unaligned(const c_chunk chunk, const gemm_args args, const uint buffer, const bool is_store) {
     const int item = item_in_warpgroup(), row = item % 64, odd = item / 64;
     if (row >= chunk.rows) return;
-    __global stored *in_c = chunk.corner + (odd * ld + row);
+    const uint ld = hidden(args.ldc);
+    __global stored *in_c = args.c + start_of(hidden(chunk.product), args.offset_c, args.stride_c, args.list);
+    in_c += (size_t)(chunk.for_tma.column + odd) * ld + (chunk.for_tma.row + row);
     ROLLED for (int column = odd; column < chunk.columns; column += 8, in_c += 8 * ld) {
         __local stored *staged[4];
         stored values[4];
@@ -56,41 +63,61 @@ INLINE void copy_unaligned(const c_chunk chunk, const uint ld, const uint buffer
 
 // Where this lane points `ldmatrix` and `stmatrix`, which move 16 columns of a warp's 16 rows.
 INLINE uint staged_address(const uint buffer, const int column, const uint warp) {
-    const uint lane = lane_id(), chunk_in_line = warp % 4 * 2 + lane / 8 % 2;
+    const uint lane = item_in_warpgroup() % 32, chunk_in_line = warp % 4 * 2 + lane / 8 % 2;
     return buffer + (column + lane / 16 * 8 + lane % 8) * LINE_BYTES + (chunk_in_line ^ lane % 8) * 16;
 }
 
-// acc = alpha * acc + beta * C, where C is what the buffer holds.
-INLINE void add_staged(float *acc, const float alpha, const float beta, const uint buffer, const uint warp) {
+INLINE vec eight(const float *acc) { return (vec)(acc[0], acc[1], acc[2], acc[3], acc[4], acc[5], acc[6], acc[7]); }
+
+INLINE float bias_at(const gemm_args args, const int index, const int offset, const int length) {
+    return index + offset < length ? load_element(args.by.bias + index + offset) : 0;
+}
+
+// A lane's eight accumulators of 16 columns are pairs of columns, in two rows that are 8 apart, and then the same 8
+// columns further on.
+INLINE vec bias_of_rows(const gemm_args args, const int first_row) {
+    const uint item = item_in_warpgroup(), row = first_row + item / 32 * 16 + item % 32 / 4;
+    return ((float2)(bias_at(args, row, 0, args.m), bias_at(args, row, 8, args.m))).s00110011;
+}
+
+INLINE vec bias_of_columns(const gemm_args args, const int first_column) {
+    const int column = first_column + item_in_warpgroup() % 4 * 2;
+    const float2 near = (float2)(bias_at(args, column, 0, args.n), bias_at(args, column, 1, args.n));
+    const float2 far = (float2)(bias_at(args, column, 8, args.n), bias_at(args, column, 9, args.n));
+    return (vec)(near, near, far, far);
+}
+
+// The rare terms get a pass of their own, so that a linear layer's pass has few instructions and needs few registers.
+// This one scales the accumulators, and adds the C that the buffer holds and a bias for each column.
+INLINE void add_rare_terms(float *acc, const gemm_args args, const int first_column, const uint buffer,
+                           const uint warp) {
+    update by = args.by;
+    by.activation = NO_ACTIVATION;
     UNROLLED for (int column = 0; column < CHUNK_COLUMNS; column += 16) {
-        uint pairs[4];
+        uint old[4];
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
-                     : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                     : "=r"(old[0]), "=r"(old[1]), "=r"(old[2]), "=r"(old[3])
                      : "r"(staged_address(buffer, column, warp)) : "memory");
-        UNROLLED for (int i = 0; i < 4; i++) {
-            float *pair = acc + column / 2 + 2 * i;
-            const float2 c = two_floats(pairs[i]) * beta;
-            pair[0] = pair[0] * alpha + c.x;
-            pair[1] = pair[1] * alpha + c.y;
-        }
+        const vec in_c = unpacked_pairs((uint4)(old[0], old[1], old[2], old[3]));
+        const vec bias = by.bias_kind == BIAS_FOR_EACH_COLUMN ? bias_of_columns(args, first_column + column) : (vec)(0);
+        const vec_elements sum = {finished(by, eight(acc + column / 2), in_c, bias)};
+        UNROLLED for (int i = 0; i < 8; i++) acc[column / 2 + i] = sum.at[i];
     }
 }
 
-INLINE void stage_scaled(const float *acc, const float scale, const uint buffer, const uint warp) {
+INLINE void stage(const float *acc, const update by, const vec bias, const uint buffer, const uint warp) {
+    const uint address = staged_address(buffer, 0, warp);
     UNROLLED for (int column = 0; column < CHUNK_COLUMNS; column += 16) {
-        uint pairs[4];
-        UNROLLED for (int i = 0; i < 4; i++) {
-            const float *pair = acc + column / 2 + 2 * i;
-            pairs[i] = two_halves((float2)(pair[0], pair[1]) * scale);
-        }
+        const uint4 pairs = packed_pairs(finished(by, eight(acc + column / 2), (vec)(0), bias));
         asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1,%2,%3,%4};"
-                     :: "r"(staged_address(buffer, column, warp)), "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]),
-                        "r"(pairs[3]) : "memory");
+                     :: "r"(address + column * LINE_BYTES), "r"(pairs.x), "r"(pairs.y), "r"(pairs.z), "r"(pairs.w)
+                     : "memory");
     }
 }
 
-INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, const bool reads_c, const bool by_tma,
-                        staging *via, const uint warp) {
+INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, const bool by_tma, staging *via,
+                        const uint warp) {
+    const bool reads_c = !is_zero(args.by.beta);
     const uint buffer = via->buffers + via->chunks % 2 * BLOCK_BYTES;
     const int own_column = warp % 4 * BOX_COLUMNS;
     const bool has_box = own_column < chunk.columns;
@@ -105,17 +132,23 @@ INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, c
         }
         await_phase(via->c_loaded, via->chunks % 2);
     } else {
-        if (reads_c) copy_unaligned(chunk, args.ldc, buffer, false);
+        if (reads_c) copy_unaligned(chunk, args, buffer, false);
         sync_warpgroup(warp);
     }
 
-    if (reads_c) add_staged(acc, args.alpha, args.beta, buffer, warp);
-    stage_scaled(acc, reads_c ? 1 : args.alpha, buffer, warp);
+    update rest = args.by;
+    rest.beta = 0;
+    if (reads_c || rest.bias_kind == BIAS_FOR_EACH_COLUMN) {
+        add_rare_terms(acc, args, chunk.for_tma.column, buffer, warp);
+        rest.alpha = 1;
+    }
+    const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
+    stage(acc, rest, bias, buffer, warp);
     fence_async_proxy();
     sync_warpgroup(warp);
 
     if (!by_tma) {
-        copy_unaligned(chunk, args.ldc, buffer, true);
+        copy_unaligned(chunk, args, buffer, true);
     } else if (is_elected()) {
         if (has_box) store_box(own_box, buffer + own_column * LINE_BYTES);
         commit_stores();
@@ -125,19 +158,19 @@ INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, c
 
 // Stores a consumer's blocks of a tile, which begin at `first_row` in it.
 INLINE void store_blocks(float (*acc)[WGMMA_MOST_N / 2], const gemm_args args, const work_tile work,
-                         const int first_row, const __global tensor_map *map, const bool reads_c, const bool by_tma,
-                         staging *via, const uint warp) {
+                         const int first_row, const __global tensor_map *map, const bool by_tma, staging *via,
+                         const uint warp) {
     const size_t start = start_of(work.product, args.offset_c, args.stride_c, args.list);
     const int columns = min(args.n - work.column, TILE_N);
     UNROLLED for (int block = 0; block < BLOCKS; block++) {
         UNROLLED for (int first = 0; first < WGMMA_MOST_N; first += CHUNK_COLUMNS) {
             const int row = work.row + first_row + block * 64, column = work.column + first;
             const c_chunk chunk = {{map, row, column, start / TMA_ALIGNMENT},
-                                   args.c + start + (size_t)column * args.ldc + row,
+                                   work.product,
                                    args.m - row,
                                    min(columns - first, CHUNK_COLUMNS)};
             if (chunk.rows > 0 && chunk.columns > 0) {
-                store_chunk(acc[block] + first / 2, args, chunk, reads_c, by_tma, via, warp);
+                store_chunk(acc[block] + first / 2, args, chunk, by_tma, via, warp);
             }
         }
     }
@@ -159,12 +192,13 @@ INLINE void store_partial(float (*acc)[WGMMA_MOST_N / 2], const gemm_args args, 
 
 INLINE void store_tile(float (*acc)[WGMMA_MOST_N / 2], const gemm_args args, const work_tile work, const int first_row,
                        const __global tensor_map *map, const bool c_is_aligned, staging *via, const uint warp) {
-    const bool reads_c = !is_zero(args.beta);
-    if (work.partial < 0 && c_is_aligned && !reads_c) {
+    if (work.partial < 0 && c_is_aligned && is_zero(args.by.beta) && !is_fused(args.by)) {
         // The usual case has a compact copy of the code, as a short call runs it once, with a cold instruction cache.
-        store_blocks(acc, args, work, first_row, map, false, true, via, warp);
+        gemm_args plain = args;
+        plain.by = only_alpha(args.by);
+        store_blocks(acc, plain, work, first_row, map, true, via, warp);
     } else if (work.partial < 0) {
-        store_blocks(acc, args, work, first_row, map, reads_c, c_is_aligned, via, warp);
+        store_blocks(acc, args, work, first_row, map, c_is_aligned, via, warp);
     } else {
         store_partial(acc, args, work, first_row);
     }

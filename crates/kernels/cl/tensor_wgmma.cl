@@ -42,9 +42,6 @@
 #define EACH_N_TO_256(DO) EACH_N_TO_128(DO) DO(144) DO(160) DO(176) DO(192) DO(208) DO(224) DO(240) DO(256)
 #define EACH_WGMMA_N JOIN(EACH_N_TO_, WGMMA_MOST_N)
 
-#define QUOTE_TOKENS(tokens) #tokens
-#define QUOTE(macro) QUOTE_TOKENS(macro)
-
 // A tile's matrix descriptor: its address, the stride between groups of 64 x (unused if K-major), the stride between
 // groups of 8 lines, and the swizzle. All are in units of 16 bytes.
 INLINE ulong describe(const uint tile, const bool k_major) {

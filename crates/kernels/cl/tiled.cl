@@ -26,21 +26,29 @@
 
 #if CHUNK == 1
 typedef element chunk;
-#define load_chunk load_element
+#define CHUNK_REALS ELEMENT_REALS
 #define chunk_element(value, index) (value)
 #else
 typedef vec chunk;
-#define load_chunk load_aligned
+#define CHUNK_REALS VECTOR_REALS
 #define chunk_element element_of
 #endif
 
-// Global memory to registers. k indices from `k_steps` on read as zero.
-INLINE void load_global(chunk *chunks, const __global stored *restrict corner, const uint *offsets, const int k_steps,
-                        const int extent, const bool k_major) {
-    EACH_CHUNK(i, extent) {
-        const place at = chunk_place(i, extent, k_major);
+// Global memory to registers, for the k-tile at `depth`. k indices from `k_steps` on read as zero.
+INLINE void load_from_a(chunk *chunks, const __global stored_a *restrict corner, const uint *offsets, const int depth,
+                        const int k_steps) {
+    EACH_CHUNK(i, TILE_M) {
+        const place at = chunk_place(i, TILE_M, A_K_MAJOR);
         const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
-        chunks[i] = wanted ? load_chunk(corner + offsets[i]) : (chunk)(0);
+        chunks[i] = wanted ? LOAD_A(load_aligned, CHUNK_REALS, corner + offsets[i], depth + at.depth) : (chunk)(0);
+    }
+}
+
+INLINE void load_from_b(chunk *chunks, const __global stored *restrict corner, const uint *offsets, const int k_steps) {
+    EACH_CHUNK(i, TILE_N) {
+        const place at = chunk_place(i, TILE_N, B_K_MAJOR);
+        const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
+        chunks[i] = wanted ? LOAD(TYPE, load_aligned, CHUNK_REALS, corner + offsets[i]) : (chunk)(0);
     }
 }
 
@@ -136,7 +144,7 @@ INLINE void store_staged(const epilogue to, element acc[ITEM_N][ITEM_M], const i
             const int row = (i * GROUP + item) % TILE_M;
             const int column = COLUMN_FROM(line / LANES_N * LANES_N * VECTORS_N + line % LANES_N, j);
             if (row < to.rows && column < to.columns) {
-                update_element(to.corner + (column * to.ld + row), values[i], to.alpha, to.beta);
+                update_element(to.corner + (column * to.ld + row), values[i], unfused(to.by));
             }
         }
         shift_columns(acc);
@@ -153,7 +161,7 @@ INLINE void store_item(const epilogue to, element acc[ITEM_N][ITEM_M], const int
         }
         return;
     }
-    if (STAGES_UNALIGNED_C && !to.aligned) {
+    if (STAGES_UNALIGNED_C && !to.aligned && !is_fused(to.by)) {
         store_staged(to, acc, first_m, first_n, tiles);
         return;
     }
@@ -181,18 +189,17 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     const int first_n = warp / warps_m * LANES_N * VECTORS_N + lane / LANES_M;
 
     uint a_offsets[CHUNKS(TILE_M)], b_offsets[CHUNKS(TILE_N)];
-    find_chunks(a_offsets, args.m - work.row, lda, TILE_M, A_K_MAJOR);
-    find_chunks(b_offsets, args.n - work.column, ldb, TILE_N, B_K_MAJOR);
+    find_chunks(a_offsets, args.m - work.row, lda, TILE_M, A_K_MAJOR, A_BLOCK);
+    find_chunks(b_offsets, args.n - work.column, ldb, TILE_N, B_K_MAJOR, 1);
 
     // Prologue: stage the last k-tile, the only one that needs bounds checks.
     chunk a_chunks[CHUNKS(TILE_M)], b_chunks[CHUNKS(TILE_N)];
-    load_global(a_chunks, address_of(op_a, work.row, work.last_depth, A_K_MAJOR), a_offsets, work.last_k_steps, TILE_M,
-                A_K_MAJOR);
-    load_global(b_chunks, address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_k_steps,
-                TILE_N, B_K_MAJOR);
+    load_from_a(a_chunks, address_in_a(op_a, work.row, work.last_depth), a_offsets, work.last_depth, work.last_k_steps);
+    load_from_b(b_chunks, address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_k_steps);
     store_local(tiles, A_PITCH, a_chunks, TILE_M, A_K_MAJOR, CONJUGATE_A);
     store_local(tiles + B_START, B_PITCH, b_chunks, TILE_N, B_K_MAJOR, CONJUGATE_B);
-    const __global stored *a = address_of(op_a, work.row, work.first_depth, A_K_MAJOR);
+    int next_depth = work.first_depth;
+    const __global stored_a *a = address_in_a(op_a, work.row, work.first_depth);
     const __global stored *b = address_of(op_b, work.column, work.first_depth, B_K_MAJOR);
 
     element acc[ITEM_N][ITEM_M];
@@ -209,10 +216,11 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     ROLLED for (int k_tiles_left = work.k_tiles;; k_tiles_left--) {
         // Issue the next k-tile's global loads. The multiplications below hide their latency.
         if (k_tiles_left > 1) {
-            load_global(a_chunks, a, a_offsets, TILE_K, TILE_M, A_K_MAJOR);
-            load_global(b_chunks, b, b_offsets, TILE_K, TILE_N, B_K_MAJOR);
+            load_from_a(a_chunks, a, a_offsets, next_depth, TILE_K);
+            load_from_b(b_chunks, b, b_offsets, TILE_K);
         }
-        a += element_offset(0, TILE_K, lda, A_K_MAJOR);
+        a += element_offset(0, a_units((uint)next_depth % A_BLOCK + TILE_K), lda, A_K_MAJOR);
+        next_depth += TILE_K;
         b += element_offset(0, TILE_K, ldb, B_K_MAJOR);
 
         // This loop stays rolled: it builds faster, and compilers cannot sink the global loads below it.

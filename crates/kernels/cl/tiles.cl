@@ -26,7 +26,7 @@
 typedef struct {
     int m, n, k, batch, whole_tiles, slices;
     const __global int *list;
-    element alpha, beta;
+    update by;
     __global stored *c;
     int offset_c, ldc, stride_c;
     __global element *partial_sums;
@@ -85,7 +85,7 @@ INLINE int end_depth(const work_tile work) { return work.last_depth + min(work.l
 // ---- A or B of one product: K-major (k is contiguous) or MN-major (x, which is m or n, is contiguous) ----
 
 typedef struct {
-    const __global stored *restrict elements;
+    const __global void *restrict units;
     size_t start;
     int ld;
 } operand;
@@ -95,7 +95,12 @@ INLINE size_t element_offset(const int x, const int depth, const int ld, const b
 }
 
 INLINE const __global stored *address_of(const operand matrix, const int x, const int depth, const bool k_major) {
-    return matrix.elements + matrix.start + element_offset(x, depth, matrix.ld, k_major);
+    return (const __global stored *)matrix.units + matrix.start + element_offset(x, depth, matrix.ld, k_major);
+}
+
+// The same for A in a kernel that takes weights. It is the address of the block that holds the element.
+INLINE const __global stored_a *address_in_a(const operand a, const int x, const int depth) {
+    return (const __global stored_a *)a.units + a.start + element_offset(x, a_units(depth), a.ld, A_K_MAJOR);
 }
 
 // ---- The epilogue stores accumulators to C or, for a split-K slice, to a tile of partial sums ----
@@ -107,7 +112,7 @@ typedef struct {
     int partial_ld;
     int rows, columns;
     bool is_partial, aligned;
-    element alpha, beta;
+    update by;
 } epilogue;
 
 INLINE epilogue epilogue_of(const gemm_args args, const work_tile work) {
@@ -122,26 +127,25 @@ INLINE epilogue epilogue_of(const gemm_args args, const work_tile work) {
     to.columns = args.n - work.column;
     // The address counts, not the offset: a buffer over the caller's memory need only be aligned to an element.
     to.aligned = ((uint)((size_t)(args.c + start) / sizeof(stored)) | args.ldc) % VECTOR == 0;
-    to.alpha = args.alpha;
-    to.beta = args.beta;
-#if !HALF
-    // Partial sums have C's type, so they use C's store code, with alpha 1 and beta 0.
+    to.by = moved(args.by, work.row, work.column);
+#if !NARROW
+    // Partial sums have C's type, so they use C's store code, with an update that changes nothing.
     if (to.is_partial) {
         to.corner = to.partial;
         to.ld = TILE_M;
         to.rows = DIV_CEIL(to.rows, VECTOR) * VECTOR;
         to.aligned = true;
-        to.alpha = ONE;
-        to.beta = (element)(0);
+        to.by = only_alpha(to.by);
+        to.by.alpha = ONE;
         to.is_partial = false;
     }
 #endif
     return to;
 }
 
-// The fast path: every vector is aligned and lies wholly inside or outside C, and C is not read.
+// The fast path: every vector is aligned and lies wholly inside or outside C, C is not read, and nothing is fused.
 INLINE bool has_fast_path(const epilogue to) {
-    return to.is_partial || (to.aligned && to.rows % VECTOR == 0 && is_zero(to.beta));
+    return to.is_partial || (to.aligned && to.rows % VECTOR == 0 && is_zero(to.by.beta) && !is_fused(to.by));
 }
 
 INLINE void store_fast(const epilogue to, const int row, const int column, const vec acc) {
@@ -149,19 +153,19 @@ INLINE void store_fast(const epilogue to, const int row, const int column, const
     if (to.is_partial) {
         *(__global vec *)(to.partial + (column * to.partial_ld + row)) = acc;
     } else {
-        store_aligned(to.corner + (column * to.ld + row), scaled(acc, to.alpha));
+        update_rows(to.corner + (column * to.ld + row), VECTOR, ALIGNED, acc, only_alpha(to.by));
     }
 }
 
+
 INLINE void store_accumulators(const epilogue to, const int row, const int column, const vec acc) {
-    if (column >= to.columns) return;
-    __global stored *address = to.corner + ((size_t)column * to.ld + row);
+    if (row >= to.rows || column >= to.columns) return;
     if (to.is_partial) {
         store_fast(to, row, column, acc);
-    } else if (to.aligned && row + VECTOR <= to.rows) {
-        update_aligned(address, acc, to.alpha, to.beta);
     } else {
-        update_rows(address, to.rows - row, acc, to.alpha, to.beta);
+        __global stored *address = to.corner + ((size_t)column * to.ld + row);
+        const int access = SIMD ? UNALIGNED : to.aligned ? ALIGNED : BY_ELEMENT;
+        update_rows(address, to.rows - row, access, acc, moved(to.by, row, column));
     }
 }
 

@@ -71,8 +71,8 @@ INLINE float8 multiply_block(const left_fragment left, const right_fragment righ
         ROLLED for (int k_step = 0; k_step < 16; k_step++) {
             // On RDNA 3, each half of the warp has its own copy of the operands.
             const int first_lane = RDNA == 3 ? lane - column : k_step / 8 * 16;
-            result.at[r] += widened(others->left[first_lane + row][k_step % K_PER_LANE]) *
-                            widened(others->right[first_lane + column][k_step % K_PER_LANE]);
+            result.at[r] += f16_widened(others->left[first_lane + row][k_step % K_PER_LANE]) *
+                            f16_widened(others->right[first_lane + column][k_step % K_PER_LANE]);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

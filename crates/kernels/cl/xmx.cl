@@ -73,8 +73,8 @@ INLINE float8 multiply_block(const left_fragment left, const right_fragment righ
     eight_accumulators result = {acc};
     ROLLED for (int r = 0; r < 8; r++) {
         ROLLED for (int k_step = 0; k_step < 16; k_step++) {
-            result.at[r] += widened(others->left[k_step / K_PER_LANE].at[r][k_step % K_PER_LANE]) *
-                            widened(column.at[k_step]);
+            result.at[r] += f16_widened(others->left[k_step / K_PER_LANE].at[r][k_step % K_PER_LANE]) *
+                            f16_widened(column.at[k_step]);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

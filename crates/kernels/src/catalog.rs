@@ -12,7 +12,7 @@ use crate::{
     select::regions::regions,
 };
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     pub has_clblast: bool,
     pub own: Vec<OwnKernel>,

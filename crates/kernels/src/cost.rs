@@ -3,10 +3,10 @@
 //! Each term is a feature of the call times a coefficient of the Config. The defaults use prior coefficients, which
 //! follow from the Config and the device's limits. A selector's are fitted to measured times.
 
-use gemmcrowd_core::Problem;
+use gemmcrowd_core::{Operand, Problem};
 
 use crate::{
-    plan::{recipe::k_major, split::SplitTiles, tiling::Tiling},
+    plan::{split::SplitTiles, tiling::Tiling},
     target::{Class, Hardware, Target},
 };
 
@@ -40,9 +40,14 @@ cost_terms! {
     compute_groups,
     /// Those k steps, weighted by the fraction of their loads that straddle two cache sectors.
     straddling_k_steps,
+    /// The k steps of the last wave, times the fraction of its slots that it leaves empty. Only a first wave is spread
+    /// evenly. Later work-groups go wherever a slot frees up, so some units get a full load while others idle.
+    tail_k_steps,
     /// The latency bound: the k steps and waves that run one after another. Occupancy hides the others' latency.
     latency_k_steps,
     waves,
+    /// Those of the first wave, whose loads all miss the cache.
+    cold_k_steps,
     /// The bandwidth bound: bytes read and written, split by whether they stay in the cache between calls.
     cached_bytes,
     uncached_bytes,
@@ -67,8 +72,8 @@ impl CostTerms {
     /// From the terms' times: the compute, latency and bandwidth bounds.
     fn bounds(&self) -> [f32; 3] {
         [
-            self.compute_k_steps + self.compute_groups + self.straddling_k_steps,
-            self.latency_k_steps + self.waves,
+            self.compute_k_steps + self.compute_groups + self.straddling_k_steps + self.tail_k_steps,
+            self.latency_k_steps + self.waves + self.cold_k_steps,
             self.cached_bytes + self.uncached_bytes,
         ]
     }
@@ -102,7 +107,9 @@ impl CostTerms {
             compute_k_steps: times.compute_k_steps * compute,
             compute_groups: times.compute_groups * compute,
             straddling_k_steps: times.straddling_k_steps * compute,
+            tail_k_steps: times.tail_k_steps * compute,
             latency_k_steps: times.latency_k_steps * latency,
+            cold_k_steps: times.cold_k_steps * latency,
             waves: times.waves * latency,
             cached_bytes: times.cached_bytes * bandwidth,
             uncached_bytes: times.uncached_bytes * bandwidth,
@@ -134,17 +141,25 @@ impl Tiling {
         {
             let on_busiest = round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
             let waves = round_up(on_busiest / occupancy as f32);
+            let k_steps = k_tiles * self.tile_k as f32;
+            if features.waves == 0.0 {
+                features.cold_k_steps = k_steps;
+            }
             features.compute_groups += on_busiest;
-            features.compute_k_steps += on_busiest * k_tiles * self.tile_k as f32 * unpadded;
+            features.compute_k_steps += on_busiest * k_steps * unpadded;
             features.waves += waves;
-            features.latency_k_steps += waves * k_tiles * self.tile_k as f32;
+            features.latency_k_steps += waves * k_steps;
+            if features.compute_groups > occupancy as f32 {
+                features.tail_k_steps += (waves - on_busiest / occupancy as f32) * k_steps;
+            }
         }
         let stored_bytes = problem.bytes() as f32;
         // The hit rate falls linearly from 1 to 0 as the matrices grow from the cache's size to twice that.
         let uncached_share = (stored_bytes / hardware.cache_bytes - 1.0).clamp(0.0, 1.0);
         // A GPU's concurrent work-groups share their reads through L2. A CPU's core reads A and B again for each tile.
         let bytes = stored_bytes + if hardware.is_cpu { self.bytes_read_again(problem) } else { 0.0 };
-        let copied = self.copied_elements(problem);
+        let copied = Operand::INPUTS.map(|input| self.copied_elements(problem, input));
+        let copies = copied.iter().filter(|&&elements| elements > 0).count() as f32;
         let outputs = problem.m as f32 * problem.n as f32 * problem.batch as f32;
         CostTerms {
             straddling_k_steps: features.compute_k_steps * self.straddling_share(problem),
@@ -153,9 +168,9 @@ impl Tiling {
             reductions: split_tiles.min(1) as f32,
             partial_sums: (split_tiles * slices) as f32
                 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
-            copies: (copied[0].min(1) + copied[1].min(1)) as f32,
-            copied_elements: (copied[0] + copied[1]) as f32 + self.scalar_loads(problem) as f32 / 4.0,
-            launches: (1 + split_tiles.min(1) + copied[0].min(1) + copied[1].min(1)) as f32,
+            copies,
+            copied_elements: copied.iter().sum::<u64>() as f32 + self.scalar_loads(problem) as f32 / 4.0,
+            launches: (1 + split_tiles.min(1)) as f32 + copies,
             scalar_stores: if problem.m & (self.vector - 1) == 0 { 0.0 } else { outputs },
             ..features
         }
@@ -164,17 +179,19 @@ impl Tiling {
     /// A is read again for each further column of tiles, and B for each further row.
     fn bytes_read_again(&self, problem: &Problem) -> f32 {
         let [rows, columns] = [problem.m.div_ceil(self.tile_m), problem.n.div_ceil(self.tile_n)];
-        let lines = problem.m as f32 * (columns - 1) as f32 + problem.n as f32 * (rows - 1) as f32;
-        lines * problem.k as f32 * problem.batch as f32 * problem.precision.bytes() as f32
+        let line = |input: Operand| problem.side(input) as f32 * problem.precision.element(input).mean_bytes();
+        let each_k_step = line(Operand::A) * (columns - 1) as f32 + line(Operand::B) * (rows - 1) as f32;
+        each_k_step * problem.k as f32 * problem.batch as f32
     }
 
     /// The fraction of loads from columns that do not begin on a sector. Columns that one tile reads whole do not
     /// count: they are contiguous with the next, so no fetched byte is wasted.
     fn straddling_share(&self, problem: &Problem) -> f32 {
         const SECTOR_BYTES: u32 = 32;
-        let [a_k_major, b_k_major] = k_major(problem.trans);
-        let lines = |length: u32, tile: u32, k_major: bool| {
-            let column_bytes = if k_major { problem.k } else { length } * problem.precision.bytes();
+        let extents = problem.extents();
+        let lines = |input: Operand| {
+            let (length, tile, k_major) = (problem.side(input), self.side(input), problem.trans.is_k_major(input));
+            let column_bytes = extents[input].rows * problem.precision.unit_bytes(input);
             let straddles = !column_bytes.is_multiple_of(SECTOR_BYTES);
             match (k_major, self.uses_tma) {
                 // The operand is realigned to sectors.
@@ -185,8 +202,7 @@ impl Tiling {
                 _ => 0,
             }
         };
-        (lines(problem.m, self.tile_m, a_k_major) + lines(problem.n, self.tile_n, b_k_major)) as f32
-            / (self.tile_m + self.tile_n) as f32
+        (lines(Operand::A) + lines(Operand::B)) as f32 / (self.tile_m + self.tile_n) as f32
     }
 
     pub(crate) fn nanoseconds(&self, problem: &Problem, hardware: Hardware, costs: &Costs) -> f32 {
@@ -241,6 +257,8 @@ impl Costs {
         const LAUNCH_NANOSECONDS: f32 = 2000.0;
         /// The time for a byte from the last-level cache, as a fraction of that for one from memory.
         const CACHED: f32 = 0.65;
+        /// What a miss adds to a k-tile's latency, as a fraction of it.
+        const COLD: f32 = 0.3;
         /// A work-group's fixed latency: tile scheduling, the prologue and the epilogue.
         const WAVE_CYCLES: f32 = 2700.0;
         /// The bandwidth between the last-level cache and one compute unit.
@@ -249,21 +267,23 @@ impl Costs {
         const PROLOGUE_INSTRUCTIONS: f32 = 55.0;
         let precision = target.problem.precision;
         let (cycle, lanes) = (1.0 / target.gigahertz, target.lanes as f32);
-        let (element, accumulator) = (precision.bytes() as f32, precision.accumulator_bytes() as f32);
+        let (element, accumulator) = (precision.unit_bytes(Operand::C) as f32, precision.accumulator_bytes() as f32);
         let byte = cycle / (target.bytes_per_cycle * target.compute_units as f32);
 
         let outputs = (tiling.tile_m * tiling.tile_n * tiling.jobs) as f32;
-        let inputs = ((tiling.tile_m + tiling.tile_n) * tiling.jobs) as f32;
+        let line_bytes = |input| (tiling.side(input) * tiling.jobs) as f32 * precision.element(input).mean_bytes();
         let multiplying = outputs * precision.parts().pow(2) as f32 / (lanes * profile.compute_efficiency);
-        let reading = inputs * element / READ_BYTES_PER_CYCLE;
+        let reading = (line_bytes(Operand::A) + line_bytes(Operand::B)) / READ_BYTES_PER_CYCLE;
         let instructions = tiling.group as f32 * (PROLOGUE_INSTRUCTIONS + profile.epilogue_instructions);
         let coefficients = CostTerms {
             calls: LAUNCH_NANOSECONDS,
             launches: target.enqueue_nanoseconds,
             compute_k_steps: (multiplying + reading) * cycle,
             straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.6 } * reading * cycle,
+            tail_k_steps: (multiplying + reading) * cycle,
             compute_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
             latency_k_steps: profile.k_tile_latency * cycle / tiling.tile_k as f32,
+            cold_k_steps: COLD * profile.k_tile_latency * cycle / tiling.tile_k as f32,
             waves: if target.class == Class::Cpu { 0.05 } else { 1.0 } * WAVE_CYCLES * cycle,
             cached_bytes: CACHED * byte / profile.bandwidth_efficiency,
             uncached_bytes: byte / profile.bandwidth_efficiency,

@@ -2,6 +2,7 @@
 
 mod blocked;
 mod clblast;
+mod dot;
 pub(crate) mod family;
 mod kernel;
 mod matrix_units;
@@ -27,6 +28,7 @@ impl Family {
         Self::built_in::<packed::Packed>(),
         Self::built_in::<tiled::Tiled>(),
         Self::built_in::<blocked::Blocked>(),
+        Self::built_in::<dot::Dot>(),
         Self::built_in::<skinny::Skinny>(),
         Self::built_in::<subgroup::Subgroup>(),
         Self::built_in::<matrix_units::Wmma>(),

@@ -26,6 +26,7 @@ pub use gemmcrowd_core::{CLBLAST, Origin};
 pub use own::{Descriptor, OwnFiles, OwnKernel};
 pub use plan::{
     call::{Call, Spacing},
+    epilogue::{Activation, BiasAxis, Epilogue},
     peak::PeakProbe,
     program::{Build, Program, local_memory_trial},
     recipe::Recipe,

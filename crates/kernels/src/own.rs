@@ -10,8 +10,8 @@ use argument::{Named, Taken};
 pub use descriptor::Descriptor;
 use formula::{Formula, ResultType, Scope};
 use gemmcrowd_core::{
-    Config, DeviceRecord, HASH_DIGITS, Invalid, Method, OWN_PREFIX, Parameter, Problem, Region, Space, Transposes,
-    check_parameters, import::content_id, invalid,
+    Config, DeviceRecord, HASH_DIGITS, Invalid, Method, OWN_PREFIX, Parameter, PerOperand, Problem, Region, Space,
+    Transposes, check_parameters, import::content_id, invalid,
 };
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ const LOCAL_SIZES: [&str; 3] = ["local_x", "local_y", "local_z"];
 const LARGEST_LOCAL_SIZE: u32 = 1024;
 
 /// The two files, which is how the kernel travels to a worker.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OwnFiles {
     pub descriptor: String,
     pub source: String,
@@ -38,6 +38,12 @@ pub struct OwnFiles {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "OwnFiles", into = "OwnFiles")]
 pub struct OwnKernel(Arc<Parsed>);
+
+impl PartialEq for OwnKernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.files == other.0.files
+    }
+}
 
 #[derive(Debug)]
 struct Parsed {
@@ -261,7 +267,7 @@ impl OwnKernel {
         let Sizes { global, local, buffer_bytes } =
             self.sizes(&self.0.space.point(config)?, problem, GroupLimits::of(device))?;
         let descriptor = &self.0.descriptor;
-        let [lda, ldb, ldc] = problem.extents().map(|extent| extent.rows);
+        let PerOperand { a: lda, b: ldb, c: ldc } = problem.extents().map(|extent| extent.rows);
         let [(a, m, lda), (b, n, ldb)] =
             self.swapped([(BufferName::A, problem.m, lda), (BufferName::B, problem.n, ldb)]);
         let part_of_call = |named| match named {

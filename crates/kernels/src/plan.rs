@@ -1,6 +1,7 @@
 //! A Config's program, scratch buffers and launches.
 
 pub(crate) mod call;
+pub(crate) mod epilogue;
 pub(crate) mod expr;
 mod grid;
 pub(crate) mod peak;

@@ -2,7 +2,7 @@
 
 pub(crate) mod local_memory;
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Probed, Problem, Stack, Vendor};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Operand, Probed, Problem, Stack, Vendor};
 use local_memory::usable_local_memory;
 
 /// The facts of a device on which the cost model's features depend.
@@ -202,6 +202,11 @@ impl Target {
         } else {
             1.0 / 32.0
         }
+    }
+
+    /// The instructions that turn a quantized weight, or on a CPU a vector of them, into floats.
+    pub(crate) fn decoding_instructions(&self) -> f32 {
+        if self.problem.precision.element(Operand::A).is_quantized() { 4.0 } else { 0.0 }
     }
 
     pub(crate) fn hardware(&self) -> Hardware {

@@ -14,6 +14,8 @@
         {{upper}}_TRY(clSetKernelArg(kernel, {{ loop.index0 }}, sizeof(cl_mem), &{{ self::buffer(name) }}));
         {%- when Slot::List %}
         {{upper}}_TRY(clSetKernelArg(kernel, {{ loop.index0 }}, sizeof(cl_mem), &no_list));
+        {%- when Slot::Bias %}
+        {{upper}}_TRY(clSetKernelArg(kernel, {{ loop.index0 }}, sizeof(cl_mem), &c)); /* no bias */
         {%- when Slot::Either(condition, then, otherwise) %}
         {{upper}}_TRY(clSetKernelArg(kernel, {{ loop.index0 }}, sizeof(cl_mem), {{ condition }} != 0 ? &{{ self::buffer(then) }} : &{{ self::buffer(otherwise) }}));
         {%- endmatch %}
@@ -32,6 +34,10 @@
  *
  * {{gemm}}_strided does a whole batch of products in one call.
  * Any sizes and leading dimensions up to {{ limits::DIMENSION }} work. Offsets and leading dimensions count elements.
+{%- if weights.is_quantized() %}
+ * A has {{ weights.name }} blocks along k, which must be a multiple of {{ weights.block_elements }}. Its offset, leading dimension and stride count
+ * bytes, and must be even.
+{%- endif %}
  * A state owns scratch buffers, so use it from one thread, with one in-order queue, and
  * release it before its context. C must be readable and writable, and not overlap A or B. */
 #if defined(GEMMCROWD_{{upper}}_H) && GEMMCROWD_{{upper}}_H + 0 != {{ fingerprint }}u
@@ -51,10 +57,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef {{ self.element_type() }} {{gemm}}_element;
+typedef {{ self.unit_type(Operand::C) }} {{gemm}}_element; /* of B and C */
+typedef {{ self.unit_type(Operand::A) }} {{gemm}}_a_element;
 typedef {{ self.scalar_type() }} {{gemm}}_scalar;
 
+{% if problem.precision.as_str().len() == 1 -%}
 #define {{upper}}_PRECISION '{{ problem.precision }}'
+{% endif -%}
+#define {{upper}}_PRECISION_NAME "{{ problem.precision }}"
 #define {{upper}}_TRANSPOSES "{{ problem.trans }}"
 #define {{upper}}_OPTIONS "{{ recipe.program.options }}"
 #define {{upper}}_FOR_SM90A {{ u8::from(recipe.program.build == Build::PtxSm90a) }}
@@ -150,13 +160,13 @@ static inline size_t gemmcrowd_size_max(size_t one, size_t other) { return one >
 #endif
 
 /* Checks that the stored matrices of rows x columns lie within their buffer. */
-static inline cl_int {{gemm}}_check(cl_mem buffer, size_t offset, size_t ld, size_t stride, size_t batch, size_t rows,
-                                size_t columns) {
+static inline cl_int {{gemm}}_check(cl_mem buffer, size_t element_bytes, size_t offset, size_t ld, size_t stride,
+                                size_t batch, size_t rows, size_t columns) {
     size_t bytes;
     if (ld < rows || ld > {{ limits::DIMENSION }} || columns > {{ limits::DIMENSION }} || offset > CL_INT_MAX) return CL_INVALID_VALUE;
     if (batch > 1 && (stride >= CL_INT_MAX || (cl_ulong)rows * columns > {{ limits::BATCHED_ELEMENTS }})) return CL_INVALID_VALUE;
     {{upper}}_TRY(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL));
-    return offset + (cl_ulong)(batch - 1) * stride + (cl_ulong)(columns - 1) * ld + rows <= bytes / sizeof({{gemm}}_element)
+    return offset + (cl_ulong)(batch - 1) * stride + (cl_ulong)(columns - 1) * ld + rows <= bytes / element_bytes
                ? CL_SUCCESS : CL_INVALID_BUFFER_SIZE;
 }
 
@@ -192,7 +202,7 @@ static inline cl_int {{gemm}}_strided({{gemm}}_state *state, cl_command_queue qu
     if (batch == 1) stride_a = stride_b = stride_c = 0;
     {{upper}}_TRY(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL));
     if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) return CL_INVALID_COMMAND_QUEUE;
-    {{upper}}_TRY({{gemm}}_check(c, offset_c, ldc, stride_c, batch, m, n));
+    {{upper}}_TRY({{gemm}}_check(c, sizeof({{gemm}}_element), offset_c, ldc, stride_c, batch, m, n));
     if (batch > 1 && stride_c < (cl_ulong)(n - 1) * ldc + m && (stride_c < m || (cl_ulong)(batch - 1) * stride_c + m > ldc)) {
         return CL_INVALID_VALUE;
     }
@@ -202,8 +212,11 @@ static inline cl_int {{gemm}}_strided({{gemm}}_state *state, cl_command_queue qu
         {%- call launch(scale, 0) %}{% endcall %}
         return CL_SUCCESS;
     }
-    {{upper}}_TRY({{gemm}}_check(a, offset_a, lda, stride_a, batch, {% if k_major[0] %}k, m{% else %}m, k{% endif %}));
-    {{upper}}_TRY({{gemm}}_check(b, offset_b, ldb, stride_b, batch, {% if k_major[1] %}k, n{% else %}n, k{% endif %}));
+    {%- if weights.is_quantized() %}
+    if (k % {{ weights.block_elements }} != 0 || k > {{ limits::DIMENSION }} || (offset_a | lda | stride_a) % 2 != 0) return CL_INVALID_VALUE;
+    {%- endif %}
+    {{upper}}_TRY({{gemm}}_check(a, sizeof({{gemm}}_a_element), offset_a, lda, stride_a, batch, {% if weights.is_quantized() %}k / {{ weights.block_elements }} * {{ weights.block_bytes }}, m{% else if problem.trans.is_k_major(Operand::A) %}k, m{% else %}m, k{% endif %}));
+    {{upper}}_TRY({{gemm}}_check(b, sizeof({{gemm}}_element), offset_b, ldb, stride_b, batch, {% if problem.trans.is_k_major(Operand::B) %}k, n{% else %}n, k{% endif %}));
     return {{gemm}}_launch(state, queue, m, n, k, alpha, a, offset_a, lda, stride_a, b, offset_b, ldb, stride_b, beta, c,
                        offset_c, ldc, stride_c, batch);
 }

@@ -96,7 +96,7 @@ impl Runs {
 }
 
 fn draw_configs(precision: Precision, rng: &mut Rng) -> Result<Vec<Config>> {
-    let regions = regions(&device(0), &Problem { precision, ..Problem::COMMON }, &Method::default())?;
+    let regions = regions(&device(0), &Problem::COMMON.with_precision(precision), &Method::default())?;
     let mut distinct = BTreeSet::new();
     for region in regions.iter().cycle().take(MOST_DRAWS) {
         let point: Vec<_> = region.space.parameters.iter().map(|parameter| *pick(&parameter.values, rng)).collect();

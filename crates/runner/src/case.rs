@@ -1,8 +1,8 @@
 //! Seeded inputs for one call, and the judgement of its output.
 
-use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision, Problem};
-use gemmcrowd_engine::elements::{GUARD_BYTES, decode, is_poison};
-use gemmcrowd_kernels::Call;
+use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Operand, PerOperand, Precision, Problem};
+use gemmcrowd_engine::elements::{GUARD_BYTES, decode, fill_randomly, is_poison};
+use gemmcrowd_kernels::{Call, Epilogue};
 use rayon::prelude::*;
 
 use crate::{host_matrix::Placement, reference};
@@ -24,9 +24,11 @@ pub struct Case {
     /// Real and imaginary parts.
     pub alpha: [f64; 2],
     pub beta: [f64; 2],
-    pub(crate) placements: [Placement; 3],
+    pub(crate) placements: PerOperand<Placement>,
     /// The whole buffers of A and B.
-    pub inputs: [Vec<u8>; 2],
+    inputs: (Vec<u8>, Vec<u8>),
+    /// Empty if the call has none.
+    pub bias: Vec<u8>,
     seed: u64,
     /// For kernels that compute beta C even where beta is 0.
     has_finite_c: bool,
@@ -37,8 +39,13 @@ pub struct Case {
 impl Case {
     /// What is timed: alpha 1, beta 0, and tightly packed matrices between guards.
     pub fn timed(problem: Problem, seed: u64) -> Self {
-        let offset = GUARD_BYTES as u32 / problem.precision.bytes();
-        Self::new(problem, Call { offsets: [offset; 3], ..Call::tightly_packed(&problem) }, [1.0, 0.0], [0.0; 2], seed)
+        Self::fused(problem, Epilogue::NONE, seed)
+    }
+
+    /// The same with a bias or an activation.
+    pub fn fused(problem: Problem, epilogue: Epilogue, seed: u64) -> Self {
+        let offsets = PerOperand::from_fn(|operand| GUARD_BYTES as u32 / problem.precision.unit_bytes(operand));
+        Self::new(problem, Call { offsets, epilogue, ..Call::tightly_packed(&problem) }, [1.0, 0.0], [0.0; 2], seed)
     }
 
     /// What a researcher's kernel can take: tightly packed matrices at the start of their buffers, and no NaN in C.
@@ -50,8 +57,8 @@ impl Case {
         let precision = problem.precision;
         let [alpha, beta] =
             [alpha, beta].map(|[real, imaginary]| [real, if precision.is_complex() { imaginary } else { 0.0 }]);
-        let placements = [0, 1, 2].map(|operand| Placement {
-            precision,
+        let placements = PerOperand::from_fn(|operand| Placement {
+            element: precision.element(operand),
             extent: problem.extents()[operand],
             offset: call.offsets[operand],
             leading: call.leading[operand],
@@ -59,8 +66,10 @@ impl Case {
             batch: call.batch,
         });
         let inputs =
-            [0, 1].map(|operand| placements[operand].random(seed.wrapping_mul(3).wrapping_add(operand as u64)));
-        let expected = reference::product(&problem, &placements, &inputs);
+            (placements.a.random(seed.wrapping_mul(3)), placements.b.random(seed.wrapping_mul(3).wrapping_add(1)));
+        let length = call.epilogue.bias.map_or(0, |axis| call.bias_offset + axis.pick(problem.m, problem.n));
+        let mut bias = vec![0; (length * precision.unit_bytes(Operand::C)) as usize];
+        fill_randomly(placements.c.element, &mut bias, &mut fastrand::Rng::with_seed(seed));
         let mut case = Self {
             problem,
             call,
@@ -68,15 +77,27 @@ impl Case {
             beta,
             placements,
             inputs,
+            bias,
             seed,
             has_finite_c: false,
             rounds_toward_zero: false,
-            expected,
+            expected: Vec::new(),
         };
-        if (alpha, beta) != ([1.0, 0.0], [0.0; 2]) {
-            case.apply_scalars();
+        case.expected = reference::product(&case);
+        if (alpha, beta, call.epilogue) != ([1.0, 0.0], [0.0; 2], Epilogue::NONE) {
+            case.apply_epilogue();
         }
         case
+    }
+
+    /// The whole buffer of A or B.
+    pub fn input(&self, input: Operand) -> &[u8] {
+        if input == Operand::A { &self.inputs.0 } else { &self.inputs.1 }
+    }
+
+    /// The whole buffer of any operand before the call.
+    pub fn initial(&self, operand: Operand) -> Vec<u8> {
+        if operand == Operand::C { self.initial_c() } else { self.input(operand).to_vec() }
     }
 
     /// With the bound that this device's arithmetic deserves.
@@ -85,7 +106,9 @@ impl Case {
         Self { rounds_toward_zero: device.rounds_toward_zero && !self.problem.precision.is_double(), ..self }
     }
 
-    fn apply_scalars(&mut self) {
+    fn apply_epilogue(&mut self) {
+        let mut bias = vec![0.0; self.bias.len() / self.problem.precision.unit_bytes(Operand::C) as usize];
+        decode(self.placements.c.element, &self.bias, &mut bias);
         let (c, parts) = (self.initial_c(), self.problem.precision.parts() as usize);
         let times = |x: [f64; 2], y: [f64; 2]| [x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]];
         let (m, n) = (self.problem.m as usize, self.problem.n as usize);
@@ -93,10 +116,12 @@ impl Case {
             let (mut product, mut old) = ([0.0; 2], [0.0; 2]);
             product[..parts].copy_from_slice(element);
             if self.beta != [0.0; 2] {
-                self.placements[2].read(&c, index / m / n, (index % m, index / m % n), &mut old[..parts]);
+                self.placements.c.read(&c, index / m / n, (index % m, index / m % n), &mut old[..parts]);
             }
             let (product, old) = (times(self.alpha, product), times(self.beta, old));
-            element.copy_from_slice(&[product[0] + old[0], product[1] + old[1]][..parts]);
+            let bias = bias.get(self.call.bias_offset_at((index % m) as u32, (index / m % n) as u32) as usize);
+            let real = self.call.epilogue.activate(product[0] + old[0] + bias.unwrap_or(&0.0));
+            element.copy_from_slice(&[real, product[1] + old[1]][..parts]);
         }
     }
 
@@ -106,7 +131,7 @@ impl Case {
 
     /// C's whole buffer before the call.
     pub fn initial_c(&self) -> Vec<u8> {
-        let placement = &self.placements[2];
+        let placement = &self.placements.c;
         if self.starts_poisoned() {
             placement.poisoned()
         } else {
@@ -122,15 +147,18 @@ impl Case {
         let rounding = if precision.is_double() { f64::EPSILON } else { f32::EPSILON.into() } / 2.0;
         let terms = f64::from(self.problem.k * precision.parts());
         let [alpha, beta] = [self.alpha, self.beta].map(|[real, imaginary]| real.hypot(imaginary));
-        let sums = ERROR_ALLOWANCE * rounding * (alpha * terms / 3.0 + beta);
+        // A bias is about 1, and so is an activation where its own error is the largest.
+        let fused = f64::from(self.call.epilogue != Epilogue::NONE);
+        let sums = ERROR_ALLOWANCE * rounding * (alpha * terms / 3.0 + beta + fused);
         let bias = BIAS_ALLOWANCE * rounding * alpha * terms.powf(1.5);
         let sums = match precision {
             _ if self.rounds_toward_zero => sums + bias,
-            Precision::H => TRUNCATION_ALLOWANCE * sums + bias / TERMS_AT_ONCE,
+            _ if precision.is_narrow() => TRUNCATION_ALLOWANCE * sums + bias / TERMS_AT_ONCE,
             _ => sums,
         };
         match precision {
             Precision::H => (sums + half::f16::MIN_POSITIVE_SUBNORMAL.to_f64(), half::f16::EPSILON.to_f64()),
+            Precision::B => (sums, half::bf16::EPSILON.to_f64()),
             _ => (sums + f64::MIN_POSITIVE, 4.0 * rounding),
         }
     }
@@ -152,7 +180,7 @@ impl Case {
 
     fn check_within(&self, c: &[u8], (fixed, relative): (f64, f64)) -> Result<f64, Failure> {
         let wrong = |detail: String| Failure::new(FailureKind::WrongResult, detail);
-        let placement = &self.placements[2];
+        let placement = &self.placements.c;
         if !is_poison(&c[..placement.offset_bytes()]) || !is_poison(&c[placement.end_bytes()..]) {
             return Err(wrong("it wrote outside C".into()));
         }
@@ -162,7 +190,7 @@ impl Case {
             if !is_poison(&bytes[placement.column_bytes()..]) {
                 return Err(wrong(format!("it wrote past the end of column {column}")));
             }
-            decode(self.problem.precision, bytes, got);
+            decode(placement.element, bytes, got);
             let mut worst = 0.0_f64;
             for (index, (got, expected)) in got.iter().zip(expected).enumerate() {
                 let share = (got - expected).abs() / (fixed + relative * expected.abs());
@@ -210,19 +238,19 @@ mod tests {
             f32::from_bits(nearest.to_bits() - u32::from(overshoots))
         };
         let [m, n, k] = case.problem.size().map(|size| size as usize);
-        let read = |operand: usize, count| {
+        let read = |operand: Operand, count| {
             let mut reals = vec![0.0; count];
-            case.placements[operand].read(&case.inputs[operand], 0, (0, 0), &mut reals);
+            case.placements[operand].read(case.input(operand), 0, (0, 0), &mut reals);
             reals
         };
-        let (a, b) = (read(0, m * k), read(1, k * n));
+        let (a, b) = (read(Operand::A, m * k), read(Operand::B, k * n));
         let mut sums = (0..m * n).map(|index| {
             (0..k)
                 .map(|depth| term(depth, a[depth * m + index % m] as f32, b[index / m * k + depth] as f32))
                 .fold(0.0, add)
         });
-        let (mut c, placement) = (case.initial_c(), case.placements[2]);
-        encode(case.problem.precision, &mut c[placement.offset_bytes()..placement.end_bytes()], || {
+        let (mut c, placement) = (case.initial_c(), case.placements.c);
+        encode(placement.element, &mut c[placement.offset_bytes()..placement.end_bytes()], || {
             sums.next().unwrap().into()
         });
         c
@@ -275,7 +303,7 @@ mod tests {
     #[test]
     fn one_unwritten_element_or_one_write_outside_is_refused() {
         let case = cases(Precision::S).nth(1).unwrap();
-        let (right, end) = (computed(&case, |_, a, b| a * b), case.placements[2].end_bytes());
+        let (right, end) = (computed(&case, |_, a, b| a * b), case.placements.c.end_bytes());
         for (bytes, value, message) in
             [(end - 4..end, 0xff, "C[11, 8] is NaN"), (end..end + 1, 0, "outside C"), (0..1, 0, "outside C")]
         {

@@ -1,6 +1,6 @@
 //! Copies of a case's matrices, which calls take in turn so that none finds its operands in a cache.
 
-use gemmcrowd_core::DeviceRecord;
+use gemmcrowd_core::{DeviceRecord, Operand, PerOperand};
 use gemmcrowd_kernels::Call;
 
 use crate::case::Case;
@@ -17,7 +17,7 @@ const ALIGNMENT: usize = 256;
 #[derive(Debug, Clone)]
 pub(crate) struct Copies {
     pub count: usize,
-    layouts: [Layout; 3],
+    layouts: PerOperand<Layout>,
     next: usize,
 }
 
@@ -46,7 +46,7 @@ impl Copies {
         // Kernels address a buffer with 32-bit offsets.
         let room = (device.memory_bytes / 8).min(device.max_allocation_bytes / 2).min(1 << 30);
         let wanted = LEAST_BYTES.max(TIMES_THE_CACHE * cache).min(room);
-        let each: usize = one.layouts.iter().map(|layout| layout.length.next_multiple_of(ALIGNMENT)).sum();
+        let each: usize = one.layouts.into_iter().map(|layout| layout.length.next_multiple_of(ALIGNMENT)).sum();
         Self { count: wanted.div_ceil(each as u64).clamp(1, MOST_COPIES) as usize, ..one }
     }
 
@@ -63,7 +63,7 @@ impl Copies {
     }
 
     /// Where a copy of A, B and C begins in their buffers.
-    pub(crate) fn offsets_bytes(&self, copy: usize) -> [usize; 3] {
+    pub(crate) fn offsets_bytes(&self, copy: usize) -> PerOperand<usize> {
         self.layouts.map(|layout| match copy {
             0 => layout.original,
             _ => layout.first_copy + (copy - 1) * layout.length.next_multiple_of(ALIGNMENT),
@@ -72,19 +72,22 @@ impl Copies {
 
     /// The case's call on a copy.
     pub(crate) fn call(&self, case: &Case, copy: usize) -> Call {
-        let element = case.problem.precision.bytes() as usize;
-        Call { offsets: self.offsets_bytes(copy).map(|bytes| (bytes / element) as u32), ..case.call }
+        let bytes = self.offsets_bytes(copy);
+        let offsets = PerOperand::from_fn(|operand| {
+            (bytes[operand] / case.problem.precision.unit_bytes(operand) as usize) as u32
+        });
+        Call { offsets, ..case.call }
     }
 
     /// An operand's matrices, out of the case's buffer.
-    pub(crate) fn matrices<'a>(&self, operand: usize, buffer: &'a [u8]) -> &'a [u8] {
+    pub(crate) fn matrices<'a>(&self, operand: Operand, buffer: &'a [u8]) -> &'a [u8] {
         let Layout { original, length, .. } = self.layouts[operand];
         &buffer[original..original + length]
     }
 
     /// The case's buffer of an operand, followed by the other copies.
-    pub(crate) fn buffer(&self, case: &Case, operand: usize) -> Vec<u8> {
-        let mut buffer = case.inputs.get(operand).cloned().unwrap_or_else(|| case.initial_c());
+    pub(crate) fn buffer(&self, case: &Case, operand: Operand) -> Vec<u8> {
+        let mut buffer = case.initial(operand);
         let Layout { original, length, .. } = self.layouts[operand];
         buffer.reserve(self.offsets_bytes(self.count)[operand] - buffer.len());
         for copy in 1..self.count {
@@ -119,9 +122,9 @@ mod tests {
         let case = Case::timed(Problem::new(Precision::H, [33, 7, 19], Transposes::NN).with_batch(3), 1);
         let mut copies = Copies::cold(&case, &device(1 << 17, None));
         assert_eq!([(); 5].map(|()| copies.take()), [0, 1, 2, 0, 1]);
-        for operand in 0..2 {
-            let (buffer, first) = (copies.buffer(&case, operand), copies.matrices(operand, &case.inputs[operand]));
-            assert!(buffer.starts_with(&case.inputs[operand]));
+        for operand in Operand::INPUTS {
+            let (buffer, first) = (copies.buffer(&case, operand), copies.matrices(operand, case.input(operand)));
+            assert!(buffer.starts_with(case.input(operand)));
             for start in (0..3).map(|copy| 2 * copies.call(&case, copy).offsets[operand] as usize) {
                 assert!(start.is_multiple_of(ALIGNMENT) && buffer[start..].starts_with(first));
             }

@@ -1,7 +1,7 @@
 //! A case's matrices on the device.
 #![expect(unsafe_code, reason = "it launches kernels")]
 
-use gemmcrowd_core::{Failure, FailureKind};
+use gemmcrowd_core::{Failure, FailureKind, Operand, PerOperand};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Event, Queue},
@@ -31,8 +31,8 @@ impl From<Schedule> for Paced {
 pub(crate) struct Fixture {
     pub case: Case,
     pub copies: Copies,
-    /// A, B and C.
-    pub buffers: [Buffer; 3],
+    pub buffers: PerOperand<Buffer>,
+    bias: Option<Buffer>,
     scratch: Scratch,
     /// Kept, because faulting in fresh pages costs more than the check itself.
     readback: Vec<u8>,
@@ -40,23 +40,22 @@ pub(crate) struct Fixture {
 
 impl Fixture {
     pub(crate) fn new(queue: &Queue, case: Case, copies: Copies) -> Result<Self, Failure> {
-        let buffer = |operand: usize| match copies.count {
+        let buffer = |operand: Operand| match copies.count {
             1 => queue.allocate(case.placements[operand].buffer_bytes()),
             _ => queue.upload(&copies.buffer(&case, operand)),
         };
-        let [a, b, c] = [0, 1, 2].map(|operand| buffer(operand).map_err(failure));
-        let (buffers, readback) = ([a?, b?, c?], case.placements[2].poisoned());
-        let fixture = Self { case, copies, buffers, scratch: Scratch::default(), readback };
+        let buffers = PerOperand::try_from_fn(buffer).map_err(failure)?;
+        let bias = (!case.bias.is_empty()).then(|| queue.upload(&case.bias)).transpose().map_err(failure)?;
+        let readback = case.placements.c.poisoned();
+        let fixture = Self { case, copies, buffers, bias, scratch: Scratch::default(), readback };
         fixture.upload_inputs(queue)?;
         Ok(fixture)
     }
 
     fn upload_inputs(&self, queue: &Queue) -> Result<(), Failure> {
-        self.buffers
-            .iter()
-            .zip(&self.case.inputs)
-            .try_for_each(|(buffer, bytes)| queue.write(buffer, bytes))
-            .map_err(failure)?;
+        for input in Operand::INPUTS {
+            queue.write(&self.buffers[input], self.case.input(input)).map_err(failure)?;
+        }
         // A blocking write may return before the device has the data, and another queue may read it next.
         finish(queue)
     }
@@ -64,9 +63,9 @@ impl Fixture {
     /// Restores C and poisons the scratch, so that nothing right is left from an earlier candidate.
     pub(crate) fn reset(&mut self, queue: &Queue, schedule: Option<&Schedule>) -> Result<(), Failure> {
         if self.case.starts_poisoned() {
-            poison(queue, &self.buffers[2], self.readback.len())?;
+            poison(queue, &self.buffers.c, self.readback.len())?;
         } else {
-            queue.write(&self.buffers[2], &self.case.initial_c()).map_err(failure)?;
+            queue.write(&self.buffers.c, &self.case.initial_c()).map_err(failure)?;
         }
         if let Some(schedule) = schedule {
             let mut guarded = schedule.clone();
@@ -94,6 +93,7 @@ impl Fixture {
         let operands = Operands {
             precision: problem.precision,
             buffers: self.buffers.each_ref(),
+            bias: self.bias.as_ref(),
             list: None,
             scratch: &self.scratch,
             alpha,
@@ -124,7 +124,7 @@ impl Fixture {
         judge: fn(&Case, &[u8]) -> Result<f64, Failure>,
     ) -> Result<f64, Failure> {
         let verdict = self.check_guards(queue, schedule).and_then(|()| {
-            queue.read(&self.buffers[2], 0, &mut self.readback).map_err(failure)?;
+            queue.read(&self.buffers.c, 0, &mut self.readback).map_err(failure)?;
             judge(&self.case, &self.readback)
         });
         // A kernel that is wrong may also have written over the inputs.
@@ -135,7 +135,7 @@ impl Fixture {
     }
 
     fn check_guards(&self, queue: &Queue, schedule: Option<&Schedule>) -> Result<(), Failure> {
-        let inputs = [("a", 0), ("b", 1)]
+        let inputs = [("a", Operand::A), ("b", Operand::B)]
             .map(|(name, operand)| (name, &self.buffers[operand], self.case.placements[operand].end_bytes()));
         let scratch = schedule.iter().flat_map(|schedule| &schedule.scratch);
         let scratch = scratch.map(|(name, bytes)| (name.as_str(), self.scratch.buffer(*name), *bytes as usize));

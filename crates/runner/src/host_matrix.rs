@@ -1,13 +1,13 @@
 //! A matrix on the host, laid out as it will be in its buffer.
 
-use gemmcrowd_core::{Extent, Precision};
-use gemmcrowd_engine::elements::{GUARD_BYTES, POISON, decode, encode};
+use gemmcrowd_core::{ElementType, Extent};
+use gemmcrowd_engine::elements::{GUARD_BYTES, POISON, decode, fill_randomly};
 use rayon::prelude::*;
 
 /// One operand of each product. Everything outside the matrices is poison: the offset, the ends of columns, the gaps in a batch, and a guard.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Placement {
-    pub precision: Precision,
+    pub element: ElementType,
     pub extent: Extent,
     pub offset: u32,
     pub leading: u32,
@@ -17,20 +17,20 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
-    fn element_bytes(&self) -> usize {
-        self.precision.bytes() as usize
+    fn unit_bytes(&self) -> usize {
+        self.element.unit_bytes() as usize
     }
 
     pub(crate) fn offset_bytes(&self) -> usize {
-        self.offset as usize * self.element_bytes()
+        self.offset as usize * self.unit_bytes()
     }
 
     pub(crate) fn pitch_bytes(&self) -> usize {
-        self.leading as usize * self.element_bytes()
+        self.leading as usize * self.unit_bytes()
     }
 
     pub(crate) fn column_bytes(&self) -> usize {
-        self.extent.rows as usize * self.element_bytes()
+        self.extent.rows as usize * self.unit_bytes()
     }
 
     /// From the first column's start to the last one's end, with its gap.
@@ -40,12 +40,12 @@ impl Placement {
 
     /// The same with the gap before the next matrix.
     pub(crate) fn stride_bytes(&self) -> usize {
-        self.matrix_bytes().max(self.stride as usize * self.element_bytes())
+        self.matrix_bytes().max(self.stride as usize * self.unit_bytes())
     }
 
     /// Where a product's matrix begins.
     pub(crate) fn start_bytes(&self, product: usize) -> usize {
-        self.offset_bytes() + product * self.stride as usize * self.element_bytes()
+        self.offset_bytes() + product * self.stride as usize * self.unit_bytes()
     }
 
     /// Where the guard begins.
@@ -69,15 +69,17 @@ impl Placement {
             matrix[..self.matrix_bytes()].par_chunks_mut(self.pitch_bytes()).enumerate().for_each(|(column, bytes)| {
                 let index = product * self.extent.columns as usize + column;
                 let mut rng = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ index as u64).fork();
-                encode(self.precision, &mut bytes[..self.column_bytes()], || 2.0 * rng.f64() - 1.0);
+                fill_randomly(self.element, &mut bytes[..self.column_bytes()], &mut rng);
             });
         });
         bytes
     }
 
-    /// Fills `reals` from a column of a product's matrix, beginning at `row`. A complex element takes two.
+    /// Fills `reals` from a column of a product's matrix, beginning at `row`, where a block begins. A complex element takes two.
     pub(crate) fn read(&self, bytes: &[u8], product: usize, (row, column): (usize, usize), reals: &mut [f64]) {
-        let start = self.start_bytes(product) + column * self.pitch_bytes() + row * self.element_bytes();
-        decode(self.precision, &bytes[start..], reals);
+        let start = self.start_bytes(product)
+            + column * self.pitch_bytes()
+            + self.element.units(row as u32) as usize * self.unit_bytes();
+        decode(self.element, &bytes[start..], reals);
     }
 }

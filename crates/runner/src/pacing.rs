@@ -46,7 +46,7 @@ impl Launcher<'_> {
             return Ok(Probed::TooSlow { estimate_ms });
         }
         let has_room_for_offsets =
-            problem.extents().iter().all(|extent| extent.elements() * u64::from(problem.batch) < 1 << 30);
+            problem.extents().into_iter().all(|extent| extent.units() * u64::from(problem.batch) < 1 << 30);
         let slabs = match longest_ms {
             Some(longest_ms) if has_room_for_offsets => (1.25 * estimate_ms / longest_ms).ceil() as u32,
             _ => 1,
@@ -79,6 +79,7 @@ impl Launcher<'_> {
     fn probe(&mut self, recipe: &Recipe, depth: u32) -> Result<f64, Failure> {
         let call = self.fixture.case.call;
         let [m, n, k] = call.size;
+        let depth = self.fixture.case.problem.with_size([m, n, depth]).in_whole_blocks().k;
         let probe = recipe.schedule(&Call { size: [m, n, depth], ..call });
         Ok(self.sample(&probe.into(), 1)?.samples_ms[0] * f64::from(k) / f64::from(depth))
     }

@@ -3,22 +3,24 @@
 
 use std::ops::Range;
 
-use gemmcrowd_core::{Problem, Transpose};
+use gemmcrowd_core::{Operand, Transpose};
 use matrixmultiply::CGemmOption::Standard;
 use rayon::prelude::*;
 
-use crate::host_matrix::Placement;
+use crate::{case::Case, host_matrix::Placement};
 
 /// Operands are widened a block at a time, so that no second copy of them is held.
 const BLOCK: usize = 256;
 
 /// A or B of one product.
 #[derive(Clone, Copy)]
-struct Operand<'a> {
+struct Factor<'a> {
     placement: &'a Placement,
     bytes: &'a [u8],
     product: usize,
     transpose: Transpose,
+    /// Real numbers in an element.
+    parts: usize,
 }
 
 /// A block of op(X), with the strides that `matrixmultiply` wants.
@@ -27,9 +29,9 @@ struct Block {
     strides: (isize, isize),
 }
 
-impl Operand<'_> {
+impl Factor<'_> {
     fn block(&self, corner: (usize, usize), size: (usize, usize)) -> Block {
-        let parts = self.placement.precision.parts() as usize;
+        let parts = self.parts;
         let flip = |(first, second)| if self.transpose == Transpose::N { (first, second) } else { (second, first) };
         let ((row, column), (rows, columns)) = (flip(corner), flip(size));
         let mut reals = vec![0.0; rows * columns * parts];
@@ -45,7 +47,8 @@ impl Operand<'_> {
 }
 
 /// op(A) op(B) for each product, column-major and tightly packed, with two reals for a complex element.
-pub(crate) fn product(problem: &Problem, placements: &[Placement; 3], inputs: &[Vec<u8>; 2]) -> Vec<f64> {
+pub(crate) fn product(case: &Case) -> Vec<f64> {
+    let problem = &case.problem;
     let [m, n, k] = problem.size().map(|size| size as usize);
     let height = m * problem.precision.parts() as usize;
     let mut all = vec![0.0; height * n * problem.batch as usize];
@@ -53,13 +56,13 @@ pub(crate) fn product(problem: &Problem, placements: &[Placement; 3], inputs: &[
     let pieces = rayon::current_num_threads().div_ceil(n.div_ceil(BLOCK) * problem.batch as usize);
     let piece_depth = k.div_ceil(pieces).next_multiple_of(BLOCK);
     all.par_chunks_mut(height * n).enumerate().for_each(|(product, c)| {
-        let operand = |index: usize, transpose| Operand {
-            placement: &placements[index],
-            bytes: &inputs[index],
+        let [a, b] = Operand::INPUTS.map(|input| Factor {
+            placement: &case.placements[input],
+            bytes: case.input(input),
             product,
-            transpose,
-        };
-        let (a, b) = (operand(0, problem.trans.a), operand(1, problem.trans.b));
+            transpose: problem.trans.of(input),
+            parts: problem.precision.parts() as usize,
+        });
         c.par_chunks_mut(BLOCK * height).enumerate().for_each(|(panel, c)| {
             let columns = panel * BLOCK..panel * BLOCK + c.len() / height;
             let piece = |first: usize| panel_of(a, b, m, columns.clone(), first..k.min(first + piece_depth));
@@ -73,8 +76,8 @@ pub(crate) fn product(problem: &Problem, placements: &[Placement; 3], inputs: &[
 
 /// Some terms of some columns of the product.
 #[rustfmt::skip]
-fn panel_of(a: Operand, b: Operand, m: usize, columns: Range<usize>, terms: Range<usize>) -> Vec<f64> {
-    let parts = a.placement.precision.parts() as usize;
+fn panel_of(a: Factor, b: Factor, m: usize, columns: Range<usize>, terms: Range<usize>) -> Vec<f64> {
+    let parts = a.parts;
     let mut sums = vec![0.0; m * columns.len() * parts];
     for depth in terms.clone().step_by(BLOCK) {
         let depths = BLOCK.min(terms.end - depth);

@@ -1,6 +1,7 @@
 //! Builds, checks and times candidates on one device.
 
 mod limits;
+mod prepare;
 mod survey;
 mod verify;
 
@@ -9,8 +10,8 @@ use std::path::PathBuf;
 use gemmcrowd_core::{
     Clock, Config, DeviceRecord, Failure, FailureKind, KernelShare, Outcome, Problem, Stack, observation::Peer,
 };
-use gemmcrowd_engine::{Cache, Compiled, Error, cl::Queue};
-use gemmcrowd_kernels::{Call, Catalog, Program, Routine};
+use gemmcrowd_engine::{Cache, Compiled, Dispatcher, Error, cl::Queue};
+use gemmcrowd_kernels::{Call, Catalog, Epilogue, Program, Routine};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -30,7 +31,7 @@ use crate::{
 const DATA_SEED: u64 = 1;
 
 /// What a runner needs to know before its first candidate.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub place: (usize, usize),
     pub record: DeviceRecord,
@@ -106,17 +107,21 @@ pub struct Runner {
     programs: Programs,
     fixture: Option<Fixture>,
     caches: Caches,
+    epilogue: Epilogue,
     /// A candidate was abandoned unchecked, and may have written over the inputs.
     doubts_inputs: bool,
     interleaved: Vec<Interleaved>,
     /// The matrices on which any shape is surveyed.
     arena: Option<survey::Arena>,
+    home: Option<PathBuf>,
+    /// A program's view of the home, with its tables as they were at the first `prepare_library`.
+    library: Option<Dispatcher>,
 }
 
 impl Runner {
     pub fn open(setup: Setup) -> Result<Self, Failure> {
         let programs = Programs::new(setup.cache());
-        let Setup { place: (platform, number), record, catalog, longest_launch_ms, .. } = setup;
+        let Setup { place: (platform, number), record, catalog, longest_launch_ms, home } = setup;
         let device = devices::of_platform(platform)?.into_iter().nth(number);
         let device = device.ok_or_else(|| Failure::new(FailureKind::LaunchFailed, "the device is gone"))?;
         let plain = Queue::open(device).map_err(failure)?;
@@ -129,8 +134,11 @@ impl Runner {
             longest_launch_ms,
             programs,
             arena: None,
+            home,
+            library: None,
             fixture: None,
             caches: Caches::Hot,
+            epilogue: Epilogue::NONE,
             doubts_inputs: false,
             interleaved: Vec::new(),
         })
@@ -166,11 +174,11 @@ impl Runner {
     }
 
     /// Forgets what was made ready, and prepares for a problem.
-    pub fn begin(&mut self, problem: &Problem, caches: Caches) -> Result<(), Failure> {
+    pub fn begin(&mut self, problem: &Problem, caches: Caches, epilogue: Epilogue) -> Result<(), Failure> {
         self.interleaved.clear();
         self.arena = None;
-        if std::mem::replace(&mut self.caches, caches) != caches {
-            self.fixture = None;
+        if (self.caches, self.epilogue) != (caches, epilogue) {
+            (self.caches, self.epilogue, self.fixture) = (caches, epilogue, None);
         }
         self.prepare(problem)
     }
@@ -182,7 +190,7 @@ impl Runner {
             self.interleaved.clear();
             self.fixture = None;
             let case = match self.catalog.own[..] {
-                [] => Case::timed(*problem, DATA_SEED),
+                [] => Case::fused(*problem, self.epilogue, DATA_SEED),
                 _ => Case::plain(*problem, [1.0, 0.0], [0.0; 2], DATA_SEED),
             };
             let copies = match self.caches {
@@ -252,6 +260,9 @@ impl Runner {
             },
             Routine::Own(..) if self.caches == Caches::Cold => {
                 return Err(does_not_fit("a researcher's kernel takes no offsets, so it cannot be timed cold"));
+            }
+            Routine::Own(..) | Routine::Clblast if self.epilogue != Epilogue::NONE => {
+                return Err(does_not_fit("only our own kernels take a bias or an activation"));
             }
             Routine::Own(program, schedule) => Callable::Kernels(program, schedule.into()),
             Routine::Clblast => Callable::Library(Box::new(Clblast::open(&queue, self.fixture(), Some(config))?)),

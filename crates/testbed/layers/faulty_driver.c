@@ -83,7 +83,7 @@ static cl_mem allocate(cl_context context, cl_mem_flags flags, size_t size, void
 static cl_program create_program(cl_context context, cl_uint count, const char **sources, const size_t *lengths,
                                  cl_int *status) {
     if (!is("reads C though beta is zero")) return below->clCreateProgramWithSource(context, count, sources, lengths, status);
-    static const char test[] = "is_zero(beta)";
+    static const char test[] = "is_zero(by.beta)";
     char *source = strdup(sources[0]);
     for (char *at; (at = strstr(source, test));) {
         memset(at, ' ', strlen(test));

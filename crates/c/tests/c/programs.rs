@@ -15,8 +15,11 @@ fn output_in(workshop: &Workshop, source: &str) -> String {
 }
 
 #[test]
-fn every_precision_layout_and_kind_of_batch_is_right() {
-    assert_eq!(output_of("tests/programs/products.c"), "right");
+fn every_precision_layout_and_kind_of_batch_is_right_and_the_compiler_prints_no_warning() {
+    let workshop = Workshop::new();
+    let output = workshop.command(workshop.build("tests/programs/products.c")).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!([&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text)), ["right\n", ""]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-/* Every precision, layout and kind of batch against plain loops. Small whole numbers make each product exact. */
+/* Precisions, layouts and kinds of batch against plain loops. Small whole numbers make each product exact. */
 #include "device.h"
 
 #include <CL/cl_half.h>
@@ -14,7 +14,9 @@ typedef union {
     double doubles[2 * ELEMENTS];
 } storage;
 
-static int is_complex(gemmcrowd_precision precision) { return precision >= GEMMCROWD_COMPLEX_SINGLE; }
+static int is_complex(gemmcrowd_precision precision) {
+    return precision == GEMMCROWD_COMPLEX_SINGLE || precision == GEMMCROWD_COMPLEX_DOUBLE;
+}
 
 static void set(storage *to, gemmcrowd_precision precision, size_t index, double complex value) {
     switch (precision) {
@@ -22,7 +24,7 @@ static void set(storage *to, gemmcrowd_precision precision, size_t index, double
     case GEMMCROWD_SINGLE: to->singles[index] = creal(value); break;
     case GEMMCROWD_DOUBLE: to->doubles[index] = creal(value); break;
     case GEMMCROWD_COMPLEX_SINGLE: to->singles[2 * index] = creal(value), to->singles[2 * index + 1] = cimag(value); break;
-    case GEMMCROWD_COMPLEX_DOUBLE: to->doubles[2 * index] = creal(value), to->doubles[2 * index + 1] = cimag(value); break;
+    default: to->doubles[2 * index] = creal(value), to->doubles[2 * index + 1] = cimag(value); break;
     }
 }
 
@@ -89,6 +91,29 @@ static void check(cl_context context, cl_command_queue queue, gemmcrowd_precisio
     for (size_t i = 0; i < ELEMENTS; i++) CHECK(get(&got, precision, i) == get(&c, precision, i));
 }
 
+/* One token through a layer with two outputs. Each row of weights is one Q4_0 block. */
+static void check_linear_layer(cl_context context, cl_command_queue queue) {
+    struct { cl_half scale; cl_uchar quants[16]; } blocks[2];
+    float x[32], bias[3] = {99, 5, 5}, y[2] = {0, 0};
+    for (int i = 0; i < 32; i++) x[i] = i < 16 ? 1 : 2;
+    for (int row = 0; row < 2; row++) {
+        blocks[row].scale = cl_half_from_float(row == 0 ? 0.5f : -0.5f, CL_HALF_RTE);
+        memset(blocks[row].quants, 0xb9, 16); /* 1 for the first 16 weights, and 3 for the others */
+    }
+    const gemmcrowd_product layer = {
+        .precision = GEMMCROWD_Q4_0_WEIGHTS, .layout = GEMMCROWD_ROW_MAJOR, .m = 1, .n = 2, .k = 32, .alpha = {1, 0},
+        .a = {.buffer = upload(context, x, sizeof x), .leading_dimension = 32},
+        .b = {.buffer = upload(context, blocks, sizeof blocks), .leading_dimension = 18, .transpose = GEMMCROWD_TRANSPOSED},
+        .c = {.buffer = upload(context, y, sizeof y), .leading_dimension = 2},
+        .bias = upload(context, bias, sizeof bias), .bias_offset = 1, .bias_axis = GEMMCROWD_BIAS_FOR_EACH_COLUMN,
+        .activation = GEMMCROWD_RELU,
+    };
+    cl_event done;
+    CHECK(gemmcrowd_enqueue(queue, &layer, 0, NULL, &done) == GEMMCROWD_SUCCESS);
+    download(queue, done, layer.c.buffer, y, sizeof y);
+    CHECK(y[0] == 0.5 * (16 * 1 + 16 * 3 * 2) + 5 && y[1] == 0);
+}
+
 int main(void) {
     const cl_context context = new_context();
     const cl_command_queue queue = new_queue(context, 0);
@@ -100,6 +125,7 @@ int main(void) {
         check(context, queue, GEMMCROWD_SINGLE, GEMMCROWD_ROW_MAJOR, GEMMCROWD_TRANSPOSED, kind);
         check(context, queue, GEMMCROWD_COMPLEX_SINGLE, GEMMCROWD_COLUMN_MAJOR, GEMMCROWD_CONJUGATE_TRANSPOSED, kind);
     }
+    check_linear_layer(context, queue);
     puts("right");
     return 0;
 }

@@ -20,6 +20,12 @@ int main(void) {
     CHECK(strcmp(gemmcrowd_error_message(), "") == 0);
 
     REFUSES(product.precision = 0, GEMMCROWD_INVALID_ARGUMENT, "precision is 0");
+    REFUSES(product.precision = GEMMCROWD_Q8_0_WEIGHTS, GEMMCROWD_INVALID_ARGUMENT, "lie along k");
+    REFUSES(product.activation = 4, GEMMCROWD_INVALID_ARGUMENT, "activation is 4");
+    REFUSES(product.bias = input, GEMMCROWD_INVALID_ARGUMENT, "no bias_axis");
+    REFUSES(product.bias_axis = GEMMCROWD_BIAS_FOR_EACH_ROW, GEMMCROWD_INVALID_ARGUMENT, "the bias is NULL");
+    REFUSES((product.bias = input, product.bias_axis = GEMMCROWD_BIAS_FOR_EACH_ROW, product.bias_offset = 3),
+            GEMMCROWD_BUFFER_TOO_SHORT, "the bias needs 5 elements");
     REFUSES(product.layout = 101, GEMMCROWD_INVALID_ARGUMENT, "layout is 101");
     REFUSES(product.b.transpose = 7, GEMMCROWD_INVALID_ARGUMENT, "transpose of B is 7");
     REFUSES(product.c.transpose = GEMMCROWD_TRANSPOSED, GEMMCROWD_INVALID_ARGUMENT, "C cannot be transposed");

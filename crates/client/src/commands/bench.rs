@@ -11,8 +11,11 @@ use gemmcrowd_core::{
     observation::Peer,
     statistics::{Interval, PRUNE_DEVIATIONS, Pruned, Timing},
 };
-use gemmcrowd_formats::sweep::{Case, OURS, Report, TUNED_CLBLAST};
-use gemmcrowd_kernels::{CLBLAST, defaults};
+use gemmcrowd_formats::{
+    clblast_tuner::precision_code,
+    sweep::{Case, OURS, Report, TUNED_CLBLAST},
+};
+use gemmcrowd_kernels::{Activation, BiasAxis, CLBLAST, Epilogue, defaults};
 use gemmcrowd_runner::{Caches, Implementation};
 
 use super::Context;
@@ -42,6 +45,13 @@ pub(super) struct Options {
     /// Cycle through copies of the matrices that exceed the device's cache several times, as most programs do
     #[arg(long)]
     cold: bool,
+    /// Add a bias to each row of C, as a linear layer does
+    #[arg(long)]
+    bias: bool,
+    /// Then apply relu, gelu or silu
+    #[arg(long, value_name = "NAME")]
+    activation: Option<Activation>,
+
     /// `library` for the one that a program would get, `default` for the untuned one, or a family with parameters as
     /// `tune` prints them; may be repeated [default: library]
     #[arg(long, value_name = "CONFIG")]
@@ -133,6 +143,10 @@ enum Suite {
 }
 
 impl Options {
+    fn epilogue(&self) -> Epilogue {
+        Epilogue { bias: self.bias.then_some(BiasAxis::Rows), activation: self.activation }
+    }
+
     pub(super) fn run(&self, context: &Context) -> Result<()> {
         let format = if self.json { Format::Json } else { self.format };
         if self.config.len() > 1 && [Format::Clblast, Format::Rocsparse].contains(&format) {
@@ -154,6 +168,18 @@ impl Options {
             format != Format::Clblast || problems.iter().all(|problem| problem.batch == 1),
             Usage::of("CLBlast's table of GEMM has no room for a batch: choose json or csv")
         );
+        if format == Format::Clblast {
+            problems.iter().try_for_each(|problem| precision_code(problem.precision).map(drop)).map_err(Usage::of)?;
+        }
+        if self.epilogue() != Epilogue::NONE {
+            let is_real = |problem: &Problem| !problem.precision.is_complex();
+            ensure!(problems.iter().all(is_real), Usage::of("--bias and --activation need a real precision"));
+            let is_ours = |against: &Against| *against == Against::Untuned;
+            ensure!(
+                self.against.iter().all(is_ours),
+                Usage::of("only our kernels are timed with --bias or --activation: leave out --against")
+            );
+        }
         let knowledge = Knowledge::of(&context.home, &device.record, Some(device.identity()));
         device.record = knowledge.record().clone();
         let problems: Vec<_> = match self.suite {
@@ -191,7 +217,7 @@ impl Options {
             Format::Rocsparse => print_json(&report.to_rocsparse())?,
             Format::Csv => print(report.to_csv().trim_end())?,
             _ if report.results.is_empty() => {}
-            Format::Clblast => print(report.to_clblast().trim_end_matches('\n'))?,
+            Format::Clblast => print(report.to_clblast()?.trim_end_matches('\n'))?,
             Format::Table => print(table::describe(&report, self.kernels))?,
         }
         if format != Format::Table {
@@ -214,7 +240,7 @@ impl Options {
         on_round: impl FnMut(u32),
     ) -> Result<(Vec<Case>, u32)> {
         let caches = if self.cold { Caches::Cold } else { Caches::Hot };
-        let mut session = Session::open(device, *problem)?.with_caches(caches);
+        let mut session = Session::open(device, *problem)?.with_calls(caches, self.epilogue());
         let resolve = |wanted: &Wanted| match wanted {
             Wanted::Library => knowledge.first_that_works(&mut session),
             Wanted::Named(choice) => Ok(choice.resolve(&device.record, &device.catalog, problem)?),

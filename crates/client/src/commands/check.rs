@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, env::consts, fmt};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Precision, Problem, Purpose};
+use gemmcrowd_core::{Clock, Config, DeviceRecord, Failure, Precision, Problem, Purpose, Transposes};
 use gemmcrowd_kernels::{Family, defaults};
 use itertools::Itertools;
 use serde::Serialize;
@@ -54,13 +54,19 @@ struct Check {
     failure: Option<Failure>,
 }
 
-/// In each precision the default and each family's first guess. Single precision also has the defaults for other shapes.
+/// In each precision the default and each family's first guess. Single precision also has the defaults for other shapes,
+/// and weights have that for one column.
 fn planned(device: &Device) -> Vec<Check> {
     let mut checks = Vec::new();
     for precision in Precision::ALL.into_iter().filter(|&precision| device.record.supports(precision)) {
-        let square = Problem { precision, ..Problem::COMMON };
-        let all = [square, square.with_size([4096, 1, 4096]), square.with_size([32; 3]).with_batch(256)];
-        let problems = if precision == Precision::S { &all[..] } else { &all[..1] };
+        let (square, layer) =
+            (Problem::COMMON.with_precision(precision), Problem::new(precision, [4096, 1, 4096], Transposes::TN));
+        let all = [square, square.with_size([4096, 1, 4096]), square.with_size([32; 3]).with_batch(256), layer];
+        let problems = match precision {
+            Precision::S => &all[..],
+            _ if precision.has_weights() => &all[3..],
+            _ => &all[..1],
+        };
         let check = |problem, config, is_default| Check { problem, config, is_default, failure: None };
         for &problem in problems {
             checks.extend(defaults(&device.record, &problem).into_iter().next().map(|it| check(problem, it, true)));
@@ -83,7 +89,9 @@ impl Options {
         let (progress, mut done) = (Progress::counted(checks.len() as u64), 0);
         progress::subject(format!("Checking {}", device.title()));
         let (mut clock, mut clblast_takes_parameters) = (None, None);
-        for checks in checks.chunk_by_mut(|one, other| one.problem.precision == other.problem.precision) {
+        for checks in checks.chunk_by_mut(|one, other| {
+            (one.problem.precision, one.problem.trans) == (other.problem.precision, other.problem.trans)
+        }) {
             let problem = checks[0].problem.with_size(TINY);
             let mut session = Session::open(&device, problem)?;
             let mut pipeline = Pipeline::new(&device, problem, false);

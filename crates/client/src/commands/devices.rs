@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Args;
-use gemmcrowd_core::{DeviceRecord, Precision, Problem};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Transposes};
 use gemmcrowd_kernels::{CLBLAST, Family};
 use itertools::iproduct;
 use serde::Serialize;
@@ -40,9 +40,8 @@ impl Options {
         for (Offered { index, id, record }, found) in offered.into_iter().zip(found) {
             let suits = |family: &&Family| {
                 let sizes = [Problem::COMMON.size(), [1024, 1, 1024]];
-                iproduct!(Precision::ALL, sizes).any(|(precision, size)| {
-                    family.suits(record, &Problem::new(precision, size, Problem::COMMON.trans))
-                })
+                iproduct!(Precision::ALL, sizes)
+                    .any(|(precision, size)| family.suits(record, &Problem::new(precision, size, Transposes::TN)))
             };
             listed.push(Listed {
                 index,

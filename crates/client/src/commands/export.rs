@@ -20,6 +20,7 @@ use subject::Subject;
 use super::Context;
 use crate::{
     commands::options::ProblemFlags,
+    home::write_for_all,
     journal::{Label, read_runs},
     terminal::{count, print},
     tuning::named_config::NamedConfig,
@@ -111,8 +112,13 @@ impl Options {
                 Tables::read_selectors(&path)?
             }
         };
-        fs::write(&self.out, serde_json::to_vec(&table)?)
-            .with_context(|| format!("cannot write {}", self.out.display()))?;
+        let bytes = serde_json::to_vec(&table)?;
+        // Running programs hold an earlier table open, so that is replaced and not overwritten.
+        if self.out.is_file() {
+            write_for_all(&self.out.canonicalize()?, &bytes)?;
+        } else {
+            fs::write(&self.out, bytes).with_context(|| format!("cannot write {}", self.out.display()))?;
+        }
         let counts = || table.models.iter().map(|model| model.selectors.len()).filter(|&count| count > 0);
         let advice = if counts().count() == 0 {
             "Every device gets the defaults from it, until volunteers `contribute` to the site's default campaign."

@@ -38,12 +38,19 @@ impl ProblemFlags {
         self.shapes.is_some()
     }
 
-    /// The flags alone, or with each row of the table in turn, and how often that is called.
+    fn is_row_major(&self) -> bool {
+        self.layout == Some(Layout::Row)
+    }
+
+    /// The flags alone, or with each row of the table in turn, in column-major terms, and how often that is called.
     fn rows(&self) -> Result<Vec<(ProblemFields, u64)>> {
-        let Some(path) = &self.shapes else { return Ok(vec![(self.fields.clone(), 1)]) };
-        let rows = read_shapes(path, self.layout == Some(Layout::Row))
-            .with_context(|| format!("cannot use the shapes in {}", path.display()))?;
-        Ok(rows.into_iter().map(|(row, calls)| (row.or(&self.fields), calls)).collect())
+        let rows = match &self.shapes {
+            None => vec![(ProblemFields::ANY, 1)],
+            Some(path) => read_shapes(path, self.is_row_major())
+                .with_context(|| format!("cannot use the shapes in {}", path.display()))?,
+        };
+        let in_columns = |fields: ProblemFields| if self.is_row_major() { fields.row_major() } else { fields };
+        Ok(rows.into_iter().map(|(row, calls)| (in_columns(row.or(&self.fields)), calls)).collect())
     }
 
     /// Every combination that they name, in column-major terms, with `usual`'s value for a flag that is left out.
@@ -56,18 +63,20 @@ impl ProblemFlags {
         /// More would bury what follows.
         const SHOWN: usize = 5;
         let (mut set, mut counts) = (ProblemSet::default(), HashMap::<_, u64>::new());
+        let terms =
+            if self.is_row_major() { "as a column-major product, in which A and B change places: " } else { "" };
         for (fields, calls) in self.rows()? {
-            set.add(fields.combinations(usual)).map_err(Usage::of)?;
+            set.add(fields.combinations(usual)).map_err(|error| Usage(format!("{terms}{error}")))?;
             for problem in fields.combinations(usual) {
                 counts.entry(problem).and_modify(|count| *count = count.saturating_add(calls)).or_insert(calls);
             }
         }
         let problems: Vec<_> = set.into_vec().into_iter().map(|problem| (problem, counts[&problem])).collect();
-        if self.layout != Some(Layout::Row) {
+        if !self.is_row_major() {
             return Ok(problems);
         }
         for (problem, _) in problems.iter().take(SHOWN) {
-            note(format!("Row-major {problem} is column-major {}.", problem.row_major()));
+            note(format!("Row-major {} is column-major {problem}.", problem.row_major()));
         }
         if problems.len() > SHOWN {
             note(format!(
@@ -75,15 +84,13 @@ impl ProblemFlags {
                 problems.len() - SHOWN
             ));
         }
-        Ok(problems.into_iter().map(|(problem, calls)| (problem.row_major(), calls)).collect())
+        Ok(problems)
     }
 
     /// The same as a filter, where a flag that is left out allows any value.
     pub(crate) fn filter(&self) -> Result<impl Fn(&Problem) -> bool + use<>> {
-        let (rows, is_row_major) = (self.rows()?, self.layout == Some(Layout::Row));
-        Ok(move |problem: &Problem| {
-            rows.iter().any(|(fields, _)| fields.allows(&if is_row_major { problem.row_major() } else { *problem }))
-        })
+        let rows = self.rows()?;
+        Ok(move |problem: &Problem| rows.iter().any(|(fields, _)| fields.allows(problem)))
     }
 }
 

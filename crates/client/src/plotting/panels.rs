@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use gemmcrowd_charts::{Axis, Chart, Mark, Point, SERIES_STYLES, Scale, Series, size_label};
-use gemmcrowd_core::{Precision, Problem, Transposes, statistics::format_rate};
+use gemmcrowd_core::{Problem, Transposes, statistics::format_rate};
 
 use super::{Metric, source::Reading};
 
@@ -18,8 +18,8 @@ const SPREAD: f64 = 0.5;
 
 pub(super) fn arrange(readings: &[Reading], metric: Metric) -> Result<Vec<Chart>> {
     let panels = grouped(readings, |Reading { problem, panel, .. }| {
-        // Half is drawn against single.
-        let precision = if problem.precision == Precision::H { Precision::S } else { problem.precision };
+        // Precisions that are accumulated alike share a panel.
+        let precision = problem.precision.accumulator();
         (precision, panel.clone(), panel.is_none().then_some(problem.trans), problem.batch)
     });
     ensure!(panels.len() <= MOST_PANELS, "a figure holds {MOST_PANELS} panels, and these files need {}", panels.len());

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{
     Agenda, Session, correct_claims,
     knowledge::Knowledge,
-    survey::{TINY, survey},
+    survey::{survey, tiny},
 };
 use crate::{
     device::Device,
@@ -78,7 +78,22 @@ pub(crate) fn run(
         progress::subject(format!("Fitting the {} selector", precision.routine()));
         update_selector(home, &device.record, precision)?;
     }
-    compare(device, calls, &before, &choices(home, device, calls)?)
+    let outcome = compare(device, calls, &before, &choices(home, device, calls)?)?;
+    fill_cache(device, calls)?;
+    Ok(outcome)
+}
+
+/// So that the program's next run neither compiles nor checks a kernel.
+fn fill_cache(device: &Device, calls: &[(Problem, u64)]) -> Result<()> {
+    let mut session = Session::open(device, tiny(calls[0].0))?;
+    progress::subject("Filling the libraries' cache");
+    for (index, (problem, _)) in calls.iter().enumerate() {
+        progress::place(index, calls.len());
+        if let Err(failure) = session.prepare_library(*problem)? {
+            note(format!("A library cannot prepare {problem}: {failure}"));
+        }
+    }
+    Ok(())
 }
 
 /// Each problem's estimated share of the program's time, the greatest first.
@@ -97,10 +112,10 @@ fn choices(home: &Home, device: &Device, calls: &[(Problem, u64)]) -> Result<Vec
     calls.iter().map(|(problem, _)| Ok(Config::clone(&knowledge.candidates(problem, None)?[0].config))).collect()
 }
 
-/// Times both choices afresh, as the times that made a kernel win flatter it. That also leaves each program in the cache.
+/// Times both choices afresh, as the times that made a kernel win flatter it.
 fn compare(device: &Device, calls: &[(Problem, u64)], before: &[Config], after: &[Config]) -> Result<Outcome> {
     let mut outcome = Outcome { problems: 0, changed: 0, before_ms: 0.0, after_ms: 0.0 };
-    let mut session = Session::open(device, calls[0].0.with_shape(TINY))?;
+    let mut session = Session::open(device, tiny(calls[0].0))?;
     progress::subject("Comparing before and after");
     for (index, (((problem, count), before), after)) in calls.iter().zip(before).zip(after).enumerate() {
         progress::place(index, calls.len());

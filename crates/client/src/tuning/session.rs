@@ -8,7 +8,7 @@ use gemmcrowd_core::{
     Clock, Config, Failure, FailureKind, Measurement, Outcome, Probed, Problem, Purpose, SearchExtent,
     observation::{Energy, Peak},
 };
-use gemmcrowd_kernels::{CLBLAST, rough_seconds};
+use gemmcrowd_kernels::{CLBLAST, Epilogue, rough_seconds};
 use gemmcrowd_runner::{Caches, Sampling};
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
@@ -49,6 +49,7 @@ pub(crate) struct Session<'a> {
     pub device: &'a Device,
     pub problem: Problem,
     caches: Caches,
+    epilogue: Epilogue,
     /// A session that only looks at kernels keeps none.
     journal: Option<Journal>,
     /// By [`WhichWorker`].
@@ -69,6 +70,7 @@ impl<'a> Session<'a> {
             device,
             problem,
             caches: Caches::Hot,
+            epilogue: Epilogue::NONE,
             journal: None,
             workers: vec![
                 device.workers.lend(device.worker_settings()),
@@ -80,8 +82,8 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub(crate) fn with_caches(mut self, caches: Caches) -> Self {
-        self.caches = caches;
+    pub(crate) fn with_calls(mut self, caches: Caches, epilogue: Epilogue) -> Self {
+        (self.caches, self.epilogue) = (caches, epilogue);
         self
     }
 
@@ -122,7 +124,7 @@ impl<'a> Session<'a> {
     ) -> Result<Result<T, Failure>> {
         if !std::mem::replace(&mut self.have_begun[which as usize], true) || !self.worker(which).is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
-            let request = Request::Begin { problem: self.problem, caches: self.caches };
+            let request = Request::Begin { problem: self.problem, caches: self.caches, epilogue: self.epilogue };
             let prepared: Result<(), _> = self.worker(which).call(&request, deadline)?;
             prepared.map_err(|failure| self.cannot_prepare(failure))?;
         }
@@ -198,6 +200,11 @@ impl<'a> Session<'a> {
     pub(super) fn survey(&mut self, configs: &[Config], problem: Problem) -> Result<Result<Vec<Option<f64>>, Failure>> {
         let request = Request::Survey { configs: configs.to_vec(), problem };
         self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+    }
+
+    /// Leaves what a library needs for that problem in its cache.
+    pub(super) fn prepare_library(&mut self, problem: Problem) -> Result<Result<(), Failure>> {
+        self.persist(|session| session.call(WhichWorker::Main, &Request::PrepareLibrary { problem }, 1, true))
     }
 
     pub(super) fn peak(&mut self) -> Result<Result<Peak, Failure>> {

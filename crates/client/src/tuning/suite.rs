@@ -10,7 +10,7 @@ use gemmcrowd_core::{DeviceKind, Precision, Problem};
 use gemmcrowd_kernels::{
     check_short_launches,
     selector::{Gain, Selector},
-    suite::{self, TRANSPOSE_PAIRS},
+    suite,
 };
 use serde::Serialize;
 
@@ -68,14 +68,14 @@ pub(crate) fn run(
         }
     }
 
-    let mut timings = 0;
-    for (position, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
+    let (mut timings, pairs) = (0, suite::transposes(precision));
+    for (position, &trans) in pairs.iter().enumerate() {
         let left = time.saturating_sub(started.elapsed());
         // A pair of transposes without a survey gets the defaults.
         if position == 0 || !left.is_zero() {
             let like = Problem::new(precision, Problem::COMMON.size(), trans);
             let agenda = Agenda::of_suite(device, like, Vec::new());
-            timings += survey(home, device, agenda, left / (TRANSPOSE_PAIRS.len() - position) as u32)?;
+            timings += survey(home, device, agenda, left / (pairs.len() - position) as u32)?;
         }
     }
     progress::subject(format!("Fitting the {} selector", precision.routine()));

@@ -32,8 +32,6 @@ const BUILDING_SHARE: f64 = 0.5;
 /// It goes on past that for the defaults' programs, and so many others.
 const FEWEST_RIVALS: usize = 2;
 const MOST_FAILURES: usize = 3;
-/// The shape of a surveying session's own problem, which is never timed.
-pub(super) const TINY: [u32; 4] = [8, 8, 8, 1];
 
 /// What to survey.
 pub(crate) struct Agenda {
@@ -57,6 +55,11 @@ impl Agenda {
     pub(super) fn of_shapes(shapes: Vec<Problem>) -> Self {
         Self { like: common(shapes[0]), shapes, fewest_shapes: 1, rivals: Vec::new() }
     }
+}
+
+/// A surveying session's own problem, which is never timed.
+pub(super) fn tiny(like: Problem) -> Problem {
+    like.with_shape([8, 8, 8, 1]).in_whole_blocks()
 }
 
 /// The problem that a survey is filed under.
@@ -96,7 +99,7 @@ pub(crate) fn survey(home: &Home, device: &Device, agenda: Agenda, time: Duratio
     shapes.sort_by_key(|shape| earlier.contains_key(shape));
 
     progress::subject(format!("Surveying {} {}", like.precision.routine(), like.trans));
-    let (tiny, checked): (_, BTreeSet<_>) = (like.with_shape(TINY), earlier.values().flatten().collect());
+    let (tiny, checked): (_, BTreeSet<_>) = (tiny(like), earlier.values().flatten().collect());
     // One that has taken the machine down is left out.
     let history = History::read(home, &device.identity(), &tiny)?;
     pool.programs.retain(|program| !history.fatal().any(|fatal| program.has(fatal)));

@@ -53,7 +53,7 @@ const MOST: usize = 14;
 
 /// Dropping them ends all compiling.
 pub(crate) struct Builders {
-    setup: Setup,
+    pub(super) setup: Setup,
     cache: Cache,
     hasher: RandomState,
     shared: Arc<Shared>,

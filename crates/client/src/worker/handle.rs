@@ -16,7 +16,7 @@ pub(crate) const BUILD_DEADLINE: Duration = Duration::from_secs(60);
 /// Drivers and CLBlast keep something of every program that they have seen.
 const CANDIDATES_EACH: u32 = 400;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct WorkerSettings {
     pub setup: Setup,
     /// After each request the worker rests for as long as that took.
@@ -25,7 +25,7 @@ pub(crate) struct WorkerSettings {
 }
 
 pub(crate) struct Worker {
-    settings: WorkerSettings,
+    pub(super) settings: WorkerSettings,
     /// Candidates that the process has built or measured.
     served: u32,
     process: Option<Process>,

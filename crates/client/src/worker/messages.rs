@@ -1,6 +1,7 @@
 //! What the client asks of a worker: a line of JSON each way.
 
 use gemmcrowd_core::{CLBLAST, Config, Precision, Problem};
+use gemmcrowd_kernels::Epilogue;
 use gemmcrowd_runner::{Caches, Implementation, Sampling, Setup};
 use serde::{Deserialize, Serialize};
 
@@ -15,13 +16,14 @@ pub(crate) enum Request {
     Open(Box<Setup>),
     CheckClblast,
     Compile { config: Config, problem: Problem },
-    Begin { problem: Problem, caches: Caches },
+    Begin { problem: Problem, caches: Caches, epilogue: Epilogue },
     WarmUp { config: Config, problem: Problem },
     Measure { config: Config, problem: Problem, sampling: Sampling },
     Verify { config: Config, problem: Problem },
     MakeReady { implementation: Implementation, problem: Problem },
     Sample { index: usize },
     Survey { configs: Vec<Config>, problem: Problem },
+    PrepareLibrary { problem: Problem },
     Peak { precision: Precision },
     ProbeHardware,
     Energy { config: Config, problem: Problem },

@@ -39,12 +39,13 @@ pub(crate) fn serve() -> Result<()> {
 fn work(runner: &mut Runner, request: Request) -> Result<()> {
     match request {
         Request::Compile { config, problem } => reply(runner.compile(&config, &problem)),
-        Request::Begin { problem, caches } => reply(runner.begin(&problem, caches)),
+        Request::Begin { problem, caches, epilogue } => reply(runner.begin(&problem, caches, epilogue)),
         Request::CheckClblast => reply(runner.check_clblast()),
         Request::WarmUp { config, problem } => reply(runner.warm_up(&config, &problem)),
         Request::Measure { config, problem, sampling } => reply(runner.measure(&config, &problem, sampling)),
         Request::Verify { config, problem } => reply(runner.verify(&config, &problem)),
         Request::Survey { configs, problem } => reply(runner.survey(&configs, &problem)),
+        Request::PrepareLibrary { problem } => reply(runner.prepare_library(&problem)),
         Request::Peak { precision } => reply(runner.peak(precision)),
         Request::ProbeHardware => reply(runner.probe_hardware()),
         Request::Energy { config, problem } => reply(runner.energy(&config, &problem)),

@@ -21,6 +21,17 @@ fn a_table_of_row_major_shapes_is_read_as_the_column_major_problems_that_it_stan
 }
 
 #[test]
+fn row_major_blocks_of_weights_are_b_and_lie_along_k() {
+    let volunteer = Volunteer::new();
+    let tune = |trans| volunteer.run(&format!("tune --layout row --precision q4 --size 1x96x64 {trans} --dry-run"));
+    let expected = json!([{ "precision": "q4", "m": 96, "n": 1, "k": 64, "trans": "tn" }]);
+    for trans in ["", "--trans nt"] {
+        assert_eq!(tune(trans).succeeds().json()["problems"], expected);
+    }
+    tune("--trans tn").fails(2, &["A and B change places: the blocks of q4 lie along k"]);
+}
+
+#[test]
 fn a_suite_fits_a_selector_that_bench_export_and_another_home_choose_by() {
     let (volunteer, stranger) = (Volunteer::new(), Volunteer::new());
     let report = volunteer.run("tune --suite library --time 1s --json").json();
@@ -61,6 +72,9 @@ fn a_programs_calls_share_one_budget_and_then_take_less_time() {
     assert_eq!(program["problems"], 3);
     let [before_ms, after_ms] = ["before_ms", "after_ms"].map(|name| program[name].as_f64().unwrap());
     assert!(after_ms > 906.0 * 4.0 && after_ms < before_ms, "{program}");
+    // Under PoCL, tuning itself keeps at most the journal's index there.
+    let cached = fs::read_dir(volunteer.path("home/cache")).unwrap().count();
+    assert!(cached >= 2, "{cached} files cannot be a program and its check");
 }
 
 /// It goes on in the same home, where the programs are built.

@@ -71,7 +71,7 @@ fn tuning_keeps_the_entries_of_other_machines_and_of_later_releases() {
     let volunteer = Volunteer::new();
     volunteer.run(TUNE).succeeds();
     let mut kept = [(); 2].map(|()| entries(&volunteer)[0].clone());
-    (kept[0]["device"], kept[1]["problem"]["precision"]) = (json!("Far away"), json!("bf16"));
+    (kept[0]["device"], kept[1]["problem"]["precision"]) = (json!("Far away"), json!("later"));
     let all = [&kept[..], &entries(&volunteer)].concat();
     volunteer.write("home/tuned.json", json!({ "format": 1, "entries": all }).to_string());
     volunteer.run(TUNE).succeeds();

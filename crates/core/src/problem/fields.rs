@@ -12,13 +12,13 @@ use crate::{Invalid, limits};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 pub struct ProblemFields {
-    /// h, s, d, c or z; also single, fp32, 32, 3232 and the like [default: s]
+    /// h, s, d, c, z or b (bfloat16); hs, bs, q8 or q4 for such weights times s; also single, fp32 and the like [default: s]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "P,.."))]
     pub precision: Vec<Precision>,
     /// 1024, 4K, 4096x64x4096 (m, n, k) or 128:1024:128 (from, to, step); each of m, n and k may be a range [default: 1024]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "SIZE,.."))]
     pub size: Vec<Sizes>,
-    /// Transposes of A and B: nn, nt, tn or tt; c conjugates [default: nn]
+    /// Transposes of A and B: nn, nt, tn or tt; c conjugates [default: nn; for q8 and q4 tn, or row-major nt]
     #[cfg_attr(feature = "clap", arg(long, value_delimiter = ',', value_name = "T,.."))]
     pub trans: Vec<Transposes>,
     /// Products in one call [default: 1]
@@ -44,7 +44,11 @@ impl ProblemFields {
 
     /// For each column its name, its place in a row's JSON and its meaning.
     pub const COLUMNS: &[(&str, &str, &str)] = &[
-        ("precision", "/problem/precision", "h, s, d, c or z; h is summed in single precision, but by CLBlast in half"),
+        (
+            "precision",
+            "/problem/precision",
+            "h, s, d, c, z, b, hs, bs, q8 or q4; h is summed in single precision, but by CLBlast in half",
+        ),
         ("m", "/problem/m", "Rows of C; matrices are column-major"),
         ("n", "/problem/n", "Columns of C"),
         ("k", "/problem/k", "Terms in each sum"),
@@ -83,15 +87,27 @@ impl ProblemFields {
         }
     }
 
+    /// The fields of the same products of row-major matrices, as in [`Problem::row_major`].
+    pub fn row_major(mut self) -> Self {
+        self.size.iter_mut().flat_map(|sizes| &mut sizes.0).for_each(|size| size.swap(0, 1));
+        self.trans.iter_mut().for_each(|trans| *trans = Transposes { a: trans.b, b: trans.a });
+        self
+    }
+
     /// Every combination. A field without values takes `usual`'s.
     pub fn combinations(&self, usual: &Problem) -> impl Iterator<Item = Problem> + use<> {
         let precisions = or(&self.precision, usual.precision);
-        let transposes = or(&self.trans, usual.trans);
+        let usual = *usual;
+        let transposes = or(&self.trans.iter().copied().map(Some).collect::<Vec<_>>(), None);
         let sizes = or(&self.size, Sizes(vec![usual.size()]));
         let sizes = sizes.into_iter().flat_map(|sizes| sizes.0);
         // Sizes vary fastest. Nothing is listed ahead, as a short range can stand for very many problems.
-        iproduct!(precisions, transposes, or(&self.batch, BatchSize(usual.batch)), sizes)
-            .map(|(precision, trans, batch, size)| Problem::new(precision, size, trans).with_batch(batch.0))
+        iproduct!(precisions, transposes, or(&self.batch, BatchSize(usual.batch)), sizes).map(
+            move |(precision, trans, batch, size)| {
+                let trans = trans.unwrap_or(Problem { precision, ..usual }.in_whole_blocks().trans);
+                Problem::new(precision, size, trans).with_batch(batch.0)
+            },
+        )
     }
 
     /// As a filter, where a field without values allows any.

@@ -1,6 +1,6 @@
 //! Which other problems' winners are a guide to a problem. The libraries and a site's hints both go by this.
 
-use super::{Problem, Transpose};
+use super::{Operand, Problem, Transpose};
 
 /// In doublings, summed over m, n, k and the batch. Further off, the default is the better guide.
 const NEARBY: f64 = 4.0;
@@ -28,6 +28,6 @@ impl Problem {
 
     /// Whether every column of tightly packed matrices begins on 16 bytes.
     fn is_aligned(&self) -> bool {
-        self.extents().iter().all(|extent| (extent.rows * self.precision.bytes()).is_multiple_of(16))
+        Operand::ALL.into_iter().all(|it| (self.extents()[it].rows * self.precision.unit_bytes(it)).is_multiple_of(16))
     }
 }

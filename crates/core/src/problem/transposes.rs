@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::precision::Precision;
+use super::{Operand, Precision};
 use crate::{Invalid, invalid};
 
 crate::named_enum! {
@@ -26,6 +26,23 @@ pub struct Transposes {
 
 impl Transposes {
     pub const NN: Self = Self { a: Transpose::N, b: Transpose::N };
+    pub const TN: Self = Self { a: Transpose::T, b: Transpose::N };
+
+    /// C is never transposed.
+    #[inline]
+    pub fn of(self, operand: Operand) -> Transpose {
+        match operand {
+            Operand::A => self.a,
+            Operand::B => self.b,
+            Operand::C => Transpose::N,
+        }
+    }
+
+    /// Whether the elements of A or B with consecutive k are adjacent in memory.
+    #[inline]
+    pub fn is_k_major(self, input: Operand) -> bool {
+        (self.of(input) == Transpose::N) == (input == Operand::B)
+    }
 
     /// Real numbers are their own conjugates, so for them `c` is `t`.
     pub(super) fn canonical(self, precision: Precision) -> Self {

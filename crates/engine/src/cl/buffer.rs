@@ -33,9 +33,9 @@ impl Buffer {
         &NONE
     }
 
-    pub fn of<T: ocl::OclPrm>(buffer: &ocl::Buffer<T>) -> Result<Self, Error> {
+    pub fn of(buffer: &ocl::core::Mem) -> Result<Self, Error> {
         // SAFETY: `ocl` holds a reference to it.
-        unsafe { Self::adopt(buffer.as_core().as_ptr()) }
+        unsafe { Self::adopt(buffer.as_ptr()) }
     }
 
     fn ask<T: Default>(&self, request: u32) -> Result<T, Error> {

@@ -1,5 +1,8 @@
 //! Checking a call's buffers: their context, size, access and alignment, and that C overlaps nothing.
 
+use std::fmt::Display;
+
+use gemmcrowd_core::{ElementType, Operand};
 use gemmcrowd_kernels::Spacing;
 
 use super::{
@@ -8,21 +11,25 @@ use super::{
 };
 use crate::{
     Error,
-    cl::{Context, Memory, Owner},
+    cl::{Buffer, Context, Memory, Owner},
 };
-
-const C: usize = 2;
 
 impl Validated<'_> {
     pub(super) fn check_buffers(&mut self, context: &Context) -> Result<(), Error> {
         let inputs = match self.request.has_product {
-            true => &[(0, self.check_buffer(0, context)?), (1, self.check_buffer(1, context)?)][..],
+            true => &[
+                (Operand::A, self.check_matrix(Operand::A, context)?),
+                (Operand::B, self.check_matrix(Operand::B, context)?),
+            ][..],
             false => &[],
         };
-        let output = self.check_buffer(C, context)?;
-        let c = self.footprint(C, &output);
+        let output = self.check_matrix(Operand::C, context)?;
+        if !output.is_writable {
+            return invalid("the buffer of C is read-only".into());
+        }
+        let c = self.footprint(Operand::C, &output);
         if c.overlaps_itself() {
-            return invalid(match self.request.call.spacing[C] {
+            return invalid(match self.request.call.spacing.c {
                 Spacing::Stride(stride) => format!("with a stride of {stride}, the products' matrices C overlap"),
                 Spacing::Listed { .. } => "with the listed offsets, the products' matrices C overlap".into(),
             });
@@ -32,57 +39,74 @@ impl Validated<'_> {
                 return invalid(format!("C overlaps {}", self.names[*operand]));
             }
         }
-        Ok(())
+
+        let Request { problem, call, .. } = &self.request;
+        let Some((buffer, axis)) = self.bias.zip(call.epilogue.bias) else { return Ok(()) };
+        let (element, length) = (problem.precision.element(Operand::C), u64::from(axis.pick(problem.m, problem.n)));
+        let memory = check_buffer(buffer, "the bias", element, u64::from(call.bias_offset) + length, context)?;
+        let (unit_bytes, starts) =
+            (element.unit_bytes().into(), Starts::Strided { offset: call.bias_offset, stride: 0, count: 1 });
+        let bytes = length * unit_bytes;
+        let bias = Footprint { base: memory.start as u64, starts, unit_bytes, rows: bytes, columns: 1, leading: bytes };
+        if memory.owner == output.owner && c.overlaps(&bias) { invalid("C overlaps the bias".into()) } else { Ok(()) }
     }
 
-    fn check_buffer(&mut self, operand: usize, context: &Context) -> Result<Memory, Error> {
-        let (name, buffer, needed) = (self.names[operand], self.buffers[operand], self.ends[operand]);
-        if buffer.raw().is_null() {
-            return invalid(format!("the buffer of {name} is NULL"));
-        }
-        // Drivers need not notice a buffer of another context, and some crash on one.
-        if !buffer.belongs_to(context)? {
-            return invalid(format!("the buffer of {name} belongs to another context than the queue"));
-        }
-        let element_bytes = self.request.problem.precision.bytes() as usize;
-        let length = buffer.bytes()? / element_bytes;
-        if needed > length as u64 {
-            return Err(Error::BufferTooShort(format!(
-                "{name} needs {needed} elements, and its buffer holds {length}"
-            )));
-        }
-        let memory = buffer.memory()?;
-        if operand == C && !memory.is_writable {
-            return invalid("the buffer of C is read-only".into());
-        }
-        // That goes for C with beta 0 too, as a kernel may keep partial sums there.
-        if !memory.is_readable {
-            return invalid(format!("the buffer of {name} is write-only, and kernels must be able to read it"));
-        }
-        // The driver aligns its own buffers for any vector. The program's memory need only suit the elements.
+    fn check_matrix(&mut self, operand: Operand, context: &Context) -> Result<Memory, Error> {
+        let element = self.request.problem.precision.element(operand);
+        let memory = check_buffer(self.buffers[operand], self.names[operand], element, self.ends[operand], context)?;
         if memory.owner == Owner::Host {
-            if !memory.start.is_multiple_of(element_bytes) {
-                return invalid(format!(
-                    "the host memory of {name} is not aligned to an element's {element_bytes} bytes"
-                ));
-            }
-            self.request.call.set_buffer_address(operand, memory.start / element_bytes);
+            self.request.call.set_buffer_address(operand, memory.start / element.unit_bytes() as usize);
         }
         Ok(memory)
     }
 
-    fn footprint(&self, operand: usize, memory: &Memory) -> Footprint<'_> {
+    fn footprint(&self, operand: Operand, memory: &Memory) -> Footprint<'_> {
         let Request { problem, call, .. } = &self.request;
         let (extent, offset) = (problem.extents()[operand], call.offsets[operand]);
+        let unit_bytes = problem.precision.unit_bytes(operand).into();
         Footprint {
-            base: (memory.start / problem.precision.bytes() as usize) as u64,
+            base: memory.start as u64,
             starts: match call.spacing[operand] {
                 Spacing::Stride(stride) => Starts::Strided { offset, stride, count: call.batch },
                 Spacing::Listed { .. } => Starts::Listed(&self.list[offset as usize..][..call.batch as usize]),
             },
-            rows: extent.rows.into(),
+            unit_bytes,
+            rows: u64::from(extent.rows) * unit_bytes,
             columns: extent.columns.into(),
-            leading: call.leading[operand].into(),
+            leading: u64::from(call.leading[operand]) * unit_bytes,
         }
     }
+}
+
+/// The buffer must hold so many units.
+fn check_buffer(
+    buffer: &Buffer,
+    name: impl Display,
+    element: ElementType,
+    needed: u64,
+    context: &Context,
+) -> Result<Memory, Error> {
+    if buffer.raw().is_null() {
+        return invalid(format!("the buffer of {name} is NULL"));
+    }
+    // Drivers need not notice a buffer of another context, and some crash on one.
+    if !buffer.belongs_to(context)? {
+        return invalid(format!("the buffer of {name} belongs to another context than the queue"));
+    }
+    let length = buffer.bytes()? / element.unit_bytes() as usize;
+    if needed > length as u64 {
+        let units = if element.is_quantized() { "bytes" } else { "elements" };
+        return Err(Error::BufferTooShort(format!("{name} needs {needed} {units}, and its buffer holds {length}")));
+    }
+    let memory = buffer.memory()?;
+    // That goes for C with beta 0 too, as a kernel may keep partial sums there.
+    if !memory.is_readable {
+        return invalid(format!("the buffer of {name} is write-only, and kernels must be able to read it"));
+    }
+    // The driver aligns its own buffers for any vector. The program's memory need only suit the elements.
+    let alignment = element.unit_bytes() * element.alignment();
+    if memory.owner == Owner::Host && !memory.start.is_multiple_of(alignment as usize) {
+        return invalid(format!("the host memory of {name} is not aligned to an element's {alignment} bytes"));
+    }
+    Ok(memory)
 }

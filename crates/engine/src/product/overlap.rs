@@ -1,15 +1,17 @@
-//! Whether column-major matrices share an element. The answer is exact, so that disjoint blocks of one matrix pass.
+//! Whether column-major matrices share a byte. The answer is exact, so that disjoint blocks of one matrix pass.
 //!
 //! Two matrices with one leading dimension overlap if and only if their spans intersect, and so do their rows, taken
 //! as positions modulo the leading dimension. A single column can be given any leading dimension.
 
 use std::collections::BTreeSet;
 
-/// The elements that one operand of a batch occupies.
+/// The bytes that one operand of a batch occupies. Its rows and leading dimension count bytes too.
 pub(super) struct Footprint<'a> {
-    /// Where its buffer begins, in elements, within the memory that it is compared in.
+    /// Where its buffer begins, within the memory that it is compared in.
     pub base: u64,
     pub starts: Starts<'a>,
+    /// What the starts count.
+    pub unit_bytes: u64,
     pub rows: u64,
     pub columns: u64,
     pub leading: u64,
@@ -38,16 +40,17 @@ impl Footprint<'_> {
                 [offsets.iter().min(), offsets.iter().max()].map(|it| it.map_or(0, |&it| it.into()))
             }
         };
-        within_buffer.map(|start| self.base + start)
+        within_buffer.map(|start| self.base + start * self.unit_bytes)
     }
 
     fn sorted_starts(&self) -> Vec<u64> {
         let mut starts: Vec<_> = match self.starts {
-            Starts::Strided { offset, stride, count } => (0..count.into())
-                .map(|product: u64| self.base + u64::from(offset) + product * u64::from(stride))
-                .collect(),
-            Starts::Listed(offsets) => offsets.iter().map(|&offset| self.base + u64::from(offset)).collect(),
+            Starts::Strided { offset, stride, count } => {
+                (0..count.into()).map(|product: u64| u64::from(offset) + product * u64::from(stride)).collect()
+            }
+            Starts::Listed(offsets) => offsets.iter().map(|&offset| u64::from(offset)).collect(),
         };
+        starts.iter_mut().for_each(|start| *start = self.base + *start * self.unit_bytes);
         starts.sort_unstable();
         starts
     }
@@ -64,17 +67,18 @@ impl Footprint<'_> {
 
     /// Whether two matrices of the batch share an element.
     pub(super) fn overlaps_itself(&self) -> bool {
+        let bytes = |stride: u32| u64::from(stride) * self.unit_bytes;
         match self.starts {
             Starts::Strided { count: 1, .. } => false,
             // Matrices side by side in the columns of a larger one, such as attention's heads, take no loop.
             Starts::Strided { stride, count, .. }
-                if u64::from(stride) >= self.rows && u64::from(stride) * u64::from(count) <= self.leading =>
+                if bytes(stride) >= self.rows && bytes(stride) * u64::from(count) <= self.leading =>
             {
                 false
             }
             // Evenly spaced matrices overlap only if the first overlaps another.
             Starts::Strided { stride, count, .. } => (1..count.into())
-                .map(|product: u64| product * u64::from(stride))
+                .map(|product: u64| product * bytes(stride))
                 .take_while(|&start| start < self.span())
                 .any(|start| self.rows_meet(0, start, self.rows)),
             Starts::Listed(_) => {
@@ -140,7 +144,7 @@ mod tests {
         let strided = Starts::Strided { offset: rng.u32(..40), stride: rng.u32(..30), count: rng.u32(1..4) };
         let starts = if rng.bool() { strided } else { Starts::Listed(list) };
         let rows = rng.u64(1..=leading).min(rng.u64(1..=leading));
-        Footprint { base: rng.u64(..9), starts, rows, columns: rng.u64(1..4), leading }
+        Footprint { base: rng.u64(..9), starts, unit_bytes: rng.u64(1..3), rows, columns: rng.u64(1..4), leading }
     }
 
     fn elements(footprint: &Footprint) -> Vec<u64> {

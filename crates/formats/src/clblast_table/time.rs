@@ -1,6 +1,6 @@
 //! A row's time, from its rounded figures.
 
-use gemmcrowd_core::Problem;
+use gemmcrowd_core::{Operand, Problem};
 
 /// A printed number, and how far rounding may have moved it.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl Work {
         let [m, n, k] = problem.size().map(f64::from);
         let operations = m * n * if problem.precision.is_complex() { 8.0 * k - 2.0 } else { 2.0 * k - 1.0 };
         let operations_before_2021 = 2.0 * m * n * k;
-        let bytes = (m * k + k * n + 2.0 * m * n) * f64::from(problem.precision.bytes());
+        let bytes = (m * k + k * n + 2.0 * m * n) * f64::from(problem.precision.unit_bytes(Operand::C));
         Self { operations: vec![operations, operations_before_2021], bytes }
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use gemmcrowd_core::{Config, Precision};
+use gemmcrowd_core::{Config, Invalid, Precision};
 
-use crate::clblast::{Kernel, Parameters};
+use crate::clblast::{Kernel, Parameters, precision_code};
 
 pub const CALL_FILE: &str = "override.c";
 
@@ -27,15 +27,9 @@ pub fn overrides(config: &Config) -> [(&'static str, BTreeMap<String, u32>); 2] 
 }
 
 /// A block to paste where `device` is a `cl_device_id`. `config` is of the family `clblast`.
-pub fn override_call(config: &Config, precision: Precision) -> String {
+pub fn override_call(config: &Config, precision: Precision) -> Result<String, Invalid> {
     let [(kernel, parameters), (routine, choice)] = overrides(config);
-    let precision = match precision {
-        Precision::H => "Half",
-        Precision::S => "Single",
-        Precision::D => "Double",
-        Precision::C => "ComplexSingle",
-        Precision::Z => "ComplexDouble",
-    };
+    let (_, precision) = precision_code(precision)?;
     let block = |name: &str, parameters: &Parameters| {
         let names: Vec<_> = parameters.keys().map(|name| format!("{name:?}")).collect();
         let values: Vec<_> = parameters.values().map(u32::to_string).collect();
@@ -47,10 +41,10 @@ pub fn override_call(config: &Config, precision: Precision) -> String {
             parameters.len()
         )
     };
-    format!(
+    Ok(format!(
         "/* Needs <clblast_c.h> and a cl_device_id named device. It holds until the process ends. */\n{}\
          /* Makes CLBlast choose {kernel} at every size. */\n{}",
         block(kernel, &parameters),
         block(routine, &choice)
-    )
+    ))
 }

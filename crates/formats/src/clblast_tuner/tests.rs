@@ -73,9 +73,9 @@ fn what_clblast_would_reject_is_not_written() {
 
 #[test]
 fn the_call_sets_every_parameter_and_selects_the_kernel() {
-    let indirect = override_call(&config(XGEMM), Precision::S);
+    let indirect = override_call(&config(XGEMM), Precision::S).unwrap();
     assert!(indirect.contains(r#""Xgemm", CLBlastPrecisionSingle, 16,"#) && indirect.contains("values[] = {0};"));
-    let direct = override_call(&config(DIRECT), Precision::Z);
+    let direct = override_call(&config(DIRECT), Precision::Z).unwrap();
     assert!(direct.contains(r#""XgemmDirect", CLBlastPrecisionComplexDouble, 10,"#));
     assert!(direct.contains("values[] = {1048576};"));
 }

@@ -52,7 +52,7 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
     let scale = problem.with_size([size; 3]).operations() / problem.operations();
     let scaling =
         if problem.size() == [size; 3] { String::new() } else { format!(", scaled to the same rate at {size}") };
-    let code = precision_code(problem.precision);
+    let (code, _) = precision_code(problem.precision)?;
     let with_precision = |config: &Config| {
         let mut parameters: Parameters = config.parameters.clone();
         parameters.insert(PRECISION.into(), code);
@@ -60,8 +60,8 @@ pub fn write(device: &DeviceRecord, problem: &Problem, results: &[(Config, f64)]
     };
     let scalar = match problem.precision {
         Precision::H => "2.000000",
-        Precision::S | Precision::D => "2.00",
         Precision::C | Precision::Z => "2.00+0.50i",
+        _ => "2.00",
     };
     // The clients read by lines, and need `kernel_family` before `best_parameters`.
     let run = [

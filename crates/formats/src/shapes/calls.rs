@@ -36,7 +36,7 @@ pub(super) fn read<'a>(
         return None;
     }
     // The other benchmarks' default is ours.
-    if !has(&[Role::Type]) && matches!(program, Some((HIPBLASLT, _))) {
+    if !has(&[Role::Type, Role::TypeA, Role::TypeB]) && matches!(program, Some((HIPBLASLT, _))) {
         cells.push((Column::of_argument("precision"), "f16_r".to_owned()));
     }
     Some(Call::Gemm(Record { line: line.number, cells, separator: BLANKS, is_call: true }))

@@ -20,8 +20,10 @@ pub(super) enum Role {
     TransA,
     TransB,
     Layout,
-    /// The element type of one matrix or of all.
+    /// The element type of C, or of several matrices.
     Type,
+    TypeA,
+    TypeB,
     /// CUTLASS's type and layout of a matrix, such as `f16:row`. Its D is stored as C is.
     MatrixA,
     MatrixB,
@@ -48,8 +50,10 @@ const NAMES: &[(Role, &str)] = &[
     (Role::TransA, "transa transposea atranspose atransposed atrans at ta opa"),
     (Role::TransB, "transb transposeb btranspose btransposed btrans bt tb opb"),
     (Role::Layout, "layout"),
-    (Role::Type, "precision prec datatype dtype atype btype ctype typea typeb typec inputtype outputtype"),
-    (Role::Type, "adtype bdtype cdtype dtypea dtypeb dtypec indtype outdtype inputdtype outputdtype"),
+    (Role::Type, "precision prec datatype dtype ctype typec cdtype dtypec"),
+    (Role::Type, "inputtype outputtype indtype outdtype inputdtype outputdtype"),
+    (Role::TypeA, "atype typea adtype dtypea"),
+    (Role::TypeB, "btype typeb bdtype dtypeb"),
     // The accumulator's type follows from a precision, so the compute type is not read.
     (
         Role::Irrelevant,

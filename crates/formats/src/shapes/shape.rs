@@ -35,7 +35,8 @@ impl Shape {
             }
         };
         let batch = row.agreed(&[Role::Batch], |cell| row.whole(cell)?.parse().map(|BatchSize(count)| Some(count)))?;
-        Ok(Self { sizes: Sizes::of_lists([&[m], &[n], &[k]])?.0, trans, batch, precision: row.precision()? })
+        let precision = row.precision(is_row_major)?;
+        Ok(Self { sizes: Sizes::of_lists([&[m], &[n], &[k]])?.0, trans, batch, precision })
     }
 
     /// 1 for a row that does not say.
@@ -159,9 +160,18 @@ impl<'a> Row<'a> {
         Ok(a.or(b).map(|_| Transposes { a: a.unwrap_or(Transpose::N), b: b.unwrap_or(Transpose::N) }))
     }
 
-    fn precision(&self) -> Result<Option<Precision>, Invalid> {
-        self.agreed(&[Role::Type, Role::MatrixA, Role::MatrixB, Role::MatrixC], |cell| {
-            let name = if cell.role == Role::Type { self.code(cell) } else { cell.type_and_layout()?.0.to_owned() };
+    fn precision(&self, is_row_major: bool) -> Result<Option<Precision>, Invalid> {
+        let (a, b) = ([Role::TypeA, Role::MatrixA], [Role::TypeB, Role::MatrixB]);
+        let (weights, activations) = if is_row_major { (b, a) } else { (a, b) };
+        let others = [activations, [Role::Type, Role::MatrixC]].concat();
+        let mixed = self.type_of(&weights)?.zip(self.type_of(&others)?).and_then(|(it, rest)| rest.with_weights(it));
+        if mixed.is_some() { Ok(mixed) } else { self.type_of(&[&weights[..], &others].concat()) }
+    }
+
+    fn type_of(&self, roles: &[Role]) -> Result<Option<Precision>, Invalid> {
+        self.agreed(roles, |cell| {
+            let has_layout = matches!(cell.role, Role::MatrixA | Role::MatrixB | Role::MatrixC);
+            let name = if has_layout { cell.type_and_layout()?.0.to_owned() } else { self.code(cell) };
             match values::precision(&name) {
                 // A CUTLASS kernel that only writes D has no C.
                 None if name == "void" => Ok(None),

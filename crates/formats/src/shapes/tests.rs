@@ -13,6 +13,16 @@ fn assert_gives(text: &str, expected: &[&str]) {
 }
 
 #[test]
+fn weights_of_another_type_are_a_in_a_column_major_row_and_b_in_a_row_major_one() {
+    let read = |row| problems_in(&format!("m,n,k,trans,layout,a_type,b_type,c_type\n8,1,32,{row}"), false);
+    assert_eq!(read("tn,column,f16_r,f32_r,f32_r").unwrap(), ["HSGEMM 8x1x32 tn"]);
+    assert_eq!(read("nt,row,f32_r,q4_0,f32_r").unwrap(), ["Q4GEMM 1x8x32 tn"]);
+    for row in ["tn,column,f32_r,f16_r,f32_r", "tn,column,f16_r,f16_r,f32_r", "nt,row,bf16_r,f32_r,f32_r"] {
+        assert!(read(row).unwrap_err().0.contains("a problem has one value for both"), "{row}");
+    }
+}
+
+#[test]
 fn a_table_gives_the_same_problems_however_it_is_saved() {
     for text in [
         "m\tn\tk\ttrans\tbatch\tfrom\n2048\t16\t512\ttn\t1\ta, b\n8\t8\t8\tnn\t36\tc",

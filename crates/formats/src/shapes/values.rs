@@ -14,6 +14,7 @@ pub(super) fn precision(cell: &str) -> Option<Precision> {
     let name = ["cuda_", "hip_", "rocblas_"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
     match name {
         "r_16f" => Some(Precision::H),
+        "r_16bf" | "r_16b" => Some(Precision::B),
         "r_32f" => Some(Precision::S),
         "r_64f" => Some(Precision::D),
         "c_32f" | "f32_c" | "cf32" | "cfloat" => Some(Precision::C),

@@ -1,6 +1,6 @@
 //! The semicolon table of CLBlast's benchmark client.
 
-use gemmcrowd_core::{Precision, Problem};
+use gemmcrowd_core::{Invalid, Operand, Precision, Problem};
 
 use super::{Case, OURS, Report, TUNED_CLBLAST};
 use crate::clblast::{COLUMN_MAJOR, precision_code, transpose_code};
@@ -25,7 +25,7 @@ const FIGURES: [&str; 3] = ["ms", "GFLOPS", "GBs"];
 
 impl Report {
     /// A table for each precision, below the options that name it. Times are medians, where CLBlast's are minima.
-    pub fn to_clblast(&self) -> String {
+    pub fn to_clblast(&self) -> Result<String, Invalid> {
         let was_timed = |library: &Library| self.results.iter().any(|case| case.library == library.name);
         let libraries: Vec<_> = LIBRARIES.into_iter().filter(was_timed).collect();
         let precision = |cases: &[Case]| cases[0].problem.precision;
@@ -33,13 +33,13 @@ impl Report {
         let mut tables = Vec::new();
         for points in points.chunk_by(|one, other| precision(one) == precision(other)) {
             let rows: String = points.iter().map(|cases| row(cases, &libraries)).collect();
-            tables.push(format!("{}\n{}{rows}", self.options(precision(points[0])), header(&libraries)));
+            tables.push(format!("{}\n{}{rows}", self.options(precision(points[0]))?, header(&libraries)));
         }
-        tables.join("\n")
+        Ok(tables.join("\n"))
     }
 
-    fn options(&self, precision: Precision) -> String {
-        let code = precision_code(precision);
+    fn options(&self, precision: Precision) -> Result<String, Invalid> {
+        let (code, _) = precision_code(precision)?;
         let options = [
             ("date", self.date.to_rfc3339()),
             ("version", format!("{OURS} {}", self.version)),
@@ -57,7 +57,7 @@ impl Report {
         let line = |(name, value): &(&str, String)| {
             format!("    -{name} {}\n", value.replace(|c: char| c == ';' || c.is_control(), " "))
         };
-        options.iter().filter(|(_, value)| !value.is_empty()).map(line).collect()
+        Ok(options.iter().filter(|(_, value)| !value.is_empty()).map(line).collect())
     }
 }
 
@@ -88,7 +88,7 @@ fn row(cases: &[Case], libraries: &[Library]) -> String {
 /// A cell for each of [`ARGUMENTS`].
 fn arguments(problem: &Problem) -> Vec<String> {
     let codes = [COLUMN_MAJOR, transpose_code(problem.trans.a), transpose_code(problem.trans.b)];
-    let leading = problem.extents().map(|extent| extent.rows);
+    let leading = Operand::ALL.map(|operand| problem.extents()[operand].rows);
     let offsets = [0; 3];
     let mut cells: Vec<_> = [problem.size(), codes, leading, offsets].concat().iter().map(u32::to_string).collect();
     let imaginary = if problem.precision.is_complex() { "+0.00i" } else { "" };

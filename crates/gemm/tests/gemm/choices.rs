@@ -68,14 +68,14 @@ pub(crate) fn rival(item_n: u32) -> Config {
 /// is much slower than the one before.
 pub(crate) fn table_for(device: &DeviceRecord, configs: &[Config]) -> Table {
     let member = |(config, rank)| {
-        let coefficients = [100_f32.powi(rank); 14];
+        let coefficients = [100_f32.powi(rank); 16];
         json!({"kernel": config, "fills": [], "occupancy": 1, "coefficients": coefficients, "gains": "zzz", "residuals": "PPP"})
     };
     let default = defaults(device, &cube(61)).remove(0);
     let members: Vec<_> = configs.iter().chain([&default]).zip(0..).map(member).collect();
     let (gain, shapes) = (json!({"mean": 2, "least": 1, "shapes": 3}), [50, 60, 70].map(|size| [size, size, size, 1]));
-    let selector =
-        json!({"precision": "s", "pairs": [{"trans": "nn", "gain": gain, "shapes": shapes, "members": members}]});
+    let defaults = [configs.len(); 3];
+    let selector = json!({"precision": "s", "pairs": [{"trans": "nn", "gain": gain, "shapes": shapes, "defaults": defaults, "members": members}]});
     let mut table = Table::default();
     table.insert(device, &serde_json::from_value(selector).unwrap());
     table

@@ -4,13 +4,13 @@
 use fastrand::Rng;
 use gemmcrowd_core::Transpose;
 use gemmcrowd_gemm::{
-    Element, Gemm, Layout, Matrix,
+    Activation, Bfloat16, BiasAxis, Element, Gemm, Layout, Matrix,
     ocl::{
         Buffer, Queue,
         prm::{Double2, Float2},
     },
 };
-use half::f16;
+use half::{bf16, f16};
 
 use crate::opencl::{download, upload};
 
@@ -49,6 +49,8 @@ macro_rules! numbers {
 
 numbers! {
     u16, false, |[x, _]: Complex| f16::from_f64(x).to_bits(), f32::element, |x| [f16::from_bits(x).to_f64(), 0.0];
+    Bfloat16, false, |[x, _]: Complex| Self(bf16::from_f64(x).to_bits()), f32::element,
+        |x: Self| [bf16::from_bits(x.0).to_f64(), 0.0];
     f32, false, |[x, _]: Complex| x as f32, Self::element, |x| [f64::from(x), 0.0];
     f64, false, |[x, _]: Complex| x, Self::element, |x| [x, 0.0];
     Float2, true, |[x, y]: Complex| Self::new(x as f32, y as f32), Self::element, |x: Self| [x[0].into(), x[1].into()];
@@ -155,7 +157,7 @@ impl Stored {
     }
 }
 
-/// Makes one call with random data, placement, alpha and beta, and compares all of C's buffer.
+/// Makes one call with random data, placement, alpha, beta, bias and ReLU, and compares all of C's buffer.
 pub(crate) fn check_random_call<T: Number>(
     gemm: &mut Gemm,
     queue: &Queue,
@@ -184,12 +186,19 @@ pub(crate) fn check_random_batch<T: Number>(
     let mut c = Stored::random::<T>(rng, layout, Transpose::N, [m, n], count, spreads[2]);
     let [alpha, beta] = [(); 2].map(|()| if rng.u8(..8) == 0 { [0.0; 2] } else { random_number::<T>(rng) });
 
+    let axis = [None, Some(BiasAxis::Rows), Some(BiasAxis::Columns)][rng.usize(..3)].filter(|_| !T::IS_COMPLEX);
+    let (has_relu, bias_offset) = (!T::IS_COMPLEX && rng.u8(..3) == 0, rng.usize(..3));
+    let mut bias = vec![GAP; bias_offset];
+    bias.resize_with(bias_offset + axis.map_or(1, |axis| axis.pick(m, n)), || random_number::<T>(rng));
+
     let mut expected = c.values.clone();
     for product in 0..count {
         for (row, column) in (0..m).flat_map(|row| (0..n).map(move |column| (row, column))) {
             let add_term = |sum, depth| multiply_add(a.at(product, row, depth), b.at(product, depth, column), sum);
-            let old = multiply_add(beta, c.at(product, row, column), [0.0; 2]);
-            expected[c.index(product, row, column)] = multiply_add(alpha, (0..k).fold([0.0; 2], add_term), old);
+            let added = axis.map_or([0.0; 2], |axis| bias[bias_offset + axis.pick(row, column)]);
+            let old = multiply_add(beta, c.at(product, row, column), added);
+            let result = multiply_add(alpha, (0..k).fold([0.0; 2], add_term), old);
+            expected[c.index(product, row, column)] = if has_relu { result.map(|x| x.max(0.0)) } else { result };
         }
     }
     if beta == [0.0; 2] {
@@ -198,6 +207,9 @@ pub(crate) fn check_random_batch<T: Number>(
 
     let buffers = [&a, &b, &c].map(|matrix| matrix.upload::<T>(queue));
     let (a, b, c) = (a.within(&buffers[0]), b.within(&buffers[1]), c.within(&buffers[2]));
+    let bias = upload(queue, &bias.into_iter().map(T::element).collect::<Vec<_>>());
+    let c = axis.map_or(c, |axis| c.bias(axis, &bias, bias_offset));
+    let c = if has_relu { c.activation(Activation::Relu) } else { c };
     let enqueued = match count {
         1 => gemm.enqueue(layout, [m, n, k], T::scalar(alpha), a, b, T::scalar(beta), c),
         _ => gemm.enqueue_batch(layout, [m, n, k], count, T::scalar(alpha), a, b, T::scalar(beta), c),
@@ -207,7 +219,7 @@ pub(crate) fn check_random_batch<T: Number>(
         let (got, expected) = (got.value(), T::element(expected).value());
         assert!(
             got == expected || (got[0].is_nan() && expected[0].is_nan()),
-            "{layout:?} {trans} {m}x{n}x{k}, {batch:?}, alpha {alpha:?}, beta {beta:?}: \
+            "{layout:?} {trans} {m}x{n}x{k}, {batch:?}, alpha {alpha:?}, beta {beta:?}, bias {axis:?}: \
              c[{index}] is {got:?}, not {expected:?}"
         );
     }

@@ -15,3 +15,4 @@ mod products;
 mod refusals;
 mod scratch;
 mod tuned;
+mod weights;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use gemmcrowd_gemm::{
-    Gemm, Layout,
+    Bfloat16, Gemm, Layout,
     ocl::prm::{Double2, Float2},
 };
 
@@ -30,6 +30,11 @@ fn check_products<T: Number>(transposes: &[&str], sizes: [Range<usize>; 3]) {
 #[test]
 fn half_precision_products_match_the_host() {
     check_products::<u16>(&["nn", "tt"], MIDDLING);
+}
+
+#[test]
+fn bfloat16_products_match_the_host() {
+    check_products::<Bfloat16>(&["tn"], MIDDLING);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Calls that must not reach the device.
 
 use gemmcrowd_gemm::{
-    Error, Gemm, Layout, Matrix,
+    Activation, BiasAxis, Error, Gemm, Layout, Matrix, WeightType,
     ocl::{CommandQueueProperties, Queue},
 };
 
@@ -31,6 +31,8 @@ fn arguments_that_cannot_be_used_are_named() {
     let queue = opencl::queue();
     let (ours, foreign) = (upload(&queue, &[0.0; 16]), upload(&opencl::queue(), &[0.0; 16]));
     let other = upload(&queue, &[0.0; 16]);
+    let third = upload(&queue, &[0.0; 16]);
+    let (output, blocks) = (Matrix::new(&third, 4), Matrix::weights(WeightType::Q4_0, &ours, 18));
     let (sound, apart) = (Matrix::new(&ours, 4), Matrix::new(&other, 4));
     for (size, matrices, words) in [
         ([4; 3], [Matrix::new(&ours, 3), sound, sound], "leading dimension of A is 3"),
@@ -40,6 +42,13 @@ fn arguments_that_cannot_be_used_are_named() {
         ([4; 3], [sound, Matrix::new(&foreign, 4), sound], "B belongs to another context"),
         ([4; 3], [sound, apart, sound], "C overlaps A"),
         ([2; 3], [apart, sound.offset(5), sound], "C overlaps B"),
+        ([4; 3], [apart, apart, sound.bias(BiasAxis::Rows, &ours, 12)], "C overlaps the bias"),
+        ([4; 3], [sound, apart, output.bias(BiasAxis::Rows, &foreign, 0)], "the bias belongs to another context"),
+        ([4; 3], [sound.activation(Activation::Relu), apart, output], "only C can have"),
+        ([1, 1, 16], [blocks.transposed(), apart, output], "k must be a multiple"),
+        ([1, 1, 32], [blocks, apart, output], "lie along k"),
+        ([1, 1, 32], [blocks.transposed().offset(1), apart, output], "must be even"),
+        ([1, 1, 32], [apart, blocks.transposed(), output], "weights must be A in a column-major product"),
         ([4, 4, (1 << 24) + 1], [sound; 3], "size 16777217"),
         ([usize::MAX, 4, 4], [sound; 3], "is above 16777216"),
     ] {

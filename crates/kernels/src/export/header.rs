@@ -1,11 +1,11 @@
 //! `gemm.h`: a recipe's launches as C.
 
 use askama::Template;
-use gemmcrowd_core::{Precision, Problem, limits};
+use gemmcrowd_core::{ElementType, Operand, Precision, Problem, limits};
 
 use crate::plan::{
     program::Build,
-    recipe::{Recipe, Slot, Step, k_major},
+    recipe::{Recipe, Slot, Step},
     schedule::BufferName,
 };
 
@@ -17,7 +17,7 @@ struct Header<'a> {
     recipe: &'a Recipe,
     problem: &'a Problem,
     scale: Step,
-    k_major: [bool; 2],
+    weights: ElementType,
     /// The prefix of its names.
     gemm: &'a str,
     pedigree: &'a str,
@@ -26,24 +26,30 @@ struct Header<'a> {
 }
 
 pub(super) fn generate(recipe: &Recipe, problem: &Problem, prefix: &str, pedigree: &str) -> String {
-    let (scale, k_major) = (Step::scale(), k_major(problem.trans));
-    let code = Header { recipe, problem, scale, k_major, gemm: prefix, pedigree: "", fingerprint: 0 };
+    let (scale, weights) = (Step::scale(), problem.precision.element(Operand::A));
+    let code = Header { recipe, problem, scale, weights, gemm: prefix, pedigree: "", fingerprint: 0 };
     let fingerprint =
         code.to_string().bytes().fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
     format!("{}\n", Header { pedigree, fingerprint, ..code })
 }
 
 impl Header<'_> {
-    fn element_type(&self) -> &'static str {
-        if self.problem.precision == Precision::H { "cl_half" } else { self.scalar_type() }
+    /// What the operand's offsets and leading dimension count.
+    fn unit_type(&self, operand: Operand) -> &'static str {
+        match self.problem.precision.element(operand) {
+            ElementType::F16 => "cl_half",
+            ElementType::BF16 => "cl_ushort",
+            quantized if quantized.is_quantized() => "cl_uchar",
+            _ => self.scalar_type(),
+        }
     }
 
     fn scalar_type(&self) -> &'static str {
-        match self.problem.precision {
-            Precision::H | Precision::S => "cl_float",
+        match self.problem.precision.accumulator() {
             Precision::D => "cl_double",
             Precision::C => "cl_float2",
             Precision::Z => "cl_double2",
+            _ => "cl_float",
         }
     }
 

@@ -1,6 +1,6 @@
 //! `blocked`: for CPUs, without a copy in main memory.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Operand, PerOperand, Precision};
 
 use crate::{
     cost::Profile,
@@ -9,7 +9,7 @@ use crate::{
         micro_kernel::MicroKernel,
     },
     plan::{
-        recipe::{Recipe, k_major},
+        recipe::Recipe,
         split::SplitK,
         tiling::{Copying, Tiling},
     },
@@ -47,10 +47,10 @@ impl Blocked {
         self.panels_n * self.item_n
     }
 
-    /// The packed blocks of A and B, the accumulators and one row of B, with their padding.
+    /// The packed blocks of A and B, with B's padding, and the accumulators.
     fn local_bytes(&self, target: &Target) -> u32 {
         let (rows, columns) = (self.tile_m(), self.tile_n());
-        let elements = rows * self.tile_k + columns * (self.tile_k + 16) + rows * columns + columns + 2 * self.vector;
+        let elements = rows * self.tile_k + columns * (self.tile_k + 16) + rows * columns;
         elements * target.problem.precision.accumulator_bytes()
     }
 }
@@ -151,7 +151,7 @@ impl Template for Blocked {
             jobs: 1,
             vector: self.vector,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
-            copies: [Copying::NEVER; 2],
+            copies: PerOperand::all(Copying::NEVER),
             uses_tma: false,
         }
     }
@@ -161,7 +161,7 @@ impl Template for Blocked {
         const PACKING: f32 = 18.0;
         const TRANSPOSING: f32 = 20.0;
         const SAVING: f32 = 16.0;
-        let a = if k_major(target.problem.trans)[0] { TRANSPOSING } else { PACKING };
+        let a = if target.problem.trans.is_k_major(Operand::A) { TRANSPOSING } else { PACKING };
         let overhead = a / self.tile_n() as f32 + PACKING / self.tile_m() as f32 + SAVING / self.tile_k as f32;
         Profile {
             compute_efficiency: 1.0 / (1.0 / self.micro_kernel().compute_efficiency(target) + overhead),
@@ -174,7 +174,7 @@ impl Template for Blocked {
 
     fn recipe(&self, target: &Target) -> Recipe {
         const BAND: u32 = 4;
-        let mut recipe = Recipe::new(&target.problem, self.vector);
+        let mut recipe = Recipe::for_simd(&target.problem, self.vector);
         self.tiling(target).add_with_run_time_tile(
             &mut recipe,
             &target.problem,

@@ -3,7 +3,7 @@
 //! Its three ways to multiply share few constraints, so each is a space of its own under the one name.
 #![expect(non_snake_case, reason = "people know these parameters by CLBlast's names")]
 
-use gemmcrowd_core::{CLBLAST, Precision};
+use gemmcrowd_core::{CLBLAST, Operand, Precision};
 
 use crate::{
     families::kernel::{Kernel, Rule, parameters, require},
@@ -75,10 +75,11 @@ impl Tiling {
     }
 
     fn fits(&self, target: &Target) -> Rule {
+        require(target.problem.precision.is_blas(), "CLBlast has only h, s, d, c and z")?;
         let lacks_halves = target.problem.precision == Precision::H && target.has_half_arithmetic == Some(false);
         require(!lacks_halves, "CLBlast cannot run half precision: it needs cl_khr_fp16, which the driver lacks")?;
         require(self.items() <= target.max_group, "the work-group is too large")?;
-        let bytes = u64::from(self.local_elements * target.problem.precision.bytes());
+        let bytes = u64::from(self.local_elements * target.problem.precision.unit_bytes(Operand::A));
         require(bytes <= target.local_memory, "it needs too much local memory")
     }
 

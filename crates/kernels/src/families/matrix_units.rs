@@ -127,7 +127,7 @@ impl WarpTiles {
             jobs: 1,
             vector: 1,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
-            copies: [Copying::IfUnaligned { chunk: CHUNK }; 2],
+            copies: Copying::of_inputs(|_| Copying::IfUnaligned { chunk: CHUNK }),
             uses_tma: false,
         }
     }

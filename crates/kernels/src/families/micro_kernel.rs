@@ -16,7 +16,7 @@ const LEAST_ACCUMULATORS: u32 = 8;
 const LOAD: f32 = 0.45;
 
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
-fn vector_registers(target: &Target) -> u32 {
+pub(crate) fn vector_registers(target: &Target) -> u32 {
     if target.vector_bytes == 32 { 16 } else { 32 }
 }
 

@@ -1,6 +1,6 @@
 //! `packed`: for CPUs.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Operand, PerOperand, Precision};
 
 use crate::{
     cost::Profile,
@@ -10,7 +10,7 @@ use crate::{
     },
     plan::{
         expr::Expr,
-        recipe::{ALPHA, BETA, K, M, N, Recipe, Slot, Step, callers, k_major},
+        recipe::{ALPHA, K, M, N, Recipe, Slot, Step, callers, k_major, output_arguments},
         schedule::BufferName,
         split::SplitK,
         tiling::{Copying, Tiling},
@@ -70,6 +70,7 @@ impl Kernel for Packed {
 
     fn check(&self, precision: Precision) -> Rule {
         require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")?;
+        require(!precision.has_weights(), "A and B must have one type")?;
         require(self.item_m() <= self.block_m, "the micro-kernel's tile must fit in block_m")
     }
 
@@ -79,7 +80,7 @@ impl Kernel for Packed {
 
     fn suits(target: &Target) -> bool {
         // Each work-item here loops over a whole block.
-        target.class == Class::Cpu && !target.truncates_loops
+        target.class == Class::Cpu && !target.truncates_loops && !target.problem.precision.has_weights()
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
@@ -91,7 +92,7 @@ impl Kernel for Packed {
             "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
             "block_m" => is_distinct(problem.m),
             "block_n" => is_distinct(problem.n),
-            "block_k" if problem.precision == Precision::H => value == 1024,
+            "block_k" if problem.precision.is_narrow() => value == 1024,
             "block_k" => is_distinct(problem.k),
             _ => true,
         }
@@ -135,38 +136,43 @@ impl Template for Packed {
             jobs: 1,
             vector: 1,
             split: SplitK::Never,
-            copies: [self.item_m(), self.item_n].map(|width| Copying::Packed { width }),
+            copies: PerOperand {
+                a: Copying::Packed { width: self.item_m() },
+                b: Copying::Packed { width: self.item_n },
+                c: Copying::NEVER,
+            },
             uses_tma: false,
         }
     }
 
     fn profile(&self, target: &Target) -> Profile {
-        // Halves are converted each time that they are used.
-        let conversion = if target.problem.precision == Precision::H { 0.5 } else { 1.0 };
+        // Elements of 16 bits are converted each time that they are used.
+        let conversion = if target.problem.precision.is_narrow() { 0.5 } else { 1.0 };
         let compute_efficiency = conversion * self.micro_kernel().compute_efficiency(target);
-        // Packing reads and writes whole cache lines, so it costs one read and one write.
-        Profile { compute_efficiency, copying_passes: 2.0, ..Profile::USUAL }
+        // Packing reads the operand, and its stores fetch each line of the copy before they write it back.
+        Profile { compute_efficiency, copying_passes: 3.0, ..Profile::USUAL }
     }
 
     fn recipe(&self, target: &Target) -> Recipe {
         let precision = target.problem.precision;
-        let mut recipe = Recipe::new(&target.problem, self.vector);
+        let mut recipe = Recipe::for_simd(&target.problem, self.vector);
         recipe.define_layout(k_major(target.problem.trans));
         recipe.define([("VECTORS", self.vectors), ("ITEM_N", self.item_n), ("UNROLL", self.unroll)]);
-        recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/epilogue.cl"));
         recipe.include(include_str!("../../cl/packing.cl"));
         recipe.include(include_str!("../../cl/packed.cl"));
 
-        let panels = |extent: Expr, width| extent.round_up(width) * Expr::K * Expr::Batch * precision.bytes();
+        let panels =
+            |extent: Expr, width| extent.round_up(width) * Expr::K * Expr::Batch * precision.unit_bytes(Operand::C);
         recipe.scratch = vec![
             (BufferName::PackedA, panels(Expr::M, self.item_m())),
             (BufferName::PackedB, panels(Expr::N, self.item_n)),
         ];
 
-        // Accumulators pass through C between blocks of k, which would round them to half precision.
-        let (block_k, blocks_k) = match precision {
-            Precision::H => (Expr::K, 1.into()),
-            _ => (self.block_k.into(), Expr::K.div_ceil(self.block_k)),
+        // Accumulators pass through C between blocks of k, which would round them to 16 bits.
+        let (block_k, blocks_k) = match precision.is_narrow() {
+            true => (Expr::K, 1.into()),
+            false => (self.block_k.into(), Expr::K.div_ceil(self.block_k)),
         };
         let sizes = [M, N, K, Slot::Int(block_k), Slot::List];
         let [packed_a, packed_b] = [BufferName::PackedA, BufferName::PackedB].map(|name| [Slot::Buffer(name)]);
@@ -174,12 +180,12 @@ impl Template for Packed {
             Step::new(
                 "pack",
                 vec![((Expr::M + Expr::N).div_ceil(2 * PACKED_EXTENT), 1), (blocks_k, 1), (Expr::Batch, 1)],
-                [&sizes[..], &callers(0), &packed_a, &callers(1), &packed_b].concat(),
+                [&sizes[..], &callers(Operand::A), &packed_a, &callers(Operand::B), &packed_b].concat(),
             ),
             Step::new(
                 "gemm",
                 vec![(Expr::M.div_ceil(self.block_m), 1), (Expr::N.div_ceil(self.block_n), 1), (Expr::Batch, 1)],
-                [&sizes[..], &[ALPHA], &packed_a, &packed_b, &[BETA], &callers(2)].concat(),
+                [&sizes[..], &[ALPHA], &packed_a, &packed_b, &output_arguments()].concat(),
             ),
         ];
         recipe

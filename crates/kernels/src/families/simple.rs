@@ -1,6 +1,6 @@
 //! `simple`: for every device, and the family of choice for mobile GPUs.
 
-use gemmcrowd_core::{Config, Precision};
+use gemmcrowd_core::{Config, Operand, PerOperand, Precision};
 
 use crate::{
     cost::Profile,
@@ -141,7 +141,7 @@ impl Template for Simple {
             jobs: 1,
             vector: 1,
             split: SplitK::Never,
-            copies: [Copying::NEVER; 2],
+            copies: PerOperand::all(Copying::NEVER),
             uses_tma: false,
         }
     }
@@ -171,12 +171,12 @@ impl Template for Simple {
             ("GROUP_M", self.group_m),
             ("GROUP_N", self.group_n),
         ]);
-        recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/epilogue.cl"));
         recipe.include(include_str!("../../cl/simple.cl"));
         let Tiling { tile_m, tile_n, .. } = self.tiling(target);
         let tiles = Expr::M.div_ceil(tile_m) * Expr::N.div_ceil(tile_n) * Expr::Batch;
         let groups = vec![(tiles, self.group_m), (1.into(), self.group_n)];
-        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&callers(0), &callers(1))));
+        recipe.steps.push(Step::new("gemm", groups, gemm_arguments(&callers(Operand::A), &callers(Operand::B))));
         recipe
     }
 }

@@ -1,6 +1,6 @@
 //! `skinny`: for a short m or n, a long k, and tiny products.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Operand, Precision};
 
 use crate::{
     cost::Profile,
@@ -79,8 +79,14 @@ impl Skinny {
 
     /// A work-item's accumulators, and the loads that it has in flight.
     fn registers(&self, target: &Target) -> u32 {
-        let loaded = (self.item_m + self.item_n) * self.depth * self.unroll * target.problem.precision.bytes() / 4;
+        let bytes = |input| self.item(input) * target.problem.precision.unit_bytes(input);
+        let loaded = (bytes(Operand::A) + bytes(Operand::B)) * self.depth * self.unroll / 4;
         target.registers(self.accumulators()) + loaded
+    }
+
+    /// A work-item's rows of A, or columns of B.
+    fn item(&self, input: Operand) -> u32 {
+        if input == Operand::A { self.item_m } else { self.item_n }
     }
 
     /// The cache lines that a warp's loads touch in one k step. It is least where they coalesce.
@@ -92,15 +98,18 @@ impl Skinny {
             lanes[axis] = lanes[axis].min(jobs);
             jobs /= lanes[axis];
         }
-        let lines = |elements: u32| (elements * target.problem.precision.bytes()).div_ceil(LINE_BYTES);
-        let of_operand = |(operand, item): (usize, u32)| {
-            let (contiguous, in_a_load) = match k_major(target.problem.trans)[operand] {
-                true => (self.depth, lanes[operand] * lines(lanes[2] * self.depth)),
-                false => (item, lanes[2] * lines(lanes[operand] * item)),
+        let [lanes_m, lanes_n, lanes_k] = lanes;
+        let of_input = |input: Operand, lanes: u32| {
+            let (element, item) = (target.problem.precision.element(input), self.item(input));
+            let lines = |elements: u32| (element.units(elements) * element.unit_bytes()).div_ceil(LINE_BYTES);
+            let (contiguous, in_a_load) = match target.problem.trans.is_k_major(input) {
+                true => (self.depth, lanes * lines(lanes_k * self.depth)),
+                false => (item, lanes_k * lines(lanes * item)),
             };
-            (jobs * in_a_load * item) as f32 / contiguous.min(widest(target)) as f32
+            let in_one_load = if element.is_quantized() { 2 } else { widest(target, input) };
+            (jobs * in_a_load * item) as f32 / contiguous.min(in_one_load) as f32
         };
-        [(0, self.item_m), (1, self.item_n)].map(of_operand).iter().sum()
+        of_input(Operand::A, lanes_m) + of_input(Operand::B, lanes_n)
     }
 
     /// With m and n exchanged.
@@ -117,10 +126,11 @@ impl Skinny {
         self
     }
 
-    /// Guesses for a large A, and `item_n` columns.
-    fn streaming(item_n: u32, is_k_major: bool, target: &Target) -> Vec<Self> {
+    /// Guesses for a `large` operand, taken to be A, and `item_n` columns.
+    fn streaming(item_n: u32, large: Operand, target: &Target) -> Vec<Self> {
+        let (is_k_major, widest) = (target.problem.trans.is_k_major(large), widest(target, large));
         let guess = |&Stream { rows, unroll, lanes_m, lanes_k }: &Stream| {
-            let (item_m, depth) = if is_k_major { (rows, widest(target)) } else { (widest(target), 4) };
+            let (item_m, depth) = if is_k_major { (rows, widest) } else { (widest, 4) };
             Self {
                 item_m,
                 item_n,
@@ -164,9 +174,9 @@ impl Skinny {
     }
 }
 
-/// Elements in one load.
-fn widest(target: &Target) -> u32 {
-    16 / target.problem.precision.bytes()
+/// Elements in one load. Quantized weights take several loads, which share a scale.
+fn widest(target: &Target, input: Operand) -> u32 {
+    (16 / target.problem.precision.unit_bytes(input)).min(8)
 }
 
 impl Kernel for Skinny {
@@ -225,11 +235,10 @@ impl Kernel for Skinny {
 
     fn guesses(target: &Target) -> Vec<Self> {
         let problem = &target.problem;
-        let [a_k_major, b_k_major] = k_major(problem.trans);
         let short = problem.m.min(problem.n).next_power_of_two().min(8);
         let streaming = match problem.m >= problem.n {
-            true => Self::streaming(short, a_k_major, target),
-            false => Self::streaming(short, b_k_major, target).into_iter().map(Self::mirrored).collect(),
+            true => Self::streaming(short, Operand::A, target),
+            false => Self::streaming(short, Operand::B, target).into_iter().map(Self::mirrored).collect(),
         };
         let mut guesses: Vec<_> =
             streaming.into_iter().chain(Self::tiny(target)).map(|guess| guess.within(target)).collect();
@@ -247,16 +256,19 @@ impl Template for Skinny {
         // An MN-major operand is read in pieces of a tile's width, and one below a sector wastes bandwidth.
         const SECTOR_BYTES: u32 = 32;
         let problem = &target.problem;
-        let sides = [(self.lanes_m * self.item_m, problem.m), (self.lanes_n * self.item_n, problem.n)];
-        sides.into_iter().zip(k_major(problem.trans)).any(|((tile, length), k_major)| {
-            !k_major && length > LONGEST_SHORT_SIDE && tile * problem.precision.bytes() < SECTOR_BYTES
+        Operand::INPUTS.into_iter().any(|input| {
+            !problem.trans.is_k_major(input)
+                && problem.side(input) > LONGEST_SHORT_SIDE
+                && self.tiling(target).side(input) * problem.precision.unit_bytes(input) < SECTOR_BYTES
         })
     }
 
     fn tiling(&self, target: &Target) -> Tiling {
-        let [a_k_major, b_k_major] = k_major(target.problem.trans);
-        let chunk =
-            |k_major, item: u32| Copying::Never { chunk: widest(target).min(if k_major { self.depth } else { item }) };
+        let copying = |input| match target.problem.trans.is_k_major(input) {
+            _ if target.problem.precision.element(input).is_quantized() => Copying::NEVER,
+            true => Copying::Never { chunk: widest(target, input).min(self.depth) },
+            false => Copying::Never { chunk: widest(target, input).min(self.item(input)) },
+        };
         let tile_k = self.lanes_k * self.depth * self.unroll;
         Tiling {
             tile_m: self.lanes_m * self.item_m,
@@ -266,7 +278,7 @@ impl Template for Skinny {
             jobs: self.jobs,
             vector: self.item_m.min(target.widest_load()),
             split: SplitK::new(1, self.fill * self.jobs, target.compute_units, tile_k),
-            copies: [chunk(a_k_major, self.item_m), chunk(b_k_major, self.item_n)],
+            copies: Copying::of_inputs(copying),
             uses_tma: false,
         }
     }
@@ -277,7 +289,9 @@ impl Template for Skinny {
         const CACHE_LINE: f32 = 0.17;
         let multiply_adds =
             (self.accumulators() * target.problem.precision.parts().pow(2)) as f32 / target.precision_rate();
-        let loads = LOAD * (self.item_m + self.item_n) as f32 + CACHE_LINE * self.cache_lines(target);
+        let loads = LOAD * (self.item_m + self.item_n) as f32
+            + CACHE_LINE * self.cache_lines(target)
+            + target.decoding_instructions() * self.item_m as f32;
         Profile {
             compute_efficiency: target.precision_rate() * multiply_adds / (multiply_adds + loads),
             k_tile_latency: 490.0 + 1.3 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,

@@ -1,12 +1,12 @@
 //! `subgroup`: for devices whose sub-groups exchange registers, as Intel's and Adreno's do.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Operand, Precision};
 
 use crate::{
     cost::Profile,
     families::kernel::{Kernel, Rule, Template, fastest_first, likely_fills, parameters, require},
     plan::{
-        recipe::{Recipe, k_major},
+        recipe::Recipe,
         split::{FILLS, SplitK},
         tiling::{Copying, Tiling},
     },
@@ -56,7 +56,8 @@ impl Kernel for Subgroup {
     const NAME: &str = "subgroup";
     const REVISION: u32 = 1;
 
-    fn check(&self, _: Precision) -> Rule {
+    fn check(&self, precision: Precision) -> Rule {
+        require(!precision.has_weights(), "A and B must have one type")?;
         require((1..=16).contains(&self.held()), "tile_k times item_n must be 1 to 16 times wave")
     }
 
@@ -70,13 +71,13 @@ impl Kernel for Subgroup {
     }
 
     fn suits(target: &Target) -> bool {
-        target.sub_groups.is_some() && !target.truncates_loops
+        target.sub_groups.is_some() && !target.truncates_loops && !target.problem.precision.has_weights()
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         match name {
             "wave" => target.sub_groups.is_some_and(|sub_groups| sub_groups.has(value)),
-            "transpose_a" => value == 0 || k_major(target.problem.trans)[0],
+            "transpose_a" => value == 0 || target.problem.trans.is_k_major(Operand::A),
             _ => true,
         }
     }
@@ -124,7 +125,7 @@ impl Template for Subgroup {
             jobs: 1,
             vector: 1,
             split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
-            copies: Copying::by_chunks(1, [self.transpose_a == 1, false], &target.problem),
+            copies: Copying::by_chunks(1, |input| input == Operand::A && self.transpose_a == 1, &target.problem),
             uses_tma: false,
         }
     }

@@ -3,7 +3,7 @@
 mod pipeline;
 mod tiles;
 
-use gemmcrowd_core::{Added, Addition, Precision};
+use gemmcrowd_core::{Added, Addition, Operand, Precision};
 use pipeline::Pipeline;
 use tiles::{Tiles, likely_tiles};
 
@@ -94,7 +94,8 @@ impl Tensor {
 
     /// The loads that one lane makes for each k-tile.
     fn chunks(&self, precision: Precision) -> u32 {
-        ((self.tile_m + self.tile_n) * self.tile_k * precision.bytes()).div_ceil(self.load_bytes() * 32 * self.warps())
+        ((self.tile_m + self.tile_n) * self.tile_k * precision.unit_bytes(Operand::A))
+            .div_ceil(self.load_bytes() * 32 * self.warps())
     }
 
     fn registers(&self, precision: Precision) -> u32 {
@@ -111,7 +112,7 @@ impl Tensor {
         let problem = &target.problem;
         let sides = [(self.tile_m, problem.m), (self.tile_n, problem.n)].into_iter();
         sides.zip(k_major(problem.trans)).any(|((tile, length), k_major)| {
-            !k_major && tile < length && tile * problem.precision.bytes() <= SECTOR_BYTES
+            !k_major && tile < length && tile * problem.precision.unit_bytes(Operand::A) <= SECTOR_BYTES
         })
     }
 
@@ -119,15 +120,16 @@ impl Tensor {
     fn local_bytes(&self, target: &Target) -> u32 {
         let precision = target.problem.precision;
         let elements = |extent: u32, k_major: bool| match (precision, k_major) {
-            (Precision::H, _) => extent * self.tile_k,
+            (Precision::H | Precision::B, _) => extent * self.tile_k,
             (_, true) => extent * (self.tile_k + 4),
             (_, false) => (extent + 4 / precision.parts()) * self.tile_k,
         };
         let [a_k_major, b_k_major] = k_major(target.problem.trans);
-        let stage = (elements(self.tile_m, a_k_major) + elements(self.tile_n, b_k_major)) * precision.bytes();
+        let stage =
+            (elements(self.tile_m, a_k_major) + elements(self.tile_n, b_k_major)) * precision.unit_bytes(Operand::A);
         let alignment = match precision {
-            Precision::H if self.mma_m == WGMMA => 1024,
-            Precision::H => 128,
+            Precision::H | Precision::B if self.mma_m == WGMMA => 1024,
+            Precision::H | Precision::B => 128,
             _ => 0,
         };
         self.stages * stage + alignment
@@ -140,8 +142,8 @@ impl Tensor {
 
     /// A lane's registers for the two fragments that `mma.sync` works from. `wgmma` reads local memory itself.
     fn fragment_registers(&self, precision: Precision) -> u32 {
-        let k_steps = if precision == Precision::H { 16 } else { self.mma_k };
-        let fragment = (self.warp_m + self.warp_n) * k_steps * precision.bytes() / WARP_REGISTER_BYTES;
+        let k_steps = if precision.is_narrow() { 16 } else { self.mma_k };
+        let fragment = (self.warp_m + self.warp_n) * k_steps * precision.unit_bytes(Operand::A) / WARP_REGISTER_BYTES;
         if self.mma_m == WGMMA { 0 } else { 2 * fragment }
     }
 }
@@ -158,9 +160,9 @@ fn is_value_without_pipeline(name: &str, value: u32) -> bool {
 
 /// The widest load to which both A and B are aligned, if that is less than 16 bytes.
 fn helpful_narrow_loads(target: &Target) -> Option<u32> {
-    let [a, b, _] = target.problem.extents();
-    let bytes = 2 << (a.rows | b.rows | 8).trailing_zeros();
-    Some(bytes).filter(|bytes| target.problem.precision == Precision::H && [4, 8].contains(bytes))
+    let extents = target.problem.extents();
+    let bytes = 2 << (extents.a.rows | extents.b.rows | 8).trailing_zeros();
+    Some(bytes).filter(|bytes| target.problem.precision.is_narrow() && [4, 8].contains(bytes))
 }
 
 impl Kernel for Tensor {
@@ -193,7 +195,7 @@ impl Kernel for Tensor {
             second("tile_k", Added::Values(&[32])),
             second("mma_k", Added::Values(&[8])),
         ];
-        if precision == Precision::H { ALL } else { &ALL[..ALL.len() - 4] }
+        if precision.is_narrow() { ALL } else { &ALL[..ALL.len() - 4] }
     }
 
     fn check(&self, precision: Precision) -> Rule {
@@ -215,14 +217,15 @@ impl Kernel for Tensor {
             self.through_registers == 0 || (self.stages, self.interleave, self.narrow_loads) == (2, 0, 0),
             "through_registers needs 2 stages, and neither interleave nor narrow_loads",
         )?;
-        require(self.narrow_loads == 0 || precision == Precision::H, "narrow_loads is for half precision")?;
+        require(self.narrow_loads == 0 || precision.is_narrow(), "narrow_loads is for h and b")?;
         require(
             self.narrow_loads == 0 || self.chunks(precision) <= 64,
             "a lane makes at most 64 narrow loads for a k-tile",
         )?;
         match precision {
-            Precision::H => {
+            Precision::H | Precision::B => {
                 require(self.mma_m != 8 && self.mma_k != 4, "half precision needs mma_m 16 or 64, and mma_k 8 or 16")?;
+                require(precision == Precision::H || self.mma_k == 16, "bfloat16 needs mma_k 16")?;
                 require(self.tile_k >= 32, "half precision needs tile_k 32 or 64")?;
                 // The epilogue stages each warp's strip of C in the ring.
                 let strips = self.warps() * 16 * (self.warp_m.min(64) + 8) * 4;
@@ -247,7 +250,7 @@ impl Kernel for Tensor {
                 )?;
                 require(self.tile_k >= 2 * self.mma_k, "tile_k must be at least twice mma_k")
             }
-            Precision::S | Precision::C => Err("the precision must be h, d or z"),
+            _ => Err("the precision must be h, b, d or z"),
         }
     }
 
@@ -257,7 +260,7 @@ impl Kernel for Tensor {
         }
         let capability = target.compute_capability.filter(|&capability| capability >= TURING);
         let capability = capability.ok_or("the tensor family cannot run: it needs NVIDIA compute capability 7.5")?;
-        let is_turings = target.problem.precision == Precision::H && (self.mma_k, self.through_registers) == (8, 1);
+        let is_turings = target.problem.precision.is_narrow() && (self.mma_k, self.through_registers) == (8, 1);
         require(
             is_turings || capability >= AMPERE,
             "compute capability 7.5 needs half precision, mma_k 8 and through_registers",
@@ -275,6 +278,7 @@ impl Kernel for Tensor {
     fn suits(target: &Target) -> bool {
         match (target.problem.precision, target.compute_capability) {
             (Precision::H, _) => target.matrix_units == Some(MatrixUnits::Nvidia),
+            (Precision::B, Some(capability)) => capability >= AMPERE,
             // Other chips run these instructions on their few ordinary double-precision units.
             (Precision::D | Precision::Z, Some(capability)) => matches!(capability, (8..=10, 0)),
             _ => false,
@@ -282,7 +286,7 @@ impl Kernel for Tensor {
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
-        let is_half = target.problem.precision == Precision::H;
+        let is_half = target.problem.precision.is_narrow();
         let is_turing = target.compute_capability == Some(TURING);
         match name {
             _ if !is_value_without_pipeline(name, value) => is_half && Pipeline::fits(target).is_ok(),
@@ -351,7 +355,7 @@ impl Template for Tensor {
         if let Some(pipeline) = self.as_pipeline() {
             return pipeline.tiling(target);
         }
-        let element_bytes = target.problem.precision.bytes();
+        let element_bytes = target.problem.precision.unit_bytes(Operand::A);
         Tiling {
             tile_m: self.tile_m,
             tile_n: self.tile_n,
@@ -360,7 +364,7 @@ impl Template for Tensor {
             jobs: 1,
             vector: 16 / element_bytes,
             split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
-            copies: [Copying::IfUnaligned { chunk: self.load_bytes() / element_bytes }; 2],
+            copies: Copying::of_inputs(|_| Copying::IfUnaligned { chunk: self.load_bytes() / element_bytes }),
             uses_tma: false,
         }
     }
@@ -378,8 +382,8 @@ impl Template for Tensor {
         // Small warp tiles are bound by reading fragments.
         let reading = 1.0 + 3.6 * (self.warp_m + self.warp_n) as f32 / (self.warp_m * self.warp_n) as f32;
         let compute_efficiency = match (precision, self.mma_m) {
-            (Precision::H, WGMMA) => 10.7,
-            (Precision::H, _) => 7.8 / reading,
+            (Precision::H | Precision::B, WGMMA) => 10.7,
+            (Precision::H | Precision::B, _) => 7.8 / reading,
             (_, 16) => 1.0 / reading,
             // This instruction does 64 multiply-adds in a cycle, whatever the ordinary units do.
             _ => 64.0 / target.lanes as f32 / reading,
@@ -403,8 +407,8 @@ impl Template for Tensor {
         }
         let tiling = self.tiling(target);
         let mut recipe = Recipe::new(&target.problem, tiling.vector);
-        let instructions = if target.problem.precision == Precision::H {
-            recipe.include(include_str!("../../cl/half_store_ptx.cl"));
+        let instructions = if target.problem.precision.is_narrow() {
+            recipe.include(include_str!("../../cl/narrow_ptx.cl"));
             include_str!("../../cl/tensor_half.cl")
         } else {
             include_str!("../../cl/tensor_double.cl")
@@ -418,7 +422,7 @@ impl Template for Tensor {
         ];
         tiling.add_to(&mut recipe, &target.problem, self.band, &sources);
         recipe.define([
-            ("CHUNK", self.load_bytes() / target.problem.precision.bytes()),
+            ("CHUNK", self.load_bytes() / target.problem.precision.unit_bytes(Operand::A)),
             ("NARROW_LOADS", self.narrow_loads),
             ("MMA_M", self.mma_m),
             ("MMA_K", self.mma_k),

@@ -1,6 +1,6 @@
 //! `tiled`: for GPUs with local memory.
 
-use gemmcrowd_core::{Added, Addition, Precision};
+use gemmcrowd_core::{Added, Addition, Operand, Precision};
 
 use crate::{
     cost::Profile,
@@ -166,6 +166,7 @@ impl Kernel for Tiled {
         require(self.vector * precision.accumulator_bytes() <= 16, "a vector holds at most 16 bytes")?;
         require(self.split_k == 1 || self.fill == 0, "fill needs split_k 1")?;
         require(self.vector <= self.item_m.min(self.item_n), "vector must divide item_m and item_n")?;
+        require(self.transpose_a == 0 || !precision.has_weights(), "transpose_a needs A and B of one type")?;
         require(self.pad.is_multiple_of(self.vector), "vector must divide pad")?;
         require(self.unroll <= self.tile_k, "unroll must divide tile_k")?;
         require(self.lanes_m <= self.wave, "lanes_m must divide wave")?;
@@ -191,7 +192,7 @@ impl Kernel for Tiled {
             "wave" => value == target.warp_size,
             "vector" => value <= target.widest_load(),
             "pad" => value == 0 || a_k_major || b_k_major,
-            "transpose_a" => value == 0 || a_k_major,
+            "transpose_a" => value == 0 || (a_k_major && !target.problem.precision.has_weights()),
             "transpose_b" => value == 0 || b_k_major,
             _ => true,
         }
@@ -241,6 +242,7 @@ impl Template for Tiled {
     const MAY_BE_DEFAULT: bool = true;
 
     fn tiling(&self, target: &Target) -> Tiling {
+        let transposes = |input| 1 == if input == Operand::A { self.transpose_a } else { self.transpose_b };
         Tiling {
             tile_m: self.tile_m,
             tile_n: self.tile_n,
@@ -249,7 +251,7 @@ impl Template for Tiled {
             jobs: 1,
             vector: self.vector,
             split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
-            copies: Copying::by_chunks(self.chunk(), [self.transpose_a == 1, self.transpose_b == 1], &target.problem),
+            copies: Copying::by_chunks(self.chunk(), transposes, &target.problem),
             uses_tma: false,
         }
     }
@@ -269,7 +271,8 @@ impl Template for Tiled {
         let [a_k_major, b_k_major] = self.tiling(target).k_major(&target.problem).map(u32::from);
         let transposing =
             (self.tile_k * (a_k_major * self.tile_m + b_k_major * self.tile_n)) as f32 / self.group() as f32;
-        let instructions = multiply_adds + local_reads + transfers + transposing + STEP;
+        let decoding = target.decoding_instructions() * (self.tile_k * self.tile_m) as f32 / self.group() as f32;
+        let instructions = multiply_adds + local_reads + transfers + transposing + decoding + STEP;
         // As `STAGES_UNALIGNED_C` in the kernel has it.
         let staged_bytes = self.group() * self.item_m * target.problem.precision.accumulator_bytes();
         let stores_coalesce = self.vector == 4 && staged_bytes <= self.local_bytes(target);

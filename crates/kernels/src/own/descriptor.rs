@@ -96,8 +96,9 @@ impl FromStr for Descriptor {
         if let Some(format) = single("format", &ours.format)?.filter(|&format: &u32| format != FORMAT) {
             return Err(invalid!("this release reads descriptor format {FORMAT}, not {format}: upgrade gemmcrowd"));
         }
-        let precision =
-            single("type", &file.precision)?.ok_or_else(|| invalid!("type must be one of H, S, D, C and Z"))?;
+        let precision = single::<Precision>("type", &file.precision)?
+            .filter(|precision| precision.is_blas())
+            .ok_or_else(|| invalid!("type must be one of H, S, D, C and Z"))?;
         let per_item = |key, value| single(key, value).map(|count| count.map_or(1, std::num::NonZeroU32::get));
         let (rows, columns) = (per_item("di", &file.di)?, per_item("dj", &file.dj)?);
         let is_row_major = ours.layout.map_or(Ok(Layout::Row), |layout| one("layout", &layout))? == Layout::Row;

@@ -1,18 +1,22 @@
 //! The sizes of one call, and where its matrices lie.
 
-use gemmcrowd_core::{Problem, Transpose, Transposes};
+use gemmcrowd_core::{Operand, PerOperand, Problem, Transpose, Transposes};
 
-/// Where the column-major matrices of one call lie in their buffers, in elements, as [A, B, C].
+use crate::plan::epilogue::Epilogue;
+
+/// Where the column-major matrices of one call lie in their buffers, in the units of their element types.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Call {
     pub size: [u32; 3],
     pub batch: u32,
     /// Of the first product's matrix or, where the offsets are listed, of the first of them in the list.
-    pub offsets: [u32; 3],
-    pub leading: [u32; 3],
-    pub spacing: [Spacing; 3],
+    pub offsets: PerOperand<u32>,
+    pub leading: PerOperand<u32>,
+    pub spacing: PerOperand<Spacing>,
     /// How far each buffer begins past an address that suits any vector. Only one over the caller's memory does.
-    pub misalignment: [u32; 3],
+    pub misalignment: PerOperand<u32>,
+    pub epilogue: Epilogue,
+    pub bias_offset: u32,
 }
 
 /// No kernel loads more elements at once.
@@ -41,26 +45,36 @@ impl Call {
         Self::with_gaps(problem, 0)
     }
 
-    /// With so many unused elements in front of each matrix, and after each column.
+    /// With so many unused units in front of each matrix, and after each column, or the next number that its type allows.
     pub fn with_gaps(problem: &Problem, gap: u32) -> Self {
-        let stride = |rows: u32, columns: u32| if problem.batch == 1 { 0 } else { (rows + gap) * columns + gap };
+        let extents = problem.extents();
+        let gaps = PerOperand::from_fn(|operand| gap.next_multiple_of(problem.precision.element(operand).alignment()));
+        let leading = PerOperand::from_fn(|operand| extents[operand].rows + gaps[operand]);
+        let stride = |it: Operand| if problem.batch == 1 { 0 } else { leading[it] * extents[it].columns + gaps[it] };
         Self {
             size: problem.size(),
             batch: problem.batch,
-            offsets: [gap; 3],
-            leading: problem.extents().map(|extent| extent.rows + gap),
-            spacing: problem.extents().map(|extent| Spacing::Stride(stride(extent.rows, extent.columns))),
-            misalignment: [0; 3],
+            offsets: gaps,
+            leading,
+            spacing: PerOperand::from_fn(|operand| Spacing::Stride(stride(operand))),
+            misalignment: PerOperand::all(0),
+            epilogue: Epilogue::NONE,
+            bias_offset: 0,
         }
     }
 
-    /// For a buffer over the caller's memory. The address counts elements.
-    pub fn set_buffer_address(&mut self, operand: usize, address: usize) {
+    /// For a buffer over the caller's memory. The address counts units.
+    pub fn set_buffer_address(&mut self, operand: Operand, address: usize) {
         self.misalignment[operand] = (address % WIDEST as usize) as u32;
     }
 
+    /// The offset of the bias for a part of C that begins at this row and column.
+    pub fn bias_offset_at(&self, row: u32, column: u32) -> u32 {
+        self.bias_offset + self.epilogue.bias.map_or(0, |axis| axis.pick(row, column))
+    }
+
     /// As kernels take it.
-    pub fn stride(&self, operand: usize) -> u32 {
+    pub fn stride(&self, operand: Operand) -> u32 {
         match self.spacing[operand] {
             Spacing::Stride(stride) => stride,
             Spacing::Listed { .. } => Spacing::LISTED,
@@ -69,7 +83,7 @@ impl Call {
 
     /// The OR of the offset and the stride. It is divisible by a power of two only if all of the operand's matrices are
     /// aligned to that.
-    pub(crate) fn start_bits(&self, operand: usize) -> u32 {
+    pub fn start_bits(&self, operand: Operand) -> u32 {
         let within_buffer = match self.spacing[operand] {
             Spacing::Stride(stride) => self.offsets[operand] | stride,
             Spacing::Listed { alignment } => alignment,
@@ -78,7 +92,7 @@ impl Call {
     }
 
     pub fn has_list(&self) -> bool {
-        self.spacing.iter().any(|spacing| matches!(spacing, Spacing::Listed { .. }))
+        self.spacing.into_iter().any(|spacing| matches!(spacing, Spacing::Listed { .. }))
     }
 
     /// Divides a call without a list into about `count` smaller ones: parts of the batch, or else slabs of one product.
@@ -86,7 +100,7 @@ impl Call {
         let products = (self.batch / count.max(1)).max(1);
         let some_products = (0..self.batch).step_by(products as usize).map(move |first| Self {
             batch: products.min(self.batch - first),
-            offsets: [0, 1, 2].map(|operand| self.offsets[operand] + first * self.stride(operand)),
+            offsets: PerOperand::from_fn(|operand| self.offsets[operand] + first * self.stride(operand)),
             ..self
         });
         some_products.flat_map(move |part| part.slabs(trans, count.div_ceil(self.batch)))
@@ -107,15 +121,17 @@ impl Call {
 
     /// The call for some rows of C, which needs those rows of op(A).
     fn rows(self, first: u32, count: u32, trans_a: Transpose) -> Self {
-        let ([_, n, k], [a, b, c], [lda, _, _]) = (self.size, self.offsets, self.leading);
-        let a_step = if trans_a == Transpose::N { 1 } else { lda };
-        Self { size: [count, n, k], offsets: [a + first * a_step, b, c + first], ..self }
+        let ([_, n, k], mut offsets) = (self.size, self.offsets);
+        offsets.a += first * if trans_a == Transpose::N { 1 } else { self.leading.a };
+        offsets.c += first;
+        Self { size: [count, n, k], offsets, bias_offset: self.bias_offset_at(first, 0), ..self }
     }
 
     /// The call for some columns of C, which needs those columns of op(B).
     fn columns(self, first: u32, count: u32, trans_b: Transpose) -> Self {
-        let ([m, _, k], [a, b, c], [_, ldb, ldc]) = (self.size, self.offsets, self.leading);
-        let b_step = if trans_b == Transpose::N { ldb } else { 1 };
-        Self { size: [m, count, k], offsets: [a, b + first * b_step, c + first * ldc], ..self }
+        let ([m, _, k], mut offsets) = (self.size, self.offsets);
+        offsets.b += first * if trans_b == Transpose::N { self.leading.b } else { 1 };
+        offsets.c += first * self.leading.c;
+        Self { size: [m, count, k], offsets, bias_offset: self.bias_offset_at(0, first), ..self }
     }
 }

@@ -6,9 +6,10 @@ use std::{
     sync::Arc,
 };
 
+use gemmcrowd_core::Operand;
+
 use crate::plan::call::Call;
 
-/// Operands are numbered 0, 1 and 2 for A, B and C.
 #[derive(Debug, Clone)]
 pub(crate) enum Expr {
     Constant(u64),
@@ -16,11 +17,15 @@ pub(crate) enum Expr {
     N,
     K,
     Batch,
-    Offset(usize),
-    Leading(usize),
-    Stride(usize),
+    Offset(Operand),
+    Leading(Operand),
+    Stride(Operand),
     /// See [`Call::start_bits`].
-    StartBits(usize),
+    StartBits(Operand),
+    /// Of the call's epilogue. In C both are 0, as `gemm.h` has none.
+    BiasKind,
+    Activation,
+    BiasOffset,
     /// A formula that others share. In C it is a variable.
     Named(&'static str, Arc<Expr>),
     Binary(Operator, Box<[Expr; 2]>),
@@ -101,6 +106,9 @@ impl Expr {
             Self::K => call.size[2].into(),
             Self::Named(_, value) => value.evaluate(call),
             Self::Batch => call.batch.into(),
+            Self::BiasKind => call.epilogue.bias_kind().into(),
+            Self::Activation => call.epilogue.activation_number().into(),
+            Self::BiasOffset => call.bias_offset.into(),
             Self::Stride(operand) => call.stride(*operand).into(),
             Self::StartBits(operand) => call.start_bits(*operand).into(),
             Self::Offset(operand) => call.offsets[*operand].into(),
@@ -129,7 +137,6 @@ impl Expr {
 /// As C. With `{:#}` it is computed in 64 bits also where `size_t` has 32.
 impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const OPERANDS: [char; 3] = ['a', 'b', 'c'];
         let is_wide = f.alternate();
         let text = |part: &Self| if is_wide { format!("{part:#}") } else { part.to_string() };
         let cast = if is_wide { "(cl_ulong)" } else { "" };
@@ -140,10 +147,11 @@ impl fmt::Display for Expr {
             Self::K => write!(f, "{cast}k"),
             Self::Named(name, _) => write!(f, "{cast}{name}"),
             Self::Batch => write!(f, "{cast}batch"),
-            Self::Offset(operand) => write!(f, "offset_{}", OPERANDS[*operand]),
-            Self::Leading(operand) => write!(f, "ld{}", OPERANDS[*operand]),
-            Self::Stride(operand) => write!(f, "stride_{}", OPERANDS[*operand]),
-            Self::StartBits(operand) => write!(f, "(offset_{0} | stride_{0})", OPERANDS[*operand]),
+            Self::BiasOffset | Self::BiasKind | Self::Activation => write!(f, "0"),
+            Self::Offset(operand) => write!(f, "offset_{}", operand.letter()),
+            Self::Leading(operand) => write!(f, "ld{}", operand.letter()),
+            Self::Stride(operand) => write!(f, "stride_{}", operand.letter()),
+            Self::StartBits(operand) => write!(f, "(offset_{0} | stride_{0})", operand.letter()),
             Self::Binary(operator, operands) => {
                 let [left, right] = operands.each_ref().map(text);
                 match operator {

@@ -1,10 +1,10 @@
 //! The launches of a kernel whose work-groups each compute a tile of C: copies, the main kernel, and the reduction.
 
-use gemmcrowd_core::{Precision, Problem};
+use gemmcrowd_core::{Operand, Precision, Problem};
 
 use crate::plan::{
     expr::{Expr, Integer},
-    recipe::{ALPHA, BATCH, BETA, K, M, Matrix, N, Recipe, Slot, Step, callers, gemm_arguments, k_major},
+    recipe::{ALPHA, BATCH, K, M, Matrix, N, Recipe, Slot, Step, callers, gemm_arguments, output_arguments},
     schedule::BufferName,
     split::{SplitK, SplitTiles},
     tiling::{Copying, Tiling},
@@ -18,7 +18,7 @@ const TRANSPOSE_BYTES: u32 = 9 << 10;
 impl Tiling {
     /// The most local memory that a launch besides the main kernel takes.
     pub(crate) fn helpers_local_bytes(&self, precision: Precision) -> u32 {
-        let transposes = self.copies.iter().any(|copy| matches!(copy, Copying::Transposed { .. }));
+        let transposes = self.copies.into_iter().any(|copy| matches!(copy, Copying::Transposed { .. }));
         let reduction = self.group * self.vector * precision.accumulator_bytes();
         (u32::from(transposes) * TRANSPOSE_BYTES).max(reduction)
     }
@@ -65,13 +65,13 @@ impl Tiling {
     fn add_launches(&self, recipe: &mut Recipe, problem: &Problem, band: u32, sources: &[&str]) {
         recipe.define([("TILE_K", self.tile_k), ("GROUP", self.group), ("JOBS", self.jobs), ("BAND", band)]);
         recipe.define_layout(self.k_major(problem));
-        recipe.include(include_str!("../../cl/update.cl"));
+        recipe.include(include_str!("../../cl/epilogue.cl"));
         recipe.include(include_str!("../../cl/tiles.cl"));
         // The reduction is always included, so that Configs that differ only in split-K share one program.
         recipe.include(include_str!("../../cl/reduce.cl"));
 
-        let [a, b] = [0, 1].map(|operand| self.stage(recipe, operand, problem));
-        if recipe.steps.iter().any(|step| step.kernel == "realign") {
+        let [a, b] = Operand::INPUTS.map(|operand| self.stage(recipe, operand, problem));
+        if recipe.steps.iter().any(|step| step.kernel.starts_with("realign")) {
             recipe.define([("REALIGN_COLUMNS", REALIGN_COLUMNS)]);
             recipe.include(include_str!("../../cl/realign.cl"));
         }
@@ -109,16 +109,19 @@ impl Tiling {
         let ways = (slices.clone() / 128).select(32, (slices / 16).select(4, 1)).at_most(self.group);
         let ways = recipe.name("ways", ways);
         let groups = (elements / self.vector * ways.clone()).div_ceil(self.group);
-        let sizes = [M, N, K, BATCH, Slot::List, ALPHA, BETA];
-        let arguments = [&sizes[..], &callers(2), division, &[Slot::Int(ways)]].concat();
+        let sizes = [M, N, K, BATCH, Slot::List, ALPHA];
+        let arguments = [&sizes[..], &output_arguments(), division, &[Slot::Int(ways)]].concat();
         recipe.steps.push(Step { when: Some(tiles), ..Step::new("reduce", vec![(groups, self.group)], arguments) });
     }
 
     /// The operand as the main kernel gets it: the caller's, or a copy that this adds a step for.
-    fn stage(&self, recipe: &mut Recipe, operand: usize, problem: &Problem) -> Matrix {
-        let extent = [Expr::M, Expr::N][operand].clone();
-        let (rows, columns) = if k_major(problem.trans)[operand] { (Expr::K, extent) } else { (extent, Expr::K) };
-        let (copy, element_bytes) = ([BufferName::PackedA, BufferName::PackedB][operand], problem.precision.bytes());
+    fn stage(&self, recipe: &mut Recipe, operand: Operand, problem: &Problem) -> Matrix {
+        let (side, copy, is_unaligned) = match operand {
+            Operand::A => (Expr::M, BufferName::PackedA, "a_is_unaligned"),
+            _ => (Expr::N, BufferName::PackedB, "b_is_unaligned"),
+        };
+        let (rows, columns) = if problem.trans.is_k_major(operand) { (Expr::K, side) } else { (side, Expr::K) };
+        let element_bytes = problem.precision.unit_bytes(operand);
         // A matrix that all products share is copied once.
         let stride = Expr::Stride(operand);
         let count = stride.clone().select(Expr::Batch, 1);
@@ -140,19 +143,21 @@ impl Tiling {
             Copying::IfUnaligned { chunk: chunk @ 2.. } => {
                 let (offset, leading) = (Expr::Offset(operand), Expr::Leading(operand));
                 let unaligned = Expr::StartBits(operand) % chunk + leading.clone() % chunk + rows.clone() % chunk;
-                let unaligned = recipe.name(["a_is_unaligned", "b_is_unaligned"][operand], unaligned);
+                let unaligned = recipe.name(is_unaligned, unaligned);
                 let pitch = rows.clone().round_up(self.realigned_multiple(chunk));
                 let items = pitch.clone() * columns.clone().div_ceil(REALIGN_COLUMNS) * count.clone();
                 let elements = pitch.clone() * columns.clone();
                 recipe
                     .scratch
                     .push((copy, unaligned.clone().select(elements.clone() * count.clone() * element_bytes, 0)));
+                let are_weights = operand == Operand::A && problem.precision.has_weights();
+                let kernel = if are_weights { "realign_weights" } else { "realign" };
                 recipe.steps.push(Step {
                     when: Some(unaligned.clone()),
-                    ..Step::new("realign", vec![(items.div_ceil(self.group), self.group)], arguments(&pitch))
+                    ..Step::new(kernel, vec![(items.div_ceil(self.group), self.group)], arguments(&pitch))
                 });
                 [
-                    Slot::Either(unaligned.clone(), copy, BufferName::ALL[operand]),
+                    Slot::Either(unaligned.clone(), copy, operand.into()),
                     Slot::Int(unaligned.clone().select(0, offset)),
                     Slot::Int(unaligned.clone().select(pitch, leading)),
                     Slot::Int(unaligned.select(stride.clone().select(elements, 0), stride)),

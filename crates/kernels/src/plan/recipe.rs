@@ -1,6 +1,6 @@
 //! A Config's launches for any sizes, leading dimensions and offsets.
 
-use gemmcrowd_core::{Precision, Problem, Transpose, Transposes};
+use gemmcrowd_core::{Operand, Problem, Transpose, Transposes};
 
 use crate::plan::{
     call::Call,
@@ -39,10 +39,12 @@ pub(crate) enum Slot {
     Either(Expr, BufferName, BufferName),
     /// The list of offsets. Not every host can pass null, so a call without a list passes A, which is then ignored.
     List,
+    /// Likewise, a call without a bias passes C.
+    Bias,
 }
 
 pub(crate) const ALPHA: Slot = Slot::Scalar(Scalar::Alpha);
-pub(crate) const BETA: Slot = Slot::Scalar(Scalar::Beta);
+const BETA: Slot = Slot::Scalar(Scalar::Beta);
 pub(crate) const M: Slot = Slot::Int(Expr::M);
 pub(crate) const N: Slot = Slot::Int(Expr::N);
 pub(crate) const K: Slot = Slot::Int(Expr::K);
@@ -52,14 +54,20 @@ pub(crate) const BATCH: Slot = Slot::Int(Expr::Batch);
 pub(crate) type Matrix = [Slot; 4];
 
 /// The caller's A, B or C.
-pub(crate) fn callers(operand: usize) -> Matrix {
+pub(crate) fn callers(operand: Operand) -> Matrix {
     let [offset, leading, stride] = [Expr::Offset, Expr::Leading, Expr::Stride].map(|value| Slot::Int(value(operand)));
-    [Slot::Buffer(BufferName::ALL[operand]), offset, leading, stride]
+    [Slot::Buffer(operand.into()), offset, leading, stride]
+}
+
+/// The arguments of every kernel that writes C: beta, C, and what is fused.
+pub(crate) fn output_arguments() -> Vec<Slot> {
+    let fused = [Slot::Bias, Slot::Int(Expr::BiasOffset), Slot::Int(Expr::BiasKind), Slot::Int(Expr::Activation)];
+    [&[BETA][..], &callers(Operand::C), &fused].concat()
 }
 
 /// The arguments of a `gemm` kernel that reads matrices.
 pub(crate) fn gemm_arguments(a: &Matrix, b: &Matrix) -> Vec<Slot> {
-    [&[M, N, K, BATCH, Slot::List, ALPHA][..], a, b, &[BETA], &callers(2)].concat()
+    [&[M, N, K, BATCH, Slot::List, ALPHA][..], a, b, &output_arguments()].concat()
 }
 
 impl Step {
@@ -67,14 +75,14 @@ impl Step {
         Self { kernel, when: None, groups, args }
     }
 
-    /// C = beta C.
+    /// The epilogue without a product.
     pub(crate) fn scale() -> Self {
         /// Any device can launch this many.
         const GROUP: u32 = 32;
         Self::new(
             "scale",
             vec![((Expr::M * Expr::N * Expr::Batch).div_ceil(GROUP), GROUP)],
-            [&[M, N, BATCH, Slot::List, BETA][..], &callers(2)].concat(),
+            [&[M, N, BATCH, Slot::List][..], &output_arguments()].concat(),
         )
     }
 
@@ -84,6 +92,7 @@ impl Step {
             Slot::Scalar(scalar) => Argument::Scalar(*scalar),
             Slot::Buffer(name) => Argument::Buffer(*name),
             Slot::List => Argument::Buffer(if call.has_list() { BufferName::List } else { BufferName::A }),
+            Slot::Bias => Argument::Buffer(if call.epilogue.bias.is_some() { BufferName::Bias } else { BufferName::C }),
             Slot::Either(when, then, otherwise) => {
                 Argument::Buffer(if when.evaluate(call) != 0 { *then } else { *otherwise })
             }
@@ -99,19 +108,40 @@ impl Step {
 
 impl Recipe {
     /// Starts a recipe whose vectors hold `vector` elements.
-    pub(crate) fn new(&Problem { precision, trans, .. }: &Problem, vector: u32) -> Self {
-        let program = Program {
-            source: include_str!("../../cl/elements.cl").to_owned(),
-            options: String::new(),
-            build: Build::Source,
-        };
+    pub(crate) fn new(problem: &Problem, vector: u32) -> Self {
+        Self::with_vectors(problem, vector, false)
+    }
+
+    /// The same for a CPU, whose vectors are registers, and need no alignment.
+    pub(crate) fn for_simd(problem: &Problem, vector: u32) -> Self {
+        Self::with_vectors(problem, vector, true)
+    }
+
+    fn with_vectors(&Problem { precision, trans, .. }: &Problem, vector: u32, is_simd: bool) -> Self {
+        let program = Program { source: String::new(), options: String::new(), build: Build::Source };
         let mut recipe = Self { program, scratch: Vec::new(), steps: Vec::new(), named: Vec::new() };
+        let weights = precision.element(Operand::A);
+        recipe.include(include_str!("../../cl/element_types.cl"));
+        if weights.is_quantized() {
+            recipe.include(include_str!("../../cl/quantized.cl"));
+        }
+        recipe.include(include_str!("../../cl/elements.cl"));
+        let type_name = |operand: Operand| match precision.element(operand) {
+            own if own == precision.accumulator().element(operand) => "native",
+            other => other.name,
+        };
+        recipe.program.options = format!("-DTYPE={} -DA_TYPE={}", type_name(Operand::C), type_name(Operand::A));
         recipe.define([
-            ("HALF", (precision == Precision::H).into()),
+            ("A_BLOCK", weights.block_elements),
+            ("A_BLOCK_UNITS", weights.units(1)),
+            ("A_BITS", 8 * weights.unit_bytes()),
+            ("NARROW", precision.is_narrow().into()),
             ("DOUBLE", precision.is_double().into()),
             ("COMPLEX", precision.is_complex().into()),
+            ("SIMD", is_simd.into()),
             ("VECTOR", vector),
             ("VECTOR_REALS", vector * precision.parts()),
+            ("ELEMENT_REALS", precision.parts()),
             ("CONJUGATE_A", (trans.a == Transpose::C).into()),
             ("CONJUGATE_B", (trans.b == Transpose::C).into()),
         ]);
@@ -133,8 +163,7 @@ impl Recipe {
 
     pub(crate) fn define(&mut self, macros: impl IntoIterator<Item = (&'static str, u32)>) {
         for (name, value) in macros {
-            let separator = if self.program.options.is_empty() { "" } else { " " };
-            self.program.options += &format!("{separator}-D{name}={value}");
+            self.program.options += &format!(" -D{name}={value}");
         }
     }
 
@@ -176,5 +205,5 @@ impl Schedule {
 
 /// For A and B, whether it is K-major: elements with consecutive k are adjacent in memory.
 pub(crate) fn k_major(trans: Transposes) -> [bool; 2] {
-    [trans.a != Transpose::N, trans.b == Transpose::N]
+    Operand::INPUTS.map(|input| trans.is_k_major(input))
 }

@@ -2,11 +2,11 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use gemmcrowd_core::{Problem, named_enum};
+use gemmcrowd_core::{Operand, PerOperand, Problem, named_enum};
 use serde::Serialize;
 
 named_enum! {
-    /// The caller's three buffers, then scratch, then the offsets of a batch that lists them.
+    /// The caller's three buffers, then scratch, then the offsets of a batch that lists them, and the bias.
     pub enum BufferName {
         A = "a",
         B = "b",
@@ -16,6 +16,13 @@ named_enum! {
         PartialSums = "partial_sums",
         TensorMaps = "tensor_maps",
         List = "list",
+        Bias = "bias",
+    }
+}
+
+impl From<Operand> for BufferName {
+    fn from(operand: Operand) -> Self {
+        PerOperand { a: Self::A, b: Self::B, c: Self::C }[operand]
     }
 }
 

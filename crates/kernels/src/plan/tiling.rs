@@ -1,13 +1,10 @@
 //! How a Config divides a problem into jobs: tiles of C, or split-K slices of them. Both its launches and its predicted
 //! time follow from this.
 
-use gemmcrowd_core::{Extent, Problem};
+use gemmcrowd_core::{Extent, Operand, PerOperand, Problem};
 
 use crate::{
-    plan::{
-        recipe::k_major,
-        split::{SplitK, SplitTiles},
-    },
+    plan::split::{SplitK, SplitTiles},
     target::Target,
 };
 
@@ -23,8 +20,7 @@ pub(crate) struct Tiling {
     /// Elements in one store to C.
     pub vector: u32,
     pub split: SplitK,
-    /// For A and B.
-    pub copies: [Copying; 2],
+    pub copies: PerOperand<Copying>,
     /// Whether Hopper's tensor memory accelerator loads them, in lines of 128 bytes. Older drivers refuse that.
     pub uses_tma: bool,
 }
@@ -45,9 +41,15 @@ pub(crate) enum Copying {
 impl Copying {
     pub(crate) const NEVER: Self = Self::Never { chunk: 1 };
 
-    /// For A and B. `transposes` says whether the Config transposes that operand if it is K-major.
-    pub(crate) fn by_chunks(chunk: u32, transposes: [bool; 2], problem: &Problem) -> [Self; 2] {
-        [0, 1].map(|operand| match transposes[operand] && k_major(problem.trans)[operand] {
+    /// C is never copied.
+    pub(crate) fn of_inputs(mut copying: impl FnMut(Operand) -> Self) -> PerOperand<Self> {
+        PerOperand { a: copying(Operand::A), b: copying(Operand::B), c: Self::NEVER }
+    }
+
+    /// `transposes` says whether the Config transposes an operand that is K-major. Quantized weights are read in place.
+    pub(crate) fn by_chunks(chunk: u32, transposes: impl Fn(Operand) -> bool, problem: &Problem) -> PerOperand<Self> {
+        Self::of_inputs(|input| match transposes(input) && problem.trans.is_k_major(input) {
+            _ if problem.precision.element(input).is_quantized() => Self::NEVER,
             true => Self::Transposed { chunk },
             false => Self::IfUnaligned { chunk },
         })
@@ -57,9 +59,12 @@ impl Copying {
 impl Tiling {
     /// For A and B, whether it is K-major when the main kernel reads it.
     pub(crate) fn k_major(&self, problem: &Problem) -> [bool; 2] {
-        [0, 1].map(|operand| {
-            k_major(problem.trans)[operand] && !matches!(self.copies[operand], Copying::Transposed { .. })
-        })
+        Operand::INPUTS.map(|it| problem.trans.is_k_major(it) && !matches!(self.copies[it], Copying::Transposed { .. }))
+    }
+
+    /// The tile's side that A or B spans.
+    pub(crate) fn side(&self, input: Operand) -> u32 {
+        if input == Operand::A { self.tile_m } else { self.tile_n }
     }
 
     pub(crate) fn tiles(&self, problem: &Problem) -> u64 {
@@ -81,26 +86,25 @@ impl Tiling {
         if self.uses_tma { 2 * chunk } else { chunk }
     }
 
-    /// For tightly packed A and B, the elements in its copy.
-    pub(crate) fn copied_elements(&self, problem: &Problem) -> [u64; 2] {
-        [(0, problem.m), (1, problem.n)].map(|(operand, extent)| {
-            let stored = if k_major(problem.trans)[operand] { (problem.k, extent) } else { (extent, problem.k) };
-            let (rows, columns) = match self.copies[operand] {
-                Copying::Never { .. } => return 0,
-                Copying::IfUnaligned { chunk } if stored.0 & (chunk - 1) == 0 => return 0,
-                Copying::IfUnaligned { chunk } => (stored.0.next_multiple_of(self.realigned_multiple(chunk)), stored.1),
-                Copying::Transposed { chunk: multiple } | Copying::Packed { width: multiple } => {
-                    (extent.next_multiple_of(multiple), problem.k)
-                }
-            };
-            u64::from(rows) * u64::from(columns) * u64::from(problem.batch)
-        })
+    /// The elements in the copy of a tightly packed A or B.
+    pub(crate) fn copied_elements(&self, problem: &Problem, input: Operand) -> u64 {
+        let side = problem.side(input);
+        let stored = if problem.trans.is_k_major(input) { (problem.k, side) } else { (side, problem.k) };
+        let (rows, columns) = match self.copies[input] {
+            Copying::Never { .. } => return 0,
+            Copying::IfUnaligned { chunk } if stored.0 & (chunk - 1) == 0 => return 0,
+            Copying::IfUnaligned { chunk } => (stored.0.next_multiple_of(self.realigned_multiple(chunk)), stored.1),
+            Copying::Transposed { chunk: multiple } | Copying::Packed { width: multiple } => {
+                (side.next_multiple_of(multiple), problem.k)
+            }
+        };
+        u64::from(rows) * u64::from(columns) * u64::from(problem.batch)
     }
 
     /// The elements of tightly packed A and B that need scalar loads.
     pub(crate) fn scalar_loads(&self, problem: &Problem) -> u64 {
         let unaligned = |(copying, extent): (Copying, Extent)| match copying {
-            Copying::Never { chunk } if extent.rows & (chunk - 1) != 0 => extent.elements(),
+            Copying::Never { chunk } if extent.rows & (chunk - 1) != 0 => extent.units(),
             _ => 0,
         };
         self.copies.into_iter().zip(problem.extents()).map(unaligned).sum::<u64>() * u64::from(problem.batch)
@@ -108,26 +112,23 @@ impl Tiling {
 
     /// Whether the copies stay within the size of the three matrices.
     pub(crate) fn keeps_copies_small(&self, problem: &Problem) -> bool {
-        let [a, b] = self.copied_elements(problem);
-        (a + b).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
+        are_small(problem, |input| self.copied_elements(problem, input))
     }
 
     /// Whether they would even if the call's offsets left both operands unaligned.
     pub(crate) fn always_keeps_copies_small(&self, problem: &Problem) -> bool {
-        let copied = self.copied_elements(problem);
-        let worst = |operand: usize| match self.copies[operand] {
+        are_small(problem, |input| match self.copies[input] {
             Copying::IfUnaligned { chunk: chunk @ 2.. } => {
-                let Extent { rows, columns } = problem.extents()[operand];
+                let Extent { rows, columns } = problem.extents()[input];
                 let pitch = rows.next_multiple_of(self.realigned_multiple(chunk));
                 u64::from(pitch) * u64::from(columns) * u64::from(problem.batch)
             }
-            _ => copied[operand],
-        };
-        (worst(0) + worst(1)).saturating_mul(problem.precision.bytes().into()) <= problem.bytes()
+            _ => self.copied_elements(problem, input),
+        })
     }
 
     pub(crate) fn never_copies(&self) -> bool {
-        self.copies.iter().all(|copying| matches!(copying, Copying::Never { .. } | Copying::IfUnaligned { chunk: 1 }))
+        self.copies.into_iter().all(|it| matches!(it, Copying::Never { .. } | Copying::IfUnaligned { chunk: 1 }))
     }
 
     /// Rules out tiles far larger than the matrix, large copies, and useless split-K: slices that are too short, a
@@ -145,5 +146,13 @@ impl Tiling {
             SplitK::LastWave { .. } => self.job_count(problem) > self.tiles(problem),
         };
         snug(self.tile_m, problem.m) && snug(self.tile_n, problem.n) && splits_well && self.keeps_copies_small(problem)
+    }
+}
+
+fn are_small(problem: &Problem, copied_elements: impl Fn(Operand) -> u64) -> bool {
+    let bytes = |input| copied_elements(input).saturating_mul(problem.precision.unit_bytes(input).into());
+    match Operand::INPUTS.map(bytes) {
+        [0, 0] => true,
+        [a, b] => a.saturating_add(b) <= problem.bytes(),
     }
 }

@@ -39,6 +39,9 @@ struct Pair {
     gain: Option<Gain>,
     /// Those that were timed, as m, n, k and the batch.
     shapes: Vec<[u32; 4]>,
+    /// For each of them, the position of the member that has the default's program.
+    defaults: Vec<Option<u8>>,
+
     /// The defaults' programs, and those that beat them.
     members: Vec<Member>,
 }

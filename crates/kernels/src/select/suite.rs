@@ -12,10 +12,15 @@ use crate::{plan::recipe::k_major, select::rough_time::rough_seconds};
 /// The ways in which A and B can be stored, those that are called most first.
 pub const TRANSPOSE_PAIRS: [Transposes; 4] = [
     Transposes::NN,
-    Transposes { a: Transpose::T, b: Transpose::N },
+    Transposes::TN,
     Transposes { a: Transpose::N, b: Transpose::T },
     Transposes { a: Transpose::T, b: Transpose::T },
 ];
+
+/// Those of them that the suite covers in this precision.
+pub fn transposes(precision: Precision) -> &'static [Transposes] {
+    if precision.has_weights() { &[Transposes::TN] } else { &TRANSPOSE_PAIRS }
+}
 
 /// The position in [`TRANSPOSE_PAIRS`] of the pair with the same layout.
 pub(super) fn pair_of(trans: Transposes) -> usize {
@@ -43,7 +48,12 @@ pub(super) const SEARCHED: [[u32; 4]; 12] = [
 /// begins with another shape: a first look at one is worth more than a third search of another.
 pub fn searched(precision: Precision) -> Vec<Problem> {
     const FIRST_SHAPES: [usize; 3] = [0, 1, 5];
+    /// Weights are those of a linear layer, which mostly gets a few columns.
+    const FOR_WEIGHTS: [usize; 7] = [3, 6, 8, 1, 0, 4, 2];
     let problem = |[m, n, k, batch]: [u32; 4], trans| Problem::new(precision, [m, n, k], trans).with_batch(batch);
+    if precision.has_weights() {
+        return FOR_WEIGHTS.map(|shape| problem(SEARCHED[shape], Transposes::TN)).into();
+    }
     let (usual, rare) = TRANSPOSE_PAIRS.split_at(FIRST_SHAPES.len());
     let round = |round: usize| {
         usual
@@ -92,9 +102,12 @@ pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, tr
     /// The limit for one call, by [`rough_seconds`], which is pessimistic.
     const LONGEST_SECONDS: f64 = 0.04;
     const MOST_BYTES: u64 = 400 << 20;
+    /// Of a linear layer.
+    const FEWEST_OUTPUTS: u32 = 256;
     let mut problems = sample(precision, trans);
     problems.retain(|problem| {
-        problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
+        (!precision.has_weights() || (problem.batch == 1 && problem.m >= FEWEST_OUTPUTS))
+            && problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
             && device.can_run(problem).is_ok()
             && rough_seconds(device, speeds, problem) <= LONGEST_SECONDS
     });
@@ -109,7 +122,8 @@ pub(super) fn sample(precision: Precision, trans: Transposes) -> Vec<Problem> {
     for sort in &SORTS {
         for _ in 0..sort.count {
             let size = sort.sides.each_ref().map(|range| draw(&mut rng, range));
-            problems.push(Problem::new(precision, size, trans).with_batch(draw(&mut rng, &sort.batch)));
+            problems
+                .push(Problem::new(precision, size, trans).with_batch(draw(&mut rng, &sort.batch)).in_whole_blocks());
         }
     }
     // A survey that is cut short still has some of each sort.

@@ -128,9 +128,9 @@ pub(crate) fn problems() -> impl Iterator<Item = Problem> {
     let pairs = Transpose::ALL.iter().flat_map(|&a| Transpose::ALL.iter().map(move |&b| Transposes { a, b }));
     let shapes = SIZES.into_iter().map(|[m, n, k]| [m, n, k, 1]).chain(BATCHES);
     let cases = shapes.flat_map(|shape| Precision::ALL.map(|precision| (precision, shape)));
-    cases
-        .zip(pairs.cycle())
-        .map(|((precision, [m, n, k, batch]), trans)| Problem::new(precision, [m, n, k], trans).with_batch(batch))
+    cases.zip(pairs.cycle()).map(|((precision, [m, n, k, batch]), trans)| {
+        Problem::new(precision, [m, n, k], trans).with_batch(batch).in_whole_blocks()
+    })
 }
 
 pub(crate) fn problem(precision: Precision, size: [u32; 3], trans: &str) -> Problem {

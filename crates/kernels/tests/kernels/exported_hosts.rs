@@ -69,7 +69,7 @@ fn check_example(sample: &Sample) {
 /// Of a family's Configs, one that launches the most kernels. The sizes are odd and k is long, so that
 /// operands are copied and k is split.
 fn busiest(family: &Family, precision: Precision, trans: &str, batch: u32) -> Option<Sample> {
-    let problem = problem(precision, [125, 61, 701], trans).with_batch(batch);
+    let problem = problem(precision, [125, 61, 701], trans).with_batch(batch).in_whole_blocks();
     let mut suited = devices::usual().into_iter().filter(|device| family.suits(device, &problem));
     suited.find_map(|device| {
         let config = family.samples(&device, &problem, 1).into_iter().next()?;
@@ -79,6 +79,7 @@ fn busiest(family: &Family, precision: Precision, trans: &str, batch: u32) -> Op
 
 fn each_portable_family(precision: Precision, trans: &str, batch: u32, check: impl Fn(&Sample)) {
     for family in Family::portable() {
+        let (precision, trans) = if family.name == "dot" { (Precision::D, "tn") } else { (precision, trans) };
         let sample = busiest(family, precision, trans, batch);
         check(&sample.unwrap_or_else(|| panic!("{} suits none of the usual devices", family.name)));
     }
@@ -103,6 +104,13 @@ fn the_header_runs_every_portable_family_on_other_sizes_and_on_batches() {
 fn the_example_runs_the_plan_of_every_portable_family() {
     each_portable_family(Precision::Z, "cn", 3, check_example);
     each_portable_family(Precision::H, "tt", 1, check_example);
+}
+
+#[test]
+fn the_example_runs_bfloat16_and_every_type_of_weights() {
+    for precision in Precision::ALL.into_iter().filter(|precision| !precision.is_blas()) {
+        check_example(&busiest(Family::named("tiled").unwrap(), precision, "tn", 2).unwrap());
+    }
 }
 
 #[test]

@@ -111,7 +111,7 @@ const TENSOR: Released = Released {
             Precision::D | Precision::Z => {
                 (of("mma_m") == 16 || (of("mma_m"), of("mma_k")) == (8, 4)) && of("tile_k") >= 2 * of("mma_k")
             }
-            Precision::S | Precision::C => false,
+            _ => false,
         };
         let sum_registers = of("warp_m") * of("warp_n") * precision.accumulator_bytes() / 128;
         suits_precision && (1..=16).contains(&warps) && sum_registers <= 128
@@ -201,7 +201,7 @@ impl Released {
     /// Sound Configs, with their precisions.
     fn samples(&self) -> Vec<(Config, Precision)> {
         let mut rng = Rng::with_seed(1);
-        let mut samples: Vec<_> = Precision::ALL
+        let mut samples: Vec<_> = Precision::BLAS
             .into_iter()
             .cycle()
             .take(5 * DRAWS)

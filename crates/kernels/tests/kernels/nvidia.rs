@@ -39,6 +39,20 @@ fn no_default_for_half_precision_spills() {
 }
 
 #[test]
+fn no_default_for_bfloat16_or_for_weights_spills_and_bfloat16_gets_the_matrix_units_from_ampere_on() {
+    let (hopper, square) = (nvidia("9.0"), problem(Precision::B, [4096; 3], "tn"));
+    for card in [nvidia("8.0"), hopper.clone()] {
+        let Compiled { assembly, spills, .. } = assemble(&default(&card, &square), &square, &card);
+        assert!(assembly.contains(".f32.bf16.bf16") && !spills, "on {}", card.name);
+    }
+    assert_eq!(default(&turing("RTX 2070"), &square).family, "tiled");
+    for (precision, columns) in [(Precision::Hs, 1), (Precision::Bs, 512), (Precision::Q8, 8), (Precision::Q4, 1)] {
+        let layer = problem(precision, [8192, columns, 4096], "tn");
+        assert!(!assemble(&default(&hopper, &layer), &layer, &hopper).spills, "{layer}");
+    }
+}
+
+#[test]
 fn no_default_for_single_precision_spills() {
     assert_defaults_do_not_spill(Precision::S);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use gemmcrowd_core::{Config, DeviceRecord, Method, Precision, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, Method, Operand, Precision, Problem};
 use gemmcrowd_kernels::{Argument, BufferName, Call, Family, Recipe, Rejection, Spacing, defaults, regions};
 
 use crate::{
@@ -99,21 +99,21 @@ fn each_multiprocessor_gets_at_most_one_work_group_with_its_own_tensor_maps() {
 fn tma_is_given_only_matrices_that_are_aligned_to_16_bytes() {
     let problem = square("nn").with_size([256; 3]).with_batch(2);
     let recipe = Recipe::of(&pipeline(2, 128, 128), &problem, &hopper()).unwrap();
-    let changes: [fn(&mut Call, usize, u32); 5] = [
+    let changes: [fn(&mut Call, Operand, u32); 5] = [
         |call, operand, by| call.offsets[operand] += by,
         |call, operand, by| call.leading[operand] += by,
         |call, operand, by| call.spacing[operand] = Spacing::Stride(call.stride(operand) + by),
         |call, operand, by| call.spacing[operand] = Spacing::listed(&[0, call.stride(operand) + by]),
         |call, operand, by| call.set_buffer_address(operand, by as usize),
     ];
-    for (change, operand, by) in itertools::iproduct!(changes, 0..3, [4, 8]) {
+    for (change, operand, by) in itertools::iproduct!(changes, Operand::ALL, [4, 8]) {
         let mut call = Call::tightly_packed(&problem);
         change(&mut call, operand, by);
         let arguments = recipe.schedule(&call).launches.pop().unwrap().args;
         let takes_copy = |copy| arguments.contains(&Argument::Buffer(copy));
         let stores_by_items = arguments.last() == Some(&Argument::Int(0));
         let avoided = [takes_copy(BufferName::PackedA), takes_copy(BufferName::PackedB), stores_by_items];
-        assert_eq!(avoided, [0, 1, 2].map(|other| other == operand && by == 4), "{call:?}");
+        assert_eq!(avoided, Operand::ALL.map(|other| other == operand && by == 4), "{call:?}");
     }
 }
 

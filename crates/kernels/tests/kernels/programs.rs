@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Precision, Problem, Transpose, Transposes};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, PerOperand, Precision, Problem, Transpose, Transposes};
 use gemmcrowd_kernels::{Call, Program, Recipe, defaults};
 
 use crate::{
@@ -23,7 +23,8 @@ fn random_problem(rng: &mut Rng, precision: Precision, trans: Transposes) -> Pro
         let mut length =
             |bits: f32| (2_f32.powf(bits * rng.f32()) as u32).next_multiple_of(1 << rng.u32(..4).saturating_sub(1));
         let (size, batch) = ([length(14.0), length(14.0), length(18.0)], length(12.0));
-        let problem = Problem::new(precision, size, trans).with_batch(if rng.bool() { batch } else { 1 });
+        let problem =
+            Problem::new(precision, size, trans).with_batch(if rng.bool() { batch } else { 1 }).in_whole_blocks();
         if problem.validate().is_ok() && problem.bytes() < 1 << 30 {
             return problem;
         }
@@ -40,7 +41,7 @@ fn the_defaults_use_at_most_4_programs_on_a_cpu_and_12_on_a_gpu_at_any_shape_and
             let mut programs = HashSet::new();
             for _ in 0..200 {
                 let problem = random_problem(&mut rng, precision, Transposes { a, b });
-                let call = Call { offsets: [rng.u32(..2); 3], ..Call::tightly_packed(&problem) };
+                let call = Call { offsets: PerOperand::all(rng.u32(..2)), ..Call::tightly_packed(&problem) };
                 programs.insert(program(&device, &problem, &call));
             }
             let most = if device.kind == DeviceKind::Cpu { 4 } else { 12 };

@@ -79,9 +79,9 @@ fn tensor_is_the_default_where_the_compute_capability_has_fast_matrix_units() {
     for (device, expected) in [
         (turing("GTX 1660"), ""),
         (turing("RTX 2070"), "h"),
-        (nvidia("8.0"), "hdz"),
-        (nvidia("8.6"), "h"),
-        (nvidia("9.0"), "hdz"),
+        (nvidia("8.0"), "hdzb"),
+        (nvidia("8.6"), "hb"),
+        (nvidia("9.0"), "hdzb"),
         (amd(32), ""),
     ] {
         let is_tensor =

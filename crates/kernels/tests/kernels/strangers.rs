@@ -52,9 +52,9 @@ pub(crate) fn odd_record(rng: &mut Rng) -> DeviceRecord {
 fn odd_problem(rng: &mut Rng) -> Problem {
     let size = [(); 3].map(|()| pick(rng, &[1, 2, 3, 100, 4096, 65_537, DIMENSION - 1, DIMENSION, DIMENSION]));
     let trans = Transposes { a: pick(rng, Transpose::ALL), b: pick(rng, Transpose::ALL) };
-    let single = Problem::new(pick(rng, &Precision::ALL), size, trans);
+    let single = Problem::new(pick(rng, &Precision::ALL), size, trans).in_whole_blocks();
     let batched = single.with_batch(pick(rng, &[1, 2, 37, BATCH]));
-    if batched.validate().is_ok() { batched } else { single }
+    [batched, single].into_iter().find(|problem| problem.validate().is_ok()).unwrap_or_else(|| odd_problem(rng))
 }
 
 #[test]

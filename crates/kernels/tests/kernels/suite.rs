@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gemmcrowd_core::{DeviceRecord, Precision, Problem, Speeds, Transposes, limits};
-use gemmcrowd_kernels::suite::{TRANSPOSE_PAIRS, searched, surveyed};
+use gemmcrowd_kernels::suite::{searched, surveyed, transposes};
 
 use crate::devices::{self, cpu, nvidia};
 
@@ -27,8 +27,12 @@ fn the_searched_problems_are_valid_and_distinct_and_have_every_sort_and_pair_of_
         let problems = searched(precision);
         assert!(problems.iter().all(|problem| problem.validate().is_ok() && problem.precision == precision));
         assert_eq!(BTreeSet::from_iter(&problems).len(), problems.len());
-        assert!(TRANSPOSE_PAIRS.iter().all(|pair| problems.iter().any(|problem| problem.trans == *pair)));
-        assert_has_every_sort(&problems);
+        assert!(transposes(precision).iter().all(|pair| problems.iter().any(|problem| problem.trans == *pair)));
+        if precision.has_weights() {
+            assert!(problems[0].n == 1 && problems[..4].iter().all(|problem| problem.n <= 32));
+        } else {
+            assert_has_every_sort(&problems);
+        }
     }
 }
 

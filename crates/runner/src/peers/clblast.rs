@@ -131,8 +131,11 @@ impl Settings {
         let (names, values): (Vec<_>, Vec<_>) =
             parameters.iter().map(|(name, value)| (text(name), *value as usize)).unzip();
         let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-        let (device, kernel, code) =
-            (self.queue.device.raw(), text(kernel), clblast_tuner::precision_code(self.precision));
+        let (device, kernel, code) = (
+            self.queue.device.raw(),
+            text(kernel),
+            clblast_tuner::precision_code(self.precision).map_err(does_not_fit)?.0,
+        );
         // SAFETY: both lists have this length, and outlive the call.
         check(unsafe { set(device, kernel.as_ptr(), code as i32, values.len(), pointers.as_ptr(), values.as_ptr()) })
     }

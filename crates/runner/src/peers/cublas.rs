@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use gemmcrowd_core::{DeviceRecord, Failure};
+use gemmcrowd_core::{DeviceRecord, Failure, Operand, PerOperand};
 use gemmcrowd_engine::cl::Queue;
 
 use super::{
@@ -64,14 +64,14 @@ impl Cublas {
 impl Library for Cublas {
     fn run(&mut self, fixture: &Fixture, calls: u32) -> Result<(), Failure> {
         let case = &fixture.case;
-        let Types { element: kind, compute, one, zero, .. } = Types::of(case.problem.precision);
-        let [[m, n, k], [lda, ldb, ldc]] =
-            [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
+        let Types { element: kind, compute, one, zero, .. } = Types::of(case.problem.precision)?;
+        let [m, n, k] = case.call.size.map(|size| size as i32);
+        let PerOperand { a: lda, b: ldb, c: ldc } = case.call.leading.map(|leading| leading as i32);
         // cublasOperation_t counts n, t, c from 0, as we do.
         let (trans_a, trans_b) = (case.problem.trans.a as i32, case.problem.trans.b as i32);
-        let [stride_a, stride_b, stride_c] = [0, 1, 2].map(|operand| case.call.stride(operand).into());
+        let [stride_a, stride_b, stride_c] = Operand::ALL.map(|operand| case.call.stride(operand).into());
         for _ in 0..calls {
-            let [a, b, c] = self.matrices.take();
+            let PerOperand { a, b, c } = self.matrices.take();
             // SAFETY: the buffers were laid out for this call, and the scalars are read before each call returns.
             #[rustfmt::skip]
             let status = unsafe {

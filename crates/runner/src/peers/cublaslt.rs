@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr};
 
-use gemmcrowd_core::{DeviceRecord, Failure, Precision};
+use gemmcrowd_core::{DeviceRecord, Failure, PerOperand};
 use gemmcrowd_engine::cl::Queue;
 
 use super::{
@@ -85,7 +85,7 @@ impl Cublaslt {
             preference: ptr::null_mut(),
             layouts: [ptr::null_mut(); 3],
             algorithm: Algorithm::default(),
-            types: Types::of(fixture.case.problem.precision),
+            types: Types::of(fixture.case.problem.precision)?,
             workspace: matrices.workspace(WORKSPACE_BYTES)?,
             matrices,
             version: cuda::version(get_property)?,
@@ -106,7 +106,7 @@ impl Cublaslt {
             for (attribute, trans) in [(DESC_TRANSA, case.problem.trans.a), (DESC_TRANSB, case.problem.trans.b)] {
                 set(library, "cublasLtMatmulDescSetAttribute", self.operation, attribute, trans as i32)?;
             }
-            for (layout, placement) in self.layouts.iter_mut().zip(&case.placements) {
+            for (layout, placement) in self.layouts.iter_mut().zip(case.placements) {
                 let (rows, columns) = (placement.extent.rows.into(), placement.extent.columns.into());
                 call!(
                     library, "cublasLtMatrixLayoutCreate", layout => *mut Handle, element => i32,
@@ -122,7 +122,7 @@ impl Cublaslt {
             let setter = "cublasLtMatmulPreferenceSetAttribute";
             set(library, setter, self.preference, PREF_MAX_WORKSPACE_BYTES, WORKSPACE_BYTES as u64)?;
             // The other schemes of split-K add partial sums in C's type.
-            if case.problem.precision == Precision::H {
+            if case.problem.precision.is_narrow() {
                 set(library, setter, self.preference, PREF_REDUCTION_SCHEME_MASK, REDUCTION_SCHEME_COMPUTE_TYPE)?;
             }
         }
@@ -182,7 +182,7 @@ impl Library for Cublaslt {
     fn run(&mut self, _: &Fixture, calls: u32) -> Result<(), Failure> {
         let (Types { one, zero, .. }, [layout_a, layout_b, layout_c]) = (self.types, self.layouts);
         for _ in 0..calls {
-            let [a, b, c] = self.matrices.take();
+            let PerOperand { a, b, c } = self.matrices.take();
             // SAFETY: the layouts describe these matrices, and the workspace has this size.
             #[rustfmt::skip]
             let status = unsafe {

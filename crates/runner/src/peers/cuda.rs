@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr};
 
-use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Precision};
+use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, PerOperand, Precision};
 use gemmcrowd_engine::cl::Queue;
 
 use super::shared::Shared;
@@ -87,7 +87,7 @@ pub(super) struct Types {
 }
 
 impl Types {
-    pub(super) fn of(precision: Precision) -> Self {
+    pub(super) fn of(precision: Precision) -> Result<Self, Failure> {
         const COMPUTE_32F: i32 = 68;
         const COMPUTE_64F: i32 = 70;
         #[repr(C, align(16))]
@@ -101,12 +101,14 @@ impl Types {
             Precision::H => (2, 0),
             Precision::C => (4, 4),
             Precision::Z => (5, 5),
+            Precision::B => (14, 0),
+            _ => return Err(does_not_fit("cuBLAS needs A and B of one type")),
         };
         let (compute, one) = match precision.is_double() {
             true => (COMPUTE_64F, DOUBLE_ONE.0.as_ptr().cast()),
             false => (COMPUTE_32F, SINGLE_ONE.0.as_ptr().cast()),
         };
-        Self { element, scale, compute, one, zero: ZERO.0.as_ptr().cast() }
+        Ok(Self { element, scale, compute, one, zero: ZERO.0.as_ptr().cast() })
     }
 }
 
@@ -142,7 +144,7 @@ impl Drop for Allocation {
 /// The same data as the fixture's, with as many copies.
 pub(super) struct Matrices {
     cuda: Shared,
-    buffers: [Allocation; 3],
+    buffers: PerOperand<Allocation>,
     copies: Copies,
 }
 
@@ -151,11 +153,11 @@ impl Matrices {
     pub(super) fn upload(queue: &Queue, Fixture { case, copies, .. }: &Fixture) -> Result<Self, Failure> {
         let cuda = Shared::open("NVIDIA's driver", &["libcuda.so.1", "nvcuda.dll"])?;
         select_card(cuda, device_ids::uuid_even_if_unlisted(queue.device))?;
-        let [a, b, c] = [0, 1, 2].map(|operand| {
+        let buffers = PerOperand::try_from_fn(|operand| {
             let bytes = copies.buffer(case, operand);
             Allocation::new(cuda, bytes.len()).and_then(|buffer| buffer.write(&bytes).map(|()| buffer))
-        });
-        let mut matrices = Self { cuda, buffers: [a?, b?, c?], copies: copies.clone() };
+        })?;
+        let mut matrices = Self { cuda, buffers, copies: copies.clone() };
         matrices.copies.rewind();
         Ok(matrices)
     }
@@ -167,14 +169,14 @@ impl Matrices {
     /// Restores C, and gives the next call the copy that [`Self::check`] looks at.
     pub(super) fn reset(&mut self, case: &Case) -> Result<(), Failure> {
         self.copies.rewind();
-        self.buffers[2].write(&case.initial_c())
+        self.buffers.c.write(&case.initial_c())
     }
 
     /// A, B and C for the next call.
-    pub(super) fn take(&mut self) -> [Address; 3] {
+    pub(super) fn take(&mut self) -> PerOperand<Address> {
         let copy = self.copies.take();
         let offsets = self.copies.offsets_bytes(copy);
-        [0, 1, 2].map(|operand| self.buffers[operand].address + offsets[operand] as Address)
+        PerOperand::from_fn(|operand| self.buffers[operand].address + offsets[operand] as Address)
     }
 
     pub(super) fn wait(&self) -> Result<(), Failure> {
@@ -183,7 +185,7 @@ impl Matrices {
     }
 
     pub(super) fn check(&self, case: &Case) -> Result<f64, Failure> {
-        let (mut c, from) = (case.placements[2].poisoned(), self.buffers[2].address);
+        let (mut c, from) = (case.placements.c.poisoned(), self.buffers.c.address);
         // SAFETY: C's allocation begins with the case's whole buffer.
         unsafe { call!(self.cuda, "cuMemcpyDtoH_v2", c.as_mut_ptr() => *mut u8, from => Address, c.len() => usize) }?;
         case.check(&c)

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure, Precision};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Failure, Operand, PerOperand, Precision};
 
 use super::{
     cblas::{COLUMN_MAJOR, cblas_transpose},
@@ -13,11 +13,11 @@ use crate::{case::Case, copies::Copies, failures::does_not_fit, fixture::Fixture
 
 /// Complex scalars are passed by address.
 type Gemm<S> = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, S, *const u8, i32, *const u8, i32, S, *mut u8, i32);
-type Call = Box<dyn Fn(&Case, &mut [Vec<u8>; 3], [usize; 3])>;
+type Call = Box<dyn Fn(&Case, &mut PerOperand<Vec<u8>>, PerOperand<usize>)>;
 
 pub(super) struct Openblas {
     call: Call,
-    buffers: [Vec<u8>; 3],
+    buffers: PerOperand<Vec<u8>>,
     copies: Copies,
     version: String,
 }
@@ -27,11 +27,11 @@ impl Openblas {
         let library =
             Shared::open("OpenBLAS", &["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib", "libopenblas.dll"])?;
         let call = match fixture.case.problem.precision {
-            Precision::H => Err(does_not_fit("OpenBLAS has no half precision")),
             Precision::S => bind(library, "cblas_sgemm", 1.0_f32, 0.0),
             Precision::D => bind(library, "cblas_dgemm", 1.0_f64, 0.0),
             Precision::C => bind(library, "cblas_cgemm", &[1.0_f32, 0.0], &[0.0; 2]),
             Precision::Z => bind(library, "cblas_zgemm", &[1.0_f64, 0.0], &[0.0; 2]),
+            _ => Err(does_not_fit("OpenBLAS has only s, d, c and z")),
         }?;
         // SAFETY: those are the signatures in OpenBLAS's cblas.h, and its configuration is a static string.
         let version = unsafe {
@@ -45,7 +45,12 @@ impl Openblas {
         };
         let mut copies = fixture.copies.clone();
         copies.rewind();
-        Ok(Self { call, buffers: [0, 1, 2].map(|operand| copies.buffer(&fixture.case, operand)), copies, version })
+        Ok(Self {
+            call,
+            buffers: PerOperand::from_fn(|operand| copies.buffer(&fixture.case, operand)),
+            copies,
+            version,
+        })
     }
 }
 
@@ -53,12 +58,12 @@ fn bind<S: Copy + 'static>(library: Shared, name: &str, one: S, zero: S) -> Resu
     // SAFETY: that is CBLAS's signature, with 32-bit integers as libopenblas has them.
     let gemm: Gemm<S> = unsafe { library.function(name) }?;
     Ok(Box::new(move |case, buffers, offsets| {
-        let [[m, n, k], [lda, ldb, ldc]] =
-            [case.call.size, case.call.leading].map(|values| values.map(|value| value as i32));
+        let [m, n, k] = case.call.size.map(|size| size as i32);
+        let PerOperand { a: lda, b: ldb, c: ldc } = case.call.leading.map(|leading| leading as i32);
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
         // It has no call for a batch.
         for product in 0..case.call.batch as usize {
-            let [a, b, c] = [0, 1, 2].map(|operand| {
+            let [a, b, c] = Operand::ALL.map(|operand| {
                 let placement = &case.placements[operand];
                 buffers[operand][offsets[operand] + placement.start_bytes(product) - placement.offset_bytes()..]
                     .as_mut_ptr()
@@ -79,7 +84,7 @@ impl Library for Openblas {
     }
 
     fn check(&mut self, fixture: &mut Fixture) -> Result<f64, Failure> {
-        fixture.case.check(&self.buffers[2][..fixture.case.placements[2].buffer_bytes()])
+        fixture.case.check(&self.buffers.c[..fixture.case.placements.c.buffer_bytes()])
     }
 
     fn version(&self) -> Option<String> {

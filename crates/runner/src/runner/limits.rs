@@ -1,7 +1,7 @@
 //! A device's hardware and peak, and the energy that a kernel takes.
 
 use gemmcrowd_core::{
-    Config, Failure, Precision, Probed, Problem,
+    Config, Failure, PerOperand, Precision, Probed, Problem,
     observation::{Energy, Peak},
 };
 use gemmcrowd_engine::{Compiled, cl::Queue};
@@ -81,7 +81,7 @@ impl Runner {
         (self.fixture, self.arena) = (None, None);
         self.interleaved.clear();
         Ok(Prober {
-            arena: Arena::new(&self.plain, precision, [bytes, UNUSED_BYTES, UNUSED_BYTES])?,
+            arena: Arena::new(&self.plain, precision, PerOperand { a: bytes, ..PerOperand::all(UNUSED_BYTES) })?,
             program: Compiled::cached(&self.plain, &kernels.program, &self.programs.cache).map_err(failure)?,
             queue: self.plain.clone(),
             kernels,

@@ -4,11 +4,11 @@
 //! the cache.
 #![expect(unsafe_code, reason = "it launches kernels")]
 
-use gemmcrowd_core::{Config, Failure, Precision, Problem, statistics::median};
+use gemmcrowd_core::{Config, ElementType, Failure, PerOperand, Precision, Problem, statistics::median};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Queue},
-    elements::encode,
+    elements::fill_randomly,
 };
 use gemmcrowd_kernels::{Call, Recipe, Routine, Schedule};
 
@@ -26,36 +26,43 @@ const HICCUP_MS: f64 = 1.0;
 
 /// The least size of each of the arena's buffers, where memory allows.
 const COLD_BYTES: u64 = 128 << 20;
-const ALIGNMENT: u64 = 256;
+
+/// A multiple of 256 bytes that holds whole blocks.
+fn alignment(element: ElementType) -> u64 {
+    256 * u64::from(element.block_bytes >> element.block_bytes.trailing_zeros())
+}
 
 /// Random A and B, and a C, each with room for any shape so far.
 pub(super) struct Arena {
     precision: Precision,
-    bytes: [u64; 3],
-    buffers: [Buffer; 3],
+    bytes: PerOperand<u64>,
+    buffers: PerOperand<Buffer>,
     /// Where the next matrices begin, in bytes.
-    next: [u64; 3],
+    next: PerOperand<u64>,
     scratch: Scratch,
 }
 
 impl Arena {
     /// Zeros would run faster than real numbers do.
-    pub(super) fn new(queue: &Queue, precision: Precision, bytes: [u64; 3]) -> Result<Self, Failure> {
-        const PATTERN_BYTES: usize = 1 << 20;
-        let (mut pattern, mut rng) = (vec![0; PATTERN_BYTES], fastrand::Rng::with_seed(DATA_SEED));
-        encode(precision, &mut pattern, || 2.0 * rng.f64() - 1.0);
-        let random = pattern.repeat((bytes.into_iter().max().unwrap_or_default() as usize).div_ceil(PATTERN_BYTES));
-        let [a, b, c] = bytes.map(|bytes| queue.upload(&random[..bytes as usize]).map_err(failure));
-        Ok(Self { precision, bytes, buffers: [a?, b?, c?], next: [0; 3], scratch: Scratch::default() })
+    pub(super) fn new(queue: &Queue, precision: Precision, bytes: PerOperand<u64>) -> Result<Self, Failure> {
+        const PATTERN_BYTES: u64 = 1 << 20;
+        let mut rng = fastrand::Rng::with_seed(DATA_SEED);
+        let buffers = PerOperand::try_from_fn(|operand| {
+            let (element, bytes) = (precision.element(operand), bytes[operand] as usize);
+            let mut pattern = vec![0; PATTERN_BYTES.next_multiple_of(alignment(element)) as usize];
+            fill_randomly(element, &mut pattern, &mut rng);
+            queue.upload(&pattern.repeat(bytes.div_ceil(pattern.len()))[..bytes]).map_err(failure)
+        })?;
+        Ok(Self { precision, bytes, buffers, next: PerOperand::all(0), scratch: Scratch::default() })
     }
 
     /// A call on the matrices that were used longest ago.
     fn next_call(&mut self, problem: &Problem) -> Call {
-        let offsets = [0, 1, 2].map(|operand| {
-            let length = problem.matrix_bytes()[operand];
+        let offsets = PerOperand::from_fn(|operand| {
+            let (length, element) = (problem.matrix_bytes()[operand], problem.precision.element(operand));
             let start = Some(self.next[operand]).filter(|next| next + length <= self.bytes[operand]).unwrap_or(0);
-            self.next[operand] = start + length.next_multiple_of(ALIGNMENT);
-            (start / u64::from(problem.precision.bytes())) as u32
+            self.next[operand] = start + length.next_multiple_of(alignment(element));
+            (start / u64::from(element.unit_bytes())) as u32
         });
         Call { offsets, ..Call::tightly_packed(problem) }
     }
@@ -66,6 +73,7 @@ impl Arena {
         let operands = Operands {
             precision: self.precision,
             buffers: self.buffers.each_ref(),
+            bias: None,
             list: None,
             scratch: &self.scratch,
             alpha: [0.5, 0.0],
@@ -93,12 +101,11 @@ struct Entrant {
 impl Runner {
     fn take_arena_for(&mut self, problem: &Problem) -> Result<Arena, Failure> {
         let (needed, kept) = (problem.matrix_bytes(), self.arena.take().filter(|it| it.precision == problem.precision));
-        let held = kept.as_ref().map_or([0; 3], |arena| arena.bytes);
+        let held = kept.as_ref().map_or(PerOperand::all(0), |arena| arena.bytes);
         let cache = self.device.probed.map_or(0, |probed| u64::from(probed.cache_kib) << 10);
         let cold = COLD_BYTES.max(2 * cache).min(self.device.memory_bytes / 16).min(1 << 30);
-        let grown =
-            |at: usize| held[at].max(needed[at].next_power_of_two().max(cold).min(self.device.max_allocation_bytes));
-        let bytes = [0, 1, 2].map(grown);
+        let grown = |at| held[at].max(needed[at].next_power_of_two().max(cold).min(self.device.max_allocation_bytes));
+        let bytes = PerOperand::from_fn(grown);
         kept.filter(|_| bytes == held).map_or_else(|| Arena::new(&self.plain, problem.precision, bytes), Ok)
     }
 

@@ -1,13 +1,13 @@
 //! Runs a sample's launches directly, as the runner itself makes neither lists of offsets nor buffers without guards.
 #![expect(unsafe_code, reason = "it launches kernels")]
 
-use gemmcrowd_core::{Config, DeviceRecord, Problem};
+use gemmcrowd_core::{Config, DeviceRecord, PerOperand, Problem};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Platform, Queue},
     describe,
 };
-use gemmcrowd_kernels::{BufferName, Family, Recipe, Schedule};
+use gemmcrowd_kernels::{Activation, BiasAxis, BufferName, Epilogue, Family, Recipe, Schedule};
 use gemmcrowd_runner::Case;
 
 use crate::{
@@ -43,13 +43,13 @@ impl<'a> Built<'a> {
     pub(crate) fn run(&mut self, schedule: &Schedule, case: &Case, list: &[u32]) -> Vec<u8> {
         let (queue, call, precision) = (self.queue, case.call, case.problem.precision);
         let mut c = case.initial_c();
-        let buffers = [0, 1, 2].map(|operand| {
+        let buffers = PerOperand::from_fn(|operand| {
             let extent = case.problem.extents()[operand];
             let last_start = call.offsets[operand] + (call.batch - 1) * call.stride(operand);
             let elements = last_start + (extent.columns - 1) * call.leading[operand] + extent.rows;
-            let bytes = &case.inputs.get(operand).unwrap_or(&c)[..(elements * precision.bytes()) as usize];
-            queue.upload(bytes).unwrap()
+            queue.upload(&case.initial(operand)[..(elements * precision.unit_bytes(operand)) as usize]).unwrap()
         });
+        let bias = (!case.bias.is_empty()).then(|| queue.upload(&case.bias).unwrap());
         let list = (!list.is_empty()).then(|| queue.upload_offsets(list).unwrap());
         let mut scratch = Scratch::default();
         scratch.reserve(queue, schedule).unwrap();
@@ -60,6 +60,7 @@ impl<'a> Built<'a> {
         let operands = Operands {
             precision,
             buffers: buffers.each_ref(),
+            bias: bias.as_ref(),
             list: list.as_ref(),
             scratch: &scratch,
             alpha: case.alpha,
@@ -69,7 +70,7 @@ impl<'a> Built<'a> {
             // SAFETY: the buffers were made for this call. The tests that spoil a call run under Oclgrind, which interprets it.
             unsafe { self.program.enqueue(queue, launch, &operands, &[], false) }.unwrap();
         }
-        queue.read(&buffers[2], 0, &mut c[..buffers[2].bytes().unwrap()]).unwrap();
+        queue.read(&buffers.c, 0, &mut c[..buffers.c.bytes().unwrap()]).unwrap();
         c
     }
 
@@ -89,14 +90,17 @@ impl<'a> Built<'a> {
         c
     }
 
-    /// The trials, a batch with nothing to add, and each way in which the family splits k.
+    /// The trials, a batch with nothing to add, and each way in which the family splits k. Each runs plain, and then with
+    /// the next bias and activation.
     pub(crate) fn check_all(&mut self, trials: &[Trial]) {
-        for trial in trials {
-            self.check(trial);
-        }
-        self.check(&Trial { alpha: [0.0; 2], ..Trial::batch([5, 7, 1], 2, 1, Arrangement::Listed) });
-        for (recipe, trial) in splits(self.sample) {
+        let nothing_to_add = Trial { alpha: [0.0; 2], ..Trial::batch([5, 7, 1], 2, 1, Arrangement::Listed) };
+        let unsplit: Vec<_> = trials.iter().chain([&nothing_to_add]).map(|it| (self.recipe.clone(), *it)).collect();
+        for (turn, (recipe, trial)) in unsplit.into_iter().chain(splits(self.sample)).enumerate() {
             self.check_by(&recipe, &trial);
+            if !self.sample.problem.precision.is_complex() {
+                let (bias, activation) = (BiasAxis::ALL.get(turn % 3).copied(), Activation::ALL.get(turn % 4).copied());
+                self.check_by(&recipe, &Trial { epilogue: Epilogue { bias, activation }, ..trial });
+            }
         }
     }
 
@@ -149,7 +153,7 @@ fn trial_with_a_last_round(recipe: &Recipe, like: &Problem) -> Option<Trial> {
     let trial = |size, batch| Trial::batch(size, batch, 1, Arrangement::Listed);
     let is_cut =
         |trial: Trial| recipe.schedule(&trial.strided_call(like)).scratch.contains_key(&BufferName::PartialSums);
-    let sizes = [131, 259, 515, 1027, 2051].into_iter().flat_map(|k| [[7, 3, k], [1, 1, k]]);
+    let sizes = [131, 259, 515, 1027, 2051, 4099].into_iter().flat_map(|k| [[7, 3, k], [1, 1, k]]);
     let mut candidates = sizes.flat_map(|size| (2..200).map(move |batch| (size, batch)));
     let (size, batch) =
         candidates.find(|&(size, batch)| is_cut(trial(size, batch)) && !is_cut(trial(size, batch - 1)))?;

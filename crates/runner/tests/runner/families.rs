@@ -7,7 +7,7 @@ use gemmcrowd_testbed::Runtime;
 use crate::{
     built::{Built, open_only_device},
     devices,
-    sample::{VARIANTS, Variant, samples},
+    sample::{VARIANTS, Variant, WEIGHTS, samples, taking_weights},
     trial::{LARGE, SMALL, Trial},
 };
 
@@ -32,6 +32,19 @@ fn every_portable_family_is_right_on_pocl_and_repeats_bit_for_bit() {
 #[test]
 fn every_portable_family_is_right_on_intels_runtime_and_repeats_bit_for_bit() {
     Runtime::Intel.run(|| Family::portable().for_each(|family| check_family(family, |device| device, &VARIANTS[1..5])));
+}
+
+#[test]
+fn bfloat16_and_half_weights_are_right_on_intels_runtime() {
+    Runtime::Intel.run(|| {
+        check_family(Family::named("packed").unwrap(), |device| device, &WEIGHTS[..1]);
+        taking_weights().for_each(|family| check_family(family, |device| device, &WEIGHTS[..2]));
+    });
+}
+
+#[test]
+fn the_other_weights_are_right_on_pocl() {
+    Runtime::Pocl.run(|| taking_weights().for_each(|family| check_family(family, |device| device, &WEIGHTS[2..])));
 }
 
 /// Its software device is slow, has no double precision, and cuts long loops short.
@@ -90,7 +103,8 @@ fn the_runner_verifies_the_defaults_for_a_batch_and_for_one_column() {
 fn tensor_is_right_on_ragged_shapes() {
     let (mut runner, device) = devices::open(Stack::Nvidia);
     let tensor = Family::named("tensor").unwrap();
-    let variants: [(_, &[_]); 3] = [
+    let variants: [(_, &[_]); 4] = [
+        (Precision::B, &["nn", "tn"]),
         (Precision::H, &["nn", "nt", "tn", "tt"]),
         (Precision::D, &["nn", "nt", "tn", "tt"]),
         (Precision::Z, &["nn", "nc", "ct", "tn"]),

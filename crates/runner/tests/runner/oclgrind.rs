@@ -7,7 +7,7 @@ use gemmcrowd_testbed::{Runtime, in_child};
 
 use crate::{
     built::{Built, open_only_device},
-    sample::{Sample, VARIANTS, samples},
+    sample::{Sample, VARIANTS, WEIGHTS, samples, taking_weights},
     trial::{SMALL, Trial},
 };
 
@@ -19,6 +19,16 @@ fn every_portable_family_runs_clean() {
     Runtime::Oclgrind.run(|| {
         let (queue, device) = open_only_device();
         for sample in Family::portable().flat_map(|family| samples(family, &device, SIDE, &VARIANTS[..8])) {
+            Built::new(&queue, &sample).check_all(SMALL);
+        }
+    });
+}
+
+#[test]
+fn every_family_that_takes_weights_runs_clean() {
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open_only_device();
+        for sample in taking_weights().flat_map(|family| samples(family, &device, SIDE, &WEIGHTS[1..])) {
             Built::new(&queue, &sample).check_all(SMALL);
         }
     });
@@ -59,7 +69,7 @@ fn a_kernel_without_its_barriers_is_reported() {
 
 #[test]
 fn a_read_of_one_element_past_a_is_reported() {
-    assert_reported("Invalid read", "simple", |_, call| call.offsets[0] += 1);
+    assert_reported("Invalid read", "simple", |_, call| call.offsets.a += 1);
 }
 
 #[test]

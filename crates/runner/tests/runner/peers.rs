@@ -36,7 +36,7 @@ fn clblast_is_checked_and_timed() {
         assert!(check_and_time(Peer::Clblast, problem(precision, trans)).kernels.is_empty());
     }
     let (mut runner, problem) = (pocl().0, problem(Precision::S, "nt").with_size([70, 500, 900]));
-    runner.begin(&problem, Caches::Cold).unwrap();
+    runner.begin(&problem, Caches::Cold, Default::default()).unwrap();
     let ready = runner.make_ready(&Implementation::Peer(Peer::Clblast), &problem).unwrap();
     assert!(runner.sample(ready.index).unwrap() > 0.0);
 }
@@ -66,7 +66,7 @@ fn nvidias_libraries_are_called_cold_and_cublaslt_with_its_fastest_algorithm() {
         let mut runner = open(Stack::IntelCpu).0;
         for (trans, batch) in [("tn", 1), ("nt", 3)] {
             let problem = problem(Precision::S, trans).with_size([17, 9, 30]).with_batch(batch);
-            runner.begin(&problem, Caches::Cold).unwrap();
+            runner.begin(&problem, Caches::Cold, Default::default()).unwrap();
             let libraries = [(Implementation::Peer(Peer::Cublas), "cuBLAS"), (Implementation::Cublaslt, "cuBLASLt")];
             for (library, title) in libraries {
                 let ready = runner.make_ready(&library, &problem).unwrap();

@@ -1,6 +1,6 @@
 //! Hopper's TMA pipeline computes the right result at each width, in each of its programs.
 
-use gemmcrowd_core::{DeviceRecord, Problem, Stack};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem, Stack};
 use gemmcrowd_engine::{
     cl::{Platform, Queue},
     describe,
@@ -42,7 +42,8 @@ fn open_hopper() -> (Queue, DeviceRecord) {
 #[test]
 #[ignore = "needs an NVIDIA Hopper GPU"]
 fn hoppers_pipeline_is_right_at_every_width_and_repeats_bit_for_bit() {
-    let programs = HALVES.iter().flat_map(|variant| PROGRAMS.map(|program| (variant, program)));
+    let programs =
+        HALVES.iter().chain(&[(Precision::B, "tn")]).flat_map(|variant| PROGRAMS.map(|program| (variant, program)));
     let opened: Vec<_> = programs.map(|program| (program, open_hopper())).collect();
     std::thread::scope(|scope| {
         for ((&(precision, trans), program), (queue, card)) in opened {
@@ -62,7 +63,7 @@ fn check_program(queue: &Queue, card: &DeviceRecord, problem: Problem, [pipeline
     };
     let first = sample(widest - 16);
     let mut built = Built::new(queue, &first);
-    built.check_all(&[SMALL, LARGE].concat());
+    built.check_all(&[SMALL, LARGE, &ALIGNED[..3]].concat());
     built.check_repeats(&ALIGNED[0]);
     for recipe in (16..=widest).step_by(16).map(|tile_n| sample(tile_n).recipe()) {
         ALIGNED.iter().chain(&LARGE[..1]).for_each(|trial| drop(built.check_by(&recipe, trial)));

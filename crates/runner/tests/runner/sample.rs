@@ -48,6 +48,14 @@ pub(crate) const VARIANTS: &[Variant] = &[
     (Precision::C, "tt"),
 ];
 
+/// bfloat16, and then each type of weights.
+pub(crate) const WEIGHTS: &[Variant] =
+    &[(Precision::B, "nt"), (Precision::Hs, "nn"), (Precision::Bs, "tt"), (Precision::Q8, "tt"), (Precision::Q4, "tn")];
+
+pub(crate) fn taking_weights() -> impl Iterator<Item = &'static Family> {
+    Family::portable().filter(|family| family.name != "packed")
+}
+
 /// One Config for each variant. They lie within `device`'s limits, and come from the regions of GPUs of each wave width and CPUs of each vector width, and
 /// with each sequence of helper kernels in turn. `side` is that of the C that they are drawn for, which bounds their
 /// tiles and seeds the draw.
@@ -56,6 +64,12 @@ pub(crate) fn samples(family: &Family, device: &DeviceRecord, side: u32, variant
     const OTHER_SIZES: [[u32; 3]; 2] = [[509, 503, 1001], [1001, 7, 1001]];
     let mut rng = Rng::with_seed(side.into());
     let draw = |(index, &(precision, trans)): (usize, &Variant)| {
+        let (precision, trans) = match (family.name, precision) {
+            ("dot", Precision::C) => (Precision::S, "tn"),
+            ("dot", Precision::Z) => (Precision::D, "tn"),
+            ("dot", _) => (precision, "tn"),
+            _ => (precision, trans),
+        };
         let stand_in = DeviceRecord {
             name: "Stand-in".into(),
             vendor: String::new(),
@@ -69,7 +83,7 @@ pub(crate) fn samples(family: &Family, device: &DeviceRecord, side: u32, variant
         let other_kind = if stand_in.kind == DeviceKind::Cpu { DeviceKind::Gpu } else { DeviceKind::Cpu };
         let stand_ins = [stand_in.clone(), DeviceRecord { kind: other_kind, ..stand_in }];
         let sample = [[side, side, 1001]].into_iter().chain(OTHER_SIZES).find_map(|size| {
-            let problem = Problem::new(precision, size, trans.parse().unwrap());
+            let problem = Problem::new(precision, size, trans.parse().unwrap()).in_whole_blocks();
             let suited = stand_ins.iter().find(|stand_in| family.suits(stand_in, &problem))?;
             let configs = family.samples(suited, &problem, rng.u64(..));
             let config = configs.get(index % configs.len().max(1))?.clone();

@@ -1,7 +1,7 @@
 //! The calls that a kernel is tried on.
 
-use gemmcrowd_core::Problem;
-use gemmcrowd_kernels::{Call, Spacing};
+use gemmcrowd_core::{Operand, Problem};
+use gemmcrowd_kernels::{Call, Epilogue, Spacing};
 use gemmcrowd_runner::Case;
 
 /// How the matrices of a batch are found.
@@ -26,6 +26,7 @@ pub(crate) struct Trial {
     pub arrangement: Arrangement,
     pub alpha: [f64; 2],
     pub beta: [f64; 2],
+    pub epilogue: Epilogue,
 }
 
 impl Trial {
@@ -34,7 +35,7 @@ impl Trial {
     }
 
     pub(crate) const fn batch(size: [u32; 3], batch: u32, gap: u32, arrangement: Arrangement) -> Self {
-        Self { size, batch, gap, arrangement, alpha: [0.75, -1.5], beta: [-0.5, 0.25] }
+        Self { size, batch, gap, arrangement, alpha: [0.75, -1.5], beta: [-0.5, 0.25], epilogue: Epilogue::NONE }
     }
 
     /// C starts as NaN, which must not be read.
@@ -42,28 +43,33 @@ impl Trial {
         Self { beta: [0.0; 2], ..self }
     }
 
-    /// In the precision and with the transposes of `like`. A list is only another way to name these strided matrices.
+    /// In the precision and with the transposes of `like`.
+    fn problem(&self, like: &Problem) -> Problem {
+        like.with_size(self.size).with_batch(self.batch).in_whole_blocks()
+    }
+
+    /// A list is only another way to name these strided matrices.
     pub(crate) fn strided_call(&self, like: &Problem) -> Call {
-        let mut call = Call::with_gaps(&like.with_size(self.size).with_batch(self.batch), self.gap);
+        let mut call = Call::with_gaps(&self.problem(like), self.gap);
+        (call.epilogue, call.bias_offset) = (self.epilogue, self.gap);
         match self.arrangement {
-            Arrangement::SharedA => call.spacing[0] = Spacing::Stride(0),
-            Arrangement::SharedB => call.spacing[1] = Spacing::Stride(0),
+            Arrangement::SharedA => call.spacing.a = Spacing::Stride(0),
+            Arrangement::SharedB => call.spacing.b = Spacing::Stride(0),
             _ => {}
         }
         call
     }
 
     pub(crate) fn case(&self, like: &Problem) -> Case {
-        let problem = like.with_size(self.size).with_batch(self.batch);
-        Case::new(problem, self.strided_call(like), self.alpha, self.beta, 1)
+        Case::new(self.problem(like), self.strided_call(like), self.alpha, self.beta, 1)
     }
 
     /// The call that the kernels get, and its list of offsets.
     pub(crate) fn call(&self, like: &Problem) -> (Call, Vec<u32>) {
         let in_order = 0..self.batch;
-        let (operands, products): (&[usize], Vec<u32>) = match self.arrangement {
-            Arrangement::Listed => (&[0, 1, 2], in_order.rev().collect()),
-            Arrangement::ListedB => (&[1], in_order.collect()),
+        let (operands, products): (&[Operand], Vec<u32>) = match self.arrangement {
+            Arrangement::Listed => (&Operand::ALL, in_order.rev().collect()),
+            Arrangement::ListedB => (&[Operand::B], in_order.collect()),
             _ => (&[], Vec::new()),
         };
         let (mut call, mut list) = (self.strided_call(like), Vec::new());

@@ -12,7 +12,7 @@ use gemmcrowd_core::{
 use gemmcrowd_kernels::{Origin, any_region, check_short_launches, has_point};
 
 use crate::{
-    rules::default_campaign::BREADTH,
+    rules::default_campaign::{BREADTH, place_of_weakness},
     store::{DEFAULT_CAMPAIGN, OpenProblem, Progress},
 };
 
@@ -49,7 +49,7 @@ impl Urgency {
             knowledge,
             lot: if knowledge < Progress::PLENTY { 0 } else { fastrand::Rng::with_seed(seed).u64(..) },
             place: match open.weakness.filter(|_| open.campaign.name == DEFAULT_CAMPAIGN && open.position >= BREADTH) {
-                Some(weakness) => BREADTH + weakness,
+                Some(weakness) => place_of_weakness(open.problem.precision, weakness),
                 None => open.position,
             },
             position: open.position,

@@ -62,8 +62,10 @@ impl Store {
     pub(crate) async fn selector_tests(&self, model: i64) -> Result<Vec<SelectorTest>> {
         let sql =
             "SELECT to_json(stack) AS stack, to_json(precision) AS precision, transposes, gain, least_gain, tested_shapes, volunteers, probed
-                   FROM selectors s WHERE model_id = $1 AND evidence = 'single' ORDER BY s.stack, strpos('hsdcz', s.precision)";
-        sqlx::query_as(sql).bind(model).fetch_all(&self.pool).await
+                   FROM selectors WHERE model_id = $1 AND evidence = 'single'";
+        let mut tests: Vec<SelectorTest> = sqlx::query_as(sql).bind(model).fetch_all(&self.pool).await?;
+        tests.sort_by_key(|test| (test.stack.as_str(), test.precision));
+        Ok(tests)
     }
 
     /// It changes whenever any of the tables would.

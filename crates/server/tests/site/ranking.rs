@@ -3,7 +3,7 @@
 use std::fs;
 
 use fastrand::Rng;
-use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Measurement, Outcome, Problem};
+use gemmcrowd_core::{DeviceRecord, Failure, FailureKind, Measurement, Outcome, Precision, Problem};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -194,4 +194,27 @@ fn the_client_and_the_server_make_the_same_of_one_volunteers_finals() {
             table["entries"].as_array().unwrap().iter().find(|tuned| tuned["problem"] == entry["problem"]).unwrap();
         assert_eq!((&tuned["config"], &tuned["gflops"]), (&entry["config"], &entry["gflops"]["median"]));
     }
+}
+
+#[test]
+fn each_precision_is_ranked_under_its_name_in_words_with_its_own_bytes() {
+    let site = Site::start();
+    let (volunteer, trans) = (site.volunteer(), "tn".parse().unwrap());
+    for precision in Precision::ALL {
+        let layer = Problem::new(precision, [4096, 1, 4096], trans);
+        volunteer.upload(&gpu(), &final_of(layer, 1.0, &[]));
+        let which = format!("(precision, m, n, k, trans) = ('{precision}', 4096, 1, 4096, 'tn')");
+        let bytes = site.sql(&format!("SELECT bytes FROM internal.spelt_problems WHERE {which}"));
+        assert_eq!(bytes.trim(), layer.bytes().to_string(), "{precision}");
+        let link = format!("/devices/{SLUG}/entries/{}", layer.key());
+        for path in [format!("/?problem={}", layer.key()), format!("/devices/{SLUG}")] {
+            assert!(site.page(&path).contains(&link), "{path} lacks {link}");
+        }
+    }
+    let listed = site.json("/api/v1/leaderboard?sort=problem");
+    let order: Vec<_> = listed["entries"].as_array().unwrap().iter().map(|row| &row["problem"]["precision"]).collect();
+    assert_eq!(order, Precision::ALL.map(Precision::as_str));
+    assert!(site.page("/?problem=q4-4096x1x4096-tn").contains("9.47 GB/s"));
+    let page = site.page(&format!("/devices/{SLUG}/entries/q4-4096x1x4096-tn"));
+    assert!(page.contains("4-bit weights, ") && page.contains("GB/s, as memory is the limit</dt><dd>9.4"), "{page}");
 }

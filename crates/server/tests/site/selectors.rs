@@ -127,7 +127,10 @@ fn one_volunteers_survey_makes_a_strangers_program_faster_than_a_poor_default() 
 
     let file = site.folder.path().join("table.json");
     let export = ["export", "--format", "table", "--server", &site.address, "--out", file.to_str().unwrap()];
+    site.write("table.json", "an earlier table");
+    let held_by_a_program = std::fs::File::open(&file).unwrap();
     stdout(&client(&site, "stranger", &export));
+    assert_eq!(std::io::read_to_string(held_by_a_program).unwrap(), "an earlier table");
     let bench = ["bench", "--size", "128", "--against", "untuned", "--runs", "1", "--json"];
     let output = with_poor_default("stranger", &bench).env("GEMMCROWD_TABLE", &file).output().unwrap();
     let report: Value = serde_json::from_str(&stdout(&output)).unwrap();

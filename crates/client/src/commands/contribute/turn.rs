@@ -78,7 +78,7 @@ pub(super) fn assigned(device: &Device, assignment: Assignment, time: Duration, 
     })
 }
 
-/// What any site is glad of: the common size, in each precision in turn.
+/// What any site is glad of: the common size, in each of BLAS's precisions in turn.
 pub(super) fn unassigned(device: &Device, number: usize, time: Duration) -> Turn {
     let precisions = [Precision::S, Precision::D, Precision::H, Precision::C, Precision::Z];
     let problems = precisions.map(|precision| Problem { precision, ..Problem::COMMON });

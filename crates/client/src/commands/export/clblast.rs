@@ -66,7 +66,7 @@ impl Options {
                 "CLBlast was not tuned for {problem} here{nor_there}: run `gemmcrowd tune --family clblast` on that device"
             )
         };
-        let call = override_call(&times_ms[0].0, problem.precision);
+        let call = override_call(&times_ms[0].0, problem.precision)?;
         // A site has no record of a model that only imports name, and the tuner's file must describe the device.
         let file = record.map(|record| clblast_tuner::write(&record, &problem, &times_ms)).transpose()?;
         let written = if out.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {

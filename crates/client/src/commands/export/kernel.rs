@@ -128,7 +128,7 @@ impl Options {
                 chosen.pedigree.checked &= self.devices.is_none();
                 return Ok(chosen);
             };
-            match Session::open(device, problem.with_size([1; 3]))?.verify(&chosen.config)? {
+            match Session::open(device, problem.with_size([1; 3]).in_whole_blocks())?.verify(&chosen.config)? {
                 Ok(()) => return Ok(Chosen { pedigree: Pedigree { checked: true, ..chosen.pedigree }, ..chosen }),
                 Err(failure) => refusal = Some(failure),
             }

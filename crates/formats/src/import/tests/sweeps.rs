@@ -29,11 +29,12 @@ fn table(device: &DeviceRecord, problems: &[Problem]) -> String {
     let results = problems.iter().map(case).collect();
     Report { date: Default::default(), version: "1", command: "bench".into(), device: device.clone(), results }
         .to_clblast()
+        .unwrap()
 }
 
 #[test]
 fn a_sweep_comes_back_as_the_same_model_problems_and_medians_without_a_warning() {
-    let problems = Precision::ALL.map(|precision| Problem::new(precision, [256, 100, 3], "nc".parse().unwrap()));
+    let problems = Precision::BLAS.map(|precision| Problem::new(precision, [256, 100, 3], "nc".parse().unwrap()));
     for device in [
         device("Advanced Micro Devices, Inc.", "Radeon RX 6600", Some("gfx1032")),
         device("AMD", "Navi 21 [Radeon RX 6800/6800 XT / 6900 XT]", None),

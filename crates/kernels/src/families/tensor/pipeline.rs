@@ -1,6 +1,6 @@
 //! The Configs of `tensor` whose `pipeline` is not 0: Hopper's persistent, warp-specialized kernel.
 
-use gemmcrowd_core::Precision;
+use gemmcrowd_core::{Operand, Precision};
 
 use super::{HOPPER, Tensor, WGMMA};
 use crate::{
@@ -96,7 +96,7 @@ impl Pipeline {
 
     pub(super) fn check(&self, precision: Precision) -> Rule {
         let Tensor { pipeline, tile_m, tile_n, band, split_k, fill, .. } = self.0;
-        require(precision == Precision::H, "a pipeline is for half precision")?;
+        require(precision.is_narrow(), "a pipeline is for h and b")?;
         require(
             self.0 == Tensor { pipeline, tile_m, tile_n, band, split_k, fill, ..FIXED },
             "a pipeline needs mma_m 64, mma_k 16 and tile_k 64, and 0 for warp_m, warp_n, stages, interleave, \
@@ -128,7 +128,7 @@ impl Pipeline {
             jobs: 1,
             vector: ALIGNMENT,
             split: SplitK::new(self.0.split_k, self.0.fill, target.compute_units, TILE_K),
-            copies: [Copying::IfUnaligned { chunk: ALIGNMENT }; 2],
+            copies: Copying::of_inputs(|_| Copying::IfUnaligned { chunk: ALIGNMENT }),
             uses_tma: true,
         }
     }
@@ -180,7 +180,7 @@ impl Pipeline {
     pub(super) fn recipe(&self, target: &Target) -> Recipe {
         let mut recipe = Recipe::new(&target.problem, ALIGNMENT);
         recipe.program.build = Build::PtxSm90a;
-        recipe.include(include_str!("../../../cl/half_store_ptx.cl"));
+        recipe.include(include_str!("../../../cl/narrow_ptx.cl"));
         let [a_k_major, b_k_major] = k_major(target.problem.trans);
         recipe.define([
             ("TEAMS", self.0.pipeline),
@@ -199,7 +199,8 @@ impl Pipeline {
         ];
         let groups = target.compute_units;
         recipe.scratch.push((BufferName::TensorMaps, Expr::from(groups) * TENSOR_MAPS_BYTES));
-        let c_is_unaligned = Expr::StartBits(2) % ALIGNMENT + Expr::Leading(2) % ALIGNMENT + Expr::M % ALIGNMENT;
+        let c_is_unaligned =
+            Expr::StartBits(Operand::C) % ALIGNMENT + Expr::Leading(Operand::C) % ALIGNMENT + Expr::M % ALIGNMENT;
         let arguments = [Slot::Buffer(BufferName::TensorMaps), Slot::Int(c_is_unaligned.select(0, 1))];
         self.tiling(target).add_persistent(&mut recipe, &target.problem, self.0.band, &sources, groups, &arguments);
         recipe

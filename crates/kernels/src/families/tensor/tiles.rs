@@ -19,10 +19,10 @@ pub(super) struct Tiles {
 
 pub(super) fn likely_tiles(precision: Precision) -> &'static [Tiles] {
     match precision {
-        Precision::H => HALF_TILES,
+        Precision::H | Precision::B => HALF_TILES,
         Precision::D => DOUBLE_TILES,
         Precision::Z => COMPLEX_TILES,
-        Precision::S | Precision::C => &[],
+        _ => &[],
     }
 }
 

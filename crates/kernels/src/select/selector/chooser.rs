@@ -1,8 +1,8 @@
 //! Where a selector leaves the default, and for what.
 //!
-//! The fitted cost models predict each member's gain over the default. The nearest surveyed shapes show how wrong that
-//! prediction was there, and how much the error varies. A member is chosen only if it won there, and still
-//! gains with a standard deviation of the error taken off.
+//! The fitted cost models predict each member's gain over the default. The nearest surveyed shapes on which both of
+//! these programs were timed show how wrong that prediction is for the two, and how much the error varies. A member is
+//! chosen only if it won there, and still gains with a standard deviation of the error taken off.
 
 use std::sync::Arc;
 
@@ -24,10 +24,11 @@ use crate::{
 };
 
 /// The nearest shapes that speak for a member, and the fewest that will do.
-const NEIGHBOURS: usize = 6;
+const NEIGHBOURS: usize = 10;
 const FEWEST_NEIGHBOURS: usize = 3;
-/// On so many of the nearest shapes it must have beaten the default. A prediction alone can be far off.
+/// On so many of the nearer half it must have beaten the default's program. A prediction alone can be far off.
 const FEWEST_WINS: usize = 2;
+
 /// The greatest [`distance`] of a neighbour.
 const REACH: f32 = 3.0;
 /// The standard deviation of a gain that was measured on the very shape.
@@ -50,14 +51,25 @@ pub(super) struct ReadyPair {
     target: Target,
     is_tested: bool,
     shapes: Vec<Coordinates>,
+    defaults: Vec<Option<u8>>,
     members: Vec<ReadyMember>,
 }
 
 struct ReadyMember {
+    /// Among the selector's members, of which the device may lack some.
+    position: u8,
+
     variants: Variants,
     costs: Costs,
     gains: PerShape,
     residuals: PerShape,
+}
+
+/// How a member did against the default's program on one surveyed shape. The gain and its residual are logarithms.
+struct Comparison {
+    distance: f32,
+    gain: f32,
+    residual: f32,
 }
 
 pub(super) struct Correction<'a> {
@@ -66,11 +78,11 @@ pub(super) struct Correction<'a> {
     pub tiling: &'a Tiling,
 }
 
-/// The logarithms of m, n, k and the batch.
+/// The logarithms of m, n, k and the batch. Even a batch of two is a sort of its own, so it counts as one of eight.
 pub(super) type Coordinates = [f32; 4];
 
 pub(super) fn coordinates([m, n, k, batch]: [u32; 4]) -> Coordinates {
-    [m, n, k, batch].map(|length| (length.max(1) as f32).ln())
+    [m, n, k, if batch > 1 { batch.saturating_mul(4) } else { 1 }].map(|length| (length.max(1) as f32).ln())
 }
 
 /// The choice of a kernel depends less on k and the batch than on the sides of C.
@@ -106,17 +118,25 @@ impl Chooser {
 
 impl ReadyPair {
     pub(super) fn new(pair: &Pair, target: Target, is_tested: bool) -> Self {
-        let prepare = |Member { kernel, fills, occupancy, coefficients, gains, residuals }: &Member| {
-            let variants = Variants::new(kernel, fills, &target)?;
-            let is_sound = coefficients.iter().all(|coefficient| coefficient.is_finite() && *coefficient >= 0.0);
-            let costs = Costs { occupancy: *occupancy.max(&1), coefficients: CostTerms::from_array(*coefficients) };
-            is_sound.then(|| ReadyMember { variants, costs, gains: gains.clone(), residuals: residuals.clone() })
-        };
+        let prepare =
+            |(Member { kernel, fills, occupancy, coefficients, gains, residuals }, position): (&Member, u8)| {
+                let variants = Variants::new(kernel, fills, &target)?;
+                let is_sound = coefficients.iter().all(|coefficient| coefficient.is_finite() && *coefficient >= 0.0);
+                let costs = Costs { occupancy: *occupancy.max(&1), coefficients: CostTerms::from_array(*coefficients) };
+                is_sound.then(|| ReadyMember {
+                    position,
+                    variants,
+                    costs,
+                    gains: gains.clone(),
+                    residuals: residuals.clone(),
+                })
+            };
         Self {
             target,
             is_tested,
             shapes: pair.shapes.iter().copied().take(MOST_SHAPES).map(coordinates).collect(),
-            members: pair.members.iter().take(MOST_MEMBERS).filter_map(prepare).collect(),
+            defaults: pair.defaults.iter().copied().take(MOST_SHAPES).collect(),
+            members: pair.members.iter().take(MOST_MEMBERS).zip(0..).filter_map(prepare).collect(),
         }
     }
 
@@ -133,10 +153,9 @@ impl ReadyPair {
         near.retain(|(distance, _)| *distance <= reach);
         near.sort_by(|(one, _), (other, _)| one.total_cmp(other));
 
-        let gains = self.members.iter().filter_map(|ReadyMember { variants, costs, gains, residuals }| {
-            if !has_won(gains, &near) {
-                return None;
-            }
+        let gains = self.members.iter().filter_map(|member @ ReadyMember { variants, costs, .. }| {
+            let comparisons = near.iter().filter_map(|&(distance, shape)| self.compare(member, own, distance, shape));
+            let residual = least_residual(&comparisons.take(NEIGHBOURS).collect_vec())?;
             let (config, tiling, nanoseconds) = variants.fastest(problem, costs)?;
             let is_far_behind =
                 tiling.nanoseconds(problem, hardware, &variants.prior) > FAR_BEHIND * baseline.prior_nanoseconds;
@@ -144,37 +163,41 @@ impl ReadyPair {
                 return None;
             }
             let predicted = default_nanoseconds / (penalty(config, &portfolio) * nanoseconds);
-            let least_gain = predicted.ln() + least_residual(residuals, &near)?;
+            let least_gain = predicted.ln() + residual;
             (least_gain > 0.0).then_some((least_gain, Correction { variants, config, tiling }))
         });
         gains.sorted_by(|(one, _), (other, _)| other.total_cmp(one)).map(|(_, correction)| correction).collect()
     }
-}
 
-/// Whether it beat the default on this very shape, or else on enough of the nearest.
-fn has_won(gains: &PerShape, near: &[(f32, usize)]) -> bool {
-    let won = |&(_, shape): &(f32, usize)| gains.get(shape).is_some_and(|gain| gain > NOISE);
-    match near {
-        [same @ (0.0, _), ..] => won(same),
-        _ => near.iter().take(NEIGHBOURS).filter(|near| won(near)).count() >= FEWEST_WINS,
+    /// A member's figures are relative to each shape's own default, which may be a third program. That cancels out.
+    fn compare(&self, member: &ReadyMember, own: &ReadyMember, distance: f32, shape: usize) -> Option<Comparison> {
+        let figures = |member: &ReadyMember| Some((member.gains.get(shape)?, member.residuals.get(shape)?));
+        let (gain, residual) = figures(member)?;
+        let (own_gain, own_residual) = match *self.defaults.get(shape)? == Some(own.position) {
+            true => (0.0, 0.0),
+            // Only where it is the default was it timed with the default's split, which its other splits are to beat.
+            false if member.position == own.position => return None,
+            false => figures(own)?,
+        };
+        Some(Comparison { distance, gain: gain - own_gain, residual: residual - own_residual })
     }
 }
 
-/// The lower end of what the residual may be, from the shapes that are `near`, each with its distance and position.
-fn least_residual(residuals: &PerShape, near: &[(f32, usize)]) -> Option<f32> {
-    let timed = near.iter().filter_map(|&(distance, shape)| Some((distance, residuals.get(shape)?)));
-    let timed: Vec<_> = timed.take(NEIGHBOURS).collect();
-    match timed[..] {
-        [(0.0, residual), ..] => Some(residual - NOISE),
-        _ if timed.len() < FEWEST_NEIGHBOURS => None,
-        _ => {
-            let weight = |distance: f32| 1.0 / (distance + 0.5);
-            let mean_of = |value: &dyn Fn(f32) -> f32| {
-                let sum: f32 = timed.iter().map(|&(distance, residual)| weight(distance) * value(residual)).sum();
-                sum / timed.iter().map(|&(distance, _)| weight(distance)).sum::<f32>()
-            };
-            let mean = mean_of(&|residual| residual);
-            Some(mean - mean_of(&|residual| (residual - mean).powi(2)).sqrt().hypot(NOISE))
-        }
+/// The lower end of what the residual may be. `None` unless it won on this very shape, or else on enough of the nearest.
+fn least_residual(nearest_first: &[Comparison]) -> Option<f32> {
+    let has_won = |comparison: &&Comparison| comparison.gain > NOISE;
+    if let Some(same) = nearest_first.first().filter(|nearest| nearest.distance == 0.0) {
+        return has_won(&same).then_some(same.residual - NOISE);
     }
+    let wins = nearest_first.iter().take(NEIGHBOURS / 2).filter(has_won).count();
+    if nearest_first.len() < FEWEST_NEIGHBOURS || wins < FEWEST_WINS {
+        return None;
+    }
+    let weight = |comparison: &Comparison| 1.0 / (comparison.distance + 0.5);
+    let mean_of = |value: &dyn Fn(f32) -> f32| {
+        let sum: f32 = nearest_first.iter().map(|comparison| weight(comparison) * value(comparison.residual)).sum();
+        sum / nearest_first.iter().map(weight).sum::<f32>()
+    };
+    let mean = mean_of(&|residual| residual);
+    Some(mean - mean_of(&|residual| (residual - mean).powi(2)).sqrt().hypot(NOISE))
 }

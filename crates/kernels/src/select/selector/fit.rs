@@ -50,7 +50,11 @@ pub fn fit(precision: Precision, surveys: &[Surveyed], fewest_volunteers: usize)
     let device = agreed_record(&surveys)?;
     let (mut pairs, mut rivals, mut shapes) = (Vec::new(), BTreeMap::new(), Vec::new());
     for (position, trans) in TRANSPOSE_PAIRS.into_iter().enumerate() {
-        let target = Target::new(&device, &Problem::new(precision, Problem::COMMON.size(), trans));
+        let like = Problem::new(precision, Problem::COMMON.size(), trans);
+        if like.validate().is_err() {
+            continue;
+        }
+        let target = Target::new(&device, &like);
         let of_pair: Vec<_> = surveys.iter().copied().filter(|it| pair_of(it.problem.trans) == position).collect();
         let agreed = Agreed::new(&target, &of_pair, fewest_volunteers);
         let programs = agreed.programs.iter().enumerate().filter_map(|(position, (unsplit, fills))| {
@@ -132,9 +136,9 @@ fn fit_pair(target: &Target, programs: &[Program], shapes: &[&TimedShape]) -> Pa
     let chosen = select_greedily(&others.iter().map(ratios).collect_vec(), with_defaults, MOST_NEW_PROGRAMS);
     let members: Vec<_> = kept.iter().chain(chosen.into_iter().map(|position| &others[position])).collect();
 
-    let predict_default = |TimedShape { problem, baseline, .. }: &&TimedShape| {
-        let own = kept.iter().find(|it| *it.program.variants.unsplit() == baseline.unsplit)?;
-        Some(baseline.tiling.nanoseconds(problem, target.hardware(), &own.costs))
+    let own = |shape: &&TimedShape| kept.iter().position(|it| *it.program.variants.unsplit() == shape.baseline.unsplit);
+    let predict_default = |shape: &&TimedShape| {
+        Some(shape.baseline.tiling.nanoseconds(&shape.problem, target.hardware(), &kept[own(shape)?].costs))
     };
     let defaults: Vec<_> = shapes.iter().map(predict_default).collect();
     let member = |modelled: &Modelled| {
@@ -156,6 +160,7 @@ fn fit_pair(target: &Target, programs: &[Program], shapes: &[&TimedShape]) -> Pa
         trans: target.problem.trans,
         gain: None,
         shapes: shapes.iter().map(|shape| shape.problem.shape()).collect(),
+        defaults: shapes.iter().map(|shape| own(shape).map(|position| position as u8)).collect(),
         members: members.into_iter().map(member).collect(),
     }
 }
@@ -219,14 +224,15 @@ fn weakest(precision: Precision, shapes: &[TimedShape]) -> Vec<Problem> {
     };
     let [per_call, per_flop, per_byte] = [0, 1, 2].map(least_per);
     let searched = suite::searched(precision);
-    let mut shortfalls = vec![0.0; searched.len()];
+    let (mut shortfalls, surveyed) = (vec![0.0; searched.len()], shapes.iter().counts_by(|it| it.problem.trans));
     for shape in shapes {
         let ([_, flops, bytes], here) = (work(shape), coordinates(shape.problem.shape()));
         let roofline = per_call + (flops * per_flop).max(bytes * per_byte);
         let alike = searched.iter().zip(&mut shortfalls).filter(|(it, _)| it.trans == shape.problem.trans);
         let distances = alike.map(|(it, shortfall)| (distance(&coordinates(it.shape()), &here), shortfall));
         if let Some((_, shortfall)) = distances.min_by(|(one, _), (other, _)| one.total_cmp(other)) {
-            *shortfall += (shape.least_nanoseconds() / roofline).ln().max(0.0);
+            // A mean, or the pair of transposes that was surveyed furthest would get every further turn.
+            *shortfall += (shape.least_nanoseconds() / roofline).ln().max(0.0) / surveyed[&shape.problem.trans] as f32;
         }
     }
     let short = searched.into_iter().zip(shortfalls).filter(|(_, shortfall)| *shortfall > 0.0);

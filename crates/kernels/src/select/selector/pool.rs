@@ -1,6 +1,6 @@
 //! The Configs that are worth a survey.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, iter, sync::Arc};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
 use itertools::Itertools;
@@ -184,20 +184,28 @@ impl Pool {
         /// A multiple of the default's predicted time. It allows for errors of the prior, and measures where a kernel
         /// falls behind.
         const HOPELESS: f32 = 2.5;
+        /// On a large shape only the most promising are timed, or a few such shapes would take most of a survey.
+        const MOST_NANOSECONDS: f32 = 4e7;
+        const FEWEST: usize = 24;
         let baseline = Baseline::of(&Target { problem: *problem, ..self.like });
         let Some(baseline) = baseline.filter(|it| self.programs.iter().any(|program| *program.unsplit() == it.unsplit))
         else {
             return Vec::new();
         };
-        let mut candidates = vec![baseline.config.clone()];
+        let mut others = Vec::new();
         for variants in &self.programs {
             if variants.prior_nanoseconds(problem) <= HOPELESS * baseline.prior_nanoseconds {
                 let distinct = variants.likely(problem).unique_by(|(_, tiling)| split_of(tiling, problem));
-                let others = distinct.filter(|(_, tiling)| !baseline.is(variants, tiling, problem));
-                candidates.extend(others.map(|(config, _)| Config::clone(config)));
+                others.extend(
+                    distinct.filter(|(_, tiling)| !baseline.is(variants, tiling, problem)).map(|(config, tiling)| {
+                        (tiling.nanoseconds(problem, variants.hardware, &variants.prior), config)
+                    }),
+                );
             }
         }
-        candidates
+        others.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        others.truncate(FEWEST.max((MOST_NANOSECONDS / baseline.prior_nanoseconds) as usize));
+        iter::once(baseline.config).chain(others.into_iter().map(|(_, config)| Config::clone(config))).collect()
     }
 }
 

@@ -10,7 +10,7 @@ type Matrix = [Vector; CostTerms::COUNT];
 /// The pseudo-Huber scale. A larger error in the logarithm is probably noise, and weighs less.
 const OUTLIER: f64 = 0.15;
 /// The ridge penalty towards the prior, which determines the coefficients that the times do not.
-const RIDGE: f64 = 0.01;
+const RIDGE: f64 = 0.03;
 /// Each pass weighs the samples by what the passes before it predicted.
 const PASSES: usize = 4;
 const STEPS_IN_A_PASS: usize = 5;

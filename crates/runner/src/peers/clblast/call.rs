@@ -2,7 +2,7 @@
 
 use std::{cell::LazyCell, ffi::c_void, ptr};
 
-use gemmcrowd_core::{Failure, FailureKind, Precision, Transpose};
+use gemmcrowd_core::{Failure, FailureKind, Operand, PerOperand, Precision, Transpose};
 use gemmcrowd_engine::{
     cl::{Buffer, Queue},
     elements::GUARD_BYTES,
@@ -64,6 +64,7 @@ pub(super) fn bind(library: Shared, queue: &Queue, fixture: &Fixture) -> Result<
         Precision::D => binder.bind(scalars.map(|[real, _]| real)),
         Precision::C => binder.bind(scalars.map(|parts| ComplexSingle(parts.map(|part| part as f32)))),
         Precision::Z => binder.bind(scalars.map(ComplexDouble)),
+        _ => Err(does_not_fit("CLBlast has only h, s, d, c and z")),
     }
 }
 
@@ -76,7 +77,7 @@ struct Binder<'a> {
 impl Binder<'_> {
     /// An operand's buffer and offset. CLBlast copies any matrix that has an offset, so the guard in front of a timed
     /// one is hidden from it.
-    fn matrix(&self, operand: usize) -> Result<(Buffer, usize), Failure> {
+    fn matrix(&self, operand: Operand) -> Result<(Buffer, usize), Failure> {
         let (buffer, placement) = (&self.fixture.buffers[operand], &self.fixture.case.placements[operand]);
         if placement.offset_bytes() != GUARD_BYTES {
             return Ok((buffer.clone(), placement.offset as usize));
@@ -85,13 +86,13 @@ impl Binder<'_> {
     }
 
     /// A, B and C of each copy. All but the first get buffers of their own, as they too must have no offset.
-    fn copies(&self) -> Result<Vec<[(Buffer, usize); 3]>, Failure> {
+    fn copies(&self) -> Result<Vec<PerOperand<(Buffer, usize)>>, Failure> {
         let Fixture { case, copies, .. } = self.fixture;
-        let (mut all, c) =
-            (vec![[self.matrix(0)?, self.matrix(1)?, self.matrix(2)?]], LazyCell::new(|| case.initial_c()));
+        let mut all = vec![PerOperand::try_from_fn(|operand| self.matrix(operand))?];
+        let initial = LazyCell::new(|| PerOperand::from_fn(|operand| case.initial(operand)));
         for _ in 1..copies.count {
-            let upload = |operand, buffer| self.queue.upload(copies.matrices(operand, buffer)).map_err(failure);
-            all.push([upload(0, &case.inputs[0])?, upload(1, &case.inputs[1])?, upload(2, &c)?].map(|it| (it, 0)));
+            let upload = |operand| self.queue.upload(copies.matrices(operand, &initial[operand])).map_err(failure);
+            all.push(PerOperand::try_from_fn(upload)?.map(|buffer| (buffer, 0)));
         }
         Ok(all)
     }
@@ -106,15 +107,16 @@ impl Binder<'_> {
             self.library.function(&format!("CLBlast{letter}GemmTempBufferSize"))?,
         )};
         let copies = self.copies()?;
-        let [offset_a, offset_b, offset_c] = copies[0].each_ref().map(|(_, offset)| *offset);
-        let [[m, n, k], [lda, ldb, ldc]] = [case.call.size, case.call.leading].map(|three| three.map(|value| value as usize));
+        let PerOperand { a: offset_a, b: offset_b, c: offset_c } = copies[0].each_ref().map(|(_, offset)| *offset);
+        let [m, n, k] = case.call.size.map(|size| size as usize);
+        let PerOperand { a: lda, b: ldb, c: ldc } = case.call.leading.map(|leading| leading as usize);
         let [trans_a, trans_b] = [case.problem.trans.a, case.problem.trans.b].map(cblas_transpose);
         if case.call.batch > 1 {
             // SAFETY: that is the signature in clblast_c.h.
             let gemm: StridedGemm<S> = unsafe { self.library.function(&format!("CLBlast{letter}gemmStridedBatched")) }?;
-            let ([stride_a, stride_b, stride_c], batch) = ([0, 1, 2].map(|operand| case.call.stride(operand) as usize), case.call.batch);
+            let ([stride_a, stride_b, stride_c], batch) = (Operand::ALL.map(|operand| case.call.stride(operand) as usize), case.call.batch);
             return Ok(Box::new(move |size, copy| {
-                let [a, b, c] = copies[copy].each_ref().map(|(buffer, _)| buffer);
+                let PerOperand { a, b, c } = copies[copy].each_ref().map(|(buffer, _)| buffer);
                 let [m, n, k] = size.map(|size| size as usize);
                 // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
                 unsafe {
@@ -139,7 +141,7 @@ impl Binder<'_> {
         })?;
         let scratch = queue.allocate(bytes.max(GUARD_BYTES)).map_err(failure)?;
         Ok(Box::new(move |size, copy| {
-            let [a, b, c] = copies[copy].each_ref().map(|(buffer, _)| buffer);
+            let PerOperand { a, b, c } = copies[copy].each_ref().map(|(buffer, _)| buffer);
             let [m, n, k] = size.map(|size| size as usize);
             // SAFETY: the fixture's buffers hold its call, and belong to the queue's context.
             unsafe {

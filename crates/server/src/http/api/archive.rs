@@ -44,7 +44,7 @@ pub(crate) fn clblast(result: &PublishedResult, device: &DeviceRecord) -> Result
     let time_ms =
         time_ms.ok_or_else(|| Error::not_found("these parameters were not timed, so there is nothing to offer"))?;
     let file = clblast_tuner::write(device, problem, &[(config.clone(), time_ms.median)])?;
-    let call = clblast_tuner::override_call(config, problem.precision);
+    let call = clblast_tuner::override_call(config, problem.precision)?;
     Ok(zip(config, problem, &[(&file.name, file.text.clone()), (clblast_tuner::CALL_FILE, call)]))
 }
 

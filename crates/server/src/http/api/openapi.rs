@@ -76,7 +76,10 @@ fn parameter(name: &str) -> Parameter {
         "best" => (flag, "Only each file's fastest result for a problem and a library"),
         "type" => (one_of(DeviceKind::ALL.iter().map(|kind| kind.as_str()).collect()), "The kind of device"),
         "problem" => (
-            text.pattern(Some("^[hsdcz]-[0-9x]+-[ntc]{2}(-[0-9]+)?$")),
+            text.pattern(Some(format!(
+                "^({})-[0-9x]+-[ntc]{{2}}(-[0-9]+)?$",
+                Precision::ALL.map(Precision::as_str).join("|")
+            ))),
             "Precision, size, transposes and any batch in one, such as s-1024x1024x1024-nn",
         ),
         "precision" => (one_of(Precision::ALL.map(Precision::as_str).into()), "Also single, fp32 and the like"),

@@ -66,7 +66,7 @@ impl Filter {
 
     pub(super) fn precision() -> Self {
         Self::new("Precision", "precision", Precision::ALL.map(Precision::as_str).into_iter(), |letter| {
-            format!("{}GEMM", letter.to_uppercase())
+            letter.parse::<Precision>().map(super::figures::precision).unwrap_or_default()
         })
     }
 

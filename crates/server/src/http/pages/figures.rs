@@ -25,7 +25,19 @@ pub(crate) fn size(problem: &Problem) -> String {
 pub(crate) fn problem(problem: impl Borrow<Problem>) -> String {
     let problem = problem.borrow();
     let batch = if problem.batch > 1 { format!(", batch {}", problem.batch) } else { String::new() };
-    format!("{} {} {}{batch}", problem.precision.routine(), size(problem), problem.trans)
+    let comma = if problem.precision.is_blas() { "" } else { "," };
+    format!("{}{comma} {} {}{batch}", routine(problem.precision), size(problem), problem.trans)
+}
+
+/// BLAS's name where it has one, and otherwise the precision in words.
+pub(crate) fn routine(of: Precision) -> String {
+    if of.is_blas() { of.routine() } else { precision(of) }
+}
+
+/// In words, to begin a label.
+pub(crate) fn precision(precision: impl Borrow<Precision>) -> String {
+    let (first, rest) = precision.borrow().description().split_at(1);
+    first.to_uppercase() + rest
 }
 
 pub(crate) fn four_digits(value: f64) -> String {
@@ -92,7 +104,7 @@ pub(crate) fn sums_in_half(library: &str, problem: impl Borrow<Problem>) -> bool
 
 /// The call that makes CLBlast use a Config of its family.
 pub(crate) fn override_call(config: &Config, problem: impl Borrow<Problem>) -> Option<String> {
-    (config.family == CLBLAST).then(|| clblast_tuner::override_call(config, problem.borrow().precision))
+    (config.family == CLBLAST).then(|| clblast_tuner::override_call(config, problem.borrow().precision).ok()).flatten()
 }
 
 /// For imported parameters of CLBlast: the name of the kernel that they are for, and the call that makes it use them.
@@ -101,23 +113,27 @@ pub(crate) fn imported_override(
 ) -> Option<(&'static str, String)> {
     let kernel = clblast_tuner::kernel_name(config).filter(|_| library == CLBLAST)?;
     let config = Config { family: CLBLAST.to_owned(), revision: 1, parameters: config.clone() };
-    Some((kernel, clblast_tuner::override_call(&config, problem.precision)))
+    Some((kernel, clblast_tuner::override_call(&config, problem.precision).ok()?))
 }
 
 pub(super) struct Rate {
     pub median: String,
     pub interval: String,
+    /// The median in GB/s, where memory is the limit.
+    pub gbs: Option<String>,
 }
 
 impl Rate {
     pub(super) fn of(problem: &Problem, time_ms: Interval) -> Self {
-        Self::new(&time_ms.inverted(|time_ms| problem.gflops(time_ms)))
+        let gbs = problem.is_memory_bound().then(|| format_rate(problem.gbs(time_ms.median)));
+        Self { gbs, ..Self::new(&time_ms.inverted(|time_ms| problem.gflops(time_ms))) }
     }
 
     pub(super) fn new(rate: &Interval) -> Self {
         Self {
             median: format_rate(rate.median),
             interval: format!("{}–{}", format_rate(rate.low), format_rate(rate.high)),
+            gbs: None,
         }
     }
 }

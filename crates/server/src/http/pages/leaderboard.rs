@@ -71,7 +71,7 @@ struct Tab {
 
 /// Of the problems that have rows and fit what was asked: the common one, else the best covered.
 fn likeliest(ranked: &[RankedProblem], fits: impl Fn(&Problem) -> bool) -> Option<Problem> {
-    let is_common = |problem: &Problem| Problem { precision: Problem::COMMON.precision, ..*problem } == Problem::COMMON;
+    let is_common = |problem: &Problem| *problem == Problem::COMMON.with_precision(problem.precision);
     ranked
         .iter()
         .map(|ranked| ranked.problem)
@@ -120,10 +120,10 @@ pub(super) async fn show(State(app): State<App>, Site(site): Site, query: Query)
 }
 
 fn tab(query: &Query, ranked: &[RankedProblem], current: &Problem, precision: Precision) -> Option<Tab> {
-    let same_shape = likeliest(ranked, |other| *other == Problem { precision, ..*current });
+    let same_shape = likeliest(ranked, |other| *other == current.with_precision(precision));
     let target = same_shape.or_else(|| likeliest(ranked, |other| other.precision == precision))?;
     let link = query.with("problem", target.key()).to_string();
-    Some(Tab { label: precision.routine(), link, is_current: precision == current.precision })
+    Some(Tab { label: figures::precision(precision), link, is_current: precision == current.precision })
 }
 
 async fn elsewhere(store: &Store, filter: &DeviceFilter, lines: &[Line]) -> Result<Vec<Elsewhere>> {

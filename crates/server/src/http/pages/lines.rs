@@ -1,5 +1,7 @@
 //! Entries as the lines of a table, and the headings that sort it.
 
+use std::collections::HashMap;
+
 use gemmcrowd_core::{Problem, Stack, ranking::Standing, statistics::Interval};
 
 use super::figures::{Rate, display_name};
@@ -37,14 +39,14 @@ pub(super) async fn lines(store: &Store, entries: List<Entry>) -> Result<List<Li
     let shown_claims = |entry: &Entry| entry.claims.iter().take(CLAIMS_IN_A_LINE).cloned().collect::<Vec<_>>();
     let names =
         store.names(entries.rows.iter().flat_map(shown_claims).map(|claim| claim.tally.measured_by).collect()).await?;
-    let mut longest = [0.0_f64; 5];
+    let mut longest = HashMap::<_, f64>::new();
     for entry in &entries.rows {
-        let longest = &mut longest[entry.problem.precision as usize];
+        let longest = longest.entry(entry.problem.precision).or_default();
         *longest = longest.max(entry.timing(&entry.standing).gflops.high);
     }
     Ok(entries.map(|entry| {
         let rate = entry.timing(&entry.standing).gflops;
-        let percent = |rate: f64| (1e3 * rate / longest[entry.problem.precision as usize]).round().max(3.0) / 10.0;
+        let percent = |rate: f64| (1e3 * rate / longest[&entry.problem.precision]).round().max(3.0) / 10.0;
         let claim = |Standing { tally, .. }: Standing| Claim {
             result: tally.result_id,
             rate: Rate::of(&entry.problem, tally.time_ms).median,
@@ -54,7 +56,7 @@ pub(super) async fn lines(store: &Store, entries: List<Entry>) -> Result<List<Li
             if entry.is_overall_best { String::new() } else { format!("&family={}", entry.standing.config.family) };
         Line {
             link: entry_link(&entry.model.slug, &entry.problem, entry.stack) + &family,
-            rate: Rate::new(&rate),
+            rate: Rate::of(&entry.problem, entry.standing.tally.time_ms),
             bar: Interval { median: percent(rate.median), low: percent(rate.low), high: percent(rate.high) },
             claims: shown_claims(&entry).into_iter().map(claim).collect(),
             further_claims: entry.claims.len().saturating_sub(CLAIMS_IN_A_LINE),

@@ -33,7 +33,7 @@ impl Latest {
     fn subject(&self, PublishedObservation { problem, finding, .. }: &PublishedObservation) -> String {
         match finding {
             Finding::Peak(_) => problem.precision.description().to_owned(),
-            Finding::Survey(_) => format!("{} {}", problem.precision.routine(), problem.trans),
+            Finding::Survey(_) => format!("{} {}", figures::routine(problem.precision), problem.trans),
             _ => figures::problem(problem),
         }
     }

@@ -24,7 +24,7 @@ fn unlabelled(mark: Mark, points: Vec<Point>) -> Vec<Series> {
 
 fn speed(x: f64, problem: &Problem, time_ms: Interval, what: &str) -> Point {
     let gflops = time_ms.inverted(|time_ms| problem.gflops(time_ms));
-    let Rate { median, interval } = Rate::new(&gflops);
+    let Rate { median, interval, .. } = Rate::new(&gflops);
     Point {
         x,
         y: gflops.median,
@@ -48,7 +48,7 @@ pub(super) fn scaling(times: impl Iterator<Item = (Problem, String, Interval)>) 
         Series { label, mark: Mark::Line, points }
     };
     let chart = |(precision, lines): (Precision, BTreeMap<_, _>)| Chart {
-        title: precision.routine(),
+        title: figures::routine(precision),
         x: Axis::new("m = n = k", Scale::Doubling),
         y: speed_axis(),
         series: lines.into_iter().map(line).collect(),

@@ -11,7 +11,7 @@ use crate::store::{DeviceFilter, Span};
 /// Orders the problems `p` as `Problem` does.
 macro_rules! by_problem {
     () => {
-        "strpos('hsdcz', p.problem ->> 'precision'), p.problem -> 'm', p.problem -> 'n', p.problem -> 'k', p.problem ->> 'trans', p.problem"
+        "array_position('{h,s,d,c,z,b,hs,bs,q8,q4}', p.problem ->> 'precision'), p.problem -> 'm', p.problem -> 'n', p.problem -> 'k', p.problem ->> 'trans', p.problem"
     };
 }
 pub(in crate::store) use by_problem;

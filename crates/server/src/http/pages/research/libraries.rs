@@ -47,7 +47,7 @@ fn charts(rows: &[LibraryShare]) -> Vec<Chart> {
         x: Axis::new("Billions of operations in a call", Scale::Tenfold),
         y: Axis::new("Our speed over its", Scale::Linear),
         series: Vec::from_iter(by_precision.into_iter().map(|(it, points)| Series {
-            label: it.routine(),
+            label: figures::routine(it),
             mark: Mark::Dots,
             points,
         })),

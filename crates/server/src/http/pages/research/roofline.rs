@@ -78,7 +78,7 @@ fn chart(entries: &[&RoofPoint]) -> Chart {
         Series { label: label.into(), mark: Mark::Dots, points: entries.iter().map(dot).collect() }
     });
     Chart {
-        title: format!("{} under {}", entries[0].problem.precision.routine(), stack_title(&entries[0].place)),
+        title: format!("{} under {}", figures::routine(entries[0].problem.precision), stack_title(&entries[0].place)),
         x: Axis::new("Operations for each byte", Scale::Tenfold),
         y: Axis::new("GFLOP/s", Scale::Tenfold),
         series: [roof(entries)].into_iter().chain(dots).filter(|series| !series.points.is_empty()).collect(),

@@ -1,0 +1,147 @@
+//! `dot`: for CPUs, where A and B are both K-major.
+
+use gemmcrowd_core::{PerOperand, Precision};
+
+use crate::{
+    cost::Profile,
+    families::{
+        kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
+        micro_kernel::vector_registers,
+    },
+    plan::{
+        recipe::{Recipe, k_major},
+        split::SplitK,
+        tiling::{Copying, Tiling},
+    },
+    target::{Class, Target},
+};
+
+parameters! {
+    Dot {
+        /// The micro-kernel keeps `item_m` by `item_n` dot products, each in a vector of `vector` k steps.
+        vector: [2, 4, 8, 16],
+        item_m: [1, 2, 4, 8],
+        item_n: [1, 2, 3, 4, 6, 8],
+        /// A work-item's tile of C.
+        tile_m: [16, 32, MOST_TILE_M],
+        tile_n: [1, 2, 4, 8, 12, 16, 24, 32, MOST_TILE_N],
+        tile_k: [256, 512, 1024, 2048, 4096],
+        /// As in `tiled`.
+        fill: [0, 1, 2],
+    }
+}
+
+/// The sums of such a tile fit in OpenCL's least local memory, 32 KiB, also as doubles.
+const MOST_TILE_M: u32 = 64;
+const MOST_TILE_N: u32 = 48;
+
+impl Dot {
+    fn local_bytes(&self, target: &Target) -> u32 {
+        MOST_TILE_M * (MOST_TILE_N + self.item_n) * target.problem.precision.accumulator_bytes()
+    }
+}
+
+impl Kernel for Dot {
+    const NAME: &str = "dot";
+    const REVISION: u32 = 1;
+
+    fn check(&self, precision: Precision) -> Rule {
+        require(!precision.is_complex(), "the precision must be real")?;
+        require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")
+    }
+
+    fn fits(&self, target: &Target) -> Rule {
+        require(k_major(target.problem.trans) == [true; 2], "dot cannot run: it needs the transposes tn")?;
+        require(!target.truncates_loops, "this driver truncates long loops, and a work-item loops over a whole tile")?;
+        require(u64::from(self.local_bytes(target)) <= target.local_memory, "the sums need too much local memory")
+    }
+
+    fn suits(target: &Target) -> bool {
+        let problem = &target.problem;
+        let is_real_tn = !problem.precision.is_complex() && k_major(problem.trans) == [true; 2];
+        target.class == Class::Cpu && !target.truncates_loops && is_real_tn
+    }
+
+    fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
+        match name {
+            // Some runtimes report less than the hardware has.
+            "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
+            "tile_k" => value <= target.problem.k.next_power_of_two().max(2048),
+            _ => true,
+        }
+    }
+
+    fn is_promising(&self, target: &Target) -> bool {
+        self.item_n * (self.item_m + 1) < vector_registers(target) && self.tiling(target).suits(target, 1)
+    }
+
+    fn traits(&self, target: &Target) -> Vec<f64> {
+        let sizes = [self.item_m * self.item_n, self.tile_n * self.tile_k, self.item_m * self.tile_k];
+        sizes.map(f64::from).into_iter().chain([self.predicted_nanoseconds(target)]).collect()
+    }
+
+    fn guesses(target: &Target) -> Vec<Self> {
+        let (vector, item_m, item_n) = (target.native_vector(), 4, if vector_registers(target) > 16 { 4 } else { 2 });
+        let tiles = itertools::iproduct!([64, 16], [1, 2, 4, 8, 16, 32, MOST_TILE_N], [0, 1]);
+        let guess = |(tile_m, tile_n, fill)| Self { vector, item_m, item_n, tile_m, tile_n, tile_k: 2048, fill };
+        fastest_first(tiles.map(guess), target)
+    }
+}
+
+impl Template for Dot {
+    const MAY_BE_DEFAULT: bool = true;
+
+    fn run_time_parameters(&self) -> &'static [&'static str] {
+        &["tile_m", "tile_n", "fill"]
+    }
+
+    fn is_handicapped(&self, target: &Target) -> bool {
+        // Adding up a vector's elements costs as much as a few iterations of the main loop.
+        target.problem.k < 16 * self.vector
+    }
+
+    fn tiling(&self, target: &Target) -> Tiling {
+        Tiling {
+            tile_m: self.tile_m,
+            tile_n: self.tile_n,
+            tile_k: self.tile_k,
+            group: 1,
+            jobs: 1,
+            vector: self.vector,
+            split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
+            copies: PerOperand::all(Copying::NEVER),
+            uses_tma: false,
+        }
+    }
+
+    fn profile(&self, target: &Target) -> Profile {
+        /// The cost of a load, in multiply-adds. Those of B come from L2.
+        const LOAD: f32 = 1.0;
+        let columns = if self.tile_n == 1 { 1 } else { self.item_n };
+        let useful = (self.item_m * columns) as f32 * self.tile_n as f32 / self.tile_n.next_multiple_of(columns) as f32;
+        let instructions = (self.item_m * columns) as f32
+            + LOAD * (self.item_m + columns) as f32
+            + target.decoding_instructions() * self.item_m as f32;
+        Profile {
+            compute_efficiency: target.precision_rate() * useful / instructions,
+            // Only the last vector of a column needs scalar stores.
+            scalar_store_bytes: 0.5,
+            local_bytes: self.local_bytes(target),
+            ..Profile::USUAL
+        }
+    }
+
+    fn recipe(&self, target: &Target) -> Recipe {
+        const BAND: u32 = 1;
+        let mut recipe = Recipe::for_simd(&target.problem, self.vector);
+        let sources = [include_str!("../../cl/packing.cl"), include_str!("../../cl/dot.cl")];
+        self.tiling(target).add_with_run_time_tile(&mut recipe, &target.problem, BAND, &sources);
+        recipe.define([
+            ("ITEM_M", self.item_m),
+            ("ITEM_N", self.item_n),
+            ("MOST_TILE_M", MOST_TILE_M),
+            ("MOST_TILE_N", MOST_TILE_N),
+        ]);
+        recipe
+    }
+}
