@@ -3,19 +3,28 @@
 
 use std::{env, fs};
 
-use gemmcrowd_testbed::run;
+use gemmcrowd_testbed::{run, tools};
 
 use crate::installed::{PREFIX, Workshop, in_crate};
 
-#[test]
-fn the_python_package_follows_numpy() {
+fn run_tests(file: &str) {
     let workshop = Workshop::new();
     run(workshop.command("cp").arg("-R").arg(in_crate("../python/src/gemmcrowd")).arg("."));
     fs::copy(PREFIX.join("lib/libgemmcrowd.so"), workshop.path("gemmcrowd/_library.abi3.so")).unwrap();
 
     let python = env::var_os("GEMMCROWD_TEST_PYTHON").unwrap_or("python3".into());
-    let tests = in_crate("../python/tests/test_matmul.py");
-    run(workshop.command(python).env("PYTHONPATH", workshop.path(".")).arg(tests));
+    let path = env::join_paths([workshop.path("."), tools().join("beside-numpy")]).unwrap();
+    run(workshop.command(python).env("PYTHONPATH", path).arg(in_crate("../python/tests").join(file)));
+}
+
+#[test]
+fn matmul_follows_numpy() {
+    run_tests("test_matmul.py");
+}
+
+#[test]
+fn linear_follows_numpy_and_gguf() {
+    run_tests("test_linear.py");
 }
 
 #[test]

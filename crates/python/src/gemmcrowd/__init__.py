@@ -1,6 +1,7 @@
 """Tuned matrix multiplication for PyOpenCL arrays.
 
     c = gemmcrowd.matmul(a, b.T)
+    y = gemmcrowd.linear(x, weight, bias, "gelu", weight_type="q4_0")
 
 The kernels come from what `gemmcrowd tune` found on this computer, then from a crowd table, and else from defaults.
 """
@@ -8,6 +9,7 @@ The kernels come from what `gemmcrowd tune` found on this computer, then from a 
 import pyopencl as cl
 
 from . import _copy, _native
+from ._linear import linear
 from ._matmul import matmul
 from ._native import Description, set_cache_folder, set_scratch_limit, use_crowd_table
 from ._preparing import describe, prepare
@@ -17,6 +19,7 @@ __all__ = [
     "Description",
     "Timer",
     "describe",
+    "linear",
     "matmul",
     "prepare",
     "release",

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from ._view import View
 
-_TYPE_BY_BYTES = {2: "ushort", 4: "uint", 8: "uint2", 16: "uint4"}
+_TYPE_BY_BYTES = {1: "uchar", 2: "ushort", 4: "uint", 8: "uint2", 16: "uint4"}
 # The number of work-items is rounded up to this, so that the driver can form groups of a good size.
 _ITEMS = 256
 

@@ -9,16 +9,12 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint32, c_void_p
 from typing import Literal, NamedTuple
 
-import numpy as np
 import pyopencl as cl
 
-PRECISIONS = {
-    np.dtype(np.float16): 1,
-    np.dtype(np.float32): 2,
-    np.dtype(np.float64): 3,
-    np.dtype(np.complex64): 4,
-    np.dtype(np.complex128): 5,
-}
+# By the name of a dtype. NumPy has no bfloat16 of its own; the package ml_dtypes has.
+PRECISIONS = {"float16": 1, "float32": 2, "float64": 3, "complex64": 4, "complex128": 5, "bfloat16": 6}
+BIAS_FOR_EACH_COLUMN = 2
+ACTIVATIONS = {None: 0, "relu": 1, "gelu": 2, "silu": 3}
 COLUMN_MAJOR, ROW_MAJOR = 1, 2
 AS_STORED, TRANSPOSED = 0, 1
 LARGEST_DIMENSION = 1 << 24
@@ -71,6 +67,10 @@ class Product(ctypes.Structure):
         ("b", Matrix),
         ("beta", Scalar),
         ("c", Matrix),
+        ("bias", c_void_p),
+        ("bias_offset", c_size_t),
+        ("bias_axis", c_int),
+        ("activation", c_int),
     )
 
 

@@ -28,21 +28,26 @@ def layout_of(view: View) -> int | None:
     return next((layout for layout in preferred if _leading_dimension(view, layout) is not None), None)
 
 
-def product_of(precision: int, factors: Sequence[View], target: View, batch_shape: tuple[int, ...]) -> Product:
-    """With alpha and beta 0. Each view must have a layout. Without factors, k is 0."""
-    layout = layout_of(target)
+def is_row_major(view: View) -> bool:
+    return _leading_dimension(view, ROW_MAJOR) is not None
+
+
+def product_of(
+    precision: int, factors: Sequence[View], target: View, batch_shape: tuple[int, ...], layout: int | None = None
+) -> Product:
+    """With alpha and beta 0. Each view must have a layout, and the target that one. Without factors, k is 0."""
+    layout = layout or layout_of(target)
     assert layout is not None
     m, n = target.shape[-2:]
-    product = Product(precision=precision, layout=layout, m=m, n=n, c=_matrix_of(target, layout, batch_shape))
+    product = Product(precision=precision, layout=layout, m=m, n=n, c=_matrix_of(target, layout, layout, batch_shape))
     if factors:
         product.k = factors[0].shape[-1]
-        product.a, product.b = (_matrix_of(factor, layout, batch_shape) for factor in factors)
+        product.a, product.b = (_matrix_of(factor, layout_of(factor), layout, batch_shape) for factor in factors)
     return product
 
 
-def _matrix_of(view: View, layout: int, batch_shape: tuple[int, ...]) -> Matrix:
-    """The view as an operand of a product in that layout. It must have a layout itself, which may be the other."""
-    stored_as = layout_of(view)
+def _matrix_of(view: View, stored_as: int | None, layout: int, batch_shape: tuple[int, ...]) -> Matrix:
+    """The view as an operand of a product in that layout. Its own may be the other."""
     assert stored_as is not None
     matrix = Matrix(
         buffer=None if view.buffer is None else view.buffer.int_ptr,

@@ -16,36 +16,35 @@ class Shapes(NamedTuple):
 
 
 def precision_of(arrays: Mapping[str, Template]) -> int:
-    """All must have the dtype of the one named a."""
-    dtype = arrays["a"].dtype
+    """All must have the dtype of the first."""
+    first, dtype = next((name, array.dtype) for name, array in arrays.items())
     for name, array in arrays.items():
-        if array.dtype not in _native.PRECISIONS:
-            known = ", ".join(map(str, _native.PRECISIONS))
-            raise TypeError(f"matmul: {name} has the dtype {array.dtype}, which is none of {known}")
+        if array.dtype.name not in _native.PRECISIONS or not array.dtype.isnative:
+            raise TypeError(f"{name} has the dtype {array.dtype}, which is none of {', '.join(_native.PRECISIONS)}")
         if array.dtype != dtype:
-            # PyOpenCL's astype cannot convert to or from float16.
+            # PyOpenCL's astype cannot convert to or from 16 bits.
             on_the_host = "on the host, as in to_device(queue, x.get().astype(dtype))"
-            advice = on_the_host if np.dtype(np.float16) in (dtype, array.dtype) else "with astype"
-            raise TypeError(f"matmul: a is {dtype} and {name} is {array.dtype}; convert one {advice}")
-    return _native.PRECISIONS[dtype]
+            advice = on_the_host if 2 in (dtype.itemsize, array.dtype.itemsize) else "with astype"
+            raise TypeError(f"{first} is {dtype} and {name} is {array.dtype}; convert one {advice}")
+    return _native.PRECISIONS[dtype.name]
 
 
 def shapes_of(a: tuple[int, ...], b: tuple[int, ...]) -> Shapes:
     if not a or not b:
-        raise ValueError("matmul: a and b must have at least one axis; to scale an array, use *")
+        raise ValueError("a and b must have at least one axis; to scale an array, use *")
     depth_of_b = b[0] if len(b) == 1 else b[-2]
     if a[-1] != depth_of_b:
-        raise ValueError(f"matmul: the shapes {a} and {b} do not fit, as {a[-1]} is not {depth_of_b}")
+        raise ValueError(f"the shapes {a} and {b} do not fit, as {a[-1]} is not {depth_of_b}")
     try:
         batch = np.broadcast_shapes(a[:-2], b[:-2])
     except ValueError:
-        raise ValueError(f"matmul: the batches of the shapes {a} and {b} cannot be broadcast together") from None
+        raise ValueError(f"the batches of the shapes {a} and {b} cannot be broadcast together") from None
     rows = a[-2:-1]
     columns = b[-1:] if len(b) > 1 else ()
     if math.prod(batch) > _native.LARGEST_BATCH:
-        raise ValueError(f"matmul: the batch of {math.prod(batch)} is above {_native.LARGEST_BATCH}")
+        raise ValueError(f"the batch of {math.prod(batch)} is above {_native.LARGEST_BATCH}")
     if max((a[-1], *rows, *columns)) > _native.LARGEST_DIMENSION:
-        raise ValueError(f"matmul: the shapes {a} and {b} have a size above {_native.LARGEST_DIMENSION}")
+        raise ValueError(f"the shapes {a} and {b} have a size above {_native.LARGEST_DIMENSION}")
     return Shapes(batch, (*batch, *rows, *columns))
 
 

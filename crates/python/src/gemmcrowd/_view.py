@@ -43,7 +43,7 @@ class View:
         """Without a buffer. Its lowest element is at offset 0."""
         width = array.dtype.itemsize
         if any(stride % width for stride in array.strides):
-            raise ValueError(f"matmul: the strides of {name} must be whole elements")
+            raise ValueError(f"the strides of {name} must be whole elements")
         axes = tuple(
             Axis(int(size), int(stride) // width) for size, stride in zip(array.shape, array.strides, strict=True)
         )
@@ -54,15 +54,15 @@ class View:
         """The array must not be empty."""
         width, buffer = array.dtype.itemsize, _buffer_of(array, name)
         if array.offset % width:
-            raise ValueError(f"matmul: the offset of {name} must be whole elements")
+            raise ValueError(f"the offset of {name} must be whole elements")
         view = replace(View.like(array, name), buffer=buffer, offset=int(array.offset) // width)
         if view.span.start < 0 or view.span.stop * width > buffer.size:
-            raise ValueError(f"matmul: {name} reaches outside its buffer")
+            raise ValueError(f"{name} reaches outside its buffer")
         # The library checks this too, but a view may go through a copy of ours.
         if buffer.flags & cl.mem_flags.WRITE_ONLY:
-            raise ValueError(f"matmul: the buffer of {name} is write-only, and kernels must be able to read it")
+            raise ValueError(f"the buffer of {name} is write-only, and kernels must be able to read it")
         if is_written and buffer.flags & cl.mem_flags.READ_ONLY:
-            raise ValueError(f"matmul: the buffer of {name} is read-only")
+            raise ValueError(f"the buffer of {name} is read-only")
         return view
 
     @staticmethod
@@ -88,6 +88,9 @@ class View:
 
     def with_new_axis(self, position: int) -> View:
         return replace(self, axes=(*self.axes[:position], Axis(1, 0), *self.axes[position:]))
+
+    def transposed(self) -> View:
+        return replace(self, axes=(*self.axes[:-2], self.axes[-1], self.axes[-2]))
 
     def packed_like(self, context: cl.Context | None) -> View:
         return View.packed(self.shape, self.element_bytes, context)
@@ -123,6 +126,6 @@ def _buffer_of(array: Array, name: str) -> cl.Buffer:
     if isinstance(array.base_data, cl.SVMPointer) and array.context is not None:
         return array.base_data.as_buffer(array.context)
     if not isinstance(array.base_data, cl.MemoryObjectHolder):
-        raise TypeError(f"matmul: {name} lies in {type(array.base_data).__name__}, which is no OpenCL memory")
+        raise TypeError(f"{name} lies in {type(array.base_data).__name__}, which is no OpenCL memory")
     # A buffer from a memory pool has a class of its own, and serves wherever a Buffer does.
     return cast(cl.Buffer, array.base_data)
