@@ -73,7 +73,7 @@ impl Session<'_> {
             }
             let worker = self.worker_for(implementation, implementations);
             let request = Request::MakeReady { implementation: implementation.clone(), problem: self.problem };
-            match self.call(worker, &request, 2, true)? {
+            match self.call(worker, &request, 2)? {
                 Ok(ready) => participants.push(Participant { position, worker, ready, samples_ms: Vec::new() }),
                 Err(failure) => failures[position] = Some(failure),
             }
@@ -86,7 +86,7 @@ impl Session<'_> {
             for turn in 0..participants.len() {
                 let whose_turn = (turn + round as usize) % participants.len();
                 let Participant { position, worker, ready, samples_ms } = &mut participants[whose_turn];
-                match self.call(*worker, &Request::Sample { index: ready.index }, 1, false)? {
+                match self.call(*worker, &Request::Sample { index: ready.index }, 1)? {
                     Ok(time_ms) if round >= WARM_ROUNDS => samples_ms.push(time_ms),
                     Ok(time_ms) => self.expect_calls_of(time_ms),
                     Err(failure) => {

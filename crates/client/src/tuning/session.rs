@@ -26,6 +26,8 @@ use crate::{
 /// A candidate may take this many times as long as we expect before it counts as hung.
 const PATIENCE: f64 = 100.0;
 const LEAST_DEADLINE: Duration = Duration::from_secs(20);
+/// A check may build, and then makes dozens of calls, which take a device that is emulated in software up to a minute.
+const CHECK_DEADLINE: Duration = Duration::from_secs(180);
 const FRESH_STARTS: u32 = 2;
 /// The host's reference runs at 0.1 GFLOP/s or better.
 const REFERENCE_FLOPS: f64 = 1e8;
@@ -114,13 +116,12 @@ impl<'a> Session<'a> {
         self.journal.iter_mut().try_for_each(|journal| journal.about_to_run(config))
     }
 
-    /// Sends a request that makes about `calls` calls of the routine, and perhaps compiles first.
+    /// Sends a request that makes about `calls` calls of the routine.
     pub(super) fn call<T: DeserializeOwned>(
         &mut self,
         which: WhichWorker,
         request: &Request,
         calls: u32,
-        compiles: bool,
     ) -> Result<Result<T, Failure>> {
         if !std::mem::replace(&mut self.have_begun[which as usize], true) || !self.worker(which).is_running() {
             let deadline = BUILD_DEADLINE + Duration::from_secs_f64(self.problem.operations() / REFERENCE_FLOPS);
@@ -130,7 +131,13 @@ impl<'a> Session<'a> {
         }
         let guess = || rough_seconds(&self.device.record, &self.device.speeds, &self.problem);
         let running = self.measured_seconds.unwrap_or_else(guess) * (PATIENCE + 10.0 * f64::from(calls));
-        let besides = if compiles { BUILD_DEADLINE } else { LEAST_DEADLINE };
+        let besides = match request {
+            Request::Verify { .. } | Request::PrepareLibrary { .. } => CHECK_DEADLINE,
+            // Our own kernels are warmed up by then, but CLBlast compiles whatever a call needs, when it is made.
+            Request::Measure { config, .. } if config.family != CLBLAST => LEAST_DEADLINE,
+            Request::Sample { .. } | Request::CheckClblast => LEAST_DEADLINE,
+            _ => BUILD_DEADLINE,
+        };
         self.worker(which).call(request, Duration::from_secs_f64(running) + besides)
     }
 
@@ -170,16 +177,14 @@ impl<'a> Session<'a> {
 
     fn warm_up(&mut self, config: &Config) -> Result<Result<Clock, Failure>> {
         let request = Request::WarmUp { config: config.clone(), problem: self.problem };
-        self.call(WhichWorker::Main, &request, 1, true)
+        self.call(WhichWorker::Main, &request, 1)
     }
 
     pub(super) fn measure(&mut self, config: &Config, sampling: Sampling) -> Result<Outcome> {
         self.announce(config)?;
         let request = Request::Measure { config: config.clone(), problem: self.problem, sampling };
-        // CLBlast compiles whatever a call needs, when it is made.
-        let (calls, compiles) = (sampling.repetitions.unwrap_or(5), config.family == CLBLAST);
         let measured = self.persist(|session| match session.warm_up(config)? {
-            Ok(_) => session.call(WhichWorker::Main, &request, calls, compiles),
+            Ok(_) => session.call(WhichWorker::Main, &request, sampling.repetitions.unwrap_or(5)),
             Err(failure) => Ok(Err(failure)),
         })?;
         let outcome: Outcome = measured.unwrap_or_else(Outcome::Failed);
@@ -193,37 +198,37 @@ impl<'a> Session<'a> {
     pub(crate) fn verify(&mut self, config: &Config) -> Result<Result<(), Failure>> {
         self.announce(config)?;
         let request = Request::Verify { config: config.clone(), problem: self.problem };
-        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1))
     }
 
     /// Each Config's time on another shape. All must have been verified.
     pub(super) fn survey(&mut self, configs: &[Config], problem: Problem) -> Result<Result<Vec<Option<f64>>, Failure>> {
         let request = Request::Survey { configs: configs.to_vec(), problem };
-        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1))
     }
 
     /// Leaves what a library needs for that problem in its cache.
     pub(super) fn prepare_library(&mut self, problem: Problem) -> Result<Result<(), Failure>> {
-        self.persist(|session| session.call(WhichWorker::Main, &Request::PrepareLibrary { problem }, 1, true))
+        self.persist(|session| session.call(WhichWorker::Main, &Request::PrepareLibrary { problem }, 1))
     }
 
     pub(super) fn peak(&mut self) -> Result<Result<Peak, Failure>> {
         let request = Request::Peak { precision: self.problem.precision };
-        self.persist(|session| session.call(WhichWorker::Main, &request, 1, true))
+        self.persist(|session| session.call(WhichWorker::Main, &request, 1))
     }
 
     pub(super) fn probe_hardware(&mut self) -> Result<Result<Probed, Failure>> {
-        self.persist(|session| session.call(WhichWorker::Main, &Request::ProbeHardware, 1, true))
+        self.persist(|session| session.call(WhichWorker::Main, &Request::ProbeHardware, 1))
     }
 
     pub(super) fn energy(&mut self, config: &Config) -> Result<Result<Energy, Failure>> {
         let request = Request::Energy { config: config.clone(), problem: self.problem };
-        self.persist(|session| session.call(WhichWorker::Main, &request, 4, true))
+        self.persist(|session| session.call(WhichWorker::Main, &request, 4))
     }
 
     /// Whether CLBlast runs with the parameters that it is given. If not, its Configs would all time the same kernel.
     pub(crate) fn check_clblast(&mut self) -> Result<Result<(), Failure>> {
-        self.persist(|session| session.call(WhichWorker::Main, &Request::CheckClblast, 0, false))
+        self.persist(|session| session.call(WhichWorker::Main, &Request::CheckClblast, 0))
     }
 
     pub(super) fn record(
