@@ -38,15 +38,16 @@ DEFINE_FIELDS(2)
 DEFINE_FIELDS(4)
 #else
 // A GPU converts integers slowly, and loads bytes one by one. So two bytes are loaded together, and each field stays
-// where it is and becomes the mantissa of a float whose exponent gives its lowest bit the value 1.
-INLINE float field_at(const uint bits, const int position, const uint mask, const uint sign_bit) {
+// where it is and becomes the mantissa of a float whose exponent gives its lowest bit the value 1. `bits` has all bits
+// of the exponent set, so that one AND selects both the field and that exponent.
+INLINE float field_at(const uint bits, const uint position, const uint mask, const uint sign_bit) {
     const uint exponent = (150 - position) << 23;
-    return as_float((bits & mask << position) ^ (exponent | sign_bit << position)) - (as_float(exponent) + sign_bit);
+    return as_float(bits & (exponent | mask << position)) - (as_float(exponent) + sign_bit);
 }
 
 INLINE float2 fields2(const __global uchar *bytes, const uint shift, const uint mask, const uint sign_bit) {
-    const uint bits = *(const __global ushort *)bytes >> shift;
-    return (float2)(field_at(bits, 0, mask, sign_bit), field_at(bits, 8, mask, sign_bit));
+    const uint bits = *(const __global ushort *)bytes ^ (0xffu << 23 | sign_bit * 0x101 << shift);
+    return (float2)(field_at(bits, shift, mask, sign_bit), field_at(bits, shift + 8, mask, sign_bit));
 }
 
 INLINE float4 fields4(const __global uchar *bytes, const uint shift, const uint mask, const uint sign_bit) {

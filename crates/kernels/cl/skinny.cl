@@ -82,6 +82,18 @@ INLINE strip strip_of(const operand matrix, const int first, const int size, con
     return result;
 }
 
+// The k index of one of the DEPTH steps that a lane takes at `depth`, which is a multiple of DEPTH.
+INLINE int k_index(const uint depth, const uint step) {
+#if A_BLOCK > 1 && DEPTH > DECODED
+    // A byte of 4-bit weights holds two that are half a block apart. So a lane takes a run from each half of the block,
+    // and loads each byte once. B follows the same order.
+    return depth / A_BLOCK * A_BLOCK | step / (DEPTH / 2) * (A_BLOCK / 2) | depth % A_BLOCK / 2 | step % (DEPTH / 2);
+#else
+    // With blocks, a sum would become arithmetic on 4 bits, which Oclgrind gets wrong.
+    return A_BLOCK > 1 ? depth | step : (int)depth + (int)step;
+#endif
+}
+
 // Rows or columns past the edge are clamped to the last valid one.
 INLINE void load_block(chunk *block, const strip from, const int depth, const bool is_a) {
     const int width = WIDTH(is_a), in_line = LINE(is_a) / width, bytes = width * BYTES(is_a);
@@ -91,8 +103,7 @@ INLINE void load_block(chunk *block, const strip from, const int depth, const bo
         EACH_CHUNK(i, true) {
             const int x = min(from.first + i / in_line, from.size - 1);
             const __global stored_a *at = address_in_a(from.matrix, x, depth);
-            // `depth` is a multiple of DEPTH. A sum would become arithmetic on 4 bits, which Oclgrind gets wrong.
-            block[i].decoded = LOAD_A(load, DECODED, at, depth | i % in_line * width);
+            block[i].decoded = LOAD_A(load, DECODED, at, k_index(depth, i % in_line * width));
         }
         return;
     }
@@ -101,7 +112,7 @@ INLINE void load_block(chunk *block, const strip from, const int depth, const bo
         EACH_CHUNK(i, is_a) {
             const int line = i / in_line, within = i % in_line * width;
             const int x = min(from.first + (k_major ? line : within), from.size - (k_major ? 1 : width));
-            const __global void *at = address_in(from.matrix, x, depth + (k_major ? within : line), is_a);
+            const __global void *at = address_in(from.matrix, x, k_index(depth, k_major ? within : line), is_a);
             if (bytes == 16) block[i].sixteen_bytes = *(const __global uint4 *)at;
             if (bytes == 8) block[i].eight_bytes = *(const __global uint2 *)at;
             if (bytes == 4) block[i].four_bytes = *(const __global uint *)at;
@@ -112,7 +123,8 @@ INLINE void load_block(chunk *block, const strip from, const int depth, const bo
         UNROLLED for (int e = 0; e < WIDEST(true); e++) {
             const int line = i / in_line, within = i % in_line * width + e;
             const int x = min(from.first + (k_major ? line : within), from.size - 1);
-            if (e < width) put(&block[i], e, address_in(from.matrix, x, depth + (k_major ? within : line), is_a), is_a);
+            const __global void *at = address_in(from.matrix, x, k_index(depth, k_major ? within : line), is_a);
+            if (e < width) put(&block[i], e, at, is_a);
         }
     }
 }
