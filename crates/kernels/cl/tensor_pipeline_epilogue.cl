@@ -142,8 +142,13 @@ INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, c
         add_rare_terms(acc, args, chunk.for_tma.column, buffer, warp);
         rest.alpha = 1;
     }
-    const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
-    stage(acc, rest, bias, buffer, warp);
+    if (is_fused(rest)) {
+        const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
+        stage(acc, rest, bias, buffer, warp);
+    } else {
+        // A copy of its own, or each group of columns would jump over the activations' code.
+        stage(acc, unfused(rest), (vec)(0), buffer, warp);
+    }
     fence_async_proxy();
     sync_warpgroup(warp);
 
