@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Raise it when the cases change, so that verdicts in the cache are found anew.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 #[derive(Clone, Copy)]
 struct Case {
@@ -63,11 +63,12 @@ const ALPHA: Complex = [2.0, -1.0];
 /// Each case runs with both, as the epilogue has code of its own for a beta of zero.
 const BETAS: [Complex; 2] = [[0.0; 2], [-3.0, 2.0]];
 
-/// A real precision's cases run once more, and take these in turn.
+/// A real precision's cases run once more, and take these in turn. A vector of a bias for each row can be partial, so
+/// the ragged case with several tiles gets one.
 const FUSED: [Epilogue; 5] = [
     Epilogue { bias: Some(BiasAxis::Columns), activation: Some(Activation::Gelu) },
-    Epilogue { bias: Some(BiasAxis::Columns), activation: Some(Activation::Silu) },
-    Epilogue { bias: Some(BiasAxis::Rows), activation: Some(Activation::Gelu) },
+    Epilogue { bias: Some(BiasAxis::Rows), activation: Some(Activation::Silu) },
+    Epilogue { bias: Some(BiasAxis::Columns), activation: Some(Activation::Gelu) },
     Epilogue { bias: Some(BiasAxis::Rows), activation: Some(Activation::Relu) },
     Epilogue { bias: None, activation: Some(Activation::Silu) },
 ];
