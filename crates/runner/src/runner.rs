@@ -1,5 +1,6 @@
 //! Builds, checks and times candidates on one device.
 
+mod in_turns;
 mod limits;
 mod prepare;
 mod survey;

@@ -4,7 +4,7 @@
 //! the cache.
 #![expect(unsafe_code, reason = "it launches kernels")]
 
-use gemmcrowd_core::{Config, ElementType, Failure, PerOperand, Precision, Problem, statistics::median};
+use gemmcrowd_core::{Config, ElementType, Failure, PerOperand, Precision, Problem};
 use gemmcrowd_engine::{
     Compiled, Operands, Scratch,
     cl::{Buffer, Queue},
@@ -12,17 +12,8 @@ use gemmcrowd_engine::{
 };
 use gemmcrowd_kernels::{Call, Recipe, Routine, Schedule};
 
-use super::{DATA_SEED, Runner};
+use super::{DATA_SEED, Runner, in_turns};
 use crate::{clocks::wall_ms, failures::failure, fixture::finish};
-
-/// A sample holds enough calls of the fastest to last this long, so that the wait at its end is a small part.
-const SAMPLE_MS: f64 = 0.25;
-const MOST_CALLS: u32 = 64;
-const ROUNDS: u32 = 3;
-/// One that takes this many times as long as the fastest is not timed again.
-const HOPELESS: f64 = 1.4;
-/// Calls shorter than this are timed once more, after all the others.
-const HICCUP_MS: f64 = 1.0;
 
 /// The least size of each of the arena's buffers, where memory allows.
 const COLD_BYTES: u64 = 128 << 20;
@@ -90,14 +81,6 @@ impl Arena {
     }
 }
 
-/// One of the Configs, on one shape.
-struct Entrant {
-    position: usize,
-    recipe: Recipe,
-    alone_ms: f64,
-    in_a_row_ms: Option<f64>,
-}
-
 impl Runner {
     fn take_arena_for(&mut self, problem: &Problem) -> Result<Arena, Failure> {
         let (needed, kept) = (problem.matrix_bytes(), self.arena.take().filter(|it| it.precision == problem.precision));
@@ -116,40 +99,22 @@ impl Runner {
     }
 
     /// Each Config's time for one call, unless it cannot serve that shape. All must have been verified. The first is what
-    /// the others are compared with, so it is timed in full however slow it is.
+    /// the others are compared with.
     pub fn survey(&mut self, configs: &[Config], problem: &Problem) -> Result<Vec<Option<f64>>, Failure> {
         let mut arena = self.take_arena_for(problem)?;
-        let mut entrants = Vec::new();
+        let (mut positions, mut recipes) = (Vec::new(), Vec::new());
         for (position, config) in configs.iter().enumerate() {
-            let Ok(Routine::Ours(recipe)) = self.load(config, problem) else { continue };
-            // The first call may compile, or fault in scratch memory.
-            let first_ms = self.cold_ms(&mut arena, &recipe, problem, 1)?;
-            let alone_ms = first_ms.min(self.cold_ms(&mut arena, &recipe, problem, 1)?);
-            entrants.push(Entrant { position, recipe, alone_ms, in_a_row_ms: None });
-        }
-
-        // A hiccup of the host can outlast two short calls, and would then make a good kernel look hopeless.
-        for entrant in entrants.iter_mut().filter(|entrant| entrant.alone_ms < HICCUP_MS) {
-            entrant.alone_ms = entrant.alone_ms.min(self.cold_ms(&mut arena, &entrant.recipe, problem, 1)?);
-        }
-
-        let fastest_ms = entrants.iter().map(|entrant| entrant.alone_ms).fold(f64::INFINITY, f64::min);
-        let calls = ((SAMPLE_MS / fastest_ms).ceil() as u32).clamp(1, MOST_CALLS);
-        for _ in 0..if calls > 1 { ROUNDS } else { 1 } {
-            for entrant in entrants.iter_mut().filter(|it| it.position == 0 || it.alone_ms <= HOPELESS * fastest_ms) {
-                let time_ms = self.cold_ms(&mut arena, &entrant.recipe, problem, calls)?;
-                entrant.in_a_row_ms = Some(time_ms.min(entrant.in_a_row_ms.unwrap_or(entrant.alone_ms)));
+            if let Ok(Routine::Ours(recipe)) = self.load(config, problem) {
+                positions.push(position);
+                recipes.push(recipe);
             }
         }
+        let sample = |kernel: usize, calls| self.cold_ms(&mut arena, &recipes[kernel], problem, calls);
+        let measured = in_turns::times_ms(recipes.len(), sample)?;
         self.arena = Some(arena);
 
-        // A call on its own also waits for the host to wake, which those that were timed both ways show.
-        let waits_ms: Vec<_> =
-            entrants.iter().filter_map(|entrant| Some(entrant.alone_ms - entrant.in_a_row_ms?)).collect();
         let mut times_ms = vec![None; configs.len()];
-        for Entrant { position, alone_ms, in_a_row_ms, .. } in entrants {
-            times_ms[position] = Some(in_a_row_ms.unwrap_or_else(|| alone_ms - median(&waits_ms)));
-        }
+        positions.into_iter().zip(measured).for_each(|(position, time_ms)| times_ms[position] = Some(time_ms));
         Ok(times_ms)
     }
 }
