@@ -29,6 +29,7 @@ use gemmcrowd_core::{
 use gemmcrowd_kernels::{CLBLAST, defaults};
 use gemmcrowd_runner::Sampling;
 use gemmcrowd_search::Search;
+use knowledge::Knowledge;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use session::Session;
 use session::WhichWorker;
@@ -92,6 +93,8 @@ struct Tuning<'a> {
     session: Session<'a>,
     started: Instant,
     history: History,
+    /// What a selector or a nearby problem's winner gives this computer's programs. The run's winner will override it.
+    inherited: Option<Config>,
     /// What the job may choose from.
     regions: Vec<Region>,
     search: Search,
@@ -150,6 +153,7 @@ pub(crate) fn tune_and_then(
         session,
         started,
         history,
+        inherited: Knowledge::of(home, &device.record, None).inherited(&job.problem),
         regions: regions()?,
         search,
         control,

@@ -1,4 +1,4 @@
-//! The final: the top few, the crowd's best and the default, timed again side by side.
+//! The final: the top few, the crowd's best, what programs run so far and the default, timed again side by side.
 
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ struct Admitted {
 
 impl Tuning<'_> {
     fn finalists_expected(&self) -> f64 {
-        let invited = self.job.advice.claims.len() + usize::from(self.job.advice.incumbent.is_some());
+        let invited = self.job.advice.claims.len() + self.job.advice.incumbent.iter().chain(&self.inherited).count();
         (CONTENDERS + 1 + invited) as f64
     }
 
@@ -105,7 +105,8 @@ impl Tuning<'_> {
     fn admit(&mut self) -> Result<Admitted> {
         let advice = &self.job.advice;
         let earlier_best = self.history.best(|config| self.is_eligible(config));
-        let invited: Vec<_> = advice.incumbent.iter().chain(&advice.claims).cloned().chain(earlier_best).collect();
+        let in_use = earlier_best.into_iter().chain(self.inherited.clone().filter(|config| self.is_eligible(config)));
+        let invited: Vec<_> = advice.incumbent.iter().chain(&advice.claims).cloned().chain(in_use).collect();
         let is_left_out =
             |config: &Config| *config == self.control.config || self.history.fatal().any(|fatal| fatal == config);
         let all = invited.iter().cloned().chain(self.contenders()).unique();

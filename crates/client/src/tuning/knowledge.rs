@@ -65,6 +65,13 @@ impl<'a> Knowledge<'a> {
         Ok(known)
     }
 
+    /// What a library would run if the problem had no winner of its own, unless that is a default.
+    pub(super) fn inherited(&self, problem: &Problem) -> Option<Config> {
+        let mut others = self.choices.candidates(*problem).filter(|it| it.source != Source::Tuned);
+        let first = others.find(|it| Recipe::serves(&it.config, problem, self.record()))?;
+        (first.source != Source::Default).then(|| Config::clone(&first.config))
+    }
+
     /// The first that the driver builds and launches, and that is right if that is not known.
     pub(crate) fn first_that_works(&self, session: &mut Session) -> Result<Config> {
         let (device, problem) = (session.device, session.problem);

@@ -25,9 +25,10 @@ use crate::{
 
 /// A problem gets a search of its own if it takes this share of the program's time. The others are only surveyed.
 const WORTH_A_SEARCH: f64 = 0.1;
-/// The shares of the budget at which searching and surveying end. The rest is for fitting, and the last comparison.
-const SEARCHING_ENDS: f64 = 0.35;
-const SURVEYING_ENDS: f64 = 0.85;
+/// The share of the budget at which tuning ends. The rest is for fitting, and the last comparison.
+const TUNING_ENDS: f64 = 0.85;
+/// That at which surveying ends, if a search follows.
+const SURVEYING_ENDS: f64 = 0.5;
 
 /// The time of all of the program's calls, on cold matrices.
 #[derive(Serialize)]
@@ -54,15 +55,7 @@ pub(crate) fn run(
     let shares = shares(device, calls);
 
     let searched = &shares[..shares.partition_point(|(_, share)| *share >= WORTH_A_SEARCH)];
-    for (position, (problem, share)) in searched.iter().enumerate() {
-        let of_the_rest = share / searched[position..].iter().map(|(_, share)| share).sum::<f64>();
-        let time = left_until(SEARCHING_ENDS).mul_f64(of_the_rest);
-        if !time.is_zero() {
-            progress::place(position, searched.len());
-            search(device, *problem, time)?;
-            device.recall_speeds(home);
-        }
-    }
+    let surveying_ends = if searched.is_empty() { TUNING_ENDS } else { SURVEYING_ENDS };
 
     progress::place(0, 1);
     let alike = shares.iter().copied().into_group_map_by(|(problem, _)| (problem.precision, problem.trans));
@@ -72,12 +65,24 @@ pub(crate) fn run(
     for (position, (share, group)) in groups.iter().enumerate() {
         let of_the_rest = share / groups[position..].iter().map(|(share, _)| share).sum::<f64>();
         let shapes = group.iter().map(|(problem, _)| *problem).take(limits::SURVEY_SHAPES).collect();
-        survey(home, device, Agenda::of_shapes(shapes), left_until(SURVEYING_ENDS).mul_f64(of_the_rest))?;
+        survey(home, device, Agenda::of_shapes(shapes), left_until(surveying_ends).mul_f64(of_the_rest))?;
     }
     for precision in calls.iter().map(|(problem, _)| problem.precision).unique() {
         progress::subject(format!("Fitting the {} selector", precision.routine()));
         update_selector(home, &device.record, precision)?;
     }
+
+    // A search's winner overrides the selector, so the searches come last, and their finals have the selector's choice.
+    for (position, (problem, share)) in searched.iter().enumerate() {
+        let of_the_rest = share / searched[position..].iter().map(|(_, share)| share).sum::<f64>();
+        let time = left_until(TUNING_ENDS).mul_f64(of_the_rest);
+        if !time.is_zero() {
+            progress::place(position, searched.len());
+            search(device, *problem, time)?;
+            device.recall_speeds(home);
+        }
+    }
+
     let outcome = compare(device, calls, &before, &choices(home, device, calls)?)?;
     fill_cache(device, calls)?;
     Ok(outcome)

@@ -78,6 +78,15 @@ fn a_stored_winner_that_later_crashes_goes() {
 }
 
 #[test]
+fn what_programs_run_so_far_is_in_the_final_so_that_a_short_search_cannot_slow_them() {
+    let (volunteer, [_, victim, _]) = (Volunteer::new(), three_configs());
+    tune(&volunteer, "victim wins");
+    let mut command = volunteer.command("tune --size 330 --evals 0");
+    Ran::from(with_scripted_clock(&mut command, "victim wins").output().unwrap()).succeeds();
+    assert_eq!(stored_winners(&volunteer), [victim.clone(), victim]);
+}
+
+#[test]
 fn equal_kernels_tie_and_the_first_wins() {
     let volunteer = Volunteer::new();
     let tuned = tune(&volunteer, "equal").json()["results"][0].take();
