@@ -14,10 +14,14 @@
 #define STEP (A_BLOCK > VECTOR ? A_BLOCK : VECTOR)
 #define PIECES (STEP / VECTOR)
 #define GROUPS DIV_CEIL(ITEM_M * ITEM_N, VECTOR)
+// Where several panels of B follow, a k-tile is cut to this, so that the panel of A stays in L1.
+#define REUSED_K (TILE_K < REUSED_VECTORS * VECTOR ? TILE_K : REUSED_VECTORS * VECTOR)
 
 // The tile's sums as [column][row], with room for a last panel that reaches past the tile.
 typedef struct {
     vec_elements sums[MOST_TILE_N + ITEM_N][MOST_TILE_M / VECTOR];
+    // A panel of quantized weights, as [k][row].
+    vec decoded[A_BLOCK > 1 ? REUSED_K / VECTOR : 1][ITEM_M];
 } local_memory;
 
 // Element i of the result is the sum of vectors[i]'s elements.
@@ -32,10 +36,36 @@ INLINE vec horizontal_sums(vec vectors[VECTOR]) {
     return vectors[0];
 }
 
-// Adds one STEP, or the last `k_steps` if those are fewer. `columns` is a constant. The next panel of A lies `ahead` units
-// on, and is prefetched, as a k-tile of a row is too short for the hardware's prefetcher to hide the latency.
-INLINE void add_step(vec *acc, const __global stored_a **a, const int ahead, const __global stored **b,
-                     const int columns, const int depth, const int k_steps) {
+// ITEM_M rows of A. The next panel lies `ahead` units on, and is prefetched, as a k-tile of a row is too short for the
+// hardware's prefetcher to hide the latency.
+typedef struct {
+    const __global stored_a *rows[ITEM_M];
+    int ahead;
+} panel;
+
+// One vector of the STEP at `depth`, which has `k_steps`.
+INLINE vec load_piece(const panel *a, const int row, const int depth, const int piece, const int k_steps) {
+    if (piece == 0) prefetch_line(a->rows[row] + a_units(depth) + a->ahead);
+    return load_some_of_a(a->rows[row] + a_units(depth), piece * VECTOR, k_steps);
+}
+
+// Decoding weights costs more than multiplying them by a panel of B, so for several panels it is done once.
+INLINE void decode(__local local_memory *memory, const panel *a, const int depths) {
+    ROLLED for (int depth = 0; depth < depths; depth += STEP) {
+        UNROLLED for (int i = 0; i < ITEM_M; i++) {
+            // All loads come before the stores, so that the compiler shares them.
+            vec pieces[PIECES];
+            UNROLLED for (int piece = 0; piece < PIECES; piece++) pieces[piece] = load_piece(a, i, depth, piece, STEP);
+            UNROLLED for (int piece = 0; piece < PIECES; piece++) {
+                memory->decoded[depth / VECTOR + piece][i] = pieces[piece];
+            }
+        }
+    }
+}
+
+// Adds one STEP, or the last `k_steps` if those are fewer. `columns` is a constant.
+INLINE void add_step(vec *acc, const panel *a, const __global stored **b, const int columns, const int depth,
+                     const int k_steps) {
     vec from_b[ITEM_N][PIECES];
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
         UNROLLED for (int piece = 0; piece < PIECES; piece++) {
@@ -43,9 +73,8 @@ INLINE void add_step(vec *acc, const __global stored_a **a, const int ahead, con
         }
     }
     UNROLLED for (int i = 0; i < ITEM_M; i++) {
-        prefetch_line(a[i] + a_units(depth) + ahead);
         UNROLLED for (int piece = 0; piece < PIECES; piece++) {
-            const vec from_a = load_some_of_a(a[i] + a_units(depth), piece * VECTOR, k_steps);
+            const vec from_a = load_piece(a, i, depth, piece, k_steps);
             UNROLLED for (int j = 0; j < ITEM_N; j++) {
                 if (j < columns) acc[j * ITEM_M + i] += from_a * from_b[j][piece];
             }
@@ -53,14 +82,25 @@ INLINE void add_step(vec *acc, const __global stored_a **a, const int ahead, con
     }
 }
 
+INLINE void add_decoded(vec *acc, const __local vec from_a[ITEM_M], const __global stored **b, const int depth) {
+    UNROLLED for (int j = 0; j < ITEM_N; j++) {
+        const vec from_b = load_vec(b[j] + depth);
+        UNROLLED for (int i = 0; i < ITEM_M; i++) acc[j * ITEM_M + i] += from_a[i] * from_b;
+    }
+}
+
 // Adds `depths` k steps of a panel of A times `columns` of B to the sums from `row` and `column` on.
-INLINE void micro_kernel(__local local_memory *memory, const int row, const int column, const __global stored_a **a,
-                         const int ahead, const __global stored **b, const int columns, const int depths) {
+INLINE void micro_kernel(__local local_memory *memory, const int row, const int column, const panel *a,
+                         const bool is_decoded, const __global stored **b, const int columns, const int depths) {
     vec acc[GROUPS * VECTOR];
     UNROLLED for (int i = 0; i < GROUPS * VECTOR; i++) acc[i] = (vec)(0);
     int depth = 0;
-    ROLLED for (; depth + STEP <= depths; depth += STEP) add_step(acc, a, ahead, b, columns, depth, STEP);
-    if (A_BLOCK == 1 && depth < depths) add_step(acc, a, ahead, b, columns, depth, depths - depth);
+    if (is_decoded) {
+        ROLLED for (; depth < depths; depth += VECTOR) add_decoded(acc, memory->decoded[depth / VECTOR], b, depth);
+    } else {
+        ROLLED for (; depth + STEP <= depths; depth += STEP) add_step(acc, a, b, columns, depth, STEP);
+        if (A_BLOCK == 1 && depth < depths) add_step(acc, a, b, columns, depth, depths - depth);
+    }
 
     vec_elements totals[GROUPS];
     UNROLLED for (int group = 0; group < GROUPS; group++) totals[group].whole = horizontal_sums(acc + group * VECTOR);
@@ -79,24 +119,26 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
         for (int v = 0; v < TILE_M / VECTOR; v++) memory->sums[column][v].whole = (vec)(0);
     }
 
-    const int ahead = ITEM_M * op_a.ld;
+    const bool reuses_a = columns > ITEM_N, is_decoded = A_BLOCK > 1 && reuses_a;
+    const int tile_k = reuses_a ? REUSED_K : TILE_K;
     // Rows and columns past the edge are clamped to the last valid one.
-    for (int depth = work.first_depth; depth < end_depth(work); depth += TILE_K) {
-        const int depths = min(end_depth(work) - depth, TILE_K);
+    for (int depth = work.first_depth; depth < end_depth(work); depth += tile_k) {
+        const int depths = min(end_depth(work) - depth, tile_k);
         for (int row = 0; row < rows; row += ITEM_M) {
-            const __global stored_a *a[ITEM_M];
+            panel a = {.ahead = ITEM_M * op_a.ld};
             UNROLLED for (int i = 0; i < ITEM_M; i++) {
-                a[i] = address_in_a(op_a, work.row + min(row + i, rows - 1), depth);
+                a.rows[i] = address_in_a(op_a, work.row + min(row + i, rows - 1), depth);
             }
+            if (is_decoded) decode(memory, &a, depths);
             for (int column = 0; column < columns; column += ITEM_N) {
                 const __global stored *b[ITEM_N];
                 UNROLLED for (int j = 0; j < ITEM_N; j++) {
                     b[j] = address_of(op_b, work.column + min(column + j, columns - 1), depth, true);
                 }
-                if (ITEM_N > 1 && column + 1 == columns) {
-                    micro_kernel(memory, row, column, a, ahead, b, 1, depths);
+                if (ITEM_N > 1 && column + 1 == columns && !is_decoded) {
+                    micro_kernel(memory, row, column, &a, false, b, 1, depths);
                 } else {
-                    micro_kernel(memory, row, column, a, ahead, b, ITEM_N, depths);
+                    micro_kernel(memory, row, column, &a, is_decoded, b, ITEM_N, depths);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! `dot`: for CPUs, where A and B are both K-major.
 
-use gemmcrowd_core::{PerOperand, Precision};
+use gemmcrowd_core::{Operand, PerOperand, Precision};
 
 use crate::{
     cost::Profile,
@@ -31,13 +31,18 @@ parameters! {
     }
 }
 
-/// The sums of such a tile fit in OpenCL's least local memory, 32 KiB, also as doubles.
 const MOST_TILE_M: u32 = 64;
 const MOST_TILE_N: u32 = 48;
+/// The vectors of a row of A that stay in L1 for further panels of B.
+const REUSED_VECTORS: u32 = 64;
 
 impl Dot {
+    /// The tile's sums, and a panel of decoded weights. For the guesses that is within OpenCL's least, 32 KiB.
     fn local_bytes(&self, target: &Target) -> u32 {
-        MOST_TILE_M * (MOST_TILE_N + self.item_n) * target.problem.precision.accumulator_bytes()
+        let precision = target.problem.precision;
+        let decoded = if precision.element(Operand::A).is_quantized() { REUSED_VECTORS } else { 1 };
+        let elements = MOST_TILE_M * (MOST_TILE_N + self.item_n) + decoded * self.vector * self.item_m;
+        elements * precision.accumulator_bytes()
     }
 }
 
@@ -53,7 +58,7 @@ impl Kernel for Dot {
     fn fits(&self, target: &Target) -> Rule {
         require(k_major(target.problem.trans) == [true; 2], "dot cannot run: it needs the transposes tn")?;
         require(!target.truncates_loops, "this driver truncates long loops, and a work-item loops over a whole tile")?;
-        require(u64::from(self.local_bytes(target)) <= target.local_memory, "the sums need too much local memory")
+        require(u64::from(self.local_bytes(target)) <= target.local_memory, "the tile needs too much local memory")
     }
 
     fn suits(target: &Target) -> bool {
@@ -118,10 +123,11 @@ impl Template for Dot {
         /// The cost of a load, in multiply-adds. Those of B come from L2.
         const LOAD: f32 = 1.0;
         let columns = if self.tile_n == 1 { 1 } else { self.item_n };
-        let useful = (self.item_m * columns) as f32 * self.tile_n as f32 / self.tile_n.next_multiple_of(columns) as f32;
+        let panels = self.tile_n.div_ceil(columns) as f32;
+        let useful = (self.item_m * self.tile_n) as f32 / panels;
         let instructions = (self.item_m * columns) as f32
             + LOAD * (self.item_m + columns) as f32
-            + target.decoding_instructions() * self.item_m as f32;
+            + target.decoding_instructions() * self.item_m as f32 / panels;
         Profile {
             compute_efficiency: target.precision_rate() * useful / instructions,
             // Only the last vector of a column needs scalar stores.
@@ -139,6 +145,7 @@ impl Template for Dot {
         recipe.define([
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),
+            ("REUSED_VECTORS", REUSED_VECTORS),
             ("MOST_TILE_M", MOST_TILE_M),
             ("MOST_TILE_N", MOST_TILE_N),
         ]);

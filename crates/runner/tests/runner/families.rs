@@ -1,13 +1,13 @@
 //! Samples of each family compute the right result on ragged shapes and on batches, on each runtime.
 
-use gemmcrowd_core::{DeviceRecord, Precision, Problem, Stack};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Precision, Problem, Stack, Transposes};
 use gemmcrowd_kernels::{Family, defaults};
 use gemmcrowd_testbed::Runtime;
 
 use crate::{
     built::{Built, open_only_device},
     devices,
-    sample::{VARIANTS, Variant, WEIGHTS, samples, taking_weights},
+    sample::{Sample, VARIANTS, Variant, WEIGHTS, samples, taking_weights},
     trial::{LARGE, SMALL, Trial},
 };
 
@@ -45,6 +45,23 @@ fn bfloat16_and_half_weights_are_right_on_intels_runtime() {
 #[test]
 fn the_other_weights_are_right_on_pocl() {
     Runtime::Pocl.run(|| taking_weights().for_each(|family| check_family(family, |device| device, &WEIGHTS[2..])));
+}
+
+/// With several columns a CPU decodes into local memory, and with one a GPU takes k in another order.
+#[test]
+fn the_defaults_for_quantized_layers_are_right() {
+    Runtime::Pocl.run(|| {
+        let (queue, cpu) = open_only_device();
+        let gpu = DeviceRecord { kind: DeviceKind::Gpu, vendor: "AMD".into(), vector_width: 1, ..cpu.clone() };
+        for precision in [Precision::Q8, Precision::Q4] {
+            for (device, columns, family) in [(&cpu, 8, "dot"), (&gpu, 1, "skinny")] {
+                let problem = Problem::new(precision, [8192, columns, 4096], Transposes::TN);
+                let sample = Sample { config: defaults(device, &problem).remove(0), problem, device: device.clone() };
+                assert_eq!(sample.config.family, family);
+                Built::new(&queue, &sample).check_all(&[SMALL, LARGE].concat());
+            }
+        }
+    });
 }
 
 /// Its software device is slow, has no double precision, and cuts long loops short.
