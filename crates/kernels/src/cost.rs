@@ -136,10 +136,16 @@ impl Tiling {
         // A GPU pads the last k-tile with zeros, and a CPU's loop stops at k.
         let unpadded = if hardware.is_cpu { problem.k as f32 / (k_tiles * self.tile_k as f32) } else { 1.0 };
         let mut features = CostTerms { calls: 1.0, ..CostTerms::default() };
-        for (jobs, k_tiles) in
-            [(tiles - split_tiles, k_tiles), (split_tiles * slices, round_up(k_tiles / slices as f32))]
+        let (whole_jobs, sliced_jobs) = (tiles - split_tiles, split_tiles * slices);
+        let for_each_unit = |jobs: u64| round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
+        // A CPU's runtime gives each core a run of consecutive jobs, so the first gets whole tiles for its whole share.
+        let whole_on_busiest = match hardware.is_cpu {
+            true => for_each_unit(whole_jobs + sliced_jobs).min(whole_jobs as f32),
+            false => for_each_unit(whole_jobs),
+        };
+        for (on_busiest, k_tiles) in
+            [(whole_on_busiest, k_tiles), (for_each_unit(sliced_jobs), round_up(k_tiles / slices as f32))]
         {
-            let on_busiest = round_up(jobs as f32 / (self.jobs * hardware.units) as f32);
             let waves = round_up(on_busiest / occupancy as f32);
             let k_steps = k_tiles * self.tile_k as f32;
             if features.waves == 0.0 {
@@ -166,8 +172,7 @@ impl Tiling {
             cached_bytes: bytes * (1.0 - uncached_share),
             uncached_bytes: bytes * uncached_share,
             reductions: split_tiles.min(1) as f32,
-            partial_sums: (split_tiles * slices) as f32
-                * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
+            partial_sums: sliced_jobs as f32 * (self.tile_m.min(problem.m) * self.tile_n.min(problem.n)) as f32,
             copies,
             copied_elements: copied.iter().sum::<u64>() as f32 + self.scalar_loads(problem) as f32 / 4.0,
             launches: (1 + split_tiles.min(1)) as f32 + copies,

@@ -117,7 +117,7 @@ impl Kernel for Blocked {
         ];
         let vector = target.native_vector();
         let thin = |vectors, item_n| MicroKernel { vector, vectors, item_n };
-        let micro_kernels = [MicroKernel::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 8)]];
+        let micro_kernels = [MicroKernel::fullest(target), vec![thin(2, 4), thin(4, 2), thin(4, 1), thin(1, 12)]];
         const PANELS: [u32; 11] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48];
         let within = |length: u32, width: u32| PANELS.into_iter().rfind(|count| count * width <= length).unwrap_or(1);
         let covering = |length: u32, width: u32| PANELS.into_iter().find(|count| count * width >= length).unwrap_or(48);

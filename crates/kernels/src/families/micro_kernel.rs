@@ -12,6 +12,8 @@ pub(crate) struct MicroKernel {
 
 /// Two FMA units with a latency of four cycles need this many independent accumulators.
 const LEAST_ACCUMULATORS: u32 = 8;
+/// With only so many, every late load stalls the units. This many leave slack.
+const AMPLE_ACCUMULATORS: u32 = 10;
 /// The cost of a load, in multiply-adds. Most of it overlaps with them.
 const LOAD: f32 = 0.45;
 
@@ -47,7 +49,7 @@ impl MicroKernel {
     }
 
     pub(crate) fn compute_efficiency(&self, target: &Target) -> f32 {
-        let in_flight = self.accumulators(target).min(LEAST_ACCUMULATORS) as f32 / LEAST_ACCUMULATORS as f32;
+        let in_flight = self.accumulators(target).min(AMPLE_ACCUMULATORS) as f32 / AMPLE_ACCUMULATORS as f32;
         let loads_per_multiply_add = (self.vectors + self.item_n) as f32 / self.accumulators(target) as f32;
         in_flight / (1.0 + LOAD * loads_per_multiply_add) * target.precision_rate()
     }
