@@ -16,12 +16,17 @@
 #define GROUPS DIV_CEIL(ITEM_M * ITEM_N, VECTOR)
 // Where several panels of B follow, a k-tile is cut to this, so that the panel of A stays in L1.
 #define REUSED_K (TILE_K < REUSED_VECTORS * VECTOR ? TILE_K : REUSED_VECTORS * VECTOR)
+// Whether A must be converted to the accumulator's type.
+#define DECODES (A_BLOCK > 1 || A_BITS == 16)
+// For up to so many panels of B, that is done in registers each time, where it overlaps with reading A. For more it is
+// done once, into local memory.
+#define FEW_PANELS (A_BLOCK > 1 ? 1 : 6)
 
 // The tile's sums as [column][row], with room for a last panel that reaches past the tile.
 typedef struct {
     vec_elements sums[MOST_TILE_N + ITEM_N][MOST_TILE_M / VECTOR];
-    // A panel of quantized weights, as [k][row].
-    vec decoded[A_BLOCK > 1 ? REUSED_K / VECTOR : 1][ITEM_M];
+    // A panel of A, as [k][row].
+    vec decoded[DECODES ? REUSED_K / VECTOR : 1][ITEM_M];
 } local_memory;
 
 // Element i of the result is the sum of vectors[i]'s elements.
@@ -49,13 +54,14 @@ INLINE vec load_piece(const panel *a, const int row, const int depth, const int 
     return load_some_of_a(a->rows[row] + a_units(depth), piece * VECTOR, k_steps);
 }
 
-// Decoding weights costs more than multiplying them by a panel of B, so for several panels it is done once.
 INLINE void decode(__local local_memory *memory, const panel *a, const int depths) {
     ROLLED for (int depth = 0; depth < depths; depth += STEP) {
         UNROLLED for (int i = 0; i < ITEM_M; i++) {
             // All loads come before the stores, so that the compiler shares them.
             vec pieces[PIECES];
-            UNROLLED for (int piece = 0; piece < PIECES; piece++) pieces[piece] = load_piece(a, i, depth, piece, STEP);
+            UNROLLED for (int piece = 0; piece < PIECES; piece++) {
+                pieces[piece] = load_piece(a, i, depth, piece, depths - depth);
+            }
             UNROLLED for (int piece = 0; piece < PIECES; piece++) {
                 memory->decoded[depth / VECTOR + piece][i] = pieces[piece];
             }
@@ -82,9 +88,10 @@ INLINE void add_step(vec *acc, const panel *a, const __global stored **b, const 
     }
 }
 
-INLINE void add_decoded(vec *acc, const __local vec from_a[ITEM_M], const __global stored **b, const int depth) {
+INLINE void add_decoded(vec *acc, const __local vec from_a[ITEM_M], const __global stored **b, const int depth,
+                        const int k_steps) {
     UNROLLED for (int j = 0; j < ITEM_N; j++) {
-        const vec from_b = load_vec(b[j] + depth);
+        const vec from_b = load_some_of_b(b[j] + depth, k_steps);
         UNROLLED for (int i = 0; i < ITEM_M; i++) acc[j * ITEM_M + i] += from_a[i] * from_b;
     }
 }
@@ -96,7 +103,10 @@ INLINE void micro_kernel(__local local_memory *memory, const int row, const int 
     UNROLLED for (int i = 0; i < GROUPS * VECTOR; i++) acc[i] = (vec)(0);
     int depth = 0;
     if (is_decoded) {
-        ROLLED for (; depth < depths; depth += VECTOR) add_decoded(acc, memory->decoded[depth / VECTOR], b, depth);
+        ROLLED for (; depth + VECTOR <= depths; depth += VECTOR) {
+            add_decoded(acc, memory->decoded[depth / VECTOR], b, depth, VECTOR);
+        }
+        if (A_BLOCK == 1 && depth < depths) add_decoded(acc, memory->decoded[depth / VECTOR], b, depth, depths - depth);
     } else {
         ROLLED for (; depth + STEP <= depths; depth += STEP) add_step(acc, a, b, columns, depth, STEP);
         if (A_BLOCK == 1 && depth < depths) add_step(acc, a, b, columns, depth, depths - depth);
@@ -119,8 +129,8 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
         for (int v = 0; v < TILE_M / VECTOR; v++) memory->sums[column][v].whole = (vec)(0);
     }
 
-    const bool reuses_a = columns > ITEM_N, is_decoded = A_BLOCK > 1 && reuses_a;
-    const int tile_k = reuses_a ? REUSED_K : TILE_K;
+    const bool is_decoded = DECODES && columns > FEW_PANELS * ITEM_N;
+    const int tile_k = columns > ITEM_N ? REUSED_K : TILE_K;
     // Rows and columns past the edge are clamped to the last valid one.
     for (int depth = work.first_depth; depth < end_depth(work); depth += tile_k) {
         const int depths = min(end_depth(work) - depth, tile_k);

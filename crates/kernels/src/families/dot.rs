@@ -37,10 +37,11 @@ const MOST_TILE_N: u32 = 48;
 const REUSED_VECTORS: u32 = 64;
 
 impl Dot {
-    /// The tile's sums, and a panel of decoded weights. For the guesses that is within OpenCL's least, 32 KiB.
+    /// The tile's sums, and a decoded panel of A. For the guesses that is within OpenCL's least, 32 KiB.
     fn local_bytes(&self, target: &Target) -> u32 {
         let precision = target.problem.precision;
-        let decoded = if precision.element(Operand::A).is_quantized() { REUSED_VECTORS } else { 1 };
+        let decodes = precision.unit_bytes(Operand::A) < precision.accumulator_bytes();
+        let decoded = if decodes { REUSED_VECTORS } else { 1 };
         let elements = MOST_TILE_M * (MOST_TILE_N + self.item_n) + decoded * self.vector * self.item_m;
         elements * precision.accumulator_bytes()
     }

@@ -47,14 +47,14 @@ fn the_other_weights_are_right_on_pocl() {
     Runtime::Pocl.run(|| taking_weights().for_each(|family| check_family(family, |device| device, &WEIGHTS[2..])));
 }
 
-/// With several columns a CPU decodes into local memory, and with one a GPU takes k in another order.
+/// With enough columns a CPU decodes into local memory, and a GPU takes the k of a block in another order.
 #[test]
-fn the_defaults_for_quantized_layers_are_right() {
+fn the_defaults_for_layers_of_weights_are_right() {
     Runtime::Pocl.run(|| {
         let (queue, cpu) = open_only_device();
         let gpu = DeviceRecord { kind: DeviceKind::Gpu, vendor: "AMD".into(), vector_width: 1, ..cpu.clone() };
-        for precision in [Precision::Q8, Precision::Q4] {
-            for (device, columns, family) in [(&cpu, 8, "dot"), (&gpu, 1, "skinny")] {
+        for precision in [Precision::Bs, Precision::Q8, Precision::Q4] {
+            for (device, columns, family) in [(&cpu, 32, "dot"), (&gpu, 1, "skinny")] {
                 let problem = Problem::new(precision, [8192, columns, 4096], Transposes::TN);
                 let sample = Sample { config: defaults(device, &problem).remove(0), problem, device: device.clone() };
                 assert_eq!(sample.config.family, family);
