@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Raise it when the cases change, so that verdicts in the cache are found anew.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 
 #[derive(Clone, Copy)]
 struct Case {

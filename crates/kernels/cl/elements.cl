@@ -107,7 +107,7 @@ typedef JOIN(A_TYPE, _unit) stored_a;
 #define LOAD_A(form, n, block, depth) LOAD(A_TYPE, form, n, block)
 #else
 typedef uchar stored_a;
-#define LOAD_A(form, n, block, depth) A_TYPE(n, block, (uint)(depth) % A_BLOCK)
+#define LOAD_A(form, n, block, depth) JOIN(decoded, n)(JOIN(load_bits, n)(block, depth), depth)
 #endif
 
 // Along k, the units before the block that holds this k index.

@@ -49,12 +49,16 @@ INLINE vec relu(const vec x) { return x < (real)0 ? (vec)(0) : x; }
 INLINE vec normal_tail(const vec x) {
 #if DOUBLE
     return 0.5 * erfc(M_SQRT1_2 * x);
+#elif NARROW
+    // A minimax fit to its logarithm needs no division, and drivers' own erfc is several times slower. This one's error
+    // is a fifth of that of rounding the GELU to half precision.
+    const vec high = -4.86498365e-2f + x * (5.92291977e-3f + x * -3.28548357e-4f);
+    return power_of_two(x * (-1.14976355f + x * (-0.463346057f + x * high)) - 1.0f);
 #else
-    // Formula 26.2.17 of Abramowitz and Stegun, whose error is below 7.5e-8, with the density's factor in the
-    // coefficients. Drivers' own erfc is several times slower.
-    const vec t = reciprocal(1.0f + 0.2316419f * x);
-    const vec series = 0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576014f + t * 0.530702715f)));
-    return power_of_two(-0.5f * M_LOG2E_F * x * x) * t * series;
+    // Likewise, with an error of 2.4e-8. Both fits fall all the way to x = 40.
+    const vec high = -2.21173929e-4f + x * (-1.49778537e-4f + x * (3.14581675e-5f + x * -2.15602664e-6f));
+    const vec middle = -5.25623454e-2f + x * (7.16727954e-3f + x * high);
+    return power_of_two(x * (-1.15110698f + x * (-0.459189024f + x * middle)) - 1.0f);
 #endif
 }
 

@@ -15,16 +15,11 @@
 #define LANES (LANES_M * LANES_N * LANES_K)
 #define VECTORS_M (ITEM_M / VECTOR)
 
-// Either operand's facts. Quantized weights are decoded as they are loaded, and from then on count as floats.
+// Either operand's facts.
 #define EXTENT(is_a) ((is_a) ? ITEM_M : ITEM_N)
 #define K_MAJOR(is_a) ((is_a) ? A_K_MAJOR : B_K_MAJOR)
-#define BYTES(is_a) ((int)(!(is_a) ? sizeof(stored) : A_BLOCK == 1 ? sizeof(stored_a) : sizeof(float)))
+#define BYTES(is_a) ((int)((is_a) ? sizeof(stored_a) : sizeof(stored)))
 #define WIDEST(is_a) (16 / BYTES(is_a))
-#if DEPTH < 4
-#define DECODED DEPTH
-#else
-#define DECODED 4
-#endif
 
 // The result of one load. Elements of 16 bits stay packed in pairs until they are used, since unpacking would stall on
 // the load.
@@ -34,7 +29,6 @@ typedef union {
     uint four_bytes;
     uint pairs[4];
     element elements[16 / sizeof(element)];
-    JOIN(float, DECODED) decoded;
 } chunk;
 
 INLINE void put(chunk *to, const int index, const __global void *from, const bool is_a) {
@@ -82,37 +76,15 @@ INLINE strip strip_of(const operand matrix, const int first, const int size, con
     return result;
 }
 
-// The k index of one of the DEPTH steps that a lane takes at `depth`, which is a multiple of DEPTH.
-INLINE int k_index(const uint depth, const uint step) {
-#if A_BLOCK > 1 && DEPTH > DECODED
-    // A byte of 4-bit weights holds two that are half a block apart. So a lane takes a run from each half of the block,
-    // and loads each byte once. B follows the same order.
-    return depth / A_BLOCK * A_BLOCK | step / (DEPTH / 2) * (A_BLOCK / 2) | depth % A_BLOCK / 2 | step % (DEPTH / 2);
-#else
-    // With blocks, a sum would become arithmetic on 4 bits, which Oclgrind gets wrong.
-    return A_BLOCK > 1 ? depth | step : (int)depth + (int)step;
-#endif
-}
-
 // Rows or columns past the edge are clamped to the last valid one.
 INLINE void load_block(chunk *block, const strip from, const int depth, const bool is_a) {
     const int width = WIDTH(is_a), in_line = LINE(is_a) / width, bytes = width * BYTES(is_a);
     const bool k_major = K_MAJOR(is_a);
-#if A_BLOCK > 1
-    if (is_a) {
-        EACH_CHUNK(i, true) {
-            const int x = min(from.first + i / in_line, from.size - 1);
-            const __global stored_a *at = address_in_a(from.matrix, x, depth);
-            block[i].decoded = LOAD_A(load, DECODED, at, k_index(depth, i % in_line * width));
-        }
-        return;
-    }
-#endif
     if (width > 1 && from.is_aligned) {
         EACH_CHUNK(i, is_a) {
             const int line = i / in_line, within = i % in_line * width;
             const int x = min(from.first + (k_major ? line : within), from.size - (k_major ? 1 : width));
-            const __global void *at = address_in(from.matrix, x, k_index(depth, k_major ? within : line), is_a);
+            const __global void *at = address_in(from.matrix, x, depth + (k_major ? within : line), is_a);
             if (bytes == 16) block[i].sixteen_bytes = *(const __global uint4 *)at;
             if (bytes == 8) block[i].eight_bytes = *(const __global uint2 *)at;
             if (bytes == 4) block[i].four_bytes = *(const __global uint *)at;
@@ -123,7 +95,7 @@ INLINE void load_block(chunk *block, const strip from, const int depth, const bo
         UNROLLED for (int e = 0; e < WIDEST(true); e++) {
             const int line = i / in_line, within = i % in_line * width + e;
             const int x = min(from.first + (k_major ? line : within), from.size - 1);
-            const __global void *at = address_in(from.matrix, x, k_index(depth, k_major ? within : line), is_a);
+            const __global void *at = address_in(from.matrix, x, depth + (k_major ? within : line), is_a);
             if (e < width) put(&block[i], e, at, is_a);
         }
     }
@@ -147,18 +119,14 @@ INLINE void outer_product(accumulators *acc, const element a[ITEM_M], const elem
     }
 }
 
-// Issues the loads of all `passes` before it uses the first, so that their latencies overlap. Quantized weights come
-// last, as decoding them waits for their loads.
+// Issues the loads of all `passes` before it uses the first, so that their latencies overlap.
 INLINE void add_blocks(accumulators *acc, const strip rows, const strip columns, const int depth, const int passes) {
     chunk a_blocks[UNROLL][A_CHUNKS], b_blocks[UNROLL][B_CHUNKS];
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (A_BLOCK == 1 && pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, true);
+        if (pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, true);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
         if (pass < passes) load_block(b_blocks[pass], columns, depth + pass * LANES_K * DEPTH, false);
-    }
-    UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
-        if (A_BLOCK > 1 && pass < passes) load_block(a_blocks[pass], rows, depth + pass * LANES_K * DEPTH, true);
     }
     UNROLLED for (int pass = 0; pass < UNROLL; pass++) {
         UNROLLED for (int d = 0; d < DEPTH; d++) {
@@ -227,7 +195,7 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     ROLLED for (; UNROLL > 1 && depth + DEPTH <= end; depth += LANES_K * DEPTH) {
         add_blocks(&acc, rows, columns, depth, 1);
     }
-    ROLLED for (; DEPTH > A_BLOCK && depth < end; depth++) {
+    ROLLED for (; DEPTH > 1 && depth < end; depth++) {
         element a[ITEM_M], b[ITEM_N];
         UNROLLED for (int i = 0; i < ITEM_M; i++) a[i] = element_at(rows, i, depth, true);
         UNROLLED for (int j = 0; j < ITEM_N; j++) b[j] = element_at(columns, j, depth, false);

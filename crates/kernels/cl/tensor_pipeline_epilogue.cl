@@ -115,6 +115,27 @@ INLINE void stage(const float *acc, const update by, const vec bias, const uint 
     }
 }
 
+// The update that adds a given bias, and applies this activation.
+INLINE update fused_with(update by, const int activation) {
+    by.bias_kind = BIAS_FOR_EACH_ROW;
+    by.activation = activation;
+    return by;
+}
+
+// Each kind of update has a copy of the code. Otherwise every group of columns would jump over the others', and miss
+// the instruction cache.
+INLINE void stage_any(const float *acc, const update by, const vec bias, const uint buffer, const uint warp) {
+    if (!is_fused(by)) {
+        stage(acc, unfused(by), (vec)(0), buffer, warp);
+    } else if (by.activation == GELU) {
+        stage(acc, fused_with(by, GELU), bias, buffer, warp);
+    } else if (by.activation == SILU) {
+        stage(acc, fused_with(by, SILU), bias, buffer, warp);
+    } else {
+        stage(acc, fused_with(by, by.activation == RELU ? RELU : NO_ACTIVATION), bias, buffer, warp);
+    }
+}
+
 INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, const bool by_tma, staging *via,
                         const uint warp) {
     const bool reads_c = !is_zero(args.by.beta);
@@ -142,13 +163,8 @@ INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, c
         add_rare_terms(acc, args, chunk.for_tma.column, buffer, warp);
         rest.alpha = 1;
     }
-    if (is_fused(rest)) {
-        const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
-        stage(acc, rest, bias, buffer, warp);
-    } else {
-        // A copy of its own, or each group of columns would jump over the activations' code.
-        stage(acc, unfused(rest), (vec)(0), buffer, warp);
-    }
+    const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
+    stage_any(acc, rest, bias, buffer, warp);
     fence_async_proxy();
     sync_warpgroup(warp);
 

@@ -26,47 +26,113 @@
 
 #if CHUNK == 1
 typedef element chunk;
-#define CHUNK_REALS ELEMENT_REALS
 #define chunk_element(value, index) (value)
 #else
 typedef vec chunk;
-#define CHUNK_REALS VECTOR_REALS
 #define chunk_element element_of
 #endif
 
+// Converting a chunk would wait for its load. So it stays as it was loaded until it is stored to local memory.
+#if A_BITS == 16
+#if CHUNK == 4
+typedef uint2 a_bits;
+#elif CHUNK == 2
+typedef uint a_bits;
+#else
+typedef ushort a_bits;
+#endif
+
+INLINE chunk widened(const a_bits bits) {
+    const union { a_bits whole; ushort at[CHUNK]; } narrow = {bits};
+    union { chunk whole; float at[CHUNK]; } wide;
+    UNROLLED for (int i = 0; i < CHUNK; i++) wide.at[i] = JOIN(A_TYPE, _widened)(narrow.at[i]);
+    return wide.whole;
+}
+#define load_a_bits(from, depth) (*(const __global a_bits *)(from))
+#define converted_a(bits, depth) widened(bits)
+#define NO_A_BITS ((a_bits)(0))
+#elif A_BLOCK > 1
+typedef JOIN(bits, CHUNK) a_bits;
+#define load_a_bits JOIN(load_bits, CHUNK)
+#define converted_a JOIN(decoded, CHUNK)
+#define NO_A_BITS ((a_bits){{0}})
+#else
+typedef chunk a_bits;
+#define load_a_bits(from, depth) (*(const __global a_bits *)(from))
+#define converted_a(bits, depth) (bits)
+#define NO_A_BITS ((a_bits)(0))
+#endif
+
+// B has 16 bits only where A has the same type.
+#if NARROW
+typedef a_bits b_bits;
+#define converted_b widened
+#else
+typedef chunk b_bits;
+#define converted_b(bits) (bits)
+#endif
+
+// A work-item's share of one k-tile, on its way to local memory.
+typedef struct {
+    a_bits a[CHUNKS(TILE_M)];
+    b_bits b[CHUNKS(TILE_N)];
+} loaded_chunks;
+
 // Global memory to registers, for the k-tile at `depth`. k indices from `k_steps` on read as zero.
-INLINE void load_from_a(chunk *chunks, const __global stored_a *restrict corner, const uint *offsets, const int depth,
-                        const int k_steps) {
+INLINE void load_global(loaded_chunks *to, const __global stored_a *restrict a, const uint *a_offsets,
+                        const __global stored *restrict b, const uint *b_offsets, const int depth, const int k_steps) {
     EACH_CHUNK(i, TILE_M) {
         const place at = chunk_place(i, TILE_M, A_K_MAJOR);
         const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
-        chunks[i] = wanted ? LOAD_A(load_aligned, CHUNK_REALS, corner + offsets[i], depth + at.depth) : (chunk)(0);
+        to->a[i] = wanted ? load_a_bits(a + a_offsets[i], depth + at.depth) : NO_A_BITS;
     }
-}
-
-INLINE void load_from_b(chunk *chunks, const __global stored *restrict corner, const uint *offsets, const int k_steps) {
     EACH_CHUNK(i, TILE_N) {
         const place at = chunk_place(i, TILE_N, B_K_MAJOR);
         const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
-        chunks[i] = wanted ? LOAD(TYPE, load_aligned, CHUNK_REALS, corner + offsets[i]) : (chunk)(0);
+        to->b[i] = wanted ? *(const __global b_bits *)(b + b_offsets[i]) : (b_bits)(0);
     }
 }
 
-// Registers to local memory.
-INLINE void store_local(__local vec *tile, const int pitch, const chunk *chunks, const int extent, const bool k_major,
-                        const bool conjugate) {
-    EACH_CHUNK(i, extent) {
-        const place at = chunk_place(i, extent, k_major);
-        __local element *to = (__local element *)tile + at.depth * pitch * VECTOR + at.x;
-        chunk value = chunks[i];
-#if COMPLEX
-        if (conjugate) value.odd = -value.odd;
+// Complex elements lie in local memory as (re, re, im, im). An element's parts are then read into registers of one bank,
+// and on NVIDIA's chips far fewer multiply-adds have a bank conflict.
+#define PLANAR (COMPLEX && VECTOR == 2)
+
+INLINE void store_element_at(__local element *to, const uint x, const element value) {
+#if PLANAR
+    __local real *parts = (__local real *)to - x % 2;
+    parts[0] = value.x;
+    parts[2] = value.y;
+#else
+    *to = value;
 #endif
-        if (at.exists && k_major) {
-            UNROLLED for (int d = 0; d < CHUNK; d++) to[d * pitch * VECTOR] = chunk_element(value, d);
-        } else if (at.exists) {
-            *(__local chunk *)to = value;
-        }
+}
+
+INLINE void store_chunk(__local vec *tile, const int pitch, const place at, chunk value, const bool k_major,
+                        const bool conjugate) {
+    if (!at.exists) return;
+#if COMPLEX
+    if (conjugate) value.odd = -value.odd;
+#endif
+    __local element *to = (__local element *)tile + at.depth * pitch * VECTOR + at.x;
+    if (k_major || CHUNK == 1) {
+        UNROLLED for (int d = 0; d < CHUNK; d++) store_element_at(to + d * pitch * VECTOR, at.x, chunk_element(value, d));
+        return;
+    }
+#if PLANAR && CHUNK == 2
+    value = value.s0213;
+#endif
+    *(__local chunk *)to = value;
+}
+
+// Registers to local memory, for the k-tile at `depth`.
+INLINE void store_local(__local vec *tiles, const loaded_chunks *from, const int depth) {
+    EACH_CHUNK(i, TILE_M) {
+        const place at = chunk_place(i, TILE_M, A_K_MAJOR);
+        store_chunk(tiles, A_PITCH, at, converted_a(from->a[i], depth + at.depth), A_K_MAJOR, CONJUGATE_A);
+    }
+    EACH_CHUNK(i, TILE_N) {
+        const place at = chunk_place(i, TILE_N, B_K_MAJOR);
+        store_chunk(tiles + B_START, B_PITCH, at, converted_b(from->b[i]), B_K_MAJOR, CONJUGATE_B);
     }
 }
 
@@ -80,6 +146,27 @@ INLINE void read_fragment(fragment *to, const __local vec *a, const __local vec 
     UNROLLED for (int j = 0; j < VECTORS_N; j++) to->b[j] = b[depth * B_PITCH + j * LANES_N];
 }
 
+#if PLANAR
+INLINE real part_of(const vec *vectors, const int index, const int part) {
+    const union { vec whole; real at[4]; } parts = {vectors[index / 2]};
+    return parts.at[2 * part + index % 2];
+}
+
+// A real outer product of the parts, so that consecutive multiply-adds share an operand and save a register read.
+INLINE void outer_product(element acc[ITEM_N][ITEM_M], const fragment *frag) {
+    UNROLLED for (int row = 0; row < 2 * ITEM_M; row++) {
+        UNROLLED for (int column = 0; column < 2 * ITEM_N; column++) {
+            const int i = row / 2, j = column / 2;
+            const real a = part_of(frag->a, i, row % 2), b = part_of(frag->b, j, column % 2);
+            if (row % 2 != column % 2) {
+                acc[j][i].y = MULTIPLY_ADD(real, a, b, acc[j][i].y);
+            } else {
+                acc[j][i].x = MULTIPLY_ADD(real, row % 2 ? -a : a, b, acc[j][i].x);
+            }
+        }
+    }
+}
+#else
 // The outer product runs in serpentine order, so that consecutive multiply-adds share an operand and save a register
 // read. It is two nested loops because Mesa does not unroll a loop of over 32 iterations.
 #define LONG_SIDE (ITEM_M < ITEM_N ? ITEM_N : ITEM_M)
@@ -94,6 +181,7 @@ INLINE void outer_product(element acc[ITEM_N][ITEM_M], const fragment *frag) {
         }
     }
 }
+#endif
 
 // UNROLL k steps. With PREFETCH, the next fragment is read while the current one is multiplied, and a k-tile's last
 // fragment is multiplied after the barrier.
@@ -193,11 +281,10 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     find_chunks(b_offsets, args.n - work.column, ldb, TILE_N, B_K_MAJOR, 1);
 
     // Prologue: stage the last k-tile, the only one that needs bounds checks.
-    chunk a_chunks[CHUNKS(TILE_M)], b_chunks[CHUNKS(TILE_N)];
-    load_from_a(a_chunks, address_in_a(op_a, work.row, work.last_depth), a_offsets, work.last_depth, work.last_k_steps);
-    load_from_b(b_chunks, address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_k_steps);
-    store_local(tiles, A_PITCH, a_chunks, TILE_M, A_K_MAJOR, CONJUGATE_A);
-    store_local(tiles + B_START, B_PITCH, b_chunks, TILE_N, B_K_MAJOR, CONJUGATE_B);
+    loaded_chunks loaded;
+    load_global(&loaded, address_in_a(op_a, work.row, work.last_depth), a_offsets,
+                address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_depth, work.last_k_steps);
+    store_local(tiles, &loaded, work.last_depth);
     int next_depth = work.first_depth;
     const __global stored_a *a = address_in_a(op_a, work.row, work.first_depth);
     const __global stored *b = address_of(op_b, work.column, work.first_depth, B_K_MAJOR);
@@ -215,12 +302,8 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     // Main loop. It is a `for` because Mesa's compiler aborts on a `do` loop with this pragma.
     ROLLED for (int k_tiles_left = work.k_tiles;; k_tiles_left--) {
         // Issue the next k-tile's global loads. The multiplications below hide their latency.
-        if (k_tiles_left > 1) {
-            load_from_a(a_chunks, a, a_offsets, next_depth, TILE_K);
-            load_from_b(b_chunks, b, b_offsets, TILE_K);
-        }
+        if (k_tiles_left > 1) load_global(&loaded, a, a_offsets, b, b_offsets, next_depth, TILE_K);
         a += element_offset(0, a_units((uint)next_depth % A_BLOCK + TILE_K), lda, A_K_MAJOR);
-        next_depth += TILE_K;
         b += element_offset(0, TILE_K, ldb, B_K_MAJOR);
 
         // This loop stays rolled: it builds faster, and compilers cannot sink the global loads below it.
@@ -238,8 +321,8 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
 #else
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-        store_local(tiles + buffer, A_PITCH, a_chunks, TILE_M, A_K_MAJOR, CONJUGATE_A);
-        store_local(tiles + buffer + B_START, B_PITCH, b_chunks, TILE_N, B_K_MAJOR, CONJUGATE_B);
+        store_local(tiles + buffer, &loaded, next_depth);
+        next_depth += TILE_K;
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (PREFETCH) {

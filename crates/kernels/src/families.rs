@@ -2,6 +2,7 @@
 
 mod blocked;
 mod clblast;
+mod dequant;
 mod dot;
 pub(crate) mod family;
 mod kernel;
@@ -30,6 +31,7 @@ impl Family {
         Self::built_in::<blocked::Blocked>(),
         Self::built_in::<dot::Dot>(),
         Self::built_in::<skinny::Skinny>(),
+        Self::built_in::<dequant::Dequant>(),
         Self::built_in::<subgroup::Subgroup>(),
         Self::built_in::<matrix_units::Wmma>(),
         Self::built_in::<matrix_units::Xmx>(),

@@ -100,14 +100,13 @@ impl Skinny {
         }
         let [lanes_m, lanes_n, lanes_k] = lanes;
         let of_input = |input: Operand, lanes: u32| {
-            let (element, item) = (target.problem.precision.element(input), self.item(input));
-            let lines = |elements: u32| (element.units(elements) * element.unit_bytes()).div_ceil(LINE_BYTES);
+            let (bytes, item) = (target.problem.precision.unit_bytes(input), self.item(input));
+            let lines = |elements: u32| (elements * bytes).div_ceil(LINE_BYTES);
             let (contiguous, in_a_load) = match target.problem.trans.is_k_major(input) {
                 true => (self.depth, lanes * lines(lanes_k * self.depth)),
                 false => (item, lanes_k * lines(lanes * item)),
             };
-            let in_one_load = if element.is_quantized() { 2 } else { widest(target, input) };
-            (jobs * in_a_load * item) as f32 / contiguous.min(in_one_load) as f32
+            (jobs * in_a_load * item) as f32 / contiguous.min(widest(target, input)) as f32
         };
         of_input(Operand::A, lanes_m) + of_input(Operand::B, lanes_n)
     }
@@ -174,16 +173,17 @@ impl Skinny {
     }
 }
 
-/// Elements in one load. Quantized weights take several loads, which share a scale.
+/// Elements in one load.
 fn widest(target: &Target, input: Operand) -> u32 {
-    (16 / target.problem.precision.unit_bytes(input)).min(8)
+    16 / target.problem.precision.unit_bytes(input)
 }
 
 impl Kernel for Skinny {
     const NAME: &str = "skinny";
     const REVISION: u32 = 1;
 
-    fn check(&self, _: Precision) -> Rule {
+    fn check(&self, precision: Precision) -> Rule {
+        require(!precision.element(Operand::A).is_quantized(), "quantized weights need dequant")?;
         require(self.group() <= 1024, "a work-group has at most 1024 items")?;
         require(self.accumulators() <= 128, "a work-item keeps at most 128 accumulators")?;
         require(self.accumulators() * self.depth * self.unroll <= 2048, "a k-tile has at most 2048 multiply-adds")
@@ -197,7 +197,9 @@ impl Kernel for Skinny {
     }
 
     fn suits(target: &Target) -> bool {
-        target.class != Class::Cpu && target.problem.m.min(target.problem.n) <= LONGEST_SHORT_SIDE
+        let problem = &target.problem;
+        let is_quantized = problem.precision.element(Operand::A).is_quantized();
+        target.class != Class::Cpu && !is_quantized && problem.m.min(problem.n) <= LONGEST_SHORT_SIDE
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
@@ -265,7 +267,6 @@ impl Template for Skinny {
 
     fn tiling(&self, target: &Target) -> Tiling {
         let copying = |input| match target.problem.trans.is_k_major(input) {
-            _ if target.problem.precision.element(input).is_quantized() => Copying::NEVER,
             true => Copying::Never { chunk: widest(target, input).min(self.depth) },
             false => Copying::Never { chunk: widest(target, input).min(self.item(input)) },
         };
@@ -289,9 +290,7 @@ impl Template for Skinny {
         const CACHE_LINE: f32 = 0.17;
         let multiply_adds =
             (self.accumulators() * target.problem.precision.parts().pow(2)) as f32 / target.precision_rate();
-        let loads = LOAD * (self.item_m + self.item_n) as f32
-            + CACHE_LINE * self.cache_lines(target)
-            + target.decoding_instructions() * self.item_m as f32;
+        let loads = LOAD * (self.item_m + self.item_n) as f32 + CACHE_LINE * self.cache_lines(target);
         Profile {
             compute_efficiency: target.precision_rate() * multiply_adds / (multiply_adds + loads),
             k_tile_latency: 490.0 + 1.3 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,

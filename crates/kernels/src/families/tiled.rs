@@ -73,6 +73,7 @@ const TILES: &[Tiles] = &[
     Tiles { tile_m: 128, tile_n: 64, item_m: 8, item_n: 4 },
     Tiles { tile_m: 64, tile_n: 64, item_m: 8, item_n: 4 },
     Tiles { tile_m: 64, tile_n: 64, item_m: 4, item_n: 4 },
+    Tiles { tile_m: 32, tile_n: 64, item_m: 4, item_n: 8 },
     Tiles { tile_m: 64, tile_n: 32, item_m: 4, item_n: 4 },
     Tiles { tile_m: 32, tile_n: 64, item_m: 4, item_n: 4 },
     Tiles { tile_m: 32, tile_n: 32, item_m: 4, item_n: 4 },

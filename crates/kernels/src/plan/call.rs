@@ -46,10 +46,15 @@ impl Call {
     }
 
     /// With so many unused units in front of each matrix, and after each column, or the next number that its type allows.
+    /// A column of quantized blocks is first padded to the gap's alignment, which whole blocks seldom have.
     pub fn with_gaps(problem: &Problem, gap: u32) -> Self {
         let extents = problem.extents();
         let gaps = PerOperand::from_fn(|operand| gap.next_multiple_of(problem.precision.element(operand).alignment()));
-        let leading = PerOperand::from_fn(|operand| extents[operand].rows + gaps[operand]);
+        let leading = PerOperand::from_fn(|operand| {
+            let is_padded = gap > 0 && problem.precision.element(operand).is_quantized();
+            extents[operand].rows.next_multiple_of(if is_padded { 1 << gap.trailing_zeros() } else { 1 })
+                + gaps[operand]
+        });
         let stride = |it: Operand| if problem.batch == 1 { 0 } else { leading[it] * extents[it].columns + gaps[it] };
         Self {
             size: problem.size(),

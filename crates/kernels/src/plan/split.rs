@@ -40,8 +40,10 @@ impl SplitK {
     }
 
     pub(crate) fn split_tiles<T: Integer>(self, tiles: T, k: T) -> SplitTiles<T> {
-        /// Do not split K if the last wave already fills most of the device, which would take more slices than this.
-        const MOST_SLICES_OF_A_FULL_WAVE: u32 = 4;
+        /// Do not split K if the last wave already fills most of the device, which would take more slices than the
+        /// first. Up to the second are worth their partial sums if each slice is long.
+        const MOST_SLICES_OF_A_FULL_WAVE: [u32; 2] = [4, 8];
+        const LONG_SLICE: u32 = 512;
         let number = T::from;
         match self {
             Self::Never => SplitTiles { tiles: number(0), slices: number(1) },
@@ -52,7 +54,9 @@ impl SplitK {
                 // If the last wave is over half full, s slices may still fit in s - 1 shorter waves.
                 let idle = number(wave) - last.clone();
                 let into_several = (number(wave - 1) + idle.clone()) / idle;
-                let too_many = into_several.clone() / number(MOST_SLICES_OF_A_FULL_WAVE + 1);
+                let [if_short, if_long] = MOST_SLICES_OF_A_FULL_WAVE.map(number);
+                let most = (k.clone() / number(LONG_SLICE)).at_least(if_short).at_most(if_long);
+                let too_many = into_several.clone() / (most + number(1));
                 let slices =
                     (into_one_wave.clone() / number(2)).select(into_one_wave, too_many.select(number(1), into_several));
                 let slices =
@@ -75,6 +79,7 @@ mod tests {
         };
         let long = 1 << 20;
         assert_eq!([3, 210, 260, 275].map(|tiles| split_tiles(tiles, long)), [(3, 33), (10, 10), (60, 3), (75, 4)]);
+        assert_eq!([split_tiles(280, 2048), split_tiles(280, 2560), split_tiles(287, long)], [(0, 1), (80, 5), (87, 8)]);
         assert_eq!(
             [split_tiles(200, long), split_tiles(290, long), split_tiles(3, 127), split_tiles(3, 200)],
             [(0, 1), (0, 1), (0, 1), (3, 3)]

@@ -79,7 +79,11 @@ fn busiest(family: &Family, precision: Precision, trans: &str, batch: u32) -> Op
 
 fn each_portable_family(precision: Precision, trans: &str, batch: u32, check: impl Fn(&Sample)) {
     for family in Family::portable() {
-        let (precision, trans) = if family.name == "dot" { (Precision::D, "tn") } else { (precision, trans) };
+        let (precision, trans) = match family.name {
+            "dot" => (Precision::D, "tn"),
+            "dequant" => (Precision::Q4, "tn"),
+            _ => (precision, trans),
+        };
         let sample = busiest(family, precision, trans, batch);
         check(&sample.unwrap_or_else(|| panic!("{} suits none of the usual devices", family.name)));
     }

@@ -8,7 +8,7 @@ use crate::{
     built::{Built, open_only_device},
     devices,
     sample::{Sample, VARIANTS, Variant, WEIGHTS, samples, taking_weights},
-    trial::{LARGE, SMALL, Trial},
+    trial::{ALIGNED_BLOCKS, LARGE, SMALL, Trial},
 };
 
 const SIDE: u32 = 127;
@@ -47,18 +47,19 @@ fn the_other_weights_are_right_on_pocl() {
     Runtime::Pocl.run(|| taking_weights().for_each(|family| check_family(family, |device| device, &WEIGHTS[2..])));
 }
 
-/// With enough columns a CPU decodes into local memory, and a GPU takes the k of a block in another order.
+/// With enough columns a CPU decodes into local memory, and a GPU copies aligned blocks by vectors.
 #[test]
 fn the_defaults_for_layers_of_weights_are_right() {
     Runtime::Pocl.run(|| {
         let (queue, cpu) = open_only_device();
         let gpu = DeviceRecord { kind: DeviceKind::Gpu, vendor: "AMD".into(), vector_width: 1, ..cpu.clone() };
         for precision in [Precision::Bs, Precision::Q8, Precision::Q4] {
-            for (device, columns, family) in [(&cpu, 32, "dot"), (&gpu, 1, "skinny")] {
+            let on_a_gpu = if precision == Precision::Bs { "skinny" } else { "dequant" };
+            for (device, columns, family) in [(&cpu, 32, "dot"), (&gpu, 1, on_a_gpu), (&gpu, 4, on_a_gpu)] {
                 let problem = Problem::new(precision, [8192, columns, 4096], Transposes::TN);
                 let sample = Sample { config: defaults(device, &problem).remove(0), problem, device: device.clone() };
                 assert_eq!(sample.config.family, family);
-                Built::new(&queue, &sample).check_all(&[SMALL, LARGE].concat());
+                Built::new(&queue, &sample).check_all(&[SMALL, LARGE, ALIGNED_BLOCKS].concat());
             }
         }
     });

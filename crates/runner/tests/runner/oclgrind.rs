@@ -8,7 +8,7 @@ use gemmcrowd_testbed::{Runtime, in_child};
 use crate::{
     built::{Built, open_only_device},
     sample::{Sample, VARIANTS, WEIGHTS, samples, taking_weights},
-    trial::{SMALL, Trial},
+    trial::{ALIGNED_BLOCKS, SMALL, Trial},
 };
 
 /// Oclgrind interprets every work-item, so large tiles are slow.
@@ -30,6 +30,16 @@ fn every_family_that_takes_weights_runs_clean() {
         let (queue, device) = open_only_device();
         for sample in taking_weights().flat_map(|family| samples(family, &device, SIDE, &WEIGHTS[1..])) {
             Built::new(&queue, &sample).check_all(SMALL);
+        }
+    });
+}
+
+#[test]
+fn dequants_copies_by_vectors_run_clean() {
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open_only_device();
+        for sample in samples(Family::named("dequant").unwrap(), &device, SIDE, &WEIGHTS[3..]) {
+            Built::new(&queue, &sample).check_all(ALIGNED_BLOCKS);
         }
     });
 }

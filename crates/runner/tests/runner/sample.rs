@@ -68,6 +68,10 @@ pub(crate) fn samples(family: &Family, device: &DeviceRecord, side: u32, variant
             ("dot", Precision::C) => (Precision::S, "tn"),
             ("dot", Precision::Z) => (Precision::D, "tn"),
             ("dot", _) => (precision, "tn"),
+            ("dequant", Precision::Q8 | Precision::Q4) => (precision, trans),
+            ("dequant", _) => [(Precision::Q4, "tt"), (Precision::Q8, "tn")][index % 2],
+            ("skinny", Precision::Q8) => (Precision::Hs, trans),
+            ("skinny", Precision::Q4) => (Precision::Bs, trans),
             _ => (precision, trans),
         };
         let stand_in = DeviceRecord {

@@ -106,3 +106,8 @@ pub(crate) const LARGE: &[Trial] = &[
     Trial::batch([72, 24, 264], 4, 16, Arrangement::Listed).overwriting(),
     Trial::batch([3, 2, 4], 101, 0, Arrangement::Strided),
 ];
+
+/// Quantized rows that are aligned to 16 bytes, with several k-tiles. The first ends with its buffer, and the second with
+/// an odd block.
+pub(crate) const ALIGNED_BLOCKS: &[Trial] =
+    &[Trial::single([19, 1, 2048], 0).overwriting(), Trial::batch([9, 3, 2208], 2, 16, Arrangement::Strided)];

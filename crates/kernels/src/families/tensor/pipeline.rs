@@ -68,9 +68,9 @@ pub(super) fn has_value(name: &str, value: u32) -> bool {
     }
 }
 
-/// Every width of ping-pong, and the cooperative tiles that are too large for it. They take three programs.
+/// Every width of each kind of tile. They take three programs.
 pub(super) fn guesses() -> impl Iterator<Item = Tensor> {
-    [(PING_PONG, 128, 16..=128), (PING_PONG, 64, 16..=256), (COOPERATIVE, 128, 144..=256)].into_iter().flat_map(
+    [(PING_PONG, 128, 16..=128), (PING_PONG, 64, 16..=256), (COOPERATIVE, 128, 16..=256)].into_iter().flat_map(
         |(pipeline, tile_m, widths)| widths.step_by(16).map(move |tile_n| Tensor { pipeline, tile_m, tile_n, ..FIXED }),
     )
 }
