@@ -93,7 +93,7 @@ impl Problem {
 
     /// The same product of row-major matrices, which is that of the transposes in the other order.
     pub fn row_major(self) -> Self {
-        Self { m: self.n, n: self.m, trans: Transposes { a: self.trans.b, b: self.trans.a }, ..self }
+        Self { m: self.n, n: self.m, trans: self.trans.swapped(), ..self }
     }
 
     pub fn size(&self) -> [u32; 3] {

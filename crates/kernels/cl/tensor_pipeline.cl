@@ -283,8 +283,9 @@ void gemm(const int m, const int n, const int k, const int batch, const __global
     const operand op_a = {a, offset_a, lda}, op_b = {b, offset_b, ldb};
     __global tensor_map *maps = tensor_maps + get_group_id(0) * MAPS;
     const uint stage_bytes = A_BYTES + lines_for(tile_n, B_K_MAJOR) * LINE_BYTES;
+    const bool has_narrow_operand = from_lane(is_narrow(args, false) || is_narrow(args, true), 0);
     const pipeline shared = {memory, maps, stage_bytes, min(RING_BYTES / stage_bytes, (uint)MOST_STAGES),
-                             is_narrow(args, false) || is_narrow(args, true), c_is_aligned};
+                             has_narrow_operand, c_is_aligned};
 
     const uint warp = from_lane((uint)get_local_id(0) / 32, 0);
     if (warp >= CONSUMER_WARPS) {

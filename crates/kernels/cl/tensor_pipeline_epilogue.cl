@@ -69,8 +69,9 @@ INLINE uint staged_address(const uint buffer, const int column, const uint warp)
 
 INLINE vec eight(const float *acc) { return (vec)(acc[0], acc[1], acc[2], acc[3], acc[4], acc[5], acc[6], acc[7]); }
 
+// Past the edge it is clamped, and those results are not stored.
 INLINE float bias_at(const gemm_args args, const int index, const int offset, const int length) {
-    return index + offset < length ? load_element(args.by.bias + index + offset) : 0;
+    return load_element(args.by.bias + min(index + offset, length - 1));
 }
 
 // A lane's eight accumulators of 16 columns are pairs of columns, in two rows that are 8 apart, and then the same 8
@@ -87,27 +88,33 @@ INLINE vec bias_of_columns(const gemm_args args, const int first_column) {
     return (vec)(near, near, far, far);
 }
 
-// The rare terms get a pass of their own, so that a linear layer's pass has few instructions and needs few registers.
-// This one scales the accumulators, and adds the C that the buffer holds and a bias for each column.
-INLINE void add_rare_terms(float *acc, const gemm_args args, const int first_column, const uint buffer,
-                           const uint warp) {
-    update by = args.by;
-    by.activation = NO_ACTIVATION;
+// The rare terms get passes of their own, so that a linear layer's pass has few instructions and needs few registers.
+// Each also scales the accumulators. This one adds the C that the buffer holds.
+INLINE void add_old_c(float *acc, const update by, const uint buffer, const uint warp) {
     UNROLLED for (int column = 0; column < CHUNK_COLUMNS; column += 16) {
         uint old[4];
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
                      : "=r"(old[0]), "=r"(old[1]), "=r"(old[2]), "=r"(old[3])
                      : "r"(staged_address(buffer, column, warp)) : "memory");
         const vec in_c = unpacked_pairs((uint4)(old[0], old[1], old[2], old[3]));
-        const vec bias = by.bias_kind == BIAS_FOR_EACH_COLUMN ? bias_of_columns(args, first_column + column) : (vec)(0);
-        const vec_elements sum = {finished(by, eight(acc + column / 2), in_c, bias)};
+        const vec_elements sum = {finished(unfused(by), eight(acc + column / 2), in_c, (vec)(0))};
         UNROLLED for (int i = 0; i < 8; i++) acc[column / 2 + i] = sum.at[i];
     }
 }
 
-INLINE void stage(const float *acc, const update by, const vec bias, const uint buffer, const uint warp) {
+INLINE void add_column_bias(float *acc, const gemm_args args, const float alpha, const int first_column) {
+    UNROLLED for (int column = 0; column < CHUNK_COLUMNS; column += 16) {
+        const vec_elements sum = {alpha * eight(acc + column / 2) + bias_of_columns(args, first_column + column)};
+        UNROLLED for (int i = 0; i < 8; i++) acc[column / 2 + i] = sum.at[i];
+    }
+}
+
+// The branch on `columns` also keeps the assembler from interleaving all groups' activations, which would spill.
+INLINE void stage(const float *acc, const update by, const vec bias, const int columns, const uint buffer,
+                  const uint warp) {
     const uint address = staged_address(buffer, 0, warp);
     UNROLLED for (int column = 0; column < CHUNK_COLUMNS; column += 16) {
+        if (column >= columns) break;
         const uint4 pairs = packed_pairs(finished(by, eight(acc + column / 2), (vec)(0), bias));
         asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1,%2,%3,%4};"
                      :: "r"(address + column * LINE_BYTES), "r"(pairs.x), "r"(pairs.y), "r"(pairs.z), "r"(pairs.w)
@@ -124,15 +131,16 @@ INLINE update fused_with(update by, const int activation) {
 
 // Each kind of update has a copy of the code. Otherwise every group of columns would jump over the others', and miss
 // the instruction cache.
-INLINE void stage_any(const float *acc, const update by, const vec bias, const uint buffer, const uint warp) {
+INLINE void stage_any(const float *acc, const update by, const vec bias, const int columns, const uint buffer,
+                      const uint warp) {
     if (!is_fused(by)) {
-        stage(acc, unfused(by), (vec)(0), buffer, warp);
+        stage(acc, unfused(by), (vec)(0), CHUNK_COLUMNS, buffer, warp);
     } else if (by.activation == GELU) {
-        stage(acc, fused_with(by, GELU), bias, buffer, warp);
+        stage(acc, fused_with(by, GELU), bias, columns, buffer, warp);
     } else if (by.activation == SILU) {
-        stage(acc, fused_with(by, SILU), bias, buffer, warp);
+        stage(acc, fused_with(by, SILU), bias, columns, buffer, warp);
     } else {
-        stage(acc, fused_with(by, by.activation == RELU ? RELU : NO_ACTIVATION), bias, buffer, warp);
+        stage(acc, fused_with(by, by.activation == RELU ? RELU : NO_ACTIVATION), bias, columns, buffer, warp);
     }
 }
 
@@ -159,12 +167,16 @@ INLINE void store_chunk(float *acc, const gemm_args args, const c_chunk chunk, c
 
     update rest = args.by;
     rest.beta = 0;
-    if (reads_c || rest.bias_kind == BIAS_FOR_EACH_COLUMN) {
-        add_rare_terms(acc, args, chunk.for_tma.column, buffer, warp);
+    if (reads_c) {
+        add_old_c(acc, args.by, buffer, warp);
+        rest.alpha = 1;
+    }
+    if (rest.bias_kind == BIAS_FOR_EACH_COLUMN) {
+        add_column_bias(acc, args, rest.alpha, chunk.for_tma.column);
         rest.alpha = 1;
     }
     const vec bias = rest.bias_kind == BIAS_FOR_EACH_ROW ? bias_of_rows(args, chunk.for_tma.row) : (vec)(0);
-    stage_any(acc, rest, bias, buffer, warp);
+    stage_any(acc, rest, bias, chunk.columns, buffer, warp);
     fence_async_proxy();
     sync_warpgroup(warp);
 

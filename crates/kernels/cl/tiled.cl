@@ -15,126 +15,8 @@
 //                                               +-----+-----+
 // Warps only determine the layout. Nothing relies on lockstep execution: every exchange passes a barrier.
 
-// Tiles are MN-major in local memory: [depth][x]. A K-major operand is transposed as it is stored, and PAD avoids bank
-// conflicts in those stores.
-#define A_PITCH ((TILE_M + (A_K_MAJOR ? PAD : 0)) / VECTOR)
-#define B_PITCH ((TILE_N + (B_K_MAJOR ? PAD : 0)) / VECTOR)
-#define B_START (TILE_K * A_PITCH)
-#define BUFFER_VECTORS (TILE_K * (A_PITCH + B_PITCH))
 #define VECTORS_M (ITEM_M / VECTOR)
 #define VECTORS_N (ITEM_N / VECTOR)
-
-#if CHUNK == 1
-typedef element chunk;
-#define chunk_element(value, index) (value)
-#else
-typedef vec chunk;
-#define chunk_element element_of
-#endif
-
-// Converting a chunk would wait for its load. So it stays as it was loaded until it is stored to local memory.
-#if A_BITS == 16
-#if CHUNK == 4
-typedef uint2 a_bits;
-#elif CHUNK == 2
-typedef uint a_bits;
-#else
-typedef ushort a_bits;
-#endif
-
-INLINE chunk widened(const a_bits bits) {
-    const union { a_bits whole; ushort at[CHUNK]; } narrow = {bits};
-    union { chunk whole; float at[CHUNK]; } wide;
-    UNROLLED for (int i = 0; i < CHUNK; i++) wide.at[i] = JOIN(A_TYPE, _widened)(narrow.at[i]);
-    return wide.whole;
-}
-#define load_a_bits(from, depth) (*(const __global a_bits *)(from))
-#define converted_a(bits, depth) widened(bits)
-#define NO_A_BITS ((a_bits)(0))
-#elif A_BLOCK > 1
-typedef JOIN(bits, CHUNK) a_bits;
-#define load_a_bits JOIN(load_bits, CHUNK)
-#define converted_a JOIN(decoded, CHUNK)
-#define NO_A_BITS ((a_bits){{0}})
-#else
-typedef chunk a_bits;
-#define load_a_bits(from, depth) (*(const __global a_bits *)(from))
-#define converted_a(bits, depth) (bits)
-#define NO_A_BITS ((a_bits)(0))
-#endif
-
-// B has 16 bits only where A has the same type.
-#if NARROW
-typedef a_bits b_bits;
-#define converted_b widened
-#else
-typedef chunk b_bits;
-#define converted_b(bits) (bits)
-#endif
-
-// A work-item's share of one k-tile, on its way to local memory.
-typedef struct {
-    a_bits a[CHUNKS(TILE_M)];
-    b_bits b[CHUNKS(TILE_N)];
-} loaded_chunks;
-
-// Global memory to registers, for the k-tile at `depth`. k indices from `k_steps` on read as zero.
-INLINE void load_global(loaded_chunks *to, const __global stored_a *restrict a, const uint *a_offsets,
-                        const __global stored *restrict b, const uint *b_offsets, const int depth, const int k_steps) {
-    EACH_CHUNK(i, TILE_M) {
-        const place at = chunk_place(i, TILE_M, A_K_MAJOR);
-        const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
-        to->a[i] = wanted ? load_a_bits(a + a_offsets[i], depth + at.depth) : NO_A_BITS;
-    }
-    EACH_CHUNK(i, TILE_N) {
-        const place at = chunk_place(i, TILE_N, B_K_MAJOR);
-        const bool wanted = at.exists && (k_steps == TILE_K || at.depth < k_steps);
-        to->b[i] = wanted ? *(const __global b_bits *)(b + b_offsets[i]) : (b_bits)(0);
-    }
-}
-
-// Complex elements lie in local memory as (re, re, im, im). An element's parts are then read into registers of one bank,
-// and on NVIDIA's chips far fewer multiply-adds have a bank conflict.
-#define PLANAR (COMPLEX && VECTOR == 2)
-
-INLINE void store_element_at(__local element *to, const uint x, const element value) {
-#if PLANAR
-    __local real *parts = (__local real *)to - x % 2;
-    parts[0] = value.x;
-    parts[2] = value.y;
-#else
-    *to = value;
-#endif
-}
-
-INLINE void store_chunk(__local vec *tile, const int pitch, const place at, chunk value, const bool k_major,
-                        const bool conjugate) {
-    if (!at.exists) return;
-#if COMPLEX
-    if (conjugate) value.odd = -value.odd;
-#endif
-    __local element *to = (__local element *)tile + at.depth * pitch * VECTOR + at.x;
-    if (k_major || CHUNK == 1) {
-        UNROLLED for (int d = 0; d < CHUNK; d++) store_element_at(to + d * pitch * VECTOR, at.x, chunk_element(value, d));
-        return;
-    }
-#if PLANAR && CHUNK == 2
-    value = value.s0213;
-#endif
-    *(__local chunk *)to = value;
-}
-
-// Registers to local memory, for the k-tile at `depth`.
-INLINE void store_local(__local vec *tiles, const loaded_chunks *from, const int depth) {
-    EACH_CHUNK(i, TILE_M) {
-        const place at = chunk_place(i, TILE_M, A_K_MAJOR);
-        store_chunk(tiles, A_PITCH, at, converted_a(from->a[i], depth + at.depth), A_K_MAJOR, CONJUGATE_A);
-    }
-    EACH_CHUNK(i, TILE_N) {
-        const place at = chunk_place(i, TILE_N, B_K_MAJOR);
-        store_chunk(tiles + B_START, B_PITCH, at, converted_b(from->b[i]), B_K_MAJOR, CONJUGATE_B);
-    }
-}
 
 // This work-item's elements of A and B for one k step.
 typedef struct {
@@ -276,14 +158,20 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     const int first_m = warp % warps_m * LANES_M * VECTORS_M + lane % LANES_M;
     const int first_n = warp / warps_m * LANES_N * VECTORS_N + lane / LANES_M;
 
-    uint a_offsets[CHUNKS(TILE_M)], b_offsets[CHUNKS(TILE_N)];
-    find_chunks(a_offsets, args.m - work.row, lda, TILE_M, A_K_MAJOR, A_BLOCK);
-    find_chunks(b_offsets, args.n - work.column, ldb, TILE_N, B_K_MAJOR, 1);
+    chunk_source from_a, from_b;
+    from_a.remaining = args.m - work.row;
+    from_b.remaining = args.n - work.column;
+    find_chunks(from_a.offsets, from_a.remaining, lda, TILE_M, A_K_MAJOR, A_BLOCK);
+    find_chunks(from_b.offsets, from_b.remaining, ldb, TILE_N, B_K_MAJOR, 1);
+    from_a.is_gathered = needs_gathering(address_in_a(op_a, 0, 0), sizeof(stored_a), lda, A_K_MAJOR ? args.k : args.m);
+    from_b.is_gathered = needs_gathering(address_of(op_b, 0, 0, 0), sizeof(stored), ldb, B_K_MAJOR ? args.k : args.n);
 
     // Prologue: stage the last k-tile, the only one that needs bounds checks.
     loaded_chunks loaded;
-    load_global(&loaded, address_in_a(op_a, work.row, work.last_depth), a_offsets,
-                address_of(op_b, work.column, work.last_depth, B_K_MAJOR), b_offsets, work.last_depth, work.last_k_steps);
+    EACH_CHUNK(i, TILE_M) loaded.a[i] = NO_A_BITS;
+    EACH_CHUNK(i, TILE_N) loaded.b[i] = (b_bits)(0);
+    load_from_a(loaded.a, address_in_a(op_a, work.row, work.last_depth), &from_a, work.last_depth, work.last_k_steps);
+    load_from_b(loaded.b, address_of(op_b, work.column, work.last_depth, B_K_MAJOR), &from_b, work.last_k_steps);
     store_local(tiles, &loaded, work.last_depth);
     int next_depth = work.first_depth;
     const __global stored_a *a = address_in_a(op_a, work.row, work.first_depth);
@@ -302,7 +190,10 @@ INLINE void multiply_tile(const gemm_args args, const work_tile work, const oper
     // Main loop. It is a `for` because Mesa's compiler aborts on a `do` loop with this pragma.
     ROLLED for (int k_tiles_left = work.k_tiles;; k_tiles_left--) {
         // Issue the next k-tile's global loads. The multiplications below hide their latency.
-        if (k_tiles_left > 1) load_global(&loaded, a, a_offsets, b, b_offsets, next_depth, TILE_K);
+        if (k_tiles_left > 1) {
+            load_from_a(loaded.a, a, &from_a, next_depth, TILE_K);
+            load_from_b(loaded.b, b, &from_b, TILE_K);
+        }
         a += element_offset(0, a_units((uint)next_depth % A_BLOCK + TILE_K), lda, A_K_MAJOR);
         b += element_offset(0, TILE_K, ldb, B_K_MAJOR);
 

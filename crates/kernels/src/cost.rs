@@ -227,7 +227,8 @@ pub(crate) struct Profile {
     pub compute_efficiency: f32,
     /// Cycles for one k-tile when a work-group is alone on its compute unit, so that nothing hides latency.
     pub k_tile_latency: f32,
-    /// The fraction of the memory bandwidth that its loads can reach.
+    /// The fraction of the memory bandwidth that its loads can reach. It can exceed 1, as the model's bounds overlap
+    /// only in part.
     pub bandwidth_efficiency: f32,
     /// A work-item's instructions in the epilogue, besides stores.
     pub epilogue_instructions: f32,
@@ -256,14 +257,19 @@ impl Profile {
 
 impl Costs {
     /// The prior, from rough figures for each class of device. The constants here and in the GPU families' profiles
-    /// are rounded from a fit to surveys on an H200.
+    /// are rounded from a fit to cold times of the suite's sample on an H200.
     pub(crate) fn prior(tiling: &Tiling, profile: &Profile, target: &Target) -> Self {
         /// What a launch takes on the device.
         const LAUNCH_NANOSECONDS: f32 = 2000.0;
+        /// A reduction or a copy is too short to hide its own latency.
+        const REDUCTION_NANOSECONDS: f32 = 3800.0;
+        const COPY_NANOSECONDS: f32 = 2500.0;
         /// The time for a byte from the last-level cache, as a fraction of that for one from memory.
         const CACHED: f32 = 0.65;
         /// What a miss adds to a k-tile's latency, as a fraction of it.
         const COLD: f32 = 0.3;
+        /// What an empty last wave would cost, in work-groups.
+        const TAIL: f32 = 1.5;
         /// A work-group's fixed latency: tile scheduling, the prologue and the epilogue.
         const WAVE_CYCLES: f32 = 2700.0;
         /// The bandwidth between the last-level cache and one compute unit.
@@ -285,16 +291,16 @@ impl Costs {
             launches: target.enqueue_nanoseconds,
             compute_k_steps: (multiplying + reading) * cycle,
             straddling_k_steps: if target.class == Class::Cpu { 0.05 } else { 0.6 } * reading * cycle,
-            tail_k_steps: (multiplying + reading) * cycle,
+            tail_k_steps: TAIL * (multiplying + reading) * cycle,
             compute_groups: (outputs * element / WRITTEN_BYTES_PER_CYCLE + instructions / lanes) * cycle,
             latency_k_steps: profile.k_tile_latency * cycle / tiling.tile_k as f32,
             cold_k_steps: COLD * profile.k_tile_latency * cycle / tiling.tile_k as f32,
             waves: if target.class == Class::Cpu { 0.05 } else { 1.0 } * WAVE_CYCLES * cycle,
             cached_bytes: CACHED * byte / profile.bandwidth_efficiency,
             uncached_bytes: byte / profile.bandwidth_efficiency,
-            reductions: LAUNCH_NANOSECONDS,
+            reductions: REDUCTION_NANOSECONDS,
             partial_sums: accumulator * byte,
-            copies: LAUNCH_NANOSECONDS,
+            copies: COPY_NANOSECONDS,
             copied_elements: profile.copying_passes * element * byte,
             scalar_stores: profile.scalar_store_bytes * byte,
         };

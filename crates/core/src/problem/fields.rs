@@ -90,7 +90,7 @@ impl ProblemFields {
     /// The fields of the same products of row-major matrices, as in [`Problem::row_major`].
     pub fn row_major(mut self) -> Self {
         self.size.iter_mut().flat_map(|sizes| &mut sizes.0).for_each(|size| size.swap(0, 1));
-        self.trans.iter_mut().for_each(|trans| *trans = Transposes { a: trans.b, b: trans.a });
+        self.trans.iter_mut().for_each(|trans| *trans = trans.swapped());
         self
     }
 

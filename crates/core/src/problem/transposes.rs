@@ -28,6 +28,11 @@ impl Transposes {
     pub const NN: Self = Self { a: Transpose::N, b: Transpose::N };
     pub const TN: Self = Self { a: Transpose::T, b: Transpose::N };
 
+    /// Those of the product with A and B exchanged.
+    pub(crate) fn swapped(self) -> Self {
+        Self { a: self.b, b: self.a }
+    }
+
     /// C is never transposed.
     #[inline]
     pub fn of(self, operand: Operand) -> Transpose {

@@ -17,7 +17,7 @@ parameters! {
     Dequant {
         /// A work-item's accumulators. It has all of its work-group's columns.
         item_m: [1, 2, 4],
-        item_n: [1, 2, 4, 8, 16],
+        item_n: [1, 2, 4, 8],
         /// The work-items of a group. Each takes two blocks of a k-tile.
         lanes_m: [8, 16, 32, 64],
         lanes_k: [4, 8, 16],
@@ -28,6 +28,9 @@ parameters! {
 
 /// With more columns, `tiled` has enough reuse to win.
 const MOST_COLUMNS: u32 = 64;
+
+/// `item_m`, `lanes_m` and `lanes_k` of the guesses.
+const GROUPS: &[[u32; 3]] = &[[2, 16, 8], [2, 8, 8], [1, 16, 8], [1, 8, 8], [2, 16, 4], [1, 32, 4], [2, 32, 4]];
 
 impl Dequant {
     fn group(&self) -> u32 {
@@ -67,9 +70,7 @@ impl Kernel for Dequant {
     const REVISION: u32 = 1;
 
     fn check(&self, precision: Precision) -> Rule {
-        require(precision.element(Operand::A).is_quantized(), "the weights must be quantized")?;
-        require(self.accumulators() <= 32, "a work-item keeps at most 32 accumulators")?;
-        require(self.item_n <= self.lanes_m, "item_n must not exceed lanes_m")
+        require(precision.element(Operand::A).is_quantized(), "the weights must be quantized")
     }
 
     fn fits(&self, target: &Target) -> Rule {
@@ -103,9 +104,9 @@ impl Kernel for Dequant {
     }
 
     fn guesses(target: &Target) -> Vec<Self> {
-        let item_n = target.problem.n.next_power_of_two().min(16);
-        let guesses = itertools::iproduct!([1, 2, 4], [8, 16, 32], [4, 8, 16])
-            .map(|(item_m, lanes_m, lanes_k)| Self { item_m, item_n, lanes_m, lanes_k, fill: 0 })
+        let guesses = itertools::iproduct!(GROUPS, [1, 2, 4, 8])
+            .map(|(&[item_m, lanes_m, lanes_k], item_n)| Self { item_m, item_n, lanes_m, lanes_k, fill: 0 })
+            .filter(|guess| Self::keeps_value("item_n", guess.item_n, target))
             .filter(|guess| guess.registers(target) <= target.default_accumulator_registers());
         let filled = guesses.flat_map(|guess| likely_fills(&guess, target).map(move |fill| Self { fill, ..guess }));
         fastest_first(filled, target)
@@ -132,14 +133,14 @@ impl Template for Dequant {
 
     fn profile(&self, target: &Target) -> Profile {
         /// The cost of reading an element of B from local memory, in multiply-adds.
-        const LOCAL_READ: f32 = 1.0;
+        const LOCAL_READ: f32 = 0.85;
         let multiply_adds = self.accumulators() as f32;
         let instructions =
             multiply_adds + target.decoding_instructions() * self.item_m as f32 + LOCAL_READ * self.item_n as f32;
         Profile {
             compute_efficiency: multiply_adds / instructions,
-            k_tile_latency: 490.0 + 1.3 * instructions * Self::span(target) as f32,
-            registers: self.registers(target) + 40,
+            k_tile_latency: 400.0 + 1.6 * instructions * Self::span(target) as f32,
+            registers: 3 * self.registers(target) / 2 + 40,
             local_bytes: self.local_bytes(target),
             ..Profile::USUAL
         }

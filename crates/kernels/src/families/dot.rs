@@ -1,17 +1,16 @@
 //! `dot`: for CPUs, where A and B are both K-major.
 
-use gemmcrowd_core::{Operand, PerOperand, Precision};
+use gemmcrowd_core::{Operand, Precision};
 
 use crate::{
     cost::Profile,
     families::{
         kernel::{Kernel, Rule, Template, fastest_first, parameters, require},
-        micro_kernel::vector_registers,
+        micro_kernel::{check_vector, is_likely_vector, vector_registers},
     },
     plan::{
         recipe::{Recipe, k_major},
-        split::SplitK,
-        tiling::{Copying, Tiling},
+        tiling::Tiling,
     },
     target::{Class, Target},
 };
@@ -53,7 +52,7 @@ impl Kernel for Dot {
 
     fn check(&self, precision: Precision) -> Rule {
         require(!precision.is_complex(), "the precision must be real")?;
-        require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")
+        check_vector(self.vector, precision)
     }
 
     fn fits(&self, target: &Target) -> Rule {
@@ -70,8 +69,7 @@ impl Kernel for Dot {
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {
         match name {
-            // Some runtimes report less than the hardware has.
-            "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
+            "vector" => is_likely_vector(value, target),
             "tile_k" => value <= target.problem.k.next_power_of_two().max(2048),
             _ => true,
         }
@@ -107,17 +105,7 @@ impl Template for Dot {
     }
 
     fn tiling(&self, target: &Target) -> Tiling {
-        Tiling {
-            tile_m: self.tile_m,
-            tile_n: self.tile_n,
-            tile_k: self.tile_k,
-            group: 1,
-            jobs: 1,
-            vector: self.vector,
-            split: SplitK::new(1, self.fill, target.compute_units, self.tile_k),
-            copies: PerOperand::all(Copying::NEVER),
-            uses_tma: false,
-        }
+        Tiling::for_one_item([self.tile_m, self.tile_n, self.tile_k], self.vector, self.fill, target)
     }
 
     fn profile(&self, target: &Target) -> Profile {

@@ -1,6 +1,11 @@
 //! The size of a CPU's micro-kernel: the accumulators that it keeps in vector registers.
 
-use crate::target::Target;
+use gemmcrowd_core::Precision;
+
+use crate::{
+    families::kernel::{Rule, require},
+    target::Target,
+};
 
 /// `vectors` vectors of `vector` elements, by `item_n` columns.
 #[derive(Clone, Copy)]
@@ -20,6 +25,15 @@ const LOAD: f32 = 0.45;
 /// OpenCL has no query for this. AVX has 16 vector registers; AVX-512 and 64-bit Arm have 32.
 pub(crate) fn vector_registers(target: &Target) -> u32 {
     if target.vector_bytes == 32 { 16 } else { 32 }
+}
+
+pub(crate) fn check_vector(vector: u32, precision: Precision) -> Rule {
+    require(vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")
+}
+
+/// The reported width or twice that, as some runtimes report less than the hardware has.
+pub(crate) fn is_likely_vector(vector: u32, target: &Target) -> bool {
+    [1, 2].map(|factor| factor * target.native_vector()).contains(&vector)
 }
 
 impl MicroKernel {

@@ -6,7 +6,7 @@ use crate::{
     cost::Profile,
     families::{
         kernel::{Kernel, Rule, Template, parameters, require},
-        micro_kernel::MicroKernel,
+        micro_kernel::{MicroKernel, check_vector, is_likely_vector},
     },
     plan::{
         expr::Expr,
@@ -69,7 +69,7 @@ impl Kernel for Packed {
     const REVISION: u32 = 1;
 
     fn check(&self, precision: Precision) -> Rule {
-        require(self.vector * precision.accumulator_bytes() <= 64, "a vector holds at most 64 bytes")?;
+        check_vector(self.vector, precision)?;
         require(!precision.has_weights(), "A and B must have one type")?;
         require(self.item_m() <= self.block_m, "the micro-kernel's tile must fit in block_m")
     }
@@ -88,8 +88,7 @@ impl Kernel for Packed {
         // All blocks that are larger than the matrix behave the same.
         let is_distinct = |size: u32| value <= size.next_power_of_two().max(64);
         match name {
-            // Some runtimes report less than the hardware has.
-            "vector" => [1, 2].map(|factor| factor * target.native_vector()).contains(&value),
+            "vector" => is_likely_vector(value, target),
             "block_m" => is_distinct(problem.m),
             "block_n" => is_distinct(problem.n),
             "block_k" if problem.precision.is_narrow() => value == 1024,

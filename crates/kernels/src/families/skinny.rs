@@ -55,7 +55,6 @@ const K_MAJOR: &[Stream] = &[
 const M_MAJOR: &[Stream] = &[
     Stream { rows: 1, unroll: 2, lanes_m: 8, lanes_k: 16 },
     Stream { rows: 1, unroll: 1, lanes_m: 8, lanes_k: 32 },
-    Stream { rows: 1, unroll: 2, lanes_m: 4, lanes_k: 64 },
     Stream { rows: 1, unroll: 1, lanes_m: 4, lanes_k: 32 },
     Stream { rows: 1, unroll: 1, lanes_m: 32, lanes_k: 4 },
 ];
@@ -286,15 +285,16 @@ impl Template for Skinny {
 
     fn profile(&self, target: &Target) -> Profile {
         /// The cost of loading an element, and of each cache line that a warp's load touches, in multiply-adds.
-        const LOAD: f32 = 2.0;
-        const CACHE_LINE: f32 = 0.17;
+        const LOAD: f32 = 1.25;
+        const CACHE_LINE: f32 = 0.45;
         let multiply_adds =
             (self.accumulators() * target.problem.precision.parts().pow(2)) as f32 / target.precision_rate();
         let loads = LOAD * (self.item_m + self.item_n) as f32 + CACHE_LINE * self.cache_lines(target);
         Profile {
             compute_efficiency: target.precision_rate() * multiply_adds / (multiply_adds + loads),
-            k_tile_latency: 490.0 + 1.3 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,
-            epilogue_instructions: 30.0 + if self.lanes_k > 1 { 40.0 * self.accumulators() as f32 } else { 0.0 },
+            k_tile_latency: 950.0 + 1.3 * (multiply_adds + loads) * (self.depth * self.unroll) as f32,
+            bandwidth_efficiency: 1.15,
+            epilogue_instructions: 30.0 + if self.lanes_k > 1 { 65.0 * self.accumulators() as f32 } else { 0.0 },
             registers: self.registers(target) + 40,
             local_bytes: self.local_bytes(target),
             ..Profile::USUAL

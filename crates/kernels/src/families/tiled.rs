@@ -26,8 +26,8 @@ parameters! {
         wave: [8, 16, 32, 64],
         lanes_m: [2, 4, 8, 16],
         vector: [1, 2, 4],
-        /// Loads A and B by vectors. One that is not aligned is then copied first.
-        vector_loads: [0, 1],
+        /// Loads A and B by vectors. With 1, one that is not aligned is copied first; with 2, it is gathered.
+        vector_loads: [0, 1, GATHERING],
         buffers: [1, 2],
         /// k steps in one iteration of the inner loop.
         unroll: [2, 4, 8],
@@ -45,6 +45,8 @@ parameters! {
         transpose_b: [0, 1],
     }
 }
+
+const GATHERING: u32 = 2;
 
 /// A work-group's tile and a work-item's accumulators, from which the rest of a guess follows.
 #[derive(Clone, Copy)]
@@ -118,7 +120,9 @@ impl Tiled {
     /// This guess with each choice of loads, k-tile and split-K.
     fn variants(self, target: &Target) -> Vec<Self> {
         let mut variants = Vec::new();
-        for (vector_loads, tile_k) in [(1, 16), (1, 8), (0, 16), (0, 8)] {
+        // Gathering elements of 16 bits waits for each load, to pack them.
+        let gathers_well = self.vector > 1 && target.problem.precision.unit_bytes(Operand::A) != 2;
+        for (vector_loads, tile_k) in itertools::iproduct!([1, if gathers_well { GATHERING } else { 0 }], [16, 8]) {
             let guess = Self { tile_k, vector_loads, ..self };
             variants.extend(likely_fills(&guess, target).map(|fill| Self { fill, ..guess }));
         }
@@ -130,7 +134,7 @@ impl Tiled {
     }
 
     fn chunk(&self) -> u32 {
-        if self.vector_loads == 1 { self.vector } else { 1 }
+        if self.vector_loads == 0 { 1 } else { self.vector }
     }
 
     fn local_bytes(&self, target: &Target) -> u32 {
@@ -157,10 +161,13 @@ impl Tiled {
 
 impl Kernel for Tiled {
     const NAME: &str = "tiled";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
 
     fn additions(_: Precision) -> &'static [Addition] {
-        &[Addition { revision: 2, parameter: "fill", added: Added::Parameter }]
+        &[
+            Addition { revision: 2, parameter: "fill", added: Added::Parameter },
+            Addition { revision: 3, parameter: "vector_loads", added: Added::Values(&[GATHERING]) },
+        ]
     }
 
     fn check(&self, precision: Precision) -> Rule {
@@ -244,6 +251,10 @@ impl Template for Tiled {
 
     fn tiling(&self, target: &Target) -> Tiling {
         let transposes = |input| 1 == if input == Operand::A { self.transpose_a } else { self.transpose_b };
+        let copies = Copying::by_chunks(self.chunk(), transposes, &target.problem).map(|copying| match copying {
+            Copying::IfUnaligned { chunk } if self.vector_loads == GATHERING => Copying::Never { chunk },
+            other => other,
+        });
         Tiling {
             tile_m: self.tile_m,
             tile_n: self.tile_n,
@@ -252,18 +263,18 @@ impl Template for Tiled {
             jobs: 1,
             vector: self.vector,
             split: SplitK::new(self.split_k, self.fill, target.compute_units, self.tile_k),
-            copies: Copying::by_chunks(self.chunk(), transposes, &target.problem),
+            copies,
             uses_tma: false,
         }
     }
 
     fn profile(&self, target: &Target) -> Profile {
         /// The main loop's barrier and bookkeeping for one k-tile, in instructions.
-        const STEP: f32 = 100.0;
+        const STEP: f32 = 240.0;
         /// Moving one chunk from global to local memory, likewise.
-        const TRANSFER: f32 = 6.0;
+        const TRANSFER: f32 = 14.0;
         /// Reading one register from local memory, likewise.
-        const LOCAL_READ: f32 = 0.75;
+        const LOCAL_READ: f32 = 0.5;
         let multiply_adds =
             (self.multiply_adds(target.problem.precision) * self.tile_k) as f32 / target.precision_rate();
         let local_reads = LOCAL_READ * (target.registers(self.item_m + self.item_n) * self.tile_k) as f32;
@@ -273,14 +284,17 @@ impl Template for Tiled {
         let transposing =
             (self.tile_k * (a_k_major * self.tile_m + b_k_major * self.tile_n)) as f32 / self.group() as f32;
         let decoding = target.decoding_instructions() * (self.tile_k * self.tile_m) as f32 / self.group() as f32;
-        let instructions = multiply_adds + local_reads + transfers + transposing + decoding + STEP;
+        // The branches between vectors and gathering also slow down an aligned call.
+        let branching = if self.vector_loads == GATHERING { 1.04 } else { 1.0 };
+        let instructions = branching * (multiply_adds + local_reads + transfers + transposing + decoding + STEP);
         // As `STAGES_UNALIGNED_C` in the kernel has it.
         let staged_bytes = self.group() * self.item_m * target.problem.precision.accumulator_bytes();
         let stores_coalesce = self.vector == 4 && staged_bytes <= self.local_bytes(target);
         Profile {
             scalar_store_bytes: if stores_coalesce { 4.0 } else { Profile::USUAL.scalar_store_bytes },
+            copying_passes: if self.vector_loads == GATHERING { 2.0 } else { Profile::USUAL.copying_passes },
             compute_efficiency: target.precision_rate() * multiply_adds / instructions,
-            k_tile_latency: 160.0 + 0.7 * instructions,
+            k_tile_latency: 500.0 + 0.45 * instructions,
             registers: target.registers(self.item_m * self.item_n) + self.other_registers(target) + 24,
             local_bytes: self.local_bytes(target),
             ..Profile::USUAL
@@ -289,10 +303,15 @@ impl Template for Tiled {
 
     fn recipe(&self, target: &Target) -> Recipe {
         let mut recipe = Recipe::new(&target.problem, self.vector);
-        let sources = [include_str!("../../cl/chunks.cl"), include_str!("../../cl/tiled.cl")];
+        let sources = [
+            include_str!("../../cl/chunks.cl"),
+            include_str!("../../cl/tiled_feed.cl"),
+            include_str!("../../cl/tiled.cl"),
+        ];
         self.tiling(target).add_to(&mut recipe, &target.problem, self.band, &sources);
         recipe.define([
             ("CHUNK", self.chunk()),
+            ("GATHERS", (self.vector_loads == GATHERING).into()),
             ("ITEM_M", self.item_m),
             ("ITEM_N", self.item_n),
             ("LANES_M", self.lanes_m),

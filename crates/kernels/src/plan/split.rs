@@ -79,7 +79,10 @@ mod tests {
         };
         let long = 1 << 20;
         assert_eq!([3, 210, 260, 275].map(|tiles| split_tiles(tiles, long)), [(3, 33), (10, 10), (60, 3), (75, 4)]);
-        assert_eq!([split_tiles(280, 2048), split_tiles(280, 2560), split_tiles(287, long)], [(0, 1), (80, 5), (87, 8)]);
+        assert_eq!(
+            [split_tiles(280, 2048), split_tiles(280, 2560), split_tiles(287, long)],
+            [(0, 1), (80, 5), (87, 8)]
+        );
         assert_eq!(
             [split_tiles(200, long), split_tiles(290, long), split_tiles(3, 127), split_tiles(3, 200)],
             [(0, 1), (0, 1), (0, 1), (3, 3)]

@@ -57,6 +57,12 @@ impl Copying {
 }
 
 impl Tiling {
+    /// A CPU's, where a work-group is one work-item, which reads A and B where they lie.
+    pub(crate) fn for_one_item([tile_m, tile_n, tile_k]: [u32; 3], vector: u32, fill: u32, target: &Target) -> Self {
+        let (split, copies) = (SplitK::new(1, fill, target.compute_units, tile_k), PerOperand::all(Copying::NEVER));
+        Self { tile_m, tile_n, tile_k, group: 1, jobs: 1, vector, split, copies, uses_tma: false }
+    }
+
     /// For A and B, whether it is K-major when the main kernel reads it.
     pub(crate) fn k_major(&self, problem: &Problem) -> [bool; 2] {
         Operand::INPUTS.map(|it| problem.trans.is_k_major(it) && !matches!(self.copies[it], Copying::Transposed { .. }))

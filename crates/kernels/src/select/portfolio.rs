@@ -154,7 +154,12 @@ impl Portfolio {
         let Problem { precision, trans, .. } = target.problem;
         // The searched shapes are the ones that matter most, so they count twice.
         let searched = suite::SEARCHED.map(|shape| target.problem.with_shape(shape));
-        let shapes = [&suite::sample(precision, trans)[..], &searched, &searched].concat();
+        let mut shapes = [&suite::sample(precision, trans)[..], &searched, &searched].concat();
+        if precision.has_weights() {
+            // Weights mostly multiply a few tokens, so such layers count four times.
+            let few_tokens: Vec<_> = shapes.iter().copied().filter(|it| suite::is_layer(it) && it.n <= 8).collect();
+            shapes.extend(few_tokens.repeat(3));
+        }
         let log_times: Vec<_> = candidates.iter().map(|candidate| log_times(candidate, &shapes, target)).collect();
         let most = if target.class == Class::Cpu { MOST_ON_A_CPU } else { MOST_ON_A_GPU };
         let best_among = |is_eligible: fn(&Member) -> bool| -> Vec<Member> {

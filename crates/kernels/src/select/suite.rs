@@ -102,16 +102,20 @@ pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, tr
     /// The limit for one call, by [`rough_seconds`], which is pessimistic.
     const LONGEST_SECONDS: f64 = 0.04;
     const MOST_BYTES: u64 = 400 << 20;
-    /// Of a linear layer.
-    const FEWEST_OUTPUTS: u32 = 256;
     let mut problems = sample(precision, trans);
     problems.retain(|problem| {
-        (!precision.has_weights() || (problem.batch == 1 && problem.m >= FEWEST_OUTPUTS))
+        (!precision.has_weights() || is_layer(problem))
             && problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
             && device.can_run(problem).is_ok()
             && rough_seconds(device, speeds, problem) <= LONGEST_SECONDS
     });
     problems
+}
+
+/// Whether it could be a network's linear layer.
+pub(super) fn is_layer(problem: &Problem) -> bool {
+    const FEWEST_OUTPUTS: u32 = 256;
+    problem.batch == 1 && problem.m >= FEWEST_OUTPUTS
 }
 
 /// A fixed random sample of every sort of shape.

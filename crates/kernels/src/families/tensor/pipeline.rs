@@ -135,13 +135,13 @@ impl Pipeline {
 
     pub(super) fn profile(&self, target: &Target) -> Profile {
         /// From a load's issue to the release of its stage.
-        const STAGE_CYCLES: f32 = 1000.0;
+        const STAGE_CYCLES: f32 = 900.0;
         let stages = (RING_BYTES / (self.lines(target) * LINE_BYTES)).min(MOST_STAGES) as f32;
         Profile {
             k_tile_latency: STAGE_CYCLES / stages,
-            // All stages but one are in flight. The factor is above 1 because the model's bounds overlap only in part.
-            bandwidth_efficiency: 1.2 * (1.0 - 1.0 / stages),
-            scalar_store_bytes: 2.0,
+            // All stages but one are in flight.
+            bandwidth_efficiency: 1.5 * (1.0 - 1.0 / stages),
+            scalar_store_bytes: 2.8,
             local_bytes: LOCAL_BYTES,
             ..Profile::USUAL
         }
@@ -150,12 +150,12 @@ impl Pipeline {
     /// The `usual` prior adds up loading and multiplying, and one job's epilogue and the next one's prologue. Here they
     /// overlap.
     pub(super) fn costs(&self, usual: Costs, target: &Target) -> Costs {
-        const MULTIPLY_ADDS_PER_CYCLE: f32 = 2048.0;
+        const MULTIPLY_ADDS_PER_CYCLE: f32 = 2500.0;
         /// For TMA to load a line. One that straddles a sector takes as long again.
         const LINE_CYCLES: f32 = 1.8;
-        /// Building the tensor maps.
-        const PROLOGUE_CYCLES: f32 = 1000.0;
-        const JOB_CYCLES: f32 = 300.0;
+        /// Building the tensor maps, and waiting for the first stage.
+        const PROLOGUE_CYCLES: f32 = 3500.0;
+        const JOB_CYCLES: f32 = 500.0;
         /// Its further arguments slow the host down, so calls that the host bounds are left to the other kernel.
         const ENQUEUE_NANOSECONDS: f32 = 7000.0;
         let Tensor { pipeline, tile_m, tile_n, .. } = self.0;
@@ -163,10 +163,11 @@ impl Pipeline {
         let loading = |lines: u32| lines as f32 * LINE_CYCLES / TILE_K as f32;
         // Where B's lines are wider than the tile, neighbouring tiles load them again, and not on a cache line.
         let overlapping_lines = if lines > tile_m + tile_n { 8 } else { 0 };
-        // What the main loop loses for each element of C. Ping-pong hides most of the epilogue.
-        let output_cycles = if pipeline == PING_PONG { 0.03 } else { 0.1 };
+        // The cycles for each element of C, in every job and once more in the last. Ping-pong hides part of an epilogue,
+        // but leaves the last one to a single consumer.
+        let [output_cycles, last_output_cycles] = if pipeline == PING_PONG { [0.06, 0.037] } else { [0.07, 0.0] };
         let coefficients = CostTerms {
-            calls: usual.coefficients.calls + PROLOGUE_CYCLES * cycle,
+            calls: usual.coefficients.calls + (PROLOGUE_CYCLES + outputs * last_output_cycles) * cycle,
             launches: ENQUEUE_NANOSECONDS,
             compute_k_steps: (outputs / MULTIPLY_ADDS_PER_CYCLE).max(loading(lines + overlapping_lines)) * cycle,
             straddling_k_steps: loading(tile_m + tile_n) * cycle,
