@@ -119,7 +119,7 @@ fn the_runner_verifies_the_defaults_for_a_batch_and_for_one_column() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn tensor_is_right_on_ragged_shapes() {
-    let (mut runner, device) = devices::open(Stack::Nvidia);
+    let device = devices::open(Stack::Nvidia).1;
     let tensor = Family::named("tensor").unwrap();
     let variants: [(_, &[_]); 4] = [
         (Precision::B, &["nn", "tn"]),
@@ -134,10 +134,16 @@ fn tensor_is_right_on_ragged_shapes() {
         .filter(|problem| tensor.suits(&device, problem))
         .collect();
     assert!(!problems.is_empty(), "{} is without tensor cores", device.name);
-    for problem in problems {
-        let drawn = tensor.samples(&device, &problem, 1);
-        for config in defaults(&device, &problem).iter().take(1).chain(&drawn) {
-            assert_eq!(runner.verify(config, &problem), Ok(()), "{problem}: {config}");
+    // Builds take most of the time, so each problem has a thread.
+    std::thread::scope(|scope| {
+        for problem in problems {
+            scope.spawn(move || {
+                let (mut runner, device) = devices::open(Stack::Nvidia);
+                let drawn = tensor.samples(&device, &problem, 1);
+                for config in defaults(&device, &problem).iter().take(1).chain(&drawn) {
+                    assert_eq!(runner.verify(config, &problem), Ok(()), "{problem}: {config}");
+                }
+            });
         }
-    }
+    });
 }
