@@ -52,10 +52,15 @@ DEFINE_FIELDS(4)
 // A GPU converts integers slowly, and loads bytes one by one. So codes are kept as pairs of bytes, in the low half of a
 // word whose high half is ignored.
 typedef uint codes2;
-typedef uint2 codes4;
+// Not a vector, whose alignment would pad `bits4`. Mesa 22 miscompiles arrays of such structs.
+typedef struct { codes2 low, high; } codes4;
 
 INLINE codes2 load_codes2(const __global uchar *bytes) { return *(const __global ushort *)bytes; }
-INLINE codes4 load_codes4(const __global uchar *bytes) { return (uint2)(load_codes2(bytes), load_codes2(bytes + 2)); }
+
+INLINE codes4 load_codes4(const __global uchar *bytes) {
+    const codes4 codes = {load_codes2(bytes), load_codes2(bytes + 2)};
+    return codes;
+}
 
 // The field stays where it is, and becomes the mantissa of a float whose exponent gives its lowest bit the value 1.
 // Masking it, biasing it and adding the exponent is one instruction, but that takes only one literal. So the second
@@ -71,7 +76,7 @@ INLINE float2 fields2(const codes2 bytes, const uint shift, const uint width, co
 }
 
 INLINE float4 fields4(const codes4 bytes, const uint shift, const uint width, const bool is_biased) {
-    return (float4)(fields2(bytes.x, shift, width, is_biased), fields2(bytes.y, shift, width, is_biased));
+    return (float4)(fields2(bytes.low, shift, width, is_biased), fields2(bytes.high, shift, width, is_biased));
 }
 #endif
 
