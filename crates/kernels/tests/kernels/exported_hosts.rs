@@ -77,13 +77,10 @@ fn busiest(family: &Family, precision: Precision, trans: &str, batch: u32) -> Op
     })
 }
 
+/// But for `dequant`, which takes only blocks.
 fn each_portable_family(precision: Precision, trans: &str, batch: u32, check: impl Fn(&Sample)) {
-    for family in Family::portable() {
-        let (precision, trans) = match family.name {
-            "dot" => (Precision::D, "tn"),
-            "dequant" => (Precision::Q4, "tn"),
-            _ => (precision, trans),
-        };
+    for family in Family::portable().filter(|family| family.name != "dequant") {
+        let (precision, trans) = if family.name == "dot" { (Precision::D, "tn") } else { (precision, trans) };
         let sample = busiest(family, precision, trans, batch);
         check(&sample.unwrap_or_else(|| panic!("{} suits none of the usual devices", family.name)));
     }
@@ -115,6 +112,7 @@ fn the_example_runs_bfloat16_and_every_type_of_weights() {
     for precision in Precision::ALL.into_iter().filter(|precision| !precision.is_blas()) {
         check_example(&busiest(Family::named("tiled").unwrap(), precision, "tn", 2).unwrap());
     }
+    check_example(&busiest(Family::named("dequant").unwrap(), Precision::Q4, "tt", 2).unwrap());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Samples of each portable family under Oclgrind, which reports races, divergent barriers, and accesses
 //! that are misaligned or out of bounds.
 
-use gemmcrowd_core::{DeviceRecord, Problem};
+use gemmcrowd_core::{DeviceRecord, Precision, Problem};
 use gemmcrowd_kernels::{Call, Family, defaults};
 use gemmcrowd_testbed::{Runtime, in_child};
 
@@ -40,6 +40,21 @@ fn dequants_copies_by_vectors_run_clean() {
         let (queue, device) = open_only_device();
         for sample in samples(Family::named("dequant").unwrap(), &device, SIDE, &WEIGHTS[3..]) {
             Built::new(&queue, &sample).check_all(ALIGNED_BLOCKS);
+        }
+    });
+}
+
+#[test]
+fn tileds_gathering_runs_clean() {
+    Runtime::Oclgrind.run(|| {
+        let (queue, device) = open_only_device();
+        let device = DeviceRecord { vendor: "AMD".into(), ..device };
+        for (precision, trans) in [(Precision::S, "nn"), (Precision::C, "tc")] {
+            let problem = Problem::new(precision, [256; 3], trans.parse().unwrap());
+            let mut config = defaults(&device, &problem).into_iter().find(|it| it.family == "tiled").unwrap();
+            config.revision = 3;
+            config.parameters.extend([("vector".into(), 2), ("vector_loads".into(), 2)]);
+            Built::new(&queue, &Sample { config, problem, device: device.clone() }).check_all(SMALL);
         }
     });
 }
