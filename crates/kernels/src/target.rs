@@ -206,10 +206,10 @@ impl Target {
 
     /// The instructions that turn a quantized weight, or on a CPU a vector of them, into floats.
     pub(crate) fn decoding_instructions(&self) -> f32 {
-        if self.problem.precision.element(Operand::A).is_quantized() {
-            if self.class == Class::Cpu { 4.0 } else { 5.3 }
-        } else {
-            0.0
+        match (self.problem.precision.element(Operand::A).is_quantized(), self.class) {
+            (false, _) => 0.0,
+            (true, Class::Cpu) => 4.0,
+            (true, _) => 5.3,
         }
     }
 

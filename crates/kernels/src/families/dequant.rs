@@ -48,14 +48,13 @@ impl Dequant {
 
     /// Those of one k-tile of A and B.
     fn tile_bytes(&self, target: &Target) -> u32 {
-        let tile_k = self.lanes_k * Self::span(target);
-        self.lanes_m * self.item_m * target.problem.precision.element(Operand::A).units(tile_k)
-            + 4 * self.item_n * tile_k
+        let Tiling { tile_m, tile_n, tile_k, .. } = self.tiling(target);
+        tile_m * target.problem.precision.element(Operand::A).units(tile_k) + 4 * tile_n * tile_k
     }
 
     /// The tiles, with a chunk of padding for each row of A and each span of B, or the accumulators that replace them.
     fn local_bytes(&self, target: &Target) -> u32 {
-        let tiles = self.tile_bytes(target) + 16 * (self.lanes_m * self.item_m + self.lanes_k);
+        let tiles = self.tile_bytes(target) + 16 * (self.tiling(target).tile_m + self.lanes_k);
         tiles.max(4 * self.accumulators() * self.group())
     }
 

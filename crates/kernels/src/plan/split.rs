@@ -40,9 +40,10 @@ impl SplitK {
     }
 
     pub(crate) fn split_tiles<T: Integer>(self, tiles: T, k: T) -> SplitTiles<T> {
-        /// Do not split K if the last wave already fills most of the device, which would take more slices than the
-        /// first. Up to the second are worth their partial sums if each slice is long.
-        const MOST_SLICES_OF_A_FULL_WAVE: [u32; 2] = [4, 8];
+        /// Do not split K if the last wave already fills most of the device, which would take more slices than this.
+        const MOST_SHORT_SLICES: u32 = 4;
+        /// More slices are worth their partial sums if each has `LONG_SLICE` k steps.
+        const MOST_LONG_SLICES: u32 = 8;
         const LONG_SLICE: u32 = 512;
         let number = T::from;
         match self {
@@ -54,8 +55,8 @@ impl SplitK {
                 // If the last wave is over half full, s slices may still fit in s - 1 shorter waves.
                 let idle = number(wave) - last.clone();
                 let into_several = (number(wave - 1) + idle.clone()) / idle;
-                let [if_short, if_long] = MOST_SLICES_OF_A_FULL_WAVE.map(number);
-                let most = (k.clone() / number(LONG_SLICE)).at_least(if_short).at_most(if_long);
+                let long_slices = (k.clone() / number(LONG_SLICE)).at_most(number(MOST_LONG_SLICES));
+                let most = long_slices.at_least(number(MOST_SHORT_SLICES));
                 let too_many = into_several.clone() / (most + number(1));
                 let slices =
                     (into_one_wave.clone() / number(2)).select(into_one_wave, too_many.select(number(1), into_several));
