@@ -23,6 +23,10 @@ pub const EXTENSION_BYTES: usize = 128;
 pub const HINTS: usize = 1_024;
 /// Shapes in one Config's survey.
 pub const SURVEY_SHAPES: usize = 300;
+/// The latest surveys and timings that a site fits a selector to, for one volunteer and pair of transposes. They bound a
+/// fit's memory, and leave room for a large GPU's whole suite.
+pub const FITTED_SURVEYS: usize = 1_500;
+pub const FITTED_TIMINGS: usize = 36_000;
 /// Of another library's version.
 pub const VERSION_BYTES: usize = 200;
 /// Other models' winners in one assignment.

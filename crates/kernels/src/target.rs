@@ -2,7 +2,7 @@
 
 pub(crate) mod local_memory;
 
-use gemmcrowd_core::{DeviceKind, DeviceRecord, Operand, Probed, Problem, Stack, Vendor};
+use gemmcrowd_core::{DeviceKind, DeviceRecord, Probed, Problem, Stack, Vendor};
 use local_memory::usable_local_memory;
 
 /// The facts of a device on which the cost model's features depend.
@@ -206,7 +206,7 @@ impl Target {
 
     /// The instructions that turn a quantized weight, or on a CPU a vector of them, into floats.
     pub(crate) fn decoding_instructions(&self) -> f32 {
-        match (self.problem.precision.element(Operand::A).is_quantized(), self.class) {
+        match (self.problem.precision.has_quantized_weights(), self.class) {
             (false, _) => 0.0,
             (true, Class::Cpu) => 4.0,
             (true, _) => 5.3,

@@ -28,7 +28,7 @@ struct Pace {
 
 /// A CPU compiles on the cores that it is timed on, and its calls are long.
 const ON_A_CPU: Pace = Pace { searching_share: 0.35, shortest_search: Duration::from_secs(12) };
-const ON_A_GPU: Pace = Pace { searching_share: 0.45, shortest_search: Duration::from_secs(3) };
+const ON_A_GPU: Pace = Pace { searching_share: 0.4, shortest_search: Duration::from_secs(3) };
 
 #[derive(Serialize)]
 pub(crate) struct Fitted {

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use gemmcrowd_core::{
-    Config, Origin, Problem, Purpose,
+    Config, Origin, Problem, Purpose, limits,
     observation::{Finding, Survey},
 };
 use gemmcrowd_engine::TunedTable;
@@ -72,19 +72,36 @@ pub(crate) fn has_surveyed(home: &Home, device: &Device, like: Problem) -> Resul
     Ok(!timed_earlier(home, device, common(like))?.is_empty())
 }
 
-fn timed_earlier(home: &Home, device: &Device, like: Problem) -> Result<BTreeMap<Problem, BTreeSet<Config>>> {
-    let mut timed = BTreeMap::<_, BTreeSet<_>>::new();
+/// The Configs that were timed on each shape.
+type Timed = BTreeMap<Problem, BTreeSet<Config>>;
+
+fn timed_earlier(home: &Home, device: &Device, like: Problem) -> Result<Timed> {
     let is_own = |header: &Header| {
-        header.label().identity == device.identity() && header.device.model() == device.record.model()
+        header.problem == like
+            && header.label().identity == device.identity()
+            && header.device.model() == device.record.model()
     };
-    for run in surveys_of(home, like.precision, is_own)? {
-        for survey in run.surveys.iter().filter(|survey| run.problem == like && survey.is_cold) {
-            survey
-                .timings(like)
-                .for_each(|(shape, _)| _ = timed.entry(shape).or_default().insert(survey.kernel.clone()));
+    let runs = surveys_of(home, like.precision, is_own)?;
+    Ok(still_fitted(runs.iter().map(|run| &run.surveys[..]), like))
+}
+
+/// Of these runs, oldest first, a site fits only the latest. What it has dropped must be timed again, or a long
+/// contribution would push its own first survey out of the crowd table.
+fn still_fitted<'a>(runs: impl DoubleEndedIterator<Item = &'a [Survey]>, like: Problem) -> Timed {
+    let (mut timed, mut surveys, mut timings) = (Timed::new(), 0, 0);
+    for run in runs.rev() {
+        surveys += run.len();
+        timings += run.iter().map(|survey| survey.shapes.len()).sum::<usize>();
+        if surveys > limits::FITTED_SURVEYS || timings > limits::FITTED_TIMINGS {
+            break;
+        }
+        for survey in run.iter().filter(|survey| survey.is_cold) {
+            for (shape, _) in survey.timings(like) {
+                timed.entry(shape).or_default().insert(survey.kernel.clone());
+            }
         }
     }
-    Ok(timed)
+    timed
 }
 
 /// Goes on from this machine's earlier surveys: first the shapes that they did not reach, and then the programs that
@@ -191,4 +208,31 @@ fn build_and_check(
         }
     }
     Ok(sound)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A run that timed `count` Configs on shapes with this `m`.
+    fn run(m: u32, count: usize, shapes: u32) -> Vec<Survey> {
+        let survey = Survey {
+            kernel: Config { family: "simple".into(), revision: 1, parameters: BTreeMap::new() },
+            shapes: (1..=shapes).map(|n| [m, n, 64, 1]).collect(),
+            times_ms: vec![1.0; shapes as usize],
+            is_cold: true,
+        };
+        vec![survey; count]
+    }
+
+    #[test]
+    fn what_a_site_no_longer_fits_is_due_again() {
+        let counted = |runs: [Vec<Survey>; 3]| -> Vec<u32> {
+            still_fitted(runs.iter().map(Vec::as_slice), Problem::COMMON).keys().map(|it| it.m).dedup().collect()
+        };
+        let (surveys, timings) = (limits::FITTED_SURVEYS / 2, limits::FITTED_TIMINGS / 200);
+        assert_eq!(counted([run(1, 1, 1), run(2, surveys - 1, 1), run(3, surveys, 1)]), [1, 2, 3]);
+        assert_eq!(counted([run(1, 1, 1), run(2, surveys, 1), run(3, surveys, 1)]), [2, 3]);
+        assert_eq!(counted([run(1, 1, 1), run(2, timings, 100), run(3, timings, 100)]), [2, 3]);
+    }
 }

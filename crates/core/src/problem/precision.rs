@@ -100,6 +100,10 @@ impl Precision {
         self.element(Operand::A) != self.element(Operand::C)
     }
 
+    pub fn has_quantized_weights(self) -> bool {
+        self.element(Operand::A).is_quantized()
+    }
+
     /// The precision, if there is one, whose A is that of `weights`, and whose B and C have this one's only type.
     pub fn with_weights(self, weights: Self) -> Option<Self> {
         let has_types = |it: &Self| (it.row().a, it.row().c) == (weights.row().a, self.row().c);

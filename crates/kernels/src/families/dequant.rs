@@ -69,7 +69,7 @@ impl Kernel for Dequant {
     const REVISION: u32 = 1;
 
     fn check(&self, precision: Precision) -> Rule {
-        require(precision.element(Operand::A).is_quantized(), "the weights must be quantized")
+        require(precision.has_quantized_weights(), "the weights must be quantized")
     }
 
     fn fits(&self, target: &Target) -> Rule {
@@ -79,7 +79,7 @@ impl Kernel for Dequant {
 
     fn suits(target: &Target) -> bool {
         let problem = &target.problem;
-        target.class != Class::Cpu && problem.precision.element(Operand::A).is_quantized() && problem.n <= MOST_COLUMNS
+        target.class != Class::Cpu && problem.precision.has_quantized_weights() && problem.n <= MOST_COLUMNS
     }
 
     fn keeps_value(name: &str, value: u32, target: &Target) -> bool {

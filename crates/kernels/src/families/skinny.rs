@@ -182,7 +182,7 @@ impl Kernel for Skinny {
     const REVISION: u32 = 1;
 
     fn check(&self, precision: Precision) -> Rule {
-        require(!precision.element(Operand::A).is_quantized(), "quantized weights need dequant")?;
+        require(!precision.has_quantized_weights(), "quantized weights need dequant")?;
         require(self.group() <= 1024, "a work-group has at most 1024 items")?;
         require(self.accumulators() <= 128, "a work-item keeps at most 128 accumulators")?;
         require(self.accumulators() * self.depth * self.unroll <= 2048, "a k-tile has at most 2048 multiply-adds")
@@ -197,7 +197,7 @@ impl Kernel for Skinny {
 
     fn suits(target: &Target) -> bool {
         let problem = &target.problem;
-        let is_quantized = problem.precision.element(Operand::A).is_quantized();
+        let is_quantized = problem.precision.has_quantized_weights();
         target.class != Class::Cpu && !is_quantized && problem.m.min(problem.n) <= LONGEST_SHORT_SIDE
     }
 

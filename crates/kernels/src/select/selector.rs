@@ -18,10 +18,10 @@ use serde::{Deserialize, Serialize};
 use crate::cost::CostTerms;
 
 /// Raise it when the same surveys would give another selector, so that sites fit theirs again.
-pub const FIT_VERSION: u32 = 2;
+pub const FIT_VERSION: u32 = 3;
 
 /// The limits for each pair of transposes. What a selector from outside has beyond them is ignored.
-const MOST_MEMBERS: usize = 32;
+const MOST_MEMBERS: usize = 40;
 const MOST_SHAPES: usize = 400;
 
 /// Plain data, for one model, stack and precision.

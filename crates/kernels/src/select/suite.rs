@@ -83,6 +83,13 @@ const SORTS: [Sort; 8] = [
     Sort { count: 16, sides: [4..=64, 4..=64, 4..=64], batch: 500..=30_000 },
 ];
 
+/// Most thin shapes above take little longer than a launch, whatever the kernel. So a survey also gets larger ones.
+const LARGER_SORTS: [Sort; 3] = [
+    Sort { count: 32, sides: [1536..=24_000, 1..=32, 1536..=16_000], batch: 1..=1 },
+    Sort { count: 12, sides: [1..=64, 2048..=16_000, 1536..=12_000], batch: 1..=1 },
+    Sort { count: 16, sides: [768..=8192, 48..=512, 768..=16_000], batch: 1..=1 },
+];
+
 /// Log-uniform, and mostly rounded, as most lengths in applications are.
 fn draw(rng: &mut Rng, range: &RangeInclusive<u32>) -> u32 {
     let (least, most) = (f64::from(*range.start()), f64::from(*range.end()) + 1.0);
@@ -102,7 +109,7 @@ pub fn surveyed(device: &DeviceRecord, speeds: &Speeds, precision: Precision, tr
     /// The limit for one call, by [`rough_seconds`], which is pessimistic.
     const LONGEST_SECONDS: f64 = 0.04;
     const MOST_BYTES: u64 = 400 << 20;
-    let mut problems = sample(precision, trans);
+    let mut problems = drawn(SORTS.iter().chain(&LARGER_SORTS), precision, trans);
     problems.retain(|problem| {
         (!precision.has_weights() || is_layer(problem))
             && problem.bytes() <= MOST_BYTES.min(device.memory_bytes / 8)
@@ -120,10 +127,14 @@ pub(super) fn is_layer(problem: &Problem) -> bool {
 
 /// A fixed random sample of every sort of shape.
 pub(super) fn sample(precision: Precision, trans: Transposes) -> Vec<Problem> {
+    drawn(&SORTS, precision, trans)
+}
+
+fn drawn<'a>(sorts: impl IntoIterator<Item = &'a Sort>, precision: Precision, trans: Transposes) -> Vec<Problem> {
     const SEED: u64 = 1;
     let mut rng = Rng::with_seed(SEED);
     let mut problems = Vec::new();
-    for sort in &SORTS {
+    for sort in sorts {
         for _ in 0..sort.count {
             let size = sort.sides.each_ref().map(|range| draw(&mut rng, range));
             problems

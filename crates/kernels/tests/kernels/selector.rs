@@ -71,6 +71,14 @@ fn it_leaves_the_default_only_near_shapes_that_showed_a_gain() {
 }
 
 #[test]
+fn a_steady_gain_of_four_percent_is_worth_a_correction() {
+    let selector = published(&[run(|_| 1.04)]).unwrap();
+    let shapes = unseen();
+    let corrected = shapes.iter().filter_map(|shape| choice(&selector, shape)).filter(is_rival).count();
+    assert!(3 * corrected > shapes.len(), "{corrected} of {}", shapes.len());
+}
+
+#[test]
 fn noise_and_small_gains_are_not_published_and_correct_only_the_very_shapes_that_were_timed() {
     assert_eq!(published(&[run(|_| 1.02)]), None);
 

@@ -41,6 +41,7 @@ fn a_large_gpu_surveys_every_sort_and_some_odd_sizes() {
     let problems = surveyed_on(&nvidia("9.0"));
     assert_has_every_sort(&problems);
     assert!(problems.iter().any(|problem| problem.m > 64 && problem.m % 2 == 1));
+    assert!(problems.iter().filter(|problem| problem.n <= 8 && problem.bytes() > 50 << 20).count() >= 15);
     assert!(problems.len() <= limits::SURVEY_SHAPES);
 }
 
@@ -64,10 +65,10 @@ fn no_device_is_asked_to_survey_what_it_cannot_run() {
 
 /// Surveys of different releases are pooled by the shapes that they share.
 #[test]
-fn the_surveyed_shapes_stay_as_released() {
+fn the_surveyed_shapes_are_fixed() {
     let large = DeviceRecord { compute_units: 132, clock_mhz: 1980, ..nvidia("9.0") };
     let problems = surveyed(&large, &Speeds::default(), Precision::H, Transposes::NN);
     let sum = |length: fn(&Problem) -> u32| problems.iter().map(length).sum::<u32>();
     let sums = [sum(|it| it.m), sum(|it| it.n), sum(|it| it.k), sum(|it| it.batch)];
-    assert_eq!((problems.len(), sums), (240, [473_446, 212_365, 2_518_177, 137_785]));
+    assert_eq!((problems.len(), sums), (299, [756_390, 287_907, 2_827_008, 137_844]));
 }

@@ -1,7 +1,7 @@
 //! The surveys that selectors are fitted to, and which selectors are out of date.
 
 use gemmcrowd_core::{
-    DeviceRecord, Evidence, Origin, Precision, Problem, Stack,
+    DeviceRecord, Evidence, Origin, Precision, Problem, Stack, limits,
     observation::{Finding, Survey},
 };
 use gemmcrowd_kernels::selector::FIT_VERSION;
@@ -11,11 +11,8 @@ use uuid::Uuid;
 
 use super::{Result, Store, parsed};
 
-/// For each pair of transposes, the volunteers that a fit reads, and the latest surveys, timings and device records of
-/// each. They bound a fit's memory, and leave room for a large GPU's whole suite.
+/// For each pair of transposes, the volunteers that a fit reads, and the latest device records of each.
 const MOST_VOLUNTEERS: i64 = 5;
-const MOST_SURVEYS: i64 = 1_000;
-const MOST_TIMINGS: i64 = 28_000;
 const MOST_RECORDS: i32 = 4;
 /// Sending more than a whole suite's gives no further precedence.
 const PLENTY_OF_SURVEYS: i64 = 12;
@@ -113,8 +110,11 @@ impl Store {
         let mut all = Vec::new();
         for Surveyor { records, problem_id, volunteer_id } in surveyors {
             let query = sqlx::query_as(sql).bind(records).bind(problem_id).bind(volunteer_id);
-            let rows: Vec<(_, _, Json<Vec<_>>)> =
-                query.bind(MOST_TIMINGS).bind(MOST_SURVEYS).fetch_all(&self.pool).await?;
+            let rows: Vec<(_, _, Json<Vec<_>>)> = query
+                .bind(limits::FITTED_TIMINGS as i64)
+                .bind(limits::FITTED_SURVEYS as i64)
+                .fetch_all(&self.pool)
+                .await?;
             for (Json(device), Json(problem), Json(findings)) in rows {
                 let surveys = findings.into_iter().filter_map(|(run, finding)| match finding {
                     Finding::Survey(survey) if survey.kernel.origin() == Origin::BuiltIn => Some((run, survey)),

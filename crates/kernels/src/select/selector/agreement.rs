@@ -21,7 +21,7 @@ use crate::target::Target;
 /// Fewer test no gain. Nor are they a second opinion, or a glance would withdraw most of what another had surveyed.
 pub const FEWEST_SHAPES: usize = 24;
 /// For each pair of transposes. With [`MOST_SHAPES`], it bounds a fit's time and memory.
-const MOST_PROGRAMS: usize = 64;
+const MOST_PROGRAMS: usize = 80;
 
 pub struct Surveyed<'a> {
     pub volunteer: Uuid,

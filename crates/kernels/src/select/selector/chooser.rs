@@ -2,7 +2,7 @@
 //!
 //! The fitted cost models predict each member's gain over the default. The nearest surveyed shapes on which both of
 //! these programs were timed show how wrong that prediction is for the two, and how much the error varies. A member is
-//! chosen only if it won there, and still gains with a standard deviation of the error taken off.
+//! chosen only if it won there, and still gains with a margin for that variation taken off.
 
 use std::sync::Arc;
 
@@ -24,10 +24,12 @@ use crate::{
 };
 
 /// The nearest shapes that speak for a member, and the fewest that will do.
-const NEIGHBOURS: usize = 10;
+const NEIGHBOURS: usize = 20;
 const FEWEST_NEIGHBOURS: usize = 3;
 /// On so many of the nearer half it must have beaten the default's program. A prediction alone can be far off.
 const FEWEST_WINS: usize = 2;
+/// In standard deviations of the prediction's error. With less, losses rise far faster than the mean gain does.
+const MARGIN: f32 = 0.8;
 
 /// The greatest [`distance`] of a neighbour.
 const REACH: f32 = 3.0;
@@ -38,7 +40,7 @@ const FAR_BEHIND: f32 = 2.0;
 
 /// A program that the defaults do not use costs another build, so its time counts as this much longer.
 pub(super) fn penalty(config: &Config, portfolio: &Portfolio) -> f32 {
-    if portfolio.has(config) { 1.0 } else { 1.03 }
+    if portfolio.has(config) { 1.0 } else { 1.01 }
 }
 
 /// A selector that is ready for one device.
@@ -85,10 +87,8 @@ pub(super) fn coordinates([m, n, k, batch]: [u32; 4]) -> Coordinates {
     [m, n, k, if batch > 1 { batch.saturating_mul(4) } else { 1 }].map(|length| (length.max(1) as f32).ln())
 }
 
-/// The choice of a kernel depends less on k and the batch than on the sides of C.
 pub(super) fn distance(one: &Coordinates, other: &Coordinates) -> f32 {
-    let weights = [1.0, 1.0, 0.6, 0.6];
-    (0..4).map(|axis| (weights[axis] * (one[axis] - other[axis])).powi(2)).sum::<f32>().sqrt()
+    one.iter().zip(other).map(|(one, other)| (one - other).powi(2)).sum::<f32>().sqrt()
 }
 
 impl Selector {
@@ -193,11 +193,11 @@ fn least_residual(nearest_first: &[Comparison]) -> Option<f32> {
     if nearest_first.len() < FEWEST_NEIGHBOURS || wins < FEWEST_WINS {
         return None;
     }
-    let weight = |comparison: &Comparison| 1.0 / (comparison.distance + 0.5);
+    let weight = |comparison: &Comparison| (comparison.distance + 0.5).powi(-2);
     let mean_of = |value: &dyn Fn(f32) -> f32| {
         let sum: f32 = nearest_first.iter().map(|comparison| weight(comparison) * value(comparison.residual)).sum();
         sum / nearest_first.iter().map(weight).sum::<f32>()
     };
     let mean = mean_of(&|residual| residual);
-    Some(mean - mean_of(&|residual| (residual - mean).powi(2)).sqrt().hypot(NOISE))
+    Some(mean - MARGIN * mean_of(&|residual| (residual - mean).powi(2)).sqrt().hypot(NOISE))
 }

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Programs besides the defaults', for each pair of transposes.
-const MOST_NEW_PROGRAMS: usize = 10;
+const MOST_NEW_PROGRAMS: usize = 16;
 /// The gain is tested by cross-validation: each of so many parts of the shapes is predicted by a fit to the others.
 const FOLDS: usize = 3;
 

@@ -148,7 +148,9 @@ impl Pool {
     /// The defaults' programs, the `wanted` ones, enough guesses to cover the shapes, and then the guesses that come
     /// close most often. There must be a shape.
     pub fn new(device: &DeviceRecord, shapes: &[Problem], wanted: &[Config]) -> Self {
-        const MOST: usize = 48;
+        /// Besides the defaults'. Four times as many gain under 1% more on shapes that were not surveyed.
+        const MOST_RIVALS: usize = 36;
+        const MOST_COVERING: usize = 24;
         /// A multiple of the best predicted time. The prior is often wrong by this much.
         const CLOSE: f32 = 1.3;
         /// The time of a shape that no program serves.
@@ -169,12 +171,14 @@ impl Pool {
         let defaults = by_frequency(&|shape| default(shape).into_iter().collect());
         let guesses = by_frequency(&|shape| close_guesses(device, shape, CLOSE));
         let prior = |variants: &Variants| shapes.iter().map(|shape| variants.prior_nanoseconds(shape)).collect();
-        let order = select_greedily(&guesses.iter().map(prior).collect_vec(), vec![UNSERVED; shapes.len()], MOST / 2);
+        let order =
+            select_greedily(&guesses.iter().map(prior).collect_vec(), vec![UNSERVED; shapes.len()], MOST_COVERING);
         let covering = order.into_iter().map(|position| &guesses[position]);
 
         let wanted: Vec<_> = wanted.iter().filter_map(variants).collect();
         let all = defaults.iter().chain(&wanted).chain(covering).chain(&guesses);
-        let programs = all.unique_by(|variants| variants.unsplit()).take(MOST).cloned().collect();
+        let programs =
+            all.unique_by(|variants| variants.unsplit()).take(defaults.len() + MOST_RIVALS).cloned().collect();
         Self { programs, defaults: defaults.len(), like }
     }
 
