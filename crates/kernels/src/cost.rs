@@ -256,6 +256,11 @@ impl Profile {
 }
 
 impl Costs {
+    /// With a host that enqueues in no time.
+    pub(crate) fn on_the_device(self) -> Self {
+        Self { coefficients: CostTerms { launches: 0.0, ..self.coefficients }, ..self }
+    }
+
     /// The prior, from rough figures for each class of device. The constants here and in the GPU families' profiles
     /// are rounded from a fit to cold times of the suite's sample on an H200.
     pub(crate) fn prior(tiling: &Tiling, profile: &Profile, target: &Target) -> Self {

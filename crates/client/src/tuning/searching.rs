@@ -43,7 +43,7 @@ impl Tuning<'_> {
         }
         self.is_exhausted = pipeline.len() == 0 && self.search.ask().is_none();
         if self.evaluations == 0 && Instant::now() >= self.deadline() {
-            note("The time ran out before a candidate was built. A longer --time would try some.");
+            note("The time ran out before a candidate was built.");
         }
         Ok(())
     }

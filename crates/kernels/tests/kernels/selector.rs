@@ -95,6 +95,23 @@ fn noise_and_small_gains_are_not_published_and_correct_only_the_very_shapes_that
 }
 
 #[test]
+fn what_is_slower_on_the_device_and_gains_only_on_a_slow_host_is_not_chosen_for_other_shapes() {
+    let selector = published(&[run(|_| 1.6)]).unwrap();
+    let mut text = serde_json::to_value(&selector).unwrap();
+    for (member, kernel) in text["pairs"][0]["members"].as_array_mut().unwrap().iter_mut().zip(selector.kernels()) {
+        let (launches, on_the_device) = member["coefficients"].as_array_mut().unwrap().split_last_mut().unwrap();
+        match is_rival(kernel) {
+            true => on_the_device.iter_mut().for_each(|it| *it = json!(4.0 * it.as_f64().unwrap())),
+            false => *launches = json!(1e9),
+        }
+    }
+    let host_bound: Selector = serde_json::from_value(text).unwrap();
+    let gets_a_rival = |shape: &Problem| choice(&host_bound, shape).is_some_and(|config| is_rival(&config));
+    assert!(!unseen().iter().any(gets_a_rival));
+    assert!(surveyed(&device(), &Speeds::default(), Precision::S, Problem::COMMON.trans).iter().any(gets_a_rival));
+}
+
+#[test]
 fn surveys_that_found_their_matrices_in_the_cache_count_for_nothing() {
     let mut hot = run(|_| 1.6);
     hot.surveys.iter_mut().for_each(|survey| survey.is_cold = false);

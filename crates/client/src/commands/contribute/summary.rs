@@ -21,7 +21,10 @@ pub(super) fn describe(summary: &MachineSummary, news: &[News], page: &str) -> S
 
 fn speed(speed: &MachineSpeed) -> String {
     let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-    let of_peak = speed.share_of_peak.map(|share| format!("{} of its peak", percent(share)));
+    let of_peak = speed.share_of_peak.map(|share| {
+        let caveat = if share > 1.0 { " (probed without matrix units)" } else { "" };
+        format!("{} of its peak{caveat}", percent(share))
+    });
     let of_libraries = speed.libraries.iter().map(|it| {
         let caveat = if it.is_host_bound { " (bound by the host)" } else { "" };
         format!("{} of {}{caveat}", percent(it.share), it.library.title())

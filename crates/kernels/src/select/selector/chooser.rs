@@ -147,11 +147,15 @@ impl ReadyPair {
             return Vec::new();
         };
         let (hardware, portfolio) = (target.hardware(), Portfolio::of(&target));
+        let device_nanoseconds =
+            |tiling: &Tiling, costs: &Costs| tiling.nanoseconds(problem, hardware, &costs.on_the_device());
         let default_nanoseconds = baseline.tiling.nanoseconds(problem, hardware, &own.costs);
+        let default_device_nanoseconds = device_nanoseconds(&baseline.tiling, &own.costs);
         let (here, reach) = (coordinates(problem.shape()), if self.is_tested { REACH } else { 0.0 });
         let mut near: Vec<_> = self.shapes.iter().map(|shape| distance(shape, &here)).zip(0..).collect();
         near.retain(|(distance, _)| *distance <= reach);
         near.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        let was_timed = near.first().is_some_and(|(distance, _)| *distance == 0.0);
 
         let gains = self.members.iter().filter_map(|member @ ReadyMember { variants, costs, .. }| {
             let comparisons = near.iter().filter_map(|&(distance, shape)| self.compare(member, own, distance, shape));
@@ -162,8 +166,13 @@ impl ReadyPair {
             if is_far_behind || baseline.is(variants, tiling, problem) {
                 return None;
             }
-            let predicted = default_nanoseconds / (penalty(config, &portfolio) * nanoseconds);
-            let least_gain = predicted.ln() + residual;
+            let mut predicted = default_nanoseconds / nanoseconds;
+            // The cost of a launch differs twofold between hosts, and from minute to minute. A kernel that gains only by
+            // saving one on a slow host is slower on a fast one.
+            if !was_timed {
+                predicted = predicted.min(default_device_nanoseconds / device_nanoseconds(tiling, costs));
+            }
+            let least_gain = (predicted / penalty(config, &portfolio)).ln() + residual;
             (least_gain > 0.0).then_some((least_gain, Correction { variants, config, tiling }))
         });
         gains.sorted_by(|(one, _), (other, _)| other.total_cmp(one)).map(|(_, correction)| correction).collect()
