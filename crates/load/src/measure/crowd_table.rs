@@ -43,9 +43,10 @@ pub(super) async fn serve(site: &Site, scene: &Scene, rng: &mut Rng, report: &mu
     }
 
     let (mut connection, started) = (site.connect().await?, Instant::now());
-    let sql = "UPDATE internal.selectors SET fitted_at = now(), (selector, gain) = (
-                   SELECT selector, gain FROM internal.selectors WHERE gain IS NOT NULL LIMIT 1)
-               WHERE gain IS NULL AND EXISTS (SELECT FROM internal.selectors WHERE gain IS NOT NULL)";
+    // A fit that began before the last upload lacks some pairs of transposes, and would make the table too small.
+    let sql = "WITH whole AS (SELECT selector, gain FROM internal.selectors WHERE json_array_length(selector -> 'pairs') = 4 LIMIT 1)
+               UPDATE internal.selectors s SET fitted_at = now(), selector = whole.selector, gain = whole.gain
+               FROM whole WHERE s.gain IS NULL";
     loop {
         ensure!(started.elapsed() < PATIENCE, "the table never held a selector for every model");
         tokio::time::sleep(Duration::from_secs(5)).await;

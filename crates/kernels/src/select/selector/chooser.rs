@@ -172,7 +172,9 @@ impl ReadyPair {
             if !was_timed {
                 predicted = predicted.min(default_device_nanoseconds / device_nanoseconds(tiling, costs));
             }
-            let least_gain = (predicted / penalty(config, &portfolio)).ln() + residual;
+            // The penalty is slow to look up, and most members lose without it.
+            let least_gain =
+                Some(predicted.ln() + residual).filter(|gain| *gain > 0.0)? - penalty(config, &portfolio).ln();
             (least_gain > 0.0).then_some((least_gain, Correction { variants, config, tiling }))
         });
         gains.sorted_by(|(one, _), (other, _)| other.total_cmp(one)).map(|(_, correction)| correction).collect()
