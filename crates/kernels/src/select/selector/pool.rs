@@ -148,7 +148,7 @@ impl Pool {
     /// The defaults' programs, the `wanted` ones, enough guesses to cover the shapes, and then the guesses that come
     /// close most often. There must be a shape.
     pub fn new(device: &DeviceRecord, shapes: &[Problem], wanted: &[Config]) -> Self {
-        /// Besides the defaults'. Four times as many gain under 1% more on shapes that were not surveyed.
+        /// Besides the defaults'. Four times as many take four times as long, and gain about 1% more.
         const MOST_RIVALS: usize = 36;
         const MOST_COVERING: usize = 24;
         /// A multiple of the best predicted time. The prior is often wrong by this much.
