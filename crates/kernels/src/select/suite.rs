@@ -145,3 +145,20 @@ fn drawn<'a>(sorts: impl IntoIterator<Item = &'a Sort>, precision: Precision, tr
     rng.shuffle(&mut problems);
     problems
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Surveys of different releases are pooled by the shapes that they share.
+    #[test]
+    fn the_sample_stays_as_released_and_the_larger_sorts_only_add_to_it() {
+        let problems = sample(Precision::H, Transposes::NN);
+        let sum = |length: fn(&Problem) -> u32| problems.iter().map(length).sum::<u32>();
+        let sums = [sum(|it| it.m), sum(|it| it.n), sum(|it| it.k), sum(|it| it.batch)];
+        assert_eq!((problems.len(), sums), (240, [473_446, 212_365, 2_518_177, 137_785]));
+
+        let all = drawn(SORTS.iter().chain(&LARGER_SORTS), Precision::H, Transposes::NN);
+        assert!(problems.iter().all(|problem| all.contains(problem)));
+    }
+}

@@ -4,7 +4,7 @@
 //! these programs were timed show how wrong that prediction is for the two, and how much the error varies. A member is
 //! chosen only if it won there, and still gains with a margin for that variation taken off.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gemmcrowd_core::{Config, DeviceRecord, Problem};
 use itertools::Itertools;
@@ -65,6 +65,8 @@ struct ReadyMember {
     costs: Costs,
     gains: PerShape,
     residuals: PerShape,
+    /// It needs the portfolio, which is only worked out for the transposes that a program calls.
+    penalty: OnceLock<f32>,
 }
 
 /// How a member did against the default's program on one surveyed shape. The gain and its residual are logarithms.
@@ -129,6 +131,7 @@ impl ReadyPair {
                     costs,
                     gains: gains.clone(),
                     residuals: residuals.clone(),
+                    penalty: OnceLock::new(),
                 })
             };
         Self {
@@ -146,7 +149,7 @@ impl ReadyPair {
         let Some(own) = self.members.iter().find(|member| *member.variants.unsplit() == baseline.unsplit) else {
             return Vec::new();
         };
-        let (hardware, portfolio) = (target.hardware(), Portfolio::of(&target));
+        let hardware = target.hardware();
         let device_nanoseconds =
             |tiling: &Tiling, costs: &Costs| tiling.nanoseconds(problem, hardware, &costs.on_the_device());
         let default_nanoseconds = baseline.tiling.nanoseconds(problem, hardware, &own.costs);
@@ -172,9 +175,8 @@ impl ReadyPair {
             if !was_timed {
                 predicted = predicted.min(default_device_nanoseconds / device_nanoseconds(tiling, costs));
             }
-            // The penalty is slow to look up, and most members lose without it.
-            let least_gain =
-                Some(predicted.ln() + residual).filter(|gain| *gain > 0.0)? - penalty(config, &portfolio).ln();
+            let penalty = member.penalty.get_or_init(|| penalty(variants.unsplit(), &Portfolio::of(&target)));
+            let least_gain = (predicted / penalty).ln() + residual;
             (least_gain > 0.0).then_some((least_gain, Correction { variants, config, tiling }))
         });
         gains.sorted_by(|(one, _), (other, _)| other.total_cmp(one)).map(|(_, correction)| correction).collect()
