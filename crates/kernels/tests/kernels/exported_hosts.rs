@@ -102,6 +102,14 @@ fn the_header_runs_every_portable_family_on_other_sizes_and_on_batches() {
 }
 
 #[test]
+fn the_header_runs_quantized_weights_and_counts_their_bytes() {
+    for (family, precision) in [("tiled", Precision::Q8), ("blocked", Precision::Q4), ("dequant", Precision::Q4)] {
+        let sample = busiest(Family::named(family).unwrap(), precision, "tn", 1).unwrap();
+        assert_host_is_right(&sample.folder(), include_str!("quantized_export.c"));
+    }
+}
+
+#[test]
 fn the_example_runs_the_plan_of_every_portable_family() {
     each_portable_family(Precision::Z, "cn", 3, check_example);
     each_portable_family(Precision::H, "tt", 1, check_example);
