@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::cost::CostTerms;
 
 /// Raise it when the same surveys would give another selector, so that sites fit theirs again.
-pub const FIT_VERSION: u32 = 3;
+pub const FIT_VERSION: u32 = 4;
 
 /// The limits for each pair of transposes. What a selector from outside has beyond them is ignored.
 const MOST_MEMBERS: usize = 40;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gemmcrowd_core::{Config, DeviceRecord, Precision, Probed, Problem, Speeds, observation::Survey};
 use gemmcrowd_kernels::{
-    Table, is_plausible,
+    Call, Recipe, Table, is_plausible,
     selector::{Fitted, Pool, Selector, Surveyed, fit},
     suite::{TRANSPOSE_PAIRS, surveyed},
 };
@@ -109,6 +109,28 @@ fn what_is_slower_on_the_device_and_gains_only_on_a_slow_host_is_not_chosen_for_
     let gets_a_rival = |shape: &Problem| choice(&host_bound, shape).is_some_and(|config| is_rival(&config));
     assert!(!unseen().iter().any(gets_a_rival));
     assert!(surveyed(&device(), &Speeds::default(), Precision::S, Problem::COMMON.trans).iter().any(gets_a_rival));
+}
+
+#[test]
+fn a_correction_adds_no_launch_to_a_call_that_a_slow_host_could_not_keep_up_with() {
+    let selector = published(&[run(|_| 1.6)]).unwrap();
+    let launches = |config: &Config, shape: &Problem| {
+        Recipe::of(config, shape, &device()).unwrap().schedule(&Call::tightly_packed(shape)).launches.len()
+    };
+    let with_more_launches = |slowness: f64| {
+        let mut text = serde_json::to_value(&selector).unwrap();
+        for member in text["pairs"][0]["members"].as_array_mut().unwrap() {
+            let coefficients = member["coefficients"].as_array_mut().unwrap();
+            coefficients.iter_mut().for_each(|it| *it = json!(slowness * it.as_f64().unwrap()));
+        }
+        let scaled: Selector = serde_json::from_value(text).unwrap();
+        let adds_one = |shape: &&Problem| {
+            choice(&scaled, shape).is_some_and(|it| launches(&it, shape) > launches(&default(&device(), shape), shape))
+        };
+        unseen().iter().filter(adds_one).count()
+    };
+    assert!(with_more_launches(1e3) > 0);
+    assert_eq!(with_more_launches(1e-3), 0);
 }
 
 #[test]

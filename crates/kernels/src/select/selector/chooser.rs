@@ -37,6 +37,8 @@ const REACH: f32 = 3.0;
 const NOISE: f32 = 0.015;
 /// Whatever a selector says, nothing is chosen whose prior time is more than this multiple of the default's.
 const FAR_BEHIND: f32 = 2.0;
+/// A launch costs some hosts this multiple of the usual time, and the same host from minute to minute.
+const SLOW_HOST: f32 = 2.0;
 
 /// A program that the defaults do not use costs another build, so its time counts as this much longer.
 pub(super) fn penalty(config: &Config, portfolio: &Portfolio) -> f32 {
@@ -154,6 +156,9 @@ impl ReadyPair {
             |tiling: &Tiling, costs: &Costs| tiling.nanoseconds(problem, hardware, &costs.on_the_device());
         let default_nanoseconds = baseline.tiling.nanoseconds(problem, hardware, &own.costs);
         let default_device_nanoseconds = device_nanoseconds(&baseline.tiling, &own.costs);
+        let launches = |tiling: &Tiling| tiling.features(problem, hardware, own.costs.occupancy).launches;
+        let launches_without_loss =
+            launches(&baseline.tiling).max(default_nanoseconds / (SLOW_HOST * target.enqueue_nanoseconds));
         let (here, reach) = (coordinates(problem.shape()), if self.is_tested { REACH } else { 0.0 });
         let mut near: Vec<_> = self.shapes.iter().map(|shape| distance(shape, &here)).zip(0..).collect();
         near.retain(|(distance, _)| *distance <= reach);
@@ -170,9 +175,12 @@ impl ReadyPair {
                 return None;
             }
             let mut predicted = default_nanoseconds / nanoseconds;
-            // The cost of a launch differs twofold between hosts, and from minute to minute. A kernel that gains only by
-            // saving one on a slow host is slower on a fast one.
+            // The program's host may not be the surveyor's. A kernel that adds a launch to a short call is slower on a
+            // slow host, and one that gains only by saving a launch is slower on a fast host.
             if !was_timed {
+                if launches(tiling) > launches_without_loss {
+                    return None;
+                }
                 predicted = predicted.min(default_device_nanoseconds / device_nanoseconds(tiling, costs));
             }
             let penalty = member.penalty.get_or_init(|| penalty(variants.unsplit(), &Portfolio::of(&target)));
