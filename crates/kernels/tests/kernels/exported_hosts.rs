@@ -43,6 +43,7 @@ fn write(export: &Export, folder: &Path) {
 /// Builds a C program beside the exports that it includes, and runs it.
 fn assert_host_is_right(folder: &TempDir, source: &str) {
     fs::write(folder.path().join("host.c"), source).unwrap();
+    fs::write(folder.path().join("setup.h"), include_str!("setup.h")).unwrap();
     let arguments = ["-std=c99", "-O1", "host.c", "-o", "host", "-lOpenCL"];
     run(Command::new("cc").args(STRICT).args(arguments).current_dir(folder));
     let mut host = Command::new(folder.path().join("host"));

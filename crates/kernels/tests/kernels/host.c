@@ -1,9 +1,9 @@
 /* Runs gemm.h on PoCL against a plain loop. Inputs are small whole numbers, so results are exact. */
 #include <complex.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "gemm.h"
+#include "setup.h"
 
 #if GEMM_PRECISION == 's' || GEMM_PRECISION == 'c'
 typedef float real;
@@ -11,8 +11,6 @@ typedef float real;
 typedef double real;
 #endif
 #define PARTS (sizeof(gemm_element) / sizeof(real))
-
-#define REQUIRE(condition) do { if (!(condition)) { printf("line %d: %s\n", __LINE__, #condition); exit(1); } } while (0)
 
 /* Programs that were written for the first release call these. */
 static cl_int (*const first_init)(gemm_state *, cl_context, cl_device_id, const char *) = gemm_init;
@@ -33,8 +31,6 @@ typedef struct {
     int shares_a, shares_b;
 } shape;
 
-static cl_context context;
-static cl_command_queue queue;
 static gemm_state state;
 
 /* NaN lies around the elements, and in them too unless they are `wanted`. The buffer ends with the last one. */
@@ -115,7 +111,7 @@ static void check(shape s, double complex alpha, double complex beta) {
     }
 }
 
-static void check_refusals(cl_device_id device) {
+static void check_refusals(void) {
     const shape one = {.m = 4, .n = 4, .k = 4, .batch = 1}, endless = {.m = 4, .n = 4, .k = (size_t)-1, .batch = 1};
     const matrix whole = make(4, 4, 'n', 1, 0, 1);
     matrix late = whole, narrow = whole;
@@ -140,16 +136,8 @@ static void check_refusals(cl_device_id device) {
 }
 
 int main(void) {
-    static char source[1 << 20];
-    FILE *file = fopen("kernel.cl", "r");
-    cl_platform_id platform;
-    cl_device_id device;
-    REQUIRE(file && fread(source, 1, sizeof source - 1, file) > 0);
-    REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
-    REQUIRE(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
-    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    queue = clCreateCommandQueue(context, device, 0, NULL);
-    REQUIRE(first_init(&state, context, device, source) == CL_SUCCESS);
+    open_first_device();
+    REQUIRE(first_init(&state, context, device, source_in("kernel.cl")) == CL_SUCCESS);
 
     /* The scratch grows, is reused, and for aligned matrices is partly not needed. */
     check((shape){.m = 1, .n = 1, .k = 1, .batch = 1}, 1, 0);
@@ -167,7 +155,7 @@ int main(void) {
     check((shape){.m = 9, .n = 7, .k = 5, .batch = 1, .gap = 1}, 0, 1);
     check((shape){.m = 9, .n = 7, .k = 0, .batch = 1, .gap = 1}, 1, 0);
     check((shape){.m = 0, .n = 7, .k = 5, .batch = 1, .gap = 1}, 1, 0);
-    check_refusals(device);
+    check_refusals();
 
     gemm_release(&state);
     puts("right");

@@ -1,15 +1,11 @@
 /* Runs the gemm.h of q8 or q4 weights, tn, against a plain loop. Scales are powers of two, so results are exact. */
-#include <stdio.h>
-
 #include "gemm.h"
+#include "setup.h"
 
-#define REQUIRE(condition) do { if (!(condition)) { printf("line %d: %s\n", __LINE__, #condition); exit(1); } } while (0)
 #define IS_Q4 (GEMM_PRECISION_NAME[1] == '4')
 
 /* OFFSET and GAP are the unused bytes in front of A, and after each of its rows. */
 enum { M = 37, N = 5, K = 320, BLOCK = 32, OFFSET = 6, GAP = 10 };
-
-static cl_context context;
 
 static cl_mem upload(void *from, size_t bytes) {
     const cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, from, NULL);
@@ -32,20 +28,12 @@ static void make_block(unsigned char *block, float *weights) {
 }
 
 int main(void) {
-    static char source[1 << 20];
     static unsigned char blocks[2 * M * K];
     static float weights[M][K], b[N][K], c[N][M], got[N][M];
     const size_t block_bytes = IS_Q4 ? 18 : 34, row_bytes = K / BLOCK * block_bytes, lda = row_bytes + GAP;
-    FILE *file = fopen("kernel.cl", "r");
-    cl_platform_id platform;
-    cl_device_id device;
     gemm_state state;
-    REQUIRE(file && fread(source, 1, sizeof source - 1, file) > 0);
-    REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
-    REQUIRE(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
-    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    REQUIRE(gemm_init(&state, context, device, source) == CL_SUCCESS);
+    open_first_device();
+    REQUIRE(gemm_init(&state, context, device, source_in("kernel.cl")) == CL_SUCCESS);
 
     for (int i = 0; i < M; i++) {
         for (int at = 0; at < K; at += BLOCK) make_block(blocks + OFFSET + i * lda + at / BLOCK * block_bytes, weights[i] + at);

@@ -1,33 +1,16 @@
 /* Runs two exports with prefixes in one program: A B, and the same with A transposed. */
-#include <stdio.h>
-
 #include "nn/gemm.h"
 #include "tn/gemm.h"
+#include "setup.h"
 
-#define REQUIRE(condition) do { if (!(condition)) { printf("line %d: %s\n", __LINE__, #condition); exit(1); } } while (0)
-
-static const char *source_in(const char *path) {
-    enum { MOST_BYTES = 1 << 20 };
-    char *source = calloc(MOST_BYTES, 1);
-    FILE *file = fopen(path, "r");
-    REQUIRE(source && file && fread(source, 1, MOST_BYTES - 1, file) > 0);
-    fclose(file);
-    return source;
-}
-
-static void expect(cl_command_queue queue, cl_mem c, const float expected[4]) {
+static void expect(cl_mem c, const float expected[4]) {
     float got[4];
     REQUIRE(clEnqueueReadBuffer(queue, c, CL_TRUE, 0, sizeof got, got, 0, NULL, NULL) == CL_SUCCESS);
     for (int i = 0; i < 4; i++) REQUIRE(got[i] == expected[i]);
 }
 
 int main(void) {
-    cl_platform_id platform;
-    cl_device_id device;
-    REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
-    REQUIRE(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
-    const cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    const cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    open_first_device();
 
     float a_elements[] = {1, 2, 3, 4}, b_elements[] = {5, 6, 7, 8};
     const cl_mem a = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof a_elements, a_elements, NULL);
@@ -41,9 +24,9 @@ int main(void) {
     REQUIRE(strcmp(SGEMM_NN_TRANSPOSES, "nn") == 0 && strcmp(SGEMM_TN_TRANSPOSES, "tn") == 0);
 
     REQUIRE(sgemm_nn(&plain, queue, 2, 2, 2, 1, a, 0, 2, b, 0, 2, 0, c, 0, 2) == CL_SUCCESS);
-    expect(queue, c, (const float[]){23, 34, 31, 46});
+    expect(c, (const float[]){23, 34, 31, 46});
     REQUIRE(sgemm_tn(&transposing, queue, 2, 2, 2, 1, a, 0, 2, b, 0, 2, 0, c, 0, 2) == CL_SUCCESS);
-    expect(queue, c, (const float[]){17, 39, 23, 53});
+    expect(c, (const float[]){17, 39, 23, 53});
 
     sgemm_nn_release(&plain);
     sgemm_tn_release(&transposing);

@@ -37,7 +37,7 @@ const REACH: f32 = 3.0;
 const NOISE: f32 = 0.015;
 /// Whatever a selector says, nothing is chosen whose prior time is more than this multiple of the default's.
 const FAR_BEHIND: f32 = 2.0;
-/// A launch costs some hosts this multiple of the usual time, and the same host from minute to minute.
+/// A slow or busy host takes this multiple of the usual time to enqueue a launch.
 const SLOW_HOST: f32 = 2.0;
 
 /// A program that the defaults do not use costs another build, so its time counts as this much longer.
